@@ -1,0 +1,157 @@
+import { z } from "zod";
+
+/** A file the user sent. It is fetched later with `Adapter.download`, possibly after a restart. */
+export const attachmentSchema = z.object({
+  kind: z.enum(["photo", "document", "voice", "unsupported"]),
+  /** As the sender named it, so not yet safe as a path. For `unsupported`, what it is: "sticker", "location". */
+  name: z.string(),
+  size: z.number().optional(),
+  reference: z.string(),
+});
+export type Attachment = z.infer<typeof attachmentSchema>;
+
+export const incomingSchema = z.object({
+  /** Unique in its chat, and the same when the platform delivers the update again. */
+  id: z.string(),
+  chat: z.string(),
+  sender: z.object({ id: z.string(), name: z.string(), roles: z.array(z.string()).optional() }),
+  /** Markdown as typed, without the bot's own mention or `@name` suffix. For a button press, the button's `data`. */
+  text: z.string(),
+  isPrivate: z.boolean(),
+  isButton: z.boolean().optional(),
+  /** The sender already proved who they are: the terminal's user, or the holder of the HTTP token. */
+  isTrusted: z.boolean().optional(),
+  /** The client may have split this message, so the sender's next one may be the rest of it. */
+  mayContinue: z.boolean().optional(),
+  attachments: z.array(attachmentSchema).optional(),
+  quoted: z.string().optional(),
+});
+export type Incoming = z.infer<typeof incomingSchema>;
+
+export const buttonSchema = z.object({
+  label: z.string(),
+  /** At most 64 bytes. It comes back as the text of an `Incoming` with `isButton`. */
+  data: z.string(),
+  /** What to type instead, where there are no buttons. */
+  typed: z.string().optional(),
+  /** `data` names a command, and pressing opens its `form`. A platform without forms leaves the button out. */
+  opensForm: z.boolean().optional(),
+});
+export type Button = z.infer<typeof buttonSchema>;
+
+export const outgoingSchema = z.object({
+  /** At most 16 characters, and the same on every retry, so that a platform can drop a repeat. */
+  id: z.string(),
+  markdown: z.string(),
+  loud: z.boolean(),
+  buttons: z.array(buttonSchema).optional(),
+  file: z.object({ path: z.string(), name: z.string() }).optional(),
+  /** The `Incoming.id` that this answers. */
+  answers: z.string().optional(),
+});
+export type Outgoing = z.infer<typeof outgoingSchema>;
+
+/** One row of the command table, as menus and slash registration need it. */
+export interface CommandInfo {
+  name: string;
+  description: string;
+  /** The one free-text argument, if the command takes any. */
+  argument?: { description: string; suggestions: readonly string[] };
+  acceptsFile?: boolean;
+  /** A submitted form is the command followed by one line for each filled field: its `prefix`, then the value. */
+  form?: { title: string; fields: readonly FormField[] };
+}
+
+export interface FormField {
+  label: string;
+  prefix: string;
+  placeholder: string;
+  required?: boolean;
+  multiline?: boolean;
+}
+
+export type Receipt =
+  /** Stored: an answer follows through `prepare`. `handled` settles once a command has run, or at once for a message. */
+  | { status: "accepted"; handled: Promise<Handled> }
+  | { status: "duplicate" }
+  /** Not stored. The adapter shows `notice`, if there is one, to the sender: plain text, one attempt. */
+  | { status: "refused"; notice?: string };
+
+export interface Handled {
+  /** `conflict`: the chat's state forbids it now. `invalid`: the input is wrong. */
+  outcome: "done" | "queued" | "conflict" | "invalid";
+  replies: string[];
+}
+
+/** The gateway as an adapter sees it. */
+export interface Host {
+  readonly commands: readonly CommandInfo[];
+  /** Resolves once the update is stored, and rejects if it is not: only confirm it to the platform afterwards. */
+  receive(incoming: Incoming): Promise<Receipt>;
+  /** The chat blocked or removed the bot. */
+  chatGone(chat: string, reason: string): Promise<void>;
+  chatMoved(from: string, to: string): Promise<void>;
+  /** This platform's chats with a goal or a message in hand. */
+  busyChats(): Promise<string[]>;
+  /** One small stored value per adapter, such as how far it has read. */
+  recall<T>(schema: z.ZodType<T>): Promise<T | undefined>;
+  remember(value: unknown): Promise<void>;
+}
+
+/** One platform call, which first waits for the platform's rate limits. Resolves to the id of the message it made. */
+export type SendStep = () => Promise<string>;
+
+/** Translates between one platform and the gateway, and decides nothing. */
+export interface Adapter {
+  /** The prefix of its chat ids. */
+  readonly platform: string;
+  /**
+   * Connects and stays connected. Resolves once what arrived while the bot was down has been received. Rejects, with
+   * a `Refusal`, only when retrying cannot help, as with a wrong token.
+   */
+  start(host: Host): Promise<void>;
+  stop(): Promise<void>;
+  health(): Health;
+  /** The calls that deliver `message`, the same list every time. They fail with a `DeliveryError` and never retry. */
+  prepare(chat: string, message: Outgoing): SendStep[];
+  /** Present where a goal gets a live card. A card is short enough for one step. */
+  readonly cards?: {
+    /** Fails with `rejected` when the message is deleted or can no longer be edited. */
+    edit(chat: string, messageId: string, card: Outgoing): Promise<void>;
+    /** Having no right to pin is no error. */
+    pin(chat: string, messageId: string, pinned: boolean): Promise<void>;
+  };
+  /** Shows "typing" for about five seconds. */
+  typing?(chat: string): Promise<void>;
+  /** Shows a reply as it is written. The finished reply still arrives through `prepare`. */
+  stream?(chat: string, text: string): void;
+  /** Shows one line on what runs now, or nothing when the chat is idle. */
+  showStatus?(chat: string, line: string | undefined): void;
+  /** Fails with a `Refusal` for a file over `maxBytes` or one the platform no longer has. */
+  download?(attachment: Attachment, maxBytes: number, signal: AbortSignal): Promise<Buffer>;
+  /** A route for the HTTP server to mount. It checks its own secret. */
+  readonly webhook?: { path: string; handle(request: Request): Promise<Response> };
+}
+
+export interface Health {
+  ok: boolean;
+  detail: string;
+}
+
+export type DeliveryProblem =
+  /** A rate limit, a server error or a network fault. */
+  | { kind: "retry"; afterMs?: number }
+  /** This message will never be accepted, though others may be. */
+  | { kind: "rejected" }
+  /** The bot can no longer write to the chat. */
+  | { kind: "gone" }
+  | { kind: "moved"; to: string };
+
+export class DeliveryError extends Error {
+  readonly problem: DeliveryProblem;
+
+  constructor(message: string, problem: DeliveryProblem) {
+    super(message);
+    this.problem = problem;
+  }
+}

@@ -1,0 +1,117 @@
+import { z } from "zod";
+
+const imageSchema = z.object({ mediaType: z.string(), base64: z.string() });
+export type Image = z.infer<typeof imageSchema>;
+
+const toolCallSchema = z.object({
+  id: z.string(),
+  name: z.string(),
+  /** As the model wrote them, so possibly not JSON. */
+  arguments: z.string(),
+});
+export type ToolCall = z.infer<typeof toolCallSchema>;
+
+const assistantSchema = z.object({
+  role: z.literal("assistant"),
+  /** Without any thinking. */
+  text: z.string(),
+  calls: z.array(toolCallSchema),
+  /** The provider ended the reply at its output limit. */
+  truncated: z.boolean().optional(),
+  /** Reasoning and signatures, which go back to the model that wrote them and to no other. */
+  opaque: z.object({ source: z.string(), data: z.unknown() }).optional(),
+});
+export type AssistantMessage = z.infer<typeof assistantSchema>;
+
+export const messageSchema = z.discriminatedUnion("role", [
+  z.object({
+    role: z.literal("user"),
+    text: z.string(),
+    /** The turn that this message opened, so that a restart never adds it twice. */
+    turn: z.string().optional(),
+  }),
+  assistantSchema,
+  z.object({
+    role: z.literal("tool"),
+    callId: z.string(),
+    text: z.string(),
+    failed: z.boolean().optional(),
+    exitCode: z.number().nullable().optional(),
+    endsTurn: z.boolean().optional(),
+    images: z.array(imageSchema).optional(),
+  }),
+]);
+export type Message = z.infer<typeof messageSchema>;
+
+export interface ToolDefinition {
+  name: string;
+  description: string;
+  /** A JSON Schema. */
+  parameters: Record<string, unknown>;
+}
+
+export interface Usage {
+  /** All input tokens, the cached ones included. */
+  input: number;
+  cached: number;
+  output: number;
+  /** The provider reported none. */
+  estimated: boolean;
+  /** In dollars: the provider's figure, else from the configured prices. */
+  cost?: number;
+}
+
+export interface ModelRequest {
+  system: string;
+  messages: readonly Message[];
+  tools?: readonly ToolDefinition[];
+  /** Keeps the tool list, and so the provider's cache, but asks for no calls. */
+  forbidCalls?: boolean;
+  /** A strict JSON Schema for the answer, used where the provider supports it. */
+  answerSchema?: { name: string; schema: Record<string, unknown> };
+  /** Tries in all, when fewer than the default are wanted. */
+  attempts?: number;
+  signal: AbortSignal;
+  /** Visible text as it arrives. */
+  onText?(text: string): void;
+  /** Awaited for every try that the provider began to answer, finished or not. What it throws is passed on. */
+  onUsage(usage: Usage): Promise<void>;
+}
+
+export interface Model {
+  readonly name: string;
+  /** Prices are configured, or the provider is known to report cost. */
+  readonly knowsCost: boolean;
+  /** Rejects with the signal's reason when aborted, and with a `ModelError` once retries are used up. */
+  complete(request: ModelRequest): Promise<AssistantMessage>;
+}
+
+export type ModelProblem =
+  /** A bad key, an unknown model, an empty balance or a refused request: trying again cannot help. */
+  | { kind: "fatal" }
+  /** A rate limit, overload or broken stream. `retryAfterMs` is the provider's own figure. */
+  | { kind: "unavailable"; retryAfterMs?: number }
+  /** `window` is the real context window in tokens, when the provider names it. */
+  | { kind: "overflow"; window?: number };
+
+export class ModelError extends Error {
+  readonly problem: ModelProblem;
+
+  constructor(message: string, problem: ModelProblem) {
+    super(message);
+    this.problem = problem;
+  }
+}
+
+export interface ModelSettings {
+  name: string;
+  baseUrl: string;
+  apiKey?: string;
+  api: "chat" | "responses";
+  /** Dollars per million tokens. */
+  prices?: { input: number; cached: number; output: number };
+  /** How long a stream may stay silent. */
+  idleTimeoutMs: number;
+  /** The first pause between tries; it doubles each time. */
+  retryDelayMs: number;
+}

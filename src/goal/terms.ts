@@ -1,0 +1,54 @@
+import { z } from "zod";
+
+export const GATE_ATTEMPTS = 3;
+export const GATE_TIMEOUT_MS = 5 * 60_000;
+export const MAX_CONTRACT_LENGTH = 16_000;
+export const MAX_GATES = 10;
+export const MAX_SUBGOALS = 30;
+export const TURN_BACKSTOP = 100;
+export const UNLIMITED = -1;
+
+export const gateSchema = z.object({ command: z.string(), attempts: z.number(), timeoutMs: z.number() });
+export type Gate = z.infer<typeof gateSchema>;
+
+export const limitsSchema = z.object({
+  turns: z.number().optional(),
+  /** May be `UNLIMITED`. */
+  tokens: z.number().optional(),
+  timeMs: z.number().optional(),
+  /** In dollars. */
+  cost: z.number().optional(),
+});
+export type Limits = z.infer<typeof limitsSchema>;
+
+/** What a goal is judged by, as the user wrote it. */
+export const contractSchema = z.object({
+  objective: z.string(),
+  outcome: z.string().optional(),
+  verify: z.string().optional(),
+  constraints: z.string().optional(),
+  boundaries: z.string().optional(),
+  stopWhen: z.string().optional(),
+  gates: z.array(gateSchema),
+  protect: z.array(z.string()),
+  skills: z.array(z.string()),
+  limits: limitsSchema,
+});
+export type Contract = z.infer<typeof contractSchema>;
+
+/** The prose fields with their labels, in the order they are shown. */
+export const PROSE_FIELDS = [
+  ["outcome", "Outcome"],
+  ["verify", "Verify"],
+  ["constraints", "Constraints"],
+  ["boundaries", "Boundaries"],
+  ["stopWhen", "Stop when"],
+] as const;
+
+export const verdictSchema = z.object({
+  verdict: z.enum(["done", "continue", "blocked", "wait"]),
+  reason: z.string(),
+  wait: z.object({ process: z.number().optional(), seconds: z.number().optional() }).optional(),
+  criteria: z.array(z.object({ criterion: z.string(), met: z.boolean(), evidence: z.string() })),
+});
+export type Verdict = z.infer<typeof verdictSchema>;

@@ -1,0 +1,51 @@
+import type { ModelSettings } from "../agent/model/model.ts";
+import type { SandboxSettings } from "../workspace/types.ts";
+
+export interface TelegramSettings {
+  token: string;
+  allowedUsers: string[];
+  apiRoot?: string;
+  /** Replaces long polling. */
+  webhook?: { url: string; secret: string };
+}
+
+export interface DiscordSettings {
+  token: string;
+  allowedUsers: string[];
+  allowedRoles: string[];
+  apiRoot?: string;
+}
+
+export interface HttpSettings {
+  port: number;
+  host: string;
+  token: string;
+}
+
+/** Every setting, validated. Paths are absolute. */
+export interface Settings {
+  /** The settings file that was read, if any. */
+  file?: string;
+  telegram?: TelegramSettings;
+  discord?: DiscordSettings;
+  http?: HttpSettings;
+  model: ModelSettings;
+  fallbackModel?: ModelSettings;
+  /** Absent when the judge is off. */
+  judge?: ModelSettings;
+  /** Absent when voice notes are off. */
+  transcription?: ModelSettings;
+  contextWindow: number;
+  maxTurns: number;
+  concurrency: number;
+  dataDir: string;
+  workspace?: string;
+  storeUrl?: string;
+  sandbox: SandboxSettings;
+  approvals: "risky" | "always" | "never";
+  approvalTimeoutMs: number;
+  sendPacing: boolean;
+  logLevel: string;
+  /** Every token, key and password, for masking. */
+  secrets: string[];
+}

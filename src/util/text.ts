@@ -1,0 +1,81 @@
+import { createHash, randomBytes } from "node:crypto";
+
+/** The start of `text`, at most `limit` long, never ending inside a surrogate pair. */
+export function head(text: string, limit: number): string {
+  return text.length <= limit ? text : `${text.slice(0, limit - 1).replace(/[\ud800-\udbff]$/, "")}…`;
+}
+
+/** The end of `text`, at most `limit` long, never starting inside a surrogate pair. */
+export function tail(text: string, limit: number): string {
+  return text.length <= limit ? text : `…${text.slice(1 - limit).replace(/^[\udc00-\udfff]/, "")}`;
+}
+
+export function oneLine(text: string, limit: number): string {
+  return head(text.replace(/\s+/g, " ").trim(), limit);
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+export function fingerprint(text: string): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, 12);
+}
+
+export function randomId(): string {
+  return randomBytes(5).toString("hex");
+}
+
+/** Blanks what differs between two runs of the same work: colours, timings, dates, addresses and temporary names. */
+export function withoutNoise(output: string): string {
+  return (
+    output
+      // biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes start with the escape character
+      .replace(/\x1b\[[\d;]*[a-z]/gi, "")
+      .replace(/\d{4}-\d\d-\d\d[T ]?|\d\d?[:_]\d\d[:_]\d\d([._,]\d+)?Z?/g, "#")
+      .replace(/(?<![\d.])\d+(\.\d+)? ?(ns|[µu]s|ms|s|secs?|seconds?|m|mins?|minutes?)(?![a-z])/gi, "#")
+      .replace(/\b(duration\w*|elapsed|time|took|pid|seed|node)\b\W{1,3}\d+(\.\d+)?/gi, "$1 #")
+      .replace(/\b0x[\da-f]{6,}\b|\b[\da-f]{8}-[\da-f-]{27}\b|\b1\d{9}(\d{3}){0,3}\b|\/tmp\/\S+/gi, "#")
+      .trim()
+  );
+}
+
+/** Reads a file as editors save it: UTF-8 or UTF-16, with or without a byte-order mark, and any line ending. */
+export function decodeText(bytes: Uint8Array): string {
+  const [first, second] = bytes;
+  const isLittleEndian = (first === 0xff && second === 0xfe) || (first !== 0 && second === 0);
+  const isBigEndian = (first === 0xfe && second === 0xff) || (first === 0 && second !== 0);
+  const encoding = isLittleEndian ? "utf-16le" : isBigEndian ? "utf-16be" : "utf-8";
+  let text: string;
+  try {
+    text = new TextDecoder(encoding, { fatal: encoding === "utf-8" }).decode(bytes);
+  } catch {
+    // Not UTF-8, so most likely what Windows editors call ANSI.
+    text = new TextDecoder("windows-1252").decode(bytes);
+  }
+  return text.replace(/\r\n?/g, "\n");
+}
+
+/** The candidate that `word` is most likely a typo of. */
+export function nearest(word: string, candidates: readonly string[], maxEdits: number): string | undefined {
+  return candidates
+    .filter((candidate) => Math.abs(candidate.length - word.length) <= maxEdits)
+    .map((candidate) => ({ candidate, edits: editDistance(word, candidate) }))
+    .filter(({ edits }) => edits <= maxEdits)
+    .sort((a, b) => a.edits - b.edits)[0]?.candidate;
+}
+
+/** Swapping two neighbours counts as one edit, since thumbs do that most. */
+function editDistance(a: string, b: string): number {
+  const rows: number[][] = [];
+  const at = (i: number, j: number): number => (i === 0 || j === 0 ? i + j : (rows[i]?.[j] ?? 0));
+  for (let i = 1; i <= a.length; i++) {
+    const row: number[] = [];
+    rows[i] = row;
+    for (let j = 1; j <= b.length; j++) {
+      const swap = i > 1 && j > 1 && a[i - 1] === b[j - 2] && a[i - 2] === b[j - 1] ? at(i - 2, j - 2) + 1 : Infinity;
+      row[j] = Math.min(at(i - 1, j) + 1, at(i, j - 1) + 1, at(i - 1, j - 1) + (a[i - 1] === b[j - 1] ? 0 : 1), swap);
+    }
+  }
+  return at(a.length, b.length);
+}

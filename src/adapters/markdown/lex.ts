@@ -1,0 +1,66 @@
+import { getDefaults, Lexer, type Token, Tokenizer, type Tokens, type TokensList } from "marked";
+import { BARE_URL } from "../../util/markdown.ts";
+
+const MAX_NESTING = 12;
+/** The lexer may scan a whole paragraph for each mark in it. This bounds marks × length over one message. */
+const MAX_SCANNING = 4_000_000;
+
+const LEADING_URL = new RegExp(`^${BARE_URL.source}`, "iu");
+
+/** GitHub's Markdown without the rules that would swallow text that a chat means literally. */
+class ChatTokenizer extends Tokenizer {
+  override html = (): undefined => undefined;
+  override tag = (): undefined => undefined;
+  override def = (): undefined => undefined;
+  override reflink = (): undefined => undefined;
+  /** Indented text keeps its indent and stays prose. */
+  override code = (): undefined => undefined;
+
+  override url(source: string): Tokens.Link | undefined {
+    const raw = LEADING_URL.exec(source)?.[0];
+    return raw === undefined ? undefined : { type: "link", raw, href: raw, text: raw, tokens: [plain(raw)] };
+  }
+
+  /** `__init__` is far more common than bold written that way. */
+  override emStrong(source: string, masked: string, before?: string): Tokens.Em | Tokens.Strong | undefined {
+    const isDunder = source.startsWith("__") || (source.startsWith("_") && before === "_");
+    return isDunder ? undefined : super.emStrong(source, masked, before);
+  }
+
+  /** A single tilde is a home folder or "about". */
+  override del(source: string, masked: string, before?: string): Tokens.Del | undefined {
+    return source.startsWith("~~") ? super.del(source, masked, before) : undefined;
+  }
+}
+
+class BoundedLexer extends Lexer {
+  private depth = 0;
+  private scanning = 0;
+
+  override blockTokens(source: string, tokens: Token[] = [], isClipped?: boolean): TokensList {
+    if (++this.depth > MAX_NESTING) throw new RangeError("Markdown is nested too deeply");
+    super.blockTokens(source, tokens, isClipped);
+    this.depth--;
+    return tokens as TokensList;
+  }
+
+  override inlineTokens(source: string, tokens: Token[] = []): Token[] {
+    const marks = source.match(/(?<!\\)(?:[*[`<~]|\b_|_\b)/g)?.length ?? 0;
+    this.scanning += marks * source.length;
+    if (this.scanning > MAX_SCANNING) throw new RangeError("Markdown holds too much markup");
+    return super.inlineTokens(source, tokens);
+  }
+}
+
+/** Markdown past the limits above comes back as one piece of plain text. */
+export function lex(markdown: string): Token[] {
+  try {
+    return new BoundedLexer({ ...getDefaults(), tokenizer: new ChatTokenizer() }).lex(markdown);
+  } catch {
+    return [plain(markdown)];
+  }
+}
+
+function plain(text: string): Tokens.Text {
+  return { type: "text", raw: text, text };
+}

@@ -1,0 +1,41 @@
+/** A URL in running text. Nothing inside it is markup, so it is never escaped. */
+export const BARE_URL = /https?:\/\/[^\s<>\\`*[\]]*[\p{L}\p{N}/]/u;
+
+const MARKUP = new RegExp(
+  [
+    `(?<url>${BARE_URL.source})`,
+    /\\(?=[!-/:-@[-`{-~]|$)/.source,
+    "`",
+    /(?<=^[ \t]*)\*|(?<![ \t])\*|\*(?![ \t])/.source,
+    /(?<![\p{L}\p{N}_])_+|(?<!_)_+(?![\p{L}\p{N}_])/u.source,
+    /~{2,}|\((?<=\]\()|<(?=[a-z][\w+.-]+:[^\s<>]*>|[^\s<>@]+@[^\s<>]+>)/.source,
+    // What opens a block: a quote, heading, list item, task, rule, heading underline or table.
+    /(?:>|#(?=#{0,5}(?:\s|$))|[-+](?=\s|$)|\[(?=[ x]\]\s)|[-=:|](?=[-=:| \t]*$))(?<=^[ \t]*.)/.source,
+    /[.)](?<=^[ \t]*\d{1,9}.)(?=\s|$)/.source,
+  ].join("|"),
+  "gimu",
+);
+
+/** Markdown that reads exactly as `text`. Only what could be taken for markup gets a backslash. */
+export function literal(text: string): string {
+  return text.replace(MARKUP, (markup, url?: string) => url ?? markup.replace(/./g, "\\$&"));
+}
+
+/** An inline code span. It cannot hold line breaks, so they become spaces. */
+export function code(text: string): string {
+  const line = text.replace(/\r\n?|\n/g, " ");
+  if (line.trim() === "") return line;
+  const ticks = ticksAround(line, 1);
+  const padding = /^[` ]|[` ]$/.test(line) ? " " : "";
+  return `${ticks}${padding}${line}${padding}${ticks}`;
+}
+
+/** A code block. Put it on lines of its own. */
+export function fenced(text: string, language = ""): string {
+  const ticks = ticksAround(text, 3);
+  return `${ticks}${language.replace(/[^\w+#.-]/g, "")}\n${text.replace(/\n$/, "")}\n${ticks}`;
+}
+
+function ticksAround(text: string, fewest: number): string {
+  return "`".repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), fewest));
+}

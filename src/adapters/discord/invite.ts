@@ -1,0 +1,15 @@
+const PERMISSION_BITS = {
+  viewChannel: 10n,
+  sendMessages: 11n,
+  attachFiles: 15n,
+  readMessageHistory: 16n,
+  sendMessagesInThreads: 38n,
+  pinMessages: 51n,
+};
+
+/** Adds the bot to a server, with only the permissions that it uses. */
+export function inviteLink(applicationId: string): string {
+  const permissions = Object.values(PERMISSION_BITS).reduce((all, bit) => all | (1n << bit), 0n);
+  const query = { client_id: applicationId, scope: "bot applications.commands", permissions: String(permissions) };
+  return `https://discord.com/oauth2/authorize?${new URLSearchParams(query)}`;
+}

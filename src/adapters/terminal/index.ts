@@ -1,0 +1,100 @@
+import { messageOf } from "../../util/errors.ts";
+import { oneLine, randomId } from "../../util/text.ts";
+import type { Adapter, Host, Outgoing } from "../adapter.ts";
+import { readMessages } from "./input.ts";
+import { columnsOf, extrasOf, harmless, hasColour, renderTerminal } from "./render.ts";
+import { StreamedReplies } from "./replies.ts";
+import { Screen } from "./screen.ts";
+
+/** The cursor cannot go back above the top of the window, so only the end of an unfinished block is shown. */
+const MAX_PREVIEW_ROWS = 12;
+const SENDER = { id: "local", name: "You" };
+
+export interface TerminalOptions {
+  chat: string;
+  /** Without it the adapter only prints. */
+  input?: NodeJS.ReadStream;
+  output: NodeJS.WriteStream;
+  /** Ctrl-C at the prompt. Without a prompt it is an ordinary SIGINT, which is left to the caller. */
+  onInterrupt(): void;
+  /** The input has ended, and the host has received all of it. */
+  onEnd(): void;
+}
+
+export function createTerminalAdapter({ chat, input, output, onInterrupt, onEnd }: TerminalOptions): Adapter {
+  const screen = new Screen(output);
+  const replies = new StreamedReplies((markdown) => print(renderTerminal(markdown, output)));
+  let status: string | undefined;
+  let received = Promise.resolve();
+  let stopReading: (() => void) | undefined;
+
+  function print(...parts: string[]): void {
+    const text = parts.filter((part) => part !== "").join("\n");
+    if (text !== "") screen.print(`${text}\n\n`);
+  }
+
+  function showLive(): void {
+    if (!output.isTTY) return;
+    const width = Math.max(1, columnsOf(output) - 1);
+    const height = Math.max(1, Math.min(MAX_PREVIEW_ROWS, Math.floor((output.rows || Infinity) / 2)));
+    const preview = harmless(replies.unfinished.slice(-width * height)).match(new RegExp(`.{1,${width}}`, "gu")) ?? [];
+    const line = status && oneLine(harmless(status), width);
+    screen.setLive([...preview.slice(-height), ...(line ? [hasColour(output) ? `\x1b[2m${line}\x1b[22m` : line] : [])]);
+  }
+
+  async function receive(host: Host, text: string): Promise<void> {
+    try {
+      const id = randomId();
+      const receipt = await host.receive({ id, chat, sender: SENDER, text, isPrivate: true, isTrusted: true });
+      if (receipt.status === "refused") print(harmless(receipt.notice ?? ""));
+    } catch (error) {
+      print(harmless(`That message was not saved: ${messageOf(error)}. Send it again.`));
+    }
+  }
+
+  async function show(message: Outgoing): Promise<string> {
+    print(renderTerminal(replies.withoutStreamed(message.markdown), output), ...extrasOf(message));
+    showLive();
+    return message.id;
+  }
+
+  const live: Pick<Adapter, "stream" | "showStatus"> = {
+    stream(from, text) {
+      if (from !== chat) return;
+      replies.add(text);
+      showLive();
+    },
+    showStatus(from, line) {
+      if (from !== chat) return;
+      status = line;
+      replies.finish();
+      showLive();
+    },
+  };
+
+  return {
+    platform: "terminal",
+    async start(host) {
+      if (!input) return;
+      stopReading = readMessages({
+        input,
+        output,
+        screen,
+        commands: host.commands,
+        onMessage(text) {
+          received = received.then(() => receive(host, text));
+        },
+        onInterrupt,
+        onEnd: () => void received.then(onEnd),
+      });
+    },
+    async stop() {
+      stopReading?.();
+      live.showStatus?.(chat, undefined);
+      await received;
+    },
+    health: () => ({ ok: true, detail: input ? "reading" : "printing" }),
+    prepare: (_chat, message) => [() => show(message)],
+    ...(output.isTTY ? live : {}),
+  };
+}

@@ -1,0 +1,101 @@
+import { createInterface, type Key } from "node:readline";
+import type { CommandInfo } from "../adapter.ts";
+import type { Screen } from "./screen.ts";
+
+const PROMPT = "> ";
+const CONTINUED_PROMPT = "… ";
+const MARK_PASTES = "\x1b[?2004h";
+const STOP_MARKING_PASTES = "\x1b[?2004l";
+
+export interface InputOptions {
+  input: NodeJS.ReadStream;
+  output: NodeJS.WriteStream;
+  screen: Screen;
+  commands: readonly CommandInfo[];
+  onMessage(text: string): void;
+  onInterrupt(): void;
+  onEnd(): void;
+}
+
+/** Reads one message a line. A paste, or a backslash at the end of a line, carries it on. Returns how to stop. */
+export function readMessages(options: InputOptions): () => void {
+  const { input, output, screen, commands } = options;
+  const terminal = Boolean(input.isTTY && output.isTTY);
+  let lines: string[] = [];
+  let isPasting = false;
+
+  const editor = createInterface({
+    input,
+    output: terminal ? output : undefined,
+    terminal,
+    prompt: PROMPT,
+    crlfDelay: Infinity,
+    completer: (line: string) => [completions(commands).filter((option) => option.startsWith(line)), line],
+  });
+
+  function submit(): void {
+    const text = lines.join("\n").trim();
+    lines = [];
+    if (text !== "") options.onMessage(text);
+  }
+
+  function prompt(): void {
+    if (!screen.editor) return;
+    editor.setPrompt(lines.length > 0 ? CONTINUED_PROMPT : PROMPT);
+    if (isPasting) editor.prompt(true);
+    else screen.print("");
+  }
+
+  function onKey(_text: string | undefined, { name, ctrl }: Key): void {
+    if (name === "paste-start" || name === "paste-end") isPasting = name === "paste-start";
+    // These keys make the editor leave its row.
+    if (name === "return" || name === "enter" || name === "tab" || (ctrl && name === "l")) screen.hideLive();
+  }
+
+  function release(): void {
+    if (!screen.editor) return;
+    input.off("keypress", onKey);
+    screen.hideLive();
+    screen.editor = undefined;
+    output.write(`\r\x1b[J${STOP_MARKING_PASTES}`);
+  }
+
+  editor.on("line", (line) => {
+    const isContinued = !isPasting && line.endsWith("\\");
+    lines.push(isContinued ? line.slice(0, -1) : line);
+    if (!isPasting && !isContinued) submit();
+    prompt();
+  });
+  editor.on("SIGINT", () => {
+    lines = [];
+    isPasting = false;
+    editor.write(null, { ctrl: true, name: "e" });
+    editor.write(null, { ctrl: true, name: "u" });
+    prompt();
+    options.onInterrupt();
+  });
+  const onClose = (): void => {
+    release();
+    submit();
+    options.onEnd();
+  };
+  editor.on("close", onClose);
+
+  if (terminal) {
+    input.prependListener("keypress", onKey);
+    output.write(MARK_PASTES);
+    screen.editor = editor;
+    prompt();
+  }
+  return () => {
+    release();
+    editor.off("close", onClose).close();
+  };
+}
+
+function completions(commands: readonly CommandInfo[]): string[] {
+  return commands.flatMap(({ name, argument }) => [
+    `/${name}`,
+    ...(argument?.suggestions ?? []).map((suggestion) => `/${name} ${suggestion}`),
+  ]);
+}

@@ -1,0 +1,50 @@
+import type { Outgoing } from "../adapter.ts";
+import { type Span, toStyled } from "../markdown/styled.ts";
+
+const DEFAULT_COLUMNS = 80;
+
+/** The escape codes that turn each style on and off. */
+const CODES: Record<Span["style"], [number, number]> = {
+  bold: [1, 22],
+  italic: [3, 23],
+  strikethrough: [9, 29],
+  code: [36, 39],
+  pre: [36, 39],
+  blockquote: [3, 23],
+  link: [4, 24],
+};
+
+export function columnsOf(output: NodeJS.WriteStream): number {
+  return output.columns || DEFAULT_COLUMNS;
+}
+
+export function hasColour(output: NodeJS.WriteStream): boolean {
+  return output.isTTY && !process.env.NO_COLOR;
+}
+
+export function renderTerminal(markdown: string, output: NodeJS.WriteStream): string {
+  const { text, spans } = toStyled(harmless(markdown), { canLink: () => false, columns: columnsOf(output) });
+  const codes = (hasColour(output) ? spans : [])
+    .flatMap(({ style, start, end }) => [
+      { at: start, code: CODES[style][0] },
+      { at: end, code: CODES[style][1] },
+    ])
+    .sort((a, b) => a.at - b.at);
+  const coloured = codes.map(({ at, code }, index) => `${text.slice(codes[index - 1]?.at, at)}\x1b[${code}m`);
+  return (coloured.join("") + text.slice(codes.at(-1)?.at)).replace(/^\n+/, "").trimEnd();
+}
+
+/** The lines that stand in for a message's file and buttons. */
+export function extrasOf({ file, buttons = [] }: Outgoing): string[] {
+  const hints = buttons.flatMap(({ label, typed }) => (typed ? `${label}: ${typed}` : []));
+  return [file ? `File: ${file.path}` : "", hints.join(" · ")].filter((line) => line !== "").map(harmless);
+}
+
+/** Text from a model or a tool must not move the cursor, retitle the window or reorder what is shown. */
+export function harmless(text: string): string {
+  return text
+    .replace(/\r\n?/g, "\n")
+    .replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (control) =>
+      control < " " ? String.fromCharCode(0x2400 + control.charCodeAt(0)) : "\ufffd",
+    );
+}

@@ -1,0 +1,40 @@
+import type { Interface } from "node:readline";
+
+/** A terminal whose last rows are redrawn: some live lines, then what the user is typing. All else scrolls above. */
+export class Screen {
+  editor: Interface | undefined;
+  private readonly output: NodeJS.WriteStream;
+  private live: string[] = [];
+  private liveRows = 0;
+
+  constructor(output: NodeJS.WriteStream) {
+    this.output = output;
+  }
+
+  print(text: string): void {
+    if (this.output.isTTY) this.draw(text, this.live);
+    else this.output.write(text);
+  }
+
+  setLive(lines: string[]): void {
+    this.live = lines;
+    this.print("");
+  }
+
+  /** Takes the live lines away until the next print, so that the editor can write without stranding them. */
+  hideLive(): void {
+    if (this.liveRows > 0) this.draw("", []);
+  }
+
+  private draw(text: string, live: string[]): void {
+    const typedRows = this.editor?.getCursorPos().rows ?? 0;
+    const up = this.liveRows + typedRows;
+    const erase = up > 0 || this.editor ? `${up > 0 ? `\x1b[${up}A` : ""}\r\x1b[J` : "";
+    // With wrapping off each live line takes exactly one row, whatever its characters' widths.
+    const rows = live.map((line) => `\x1b[?7l${line}\x1b[?7h\n`).join("");
+    // The editor starts its own redraw by going up to the row where it believes its prompt is.
+    this.output.write(erase + text + rows + "\n".repeat(typedRows));
+    this.liveRows = live.length;
+    this.editor?.prompt(true);
+  }
+}

@@ -219,7 +219,7 @@ function takeFlags(contract: Contract, objective: string): string {
 /** Whether the sentence talks about a flag, as in "fix the --time flag", and does not set it. */
 function isMention({ 0: flag, 3: quoted, 4: bare = "", index, input }: RegExpExecArray): boolean {
   if (quoted || looksLikeAmount(bare)) return false;
-  const followsArticle = /\b(the|an?|its|our|my|new)\s+$/i.test(input.slice(Math.max(0, index - 8), index));
+  const followsArticle = /\b([Tt]he|an?|its|our|my|new)\s+$/.test(input.slice(Math.max(0, index - 8), index));
   return followsArticle || /^\S+\s+(flag|option|argument|parameter|switch|support|handling|parsing)s?\b/i.test(flag);
 }
 

@@ -1,0 +1,118 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf, Refusal } from "../util/errors.ts";
+import type { Log } from "../util/log.ts";
+import { fingerprint } from "../util/text.ts";
+import { credentialPaths, type Rule, resolveAllowed, rulesFor } from "./access.ts";
+import { Background } from "./background.ts";
+import { createTurns, GitCheckpoints } from "./checkpoints.ts";
+import { withoutSecrets } from "./environment.ts";
+import { Orphans } from "./orphans.ts";
+import { capOutput } from "./output.ts";
+import { ensureRealFolder, isInside, realPath } from "./paths.ts";
+import { Repository } from "./repository.ts";
+import { confine, probeSandbox } from "./sandbox.ts";
+import { run, type Shell } from "./shell.ts";
+import type { SandboxSettings, Workspace } from "./types.ts";
+
+const MAX_READABLE_NAME = 60;
+
+export interface WorkspacesOptions {
+  dataDir: string;
+  sandbox: SandboxSettings;
+  secrets: string[];
+  settingsFile?: string;
+  hiddenPaths?: string[];
+  log: Log;
+}
+
+export interface Workspaces {
+  /** `detail` is a whole sentence. */
+  readonly confinement: { confined: boolean; detail: string };
+  /** This process's environment without its secrets. */
+  readonly environment: Record<string, string>;
+  /** The chat's own folder in the data folder. */
+  home(chat: string): string;
+  /** `folder` defaults to `workspace` in the chat's home. */
+  open(chat: string, folder?: string): Promise<Workspace>;
+  /** Ends the commands that a dead Goalpost process left running, and resolves to their number. */
+  endOrphans(): Promise<number>;
+}
+
+export async function createWorkspaces(options: WorkspacesOptions): Promise<Workspaces> {
+  const { sandbox, settingsFile, hiddenPaths = [], log } = options;
+  const { program, detail } = await probeSandbox(sandbox);
+  const dataDir = realPath(options.dataDir);
+  const chats = join(dataDir, "chats");
+  const environment = withoutSecrets(process.env, options.secrets, sandbox.sharedVariables);
+  const hidden = rulesFor("hidden", [
+    dataDir,
+    ...(settingsFile ? [settingsFile] : []),
+    ...hiddenPaths,
+    ...credentialPaths(),
+  ]);
+  const hiddenFromCheckpoints = hidden.map(({ path }) => path);
+  const skills = rulesFor("read", [join(dataDir, "skills")]);
+  const orphans = new Orphans(dataDir);
+  const inTurn = createTurns();
+  const backgroundOf = sharedWhileInUse(() => new Background());
+  const homeOf = (chat: string): string =>
+    join(chats, `${chat.replace(/\W+/g, "-").slice(0, MAX_READABLE_NAME)}-${fingerprint(chat)}`);
+
+  async function open(chat: string, wanted?: string): Promise<Workspace> {
+    const home = homeOf(chat);
+    const ownFolder = join(home, "workspace");
+    const scratchpad = join(home, "scratchpad");
+    const outputFolder = join(scratchpad, "output");
+    const folder = wanted === undefined ? ownFolder : realPath(wanted);
+    if (hidden.some(({ path }) => path === folder) || (isInside(folder, chats) && !isInside(folder, ownFolder))) {
+      throw new Refusal(`${folder} holds Goalpost's own data or credentials. Pick another folder to work in.`);
+    }
+    ensureRealFolder(scratchpad);
+    try {
+      mkdirSync(folder, { recursive: true });
+    } catch (error) {
+      throw new Refusal(`Cannot work in ${folder} (${messageOf(error)}). Pick another folder.`);
+    }
+
+    const rules: Rule[] = [
+      ...hidden,
+      ...skills,
+      { path: folder, access: "write" },
+      { path: scratchpad, access: "write" },
+      // The gateway writes here, so a confined command must not be able to swap it for a link.
+      { path: outputFolder, access: "read" },
+    ];
+    const shell: Shell = { folder, scratchpad, outputFolder, environment, orphans, log };
+    if (program) shell.confine = () => confine(program, sandbox, { home, folder, rules });
+    const processes = backgroundOf(chat);
+    const repository = new Repository(join(home, "checkpoints", fingerprint(folder)), folder);
+    return {
+      folder,
+      scratchpad,
+      processes,
+      checkpoints: new GitCheckpoints(repository, hiddenFromCheckpoints, inTurn),
+      run: (command, limits) => run(shell, command, limits),
+      start: (command) => processes.start(shell, command),
+      resolve: async (path, access) => resolveAllowed(path, access, folder, rules),
+      capOutput: async (text) => capOutput(text, outputFolder),
+    };
+  }
+
+  const confinement = { confined: program !== undefined, detail };
+  return { confinement, environment, home: homeOf, open, endOrphans: () => orphans.end() };
+}
+
+/** One value per key for as long as anything holds it, so a chat keeps its processes when it changes folder. */
+function sharedWhileInUse<T extends object>(create: () => T): (key: string) => T {
+  const values = new Map<string, WeakRef<T>>();
+  const registry = new FinalizationRegistry<string>((key) => values.get(key)?.deref() ?? values.delete(key));
+  return (key) => {
+    const existing = values.get(key)?.deref();
+    if (existing) return existing;
+    const value = create();
+    values.set(key, new WeakRef(value));
+    registry.register(value, key);
+    return value;
+  };
+}

@@ -1,0 +1,27 @@
+import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { codeOf } from "../util/errors.ts";
+
+/** Writes a small JSON file that another process sees whole or not at all. */
+export function writeRecord(file: string, record: object): void {
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  writeFileSync(`${file}.new`, JSON.stringify(record));
+  renameSync(`${file}.new`, file);
+}
+
+/** Empty when the file is gone or damaged. */
+export function readRecord(file: string): Record<string, unknown> {
+  try {
+    return { ...JSON.parse(readFileSync(file, "utf8")) };
+  } catch (error) {
+    if (error instanceof SyntaxError || codeOf(error) === "ENOENT") return {};
+    throw error;
+  }
+}
+
+export function recordsIn(folder: string): string[] {
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  return readdirSync(folder)
+    .filter((name) => name.endsWith(".json"))
+    .map((name) => join(folder, name));
+}

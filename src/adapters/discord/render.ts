@@ -50,7 +50,7 @@ function mark({ style, detail = "" }: Span, inner: string, raw: string): string 
     case "pre":
       return `\`\`\`${detail}\n${raw.replace(/``(?=`)/g, `$&${SEPARATOR}`)}\n\`\`\``;
     case "code":
-      return raw.includes("`") ? `\`\` ${raw.replace(/`(?=`)/g, `$&${SEPARATOR}`)} \`\`` : `\`${raw}\``;
+      return raw.includes("`") ? `\`\`${raw.replace(/^(?=`)|(?<=`)(?=`|$)/g, SEPARATOR)}\`\`` : `\`${raw}\``;
     case "blockquote":
       return `> ${inner.replaceAll("\n", "\n> ")}`;
     case "link":

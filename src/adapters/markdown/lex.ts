@@ -2,10 +2,13 @@ import { getDefaults, Lexer, type Token, Tokenizer, type Tokens, type TokensList
 import { BARE_URL } from "../../util/markdown.ts";
 
 const MAX_NESTING = 12;
+/** Of quotes and list items. */
+const MAX_CONTAINERS = 2000;
 /** The lexer may scan a whole paragraph for each mark in it. This bounds marks × length over one message. */
 const MAX_SCANNING = 4_000_000;
 
 const LEADING_URL = new RegExp(`^${BARE_URL.source}`, "iu");
+const LEADING_TEXT = /^(?:_{2,}|.+?(?=[\\`*~[<]|!\[|(?<![\p{L}\p{N}])_|https?:\/\/|$))/isu;
 
 /** GitHub's Markdown without the rules that would swallow text that a chat means literally. */
 class ChatTokenizer extends Tokenizer {
@@ -16,6 +19,19 @@ class ChatTokenizer extends Tokenizer {
   /** Indented text keeps its indent and stays prose. */
   override code = (): undefined => undefined;
 
+  /** Keeps the indent of each line, as in a stack trace. */
+  override paragraph(source: string): Tokens.Paragraph | undefined {
+    const raw = this.rules.block.paragraph.exec(source)?.[0];
+    if (raw === undefined) return undefined;
+    const text = raw.replace(/\n$/, "");
+    return { type: "paragraph", raw, text, tokens: this.lexer.inline(text) };
+  }
+
+  /** Takes a run of underscores whole. The built-in rule is also quadratic in the length of a word. */
+  override inlineText(source: string): Tokens.Text {
+    return plain(LEADING_TEXT.exec(source)?.[0] ?? source);
+  }
+
   override url(source: string): Tokens.Link | undefined {
     const raw = LEADING_URL.exec(source)?.[0];
     return raw === undefined ? undefined : { type: "link", raw, href: raw, text: raw, tokens: [plain(raw)] };
@@ -23,8 +39,7 @@ class ChatTokenizer extends Tokenizer {
 
   /** `__init__` is far more common than bold written that way. */
   override emStrong(source: string, masked: string, before?: string): Tokens.Em | Tokens.Strong | undefined {
-    const isDunder = source.startsWith("__") || (source.startsWith("_") && before === "_");
-    return isDunder ? undefined : super.emStrong(source, masked, before);
+    return source.startsWith("__") ? undefined : super.emStrong(source, masked, before);
   }
 
   /** A single tilde is a home folder or "about". */
@@ -35,10 +50,12 @@ class ChatTokenizer extends Tokenizer {
 
 class BoundedLexer extends Lexer {
   private depth = 0;
+  private containers = 0;
   private scanning = 0;
 
   override blockTokens(source: string, tokens: Token[] = [], isClipped?: boolean): TokensList {
     if (++this.depth > MAX_NESTING) throw new RangeError("Markdown is nested too deeply");
+    if (++this.containers > MAX_CONTAINERS) throw new RangeError("Markdown holds too many blocks");
     super.blockTokens(source, tokens, isClipped);
     this.depth--;
     return tokens as TokensList;

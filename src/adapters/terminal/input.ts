@@ -48,6 +48,7 @@ export function readMessages(options: InputOptions): () => void {
 
   function onKey(_text: string | undefined, { name, ctrl }: Key): void {
     if (name === "paste-start" || name === "paste-end") isPasting = name === "paste-start";
+    if (name === "paste-end") screen.print("");
     // These keys make the editor leave its row.
     if (name === "return" || name === "enter" || name === "tab" || (ctrl && name === "l")) screen.hideLive();
   }

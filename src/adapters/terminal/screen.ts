@@ -27,14 +27,16 @@ export class Screen {
   }
 
   private draw(text: string, live: string[]): void {
-    const typedRows = this.editor?.getCursorPos().rows ?? 0;
-    const up = this.liveRows + typedRows;
+    const cursor = this.editor?.getCursorPos();
+    const up = this.liveRows + (cursor?.rows ?? 0);
+    // After a paste that exactly fills a row, the terminal only wraps at the next character.
+    const wrap = cursor?.cols === 0 ? " " : "";
     const erase = up > 0 || this.editor ? `${up > 0 ? `\x1b[${up}A` : ""}\r\x1b[J` : "";
     // With wrapping off each live line takes exactly one row, whatever its characters' widths.
     const rows = live.map((line) => `\x1b[?7l${line}\x1b[?7h\n`).join("");
-    // The editor starts its own redraw by going up to the row where it believes its prompt is.
-    this.output.write(erase + text + rows + "\n".repeat(typedRows));
+    this.output.write(wrap + erase + text + rows);
     this.liveRows = live.length;
-    this.editor?.prompt(true);
+    // The editor redraws from `prevRows` above the cursor, and offers no call to say that its rows were erased.
+    if (this.editor) Object.assign(this.editor, { prevRows: 0 }).prompt(true);
   }
 }

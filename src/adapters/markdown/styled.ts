@@ -31,7 +31,8 @@ export function toStyled(markdown: string, medium: Medium): Styled {
   if (!MARKUP.test(markdown)) return { text: markdown, spans: [] };
   const writer = new Writer(medium);
   writer.blocks(lex(markdown));
-  return { text: writer.text, spans: writer.spans };
+  // Markup around nothing, such as a lone `>`, would otherwise make no message at all.
+  return writer.text.trim() === "" ? { text: markdown, spans: [] } : { text: writer.text, spans: writer.spans };
 }
 
 class Writer {
@@ -122,7 +123,7 @@ class Writer {
   }
 
   private codeBlock(text: string, info: string): void {
-    const isLanguage = /^[\w+#.-]{0,32}$/.test(info);
+    const isLanguage = text.trim() !== "" && /^[\w+#.-]{0,32}$/.test(info);
     // Anything else after the fence, such as a file name, is text.
     if (!isLanguage) this.write(info);
     this.apart("pre", () => this.write(text), (isLanguage && info) || undefined);

@@ -72,7 +72,7 @@ export interface ModelRequest {
   /** Tries in all, when fewer than the default are wanted. */
   attempts?: number;
   signal: AbortSignal;
-  /** Visible text as it arrives. */
+  /** Visible text as it arrives. A retry starts over, so only the returned message is final. */
   onText?(text: string): void;
   /** Awaited for every try that the provider began to answer, finished or not. What it throws is passed on. */
   onUsage(usage: Usage): Promise<void>;
@@ -114,4 +114,6 @@ export interface ModelSettings {
   idleTimeoutMs: number;
   /** The first pause between tries; it doubles each time. */
   retryDelayMs: number;
+  /** The settings that an error tells the user to check, where they are not the main model's. */
+  settingNames?: { name?: string; baseUrl?: string; apiKey?: string };
 }

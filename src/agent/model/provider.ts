@@ -1,0 +1,98 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Log } from "../../util/log.ts";
+import { fingerprint } from "../../util/text.ts";
+import { Client } from "./client.ts";
+import { exchange } from "./exchange.ts";
+import { explain } from "./failure.ts";
+import { sendable } from "./history.ts";
+import type { AssistantMessage, Image, Model, ModelRequest, ModelSettings } from "./model.ts";
+import { nextQuirk, type Quirk } from "./quirks.ts";
+
+const ATTEMPTS = 4;
+/** A longer wait is left to the caller, which can park the goal and free its slot. */
+const LONGEST_RETRY_AFTER_MS = 20_000;
+const REFUSED_IMAGES_KEPT = 1000;
+
+/** One model at one address: retries what may pass, and learns what the server refuses. */
+export class Provider implements Model {
+  readonly name: string;
+  knowsCost: boolean;
+  private readonly settings: ModelSettings;
+  private readonly log: Log;
+  private readonly client: Client;
+  private readonly source: string;
+  private readonly quirks = new Set<Quirk>();
+  private refusedImages = new Set<string>();
+
+  constructor(settings: ModelSettings, log: Log) {
+    this.name = settings.name;
+    this.knowsCost = settings.prices !== undefined || new URL(settings.baseUrl).hostname === "openrouter.ai";
+    this.settings = settings;
+    this.log = log;
+    this.client = new Client(settings);
+    this.source = fingerprint(`${settings.baseUrl} ${settings.name} ${settings.api}`);
+  }
+
+  async complete(request: ModelRequest): Promise<AssistantMessage> {
+    const quirks = new Set(this.quirks);
+    for (let attempt = 1; ; ) {
+      request.signal.throwIfAborted();
+      const sent = this.adapt(request, quirks);
+      const outcome = await exchange(this.client, this.settings, sent, quirks);
+      if (outcome.usage?.cost !== undefined) this.knowsCost = true;
+      if (outcome.usage) await request.onUsage(outcome.usage);
+      request.signal.throwIfAborted();
+      if ("message" in outcome) {
+        this.remember(quirks, request);
+        const { message, opaque } = outcome;
+        return opaque ? { ...message, opaque: { source: this.source, data: opaque } } : message;
+      }
+
+      const failure = explain(outcome.error, this.settings);
+      const { problem } = failure;
+      const quirk = problem.kind === "overflow" ? undefined : nextQuirk(outcome.error, sent, quirks);
+      if (quirk) {
+        this.log.debug({ quirk, reason: failure.message }, "Adapting the request to the provider");
+        quirks.add(quirk);
+        continue;
+      }
+      if (problem.kind !== "unavailable" || attempt >= (request.attempts ?? ATTEMPTS)) throw failure;
+      if ((problem.retryAfterMs ?? 0) > LONGEST_RETRY_AFTER_MS) throw failure;
+      const waitMs = Math.max(problem.retryAfterMs ?? 0, this.settings.retryDelayMs * 2 ** (attempt++ - 1));
+      this.log.warn({ waitMs, reason: failure.message }, "Trying the model again");
+      await sleep(waitMs, undefined, { signal: request.signal }).catch(() => request.signal.throwIfAborted());
+    }
+  }
+
+  private adapt(request: ModelRequest, quirks: ReadonlySet<Quirk>): ModelRequest {
+    const source = quirks.has("noOpaque") ? undefined : this.source;
+    const accepts = ({ base64 }: Image): boolean =>
+      !quirks.has("noImages") && (this.refusedImages.size === 0 || !this.refusedImages.has(fingerprint(base64)));
+    const messages = request.messages.map((message) => sendable(message, source, accepts));
+    const last = messages.at(-1);
+    // The schema's fields are no longer enforced, and JSON mode is refused unless the input asks for JSON.
+    if (last && request.answerSchema && quirks.has("noSchema")) {
+      last.text += `\n\nAnswer in JSON with this schema: ${JSON.stringify(request.answerSchema.schema)}`;
+    }
+    const tools = request.tools?.length ? request.tools : undefined;
+    return {
+      ...request,
+      system: request.system.toWellFormed(),
+      messages,
+      tools,
+      forbidCalls: tools && request.forbidCalls && !quirks.has("noToolChoice"),
+      answerSchema: quirks.has("noJsonMode") ? undefined : request.answerSchema,
+    };
+  }
+
+  /** Called after a success only, so that a wrong guess about a refusal does not last. */
+  private remember(quirks: Set<Quirk>, { messages }: ModelRequest): void {
+    // Images are remembered one by one: a single damaged file must not blind the model in every chat.
+    if (quirks.delete("noImages")) {
+      const images = messages.flatMap((message) => (message.role === "tool" && message.images) || []);
+      const refused = [...this.refusedImages, ...images.map(({ base64 }) => fingerprint(base64))];
+      this.refusedImages = new Set(refused.slice(-REFUSED_IMAGES_KEPT));
+    }
+    for (const quirk of quirks) this.quirks.add(quirk);
+  }
+}

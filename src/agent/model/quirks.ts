@@ -1,0 +1,35 @@
+import { APIError } from "openai";
+import { detailsOf, statusOf } from "./failure.ts";
+import type { ModelRequest } from "./model.ts";
+
+/** What a server's refusal says, for each way in which a request can give way. Earlier entries are tried first. */
+const SIGNS = {
+  needsReasoning: /reasoning_content.*(passed back|missing)|missing.*reasoning_content/i,
+  needsSignature: /thought.signature/i,
+  needsEffortNone: /tools with reasoning_effort/i,
+  noInclude: /\binclude\b|encrypted content is not supported/i,
+  noOpaque: /reasoning_(content|details)|extra_content|encrypted.content/i,
+  noStreamOptions: /stream_options|include_usage/i,
+  noToolChoice: /tool.choice/i,
+  noImages: /image|vision|multi.?modal/i,
+  noSchema: /response.format|json.schema|text\.format|structured output/i,
+  noJsonMode: /response.format|json.(object|mode)|text\.format/i,
+};
+export type Quirk = keyof typeof SIGNS;
+
+/** The next thing to try after a refusal, if there is one. */
+export function nextQuirk(error: unknown, request: ModelRequest, tried: ReadonlySet<Quirk>): Quirk | undefined {
+  if (!(error instanceof APIError)) return undefined;
+  const status = statusOf(error) ?? 0;
+  if (![400, 404, 413, 415, 422, 500, 501].includes(status)) return undefined;
+  const applies: Partial<Record<Quirk, boolean>> = {
+    noImages: request.messages.some((message) => message.role === "tool" && message.images?.length),
+    noSchema: request.answerSchema !== undefined,
+    noJsonMode: request.answerSchema !== undefined,
+  };
+  const open = (Object.keys(SIGNS) as Quirk[]).filter((quirk) => !tried.has(quirk) && applies[quirk] !== false);
+  const details = detailsOf(error);
+  // Many servers refuse an image or a schema without saying what they dislike.
+  const guess = status === 400 || status === 422 ? open.find((quirk) => applies[quirk]) : undefined;
+  return open.find((quirk) => SIGNS[quirk].test(details)) ?? guess;
+}

@@ -1,0 +1,21 @@
+import type { KeyvStoreAdapter } from "keyv";
+
+/** How long to wait for a connection, a query or a database that another process is writing. */
+export const PATIENCE_MS = 5_000;
+
+/** What differs between SQLite, PostgreSQL and Redis. */
+export interface Backend {
+  adapter: KeyvStoreAdapter;
+  /** Takes the gateway's lock, or gives nothing while another holds it. */
+  lock(): Promise<Lock | undefined>;
+}
+
+/** Tied to an open file or connection, so that it ends with the process however that dies. */
+export interface Lock {
+  /** Rejects when the connection, and with it the lock, is gone. */
+  confirm(): Promise<unknown>;
+  release(): Promise<void>;
+}
+
+/** A null value removes the key. */
+export type Change = [key: string, value: string | null];

@@ -1,0 +1,55 @@
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import { unescape as percentDecode } from "node:querystring";
+import { z } from "zod";
+import { codeOf, messageOf, Refusal } from "../util/errors.ts";
+import type { Backend } from "./backend.ts";
+import { KeyvStore } from "./keyv-store.ts";
+import type { Store } from "./store.ts";
+
+const FORMAT_VERSION = 1;
+
+export async function openStore({ dataDir, url }: { dataDir: string; url?: string }): Promise<Store> {
+  await mkdir(dataDir, { recursive: true, mode: 0o700 }).catch((error) => {
+    throw new Refusal(`Cannot create the data folder: ${messageOf(error)}. Set GOALPOST_DATA_DIR to a writable one.`);
+  });
+  const file = join(dataDir, "goalpost.db");
+  const explain = explainer(url);
+  let store: Store | undefined;
+  try {
+    store = new KeyvStore(await openBackend(file, url), explain);
+    await checkFormat(store);
+    return store;
+  } catch (error) {
+    await store?.close();
+    if (error instanceof Refusal) throw error;
+    const fix = url
+      ? "Check that the server is running and that GOALPOST_STORE_URL has the right address, user, password and database."
+      : `Check that ${file} is writable and its disk has room. If the file is damaged, restore a backup or move it away to start afresh.`;
+    throw new Refusal(`Cannot open the store (${explain(error)}). ${fix}`);
+  }
+}
+
+async function openBackend(file: string, url: string | undefined): Promise<Backend> {
+  if (!url) return (await import("./sqlite.ts")).openSqlite(file);
+  if (/^postgres(ql)?:\/\//i.test(url)) return (await import("./postgres.ts")).openPostgres(url);
+  if (/^rediss?:\/\//i.test(url)) return (await import("./redis.ts")).openRedis(url);
+  throw new Refusal("GOALPOST_STORE_URL must start with postgres:// or redis://. Leave it unset for SQLite.");
+}
+
+async function checkFormat(store: Store): Promise<void> {
+  const version = await store.read("format", z.int().positive());
+  if (version === undefined) return store.write("format", FORMAT_VERSION);
+  if (version > FORMAT_VERSION) {
+    throw new Refusal(`The store has format ${version}, and this Goalpost reads ${FORMAT_VERSION}. Upgrade Goalpost.`);
+  }
+}
+
+function explainer(url = ""): (error: unknown) => string {
+  const address = URL.canParse(url) ? new URL(url) : undefined;
+  const passwords = [address?.password ?? "", address?.searchParams.get("password") ?? ""];
+  const hidden = [url, ...passwords, ...passwords.map((password) => percentDecode(password))].filter(Boolean);
+  // Failing to reach each of a host's addresses gives an error with a code and no message.
+  return (error) =>
+    hidden.reduce((text, secret) => text.replaceAll(secret, "[secret]"), messageOf(error) || String(codeOf(error)));
+}

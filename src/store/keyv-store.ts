@@ -1,0 +1,106 @@
+import { createHash } from "node:crypto";
+import { Keyv } from "keyv";
+import type { ZodType } from "zod";
+import { Refusal } from "../util/errors.ts";
+import { fingerprint, head } from "../util/text.ts";
+import type { Backend } from "./backend.ts";
+import { claim } from "./claim.ts";
+import { withDeadline } from "./deadline.ts";
+import { DamagedRecord, type Store, StoreError } from "./store.ts";
+
+/** With a hash after it, this fits PostgreSQL's column of 255. */
+const LONGEST_PLAIN_KEY = 180;
+
+export class KeyvStore implements Store {
+  private readonly backend: Backend;
+  private readonly explain: (error: unknown) => string;
+  private readonly keyv: Keyv<string>;
+  private readonly inFlight = new Set<Promise<unknown>>();
+  private releaseClaim?: () => Promise<void>;
+  private closing?: Promise<void>;
+
+  /** `explain` words a driver's error without any password. */
+  constructor(backend: Backend, explain: (error: unknown) => string) {
+    this.backend = backend;
+    this.explain = explain;
+    this.keyv = new Keyv<string>({
+      store: backend.adapter,
+      namespace: "goalpost",
+      useKeyPrefix: false,
+      throwOnErrors: true,
+      // Keyv passes text through: its own format rewrites some strings, and hides the text of a damaged value.
+      serialize: ({ value }) => String(value),
+      deserialize: <Value>(text: string) => ({ value: text as Value }),
+    });
+  }
+
+  async read<T>(key: string, schema: ZodType<T>): Promise<T | undefined> {
+    const text = await this.readText(key);
+    if (text === undefined) return undefined;
+    try {
+      return schema.parse(JSON.parse(text));
+    } catch {
+      const keptAt = `damaged:${key}:${fingerprint(text)}`;
+      if ((await this.readText(keptAt)) === undefined) await this.write(keptAt, text);
+      throw new DamagedRecord(key, keptAt);
+    }
+  }
+
+  async write(key: string, value: unknown): Promise<void> {
+    await this.attempt("write to", () => {
+      const text = JSON.stringify(value);
+      if (text === undefined) throw new Error(`the value for ${key} is not JSON`);
+      return this.keyv.set(storedKey(key), text);
+    });
+  }
+
+  async remove(key: string): Promise<void> {
+    await this.attempt("write to", () => this.keyv.delete(storedKey(key)));
+  }
+
+  async check(): Promise<void> {
+    // Other checks write this key too, so any value will do. It changes because SQLite skips an identical write.
+    await this.write("health", Date.now());
+    if ((await this.readText("health")) === undefined) throw new StoreError("The store lost a value just written.");
+  }
+
+  async claimGateway(onLost: () => void): Promise<void> {
+    this.releaseClaim = await claim(this.backend, onLost).catch((error) => {
+      throw error instanceof Refusal ? error : new StoreError(`Could not lock the store: ${this.explain(error)}`);
+    });
+  }
+
+  close(): Promise<void> {
+    this.closing ??= Promise.allSettled(this.inFlight)
+      .then(() => withDeadline(Promise.all([this.keyv.disconnect(), this.releaseClaim?.()])))
+      // Every acknowledged write is already durable, so failing to hang up loses nothing.
+      .catch(() => {})
+      .then(() => {});
+    return this.closing;
+  }
+
+  private readText(key: string): Promise<string | undefined> {
+    return this.attempt("read from", () => this.keyv.get(storedKey(key)));
+  }
+
+  private async attempt<T>(verb: string, start: () => Promise<T>): Promise<T> {
+    let work: Promise<T> | undefined;
+    try {
+      if (this.closing) throw new Error("it is closed");
+      work = withDeadline(start());
+      this.inFlight.add(work);
+      return await work;
+    } catch (error) {
+      throw new StoreError(`Could not ${verb} the store: ${this.explain(error)}`);
+    } finally {
+      if (work) this.inFlight.delete(work);
+    }
+  }
+}
+
+/** Escapes what a database would refuse or alter (NUL, lone surrogates), and shortens a long key. */
+function storedKey(key: string): string {
+  const escaped = JSON.stringify(key).slice(1, -1);
+  if (escaped.length <= LONGEST_PLAIN_KEY) return escaped;
+  return head(escaped, LONGEST_PLAIN_KEY) + createHash("sha256").update(escaped).digest("hex");
+}

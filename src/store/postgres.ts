@@ -1,0 +1,60 @@
+import { KeyvPostgres } from "@keyv/postgres";
+import { Client, Pool } from "pg";
+import { type Backend, type Change, type Lock, PATIENCE_MS } from "./backend.ts";
+import { Batcher } from "./batcher.ts";
+
+const POOL_SIZE = 4;
+
+const APPLY_CHANGES = `
+  WITH changes AS (SELECT * FROM unnest($1::text[], $2::text[]) AS change (key, value)),
+    removed AS (DELETE FROM public.goalpost WHERE key IN (SELECT key FROM changes WHERE value IS NULL))
+  INSERT INTO public.goalpost SELECT * FROM changes WHERE value IS NOT NULL
+    ON CONFLICT (key) DO UPDATE SET value = excluded.value`;
+
+export async function openPostgres(url: string): Promise<Backend> {
+  const options = { connectionString: url, connectionTimeoutMillis: PATIENCE_MS, query_timeout: PATIENCE_MS };
+  // The adapter's own pool is shared by the whole process, and crashes it when the server drops an idle connection.
+  const pool = new Pool({ ...options, statement_timeout: PATIENCE_MS, max: POOL_SIZE }).on("error", () => {});
+  await pool.query("SELECT 1");
+
+  // One batch at a time keeps the order of writes, which a pool alone would not.
+  const changes = new Batcher<Change>((batch) => {
+    const latest = new Map(batch);
+    return pool.query(APPLY_CHANGES, [[...latest.keys()], [...latest.values()]]);
+  });
+
+  class OrderedPostgres extends KeyvPostgres {
+    override async connect(): Promise<KeyvPostgres["query"]> {
+      return async (sql, values) => (await pool.query(sql, values)).rows;
+    }
+
+    override set(key: string, value: string): Promise<void> {
+      return changes.add([key, value]);
+    }
+
+    override async delete(key: string): Promise<boolean> {
+      await changes.add([key, null]);
+      return true;
+    }
+
+    override disconnect(): Promise<void> {
+      return pool.end();
+    }
+  }
+
+  return { adapter: new OrderedPostgres({ table: "goalpost" }), lock: () => lock(new Client(options)) };
+}
+
+async function lock(client: Client): Promise<Lock | undefined> {
+  let held = false;
+  try {
+    await client.on("error", () => {}).connect();
+    // Frees the lock within a minute when this machine vanishes without closing the connection.
+    await client.query("SET tcp_keepalives_idle = 20; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3");
+    const { rows } = await client.query("SELECT pg_try_advisory_lock(hashtext('goalpost gateway')) AS held");
+    held = rows[0]?.held === true;
+    return held ? { confirm: () => client.query("SELECT 1"), release: () => client.end() } : undefined;
+  } finally {
+    if (!held) await client.end();
+  }
+}

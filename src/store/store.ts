@@ -1,0 +1,32 @@
+import type { ZodType } from "zod";
+
+/** A read or write failed. A failed write may still have reached a server. The message never holds a password. */
+export class StoreError extends Error {}
+
+/** A stored value is not JSON or does not fit its schema. */
+export class DamagedRecord extends Error {
+  /** The key under which its text is kept. */
+  readonly keptAt: string;
+
+  constructor(key: string, keptAt: string) {
+    super(`The stored record ${key} is damaged. A copy is kept at ${keptAt}.`);
+    this.keptAt = keptAt;
+  }
+}
+
+/** JSON values by key. Writes and removals land in the order they were issued; there are no transactions. */
+export interface Store {
+  read<T>(key: string, schema: ZodType<T>): Promise<T | undefined>;
+  write(key: string, value: unknown): Promise<void>;
+  remove(key: string): Promise<void>;
+  /** A real write and read, for health checks. */
+  check(): Promise<void>;
+  /** Refuses while another gateway uses this store. `onLost` is called if one takes over during an outage. */
+  claimGateway(onLost: () => void): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** For records that can be done without. An outage still throws. */
+export function skipDamaged(error: unknown): undefined {
+  if (!(error instanceof DamagedRecord)) throw error;
+}

@@ -1,0 +1,47 @@
+import { decodeText } from "../util/text.ts";
+
+const ASSIGNMENT = /^(?:export\s+|set\s+|\$env:)?([a-z_][\w.-]*)\s*(?:=|:(?=\s|$))(.*)$/i;
+const QUOTED = /^(?:"((?:\\.|[^"\\])*)"|'([^']*)'|`([^`]*)`|[“„]([^“”]*)[“”]|‘([^’]*)’)[\s,;]*(?:#.*)?$/;
+/** Copying from a web page or joining two files leaves these behind. */
+const INVISIBLE = /[\u200b-\u200f\u2060\ufeff]/g;
+
+export interface SettingsFile {
+  /** Without the empty ones. */
+  values: Record<string, string>;
+  /** They name lines by number and never quote them, since a line may hold a secret. */
+  problems: string[];
+}
+
+/** Reads `NAME=value` lines. Node's own parser keeps a byte-order mark and glues a malformed line to the next. */
+export function parseSettingsFile(bytes: Uint8Array): SettingsFile {
+  const values: Record<string, string> = {};
+  const setOnLine = new Map<string, number>();
+  const problems: string[] = [];
+  for (const [index, text] of decodeText(bytes).replace(INVISIBLE, "").split("\n").entries()) {
+    const line = text.trim();
+    if (line === "" || line.startsWith("#")) continue;
+    const complain = (fault: string): void => void problems.push(`Line ${index + 1} ${fault}`);
+    const [, spelling, rest = ""] = ASSIGNMENT.exec(line) ?? [];
+    const name = spelling?.toUpperCase();
+    const value = readValue(rest);
+    if (name === undefined) {
+      complain("is not NAME=value. Correct it, or put # in front to make it a comment.");
+    } else if (value === undefined) {
+      complain("is ambiguous. Give each setting its own line, with one pair of quotes or none around the value.");
+    } else if (value !== "" && setOnLine.has(name) && values[name] !== value) {
+      complain(`gives ${name} another value than line ${setOnLine.get(name)}. Remove one of them.`);
+    } else if (value !== "") {
+      values[name] = value;
+      setOnLine.set(name, index + 1);
+    }
+  }
+  return { values, problems };
+}
+
+/** Gives nothing when the text could be read in more than one way. */
+function readValue(text: string): string | undefined {
+  const quoted = QUOTED.exec(text.trim());
+  if (quoted) return (quoted[1]?.replace(/\\(["\\])/g, "$1") ?? quoted.slice(2).join("")).trim();
+  const bare = text.replace(/\s#.*/, "").trim();
+  return /^["'`“„‘=]|["”]$|\s[A-Z_]+=/.test(bare) ? undefined : bare;
+}

@@ -1,0 +1,89 @@
+import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { codeOf, messageOf, Refusal } from "../util/errors.ts";
+import { nearest } from "../util/text.ts";
+import { parseSettingsFile, type SettingsFile } from "./file.ts";
+import { expandPath } from "./readers.ts";
+import { defaultDataDir, placeOf, resolveSettings } from "./resolve.ts";
+import type { Settings } from "./settings.ts";
+import { SETTING_NAMES } from "./table.ts";
+
+export { defaultDataDir, SETTING_NAMES };
+
+const LARGEST_FILE_BYTES = 1_000_000;
+const TYPO_EDITS = 3;
+/** Goalpost sets this for the commands it runs, and one of those may be Goalpost. */
+const OWN_VARIABLE = "GOALPOST_SCRATCHPAD";
+
+export class SettingsError extends Refusal {
+  /** Each names its fix, and none holds a value. */
+  readonly problems: string[];
+  /** The settings file that was read, if any. */
+  readonly file?: string;
+
+  constructor(problems: string[], file?: string) {
+    const lines = problems.map((problem) => `\n  - ${problem}`).join("");
+    super(`Fix these settings${file ? ` in ${file} or the environment` : ""}:${lines}`);
+    this.problems = problems;
+    this.file = file;
+  }
+}
+
+export interface LoadOptions {
+  /** A settings file named on the command line. */
+  config?: string;
+  /** Whether `.env` in `cwd` may be read. In someone else's project it is theirs. */
+  useCurrentFolder: boolean;
+  environment: NodeJS.ProcessEnv;
+  cwd: string;
+}
+
+/** Reads the environment over one settings file. */
+export function loadSettings(options: LoadOptions): { settings: Settings; warnings: string[] } {
+  const { file, values, problems: lineProblems } = findFile(options);
+  const texts = { ...values };
+  for (const [name, text] of Object.entries(options.environment)) {
+    if (text?.trim()) texts[name] = text;
+  }
+  const { settings, problems, warnings } = resolveSettings(texts, options.cwd);
+  const typos = Object.keys(texts).flatMap((name) => checkName(name, name in values));
+  // A typo is often the reason why a setting is missing.
+  if (lineProblems.length + problems.length > 0)
+    throw new SettingsError([...lineProblems, ...problems, ...typos], file);
+  return { settings: { ...settings, file }, warnings: [...typos, ...warnings] };
+}
+
+/** Validates names and values that come from no file. */
+export function parseSettings(values: Record<string, string>, cwd: string): Settings {
+  const { settings, problems } = resolveSettings(values, cwd);
+  if (problems.length > 0) throw new SettingsError(problems);
+  return settings;
+}
+
+function findFile({ config, useCurrentFolder, environment, cwd }: LoadOptions): SettingsFile & { file?: string } {
+  const folders = [...(useCurrentFolder ? [cwd] : []), defaultDataDir(environment, cwd)];
+  const files = config ? [expandPath(config, placeOf(environment, cwd))] : folders.map((path) => join(path, ".env"));
+  for (const file of files) {
+    try {
+      if (statSync(file).size > LARGEST_FILE_BYTES) throw new Error("it is too large to be a settings file");
+      return { file, ...parseSettingsFile(readFileSync(file)) };
+    } catch (error) {
+      // A folder named .env is usually a Python environment.
+      if (!config && ["ENOENT", "ENOTDIR", "EISDIR"].includes(codeOf(error) ?? "")) continue;
+      throw new SettingsError([`Cannot read ${file} (${messageOf(error)}). Check its path and permissions.`], file);
+    }
+  }
+  return { values: {}, problems: [] };
+}
+
+/** Names without our prefix belong to other programs, unless the file has one that is nearly ours. */
+function checkName(name: string, isInFile: boolean): string[] {
+  const isOurs = name.startsWith("GOALPOST_");
+  if (SETTING_NAMES.includes(name) || name === OWN_VARIABLE || !(isOurs || isInFile)) return [];
+  const ending = `_${name.replace(/^GOALPOST_/, "")}`;
+  const suggestion =
+    nearest(name, SETTING_NAMES, Math.min(TYPO_EDITS, Math.floor(name.length / 5))) ??
+    (isOurs ? SETTING_NAMES.find((known) => `_${known}`.endsWith(ending) || known.startsWith(name)) : undefined);
+  if (suggestion) return [`${name} is not a setting. Did you mean ${suggestion}?`];
+  return isOurs ? [`${name} is not a setting. See .env.example for the names.`] : [];
+}

@@ -1,0 +1,119 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import type { ModelSettings } from "../agent/model/model.ts";
+
+/** What paths are resolved against. */
+export interface Place {
+  cwd: string;
+  home: string;
+}
+
+export interface Reader<T> {
+  /** Completes the sentence "NAME must be …". */
+  expected: string;
+  /** Gives nothing for text that is not valid. */
+  read(text: string, place: Place): T | undefined;
+}
+
+export function matching(pattern: RegExp, expected: string): Reader<string> {
+  return { expected, read: (text) => (pattern.test(text) ? text : undefined) };
+}
+
+/** Providers change the shape of their tokens, so only what cannot go into a header is refused. */
+export const token: Reader<string> = {
+  expected: "the token alone, without spaces or accents; copy it again",
+  read: (text) => /^(?:(?:bot|bearer) +|bot(?=\d+:))?([!-~]+)$/i.exec(text)?.[1],
+};
+
+export function choice<const T extends string>(...words: T[]): Reader<T> {
+  return { expected: `one of ${words.join(", ")}`, read: (text) => words.find((word) => word === text.toLowerCase()) };
+}
+
+export const toggle: Reader<boolean> = {
+  expected: "on or off",
+  read: (text) => (/^(on|true|yes|1)$/i.test(text) ? true : /^(off|false|no|0)$/i.test(text) ? false : undefined),
+};
+
+/** Takes `128000`, `128,000`, `128_000` and `128k`, but not `128.000`, which has two readings. */
+export function whole(least: number, most = Number.POSITIVE_INFINITY): Reader<number> {
+  return {
+    expected: `a whole number ${Number.isFinite(most) ? `from ${least} to ${most}` : `of at least ${least}`}`,
+    read(text) {
+      const [, digits, unit = ""] = /^(\d+|\d{1,3}(?:[,_\s]\d{3})+)([km]?)$/.exec(text.toLowerCase()) ?? [];
+      const amount = Number(digits?.replace(/\D/g, "")) * ({ k: 1e3, m: 1e6 }[unit] ?? 1);
+      return amount >= least && amount <= most ? amount : undefined;
+    },
+  };
+}
+
+const LONGEST_WAIT_SECONDS = 86_400;
+
+export const seconds: Reader<number> = {
+  expected: `a number of seconds, above 0 and at most ${LONGEST_WAIT_SECONDS}`,
+  read(text) {
+    const amount = Number(/^(\d+(?:\.\d{1,2})?) ?s?$/.exec(text)?.[1]);
+    return amount > 0 && amount <= LONGEST_WAIT_SECONDS ? amount : undefined;
+  },
+};
+
+export function list(pattern: RegExp, expected: string): Reader<string[]> {
+  return {
+    expected: `${expected}, separated by commas`,
+    read(text) {
+      const items = text.split(/[\s,;[\]"']+/).filter(Boolean);
+      return items.every((item) => pattern.test(item)) ? [...new Set(items)] : undefined;
+    },
+  };
+}
+
+export function expandPath(text: string, { cwd, home }: Place): string {
+  return resolve(
+    cwd,
+    text.replace(/^(~|\$HOME|\$\{HOME\})(?=\/|$)/, () => home),
+  );
+}
+
+export const folder: Reader<string> = {
+  expected: "a folder that this user can open or create",
+  read(text, place) {
+    const path = expandPath(text, place);
+    try {
+      return statSync(path, { throwIfNoEntry: false })?.isDirectory() === false ? undefined : path;
+    } catch {
+      return undefined;
+    }
+  },
+};
+
+export const paths: Reader<string[]> = {
+  expected: "paths, separated by commas",
+  read: (text, place) =>
+    text.split(/[,;]|:(?=[/~])/).flatMap((path) => (path.trim() ? [expandPath(path.trim(), place)] : [])),
+};
+
+export function webAddress(example: string, ending = ""): Reader<string> {
+  return {
+    expected: `an http(s) address such as ${example}`,
+    read(text) {
+      if (!/^https?:\/\/\S+$/i.test(text) || !URL.canParse(text)) return undefined;
+      const address = new URL(text).href.replace(/\/+$/, "");
+      return address.endsWith(ending) ? address : undefined;
+    },
+  };
+}
+
+export const storeAddress: Reader<string> = {
+  expected: "a postgres:// or redis:// address, with symbols in its password percent-encoded; unset it for SQLite",
+  read: (text) =>
+    /^(postgres(ql)?|rediss?):\/\/[^\s#]+$/i.test(text) && URL.canParse(text) ? text.replace(/\/+$/, "") : undefined,
+};
+
+export const prices: Reader<NonNullable<ModelSettings["prices"]>> = {
+  expected: "dollars per million tokens as input,output or input,output,cached, such as 1.25,10,0.125",
+  read(text) {
+    const parts = text.split(/\s*[,;]\s*|\s+/).map((part) => Number(/^\$?(\d*\.?\d+)$/.exec(part)?.[1]));
+    const [input = Number.NaN, output = Number.NaN, cached = input] = parts;
+    // A cached price above the input price comes from a decimal comma or the wrong order.
+    return parts.length <= 3 && output >= 0 && cached <= input ? { input, output, cached } : undefined;
+  },
+};

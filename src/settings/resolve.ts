@@ -1,0 +1,101 @@
+import { homedir } from "node:os";
+import { unescape as percentDecode } from "node:querystring";
+import { modelsOf, type Need } from "./models.ts";
+import { expandPath, type Place } from "./readers.ts";
+import type { Settings } from "./settings.ts";
+import { readValues, type Values } from "./table.ts";
+
+const TURN_BACKSTOP = 100;
+
+export function placeOf(environment: NodeJS.ProcessEnv, cwd: string): Place {
+  return { cwd, home: environment.HOME || homedir() };
+}
+
+/** The data folder as far as the environment decides it, which is where a settings file is looked for. */
+export function defaultDataDir(environment: NodeJS.ProcessEnv, cwd: string = process.cwd()): string {
+  return expandPath(environment.GOALPOST_DATA_DIR?.trim() || "~/.goalpost", placeOf(environment, cwd));
+}
+
+/** Applies the defaults and the rules between settings. `settings` means nothing while there are problems. */
+export function resolveSettings(
+  texts: Record<string, string>,
+  cwd: string,
+): { settings: Settings; problems: string[]; warnings: string[] } {
+  const { values, problems } = readValues(texts, placeOf(texts, cwd));
+  const need: Need = (name, advice) => {
+    // A mistyped address already has its problem, and may well be a server that needs no key.
+    if (name === "OPENAI_API_KEY" && "OPENAI_BASE_URL" in values && !values.OPENAI_BASE_URL) return;
+    if (!(name in values)) problems.push(`${name} is not set. ${advice}`);
+  };
+  const maxTurns = values.GOALPOST_MAX_TURNS ?? 20;
+  const settings: Settings = {
+    ...modelsOf(values, need),
+    telegram: telegramOf(values, need),
+    discord: discordOf(values),
+    http: httpOf(values, need),
+    contextWindow: values.GOALPOST_CONTEXT_WINDOW ?? 128_000,
+    maxTurns: Math.min(maxTurns, TURN_BACKSTOP),
+    concurrency: values.GOALPOST_CONCURRENCY ?? 8,
+    dataDir: defaultDataDir(texts, cwd),
+    workspace: values.GOALPOST_WORKSPACE,
+    storeUrl: values.GOALPOST_STORE_URL,
+    sandbox: {
+      mode: values.GOALPOST_SANDBOX ?? "auto",
+      writablePaths: values.GOALPOST_SANDBOX_WRITABLE ?? [],
+      readablePaths: values.GOALPOST_SANDBOX_READABLE ?? [],
+      sharedVariables: values.GOALPOST_SANDBOX_VARIABLES ?? [],
+      network: values.GOALPOST_SANDBOX_NETWORK ?? true,
+    },
+    approvals: values.GOALPOST_APPROVALS ?? "risky",
+    approvalTimeoutMs: Math.round((values.GOALPOST_APPROVAL_SECONDS ?? 900) * 1000),
+    sendPacing: values.GOALPOST_SEND_PACING ?? true,
+    logLevel: values.GOALPOST_LOG_LEVEL ?? "info",
+    secrets: secretsOf(values),
+  };
+  const lowered = `GOALPOST_MAX_TURNS is lowered to ${TURN_BACKSTOP}, the most that any goal gets.`;
+  return { settings, problems, warnings: maxTurns > TURN_BACKSTOP ? [lowered] : [] };
+}
+
+function telegramOf(values: Values, need: Need): Settings["telegram"] {
+  const { TELEGRAM_BOT_TOKEN: token, TELEGRAM_WEBHOOK_URL: url, TELEGRAM_WEBHOOK_SECRET: secret } = values;
+  if (url) {
+    need("TELEGRAM_BOT_TOKEN", "Set it, or remove TELEGRAM_WEBHOOK_URL.");
+    need("TELEGRAM_WEBHOOK_SECRET", "A webhook needs one: set it to the output of `openssl rand -hex 24`.");
+    need("PORT", "Set it to the port on which the webhook arrives, or remove TELEGRAM_WEBHOOK_URL.");
+  }
+  if (secret) need("TELEGRAM_WEBHOOK_URL", "Set it, or remove TELEGRAM_WEBHOOK_SECRET to use long polling.");
+  if (!token) return undefined;
+  return {
+    token,
+    allowedUsers: values.TELEGRAM_ALLOWED_USERS ?? [],
+    apiRoot: values.TELEGRAM_API_ROOT,
+    webhook: url && secret ? { url, secret } : undefined,
+  };
+}
+
+function discordOf(values: Values): Settings["discord"] {
+  if (!values.DISCORD_BOT_TOKEN) return undefined;
+  return {
+    token: values.DISCORD_BOT_TOKEN,
+    allowedUsers: values.DISCORD_ALLOWED_USERS ?? [],
+    allowedRoles: values.DISCORD_ALLOWED_ROLES ?? [],
+    apiRoot: values.DISCORD_API_ROOT,
+  };
+}
+
+function httpOf(values: Values, need: Need): Settings["http"] {
+  if (values.PORT === undefined) return undefined;
+  need("GOALPOST_HTTP_TOKEN", "PORT starts a server, which needs one: try `openssl rand -hex 24`, or unset PORT.");
+  return { port: values.PORT, host: values.GOALPOST_HTTP_HOST ?? "127.0.0.1", token: values.GOALPOST_HTTP_TOKEN ?? "" };
+}
+
+function secretsOf(values: Values): string[] {
+  const secrets = Object.entries(values).flatMap(([name, value]) => {
+    if (typeof value !== "string") return [];
+    if (/_(TOKEN|KEY|SECRET)$/.test(name)) return [value];
+    if (!/_(URL|ROOT)$/.test(name)) return [];
+    const { password, searchParams } = new URL(value);
+    return [password, percentDecode(password), ...searchParams.getAll("password")];
+  });
+  return [...new Set(secrets)].filter(Boolean);
+}

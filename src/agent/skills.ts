@@ -1,0 +1,95 @@
+import { readdir, realpath } from "node:fs/promises";
+import { join, sep } from "node:path";
+import { messageOf, Refusal } from "../util/errors.ts";
+import { decodeText, oneLine } from "../util/text.ts";
+import { readStart } from "./files.ts";
+
+export interface Skill {
+  name: string;
+  description: string;
+  /** The real path of its SKILL.md. */
+  path: string;
+}
+
+const PROJECT_SKILL_FOLDERS = ["skills", ".agents/skills", ".claude/skills"];
+const MAX_SKILLS = 50;
+const MAX_ENTRIES_PER_FOLDER = 200;
+const FRONT_MATTER_BYTES = 4000;
+const SKILL_BYTES = 32_000;
+const NOTES_BYTES = 16_000;
+const NAME_CHARACTERS = 64;
+const DESCRIPTION_CHARACTERS = 200;
+const FRONT_MATTER = /^\s*---[ \t]*\n([\s\S]*?)\n---[ \t]*(?:\n|$)/;
+
+/** The project's skills first, so that one of them hides a shared skill of the same name. */
+export async function listSkills(roots: { folder: string; dataDir: string }): Promise<Skill[]> {
+  const shared = join(roots.dataDir, "skills");
+  const found = await Promise.all([
+    ...PROJECT_SKILL_FOLDERS.map((parent) => skillsIn(join(roots.folder, parent), roots.folder)),
+    skillsIn(shared, shared),
+  ]);
+  return found
+    .flat()
+    .filter((skill, index, all) => all.findIndex(({ name }) => name === skill.name) === index)
+    .slice(0, MAX_SKILLS);
+}
+
+export async function readSkill(skill: Skill): Promise<string> {
+  try {
+    if ((await realpath(skill.path)) !== skill.path) throw new Error("its path has become a link");
+    return (await readText(skill.path, SKILL_BYTES)).replace(FRONT_MATTER, "").trim();
+  } catch (error) {
+    throw new Refusal(`The skill ${skill.name} cannot be read (${messageOf(error)}). Check ${skill.path}.`);
+  }
+}
+
+export async function readProjectNotes(folder: string): Promise<string | undefined> {
+  const notes = await readInside(join(folder, "AGENTS.md"), folder, NOTES_BYTES);
+  return notes?.text.trim() || undefined;
+}
+
+async function skillsIn(parent: string, root: string): Promise<Skill[]> {
+  const entries = await readdir(parent).catch(() => []);
+  const skills: Skill[] = [];
+  for (const entry of entries.sort().slice(0, MAX_ENTRIES_PER_FOLDER)) {
+    const file = await readInside(join(parent, entry, "SKILL.md"), root, FRONT_MATTER_BYTES);
+    if (!file) continue;
+    const frontMatter = FRONT_MATTER.exec(file.text)?.[1] ?? "";
+    const firstLine = /[^\s#].*/.exec(file.text.replace(FRONT_MATTER, ""))?.[0] ?? "";
+    skills.push({
+      name: oneLine(fieldOf(frontMatter, "name") || entry, NAME_CHARACTERS),
+      description: oneLine(fieldOf(frontMatter, "description") || firstLine, DESCRIPTION_CHARACTERS),
+      path: file.path,
+    });
+  }
+  return skills;
+}
+
+/** A YAML text value: plain, quoted, or a block of indented lines. */
+function fieldOf(frontMatter: string, name: string): string {
+  const value = new RegExp(`^${name}:(.*(?:\\n+[ \\t].*)*)`, "im").exec(frontMatter)?.[1] ?? "";
+  return value
+    .trim()
+    .replace(/^[|>][+-]?\s+/, "")
+    .replace(/^(["'])(.*)\1$/s, "$2");
+}
+
+/** This runs outside the sandbox on files that the agent can write, so a link must not lead out of `root`. */
+async function readInside(
+  file: string,
+  root: string,
+  limit: number,
+): Promise<{ path: string; text: string } | undefined> {
+  try {
+    const path = await realpath(file);
+    return path.startsWith(join(await realpath(root), sep)) ? { path, text: await readText(path, limit) } : undefined;
+  } catch {
+    // Missing, unreadable or not a regular file: there is nothing to offer.
+    return undefined;
+  }
+}
+
+async function readText(path: string, limit: number): Promise<string> {
+  const { bytes, size } = await readStart(path, limit);
+  return decodeText(bytes) + (size > limit ? `\n[Cut here. The rest is in ${path}.]` : "");
+}

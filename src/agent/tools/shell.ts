@@ -1,0 +1,35 @@
+import { z } from "zod";
+import { riskOf } from "../../workspace/risk.ts";
+import { defineTool } from "../tool.ts";
+import type { Tool } from "../types.ts";
+
+const DEFAULT_TIMEOUT_SECONDS = 120;
+const MAX_TIMEOUT_SECONDS = 30 * 60;
+
+export const shellTool: Tool = defineTool({
+  name: "shell",
+  description:
+    "Run a shell command, starting in the project folder. " +
+    `Times out after ${DEFAULT_TIMEOUT_SECONDS} s by default, ${MAX_TIMEOUT_SECONDS} at most. ` +
+    "With background, returns a pid at once.",
+  input: z.object({
+    command: z.string().min(1),
+    timeout_seconds: z.number().min(0).optional(),
+    background: z.boolean().optional(),
+  }),
+  async run({ command, timeout_seconds, background }, { workspace, signal, approve }) {
+    await approve(command, riskOf(command, workspace));
+    signal.throwIfAborted();
+    if (background) return `Started in the background with pid ${await workspace.start(command)}.`;
+
+    const seconds = Math.min(timeout_seconds || DEFAULT_TIMEOUT_SECONDS, MAX_TIMEOUT_SECONDS);
+    const { exitCode, timedOut, output } = await workspace.run(command, { timeoutMs: seconds * 1000, signal });
+    if (exitCode === 0) return { text: output || "(no output)", exitCode, failed: false };
+    const ending = timedOut
+      ? `Timed out after ${seconds} s. Raise timeout_seconds, or use background.`
+      : exitCode === null
+        ? "Ended by a signal."
+        : `Exit code ${exitCode}.`;
+    return { text: `${output.trimEnd()}\n[${ending}]`.trimStart(), exitCode, failed: true };
+  },
+});

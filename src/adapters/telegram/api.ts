@@ -1,0 +1,61 @@
+import { Api, GrammyError, HttpError } from "grammy";
+import type { TelegramSettings } from "../../settings/settings.ts";
+import { codeOf, messageOf } from "../../util/errors.ts";
+import { DeliveryError, type DeliveryProblem } from "../adapter.ts";
+
+export const DEFAULT_API_ROOT = "https://api.telegram.org";
+export const UPDATE_KINDS = ["message", "callback_query", "my_chat_member"] as const;
+
+const CANNOT_WRITE =
+  /chat not found|thread not found|TOPIC_(CLOSED|DELETED)|no rights to send a|rights to send text|CHAT_WRITE_FORBIDDEN/i;
+
+/** With `signal`, every call ends when it is aborted. */
+export function createApi(settings: TelegramSettings, timeoutMs: number, signal?: AbortSignal): Api {
+  const api = new Api(settings.token, {
+    apiRoot: settings.apiRoot ?? DEFAULT_API_ROOT,
+    timeoutSeconds: timeoutMs / 1000,
+  });
+  // grammY declares a polyfill's signal type, and takes the native one as well.
+  if (signal) api.config.use((call, method, payload) => call(method, payload, signal as Parameters<typeof call>[2]));
+  return api;
+}
+
+export function chatIdOf(chat: number, topic?: number): string {
+  return topic === undefined ? `telegram:${chat}` : `telegram:${chat}:${topic}`;
+}
+
+export function targetOf(chatId: string): { chat: number; topic?: number } {
+  const [, chat, topic] = chatId.split(":");
+  return { chat: Number(chat), topic: topic === undefined ? undefined : Number(topic) };
+}
+
+/** Whether Telegram answered with `status`, and with words that match `description`. */
+export function isAnswer(error: unknown, status: number, description: RegExp = /^/): boolean {
+  return error instanceof GrammyError && error.error_code === status && description.test(error.description);
+}
+
+/** The cause in words. The text of a network error holds the URL, and so the token: only its code is used. */
+export function describe(error: unknown): string {
+  if (error instanceof GrammyError) return `Telegram answered ${error.error_code}: ${error.description}`;
+  if (error instanceof HttpError) return `Telegram could not be reached (${codeOf(error.error) ?? "no valid answer"})`;
+  return messageOf(error);
+}
+
+export function retryAfterMs(error: unknown): number | undefined {
+  const seconds = error instanceof GrammyError ? error.parameters.retry_after : undefined;
+  return seconds === undefined ? undefined : seconds * 1000;
+}
+
+export function toDeliveryError(error: unknown): DeliveryError {
+  return error instanceof DeliveryError ? error : new DeliveryError(describe(error), problemOf(error));
+}
+
+function problemOf(error: unknown): DeliveryProblem {
+  if (!(error instanceof GrammyError)) return { kind: "retry" };
+  const movedTo = error.parameters.migrate_to_chat_id;
+  if (movedTo !== undefined) return { kind: "moved", to: chatIdOf(movedTo) };
+  if (isAnswer(error, 403) || isAnswer(error, 400, CANNOT_WRITE)) return { kind: "gone" };
+  if (isAnswer(error, 400) || isAnswer(error, 413)) return { kind: "rejected" };
+  // A revoked token is among these, so that messages are kept until the operator replaces it.
+  return { kind: "retry", afterMs: retryAfterMs(error) };
+}

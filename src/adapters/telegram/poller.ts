@@ -1,0 +1,91 @@
+import type { Api } from "grammy";
+import type { Update } from "grammy/types";
+import { messageOf } from "../../util/errors.ts";
+import { isAnswer, UPDATE_KINDS } from "./api.ts";
+import type { Connection } from "./connection.ts";
+import type { Receiver } from "./receiver.ts";
+
+const BATCH_SIZE = 100;
+
+/** Long polling that confirms an update only once it is stored, which grammY's own loop and runner do not promise. */
+export class Poller {
+  readonly #api: Api;
+  readonly #receiver: Receiver;
+  readonly #connection: Connection;
+  /** Stored, but behind one that is not, so Telegram sends them again. */
+  readonly #stored = new Set<number>();
+  #offset?: number;
+
+  constructor(api: Api, receiver: Receiver, connection: Connection) {
+    this.#api = api;
+    this.#receiver = receiver;
+    this.#connection = connection;
+  }
+
+  /** Resolves once the backlog is stored, and goes on polling until the adapter stops. */
+  async start(pollSeconds: number): Promise<void> {
+    const { signal } = this.#connection;
+    let isDrained = false;
+    while (!isDrained && !signal.aborted) isDrained = await this.#poll(0);
+    void (async (): Promise<void> => {
+      // After a failure a poll that answers at once shows the recovery sooner.
+      while (!signal.aborted) await this.#poll(this.#connection.isHealthy ? pollSeconds : 0);
+    })();
+  }
+
+  /** Resolves to whether everything that was waiting is stored. */
+  async #poll(timeout: number): Promise<boolean> {
+    try {
+      const updates = await this.#fetch(timeout);
+      // That call confirmed the offset. Keeping it would drop updates when Telegram renumbers after an idle week.
+      this.#offset = undefined;
+      await this.#store(updates);
+      this.#connection.succeeded();
+      return updates.length < BATCH_SIZE;
+    } catch (error) {
+      await this.#connection.backOff(error);
+      return false;
+    }
+  }
+
+  async #fetch(timeout: number): Promise<Update[]> {
+    const request = { offset: this.#offset, limit: BATCH_SIZE, timeout, allowed_updates: UPDATE_KINDS };
+    try {
+      return await this.#api.getUpdates(request);
+    } catch (error) {
+      if (!isAnswer(error, 409, /webhook is active/)) throw error;
+      await this.#api.deleteWebhook();
+      return this.#api.getUpdates(request);
+    }
+  }
+
+  async #store(updates: Update[]): Promise<void> {
+    const results = await Promise.allSettled(
+      byChat(updates).map(async (lane) => {
+        for (const update of lane.filter(({ update_id }) => !this.#stored.has(update_id))) {
+          this.#connection.signal.throwIfAborted();
+          await this.#receiver.receive(update);
+          this.#stored.add(update.update_id);
+        }
+      }),
+    );
+    for (const { update_id } of updates) {
+      if (!this.#stored.delete(update_id)) break;
+      this.#offset = update_id + 1;
+    }
+    const failure = results.find((result) => result.status === "rejected");
+    if (failure) throw new Error(`An update could not be stored: ${messageOf(failure.reason)}`);
+  }
+}
+
+/** Each list is stored in order, and the lists side by side. */
+function byChat(updates: Update[]): Update[][] {
+  // A migration makes two chat ids one conversation.
+  if (updates.some(({ message }) => message?.migrate_to_chat_id)) return [updates];
+  const lanes = new Map<number | undefined, Update[]>();
+  for (const update of updates) {
+    const chat = (update.message ?? update.callback_query?.message ?? update.my_chat_member)?.chat?.id;
+    lanes.set(chat, [...(lanes.get(chat) ?? []), update]);
+  }
+  return [...lanes.values()];
+}

@@ -1,0 +1,76 @@
+import type { Update, UserFromGetMe } from "grammy/types";
+import { messageOf } from "../../util/errors.ts";
+import type { Log } from "../../util/log.ts";
+import type { Host, Incoming } from "../adapter.ts";
+import { chatIdOf } from "./api.ts";
+import type { Sender } from "./sender.ts";
+import { Translator } from "./translator.ts";
+
+const NOT_STORED = "Your message could not be stored yet. It will be tried again, so there is no need to resend it.";
+const MAX_WARNED_UPDATES = 1000;
+
+/** Hands updates to the gateway, whether they came by polling or by webhook. */
+export class Receiver {
+  readonly #host: Host;
+  readonly #translator: Translator;
+  readonly #sender: Sender;
+  readonly #log: Log;
+  readonly #warned = new Set<number>();
+
+  constructor(host: Host, me: UserFromGetMe, sender: Sender, log: Log) {
+    this.#host = host;
+    this.#translator = new Translator(me);
+    this.#sender = sender;
+    this.#log = log;
+  }
+
+  /** Rejects only if the update could not be stored, and so must be delivered again. */
+  async receive(update: Update): Promise<void> {
+    let store: (() => Promise<void>) | undefined;
+    try {
+      store = this.#read(update);
+    } catch (error) {
+      this.#log.warn({ update: update.update_id, error: messageOf(error) }, "Skipped a malformed Telegram update");
+    }
+    await store?.();
+  }
+
+  #read(update: Update): (() => Promise<void>) | undefined {
+    const { message, callback_query: query, my_chat_member: membership } = update;
+    if (membership && ["kicked", "left"].includes(membership.new_chat_member.status)) {
+      const chat = chatIdOf(membership.chat.id);
+      const reason = membership.chat.type === "private" ? "the bot was blocked" : "the bot was removed from the group";
+      return () => this.#leave(chat, reason);
+    }
+    if (message?.migrate_to_chat_id) {
+      const [from, to] = [chatIdOf(message.chat.id), chatIdOf(message.migrate_to_chat_id)];
+      return () => this.#host.chatMoved(from, to);
+    }
+    const incoming = query ? this.#translator.button(query) : message && this.#translator.message(message);
+    if (!incoming && query) this.#sender.answerButton(query.id);
+    return incoming && (() => this.#store(incoming, update));
+  }
+
+  async #store(incoming: Incoming, { update_id: id, callback_query: query }: Update): Promise<void> {
+    const tell = (notice?: string): void => {
+      if (query) this.#sender.answerButton(query.id, notice);
+      else if (notice) this.#sender.notify(incoming, notice);
+    };
+    try {
+      const receipt = await this.#host.receive(incoming);
+      this.#warned.delete(id);
+      tell(receipt.status === "refused" ? receipt.notice : undefined);
+    } catch (error) {
+      if (!this.#warned.has(id) && this.#warned.size < MAX_WARNED_UPDATES) {
+        this.#warned.add(id);
+        tell(NOT_STORED);
+      }
+      throw error;
+    }
+  }
+
+  async #leave(chat: string, reason: string): Promise<void> {
+    const topics = (await this.#host.busyChats()).filter((busy) => busy.startsWith(`${chat}:`));
+    for (const gone of [chat, ...topics]) await this.#host.chatGone(gone, reason);
+  }
+}

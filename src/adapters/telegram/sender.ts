@@ -1,0 +1,173 @@
+import { stat } from "node:fs/promises";
+import { type Api, InputFile } from "grammy";
+import type { InlineKeyboardButton, InlineKeyboardMarkup, Message, MessageEntity } from "grammy/types";
+import type { Log } from "../../util/log.ts";
+import { head } from "../../util/text.ts";
+import { type Button, DeliveryError, type Incoming, type Outgoing, type SendStep } from "../adapter.ts";
+import { Pacer } from "../pacer.ts";
+import { describe, isAnswer, targetOf, toDeliveryError } from "./api.ts";
+import { withoutPings } from "./mentions.ts";
+import { renderTelegram } from "./render.ts";
+import { MAX_UPLOAD_BYTES } from "./transfer.ts";
+import { messageIdOf } from "./translator.ts";
+
+const MAX_TEXT = 4096;
+const MAX_CAPTION = 1024;
+const MAX_BUTTON_ANSWER = 200;
+const MAX_WAITING_NOTICES = 100;
+const MAX_BUTTONS_PER_ROW = 3;
+/** About what a phone shows across one row of buttons before it cuts the labels. */
+const ROW_CHARACTERS = 33;
+const NO_PREVIEW = { link_preview_options: { is_disabled: true } };
+
+interface Chunk {
+  text: string;
+  entities: MessageEntity[];
+}
+
+type Extras = Pick<
+  NonNullable<Parameters<Api["sendMessage"]>[2]>,
+  "message_thread_id" | "disable_notification" | "reply_parameters" | "reply_markup"
+>;
+
+/** Everything the bot writes to Telegram. */
+export class Sender {
+  readonly #api: Api;
+  readonly #uploads: Api;
+  readonly #log: Log;
+  /** Telegram allows about 1 message a second in a chat, 20 a minute in a group and 30 a second in all. */
+  readonly #pacers?: Record<"private" | "group" | "all", Pacer>;
+  #waitingNotices = 0;
+
+  constructor(api: Api, uploads: Api, { log, pacing }: { log: Log; pacing: boolean }) {
+    this.#api = api;
+    this.#uploads = uploads;
+    this.#log = log;
+    if (pacing) this.#pacers = { private: new Pacer(5, 5000), group: new Pacer(10, 31_000), all: new Pacer(25, 1000) };
+  }
+
+  prepare(chatId: string, { markdown, loud, buttons, file, answers }: Outgoing): SendStep[] {
+    const { chat, topic } = targetOf(chatId);
+    const chunks = renderTelegram(markdown);
+    const caption = file && chunks.length === 1 && isCaption(chunks[0]) ? chunks.pop() : undefined;
+    const sends = chunks.map((chunk) => (extras: Extras) => this.#sendText(chat, chunk, extras));
+    if (file) sends.push((extras) => this.#sendFile(chat, file, caption, extras));
+    // In a group, the reply shows whose message this answers.
+    const repliesTo = isGroup(chat) && answers ? messageIdOf(answers) : undefined;
+    return sends.map((send, index) => async () => {
+      const extras: Extras = { message_thread_id: topic, disable_notification: !loud || index > 0 };
+      if (index === 0 && repliesTo)
+        extras.reply_parameters = { message_id: repliesTo, allow_sending_without_reply: true };
+      if (index === sends.length - 1) extras.reply_markup = keyboardOf(buttons);
+      return String((await send(extras).catch(failDelivery)).message_id);
+    });
+  }
+
+  async edit(chatId: string, messageId: string, card: Outgoing): Promise<void> {
+    const { chat } = targetOf(chatId);
+    const [chunk = { text: "", entities: [] }] = renderTelegram(card.markdown);
+    const extras = { reply_markup: keyboardOf(card.buttons), ...NO_PREVIEW };
+    await withEntities(chunk, async (entities) => {
+      await this.#pace(chat, "card");
+      return this.#api.editMessageText(chat, Number(messageId), chunk.text, { entities, ...extras });
+    }).catch((error) => isAnswer(error, 400, /not modified/) || failDelivery(error));
+  }
+
+  async pin(chatId: string, messageId: string, pinned: boolean): Promise<void> {
+    const { chat } = targetOf(chatId);
+    await this.#pace(chat, "card");
+    const call = pinned
+      ? this.#api.pinChatMessage(chat, Number(messageId), { disable_notification: true })
+      : this.#api.unpinChatMessage(chat, Number(messageId));
+    await call.catch((error) => toDeliveryError(error).problem.kind === "rejected" || failDelivery(error));
+  }
+
+  async typing(chatId: string): Promise<void> {
+    const { chat, topic } = targetOf(chatId);
+    await this.#api.sendChatAction(chat, "typing", { message_thread_id: topic }).catch(failDelivery);
+  }
+
+  /** One attempt at a plain message, in the background. */
+  notify(incoming: Incoming, notice: string): void {
+    if (this.#waitingNotices >= MAX_WAITING_NOTICES) return;
+    const { chat, topic } = targetOf(incoming.chat);
+    this.#waitingNotices++;
+    this.#sendText(chat, { text: head(notice, MAX_TEXT), entities: [] }, { message_thread_id: topic })
+      .catch((error) => this.#log.warn({ error: describe(error) }, "A Telegram notice was not delivered"))
+      .finally(() => this.#waitingNotices--);
+  }
+
+  /** Stops the button's spinner, in the background. */
+  answerButton(queryId: string, notice?: string): void {
+    this.#api
+      .answerCallbackQuery(queryId, notice ? { text: head(notice, MAX_BUTTON_ANSWER), show_alert: true } : {})
+      .catch((error) => this.#log.debug({ error: describe(error) }, "A Telegram button press was not answered"));
+  }
+
+  #sendText(chat: number, chunk: Chunk, extras: Extras): Promise<Message> {
+    return withEntities(chunk, async (entities) => {
+      await this.#pace(chat, "message");
+      return this.#api.sendMessage(chat, chunk.text, { entities, ...extras, ...NO_PREVIEW });
+    });
+  }
+
+  async #sendFile(
+    chat: number,
+    { path, name }: NonNullable<Outgoing["file"]>,
+    caption: Chunk | undefined,
+    extras: Extras,
+  ): Promise<Message> {
+    const found = await stat(path).catch(() => undefined);
+    if (!found?.isFile()) throw new DeliveryError(`${name} no longer exists`, { kind: "rejected" });
+    if (found.size === 0 || found.size > MAX_UPLOAD_BYTES) {
+      throw new DeliveryError(`Telegram takes files of 1 byte to 50 MB, and ${name} is not one`, { kind: "rejected" });
+    }
+    return withEntities(caption ?? { text: "", entities: [] }, async (entities) => {
+      await this.#pace(chat, "message");
+      // grammY writes the name into a multipart header unquoted.
+      const file = new InputFile(path, name.replace(/[\p{Cc}";\\]/gu, "_"));
+      return this.#uploads.sendDocument(chat, file, { caption: caption?.text, caption_entities: entities, ...extras });
+    });
+  }
+
+  /** A group has one allowance over all its topics. In a private chat, card updates do not delay replies. */
+  async #pace(chat: number, kind: "message" | "card"): Promise<void> {
+    await (isGroup(chat) ? this.#pacers?.group.wait(`${chat}`) : this.#pacers?.private.wait(`${chat} ${kind}`));
+    await this.#pacers?.all.wait("all");
+  }
+}
+
+/** Makes the call with the chunk's formatting, and once more without if that is what Telegram rejects. */
+async function withEntities<T>({ text, entities }: Chunk, call: (entities: MessageEntity[]) => Promise<T>): Promise<T> {
+  try {
+    return await call(withoutPings(text, entities));
+  } catch (error) {
+    if (!isAnswer(error, 400, /entit(y|ies)|\bURL\b/i)) throw error;
+    return call(withoutPings(text, []));
+  }
+}
+
+function failDelivery(error: unknown): never {
+  throw toDeliveryError(error);
+}
+
+function isGroup(chat: number): boolean {
+  return chat < 0;
+}
+
+function isCaption(chunk: Chunk | undefined): boolean {
+  return chunk !== undefined && chunk.text.length <= MAX_CAPTION;
+}
+
+function keyboardOf(buttons: Button[] = []): InlineKeyboardMarkup | undefined {
+  const rows: InlineKeyboardButton[][] = [];
+  for (const { label, data } of buttons.filter(({ opensForm }) => !opensForm)) {
+    const button = { text: label, callback_data: data };
+    const widened = [...(rows.at(-1) ?? []), button];
+    // The buttons of a row are equally wide, so the longest label decides.
+    const fits = widened.every(({ text }) => text.length * widened.length <= ROW_CHARACTERS);
+    if (rows.length > 0 && fits && widened.length <= MAX_BUTTONS_PER_ROW) rows.at(-1)?.push(button);
+    else rows.push([button]);
+  }
+  return rows.length > 0 ? { inline_keyboard: rows } : undefined;
+}

@@ -1,0 +1,122 @@
+import type { CallbackQuery, Message, User, UserFromGetMe } from "grammy/types";
+import { type Attachment, type Incoming, incomingSchema } from "../adapter.ts";
+import { chatIdOf } from "./api.ts";
+import { typedText } from "./typed-text.ts";
+
+/** Clients cut a long paste anywhere past half of the 4,096 limit. */
+const SHORTEST_SPLIT_PIECE = 2000;
+const CONTINUATION_SECONDS = 3;
+const MAX_OPEN_SERIES = 1000;
+
+/** `animation` and `venue` messages also carry `document` and `location`, so these are looked for first. */
+const UNSUPPORTED = [
+  ...["animation", "video", "video_note", "sticker", "story", "venue", "location"],
+  ...["contact", "poll", "dice", "game", "checklist", "paid_media"],
+];
+
+/** A split paste or an album in a group, where only the first message addresses the bot. */
+interface Series {
+  first: number;
+  /** Set once the final piece of a paste has come. */
+  last?: number;
+  date: number;
+  album?: string;
+}
+
+/** Turns Telegram's messages into the gateway's. The same message always gives the same result. */
+export class Translator {
+  readonly #me: UserFromGetMe;
+  readonly #series = new Map<string, Series>();
+
+  constructor(me: UserFromGetMe) {
+    this.#me = me;
+  }
+
+  /** Gives nothing for a message that is not from a person to this bot, and throws for a malformed one. */
+  message(message: Message): Incoming | undefined {
+    // With `sender_chat`, `from` is a placeholder that all anonymous admins share.
+    if (!message.from || message.from.is_bot || message.sender_chat) return undefined;
+    const raw = message.text ?? message.caption ?? "";
+    const attachment = attachmentOf(message);
+    if (!raw && !attachment) return undefined;
+
+    const { text, addressee } = typedText(raw, message.entities ?? message.caption_entities ?? [], this.#me);
+    // In a forum, a message that replies to nothing is delivered as a reply to the start of its topic.
+    const replied = message.reply_to_message?.forum_topic_created ? undefined : message.reply_to_message;
+    const isPrivate = message.chat.type === "private";
+    const isAddressed = addressee ? addressee === "bot" : replied?.from?.id === this.#me.id;
+    const mayContinue = raw.length >= SHORTEST_SPLIT_PIECE || message.media_group_id !== undefined;
+    if (!isPrivate && !this.#countsInGroup(message, isAddressed, mayContinue)) return undefined;
+
+    return incomingSchema.parse({
+      // Numbering starts again under a new bot token and in a supergroup, so the date is part of the id.
+      id: `${message.message_id}-${message.date}`,
+      chat: chatOf(message),
+      sender: senderOf(message.from),
+      text,
+      isPrivate,
+      mayContinue: mayContinue || undefined,
+      attachments: attachment && [attachment],
+      quoted: message.quote?.text ?? replied?.text ?? replied?.caption,
+    });
+  }
+
+  button({ id, from, message, data }: CallbackQuery): Incoming | undefined {
+    if (!message || !data || from.is_bot) return undefined;
+    return incomingSchema.parse({
+      id: `button-${id}`,
+      chat: chatOf(message),
+      sender: senderOf(from),
+      text: data,
+      isPrivate: message.chat.type === "private",
+      isButton: true,
+    });
+  }
+
+  #countsInGroup(message: Message, isAddressed: boolean, mayContinue: boolean): boolean {
+    const { message_id: id, date, media_group_id: album } = message;
+    const key = `${chatOf(message)} ${message.from?.id}`;
+    const series = this.#series.get(key);
+    const follows =
+      series !== undefined &&
+      id >= series.first &&
+      id <= (series.last ?? id) &&
+      album === series.album &&
+      (album !== undefined || date - series.date <= CONTINUATION_SECONDS);
+    if (follows) Object.assign(series, { date, last: mayContinue ? series.last : id });
+    else if (isAddressed && mayContinue) {
+      this.#series.delete(key);
+      this.#series.set(key, { first: id, date, album });
+      const [oldest = key] = this.#series.keys();
+      if (this.#series.size > MAX_OPEN_SERIES) this.#series.delete(oldest);
+    }
+    return isAddressed || follows;
+  }
+}
+
+/** The Telegram message behind an `Incoming.id`. A button press has none. */
+export function messageIdOf(incomingId: string): number | undefined {
+  return Number.parseInt(incomingId, 10) || undefined;
+}
+
+function chatOf(message: Pick<Message, "chat" | "is_topic_message" | "message_thread_id">): string {
+  return chatIdOf(message.chat.id, message.is_topic_message ? message.message_thread_id : undefined);
+}
+
+function senderOf(user: User): Incoming["sender"] {
+  return { id: String(user.id), name: [user.first_name, user.last_name].filter(Boolean).join(" ") };
+}
+
+function attachmentOf(message: Message): Attachment | undefined {
+  const unsupported = UNSUPPORTED.find((kind) => kind in message);
+  if (unsupported) return { kind: "unsupported", name: unsupported.replace("_", " "), reference: "" };
+  const { photo, document, voice, audio } = message;
+  const file = photo?.at(-1) ?? document ?? voice ?? audio;
+  if (!file) return undefined;
+  const stored = { size: file.file_size, reference: file.file_id };
+  if (photo) return { kind: "photo", name: `photo-${message.message_id}.jpg`, ...stored };
+  if (document) return { kind: "document", name: document.file_name ?? `file-${message.message_id}`, ...stored };
+  // Transcription services go by the extension, and know Telegram's `.oga` only as `.ogg`.
+  const name = audio?.file_name?.replace(/\.(oga|opus)$/i, ".ogg") ?? `voice-${message.message_id}.ogg`;
+  return { kind: "voice", name, ...stored };
+}

@@ -22,6 +22,7 @@ export class Connection {
   readonly #log: Log;
   #problem: string | undefined = "connecting";
   #lastGood?: number;
+  #nextDue = Infinity;
   #backoffMs = 0;
 
   constructor(signal: AbortSignal, timings: Timings, log: Log) {
@@ -31,21 +32,24 @@ export class Connection {
   }
 
   get isHealthy(): boolean {
-    return this.#problem === undefined && !this.signal.aborted;
+    return this.#problem === undefined;
   }
 
   health(): Health {
-    const state = this.signal.aborted ? "stopped" : (this.#problem ?? "connected");
+    const stall = Date.now() > this.#nextDue ? "polling has stalled" : undefined;
+    const problem = this.signal.aborted ? "stopped" : (this.#problem ?? stall);
     const age = this.#lastGood && `; last good contact ${Math.round((Date.now() - this.#lastGood) / 1000)} s ago`;
-    return { ok: this.isHealthy, detail: `${state}${age ?? ""}` };
+    return { ok: problem === undefined, detail: `${problem ?? "connected"}${age ?? ""}` };
   }
 
-  /** The backoff outlasts the first success, or two bots on one token would take turns at full speed. */
-  succeeded(): void {
+  /** `repeats` says that another success is due, so that its absence counts as a fault. */
+  succeeded({ repeats }: { repeats: boolean }): void {
+    // The backoff outlasts the first success, or two bots on one token would take turns at full speed.
     if (this.isHealthy) this.#backoffMs = 0;
     else if (this.#backoffMs > 0) this.#log.info("Telegram is connected again");
     this.#problem = undefined;
     this.#lastGood = Date.now();
+    if (repeats) this.#nextDue = this.#lastGood + this.#timings.pollSeconds * 1000 + this.#timings.requestMs;
   }
 
   /** Records the failure and waits until the next attempt is due, or the adapter stops. */

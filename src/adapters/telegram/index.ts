@@ -49,7 +49,7 @@ export function createTelegramAdapter(
     receiver = new Receiver(host, me, sender, log);
     if (webhook) {
       const extras = { secret_token: webhook.secret, allowed_updates: UPDATE_KINDS };
-      if (await setUp(() => setupApi.setWebhook(webhook.url, extras))) connection.succeeded();
+      if (await setUp(() => setupApi.setWebhook(webhook.url, extras))) connection.succeeded({ repeats: false });
     } else {
       await new Poller(pollApi, receiver, connection).start(timings.pollSeconds);
     }

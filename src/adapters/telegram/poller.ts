@@ -40,7 +40,7 @@ export class Poller {
       // That call confirmed the offset. Keeping it would drop updates when Telegram renumbers after an idle week.
       this.#offset = undefined;
       await this.#store(updates);
-      this.#connection.succeeded();
+      this.#connection.succeeded({ repeats: true });
       return updates.length < BATCH_SIZE;
     } catch (error) {
       await this.#connection.backOff(error);

@@ -1,0 +1,106 @@
+import { once } from "node:events";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { type AddressInfo, createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { membersOf } from "../../src/workspace/process-identity.ts";
+import { probeSandbox } from "../../src/workspace/sandbox.ts";
+import { until } from "../support/until.ts";
+import { setUp, startOtherProcess, temporaryFolder, UNCONFINED, write } from "./setup.ts";
+
+const { program } = await probeSandbox({ ...UNCONFINED, mode: "auto" });
+const sandbox = { mode: "bubblewrap" } as const;
+
+test("without bubblewrap, auto says so and bubblewrap refuses", async () => {
+  vi.stubEnv("PATH", temporaryFolder());
+  const { workspaces } = await setUp({ sandbox: { mode: "auto" } });
+  expect(workspaces.confinement).toEqual({ confined: false, detail: expect.stringContaining("unconfined") });
+  await expect(setUp({ sandbox })).rejects.toThrow("not installed");
+});
+
+describe.skipIf(!program)("in bubblewrap", () => {
+  test("secrets are out of sight, even inside the folder", async () => {
+    const root = temporaryFolder();
+    const folder = join(root, "project");
+    const secrets = ["config/.env", "data/mcp.json", "data/chats/other/file", "home/.ssh/id", "home/.netrc", "extra/x"];
+    write(folder, Object.fromEntries(secrets.map((name) => [name, "needle"])));
+    write(folder, { "data/skills/SKILL.md": "needle", "home/.aws/config": "needle", "home/.npmrc": "_auth=needle" });
+    vi.stubEnv("HOME", join(folder, "home"));
+    const { run } = await setUp(
+      {
+        sandbox: { ...sandbox, readablePaths: [join(folder, "home/.aws")] },
+        dataDir: join(folder, "data"),
+        settingsFile: join(folder, "config/.env"),
+        hiddenPaths: [join(folder, "extra")],
+      },
+      root,
+    );
+    await run("mv config moved; mv home away; rm -rf data/skills extra; echo x > config/.env");
+    expect((await run("grep -rl needle config data extra home moved 2>/dev/null | sort")).output).toContain(
+      "data/skills/SKILL.md\n",
+    );
+    expect((await run("grep -rl needle . | grep -v -e SKILL.md -e .aws/config")).output).toBe("");
+    for (const name of secrets) expect(readFileSync(join(folder, name), "utf8")).toBe("needle");
+    expect((await run("cat home/.aws/config")).output).toBe("needle");
+    expect((await run(`test -e /proc/${process.pid} || grep CapEff /proc/self/status`)).output).toMatch(
+      /^CapEff:\s0+\n$/,
+    );
+  });
+
+  test("only the chat's own and shared folders can be written", async () => {
+    const root = temporaryFolder();
+    write(root, { "shared/a": "", "readable/a": "", "outside/a": "" });
+    const paths = { writablePaths: [join(root, "shared")], readablePaths: [join(root, "readable")] };
+    const { run } = await setUp({ sandbox: { ...sandbox, ...paths } }, root);
+    const own = 'b ../shared/b "$GOALPOST_SCRATCHPAD/b" "$XDG_CACHE_HOME/b" "$TMPDIR/goalpost-own"';
+    expect(await run(`touch ${own}`)).toMatchObject({ exitCode: 0 });
+    expect(await run(`ls ${own}`)).toMatchObject({ exitCode: 0 });
+    await run("touch ../outside/b ../readable/b");
+    expect(["shared", "readable", "outside"].map((name) => readdirSync(join(root, name)).length)).toEqual([2, 1, 1]);
+    expect(existsSync(join(tmpdir(), "goalpost-own"))).toBe(false);
+    expect((await run('rmdir "$GOALPOST_SCRATCHPAD/output"')).exitCode).toBe(1);
+  });
+
+  test.each([
+    ["npm", "npm install --offline --no-audit ./library && node -e 'require(\"library\")'"],
+    ["python3", "python3 -c 'import tempfile, multiprocessing; tempfile.mkstemp(); multiprocessing.Lock()'"],
+    ["git", "git init -q && git add -A && git commit -qm first"],
+  ])("%s still works", async (name, command) => {
+    const { run, folder } = await setUp({ sandbox });
+    write(folder, {
+      "package.json": "{}",
+      "library/package.json": '{"name":"library","version":"1.0.0"}',
+      "library/index.js": "",
+    });
+    const { exitCode, output } = await run(command);
+    expect(exitCode, `${name}: ${output}`).toBe(0);
+  });
+
+  test.each([true, false])("network: %s", async (network) => {
+    const server = createServer((socket) => socket.destroy()).listen(0, "127.0.0.1");
+    onTestFinished(() => void server.close());
+    await once(server, "listening");
+    const { run } = await setUp({ sandbox: { ...sandbox, network } });
+    const { exitCode } = await run(`: < /dev/tcp/127.0.0.1/${(server.address() as AddressInfo).port}`);
+    expect(exitCode).toBe(network ? 0 : 1);
+  });
+
+  test("a command that is ended may clean up first", async () => {
+    const { start, processes } = await setUp({ sandbox });
+    const pid = await start("trap 'echo bye; exit' TERM; sleep 60 & echo up; wait");
+    await until(() => processes.output(pid));
+    await processes.kill(pid);
+    expect(await processes.output(pid)).toContain("bye");
+    expect(membersOf(pid)).toEqual([]);
+  });
+
+  test("commands die with Goalpost", async () => {
+    const root = temporaryFolder();
+    const { pid, crash } = await startOtherProcess(root, "touch up; sleep 60", "bubblewrap");
+    await until(() => existsSync(join(root, "project/up")));
+    expect(membersOf(pid)).not.toEqual([]);
+    await crash();
+    await until(() => membersOf(pid).length === 0);
+  });
+});

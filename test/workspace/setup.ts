@@ -1,0 +1,77 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { onTestFinished, vi } from "vitest";
+import { createLog } from "../../src/util/log.ts";
+import { createWorkspaces, type WorkspacesOptions } from "../../src/workspace/index.ts";
+import type { SandboxSettings } from "../../src/workspace/types.ts";
+
+export const UNCONFINED: SandboxSettings = {
+  mode: "off",
+  writablePaths: [],
+  readablePaths: [],
+  sharedVariables: [],
+  network: true,
+};
+
+export function temporaryFolder() {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), "goalpost-workspace-")));
+  onTestFinished(() => {
+    vi.unstubAllEnvs();
+    rmSync(root, { recursive: true, force: true });
+  });
+  return root;
+}
+
+export function write(folder: string, files: Record<string, string | Buffer>) {
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), content);
+  }
+}
+
+type Options = Partial<Omit<WorkspacesOptions, "sandbox">> & { sandbox?: Partial<SandboxSettings> };
+
+/** A workspace in `<root>/project`, with the data in `<root>/data`. */
+export async function setUp(options: Options = {}, root = temporaryFolder()) {
+  const dataDir = options.dataDir ?? join(root, "data");
+  const sandbox = { ...UNCONFINED, ...options.sandbox };
+  const workspaces = await createWorkspaces({
+    secrets: [],
+    log: createLog("silent", String),
+    ...options,
+    dataDir,
+    sandbox,
+  });
+  const workspace = await workspaces.open("terminal:test", join(root, "project"));
+  onTestFinished(() => workspace.processes.killAll());
+  const run = (command: string, timeoutMs = 30_000, signal = new AbortController().signal) =>
+    workspace.run(command, { timeoutMs, signal });
+  return { ...workspace, root, dataDir, workspaces, workspace, run };
+}
+
+/** A second Goalpost process, which claims `<root>/project` and starts `command` there. */
+export async function startOtherProcess(root: string, command: string, mode = "off") {
+  const source = (name: string) => JSON.stringify(new URL(`../../src/workspace/${name}`, import.meta.url).href);
+  const dataDir = join(root, "data");
+  const folder = JSON.stringify(join(root, "project"));
+  const script = `
+    import { createWorkspaces } from ${source("index.ts")};
+    import { FolderClaims } from ${source("folder-claims.ts")};
+    const options = ${JSON.stringify({ dataDir, secrets: [], sandbox: { ...UNCONFINED, mode } })};
+    new FolderClaims(options.dataDir).claim(${folder}, "terminal:other");
+    const workspace = await (await createWorkspaces({ ...options, log: console })).open("terminal:other", ${folder});
+    console.log(String(await workspace.start(${JSON.stringify(command)})));`;
+  const child = spawn(process.execPath, ["--import", "tsx", "--input-type=module", "-e", script], {
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  const exited = once(child, "exit");
+  const crash = async () => {
+    child.kill("SIGKILL");
+    await exited;
+  };
+  onTestFinished(crash);
+  return { crash, pid: Number((await once(child.stdout, "data"))[0]) };
+}

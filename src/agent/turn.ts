@@ -7,8 +7,6 @@ import type { History, ToolContext, ToolResult, Turn, TurnResult } from "./types
 const MAX_STEPS = 60;
 const MAX_CALLS_PER_REPLY = 32;
 
-/** Stored in place of an empty reply, which several providers refuse to take back. */
-const SILENCE = "(no reply)";
 const INTERRUPTED = "Interrupted by a stop or a restart. Its outcome is unknown: check before you repeat it.";
 const NEVER_STARTED = "Not run: the turn ended before this call started.";
 
@@ -37,7 +35,7 @@ export async function runTurn<Context extends ToolContext>(turn: Turn<Context>):
   for (;;) {
     context.signal.throwIfAborted();
     const ending = await endingOf(turn, steps, loops);
-    const said = steps.findLast(({ reply }) => reply.text.trim() !== "" && reply.text !== SILENCE);
+    const said = steps.findLast(({ reply }) => reply.text.trim() !== "");
     if (ending) return { ending, reply: said?.reply.text ?? "" };
     if (history.messages.findLast((message) => message.role === "user")?.turn !== turn.id) {
       await history.append({ role: "user", text: turn.prompt, turn: turn.id });
@@ -84,9 +82,7 @@ async function endingOf<Context extends ToolContext>(
 }
 
 async function takeStep<Context extends ToolContext>(turn: Turn<Context>, loops: LoopWatch): Promise<Step> {
-  const answer = await completeWithinWindow(turn);
-  const isEmpty = answer.text.trim() === "" && answer.calls.length === 0;
-  const step: Step = { reply: isEmpty ? { role: "assistant", text: SILENCE, calls: [] } : answer, results: [] };
+  const step: Step = { reply: await completeWithinWindow(turn), results: [] };
   await turn.history.append(step.reply);
 
   for (const call of step.reply.calls) {

@@ -1,0 +1,123 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { connectMcp } from "../../src/agent/mcp.ts";
+import { Refusal } from "../../src/util/errors.ts";
+import { createLog } from "../../src/util/log.ts";
+import { call } from "../support/fake-model.ts";
+import { PIXEL, startHttpServer, stdioServer } from "../support/mcp-server.ts";
+import { until } from "../support/until.ts";
+import { put, temporaryFolder } from "./folders.ts";
+import { startAgent } from "./setup.ts";
+
+const TOKEN = "mcp-token-123456";
+
+async function connect(servers?: object | string) {
+  const dataDir = temporaryFolder();
+  if (servers)
+    put(dataDir, "mcp.json", typeof servers === "string" ? servers : JSON.stringify({ mcpServers: servers }));
+  const mcp = await connectMcp({ dataDir, log: createLog("silent", String), environment: { SHARED: "yes" } });
+  onTestFinished(() => mcp.close());
+  const approve = vi.fn(async () => {});
+  const run = (name, input = {}, signal = new AbortController().signal) =>
+    mcp.tools.find((tool) => tool.name === `mcp_example_${name}`).run(input, { signal, approve });
+  return { mcp, run, approve, marker: join(dataDir, "marker") };
+}
+
+async function httpServer() {
+  const server = await startHttpServer(TOKEN);
+  onTestFinished(() => server.close());
+  return server;
+}
+
+const holds = (marker, text) => until(() => existsSync(marker) && readFileSync(marker, "utf8") === text);
+
+test.each(["stdio", "http"])("tools work over %s, ask for approval and obey a stop", async (transport) => {
+  const example =
+    transport === "stdio" ? stdioServer({ API_KEY: TOKEN, MODE: "testing-mode" }) : (await httpServer()).entry;
+  const { mcp, run, approve, marker } = await connect({ example });
+  expect(mcp).toMatchObject({ notices: [], secrets: [TOKEN] });
+  expect(new Set(mcp.tools.map(({ name }) => name)).size).toBe(10);
+  for (const { name } of mcp.tools) expect(name).toMatch(/^mcp_example_[\w-]{1,52}$/);
+
+  expect(await run("add", { a: 2, b: 3 })).toEqual({ text: "5", failed: false });
+  expect(approve).toHaveBeenLastCalledWith('mcp_example_add {"a":2,"b":3}', undefined);
+  expect(await run("fail")).toEqual({ text: "No such ticket.", failed: true });
+  expect(approve).toHaveBeenLastCalledWith("mcp_example_fail {}", expect.stringContaining("may change"));
+  expect((await run("picture")).images).toEqual([{ mediaType: "image/png", base64: PIXEL }]);
+
+  approve.mockRejectedValueOnce(new Refusal("Denied."));
+  await expect(run("hang", { marker })).rejects.toThrow("Denied.");
+  expect(existsSync(marker)).toBe(false);
+
+  const stop = new AbortController();
+  const hanging = run("hang", { marker }, stop.signal);
+  await holds(marker, "started");
+  stop.abort(new Error("Stopped."));
+  await expect(hanging).rejects.toThrow("Stopped.");
+  await holds(marker, "cancelled");
+});
+
+test("a local server that dies fails that call, is started for the next, and ends on close", async () => {
+  vi.stubEnv("OPENAI_API_KEY", "the-gateway's-own");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const { mcp, run, marker } = await connect({ example: stdioServer() });
+  expect((await run("variable", { name: "SHARED" })).text).toBe("yes");
+  expect((await run("variable", { name: "OPENAI_API_KEY" })).text).toBe("undefined");
+  const first = Number((await run("pid")).text);
+  const hanging = run("hang", { marker });
+  await holds(marker, "started");
+  process.kill(first, "SIGKILL");
+  expect(await hanging).toMatchObject({ failed: true, text: expect.stringContaining("outcome is unknown") });
+  const second = Number((await run("pid")).text);
+  expect(second).toBeGreaterThan(0);
+  expect(second).not.toBe(first);
+  await mcp.close();
+  expect(() => process.kill(second, 0)).toThrow("ESRCH");
+});
+
+test("a remote server that forgot the session is joined again, and one that is gone fails the call", async () => {
+  const server = await httpServer();
+  const { run } = await connect({ example: server.entry });
+  server.forgetSessions();
+  expect((await run("add", { a: 1, b: 1 })).text).toBe("2");
+  await server.close();
+  expect(await run("add", { a: 1, b: 1 })).toMatchObject({ failed: true });
+});
+
+test("a provider takes the definitions, and a turn caps the output", async () => {
+  const { mcp } = await connect({ example: (await httpServer()).entry });
+  const agent = await startAgent();
+  agent.fake.script("agent", call("mcp_example_repeat", { text: "word ", times: 100_000 }));
+  await agent.run({ tools: mcp.tools });
+  expect(agent.results()[0]).toMatch(/^word .*Full output: /s);
+  expect(agent.results()[0].length).toBeLessThan(13_000);
+});
+
+test("each broken server is a notice with its cause, and the others work", async () => {
+  const { entry } = await httpServer();
+  const crash = "console.error('bad key', process.env.KEY); process.exit(1)";
+  const { mcp, run } = await connect({
+    example: entry,
+    crashes: { command: process.execPath, args: ["-e", crash], env: { KEY: "very-secret-key" } },
+    empty: {},
+    missing: { command: "no-such-mcp-server" },
+    off: { command: "no-such-mcp-server", disabled: true },
+    refused: { url: entry.url },
+  });
+  expect(mcp.notices.toSorted()).toEqual([
+    expect.stringMatching(/crashes.*bad key \[secret\].*mcp\.json/),
+    expect.stringMatching(/empty.*command/),
+    expect.stringMatching(/missing.*ENOENT/),
+    expect.stringMatching(/refused.*Bad token.*headers/),
+  ]);
+  expect((await run("add", { a: 1, b: 2 })).text).toBe("3");
+});
+
+test("no file is no notice, and a malformed one is named without being quoted", async () => {
+  expect((await connect()).mcp).toMatchObject({ tools: [], notices: [] });
+  const { notices } = (await connect('{"key": hunter2}')).mcp;
+  expect(notices).toEqual([expect.stringContaining("not valid JSON")]);
+  expect(notices[0]).not.toContain("hunter2");
+  expect((await connect('{"servers": {}}')).mcp.notices[0]).toContain("no mcpServers");
+});

@@ -1,0 +1,69 @@
+import { expect, onTestFinished, vi } from "vitest";
+import { createModel } from "../../src/agent/model/index.ts";
+import { type Message, messageSchema } from "../../src/agent/model/model.ts";
+import { workspaceTools } from "../../src/agent/tools/index.ts";
+import { runTurn } from "../../src/agent/turn.ts";
+import type { CallRecord, ToolContext, Turn } from "../../src/agent/types.ts";
+import { createLog } from "../../src/util/log.ts";
+import { createWorkspaces } from "../../src/workspace/index.ts";
+import { FakeModel, type Options } from "../support/fake-model.ts";
+import { temporaryFolder } from "./folders.ts";
+
+const log = createLog("silent", String);
+
+export async function openContext() {
+  const sandbox = { mode: "off" as const, writablePaths: [], readablePaths: [], sharedVariables: [], network: true };
+  const workspaces = await createWorkspaces({ dataDir: temporaryFolder(), sandbox, secrets: [], log });
+  const workspace = await workspaces.open("terminal:test", temporaryFolder());
+  onTestFinished(() => workspace.processes.killAll());
+  return { workspace, signal: new AbortController().signal, approve: vi.fn(async () => {}) };
+}
+
+/** A conversation with the real client, tools and shell. Any request that a provider would refuse fails the test. */
+export async function startAgent({ api = "chat", ...options }: Options & { api?: "chat" | "responses" } = {}) {
+  const fake = await FakeModel.start(options);
+  onTestFinished(async () => {
+    await fake.close();
+    expect(fake.violations).toEqual([]);
+  });
+  const connection = { baseUrl: fake.url, apiKey: fake.env.OPENAI_API_KEY, idleTimeoutMs: 30_000, retryDelayMs: 1 };
+  const stored = (message: Message) => messageSchema.parse(JSON.parse(JSON.stringify(message)));
+  const history = {
+    messages: [] as Message[],
+    async append(message: Message) {
+      history.messages.push(stored(message));
+    },
+    async replace(messages: readonly Message[]) {
+      history.messages = messages.map(stored);
+    },
+  };
+  const calls: CallRecord[] = [];
+  const turn = {
+    id: "first",
+    prompt: "Do the work.",
+    model: createModel({ name: "fake-model", api, ...connection }, { log }),
+    window: { size: 128_000 },
+    history,
+    tools: workspaceTools,
+    context: await openContext(),
+    wordsOnly: false,
+    mask: String,
+    reminder: async () => "The contract and the plan.",
+    mayContinue: async () => true,
+    onUsage: vi.fn(async () => {}),
+    onActivity: vi.fn(),
+    onCall: (call: CallRecord) => void calls.push(call),
+  };
+  return {
+    ...turn,
+    fake,
+    calls,
+    folder: turn.context.workspace.folder,
+    results: () => history.messages.filter(({ role }) => role === "tool").map(({ text }) => text),
+    run: (changes: Partial<Turn<ToolContext>> = {}) => runTurn({ ...turn, ...changes }),
+  };
+}
+
+export const shells = (...commands: string[]) => ({
+  calls: commands.map((command) => ({ name: "shell", args: { command } })),
+});

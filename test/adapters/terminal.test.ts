@@ -96,7 +96,8 @@ test.each([
 });
 
 test("a paste is one message, Tab completes, Ctrl-C interrupts and Ctrl-D ends", async () => {
-  const { input, seen, ended } = await open({ isTTY: true });
+  const { adapter, input, seen, ended } = await open({ isTTY: true });
+  adapter.showStatus(chat, "thinking");
   input.write("\x1b[200~one\\\r\ttwo\r\x1b[201~\r");
   input.write("/goal s");
   input.write("\t");
@@ -107,6 +108,7 @@ test("a paste is one message, Tab completes, Ctrl-C interrupts and Ctrl-D ends",
   await ended();
   expect(seen.events).toEqual(["one\\\n\ttwo", "/goal status", "interrupt", "end"]);
   expect(seen.written).toContain("\x1b[?2004l");
+  expect(input.isPaused()).toBe(true);
 });
 
 test("a streamed reply shows once, above the status and what is being typed", async () => {

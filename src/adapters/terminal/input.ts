@@ -56,9 +56,8 @@ export function readMessages(options: InputOptions): () => void {
   function release(): void {
     if (!screen.editor) return;
     input.off("keypress", onKey);
-    screen.hideLive();
-    screen.editor = undefined;
-    output.write(`\r\x1b[J${STOP_MARKING_PASTES}`);
+    screen.dropEditor();
+    output.write(STOP_MARKING_PASTES);
   }
 
   editor.on("line", (line) => {

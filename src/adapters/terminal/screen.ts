@@ -26,6 +26,14 @@ export class Screen {
     if (this.liveRows > 0) this.draw("", []);
   }
 
+  /** Erases the prompt for good. Prompting on a closed editor would start reading input again. */
+  dropEditor(): void {
+    this.liveRows += this.editor?.getCursorPos().rows ?? 0;
+    this.editor = undefined;
+    this.output.write("\r\x1b[J");
+    this.print("");
+  }
+
   private draw(text: string, live: string[]): void {
     const cursor = this.editor?.getCursorPos();
     const up = this.liveRows + (cursor?.rows ?? 0);

@@ -1,0 +1,111 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  type APIInteraction,
+  type APIInteractionResponse,
+  ApplicationCommandType,
+  InteractionType,
+  MessageFlags,
+  ApplicationCommandOptionType as OptionType,
+  type REST,
+  InteractionResponseType as Response,
+  Routes,
+} from "discord.js";
+import type { CommandInfo, Incoming } from "../adapter.ts";
+import { CHAT_PREFIX } from "./api.ts";
+import { toAttachment } from "./attachments.ts";
+import { choices, formOf, submittedText } from "./commands.ts";
+import { toSender } from "./messages.ts";
+import type { Reader } from "./reader.ts";
+import { plainMessage, type Sender } from "./sender.ts";
+
+/**
+ * The acknowledgement decides whether the reply is private, so it gives the host this long to refuse.
+ * Discord allows 3 seconds.
+ */
+const RECEIPT_WAIT_MS = 500;
+
+interface Parts {
+  commands: readonly CommandInfo[];
+  rest: REST;
+  reader: Reader;
+  sender: Sender;
+}
+
+export async function handleInteraction(interaction: APIInteraction, parts: Parts): Promise<void> {
+  const { commands, rest } = parts;
+  switch (interaction.type) {
+    case InteractionType.ApplicationCommandAutocomplete: {
+      const { name, options } = interaction.data;
+      const typed = options.find((option) => option.type === OptionType.String)?.value ?? "";
+      const command = commands.find((each) => each.name === name);
+      const data = { choices: choices(command, typed) };
+      return respond(rest, interaction, { type: Response.ApplicationCommandAutocompleteResult, data });
+    }
+    case InteractionType.ApplicationCommand: {
+      if (interaction.data.type !== ApplicationCommandType.ChatInput) return;
+      const { name, options, resolved } = interaction.data;
+      const typed = options?.find((option) => option.type === OptionType.String)?.value ?? "";
+      const attachments = resolved?.attachments && Object.values(resolved.attachments).map(toAttachment);
+      return runCommand(interaction, { ...toIncoming(interaction, `/${name} ${typed}`.trim()), attachments }, parts);
+    }
+    case InteractionType.ModalSubmit:
+      return runCommand(interaction, toIncoming(interaction, submittedText(commands, interaction.data)), parts);
+    case InteractionType.MessageComponent: {
+      const form = formOf(commands, interaction.data.custom_id);
+      if (form) return respond(rest, interaction, { type: Response.Modal, data: form });
+      return pressButton(
+        interaction,
+        { ...toIncoming(interaction, interaction.data.custom_id), isButton: true },
+        parts,
+      );
+    }
+  }
+}
+
+async function runCommand(interaction: APIInteraction, incoming: Incoming, parts: Parts): Promise<void> {
+  const { rest, reader, sender } = parts;
+  const original = Routes.webhookMessage(interaction.application_id, interaction.token);
+  const outcome = reader.interaction(incoming);
+  const early = Promise.race([outcome, sleep(RECEIPT_WAIT_MS, undefined, { ref: false })]);
+  const acknowledged = early.then((known) => {
+    if (known?.notice) {
+      return respond(rest, interaction, { type: Response.ChannelMessageWithSource, data: privately(known.notice) });
+    }
+    const data = known && !known.isTaken ? { flags: MessageFlags.Ephemeral } : undefined;
+    return respond(rest, interaction, { type: Response.DeferredChannelMessageWithSource, data });
+  });
+  const settled = acknowledged.catch(() => {});
+  sender.deferred(incoming.id, { route: original, acknowledged: settled });
+
+  const { isTaken, notice } = await outcome;
+  if (!isTaken) sender.forgetDeferred(incoming.id);
+  await acknowledged;
+  if (isTaken || (await early)?.notice) return;
+  // A follow-up would fill in the public "thinking" reply, so that goes first.
+  await rest.delete(original, { auth: false });
+  if (notice) await followUp(rest, interaction, notice);
+}
+
+/** A press may get no answer, so it is acknowledged without a "thinking" reply. */
+async function pressButton(interaction: APIInteraction, incoming: Incoming, { rest, reader }: Parts): Promise<void> {
+  const acknowledged = respond(rest, interaction, { type: Response.DeferredMessageUpdate });
+  const [{ notice }] = await Promise.all([reader.interaction(incoming), acknowledged]);
+  if (notice) await followUp(rest, interaction, notice);
+}
+
+function toIncoming({ id, channel, guild_id, member, user = member?.user }: APIInteraction, text: string): Incoming {
+  if (!channel || !user) throw new Error("The interaction names no channel or no user");
+  return { id, chat: CHAT_PREFIX + channel.id, sender: toSender(user, member?.roles), text, isPrivate: !guild_id };
+}
+
+async function respond(rest: REST, { id, token }: APIInteraction, body: APIInteractionResponse): Promise<void> {
+  await rest.post(Routes.interactionCallback(id, token), { body, auth: false });
+}
+
+async function followUp(rest: REST, { application_id, token }: APIInteraction, notice: string): Promise<void> {
+  await rest.post(Routes.webhook(application_id, token), { body: privately(notice), auth: false });
+}
+
+function privately(notice: string): ReturnType<typeof plainMessage> {
+  return plainMessage(notice, MessageFlags.Ephemeral);
+}

@@ -1,0 +1,69 @@
+import { type APIMessage, type APIUser, MessageType } from "discord.js";
+import { decodeText } from "../../util/text.ts";
+import type { Attachment, CommandInfo, Incoming } from "../adapter.ts";
+import { CHAT_PREFIX } from "./api.ts";
+import { download, toAttachment } from "./attachments.ts";
+
+/** What the Discord client makes of a paste that is too long for a message. */
+const PASTE_NAME = "message.txt";
+/** A larger paste, or one that cannot be fetched in time, stays an attachment. */
+const MAX_PASTE_BYTES = 64 * 1024;
+const PASTE_TIMEOUT_MS = 5000;
+
+export interface Bot {
+  commands: readonly CommandInfo[];
+  isSelf(id: string): boolean;
+}
+
+/** Not a bot's, a webhook's or the system's. */
+export function isFromPerson({ author, webhook_id, type }: APIMessage): boolean {
+  return !author.bot && !author.system && !webhook_id && (type === MessageType.Default || type === MessageType.Reply);
+}
+
+export function toSender(user: APIUser, roles: string[] | undefined): Incoming["sender"] {
+  return { id: user.id, name: user.global_name ?? user.username, roles };
+}
+
+/** Nothing for a message in a server that is not meant for the bot. */
+export async function toIncoming(
+  message: APIMessage & { guild_id?: string; member?: { roles: string[] } },
+  bot: Bot,
+): Promise<Incoming | undefined> {
+  const typed = message.content.replace(/<@[!&]?(\d+)> ?/g, (mention, id) => (bot.isSelf(id) ? "" : mention));
+  const repliedTo = message.referenced_message;
+  const isPrivate = !message.guild_id;
+  const isAddressed = isPrivate || typed !== message.content || (!!repliedTo && bot.isSelf(repliedTo.author.id));
+  // With no text of its own, the message may still be a pasted command.
+  if (!isAddressed && typed && !isCommand(typed, bot)) return undefined;
+
+  const forwarded = message.message_snapshots?.[0]?.message;
+  const files = [...message.attachments, ...(forwarded?.attachments ?? [])].map(toAttachment);
+  const paste = files.find(({ name }) => name === PASTE_NAME);
+  const pasted = paste && (await readPaste(paste));
+  const text = [typed.trim(), pasted?.trim()].filter(Boolean).join("\n");
+  if (!isAddressed && !isCommand(text, bot)) return undefined;
+
+  const stickers = (message.sticker_items ?? []).map(
+    ({ id }): Attachment => ({ kind: "unsupported", name: "sticker", reference: id }),
+  );
+  const attachments = [...files.filter((file) => !pasted || file !== paste), ...stickers];
+  return {
+    id: message.id,
+    chat: CHAT_PREFIX + message.channel_id,
+    sender: toSender(message.author, message.member?.roles),
+    text,
+    isPrivate,
+    attachments: attachments.length > 0 ? attachments : undefined,
+    quoted: (repliedTo ?? forwarded)?.content || undefined,
+  };
+}
+
+/** Only the bot's own commands: a path such as `/etc/hosts` is not addressed to it. */
+function isCommand(text: string, { commands }: Bot): boolean {
+  const word = /^\/([\w-]+)(?![^\s:])/.exec(text)?.[1]?.toLowerCase();
+  return commands.some(({ name }) => name === word);
+}
+
+function readPaste(paste: Attachment): Promise<string | undefined> {
+  return download(paste, MAX_PASTE_BYTES, AbortSignal.timeout(PASTE_TIMEOUT_MS)).then(decodeText, () => undefined);
+}

@@ -1,0 +1,147 @@
+import { readFile, stat } from "node:fs/promises";
+import {
+  type APIInteractionResponseCallbackData,
+  type APIMessage,
+  DiscordAPIError,
+  escapeMarkdown,
+  MessageFlags,
+  type RawFile,
+  type REST,
+  RESTJSONErrorCodes,
+  type RouteLike,
+  Routes,
+} from "discord.js";
+import { messageOf } from "../../util/errors.ts";
+import { head } from "../../util/text.ts";
+import { DeliveryError, type Outgoing, type SendStep } from "../adapter.ts";
+import { Pacer } from "../pacer.ts";
+import { channelOf, delivering, problemOf } from "./api.ts";
+import { buttonRows } from "./commands.ts";
+import { renderDiscord } from "./render.ts";
+
+const MAX_CONTENT = 2000;
+/** Discord's cap on a request. A server's own limit may be lower. */
+const MAX_UPLOAD_BYTES = 25 * 1024 * 1024;
+const MAX_DEFERRED_REPLIES = 500;
+/** Five in five seconds per channel, with a margin for uneven latency. */
+const PACE = { calls: 5, perMs: 5500 };
+const NO_PINGS = { allowed_mentions: { parse: [] } };
+
+interface DeferredReply {
+  route: RouteLike;
+  acknowledged: Promise<void>;
+  /** The `Outgoing` that fills it in, so that a retry of that message does so again. */
+  claimedBy?: string;
+}
+
+export function plainMessage(text: string, flags = 0): APIInteractionResponseCallbackData {
+  return { ...NO_PINGS, content: head(escapeMarkdown(text), MAX_CONTENT), flags: flags | MessageFlags.SuppressEmbeds };
+}
+
+/** Everything that the bot writes to a channel. */
+export class Sender {
+  readonly #rest: REST;
+  readonly #pacer?: Pacer;
+  /** By the id of their interaction, oldest first. */
+  readonly #deferred = new Map<string, DeferredReply>();
+
+  constructor(rest: REST, pacing: boolean) {
+    this.#rest = rest;
+    this.#pacer = pacing ? new Pacer(PACE.calls, PACE.perMs) : undefined;
+  }
+
+  /** The first message that answers `interactionId` fills in `reply`. */
+  deferred(interactionId: string, reply: DeferredReply): void {
+    this.#deferred.set(interactionId, reply);
+    const [oldest] = this.#deferred.keys();
+    if (oldest && this.#deferred.size > MAX_DEFERRED_REPLIES) this.#deferred.delete(oldest);
+  }
+
+  forgetDeferred(interactionId: string): void {
+    this.#deferred.delete(interactionId);
+  }
+
+  prepare(chat: string, message: Outgoing): SendStep[] {
+    const chunks = renderDiscord(message.markdown);
+    if (chunks.length === 0 && (message.file || message.buttons?.length)) chunks.push("");
+    return chunks.map(
+      (content, index) => () =>
+        delivering(() => this.#send(chat, message, content, index, index === chunks.length - 1)),
+    );
+  }
+
+  async edit(chat: string, messageId: string, card: Outgoing): Promise<void> {
+    const channel = channelOf(chat);
+    const body = { ...NO_PINGS, content: renderDiscord(card.markdown)[0] ?? "", components: buttonRows(card.buttons) };
+    await this.#pacer?.wait(channel);
+    await delivering(() => this.#rest.patch(Routes.channelMessage(channel, messageId), { body }));
+  }
+
+  pin(chat: string, messageId: string, pinned: boolean): Promise<void> {
+    const route = Routes.channelMessagesPin(channelOf(chat), messageId);
+    // No right to pin, too many pins and a deleted card are all fine.
+    return delivering(() =>
+      (pinned ? this.#rest.put(route) : this.#rest.delete(route)).then(() => {}, throwIfTemporary),
+    );
+  }
+
+  async typing(chat: string): Promise<void> {
+    await delivering(() => this.#rest.post(Routes.channelTyping(channelOf(chat))));
+  }
+
+  /** Plain text in answer to a message that was not taken. */
+  async notify(channel: string, messageId: string, notice: string): Promise<void> {
+    const message_reference = { message_id: messageId, fail_if_not_exists: false };
+    await this.#post(channel, messageId, { ...plainMessage(notice), message_reference });
+  }
+
+  async #send(chat: string, message: Outgoing, content: string, index: number, isLast: boolean): Promise<string> {
+    const files = isLast && message.file ? [await readUpload(message.file)] : undefined;
+    const components = buttonRows(isLast ? message.buttons : []);
+    const body = { ...NO_PINGS, content, components, flags: MessageFlags.SuppressEmbeds };
+    const filled = index === 0 && (await this.#fillDeferred(message, body, files));
+    if (filled) return filled;
+    const flags = body.flags | (message.loud && index === 0 ? 0 : MessageFlags.SuppressNotifications);
+    try {
+      return await this.#post(channelOf(chat), `${message.id}-${index}`, { ...body, flags }, files);
+    } catch (error) {
+      // The missing permission may be Attach Files alone, and then the chat is still there.
+      if (files && error instanceof DiscordAPIError && error.code === RESTJSONErrorCodes.MissingPermissions) {
+        throw new DeliveryError("the bot may not attach files here", { kind: "rejected" });
+      }
+      throw error;
+    }
+  }
+
+  /** Nothing when `message` has no deferred reply to fill in, or its token has died. */
+  async #fillDeferred({ id, answers = "" }: Outgoing, body: object, files?: RawFile[]): Promise<string | undefined> {
+    const reply = this.#deferred.get(answers);
+    if (!reply) return undefined;
+    reply.claimedBy ??= id;
+    if (reply.claimedBy !== id) return undefined;
+    await reply.acknowledged;
+    const filled = await this.#rest.patch(reply.route, { body, files, auth: false }).catch(throwIfTemporary);
+    this.#deferred.delete(answers);
+    return (filled as APIMessage | undefined)?.id;
+  }
+
+  async #post(channel: string, nonce: string, fields: object, files?: RawFile[]): Promise<string> {
+    await this.#pacer?.wait(channel);
+    const body = { ...fields, nonce, enforce_nonce: true };
+    return ((await this.#rest.post(Routes.channelMessages(channel), { body, files })) as APIMessage).id;
+  }
+}
+
+/** Swallows a refusal, and passes on a fault that is worth another try. */
+function throwIfTemporary(error: unknown): void {
+  if (problemOf(error).kind === "retry") throw error;
+}
+
+async function readUpload({ path, name }: NonNullable<Outgoing["file"]>): Promise<RawFile> {
+  try {
+    if ((await stat(path)).size > MAX_UPLOAD_BYTES) throw new Error("it is over 25 MiB");
+    return { name, data: await readFile(path) };
+  } catch (error) {
+    throw new DeliveryError(`cannot send ${name}: ${messageOf(error)}`, { kind: "rejected" });
+  }
+}

@@ -3,6 +3,9 @@ import type { KeyvStoreAdapter } from "keyv";
 /** How long to wait for a connection, a query or a database that another process is writing. */
 export const PATIENCE_MS = 5_000;
 
+/** Setting a key to this, which no JSON is, removes it. Keyv's own `delete` would overtake an earlier `set`. */
+export const REMOVED = "";
+
 /** What differs between SQLite, PostgreSQL and Redis. */
 export interface Backend {
   adapter: KeyvStoreAdapter;
@@ -17,5 +20,4 @@ export interface Lock {
   release(): Promise<void>;
 }
 
-/** A null value removes the key. */
-export type Change = [key: string, value: string | null];
+export type Change = [key: string, value: string];

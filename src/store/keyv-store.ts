@@ -3,7 +3,7 @@ import { Keyv } from "keyv";
 import type { ZodType } from "zod";
 import { Refusal } from "../util/errors.ts";
 import { fingerprint, head } from "../util/text.ts";
-import type { Backend } from "./backend.ts";
+import { type Backend, REMOVED } from "./backend.ts";
 import { claim } from "./claim.ts";
 import { withDeadline } from "./deadline.ts";
 import { DamagedRecord, type Store, StoreError } from "./store.ts";
@@ -55,7 +55,7 @@ export class KeyvStore implements Store {
   }
 
   async remove(key: string): Promise<void> {
-    await this.attempt("write to", () => this.keyv.delete(storedKey(key)));
+    await this.attempt("write to", () => this.keyv.set(storedKey(key), REMOVED));
   }
 
   async check(): Promise<void> {

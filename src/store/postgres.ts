@@ -1,14 +1,14 @@
 import { KeyvPostgres } from "@keyv/postgres";
 import { Client, Pool } from "pg";
-import { type Backend, type Change, type Lock, PATIENCE_MS } from "./backend.ts";
+import { type Backend, type Change, type Lock, PATIENCE_MS, REMOVED } from "./backend.ts";
 import { Batcher } from "./batcher.ts";
 
 const POOL_SIZE = 4;
 
 const APPLY_CHANGES = `
   WITH changes AS (SELECT * FROM unnest($1::text[], $2::text[]) AS change (key, value)),
-    removed AS (DELETE FROM public.goalpost WHERE key IN (SELECT key FROM changes WHERE value IS NULL))
-  INSERT INTO public.goalpost SELECT * FROM changes WHERE value IS NOT NULL
+    removed AS (DELETE FROM public.goalpost WHERE key IN (SELECT key FROM changes WHERE value = '${REMOVED}'))
+  INSERT INTO public.goalpost SELECT * FROM changes WHERE value <> '${REMOVED}'
     ON CONFLICT (key) DO UPDATE SET value = excluded.value`;
 
 export async function openPostgres(url: string): Promise<Backend> {
@@ -30,11 +30,6 @@ export async function openPostgres(url: string): Promise<Backend> {
 
     override set(key: string, value: string): Promise<void> {
       return changes.add([key, value]);
-    }
-
-    override async delete(key: string): Promise<boolean> {
-      await changes.add([key, null]);
-      return true;
     }
 
     override disconnect(): Promise<void> {

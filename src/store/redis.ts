@@ -1,15 +1,23 @@
 import KeyvRedis, { createClient, type RedisClientType } from "@keyv/redis";
-import { type Backend, type Lock, PATIENCE_MS } from "./backend.ts";
+import { type Backend, type Lock, PATIENCE_MS, REMOVED } from "./backend.ts";
 import { withDeadline } from "./deadline.ts";
 
 const RECONNECT_PAUSE_MS = 250;
 
+class OrderedRedis extends KeyvRedis<string> {
+  override async set(key: string, value: string): Promise<void> {
+    await (value === REMOVED ? this.delete(key) : super.set(key, value));
+  }
+
+  /** The store has already waited for its calls, and a polite close would wait for ever on a frozen server. */
+  override disconnect(): Promise<void> {
+    return super.disconnect(true);
+  }
+}
+
 export async function openRedis(url: string): Promise<Backend> {
   const client = await connect(url, { reconnect: true });
-  const adapter = new KeyvRedis(client, { throwOnErrors: true });
-  // The store has already waited for its calls, and a polite close would wait for ever on a frozen server.
-  adapter.disconnect = async () => drop(client);
-  return { adapter, lock: () => lock(url, client) };
+  return { adapter: new OrderedRedis(client, { throwOnErrors: true }), lock: () => lock(url, client) };
 }
 
 async function connect(url: string, { reconnect }: { reconnect: boolean }): Promise<RedisClientType> {

@@ -2,7 +2,7 @@ import { writeFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { KeyvSqlite } from "@keyv/sqlite";
 import { codeOf } from "../util/errors.ts";
-import { type Backend, type Change, type Lock, PATIENCE_MS } from "./backend.ts";
+import { type Backend, type Change, type Lock, PATIENCE_MS, REMOVED } from "./backend.ts";
 import { Batcher } from "./batcher.ts";
 
 const WAL_ATTEMPTS = 20;
@@ -14,8 +14,8 @@ const SET_UP = [
   // Inserting into this view writes and removes keys in one statement, and so in one commit.
   "CREATE TEMP VIEW changes (key, value) AS SELECT NULL, NULL",
   `CREATE TEMP TRIGGER apply INSTEAD OF INSERT ON changes BEGIN
-     DELETE FROM keyv WHERE key = NEW.key AND NEW.value IS NULL;
-     INSERT INTO keyv SELECT NEW.key, NEW.value WHERE NEW.value IS NOT NULL
+     DELETE FROM keyv WHERE key = NEW.key AND NEW.value = '${REMOVED}';
+     INSERT INTO keyv SELECT NEW.key, NEW.value WHERE NEW.value <> '${REMOVED}'
        ON CONFLICT (key) DO UPDATE SET value = excluded.value;
    END`,
 ];
@@ -39,11 +39,6 @@ class GroupCommitSqlite extends KeyvSqlite {
 
   override set(key: string, value: string): Promise<void> {
     return this.changes.add([key, value]);
-  }
-
-  override async delete(key: string): Promise<boolean> {
-    await this.changes.add([key, null]);
-    return true;
   }
 
   override async disconnect(): Promise<void> {

@@ -1,0 +1,114 @@
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { connect, createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createClient } from "@keyv/redis";
+import { KeyvSqlite } from "@keyv/sqlite";
+import { Client } from "pg";
+import { onTestFinished } from "vitest";
+import { openStore } from "../../src/store/index.ts";
+import { StoreError } from "../../src/store/store.ts";
+import { randomId } from "../../src/util/text.ts";
+
+export function temporaryFolder() {
+  const folder = mkdtempSync(join(tmpdir(), "goalpost-store-"));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+/** Opens a store that is closed when the test ends. */
+export async function open(options = { dataDir: temporaryFolder() }) {
+  const store = await openStore(options);
+  onTestFinished(() => store.close());
+  return store;
+}
+
+async function askPostgres(url, sql, values) {
+  const client = new Client(url);
+  await client.connect();
+  await client.query(sql, values).finally(() => client.end());
+}
+
+async function askRedis(url, ...command) {
+  const client = await createClient({ url }).connect();
+  await client.sendCommand(command).finally(() => client.destroy());
+}
+
+/** `create` gives the options of an empty store, and `overwrite` changes a value behind the store's back. */
+export const sqlite = {
+  name: "SQLite",
+  available: true,
+  create: async () => ({ dataDir: temporaryFolder() }),
+  async overwrite({ dataDir }, key, text) {
+    const database = new KeyvSqlite(`sqlite://${dataDir}/goalpost.db`);
+    await database.set(key, text).finally(() => database.close());
+  },
+};
+
+export const servers = [
+  {
+    name: "PostgreSQL",
+    available: Boolean(process.env.TEST_POSTGRES_URL),
+    async create() {
+      const server = process.env.TEST_POSTGRES_URL;
+      const database = `goalpost_${randomId()}`;
+      await askPostgres(server, `CREATE DATABASE ${database}`);
+      onTestFinished(() => askPostgres(server, `DROP DATABASE ${database} WITH (FORCE)`));
+      return { dataDir: temporaryFolder(), url: Object.assign(new URL(server), { pathname: `/${database}` }).href };
+    },
+    overwrite: ({ url }, key, text) => askPostgres(url, "UPDATE goalpost SET value = $2 WHERE key = $1", [key, text]),
+  },
+  {
+    name: "Redis",
+    available: Boolean(process.env.TEST_REDIS_URL),
+    /** Uses database 9, and empties it. */
+    async create() {
+      const url = Object.assign(new URL(process.env.TEST_REDIS_URL), { pathname: "/9" }).href;
+      await askRedis(url, "FLUSHDB");
+      onTestFinished(() => askRedis(url, "FLUSHDB"));
+      return { dataDir: temporaryFolder(), url };
+    },
+    overwrite: ({ url }, key, text) => askRedis(url, "SET", `goalpost::${key}`, text),
+  },
+];
+
+/** A relay in front of a test server, so that an outage touches one test alone. */
+export async function relay(url) {
+  const target = new URL(url);
+  const sockets = new Set();
+  const server = createServer((near) => {
+    const far = connect(Number(target.port), target.hostname);
+    for (const socket of [near, far]) sockets.add(socket.on("error", () => {}));
+    near.pipe(far).pipe(near);
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const { port } = server.address();
+  const cut = () => {
+    server.close();
+    for (const socket of sockets) socket.destroy();
+  };
+  onTestFinished(cut);
+  return {
+    url: Object.assign(new URL(url), { host: `127.0.0.1:${port}` }).href,
+    cut,
+    restore: () => once(server.listen(port, "127.0.0.1"), "listening"),
+  };
+}
+
+/** Records the calls to a real store. Once `allowed` changes are used up the rest fail, the first after landing if `lands`. */
+export function watch(store, { allowed = Number.POSITIVE_INFINITY, lands = false } = {}) {
+  const change = async (key, apply) => {
+    const position = watched.changes.push(key);
+    if (position <= watched.allowed + Number(lands)) await apply();
+    if (position > watched.allowed) throw new StoreError("The disk is full.");
+  };
+  const watched = {
+    allowed,
+    changes: [],
+    read: (key, schema) => store.read(key, schema),
+    write: (key, value) => change(key, () => store.write(key, value)),
+    remove: (key) => change(key, () => store.remove(key)),
+  };
+  return watched;
+}

@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, rmdirSync, rmSync } from "node:fs";
+import { chmodSync, mkdirSync, readdirSync, rmdirSync, rmSync } from "node:fs";
 import { join, posix } from "node:path";
 import { Refusal } from "../util/errors.ts";
 import { inspect, realPath } from "./paths.ts";
@@ -79,7 +79,9 @@ export class GitCheckpoints implements Checkpoints {
       await repository.untrack(added);
       // Otherwise files that were merely touched would be written anew.
       await repository.git(["update-index", "-q", "--refresh"]);
+      const privateFiles = changes.map(({ path }) => repository.locate(path)).filter(isPrivate);
       await repository.git(["read-tree", "--reset", "-u", snapshot]);
+      for (const file of privateFiles) makePrivate(file);
       await this.deleteUnlessIgnored(new Set(added));
     });
   }
@@ -158,6 +160,17 @@ export class GitCheckpoints implements Checkpoints {
     }
     if (rules.length > 0) await this.deleteUnlessIgnored(added);
   }
+}
+
+function isPrivate(file: Buffer): boolean {
+  const found = inspect(file);
+  return found?.isFile() === true && (found.mode & 0o077) === 0;
+}
+
+/** Git records only whether a file is executable, and would hand it back readable by everyone. */
+function makePrivate(file: Buffer): void {
+  const found = inspect(file);
+  if (found?.isFile()) chmodSync(file, found.mode & 0o700);
 }
 
 function removeIfEmpty(folder: Buffer): boolean {

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, truncateSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { MAX_PATCH_BYTES } from "../../src/workspace/checkpoints.ts";
@@ -146,4 +146,12 @@ test("prune deletes all but the kept snapshots and the latest", async () => {
   await expect(checkpoints.restore(ids[1])).rejects.toThrow("no longer kept");
   await checkpoints.restore(ids[0]);
   expect(read("a")).toBe("1");
+});
+
+test("a private file stays private when restored", async () => {
+  const { checkpoints, run, folder, read } = await project({ key: "1" });
+  const before = await checkpoints.snapshot();
+  await run("chmod 600 key; echo 2 > key");
+  await checkpoints.restore(before);
+  expect([read("key"), statSync(join(folder, "key")).mode & 0o777]).toEqual(["1", 0o600]);
 });

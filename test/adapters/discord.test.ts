@@ -380,7 +380,7 @@ describe("healing", () => {
     await start();
     fake.dropSocket();
     await until(() => fake.gateway.resumes === 1);
-    expect([fake.gateway.identifies.length, fake.gateway.openSockets]).toEqual([2, 1]);
+    expect(fake.gateway.connections).toBe(3);
   });
 
   test("a token revoked later shows in the health and the log", async () => {

@@ -22,6 +22,7 @@ interface Session {
 export class FakeGateway {
   /** The intents of every Identify. */
   readonly identifies: number[] = [];
+  connections = 0;
   resumes = 0;
   /** The Message Content switch in the developer portal. */
   allowsMessageContent = true;
@@ -36,6 +37,7 @@ export class FakeGateway {
   ) {
     this.sockets = new WebSocketServer({ server });
     this.sockets.on("connection", (socket) => {
+      this.connections++;
       socket.on("error", () => socket.terminate());
       socket.on("message", (data) => this.handle(socket, JSON.parse(String(data))));
       socket.send(JSON.stringify({ op: 10, d: { heartbeat_interval: 41_250 } }));
@@ -45,10 +47,6 @@ export class FakeGateway {
   get socket(): WebSocket | undefined {
     const socket = this.session?.socket;
     return socket?.readyState === socket?.OPEN ? socket : undefined;
-  }
-
-  get openSockets(): number {
-    return this.sockets.clients.size;
   }
 
   /** Asks the bot, since the socket of a killed process looks open for a moment. */

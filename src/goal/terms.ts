@@ -36,6 +36,10 @@ export const contractSchema = z.object({
 });
 export type Contract = z.infer<typeof contractSchema>;
 
+export function plainContract(objective: string): Contract {
+  return { objective, gates: [], protect: [], skills: [], limits: {} };
+}
+
 /** The prose fields with their labels, in the order they are shown. */
 export const PROSE_FIELDS = [
   ["outcome", "Outcome"],

@@ -9,3 +9,6 @@ export function messageOf(error: unknown): string {
 export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
 }
+
+/** A refusal of good input, because of what the chat is doing now. */
+export class Conflict extends Refusal {}

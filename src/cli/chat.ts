@@ -1,0 +1,44 @@
+import { createTerminalAdapter } from "../adapters/terminal/index.ts";
+import { hasWork } from "../gateway/chat/record.ts";
+import type { Settings } from "../settings/settings.ts";
+import { EXIT, signalled } from "./exit.ts";
+import { openLocal } from "./local.ts";
+import { readSettings } from "./parts.ts";
+
+export function chat({ config }: { config?: string }): Promise<number> {
+  return chatIn({ ...readSettings(config, false), workspace: process.cwd() });
+}
+
+export async function chatIn(settings: Settings): Promise<number> {
+  const workspace = settings.workspace ?? process.cwd();
+  let leave: (exitCode: number) => void = () => {};
+  const left = new Promise<number>((resolve) => {
+    leave = resolve;
+  });
+  const onInterrupt = async (): Promise<void> => {
+    const { chat } = await local.session();
+    const hasProcesses = (await chat.openedWorkspace)?.processes.list().some(({ running }) => running);
+    if (hasWork(chat.record) || hasProcesses) await local.send("/stop");
+    else leave(EXIT.interrupted);
+  };
+  // Piped input ends long before its answers do. At a prompt, Ctrl-D means now: the goal carries on next time.
+  const onEnd = async (): Promise<void> => {
+    if (!process.stdin.isTTY) await (await local.session()).settled();
+    leave(EXIT.ok);
+  };
+  const local = await openLocal({ ...settings, workspace }, "terminal", (chat) =>
+    createTerminalAdapter({ chat, input: process.stdin, output: process.stdout, onInterrupt, onEnd }),
+  );
+  process.on("SIGINT", onInterrupt);
+  void signalled("SIGTERM", "SIGHUP").then(() => leave(EXIT.ok));
+  if (process.stdout.isTTY) {
+    const { confined, detail } = local.gateway.services.workspaces.confinement;
+    console.log(`Goalpost with ${settings.model.name}, in ${workspace}${confined ? "" : `\n${detail}`}`);
+    console.log("Try /goal followed by what you want done, or /help. Ctrl-C stops the agent, and Ctrl-D leaves.\n");
+  }
+  await local.session();
+  await local.gateway.start();
+  const exitCode = await left;
+  await local.close();
+  return exitCode;
+}

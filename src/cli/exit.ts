@@ -1,0 +1,8 @@
+export const EXIT = { ok: 0, unfinished: 1, usage: 2, interrupted: 130 } as const;
+
+/** Resolves at the first of these signals. Later ones are ignored, so that they cannot cut the clean-up short. */
+export function signalled(...signals: NodeJS.Signals[]): Promise<void> {
+  return new Promise((resolve) => {
+    for (const signal of signals) process.on(signal, () => resolve());
+  });
+}

@@ -1,0 +1,63 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { createModel } from "../agent/model/index.ts";
+import type { Gateway } from "../gateway/gateway.ts";
+import type { Parts } from "../gateway/services.ts";
+import { loadSettings } from "../settings/load.ts";
+import type { Settings } from "../settings/settings.ts";
+import { openStore } from "../store/index.ts";
+import { createLog } from "../util/log.ts";
+import { createMask } from "../util/secrets.ts";
+import { createWorkspaces } from "../workspace/index.ts";
+
+/** Hosts allow ten seconds between SIGTERM and SIGKILL. */
+const SHUTDOWN_MS = 8000;
+
+export interface OpenParts extends Parts {
+  close(gateway: Gateway): Promise<void>;
+}
+
+/** `chat` and `run` work inside other people's projects, whose `.env` and `PORT` are not meant for Goalpost. */
+export function readSettings(config: string | undefined, isServer: boolean): Settings {
+  const environment = isServer ? process.env : { ...process.env, PORT: undefined };
+  const { settings, warnings } = loadSettings({ config, useCurrentFolder: isServer, environment, cwd: process.cwd() });
+  for (const warning of warnings) console.error(`warning: ${warning}`);
+  return settings;
+}
+
+/** Builds everything that the gateway works with. */
+export async function openParts(settings: Settings, mode: Parts["mode"]): Promise<OpenParts> {
+  const { dataDir, sandbox, secrets } = settings;
+  let maskSecrets = createMask(secrets);
+  const mask = (text: string): string => maskSecrets(text);
+  // In a terminal the chat itself tells what happens, so only a level that was asked for adds to it.
+  const level = mode !== "server" && settings.logLevel === "info" ? "error" : settings.logLevel;
+  const log = createLog(level, mask, mode !== "server" || process.stderr.isTTY);
+  const store = await openStore({ dataDir, url: settings.storeUrl });
+  if (mode === "server") {
+    await store.claimGateway(() => {
+      log.error("Another gateway has taken over the store, so this one stops");
+      process.kill(process.pid, "SIGTERM");
+    });
+  }
+  const workspaces = await createWorkspaces({ dataDir, sandbox, secrets, settingsFile: settings.file, log });
+  const orphans = await workspaces.endOrphans();
+  if (orphans > 0) log.warn({ orphans }, "Ended commands that an earlier run left behind");
+
+  const mcp = existsSync(join(dataDir, "mcp.json"))
+    ? await (await import("../agent/mcp.ts")).connectMcp({ dataDir, log, environment: workspaces.environment })
+    : undefined;
+  if (mcp) maskSecrets = createMask([...secrets, ...mcp.secrets]);
+  for (const notice of mcp?.notices ?? []) console.error(mask(`warning: ${notice}`));
+
+  const { fallbackModel: fallback } = settings;
+  const model = createModel(settings.model, { log, fallback });
+  const isSameModel = JSON.stringify(settings.judge) === JSON.stringify(settings.model);
+  const judge = isSameModel ? model : settings.judge && createModel(settings.judge, { log, fallback });
+  const close = async (gateway: Gateway): Promise<void> => {
+    const closing = gateway.stop().then(() => Promise.all([mcp?.close(), store.close()]));
+    await Promise.race([closing.catch((err) => log.error({ err }, "The shutdown was not clean")), sleep(SHUTDOWN_MS)]);
+  };
+  return { settings, store, log, mask, model, judge, workspaces, extraTools: mcp?.tools ?? [], mode, close };
+}

@@ -1,0 +1,77 @@
+import { createTerminalAdapter } from "../adapters/terminal/index.ts";
+import { emptyRecord } from "../gateway/chat/record.ts";
+import { parseTokens } from "../goal/amounts.ts";
+import { elapsedMs, type Goal, tokenBudget } from "../goal/goal.ts";
+import { UNLIMITED } from "../goal/terms.ts";
+import { Refusal } from "../util/errors.ts";
+import { EXIT, signalled } from "./exit.ts";
+import { openLocal } from "./local.ts";
+import { readSettings } from "./parts.ts";
+
+interface RunOptions {
+  config?: string;
+  goal?: string | true;
+  message: string;
+  gate?: string[];
+  json?: boolean;
+}
+
+export async function run(options: RunOptions): Promise<number> {
+  const command = commandFor(options);
+  const settings = { ...readSettings(options.config, false), workspace: process.cwd() };
+  const output = options.json ? process.stderr : process.stdout;
+  const interrupted = signalled("SIGINT", "SIGTERM", "SIGHUP");
+  const local = await openLocal(settings, "unattended", (chat) =>
+    createTerminalAdapter({ chat, output, onInterrupt() {}, onEnd() {} }),
+  );
+  try {
+    // Every run starts afresh, whatever the last one in this folder left.
+    const session = await local.session();
+    await session.chat.update(({ record }) => {
+      const { pastGoals, eventCount, traceCount } = record;
+      const cleared = { goal: undefined, turn: undefined, checkpoints: undefined };
+      Object.assign(record, emptyRecord(), cleared, { eventCount, traceCount, pastGoals });
+    });
+    await (await session.chat.history()).replace([]);
+
+    const handled = await local.send(command);
+    if (handled?.outcome !== "done") throw new Refusal(handled?.replies.join("\n"));
+    await local.gateway.start();
+    const wasInterrupted = await Promise.race([session.settled().then(() => false), interrupted.then(() => true)]);
+    if (wasInterrupted) await local.send("/stop");
+    const { goal } = session.chat.record;
+    if (options.json && goal) console.log(JSON.stringify(resultOf(goal)));
+    if (goal?.status === "complete") return EXIT.ok;
+    return wasInterrupted ? EXIT.interrupted : EXIT.unfinished;
+  } finally {
+    await local.close();
+  }
+}
+
+/** The `objective:` field keeps a text such as "status" or "edit the docs" from being read as a verb. */
+function commandFor({ goal, message, gate = [] }: RunOptions): string {
+  if (!message.trim()) throw new Refusal('The objective is empty. Give one, as in -m "Make the tests pass".');
+  if (gate.some((command) => command.includes("\n")))
+    throw new Refusal("A --gate must be one line. Join commands with &&.");
+  const budget = typeof goal === "string" ? `:${parseTokens(goal)}` : "";
+  return [`/goal${budget} objective:`, message, "", ...gate.map((command) => `gate: ${command}`)].join("\n");
+}
+
+function resultOf(goal: Goal): Record<string, unknown> {
+  const { contract, status, reason, spent, gateResults, verdict, changes } = goal;
+  return {
+    objective: contract.objective,
+    status,
+    reason,
+    rounds: spent.turns,
+    budget: tokenBudget(goal) ?? UNLIMITED,
+    used: spent.tokens,
+    estimated: spent.estimated,
+    cost: spent.cost,
+    time_ms: elapsedMs(goal, Date.now()),
+    gates: gateResults.map(({ command, exitCode }) => ({ command, exit_code: exitCode })),
+    criteria: verdict?.criteria ?? [],
+    changed: changes?.listed ?? [],
+    changed_tests: changes?.suspicious ?? [],
+  };
+}

@@ -1,0 +1,45 @@
+import type { Adapter } from "../adapters/adapter.ts";
+import { Gateway } from "../gateway/gateway.ts";
+import type { Parts } from "../gateway/services.ts";
+import { Refusal } from "../util/errors.ts";
+import { EXIT, signalled } from "./exit.ts";
+import { openParts, readSettings } from "./parts.ts";
+
+export async function start({ config }: { config?: string }): Promise<number> {
+  const settings = readSettings(config, true);
+  if (!settings.telegram && !settings.discord && !settings.http) {
+    if (!process.stdin.isTTY) {
+      throw new Refusal(
+        "There is nothing to serve. Set TELEGRAM_BOT_TOKEN, DISCORD_BOT_TOKEN or PORT, or run goalpost chat.",
+      );
+    }
+    console.log("No bot token is set, so this is the terminal chat.");
+    return (await import("./chat.ts")).chatIn(settings);
+  }
+  const stopped = signalled("SIGTERM", "SIGINT", "SIGHUP");
+  const parts = await openParts(settings, "server");
+  const { log, workspaces } = parts;
+  log[workspaces.confinement.confined ? "info" : "warn"](workspaces.confinement.detail);
+  // One chat's stray failure must not take every other chat's goal down with it.
+  process.on("unhandledRejection", (err) => log.error({ err }, "An error was not handled"));
+  const gateway = new Gateway(parts, await loadAdapters(parts));
+  try {
+    const started = gateway.start().then(() => log.info({ model: settings.model.name }, "Goalpost is running"));
+    await Promise.race([stopped, started.then(() => stopped)]);
+  } finally {
+    await parts.close(gateway);
+  }
+  return EXIT.ok;
+}
+
+/** A platform's library is large, so it is loaded only when the platform is configured. */
+async function loadAdapters({ settings, log }: Parts): Promise<Adapter[]> {
+  const { telegram, discord } = settings;
+  const options = { log, pacing: settings.sendPacing };
+  const adapters = await Promise.all([
+    telegram &&
+      import("../adapters/telegram/index.ts").then((module) => module.createTelegramAdapter(telegram, options)),
+    discord && import("../adapters/discord/index.ts").then((module) => module.createDiscordAdapter(discord, options)),
+  ]);
+  return adapters.filter((adapter) => adapter !== undefined);
+}

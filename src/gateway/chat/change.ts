@@ -1,0 +1,133 @@
+import type { Button, Outgoing } from "../../adapters/adapter.ts";
+import { advance } from "../../goal/advance.ts";
+import type { GoalEvent, Say } from "../../goal/events.ts";
+import { type Goal, isLive, tokenBudget } from "../../goal/goal.ts";
+import type { Mask } from "../../util/secrets.ts";
+import { oneLine, randomId } from "../../util/text.ts";
+import { controlsFor, offer } from "./buttons.ts";
+import type { ChatEvent, Trace } from "./logs.ts";
+import type { ChatRecord } from "./record.ts";
+
+const KEPT_PAST_GOALS = 10;
+const MAX_WAITING_PROGRESS = 30;
+
+interface PostOptions {
+  tone?: Say["tone"];
+  buttons?: Button[];
+  file?: Outgoing["file"];
+  isApology?: boolean;
+}
+
+/** One read-advance-save step: a copy of the chat's record, and the log entries to be stored with it. */
+export class Change {
+  readonly record: ChatRecord;
+  readonly now = Date.now();
+  readonly events: { sequence: number; event: ChatEvent }[] = [];
+  readonly traces: { sequence: number; trace: Trace }[] = [];
+  readonly posted: string[] = [];
+  /** Run once the change is stored, and never if it is not. */
+  readonly afterSave: (() => void)[] = [];
+  /** The incoming message that loud posts answer. */
+  answers: string | undefined;
+  private readonly mask: Mask;
+
+  constructor(record: ChatRecord, mask: Mask) {
+    this.record = structuredClone(record);
+    this.mask = mask;
+  }
+
+  /** Advances the goal and carries out the effects. */
+  apply(event: GoalEvent): void {
+    const before = this.record.goal;
+    const { goal, effects } = advance(before, event, this.now);
+    this.record.goal = goal;
+    if (before?.id !== goal?.id) this.forget(before);
+    for (const effect of effects) {
+      if (effect.type === "say") this.say(effect, before?.status !== goal?.status && !isLive(goal));
+      else this.log("goal/change", { change: effect.change, ...summaryOf(effect.goal) });
+    }
+    if (goal && event.type === "set") this.log("goal_started", summaryOf(goal));
+    if (goal && goal.spent.turns > (before?.spent.turns ?? 0)) this.log("goal_round", summaryOf(goal));
+    if (before && isLive(before) && !isLive(goal)) {
+      this.log("goal_finished", goal ? summaryOf(goal) : { ...summaryOf(before), status: "cleared" });
+    }
+    const next = goal?.status === "complete" && before?.status !== "complete" && this.record.nextGoals.shift();
+    if (next) this.apply({ type: "set", goal: next, turnRuns: false });
+  }
+
+  /** Puts a message in the outbox. It is loud unless a quieter tone is given. */
+  post(text: string, { tone = "alert", ...extras }: PostOptions = {}): void {
+    const { record } = this;
+    const markdown = this.mask(text);
+    const loud = tone === "alert";
+    this.posted.push(markdown);
+    this.log("message", { from: "bot", text: markdown, loud, buttons: extras.buttons, file: extras.file?.name });
+    const isProgress = tone === "progress";
+    if (isProgress && record.quiet) return;
+    const answers = loud ? this.answers : undefined;
+    record.outbox.push({
+      id: randomId(),
+      markdown,
+      loud,
+      answers,
+      isProgress,
+      ...extras,
+      createdAt: this.now,
+      stepsSent: 0,
+    });
+    const overflow = record.outbox.filter((entry, index) => entry.isProgress && index > 0).at(-MAX_WAITING_PROGRESS);
+    if (overflow) record.outbox = record.outbox.filter((entry) => entry !== overflow);
+  }
+
+  log(type: ChatEvent["type"], data: ChatEvent["data"]): void {
+    this.events.push({ sequence: this.record.eventCount++, event: { type, at: this.now, data } });
+  }
+
+  trace(trace: Trace): void {
+    this.traces.push({ sequence: this.record.traceCount++, trace });
+  }
+
+  private say({ tone, markdown, reply = "", options = [] }: Say, endsRun: boolean): void {
+    const { goal, quiet } = this.record;
+    if (tone === "progress") {
+      this.post(`${reply}\n\n${markdown}`.trim(), { tone });
+      return;
+    }
+    // A phone's notification shows only the start of a message, so the verdict leads whenever the two go together.
+    const together = tone === "alert" && (quiet || goal?.status === "blocked");
+    if (reply && !together) this.post(reply, { tone: tone === "alert" ? "info" : "progress" });
+    const answers = options.map((option) => offer(this.record, option, option, false));
+    const buttons = answers.length > 0 ? answers : goal && endsRun ? controlsFor(goal) : undefined;
+    this.post(together ? `${markdown}\n\n${reply}`.trim() : markdown, { tone, buttons });
+  }
+
+  /** Drops what belonged to a goal that is no longer the chat's. */
+  private forget(goal: Goal | undefined): void {
+    Object.assign(this.record, { checkpoints: undefined, offers: [], allowed: [] });
+    if (!goal) return;
+    const { status, startedBy, spent } = goal;
+    const past = {
+      objective: oneLine(goal.contract.objective, 100),
+      startedBy,
+      turns: spent.turns,
+      tokens: spent.tokens,
+    };
+    const pastGoals = [{ ...past, status: isLive(goal) ? "cleared" : status }, ...this.record.pastGoals];
+    this.record.pastGoals = pastGoals.slice(0, KEPT_PAST_GOALS);
+  }
+}
+
+function summaryOf(goal: Goal): Record<string, unknown> {
+  const { id, revision, status, reason, spent } = goal;
+  const objective = oneLine(goal.contract.objective, 500);
+  return {
+    id,
+    revision,
+    objective,
+    status,
+    reason,
+    round: spent.turns,
+    used: spent.tokens,
+    budget: tokenBudget(goal) ?? -1,
+  };
+}

@@ -1,0 +1,187 @@
+import { join } from "node:path";
+import PQueue from "p-queue";
+import { type Message, messageSchema, type Usage } from "../../agent/model/model.ts";
+import type { GoalEvent } from "../../goal/events.ts";
+import { isLive } from "../../goal/goal.ts";
+import { Transcript } from "../../store/transcript.ts";
+import { Conflict, Refusal } from "../../util/errors.ts";
+import { isInside, realPath } from "../../workspace/paths.ts";
+import type { Workspace } from "../../workspace/types.ts";
+import type { Services } from "../services.ts";
+import { Change } from "./change.ts";
+import { type Logs, logsOf, type Trace } from "./logs.ts";
+import { type ChatRecord, hasWork, platformOf, recordKey } from "./record.ts";
+
+/** A budget counts uncached input plus output. */
+export function spentEvent(
+  { input, cached, output, estimated, cost }: Usage,
+  goalId: string,
+): GoalEvent & { type: "spent" } {
+  return { type: "spent", goalId, tokens: input - cached + output, estimated, cost };
+}
+
+/** A chat's stored state, and the one way to change it. */
+export class Chat {
+  readonly id: string;
+  readonly services: Services;
+  readonly logs: Logs;
+  /** Called after every stored change, and when `activity` changes. */
+  onChange: () => void = () => {};
+  /** What runs now, in a few words. */
+  activity: string | undefined;
+  private current: ChatRecord;
+  private listedBusy = false;
+  private readonly steps = new PQueue({ concurrency: 1 });
+  private opened: { folder: string; workspace: Promise<Workspace> } | undefined;
+  private transcript: Transcript<Message> | undefined;
+
+  constructor(id: string, record: ChatRecord, services: Services) {
+    this.id = id;
+    this.current = record;
+    this.services = services;
+    this.logs = logsOf(services.store, id);
+  }
+
+  /** Always what the store holds: a change shows here only once it is written. */
+  get record(): Readonly<ChatRecord> {
+    return this.current;
+  }
+
+  get address(): string {
+    return this.current.address ?? this.id;
+  }
+
+  /** The top of what /cd can reach. */
+  get root(): string {
+    return this.services.settings.workspace ?? join(this.services.workspaces.home(this.id), "workspace");
+  }
+
+  get folder(): string {
+    return join(this.root, this.current.folder ?? "");
+  }
+
+  get isChanging(): boolean {
+    return this.steps.pending > 0;
+  }
+
+  /** Runs `edit` on a copy of the record and stores the result. If either fails, nothing has changed. */
+  update<Result>(edit: (change: Change) => Result): Promise<Result> {
+    const stored = this.steps.add(async () => {
+      const change = new Change(this.current, this.services.mask);
+      const result = edit(change);
+      try {
+        if (isLive(change.record.goal) && !isLive(this.current.goal)) this.claimFolder();
+        await this.save(change);
+        for (const act of change.afterSave) act();
+      } finally {
+        if (!isLive(this.current.goal)) this.services.claims.release(this.id);
+      }
+      return result;
+    });
+    return stored.then((result) => {
+      this.onChange();
+      return result;
+    });
+  }
+
+  dispatch(event: GoalEvent): Promise<void> {
+    return this.update((change) => change.apply(event));
+  }
+
+  claimFolder(): void {
+    const { claims, settings } = this.services;
+    const holder = settings.workspace && claims.claim(this.folder, this.id);
+    if (holder) {
+      throw new Conflict(`Another goal is running in this folder, from ${holder}. Stop it, or pick a folder with /cd.`);
+    }
+  }
+
+  show(activity: string | undefined): void {
+    this.activity = activity && this.services.mask(activity);
+    this.onChange();
+  }
+
+  /** Counts one model call for the chat, its open turn and, if named, the goal. */
+  spend(usage: Usage, goalId: string | undefined): Promise<void> {
+    const { tokens } = spentEvent(usage, "");
+    this.services.counters.modelCalls++;
+    this.services.counters.tokens += tokens;
+    return this.update((change) => {
+      change.record.lifetimeTokens += tokens;
+      if (change.record.turn) change.record.turn.tokens += tokens;
+      if (goalId) change.apply(spentEvent(usage, goalId));
+    });
+  }
+
+  workspace(): Promise<Workspace> {
+    if (this.opened?.folder !== this.folder) {
+      const workspace = this.openWorkspace();
+      this.opened = { folder: this.folder, workspace };
+      workspace.catch(() => {
+        this.opened = undefined;
+      });
+    }
+    return this.opened.workspace;
+  }
+
+  /** Nothing can be running in a workspace that was never opened. */
+  get openedWorkspace(): Promise<Workspace> | undefined {
+    return this.opened?.workspace;
+  }
+
+  async history(): Promise<Transcript<Message>> {
+    if (this.transcript) return this.transcript;
+    this.transcript = await Transcript.open(this.services.store, this.id, messageSchema);
+    if (this.transcript.damaged) {
+      await this.update((change) =>
+        change.post("The stored conversation is damaged. It is kept, and a new one begins."),
+      );
+    }
+    return this.transcript;
+  }
+
+  /** The newest turns of the chat's goal, oldest first. */
+  async goalTraces(limit: number): Promise<{ sequence: number; value: Trace }[]> {
+    const { traceCount, goal } = this.current;
+    const entries = await this.logs.traces.range(Math.max(0, traceCount - limit), traceCount);
+    return entries.filter(({ value }) => goal && value.goalId === goal.id);
+  }
+
+  /** Adds the gates' or the judge's findings to the turn that they are about. */
+  async amendTrace(findings: Partial<Trace>, tokens = 0): Promise<void> {
+    const [last] = await this.goalTraces(1);
+    if (last)
+      await this.logs.traces.put(last.sequence, { ...last.value, ...findings, tokens: last.value.tokens + tokens });
+  }
+
+  private async openWorkspace(): Promise<Workspace> {
+    if (this.current.folder && !isInside(realPath(this.folder), realPath(this.root))) {
+      throw new Refusal(`${this.folder} now leads outside the workspace. Pick another folder with /cd.`);
+    }
+    return this.services.workspaces.open(this.id, this.folder);
+  }
+
+  private async save({ record, events, traces }: Change): Promise<void> {
+    const { store, lists, log } = this.services;
+    const { goal } = record;
+    // The lists come first: one that names a chat too many is harmless, while one too few would strand it.
+    const listing = [];
+    if (!this.listedBusy && hasWork(record)) listing.push(lists?.busy.add(this.id));
+    if (goal && goal.id !== this.current.goal?.id) {
+      listing.push(
+        lists?.withGoals.add(this.id),
+        lists?.ofUser(`${platformOf(this.id)}:${goal.startedBy}`).add(this.id),
+      );
+    }
+    await Promise.all(listing);
+    this.listedBusy ||= hasWork(record);
+    // Readers skip a missing log entry, so only the record decides whether the change happened.
+    const entries = [
+      ...events.map(({ sequence, event }) => this.logs.events.put(sequence, event)),
+      ...traces.map(({ sequence, trace }) => this.logs.traces.put(sequence, trace)),
+    ].map((write) => write.catch((err) => log.error({ err, chat: this.id }, "A log entry was not stored")));
+    await Promise.all([store.write(recordKey(this.id), record), ...entries]);
+    this.current = record;
+    for (const { sequence, event } of events) this.services.events.emit("event", this.id, sequence, event);
+  }
+}

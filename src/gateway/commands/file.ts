@@ -1,0 +1,16 @@
+import { Refusal } from "../../util/errors.ts";
+import { literal } from "../../util/markdown.ts";
+import { copyForSending } from "../files/outgoing.ts";
+import type { Command } from "./command.ts";
+
+export const file: Command = {
+  name: "file",
+  description: "Send a file from the project to this chat",
+  argument: { description: "The file's path", suggestions: [] },
+  usage: [["/file <path>", "send a file to the chat"]],
+  async run({ chat, argument }) {
+    if (!argument) throw new Refusal("Say which file, as in /file README.md");
+    const copy = await copyForSending(chat, argument.replace(/^[`"“'‘](.*)[`"”'’]$/, "$1"));
+    return (change) => change.post(literal(copy.name), { file: copy });
+  },
+};

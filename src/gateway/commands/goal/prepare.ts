@@ -1,0 +1,61 @@
+import { parseTokens } from "../../../goal/amounts.ts";
+import { parseContract } from "../../../goal/contract.ts";
+import type { NewGoal } from "../../../goal/events.ts";
+import { type Contract, MAX_CONTRACT_LENGTH } from "../../../goal/terms.ts";
+import { Refusal } from "../../../util/errors.ts";
+import { randomId } from "../../../util/text.ts";
+import { skillsOf } from "../../files/briefing.ts";
+import { readAsText, saveAttachment } from "../../files/incoming.ts";
+import type { CommandContext } from "../command.ts";
+
+/** Reads a new goal from a command and its files, and refuses terms that could not be kept. */
+export async function prepareGoal(context: CommandContext): Promise<NewGoal> {
+  const { chat, session, entry, argument, signal } = context;
+  let contract = parseContract(argument);
+  const attachments: string[] = [];
+  if (entry.attachments?.length) context.runsLong();
+  for (const attachment of entry.attachments ?? []) {
+    const source = { chat, adapter: session.adapter, signal };
+    const text = contract.objective ? undefined : await readAsText(source, attachment, MAX_CONTRACT_LENGTH);
+    if (text === undefined) attachments.push(await saveAttachment(source, attachment));
+    else contract = parseContract(`${text.replace(/^\s*\/goal\b/i, "")}\n\n${argument}`);
+  }
+  if (!contract.objective && contract.outcome)
+    contract = { ...contract, objective: contract.outcome, outcome: undefined };
+  if (!contract.objective)
+    throw new Refusal("The goal has no objective. Put it first, as in /goal Make the tests pass");
+  if (entry.quoted) contract.objective += `\n\nThis refers to the message: ${entry.quoted}`;
+  await checkTerms(context, contract);
+  const { maxTurns } = chat.services.settings;
+  return { id: randomId(), contract, attachments, startedBy: entry.sender.id, defaultTurns: maxTurns };
+}
+
+/** Also takes in the budget of `/goal:500k`. */
+export async function checkTerms(
+  { chat, suffix, signal, runsLong }: CommandContext,
+  contract: Contract,
+): Promise<void> {
+  const { model, judge } = chat.services;
+  if (suffix !== undefined) {
+    const tokens = parseTokens(suffix);
+    if ((contract.limits.tokens ?? tokens) !== tokens) throw new Refusal("The goal names two token budgets. Keep one.");
+    contract.limits.tokens = tokens;
+  }
+  if (contract.limits.cost !== undefined && !(model.knowsCost && (judge ?? model).knowsCost)) {
+    const setting = model.knowsCost ? "GOALPOST_JUDGE_PRICES" : "GOALPOST_PRICES";
+    throw new Refusal(
+      `A cost limit needs prices, and the provider has reported none. Set ${setting}, or use budget: 500k.`,
+    );
+  }
+  if (contract.skills.length > 0) {
+    const known = (await skillsOf(chat)).map(({ name }) => name.toLowerCase());
+    const missing = contract.skills.find((name) => !known.includes(name.toLowerCase()));
+    if (missing) throw new Refusal(`There is no skill named ${missing}. /skills lists them.`);
+  }
+  if (contract.protect.length > 0) {
+    runsLong();
+    await (await chat.workspace()).checkpoints.snapshot(signal).catch((error) => {
+      throw error instanceof Refusal ? new Refusal(`protect: needs checkpoints. ${error.message}`) : error;
+    });
+  }
+}

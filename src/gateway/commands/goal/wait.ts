@@ -1,0 +1,29 @@
+import { parseDuration } from "../../../goal/amounts.ts";
+import { MAX_TIME_WAIT_MS, waitFor } from "../../../goal/rules/turns.ts";
+import { Refusal } from "../../../util/errors.ts";
+import { identify } from "../../../workspace/process-identity.ts";
+import { type CommandContext, type Outcome, requireGoal } from "../command.ts";
+
+export function isWaitTarget(rest: string): boolean {
+  return /^-?\d[\d.]*\s*[a-z]*(\s*\d+\s*[a-z]+)*$/i.test(rest);
+}
+
+export async function wait({ chat, argument }: CommandContext): Promise<Outcome> {
+  requireGoal(chat);
+  if (!argument)
+    throw new Refusal("Say what to wait for: a pid, as in /goal wait 4242, or a time, as in /goal wait 10m.");
+  if (!/^\d+$/.test(argument)) {
+    const milliseconds = parseDuration(argument);
+    if (milliseconds > MAX_TIME_WAIT_MS)
+      throw new Refusal("A wait lasts 24 hours at most. For longer, use /goal pause.");
+    return { type: "wait", wait: waitFor({ seconds: milliseconds / 1000 }, Date.now()) };
+  }
+  const pid = Number(argument);
+  const onProcess = waitFor({ process: pid }, Date.now());
+  const { processes } = await chat.workspace();
+  if (processes.list().some((own) => own.pid === pid && own.running)) return { type: "wait", wait: onProcess };
+  const identity = pid > 0 ? identify(pid) : undefined;
+  if (!identity)
+    throw new Refusal(`No process ${pid} is running. To wait for a time, add a unit, as in /goal wait 10m.`);
+  return { type: "wait", wait: { ...onProcess, on: "pid", identity } };
+}

@@ -1,0 +1,36 @@
+import { approve, deny } from "./approve.ts";
+import { cd } from "./cd.ts";
+import type { Command } from "./command.ts";
+import { diff } from "./diff.ts";
+import { file } from "./file.ts";
+import { goal } from "./goal/index.ts";
+import { goals } from "./goals.ts";
+import { help, start } from "./help.ts";
+import { pair, whoami } from "./identity.ts";
+import { newConversation } from "./new.ts";
+import { quiet } from "./quiet.ts";
+import { skills } from "./skills.ts";
+import { stop } from "./stop.ts";
+import { subgoal } from "./subgoal.ts";
+import { undo } from "./undo.ts";
+
+/** The one command table. Parsing, /help, Telegram's menu and Discord's slash commands all come from it. */
+export const commands: readonly Command[] = [
+  goal,
+  subgoal,
+  stop,
+  diff,
+  undo,
+  file,
+  cd,
+  approve,
+  deny,
+  goals,
+  skills,
+  newConversation,
+  quiet,
+  whoami,
+  pair,
+  help,
+  start,
+];

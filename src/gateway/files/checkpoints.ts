@@ -1,0 +1,61 @@
+import { messageOf, Refusal } from "../../util/errors.ts";
+import { literal } from "../../util/markdown.ts";
+import type { Chat } from "../chat/chat.ts";
+
+/** Snapshots of older turns are pruned, apart from the goal's start. */
+export const UNDOABLE_TURNS = 100;
+
+export function requireBaseline({ record: { checkpoints } }: Chat): string {
+  if (checkpoints?.baseline) return checkpoints.baseline;
+  throw new Refusal(checkpoints?.off ?? "There is no checkpoint of this goal in this folder yet.");
+}
+
+/** The folder as it is now, or nothing while checkpoints are off. */
+export async function snapshot(chat: Chat, signal: AbortSignal): Promise<string | undefined> {
+  if (!chat.record.checkpoints?.baseline) return undefined;
+  return (await chat.workspace()).checkpoints.snapshot(signal).catch((err) => {
+    signal.throwIfAborted();
+    chat.services.log.warn({ err, chat: chat.id }, "No checkpoint was taken");
+    return undefined;
+  });
+}
+
+/** The folder before a turn of the goal. The first one becomes the goal's baseline. */
+export async function snapshotBeforeTurn(chat: Chat, signal: AbortSignal): Promise<string | undefined> {
+  const { goal, checkpoints: state } = chat.record;
+  const { checkpoints } = await chat.workspace();
+  if (state?.baseline) {
+    const followsAtOnce = goal?.step?.kind === "turn" && goal.step.cause === "continue";
+    const now = (followsAtOnce && state.latest) || (await snapshot(chat, signal));
+    const isDue = goal && goal.spent.turns > 0 && goal.spent.turns % UNDOABLE_TURNS === 0;
+    if (now && isDue) {
+      const recent = (await chat.goalTraces(UNDOABLE_TURNS)).flatMap(({ value }) => [value.before, value.after]);
+      await prune(chat, [state.baseline, state.undone, now, ...recent]);
+    }
+    return now;
+  }
+  // A goal that protects files tries again on resume, since it cannot finish without checkpoints.
+  if (state?.off && !goal?.contract.protect.length) return undefined;
+  const taken = await checkpoints.snapshot(signal).then(
+    (baseline) => ({ baseline, off: undefined }),
+    (error) => ({
+      baseline: undefined,
+      off: error instanceof Refusal ? error.message : `Checkpoints are off: ${messageOf(error)}`,
+    }),
+  );
+  signal.throwIfAborted();
+  if (taken.baseline && chat.record.pastGoals.length > 0) await prune(chat, [taken.baseline]);
+  await chat.update((change) => {
+    if (change.record.goal?.id !== goal?.id) return;
+    change.record.checkpoints = taken;
+    if (taken.off) change.post(`${literal(taken.off)} /diff, /undo and protect: will not work.`, { tone: "info" });
+  });
+  return taken.baseline;
+}
+
+async function prune(chat: Chat, keep: (string | undefined)[]): Promise<void> {
+  const { checkpoints } = await chat.workspace();
+  await checkpoints
+    .prune([...new Set(keep)].filter((id) => id !== undefined))
+    .catch((err) => chat.services.log.warn({ err, chat: chat.id }, "Old checkpoints were not pruned"));
+}

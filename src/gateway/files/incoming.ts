@@ -1,0 +1,92 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Adapter, Attachment } from "../../adapters/adapter.ts";
+import { transcribe } from "../../agent/model/transcribe.ts";
+import { codeOf, messageOf, Refusal } from "../../util/errors.ts";
+import { literal } from "../../util/markdown.ts";
+import { decodeText, randomId } from "../../util/text.ts";
+import type { Chat } from "../chat/chat.ts";
+import { keepNewest } from "./retention.ts";
+
+/** The most that Telegram lets a bot download. */
+const MAX_BYTES = 20 * 1024 * 1024;
+const DOWNLOAD_TIMEOUT_MS = 120_000;
+const KEPT_FILES = 100;
+const NAME_LENGTH = 60;
+
+interface Source {
+  chat: Chat;
+  adapter: Adapter;
+  signal: AbortSignal;
+}
+
+/** Saves a file where the agent can read it, and returns its path. */
+export async function saveAttachment(source: Source, attachment: Attachment): Promise<string> {
+  const bytes = await download(source, attachment);
+  const workspace = await source.chat.workspace();
+  const folder = await workspace.resolve(join(workspace.scratchpad, "files"), "write");
+  if (!folder.startsWith(workspace.scratchpad))
+    throw new Refusal("The scratchpad's files folder is a link. Remove it.");
+  await mkdir(folder, { recursive: true });
+  const name = safeName(attachment.name);
+  let path = join(folder, name);
+  await writeFile(path, bytes, { flag: "wx" }).catch((error) => {
+    if (codeOf(error) !== "EEXIST") throw error;
+    path = join(folder, `${randomId()}-${name}`);
+    return writeFile(path, bytes, { flag: "wx" });
+  });
+  await keepNewest(folder, KEPT_FILES);
+  return path;
+}
+
+/** What a text file or a voice note says. Any other kind of file gives nothing. */
+export async function readAsText(source: Source, attachment: Attachment, limit: number): Promise<string | undefined> {
+  if (attachment.kind === "voice") return listen(source, attachment);
+  if (attachment.kind !== "document" || !/\.(txt|text|md|markdown)$/i.test(attachment.name)) return undefined;
+  const text = decodeText(await download(source, attachment));
+  if (text.length > limit)
+    throw new Refusal(`${attachment.name} is over ${limit} characters long. Shorten it, or send it with an objective.`);
+  return source.chat.services.mask(text);
+}
+
+/** Transcribes a voice note, and echoes it so that the user can catch a mishearing. */
+export async function listen(source: Source, attachment: Attachment): Promise<string> {
+  const { chat, signal } = source;
+  const { settings, counters } = chat.services;
+  if (!settings.transcription)
+    throw new Refusal("Voice notes are off (GOALPOST_TRANSCRIPTION_MODEL). Type it instead.");
+  const audio = { name: safeName(attachment.name), bytes: await download(source, attachment) };
+  counters.modelCalls++;
+  const heard = await transcribe(settings.transcription, audio, signal).catch((error) => {
+    throw new Refusal(`I could not transcribe that voice note: ${messageOf(error)} Type it instead.`);
+  });
+  if (!heard.trim()) throw new Refusal("I heard no words in that voice note. Try again, or type it.");
+  await chat.update((change) => change.post(`🎙 ${literal(heard)}`, { tone: "info" }));
+  return heard;
+}
+
+async function download({ adapter, signal }: Source, attachment: Attachment): Promise<Buffer> {
+  if (attachment.kind === "unsupported" || !adapter.download) {
+    throw new Refusal(`I cannot take that (${attachment.name}). Send text, a photo, a document or a voice note.`);
+  }
+  try {
+    return await adapter.download(
+      attachment,
+      MAX_BYTES,
+      AbortSignal.any([signal, AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS)]),
+    );
+  } catch (error) {
+    if (error instanceof Refusal) throw error;
+    throw new Refusal(`I could not fetch ${attachment.name} (${messageOf(error)}). Send it again.`);
+  }
+}
+
+function safeName(name: string): string {
+  const plain = (name.split(/[\\/]/).at(-1) ?? "").replace(/[^\p{L}\p{N}._-]+/gu, "_");
+  return (
+    [...plain]
+      .slice(-NAME_LENGTH)
+      .join("")
+      .replace(/^[.-]+/, "") || "file"
+  );
+}

@@ -1,0 +1,75 @@
+import { closeSync, constants, fstatSync, openSync, readSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import { type Claim, type Goal, tokenBudget } from "../../goal/goal.ts";
+import { UNLIMITED } from "../../goal/terms.ts";
+import { codeOf } from "../../util/errors.ts";
+import { decodeText, oneLine, randomId } from "../../util/text.ts";
+import type { Workspace } from "../../workspace/types.ts";
+
+const PLAN_BYTES = 8000;
+const GOAL_FILE_BYTES = 200_000;
+
+const goalFileSchema = z.object({ status: z.string(), blocked_reason: z.string().optional().catch(undefined) });
+
+export function readPlan({ scratchpad }: Workspace): string {
+  return readSmall(join(scratchpad, "PLAN.md"), PLAN_BYTES);
+}
+
+/** A new goal must not inherit the last one's checklist. */
+export function retirePlan({ scratchpad }: Workspace): void {
+  const previous = join(scratchpad, "PLAN.previous.md");
+  try {
+    renameSync(join(scratchpad, "PLAN.md"), previous);
+  } catch (error) {
+    if (codeOf(error) !== "ENOENT") rmSync(join(scratchpad, "PLAN.md"), { force: true, recursive: true });
+  }
+}
+
+export function goalFileOf(goal: Goal): Record<string, unknown> {
+  const { contract, status, spent } = goal;
+  const budget = tokenBudget(goal) ?? UNLIMITED;
+  return { objective: contract.objective, status, budget, round: spent.turns, tokens_used: spent.tokens };
+}
+
+/** Replaces whatever is there, be it damage, a folder or a link that leads elsewhere. */
+export function writeGoalFile({ scratchpad }: Workspace, goal: Goal | undefined): void {
+  const path = join(scratchpad, "GOAL.json");
+  if (!goal) {
+    rmSync(path, { force: true, recursive: true });
+    return;
+  }
+  const temporary = `${path}.${randomId()}`;
+  writeFileSync(temporary, `${JSON.stringify(goalFileOf(goal), null, 2)}\n`, { flag: "wx" });
+  try {
+    renameSync(temporary, path);
+  } catch {
+    rmSync(path, { force: true, recursive: true });
+    renameSync(temporary, path);
+  }
+}
+
+export function readGoalFileClaim({ scratchpad }: Workspace, revision: number): Claim | undefined {
+  try {
+    const written = goalFileSchema.parse(JSON.parse(readSmall(join(scratchpad, "GOAL.json"), GOAL_FILE_BYTES)));
+    if (written.status === "complete") return { kind: "complete", revision };
+    if (written.status !== "blocked") return undefined;
+    return { kind: "obstacle", reason: oneLine(written.blocked_reason ?? "the agent reports an obstacle", 1000) };
+  } catch {
+    return undefined;
+  }
+}
+
+/** The agent controls these files, so a link is not followed and a pipe is not waited for. */
+function readSmall(path: string, limit: number): string {
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    const bytes = Buffer.alloc(Math.min(limit, fstatSync(descriptor).size));
+    return decodeText(bytes.subarray(0, readSync(descriptor, bytes)));
+  } catch {
+    return "";
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}

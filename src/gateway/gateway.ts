@@ -1,0 +1,128 @@
+import { EventEmitter } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import PQueue from "p-queue";
+import type { Adapter, Host, Incoming, Receipt } from "../adapters/adapter.ts";
+import { IdSet } from "../store/id-set.ts";
+import { skipDamaged } from "../store/store.ts";
+import { messageOf, Refusal } from "../util/errors.ts";
+import { FolderClaims } from "../workspace/folder-claims.ts";
+import { Access } from "./access.ts";
+import { platformOf, recordKey, recordSchema } from "./chat/record.ts";
+import { commands } from "./commands/table.ts";
+import type { Parts, Services } from "./services.ts";
+import { markUnreachable } from "./session/outbox.ts";
+import { Sessions } from "./sessions.ts";
+
+/** How long goals wait for a platform that cannot be reached before they carry on without its backlog. */
+const CATCH_UP_MS = 30_000;
+const DELIVERY_ON_STOP_MS = 3000;
+const RECOVERY_RETRY_MS = 1000;
+
+/** Joins the adapters to the chats. */
+export class Gateway {
+  readonly services: Services;
+  readonly sessions: Sessions;
+  readonly adapters: readonly Adapter[];
+  private readonly access: Access;
+
+  constructor(parts: Parts, adapters: readonly Adapter[]) {
+    const { settings, store } = parts;
+    this.services = {
+      ...parts,
+      workers: new PQueue({ concurrency: settings.concurrency }),
+      claims: new FolderClaims(settings.dataDir),
+      window: { size: settings.contextWindow },
+      lists: parts.mode === "server" ? sharedLists(store) : undefined,
+      events: new EventEmitter(),
+      counters: { received: 0, delivered: 0, deliveryFailures: 0, turns: 0, modelCalls: 0, tokens: 0 },
+    };
+    this.adapters = adapters;
+    this.sessions = new Sessions(this.services, adapters);
+    this.access = new Access(this.services);
+  }
+
+  /** One platform's failure leaves the others running. Only when all have failed does this reject. */
+  async start(): Promise<void> {
+    await this.access.load();
+    const busy = (await this.services.lists?.busy.list()) ?? [];
+    const results = await Promise.allSettled(this.adapters.map((adapter) => this.startAdapter(adapter, busy)));
+    const failures = results.flatMap((result) => (result.status === "rejected" ? [messageOf(result.reason)] : []));
+    if (failures.length === results.length) throw new Refusal(failures.join("\n"));
+  }
+
+  async stop(): Promise<void> {
+    await this.sessions.close(sleep(DELIVERY_ON_STOP_MS, undefined, { ref: false }));
+    await Promise.allSettled(this.adapters.map((adapter) => adapter.stop()));
+  }
+
+  async receive(incoming: Incoming): Promise<Receipt> {
+    const admission = await this.access.check(incoming);
+    if (!admission.allowed) return { status: "refused", notice: admission.notice };
+    return (await this.sessions.open(incoming.chat)).inbox.receive(incoming);
+  }
+
+  private async startAdapter(adapter: Adapter, allBusy: string[]): Promise<void> {
+    const { platform } = adapter;
+    const busy = allBusy.filter((chat) => platformOf(chat) === platform);
+    const goOnline = (): void => {
+      this.sessions.goOnline(platform);
+      for (const chat of busy) void this.recover(chat);
+    };
+    const impatience = setTimeout(goOnline, CATCH_UP_MS).unref();
+    try {
+      await adapter.start(this.hostFor(platform, busy));
+      goOnline();
+    } catch (error) {
+      if (this.adapters.length > 1) this.services.log.error(`${platform} did not start: ${messageOf(error)}`);
+      throw error;
+    } finally {
+      clearTimeout(impatience);
+    }
+  }
+
+  private async recover(chat: string): Promise<void> {
+    try {
+      await this.sessions.open(chat);
+    } catch (err) {
+      this.services.log.error({ err, chat }, "A chat could not be opened yet");
+      setTimeout(() => this.recover(chat), RECOVERY_RETRY_MS).unref();
+    }
+  }
+
+  private hostFor(platform: string, busyAtStart: string[]): Host {
+    const { store } = this.services;
+    const { sessions } = this;
+    return {
+      commands,
+      receive: (incoming) => this.receive(incoming),
+      chatGone: async (chat, reason) => {
+        // A group's topics are chats of their own, and share its fate.
+        const busy = sessions.all.map((open) => open.chat.address).concat(busyAtStart);
+        for (const id of new Set(busy.filter((other) => other === chat || other.startsWith(`${chat}:`)))) {
+          await markUnreachable((await sessions.open(id)).chat, reason);
+        }
+      },
+      chatMoved: async (from, to) => {
+        if (await store.read(recordKey(from), recordSchema).catch(skipDamaged)) await sessions.move(from, to);
+      },
+      busyChats: async () =>
+        ((await this.services.lists?.busy.list()) ?? []).filter((id) => platformOf(id) === platform),
+      recall: (schema) => store.read(`adapter:${platform}`, schema).catch(skipDamaged),
+      remember: (value) => store.write(`adapter:${platform}`, value),
+    };
+  }
+}
+
+function sharedLists(store: Parts["store"]): Services["lists"] {
+  const users = new Map<string, IdSet>();
+  return {
+    busy: new IdSet(store, "busy"),
+    withGoals: new IdSet(store, "goals"),
+    ofUser: (user) => {
+      // One instance for each allowed user, since an instance is what serialises the writes.
+      const chats = users.get(user) ?? new IdSet(store, `user:${user}`, 16);
+      users.set(user, chats);
+      return chats;
+    },
+  };
+}

@@ -1,0 +1,116 @@
+import type { ModelError } from "../../agent/model/model.ts";
+import type { CallRecord, TurnResult } from "../../agent/types.ts";
+import { formatDuration } from "../../goal/amounts.ts";
+import type { Claim } from "../../goal/goal.ts";
+import { literal } from "../../util/markdown.ts";
+import { tail } from "../../util/text.ts";
+import { offer } from "../chat/buttons.ts";
+import type { Change } from "../chat/change.ts";
+import type { Trace } from "../chat/logs.ts";
+import { hasWaitingMessage, type OpenTurn } from "../chat/record.ts";
+import { snapshot } from "../files/checkpoints.ts";
+import { readGoalFileClaim, writeGoalFile } from "../files/scratchpad.ts";
+import type { Job } from "./job.ts";
+
+const TRACED_CALLS = 60;
+const TRACED_REPLY_LENGTH = 4000;
+
+/** What a user is told when their turn ends before the model has answered. */
+const EARLY_ENDINGS: Partial<Record<TurnResult["ending"], string>> = {
+  yielded: "I stopped here, because the goal's budget is used up.",
+  step_limit: "I stopped after 60 steps. Tell me to go on, or make it a /goal.",
+  looping: "I stopped, because I kept making the same call with the same result.",
+};
+
+interface Finished extends TurnResult {
+  calls: CallRecord[];
+  cutShort: boolean;
+}
+
+/** Stores the reply, the trace and the goal's next step in one write. */
+export async function closeTurn({ chat, signal }: Job, finished: Finished): Promise<void> {
+  const { turn } = chat.record;
+  if (!turn) return;
+  const { calls, reply, cutShort } = finished;
+  const workspace = await chat.workspace();
+  const after = turn.snapshot && (await snapshot(chat, signal));
+  const claim = turn.claim ?? (turn.goal && readGoalFileClaim(workspace, turn.goal.revision));
+  await chat.update((change) => {
+    signal.throwIfAborted();
+    const { record } = change;
+    change.trace({ ...traceOf(change, record.turn ?? turn, finished), after });
+    record.turn = undefined;
+    if (record.checkpoints) record.checkpoints.latest = after;
+    change.answers = turn.message?.id;
+    // The agent's question and its last words reach the user together, in the notice that the goal is blocked.
+    const goalAsks = claim?.kind === "question" && record.goal?.status === "active" && !hasWaitingMessage(record);
+    if (turn.kind === "user" && !goalAsks) answer(change, finished, claim);
+    const goalId = turn.kind === "user" ? record.goal?.id : turn.goal?.id;
+    if (!goalId) return;
+    change.apply({
+      type: "turn_ended",
+      goalId,
+      kind: turn.kind,
+      reply: turn.kind === "user" && !goalAsks ? "" : reply,
+      claim,
+      cutShort,
+      messageWaiting: hasWaitingMessage(record),
+      // Without a tool call, a change can only be what the gates left behind.
+      filesChanged: calls.length > 0 && after !== turn.snapshot,
+      calls: calls.filter(canBeProgress).map(({ fingerprint }) => fingerprint),
+    });
+  });
+  if (chat.record.goal) writeGoalFile(workspace, chat.record.goal);
+}
+
+function canBeProgress({ tool, summary }: CallRecord): boolean {
+  return tool !== "get_goal" && tool !== "update_goal" && !summary.includes("GOAL.json");
+}
+
+function answer(change: Change, { reply, ending }: Finished, claim: Claim | undefined): void {
+  const asked = claim?.kind === "question" ? claim : undefined;
+  const text = [reply, asked && literal(asked.question), EARLY_ENDINGS[ending]].filter(Boolean).join("\n\n");
+  const buttons = asked?.options.map((option) => offer(change.record, option, option, false));
+  change.post(text || "Done.", { buttons });
+}
+
+/** A turn that the provider failed is neither counted nor judged. */
+export function closeFailedTurn({ chat }: Job, error: ModelError, calls: CallRecord[]): Promise<void> {
+  const message = chat.services.mask(error.message);
+  const retryAfterMs = error.problem.kind === "unavailable" ? error.problem.retryAfterMs : undefined;
+  return chat.update((change) => {
+    const { turn, goal } = change.record;
+    if (!turn) return;
+    change.trace(traceOf(change, turn, { ending: "provider_failed", reply: message, calls }));
+    change.record.turn = undefined;
+    change.answers = turn.message?.id;
+    if (turn.kind === "user") {
+      const when = retryAfterMs ? `in ${formatDuration(retryAfterMs)}` : "once that is fixed";
+      change.post(literal(`The model could not answer: ${message}\nSend your message again ${when}.`));
+    } else if (goal && error.problem.kind === "unavailable") {
+      change.apply({ type: "provider_down", goalId: goal.id, message, retryAfterMs });
+    } else if (goal) {
+      change.apply({ type: "failed", goalId: goal.id, reason: `the model failed: ${message}` });
+    }
+  });
+}
+
+export function traceOf(
+  { record, now }: Change,
+  turn: OpenTurn,
+  { ending, reply, calls }: { ending: string; reply: string; calls: CallRecord[] },
+): Trace {
+  return {
+    kind: turn.kind,
+    goalId: turn.goal?.id,
+    turn: turn.kind === "goal" ? (record.goal?.spent.turns ?? 0) + 1 : undefined,
+    startedAt: turn.startedAt,
+    timeMs: now - turn.startedAt,
+    tokens: (record.turn ?? turn).tokens,
+    ending,
+    message: turn.message?.text,
+    reply: tail(reply, TRACED_REPLY_LENGTH),
+    calls: calls.slice(-TRACED_CALLS).map(({ fingerprint: _, ...call }) => call),
+    before: turn.snapshot,
+  };
+}

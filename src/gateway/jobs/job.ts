@@ -1,0 +1,19 @@
+import type { Adapter } from "../../adapters/adapter.ts";
+import type { Stamp } from "../../goal/events.ts";
+import type { Goal } from "../../goal/goal.ts";
+import type { Chat } from "../chat/chat.ts";
+import type { Approvals } from "../session/approvals.ts";
+import type { Slot } from "../session/slot.ts";
+
+/** What a turn, a check or a judge's call works with. */
+export interface Job {
+  chat: Chat;
+  adapter: Adapter;
+  approvals: Approvals;
+  slot: Slot;
+  signal: AbortSignal;
+}
+
+export function stampOf({ id, revision }: Goal): Stamp {
+  return { goalId: id, revision };
+}

@@ -1,0 +1,71 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Model, ModelError } from "../../agent/model/model.ts";
+import type { Goal } from "../../goal/goal.ts";
+import { JUDGE_INSTRUCTIONS } from "../../goal/prompts.ts";
+import type { Verdict } from "../../goal/terms.ts";
+import { readVerdict, VERDICT_FORMAT } from "../../goal/verdict.ts";
+import { oneLine } from "../../util/text.ts";
+import { evidenceFor } from "./evidence.ts";
+import { type Job, stampOf } from "./job.ts";
+
+const JUDGED_TURNS = 8;
+const MAX_RECORD_LENGTH = 24_000;
+/** A longer Retry-After parks the goal instead of holding its worker. */
+const LONGEST_PAUSE_MS = 20_000;
+
+export async function judge(job: Job, goal: Goal): Promise<void> {
+  const { chat, signal } = job;
+  const { judge, model, mask } = chat.services;
+  chat.show("judging");
+  const tokensBefore = chat.record.lifetimeTokens;
+  const answer = await askTwice(job, judge ?? model, goal);
+  signal.throwIfAborted();
+  if (answer instanceof ModelError && answer.problem.kind === "unavailable" && answer.problem.retryAfterMs) {
+    const { retryAfterMs } = answer.problem;
+    await chat.dispatch({ type: "provider_down", goalId: goal.id, message: mask(answer.message), retryAfterMs });
+    return;
+  }
+  await chat.amendTrace(answer instanceof Error ? {} : { verdict: answer }, chat.record.lifetimeTokens - tokensBefore);
+  const { processes } = await chat.workspace();
+  await chat.dispatch({
+    type: "judged",
+    ...stampOf(goal),
+    answer: answer instanceof Error ? { error: mask(answer.message) } : answer,
+    liveProcesses: processes.list().flatMap(({ pid, running }) => (running ? [pid] : [])),
+  });
+}
+
+async function askTwice(job: Job, model: Model, goal: Goal): Promise<Verdict | Error> {
+  const { chat, signal } = job;
+  const { window, settings } = chat.services;
+  const room = Math.min(MAX_RECORD_LENGTH, window.size);
+  const first = await ask(job, model, goal, room);
+  if (!(first instanceof Error) || chat.record.goal?.revision !== goal.revision) return first;
+  const problem = first instanceof ModelError ? first.problem : undefined;
+  if (problem?.kind === "unavailable") {
+    const pauseMs = problem.retryAfterMs ?? settings.model.retryDelayMs;
+    if (pauseMs > LONGEST_PAUSE_MS) return first;
+    await sleep(pauseMs, undefined, { signal });
+  }
+  return ask(job, model, goal, problem?.kind === "overflow" ? room / 6 : room);
+}
+
+async function ask({ chat, signal }: Job, model: Model, goal: Goal, room: number): Promise<Verdict | Error> {
+  const turns = (await chat.goalTraces(JUDGED_TURNS)).map(({ value }) => value);
+  const processes = (await chat.workspace()).processes.list();
+  try {
+    const { text } = await model.complete({
+      system: JUDGE_INSTRUCTIONS,
+      messages: [{ role: "user", text: chat.services.mask(evidenceFor(goal, turns, processes, room)) }],
+      answerSchema: VERDICT_FORMAT,
+      attempts: 1,
+      signal,
+      onUsage: (usage) => chat.spend(usage, goal.id),
+    });
+    const answer = chat.services.mask(text);
+    return readVerdict(answer) ?? new Error(`its answer was unreadable: "${oneLine(answer, 120)}"`);
+  } catch (error) {
+    if (error instanceof ModelError) return error;
+    throw error;
+  }
+}

@@ -1,0 +1,79 @@
+import { ModelError } from "../../agent/model/model.ts";
+import { runTurn } from "../../agent/turn.ts";
+import type { CallRecord } from "../../agent/types.ts";
+import { isLive, usedUpBudget } from "../../goal/goal.ts";
+import { hasWaitingMessage, type OpenTurn } from "../chat/record.ts";
+import { reminder } from "../files/briefing.ts";
+import { tools } from "../tools/table.ts";
+import { closeFailedTurn, closeTurn, traceOf } from "./close-turn.ts";
+import type { Job } from "./job.ts";
+import { openTurn } from "./open-turn.ts";
+
+const TYPING_DELAY_MS = 200;
+const TYPING_REPEAT_MS = 4500;
+
+/** One agent run, for the goal or for a user's message. */
+export async function takeTurn(job: Job): Promise<void> {
+  const { chat, adapter, approvals, signal } = job;
+  const { model, window, mask, extraTools, counters } = chat.services;
+  const turn = await openTurn(job);
+  if (!turn) return;
+  const calls: CallRecord[] = [];
+  const stopTyping = turn.kind === "user" ? showTyping(job) : undefined;
+  let cutShort = false;
+  counters.turns++;
+  try {
+    const result = await runTurn({
+      id: turn.id,
+      prompt: turn.prompt,
+      model,
+      window,
+      mask,
+      history: await chat.history(),
+      tools: [...tools, ...extraTools],
+      context: {
+        chat,
+        workspace: await chat.workspace(),
+        signal,
+        filesSent: 0,
+        approve: (action, risk) => approvals.require(action, risk, signal),
+      },
+      wordsOnly: turn.kind === "wrap_up",
+      reminder: () => reminder(chat),
+      mayContinue: async () => {
+        if (turn.kind !== "user") await job.slot.giveWay(signal);
+        const { goal } = chat.record;
+        cutShort = goal?.status === "active" && usedUpBudget(goal, Date.now()) !== undefined;
+        if (turn.kind === "user") return !cutShort;
+        return !cutShort && goal?.step?.kind === "running" && !hasWaitingMessage(chat.record);
+      },
+      onUsage: (usage) => chat.spend(usage, payer(job, turn)),
+      onText: adapter.stream && ((text) => adapter.stream?.(chat.address, mask(text))),
+      onActivity: (activity) => chat.show(activity),
+      onCall: (call) => calls.push(call),
+    });
+    await closeTurn(job, { ...result, reply: mask(result.reply), calls, cutShort });
+  } catch (error) {
+    // Whoever aborted the turn decides what becomes of it. The trace is what lets /undo reach it.
+    if (signal.aborted)
+      await chat.update((change) => change.trace(traceOf(change, turn, { ending: "stopped", reply: "", calls })));
+    else if (error instanceof ModelError) await closeFailedTurn(job, error, calls);
+    else throw error;
+  } finally {
+    stopTyping?.();
+  }
+}
+
+/** A user's turn counts against the goal that it steers, even one that it created or resumed itself. */
+function payer({ chat: { record } }: Job, turn: OpenTurn): string | undefined {
+  return isLive(record.goal) ? record.goal?.id : turn.goal?.id;
+}
+
+function showTyping({ chat, adapter, approvals }: Job): () => void {
+  const type = (): void => {
+    if (!approvals.isWaiting) adapter.typing?.(chat.address).catch(() => {});
+    timer = setTimeout(type, TYPING_REPEAT_MS);
+  };
+  let timer = setTimeout(type, TYPING_DELAY_MS);
+  return () => clearTimeout(timer);
+}

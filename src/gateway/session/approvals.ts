@@ -1,0 +1,97 @@
+import { formatDuration } from "../../goal/amounts.ts";
+import { isLive } from "../../goal/goal.ts";
+import { Refusal } from "../../util/errors.ts";
+import { fenced, literal } from "../../util/markdown.ts";
+import { fingerprint, randomId } from "../../util/text.ts";
+import { button } from "../chat/buttons.ts";
+import type { Chat } from "../chat/chat.ts";
+import { PRIORITY, type Slot } from "./slot.ts";
+
+const KEPT_ALLOWANCES = 50;
+
+interface Pending {
+  id: string;
+  action: string;
+  /** Messages that were already waiting are no answer to the request. */
+  earlierMessages: Set<string>;
+  settle(denial: string | undefined): void;
+}
+
+/** Asks the chat before a risky command runs. A request does not outlive the process, so a restart denies it. */
+export class Approvals {
+  private readonly chat: Chat;
+  private readonly slot: Slot;
+  private pending: Pending | undefined;
+
+  constructor(chat: Chat, slot: Slot) {
+    this.chat = chat;
+    this.slot = slot;
+  }
+
+  get isWaiting(): boolean {
+    return this.pending !== undefined;
+  }
+
+  async require(action: string, risk: string | undefined, signal: AbortSignal): Promise<void> {
+    const { settings, mode } = this.chat.services;
+    if (settings.approvals === "never" || (settings.approvals === "risky" && !risk)) return;
+    if (isLive(this.chat.record.goal) && this.chat.record.allowed.includes(fingerprint(action))) return;
+    const denial = mode === "unattended" ? "nobody is here to approve it" : await this.ask(action, risk, signal);
+    if (denial) throw new Refusal(`Not run, since it needs approval and ${denial}. Do not try to get around that.`);
+  }
+
+  /** The request that a command answers. A button names its own, so that an old one cannot approve a new command. */
+  find(id: string | undefined): Pending {
+    if (!this.pending) throw new Refusal("Nothing is waiting for approval.");
+    if (id && id !== this.pending.id) throw new Refusal("That request is over, so the button did nothing.");
+    return this.pending;
+  }
+
+  allowance(action: string): string[] {
+    return [...this.chat.record.allowed, fingerprint(action)].slice(-KEPT_ALLOWANCES);
+  }
+
+  /** A request must not hold up what the user does instead of answering it. */
+  poke(): void {
+    const { inbox, turn, goal } = this.chat.record;
+    const { pending } = this;
+    if (!pending) return;
+    const waiting = inbox.filter((entry) => !entry.isCommand);
+    const isUsers = turn?.kind === "user";
+    if (waiting.some(({ id }) => !isUsers || !pending.earlierMessages.has(id))) {
+      pending.settle("the user wrote a message instead of approving");
+    } else if (!isUsers && goal?.step?.kind !== "running") {
+      pending.settle("the goal was paused");
+    }
+  }
+
+  private async ask(action: string, risk: string | undefined, signal: AbortSignal): Promise<string | undefined> {
+    const { chat, slot } = this;
+    const { approvalTimeoutMs } = chat.services.settings;
+    const id = randomId();
+    const answered = new Promise<string | undefined>((settle) => {
+      this.pending = { id, action, settle, earlierMessages: new Set(chat.record.inbox.map((entry) => entry.id)) };
+    });
+    const deny = (): void => this.pending?.settle("the user did not answer in time");
+    const timer = setTimeout(deny, approvalTimeoutMs);
+    signal.addEventListener("abort", deny);
+    try {
+      signal.throwIfAborted();
+      const forGoal = isLive(chat.record.goal) ? [button("Allow for this goal", `/approve goal ${id}`)] : [];
+      const buttons = [button("Allow once", `/approve ${id}`), ...forGoal, button("Deny", `/deny ${id}`)];
+      const terms = `Send /approve or /deny. No answer within ${formatDuration(approvalTimeoutMs)} means no.`;
+      const text = `Approval needed${risk ? ` (${literal(risk)})` : ""}:\n${fenced(action)}\n${terms}`;
+      await chat.update((change) => change.post(text, { buttons }));
+      chat.show("waiting for your approval");
+      slot.release();
+      await answered;
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", deny);
+      this.pending = undefined;
+    }
+    await slot.take(PRIORITY.user, signal);
+    chat.show(action);
+    return answered;
+  }
+}

@@ -1,0 +1,142 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Adapter, DeliveryError, type Outgoing } from "../../adapters/adapter.ts";
+import { type Goal, isLive } from "../../goal/goal.ts";
+import { describeCard } from "../../goal/views/status.ts";
+import { literal } from "../../util/markdown.ts";
+import { randomId } from "../../util/text.ts";
+import { controlsFor } from "../chat/buttons.ts";
+import type { Chat } from "../chat/chat.ts";
+import type { ChatRecord } from "../chat/record.ts";
+import { readPlan } from "../files/scratchpad.ts";
+
+/** Leaves most of a Telegram group's 20 calls a minute to messages. */
+const PACED_INTERVAL_MS = 10_000;
+const UNPACED_INTERVAL_MS = 500;
+const CLOCK_TICK_MS = 60_000;
+const FAILURES_IN_A_ROW = 5;
+
+type Cards = NonNullable<Adapter["cards"]>;
+
+/** Keeps one pinned message per goal up to date. Changes that come faster than it may edit are shown as one. */
+export class Card {
+  isBusy = false;
+  private readonly chat: Chat;
+  private readonly adapter: Adapter;
+  private readonly closing: AbortSignal;
+  /** What the card was last drawn from. */
+  private drawn: { goal?: Goal; activity?: string; at: number; markdown?: string } | undefined;
+  private timer: { handle: NodeJS.Timeout; due: number } | undefined;
+  /** The same for every attempt at one post, so that a platform can drop a repeat. */
+  private postId = randomId();
+
+  constructor(chat: Chat, adapter: Adapter, closing: AbortSignal) {
+    this.chat = chat;
+    this.adapter = adapter;
+    this.closing = closing;
+  }
+
+  poke(): void {
+    const { cards } = this.adapter;
+    const due = this.dueAt();
+    if (!cards || this.isBusy || due === this.timer?.due) return;
+    clearTimeout(this.timer?.handle);
+    this.timer =
+      due === undefined ? undefined : { due, handle: setTimeout(() => this.refresh(cards), due - Date.now()).unref() };
+  }
+
+  get isDue(): boolean {
+    return this.timer !== undefined;
+  }
+
+  private dueAt(): number | undefined {
+    const { record, activity, services } = this.chat;
+    const { goal, card } = record;
+    if (this.closing.aborted || record.unreachable || (!card && !isLive(goal))) return undefined;
+    // The acknowledgement comes first.
+    if (card?.goalId !== goal?.id && record.outbox.some((entry) => entry.loud)) return undefined;
+    const { drawn } = this;
+    if (!drawn || drawn.goal?.id !== goal?.id || drawn.goal?.status !== goal?.status) return 0;
+    if (drawn.goal?.updatedAt !== goal?.updatedAt || (isLive(goal) && drawn.activity !== activity)) {
+      return drawn.at + (services.settings.sendPacing ? PACED_INTERVAL_MS : UNPACED_INTERVAL_MS);
+    }
+    return activity && isLive(goal) ? drawn.at + CLOCK_TICK_MS : undefined;
+  }
+
+  private async refresh(cards: Cards): Promise<void> {
+    this.timer = undefined;
+    this.isBusy = true;
+    for (let failures = 0; failures < FAILURES_IN_A_ROW && !this.closing.aborted; failures++) {
+      try {
+        await this.draw(cards);
+        break;
+      } catch (err) {
+        this.chat.services.log.warn({ err, chat: this.chat.id }, "The goal's card was not updated");
+        const problem = err instanceof DeliveryError ? err.problem : { kind: "retry", afterMs: undefined };
+        if (problem.kind !== "retry") break;
+        await sleep(problem.afterMs ?? 500 * 2 ** failures, undefined, { signal: this.closing }).catch(() => {});
+      }
+    }
+    this.isBusy = false;
+    this.chat.onChange();
+  }
+
+  private async draw(cards: Cards): Promise<void> {
+    const { chat } = this;
+    const { goal } = chat.record;
+    const shown = this.drawn?.markdown;
+    this.drawn = { goal, activity: chat.activity, at: Date.now() };
+    let { card } = chat.record;
+    if (card && card.goalId !== goal?.id) {
+      const past = chat.record.pastGoals[0];
+      const markdown = past ? `🎯 **${literal(past.objective)}**\nStatus: ${past.status}` : "This goal is over.";
+      await this.edit(cards, card.messageId, { id: this.postId, markdown, loud: false });
+      card = await this.retire(cards, card);
+    }
+    if (!goal || (!card && !isLive(goal))) return;
+
+    const plan = readPlan(await chat.workspace());
+    const markdown = chat.services.mask(describeCard(goal, isLive(goal) ? chat.activity : undefined, plan, Date.now()));
+    const message = { id: this.postId, markdown, loud: false, buttons: controlsFor(goal) };
+    if (card && markdown !== shown && !(await this.edit(cards, card.messageId, message))) {
+      card = await this.retire(cards, card);
+      if (!isLive(goal)) return;
+    }
+    card ??= await this.post(goal, message);
+    this.drawn.markdown = markdown;
+    const pinned = goal.status !== "complete" && goal.status !== "aborted";
+    if (card.pinned !== pinned) await cards.pin(chat.address, card.messageId, pinned);
+    if (goal.status === "complete") await this.store(undefined);
+    else if (card.pinned !== pinned) await this.store({ ...card, pinned });
+  }
+
+  /** False when the message is gone or too old to edit. */
+  private async edit(cards: Cards, messageId: string, message: Outgoing): Promise<boolean> {
+    try {
+      await cards.edit(this.chat.address, messageId, message);
+      return true;
+    } catch (error) {
+      if (error instanceof DeliveryError && error.problem.kind === "rejected") return false;
+      throw error;
+    }
+  }
+
+  private async post(goal: Goal, message: Outgoing): Promise<NonNullable<ChatRecord["card"]>> {
+    const messageId = (await this.adapter.prepare(this.chat.address, message)[0]?.()) ?? "";
+    const card = { goalId: goal.id, messageId, pinned: false };
+    await this.store(card);
+    this.postId = randomId();
+    return card;
+  }
+
+  private async retire(cards: Cards, card: NonNullable<ChatRecord["card"]>): Promise<undefined> {
+    // A deleted message cannot be unpinned, and needs no unpinning.
+    if (card.pinned) await cards.pin(this.chat.address, card.messageId, false).catch(() => {});
+    await this.store(undefined);
+  }
+
+  private store(card: ChatRecord["card"]): Promise<void> {
+    return this.chat.update(({ record }) => {
+      record.card = card;
+    });
+  }
+}

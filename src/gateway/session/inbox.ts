@@ -1,0 +1,120 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Handled, Incoming, Receipt } from "../../adapters/adapter.ts";
+import { Refusal } from "../../util/errors.ts";
+import { literal } from "../../util/markdown.ts";
+import type { InboxEntry } from "../chat/record.ts";
+import { handleCommand } from "../commands/handler.ts";
+import { admit, markSeen } from "./intake.ts";
+import type { Session } from "./session.ts";
+
+/** How long a slow command, such as a draft, may hold up the ones behind it. */
+const HEAD_START_MS = 250;
+const RETRY_MS = 1000;
+const ACKNOWLEDGE_AFTER_MS = 1500;
+
+/** Stores what arrives, and runs the commands among it in order. Messages stay for the runner. */
+export class Inbox {
+  private readonly session: Session;
+  private readonly running = new Map<string, { controller: AbortController; ended: Promise<void> }>();
+  private readonly listeners = new Map<string, (handled: Handled) => void>();
+  /** The command that later ones wait for. */
+  private leading: string | undefined;
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(session: Session) {
+    this.session = session;
+  }
+
+  async receive(incoming: Incoming): Promise<Receipt> {
+    const { chat } = this.session;
+    const { mask, counters } = chat.services;
+    const masked = { ...incoming, text: mask(incoming.text), quoted: incoming.quoted && mask(incoming.quoted) };
+    const accept = (handled: Handled | Promise<Handled>): Receipt => ({
+      status: "accepted",
+      handled: Promise.resolve(handled),
+    });
+    return chat.update((change) => {
+      if (change.record.seen.includes(incoming.id)) return { status: "duplicate" };
+      counters.received++;
+      markSeen(change.record, incoming.id);
+      try {
+        const { id, isCommand } = admit(change, masked);
+        change.log("message", { from: "user", text: masked.text });
+        if (isCommand) return accept(new Promise((resolve) => this.listeners.set(id, resolve)));
+        setTimeout(() => this.acknowledge(id), ACKNOWLEDGE_AFTER_MS).unref();
+        return accept({ outcome: "queued", replies: [] });
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+        change.answers = incoming.id;
+        change.post(literal(error.message));
+        return accept({ outcome: "invalid", replies: change.posted });
+      }
+    });
+  }
+
+  poke(): void {
+    const { inbox } = this.session.chat.record;
+    const holds = inbox.flatMap(({ heldUntil }) => heldUntil ?? []);
+    if (holds.length > 0) this.timer ??= setTimeout(() => this.releaseHolds(), Math.min(...holds) - Date.now());
+    const next = inbox.find(({ id, isCommand, heldUntil }) => isCommand && !heldUntil && !this.running.has(id));
+    if (!next || this.leading) return;
+    const controller = new AbortController();
+    this.leading = next.id;
+    // Registered before it starts, since a command may look at the others straight away.
+    const ended = Promise.resolve().then(() => this.run(next, controller.signal));
+    this.running.set(next.id, { controller, ended });
+  }
+
+  /** Aborts the slow commands that are still at work, and waits for them. */
+  async interrupt(except?: string): Promise<void> {
+    const others = [...this.running].filter(([id]) => id !== except).map(([, command]) => command);
+    for (const { controller } of others) controller.abort();
+    await Promise.all(others.map(({ ended }) => ended));
+  }
+
+  private async run(entry: InboxEntry, signal: AbortSignal): Promise<void> {
+    const { session } = this;
+    const letOthersPass = (): void => {
+      if (this.leading === entry.id) this.leading = undefined;
+      session.chat.onChange();
+    };
+    const runsLong = (): void => void setTimeout(letOthersPass, HEAD_START_MS).unref();
+    try {
+      const handled = await handleCommand({ session, chat: session.chat, entry, signal, runsLong });
+      this.listeners.get(entry.id)?.(handled);
+      this.listeners.delete(entry.id);
+    } catch (err) {
+      // The command is still in the inbox, so it runs again.
+      if (!session.isClosing) {
+        session.chat.services.log.error({ err, chat: session.chat.id }, "A command's result was not stored");
+        await sleep(RETRY_MS);
+      }
+    }
+    this.running.delete(entry.id);
+    letOthersPass();
+  }
+
+  private async releaseHolds(): Promise<void> {
+    const { chat } = this.session;
+    await chat
+      .update(({ record, now }) => {
+        for (const entry of record.inbox) if ((entry.heldUntil ?? 0) <= now) entry.heldUntil = undefined;
+      })
+      .catch(() => sleep(RETRY_MS));
+    this.timer = undefined;
+    chat.onChange();
+  }
+
+  private acknowledge(id: string): void {
+    const { chat, runner, isClosing } = this.session;
+    const entry = chat.record.inbox.find((waiting) => waiting.id === id);
+    if (!entry || entry.heldUntil || isClosing || !runner.isBusy) return;
+    // Its own files are being fetched, so it is not waiting for anything else.
+    if (entry === chat.record.inbox[0] && entry.attachments?.length && !chat.record.turn) return;
+    chat
+      .update((change) =>
+        change.post("Got it. Your message is queued until the step in progress ends.", { tone: "info" }),
+      )
+      .catch(() => {});
+  }
+}

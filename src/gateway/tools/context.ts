@@ -1,0 +1,22 @@
+import type { ToolContext } from "../../agent/types.ts";
+import type { Claim } from "../../goal/goal.ts";
+import { Refusal } from "../../util/errors.ts";
+import type { Chat } from "../chat/chat.ts";
+
+export interface ChatToolContext extends ToolContext {
+  chat: Chat;
+  filesSent: number;
+}
+
+/** The sender of the message that started this turn. Only such a turn may change a goal's terms or status. */
+export function requireUser({ record }: Chat, action: string): string {
+  const sender = record.turn?.message?.sender;
+  if (sender === undefined) throw new Refusal(`Only the user can ${action}, and this turn was not started by them.`);
+  return sender;
+}
+
+export function recordClaim(chat: Chat, claim: Claim): Promise<void> {
+  return chat.update(({ record }) => {
+    if (record.turn) record.turn.claim = claim;
+  });
+}

@@ -1,0 +1,70 @@
+import { Conflict, Refusal } from "../util/errors.ts";
+import type { Advanced, GoalEvent, Report, Request } from "./events.ts";
+import type { Goal } from "./goal.ts";
+import { clear, pause, resume, setGoal, stop, unwait, waitByHand } from "./rules/controls.ts";
+import { afterCheck, afterJudge } from "./rules/evaluation.ts";
+import { afterOutage, afterRestart, fail, wake } from "./rules/recovery.ts";
+import { addGate, addSubgoal, edit, extend, removeGates, removeSubgoals } from "./rules/terms.ts";
+import { Transition } from "./rules/transition.ts";
+import { afterTurn, beforeGoalTurn, beforeUserTurn, countSpend } from "./rules/turns.ts";
+
+export const NO_GOAL = "There is no goal here. Set one with /goal <what you want done>.";
+
+type Rules<Event extends GoalEvent> = {
+  [Type in Event["type"]]: (change: Transition, event: Event & { type: Type }) => void;
+};
+
+const requestRules: Rules<Exclude<Request, { type: "set" }>> = {
+  pause,
+  resume,
+  stop,
+  clear,
+  wait: waitByHand,
+  unwait,
+  edit,
+  extend,
+  add_gate: addGate,
+  remove_gate: (change, { number }) => removeGates(change, number),
+  clear_gates: (change) => removeGates(change),
+  add_subgoal: addSubgoal,
+  remove_subgoal: (change, { number }) => removeSubgoals(change, number),
+  clear_subgoals: (change) => removeSubgoals(change),
+};
+
+const reportRules: Rules<Report> = {
+  turn_started: beforeGoalTurn,
+  user_turn_started: beforeUserTurn,
+  spent: countSpend,
+  turn_ended: afterTurn,
+  checked: afterCheck,
+  judged: afterJudge,
+  woke: wake,
+  provider_down: afterOutage,
+  failed: fail,
+  restarted: afterRestart,
+};
+
+const rules = { ...requestRules, ...reportRules } as Record<string, (change: Transition, event: GoalEvent) => void>;
+
+/**
+ * The goal loop. Pure: it reads no clock and changes none of its arguments. The caller stores the new goal before
+ * acting on the effects. A request that cannot be met throws a `Refusal`.
+ */
+export function advance(goal: Goal | undefined, event: GoalEvent, now: number): Advanced {
+  if (event.type === "set") return setGoal(goal, event, now);
+  if (event.type in requestRules) {
+    if (!goal) throw new Refusal(NO_GOAL);
+    if (goal.status === "complete" && event.type !== "clear") {
+      throw new Conflict("This goal is complete. Set a new one with /goal <text>.");
+    }
+  }
+  if (!goal || isStale(goal, event)) return { goal, effects: [] };
+  // The time that the program was down is not the goal's.
+  const change = new Transition(event.type === "restarted" ? { ...goal, updatedAt: now } : goal, now);
+  rules[event.type]?.(change, event);
+  return { goal: event.type === "clear" ? undefined : change.goal, effects: change.effects };
+}
+
+function isStale(goal: Goal, event: GoalEvent): boolean {
+  return ("goalId" in event && event.goalId !== goal.id) || ("revision" in event && event.revision !== goal.revision);
+}

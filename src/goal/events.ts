@@ -1,0 +1,97 @@
+import type { Changes, Claim, GateResult, Goal, Wait } from "./goal.ts";
+import type { Contract, Gate, Limits, Verdict } from "./terms.ts";
+
+export interface NewGoal {
+  id: string;
+  contract: Contract;
+  attachments: string[];
+  startedBy: string;
+  defaultTurns: number;
+}
+
+/** What a user asks for, directly or through the agent. One that cannot be met throws a `Refusal`. */
+export type Request =
+  /** A `note` is Markdown that ends the acknowledgement. */
+  | { type: "set"; goal: NewGoal; turnRuns: boolean; note?: string }
+  | { type: "stop" | "clear"; note?: string }
+  | { type: "pause" | "resume" | "unwait" | "clear_gates" | "clear_subgoals" }
+  | { type: "edit"; contract: Contract }
+  | { type: "extend"; by: Limits }
+  | { type: "add_gate"; gate: Gate }
+  | { type: "add_subgoal"; text: string }
+  | { type: "remove_gate" | "remove_subgoal"; number: number }
+  | { type: "wait"; wait: Wait };
+
+/** Names the terms that a result was produced under. A result for any other terms decides nothing. */
+export interface Stamp {
+  goalId: string;
+  revision: number;
+}
+
+export interface TurnEnded {
+  type: "turn_ended";
+  goalId: string;
+  kind: "goal" | "wrap_up" | "user";
+  reply: string;
+  claim?: Claim;
+  cutShort: boolean;
+  messageWaiting: boolean;
+  filesChanged: boolean;
+  /** Fingerprints of the tool calls that can count as progress. */
+  calls: string[];
+}
+
+export interface Checked extends Stamp {
+  type: "checked";
+  /** Protected files that differ from the goal's start. */
+  violations: string[];
+  /** In order, up to the first failure. */
+  gates: GateResult[];
+  changes?: Changes;
+  snapshot?: string;
+  judgeIsOff: boolean;
+}
+
+export interface Judged extends Stamp {
+  type: "judged";
+  answer: Verdict | { error: string };
+  liveProcesses: number[];
+}
+
+export interface ProviderDown {
+  type: "provider_down";
+  goalId: string;
+  message: string;
+  retryAfterMs?: number;
+}
+
+/** What the runtime reports. One that no longer applies is ignored. */
+export type Report =
+  | TurnEnded
+  | Checked
+  | Judged
+  | ProviderDown
+  | { type: "turn_started" | "user_turn_started" | "restarted" }
+  | { type: "spent"; goalId: string; tokens: number; estimated: boolean; cost?: number }
+  | { type: "failed"; goalId: string; reason: string }
+  | ({ type: "woke"; summary: string; output?: string } & Stamp);
+
+export type GoalEvent = Request | Report;
+
+export interface Say {
+  type: "say";
+  /** `alert` buzzes the phone; `info` is silent; `progress` is silent and may be dropped when stale. */
+  tone: "alert" | "info" | "progress";
+  markdown: string;
+  /** The agent's own words that belong with this notice. */
+  reply?: string;
+  /** Answers to offer as buttons. */
+  options?: string[];
+}
+
+export type Effect = Say | { type: "changed"; change: string; goal: Goal };
+
+export interface Advanced {
+  goal: Goal | undefined;
+  effects: Effect[];
+}

@@ -1,0 +1,133 @@
+import { z } from "zod";
+import { contractSchema, TURN_BACKSTOP, UNLIMITED, verdictSchema } from "./terms.ts";
+
+export const gateResultSchema = z.object({
+  command: z.string(),
+  exitCode: z.number().nullable(),
+  timedOut: z.boolean(),
+  output: z.string(),
+});
+export type GateResult = z.infer<typeof gateResultSchema>;
+
+/** What an active goal does next. The gateway runs whatever is stored here, which is all that recovery needs. */
+const stepSchema = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("turn"), cause: z.enum(["start", "resume", "wake", "continue"]), note: z.string() }),
+  z.object({ kind: z.enum(["wrap_up", "running", "check", "judge"]) }),
+]);
+export type Step = z.infer<typeof stepSchema>;
+
+const waitSchema = z.object({
+  on: z.enum(["time", "process", "pid", "provider"]),
+  until: z.number(),
+  label: z.string(),
+  pid: z.number().optional(),
+  /** Tells a process that the user named from a later one with the same pid. */
+  identity: z.string().optional(),
+  /** The step that the provider could not serve. */
+  retry: stepSchema.optional(),
+});
+export type Wait = z.infer<typeof waitSchema>;
+
+/** What the agent says about the goal. It takes effect when the turn ends. */
+export const claimSchema = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("complete"), revision: z.number() }),
+  z.object({ kind: z.literal("obstacle"), reason: z.string() }),
+  z.object({ kind: z.literal("question"), question: z.string(), options: z.array(z.string()) }),
+  z.object({ kind: z.literal("wait"), process: z.number().optional(), seconds: z.number().optional() }),
+]);
+export type Claim = z.infer<typeof claimSchema>;
+
+const changesSchema = z.object({
+  files: z.number(),
+  added: z.number(),
+  removed: z.number(),
+  /** The first few, as `modified src/a.ts`. */
+  listed: z.array(z.string()),
+  /** Existing tests and gate scripts among them. */
+  suspicious: z.array(z.string()),
+});
+export type Changes = z.infer<typeof changesSchema>;
+
+const streaksSchema = z.object({
+  idle: z.number(),
+  obstacle: z.number(),
+  judgeFailure: z.number(),
+  outage: z.number(),
+  restart: z.number(),
+  /** The same failed gate or protected file, and the turn that it was last counted for. */
+  failure: z.object({ key: z.string(), times: z.number(), turn: z.number() }).optional(),
+});
+export const NO_STREAKS = { idle: 0, obstacle: 0, judgeFailure: 0, outage: 0, restart: 0 };
+
+export const goalSchema = z.object({
+  id: z.string(),
+  revision: z.number(),
+  status: z.enum(["active", "waiting", "paused", "blocked", "budget_limited", "aborted", "complete"]),
+  reason: z.string(),
+  contract: contractSchema,
+  subgoals: z.array(z.string()),
+  /** Paths of the files sent with the goal. */
+  attachments: z.array(z.string()),
+  defaultTurns: z.number(),
+  startedBy: z.string(),
+  createdAt: z.number(),
+  updatedAt: z.number(),
+  /** Present exactly when the goal is active. */
+  step: stepSchema.optional(),
+  /** Present exactly when the goal is waiting. */
+  wait: waitSchema.optional(),
+  /** Finished turns since the start or the last resume. */
+  turns: z.number(),
+  spent: z.object({
+    turns: z.number(),
+    tokens: z.number(),
+    estimated: z.boolean(),
+    cost: z.number().optional(),
+    /** Time spent active or waiting, up to `updatedAt`. */
+    timeMs: z.number(),
+  }),
+  streaks: streaksSchema,
+  /** Fingerprints of recent tool calls with their results. */
+  seen: z.array(z.string()),
+  wrappedUp: z.boolean(),
+  claimedComplete: z.boolean(),
+  /** The last turn's reply, held back so that it goes out together with the decision. */
+  unsentReply: z.string(),
+  gateResults: z.array(gateResultSchema),
+  verdict: verdictSchema.optional(),
+  /** Absent while checkpoints are off. */
+  changes: changesSchema.optional(),
+});
+export type Goal = z.infer<typeof goalSchema>;
+export type Status = Goal["status"];
+
+/** The goal will go on without the user. */
+export function isLive(goal: Goal | undefined): boolean {
+  return goal?.status === "active" || goal?.status === "waiting";
+}
+
+export function isUnfinished(goal: Goal | undefined): boolean {
+  return goal !== undefined && goal.status !== "complete";
+}
+
+export function turnLimit({ contract: { limits }, defaultTurns }: Goal): number {
+  return Math.min(TURN_BACKSTOP, limits.turns ?? (limits.tokens === undefined ? defaultTurns : TURN_BACKSTOP));
+}
+
+export function tokenBudget({ contract: { limits } }: Goal): number | undefined {
+  return limits.tokens === UNLIMITED ? undefined : limits.tokens;
+}
+
+export function elapsedMs(goal: Goal, now: number): number {
+  return goal.spent.timeMs + (isLive(goal) ? Math.max(0, now - goal.updatedAt) : 0);
+}
+
+export type Budget = "tokens" | "time" | "cost";
+
+export function usedUpBudget(goal: Goal, now: number): Budget | undefined {
+  const { timeMs, cost } = goal.contract.limits;
+  if (goal.spent.tokens >= (tokenBudget(goal) ?? Infinity)) return "tokens";
+  if (elapsedMs(goal, now) >= (timeMs ?? Infinity)) return "time";
+  if ((goal.spent.cost ?? 0) >= (cost ?? Infinity)) return "cost";
+  return undefined;
+}

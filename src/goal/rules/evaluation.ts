@@ -1,0 +1,96 @@
+import { count, fingerprint, oneLine, tail, withoutNoise } from "../../util/text.ts";
+import type { Checked, Judged } from "../events.ts";
+import { GATE_ATTEMPTS } from "../terms.ts";
+import { describeExit } from "../views/phrases.ts";
+import { receipt } from "../views/receipt.ts";
+import type { Transition } from "./transition.ts";
+import { endIfWrappedUp, PATIENCE, proceed, waitFor } from "./turns.ts";
+
+export function afterCheck(change: Transition, check: Checked): void {
+  const { goal } = change;
+  if (goal.step?.kind !== "check") return;
+  // Only the failed gate's output is needed later, and that travels in the next step's note.
+  goal.gateResults = check.gates.map((gate) => ({ ...gate, output: tail(gate.output, 400) }));
+  goal.changes = check.changes;
+  const failed = check.gates.find((gate) => gate.exitCode !== 0);
+
+  if (check.violations.length > 0) {
+    const files = oneLine(check.violations.join(", "), 1000);
+    const note = `These files are protected and differ from the goal's start: ${files}. Restore each exactly as it was (delete an added one), and reach the goal without changing them.`;
+    countFailure(change, { key: files, attempts: GATE_ATTEMPTS, summary: `protected files changed: ${files}`, note });
+  } else if (failed) {
+    const summary = `gate failed (${describeExit(failed)}): ${failed.command}`;
+    countFailure(change, {
+      key: `${summary}\n${withoutNoise(failed.output) || check.snapshot}`,
+      attempts: goal.contract.gates[check.gates.indexOf(failed)]?.attempts ?? GATE_ATTEMPTS,
+      summary,
+      note: `The ${summary}\nIts output ends:\n${failed.output || "(it printed nothing)"}`,
+    });
+  } else {
+    goal.streaks.failure = undefined;
+    if (!check.judgeIsOff) goal.step = { kind: "judge" };
+    else if (goal.claimedComplete) complete(change, "the agent reports it complete", false);
+    else proceed(change, "not reported complete yet", "When it is done, call update_goal with complete.", "continue");
+  }
+}
+
+interface Failure {
+  /** Equal when nothing has moved since the last attempt. */
+  key: string;
+  attempts: number;
+  summary: string;
+  note: string;
+}
+
+function countFailure(change: Transition, { key: text, attempts, summary, note }: Failure): void {
+  const { streaks, spent } = change.goal;
+  const key = fingerprint(text);
+  const earlier = streaks.failure?.key === key ? streaks.failure : undefined;
+  // The check that follows a user's message is no new attempt by the agent.
+  const times = (earlier?.times ?? 0) + (earlier?.turn === spent.turns ? 0 : 1);
+  streaks.failure = { key, times, turn: spent.turns };
+  if (endIfWrappedUp(change)) return;
+  if (times < attempts) proceed(change, summary, note, "continue");
+  else {
+    const nextStep = "Give the agent a hint or change the terms, then send /goal resume.";
+    change.pause(`the same failure ${count(times, "time")} in a row: ${oneLine(summary, 300)}`, nextStep);
+  }
+}
+
+export function afterJudge(change: Transition, { answer, liveProcesses }: Judged): void {
+  const { goal } = change;
+  if (goal.step?.kind !== "judge") return;
+  if ("error" in answer) {
+    afterJudgeFailure(change, answer.error);
+    return;
+  }
+  goal.streaks.judgeFailure = 0;
+  goal.verdict = answer;
+  const { verdict, reason, wait } = answer;
+  if (verdict === "done") {
+    complete(change, reason, true);
+    return;
+  }
+  if (endIfWrappedUp(change)) return;
+  const canWait = wait?.process === undefined ? (wait?.seconds ?? 0) > 0 : liveProcesses.includes(wait.process);
+  if (verdict === "blocked") change.block(reason);
+  else if (verdict === "wait" && wait && canWait) change.park(waitFor(wait, change.now));
+  else proceed(change, reason, `The judge found it not done yet: ${reason}`, "continue");
+}
+
+function afterJudgeFailure(change: Transition, error: string): void {
+  if (endIfWrappedUp(change)) return;
+  if (++change.goal.streaks.judgeFailure < PATIENCE) {
+    const note = "The judge gave no verdict. If the goal is met, show the evidence again; otherwise carry on.";
+    proceed(change, `the judge gave no verdict (${error})`, note, "continue");
+  } else {
+    const nextStep = "Check GOALPOST_JUDGE_MODEL, then send /goal resume.";
+    change.pause(`the judge failed ${PATIENCE} turns in a row: ${error}`, nextStep);
+  }
+}
+
+function complete(change: Transition, reason: string, judged: boolean): void {
+  change.enter("complete", reason);
+  change.goal.seen = [];
+  change.say("alert", receipt(change.goal, judged));
+}

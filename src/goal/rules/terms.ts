@@ -1,0 +1,99 @@
+import { Refusal } from "../../util/errors.ts";
+import { code, literal } from "../../util/markdown.ts";
+import { count, head } from "../../util/text.ts";
+import { elapsedMs, tokenBudget, turnLimit, usedUpBudget } from "../goal.ts";
+import { type Contract, type Gate, type Limits, MAX_GATES, MAX_SUBGOALS, TURN_BACKSTOP } from "../terms.ts";
+import { describeGate, describeLimits, describeTerms } from "../views/contract.ts";
+import { title } from "../views/phrases.ts";
+import { restart } from "./controls.ts";
+import type { Transition } from "./transition.ts";
+
+const MAX_SUBGOAL_LENGTH = 1000;
+
+/** A field that the edit names is replaced; the others stay. */
+export function edit(change: Transition, { contract }: { contract: Contract }): void {
+  const { goal } = change;
+  const named = Object.entries(contract).filter(([, value]) => typeof value !== "object" || Array.isArray(value));
+  const limits = { ...goal.contract.limits, ...contract.limits };
+  Object.assign(goal.contract, Object.fromEntries(named.filter(([, value]) => String(value ?? ""))), { limits });
+  if (contract.gates.length > 0) goal.gateResults = [];
+  change.changeTerms("edited");
+  cancelNeedlessWrapUp(change);
+  change.confirm([`Goal edited: ${title(goal, 1000)}`, ...describeTerms(goal, 300)].join("\n"));
+}
+
+export function extend(change: Transition, { by }: { by: Limits }): void {
+  const { goal, now } = change;
+  const { limits } = goal.contract;
+  const wasOutOfTurns = goal.status === "paused" && goal.turns >= turnLimit(goal);
+  if (by.turns && turnLimit(goal) >= TURN_BACKSTOP) {
+    throw new Refusal(
+      `${TURN_BACKSTOP} turns in a row is the most. Once it pauses, /goal resume starts the count anew.`,
+    );
+  }
+  if (by.turns) limits.turns = Math.min(TURN_BACKSTOP, turnLimit(goal) + by.turns);
+  if (by.tokens) limits.tokens = raised("token budget", tokenBudget(goal), goal.spent.tokens, by.tokens);
+  if (by.timeMs) limits.timeMs = raised("time limit", limits.timeMs, elapsedMs(goal, now), by.timeMs);
+  if (by.cost) limits.cost = raised("cost limit", limits.cost, goal.spent.cost ?? 0, by.cost);
+  change.changeTerms("extended");
+  cancelNeedlessWrapUp(change);
+  const hadEnded = by.turns ? wasOutOfTurns : goal.status === "budget_limited";
+  const resumes = hadEnded && !usedUpBudget(goal, now);
+  if (resumes) restart(change);
+  change.confirm(`${resumes ? "▶ Goal resumed. " : ""}Limits now: ${describeLimits(goal)}`);
+}
+
+/** The last call can overshoot a limit, and the extension should still be usable in full. */
+function raised(name: string, limit: number | undefined, used: number, amount: number): number {
+  if (limit === undefined) throw new Refusal(`This goal has no ${name} to extend. Set one with /goal edit.`);
+  return amount < 0 ? amount : (limit + amount > used ? limit : used) + amount;
+}
+
+function cancelNeedlessWrapUp({ goal, now }: Transition): void {
+  if (usedUpBudget(goal, now)) return;
+  goal.wrappedUp = false;
+  if (goal.step?.kind === "wrap_up") goal.step = { kind: "check" };
+}
+
+export function addGate(change: Transition, { gate }: { gate: Gate }): void {
+  const { gates } = change.goal.contract;
+  const twin = gates.findIndex(({ command }) => command === gate.command);
+  if (twin >= 0) throw new Refusal(`That is gate ${twin + 1} already. See them with /goal gate list.`);
+  if (gates.length >= MAX_GATES) throw new Refusal(`A goal takes ${MAX_GATES} gates at most. Join commands with &&.`);
+  gates.push(gate);
+  change.changeTerms("gate added");
+  change.confirm(`Gate ${gates.length} added: ${describeGate(gate)}`);
+}
+
+export function removeGates(change: Transition, number?: number): void {
+  const removed = remove(change.goal.contract.gates, number, "gate", "/goal gate list");
+  change.changeTerms("gate removed");
+  change.confirm(`Removed ${count(removed.length, "gate")}: ${removed.map((gate) => code(gate.command)).join(", ")}`);
+}
+
+export function addSubgoal(change: Transition, { text }: { text: string }): void {
+  const { subgoals } = change.goal;
+  if (text.length > MAX_SUBGOAL_LENGTH) {
+    throw new Refusal(`A subgoal takes ${MAX_SUBGOAL_LENGTH} characters at most, and this has ${text.length}.`);
+  }
+  if (subgoals.length >= MAX_SUBGOALS) {
+    throw new Refusal(`A goal takes ${MAX_SUBGOALS} subgoals at most. Drop one with /subgoal remove <n>.`);
+  }
+  subgoals.push(text);
+  change.changeTerms("subgoal added");
+  change.confirm(`Subgoal ${subgoals.length} added: ${literal(text)}`);
+}
+
+export function removeSubgoals(change: Transition, number?: number): void {
+  const removed = remove(change.goal.subgoals, number, "subgoal", "/subgoal");
+  change.changeTerms("subgoal removed");
+  change.confirm(`Removed ${count(removed.length, "subgoal")}: ${literal(head(removed.join("; "), 300))}`);
+}
+
+/** Takes out the item with this number, or all of them. */
+function remove<Item>(items: Item[], number: number | undefined, noun: string, listCommand: string): Item[] {
+  if (items.length === 0) throw new Refusal(`This goal has no ${noun}s.`);
+  if (number === undefined) return items.splice(0);
+  if (!items[number - 1]) throw new Refusal(`There is no ${noun} ${number}. See the numbers with ${listCommand}.`);
+  return items.splice(number - 1, 1);
+}

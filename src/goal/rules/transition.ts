@@ -1,0 +1,75 @@
+import { literal } from "../../util/markdown.ts";
+import type { Effect, Say } from "../events.ts";
+import { elapsedMs, type Goal, type Status, type Step, type Wait } from "../goal.ts";
+import { describeWait } from "../views/phrases.ts";
+
+/** A private copy of the goal while one event is applied to it, and the effects so far. */
+export class Transition {
+  readonly goal: Goal;
+  readonly now: number;
+  readonly effects: Effect[] = [];
+
+  constructor(goal: Goal, now: number) {
+    this.goal = structuredClone(goal);
+    this.goal.spent.timeMs = elapsedMs(goal, now);
+    this.goal.updatedAt = now;
+    this.now = now;
+  }
+
+  /** Any held reply goes out with the notice. */
+  say(tone: Say["tone"], markdown: string, options?: string[]): void {
+    this.effects.push({ type: "say", tone, markdown, reply: this.goal.unsentReply || undefined, options });
+    this.goal.unsentReply = "";
+  }
+
+  /** Answers a request that leaves the loop running, so a held reply stays held. */
+  confirm(markdown: string): void {
+    this.effects.push({ type: "say", tone: "alert", markdown });
+  }
+
+  releaseReply(): void {
+    if (this.goal.unsentReply) this.say("progress", "");
+  }
+
+  raiseRevision(change: string): void {
+    this.goal.revision++;
+    this.effects.push({ type: "changed", change, goal: this.goal });
+  }
+
+  changeTerms(change: string): void {
+    this.goal.claimedComplete = false;
+    if (this.goal.step?.kind === "judge") this.goal.step = { kind: "check" };
+    this.raiseRevision(change);
+  }
+
+  activate(step: Step): void {
+    this.enter("active", "");
+    this.goal.step = step;
+  }
+
+  park(wait: Wait, tone: Say["tone"] = "info"): void {
+    this.enter("waiting", wait.label);
+    this.goal.wait = wait;
+    this.say(tone, `⏳ Goal waiting: ${literal(describeWait(wait, this.now))}`);
+  }
+
+  pause(reason: string, nextStep = "Send /goal resume to go on."): void {
+    this.enter("paused", reason);
+    this.say("alert", `⏸ Goal paused — ${literal(sentence(reason))} ${nextStep}`);
+  }
+
+  block(need: string, options?: string[]): void {
+    this.enter("blocked", need);
+    this.say("alert", `⛔ Goal blocked — ${literal(sentence(need))}\nAnswer here and the goal goes on.`, options);
+  }
+
+  enter(status: Status, reason: string): void {
+    const changed = status !== this.goal.status || status === "waiting";
+    Object.assign(this.goal, { status, reason, step: undefined, wait: undefined });
+    if (changed) this.raiseRevision(status);
+  }
+}
+
+function sentence(text: string): string {
+  return /[.?!…。？]$/.test(text) ? text : `${text}.`;
+}

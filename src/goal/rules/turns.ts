@@ -1,0 +1,126 @@
+import { literal } from "../../util/markdown.ts";
+import { count, oneLine } from "../../util/text.ts";
+import type { Report, TurnEnded } from "../events.ts";
+import { NO_STREAKS, type Step, turnLimit, usedUpBudget, type Wait } from "../goal.ts";
+import { describeBudget, extendHint } from "../views/phrases.ts";
+import type { Transition } from "./transition.ts";
+
+/** How many times in a row a thing must happen before the loop believes it. */
+export const PATIENCE = 3;
+export const MAX_PROCESS_WAIT_MS = 30 * 60_000;
+export const MAX_TIME_WAIT_MS = 24 * 3_600_000;
+const REMEMBERED_CALLS = 200;
+
+export function beforeGoalTurn({ goal }: Transition): void {
+  if (goal.step?.kind !== "turn" && goal.step?.kind !== "wrap_up") return;
+  goal.wrappedUp = goal.step.kind === "wrap_up";
+  goal.step = { kind: "running" };
+}
+
+export function beforeUserTurn(change: Transition): void {
+  change.releaseReply();
+  if (change.goal.status !== "blocked") return;
+  change.goal.streaks = { ...NO_STREAKS };
+  change.activate({ kind: "check" });
+}
+
+export function countSpend({ goal: { spent } }: Transition, event: Report & { type: "spent" }): void {
+  spent.tokens += event.tokens;
+  spent.estimated ||= event.estimated;
+  if (event.cost !== undefined) spent.cost = (spent.cost ?? 0) + event.cost;
+}
+
+export function afterTurn(change: Transition, turn: TurnEnded): void {
+  const { goal } = change;
+  const { claim } = turn;
+  if (turn.kind === "goal") countTurn(change, turn);
+  goal.unsentReply = turn.reply;
+  goal.streaks.restart = 0;
+  goal.streaks.outage = 0;
+  // A pause, resume or wait during the turn has already decided what comes next.
+  if (turn.kind === "user" ? !awaitsEvaluation(goal.step, turn) : goal.step?.kind !== "running") {
+    if (turn.kind !== "user") holdQuestion(change, turn);
+    change.releaseReply();
+    return;
+  }
+  goal.step = { kind: "check" };
+  if (turn.kind === "wrap_up") return;
+  goal.claimedComplete = claim?.kind === "complete" && claim.revision === goal.revision;
+
+  if (turn.cutShort && usedUpBudget(goal, change.now)) {
+    wrapUp(change);
+  } else if (turn.messageWaiting) {
+    if (turn.kind !== "user") holdQuestion(change, turn);
+  } else if (claim?.kind === "question") {
+    change.block(claim.question, claim.options);
+  } else if (claim?.kind === "obstacle" && goal.streaks.obstacle >= PATIENCE) {
+    change.block(claim.reason);
+  } else if (claim?.kind === "wait") {
+    change.park(waitFor(claim, change.now));
+  }
+}
+
+/** A question that does not block the goal is still shown. */
+function holdQuestion({ goal }: Transition, { claim }: TurnEnded): void {
+  if (claim?.kind === "question") goal.unsentReply = `${goal.unsentReply}\n\n${literal(claim.question)}`.trim();
+}
+
+/** A first turn, a resumed one or a wrap-up is still owed after the user's turn, unless that ended in a question. */
+function awaitsEvaluation(step: Step | undefined, { claim, messageWaiting }: TurnEnded): boolean {
+  if (step && claim?.kind === "question" && !messageWaiting) return true;
+  return step?.kind === "check" || step?.kind === "judge" || (step?.kind === "turn" && step.cause === "continue");
+}
+
+function countTurn({ goal }: Transition, turn: TurnEnded): void {
+  goal.spent.turns++;
+  // A resume during the turn has zeroed the counters, and they stay so.
+  if (goal.step?.kind === "turn" && goal.step.cause === "resume") return;
+  goal.turns++;
+  const unseen = [...new Set(turn.calls)].filter((call) => !goal.seen.includes(call));
+  goal.seen = [...goal.seen, ...unseen].slice(-REMEMBERED_CALLS);
+  goal.streaks.idle = turn.filesChanged || unseen.length > 0 ? 0 : goal.streaks.idle + 1;
+  goal.streaks.obstacle = turn.claim?.kind === "obstacle" ? goal.streaks.obstacle + 1 : 0;
+}
+
+export function waitFor(target: { process?: number; seconds?: number }, now: number): Wait {
+  if (target.process !== undefined) {
+    return { on: "process", pid: target.process, label: `process ${target.process}`, until: now + MAX_PROCESS_WAIT_MS };
+  }
+  return { on: "time", label: "a timer", until: now + Math.min(MAX_TIME_WAIT_MS, (target.seconds ?? 0) * 1000) };
+}
+
+function wrapUp(change: Transition): void {
+  change.activate({ kind: "wrap_up" });
+  change.releaseReply();
+}
+
+/** Ends the run if the wrap-up turn has been and the goal is still not done. */
+export function endIfWrappedUp(change: Transition): boolean {
+  const { goal } = change;
+  const usedUp = goal.wrappedUp && usedUpBudget(goal, change.now);
+  if (!usedUp) return false;
+  const reason = `used ${describeBudget(goal, usedUp)}`;
+  change.enter("budget_limited", reason);
+  change.say("alert", `◔ Goal budget reached — ${reason}, and it is not done. ${extendHint(usedUp)}`);
+  return true;
+}
+
+/** The only way to a further turn, so every limit is checked here. `note` is for the agent, `summary` for the user. */
+export function proceed(change: Transition, summary: string, note: string, cause: "continue" | "wake"): void {
+  const { goal } = change;
+  const limit = turnLimit(goal);
+  const last = oneLine(summary, 300);
+  if (endIfWrappedUp(change)) return;
+  if (usedUpBudget(goal, change.now)) {
+    wrapUp(change);
+  } else if (goal.turns >= limit) {
+    const nextStep = `Send /goal resume for ${count(limit, "more turn")}.`;
+    change.pause(`${goal.turns}/${limit} turns used. Still open: ${last}`, nextStep);
+  } else if (goal.streaks.idle >= PATIENCE) {
+    const nextStep = "Tell the agent what to try, then send /goal resume.";
+    change.pause(`no progress in ${PATIENCE} turns in a row. Still open: ${last}`, nextStep);
+  } else {
+    change.activate({ kind: "turn", cause, note });
+    change.say("progress", `↻ Continuing toward goal (${goal.turns}/${limit}): ${literal(last)}`);
+  }
+}

@@ -1,0 +1,32 @@
+import { code, literal } from "../../util/markdown.ts";
+import { count, oneLine } from "../../util/text.ts";
+import type { Changes, Goal } from "../goal.ts";
+import { describeSpend } from "./phrases.ts";
+
+const LISTED_FILES = 8;
+
+/** Why the goal counts as done, and what it took. */
+export function receipt(goal: Goal, judged: boolean): string {
+  const criteria = judged ? (goal.verdict?.criteria ?? []) : [];
+  const lines = [
+    ...criteria.map(({ criterion, evidence }) => `✓ ${literal(oneLine(`${criterion} — ${evidence}`, 400))}`),
+    ...goal.gateResults.map(({ command, exitCode }) => `Gate ${code(command)}: exit ${exitCode}`),
+    goal.changes ? describeChanges(goal.changes) : "Files changed: unknown, as checkpoints are off",
+    `${count(goal.spent.turns, "turn")} · ${describeSpend(goal, goal.updatedAt)}`,
+  ];
+  if (goal.changes?.suspicious.length) {
+    const files = literal(goal.changes.suspicious.join(", "));
+    lines.push(`⚠ Existing tests or gate scripts were changed: ${files}. Check them with /diff.`);
+  }
+  if (goal.gateResults.length === 0) {
+    lines.push(`No gate was set, so this rests on ${judged ? "the judge" : "the agent's word"} alone.`);
+  }
+  return `✓ Goal achieved: ${literal(goal.reason)}\n\n${lines.join("\n")}`;
+}
+
+export function describeChanges({ files, added, removed, listed }: Changes): string {
+  if (files === 0) return "No files changed";
+  const more = files > LISTED_FILES ? `, and ${files - LISTED_FILES} more` : "";
+  const names = literal(listed.slice(0, LISTED_FILES).join(", "));
+  return `${count(files, "file")} changed (+${added} −${removed}): ${names}${more}`;
+}

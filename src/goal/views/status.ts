@@ -1,0 +1,94 @@
+import { code, literal } from "../../util/markdown.ts";
+import { oneLine } from "../../util/text.ts";
+import { type Goal, type Status, tokenBudget, turnLimit } from "../goal.ts";
+import { describeExit, describeSpend, describeWait, title } from "./phrases.ts";
+
+export const STATUS_SYMBOLS: Record<Status, string> = {
+  active: "⊙",
+  waiting: "⏳",
+  paused: "⏸",
+  blocked: "⛔",
+  budget_limited: "◔",
+  aborted: "⏹",
+  complete: "✓",
+};
+
+const CARD_PLAN_ITEMS = 6;
+const CARD_GATES = 4;
+const BAR_CELLS = 10;
+
+function statusLine(goal: Goal, now: number, limit: number): string {
+  const reason = goal.wait ? describeWait(goal.wait, now) : goal.reason;
+  return `${goal.status}${reason ? ` — ${literal(oneLine(reason, limit))}` : ""}`;
+}
+
+function gateLines(goal: Goal, commandLimit: number): string[] {
+  return goal.contract.gates.map(({ command }) => {
+    const result = goal.gateResults.find((gate) => gate.command === command);
+    const outcome = result ? `${result.exitCode === 0 ? "✓" : "✗"} ${describeExit(result)}` : "not run yet";
+    return `Gate ${code(oneLine(command, commandLimit))}: ${outcome}`;
+  });
+}
+
+function latestLines({ verdict, status }: Goal, activity: string | undefined, limit: number): string[] {
+  const lines = activity ? [`Now: ${literal(oneLine(activity, limit))}`] : [];
+  if (verdict && status !== "complete") {
+    lines.push(`Last verdict: ${verdict.verdict} — ${literal(oneLine(verdict.reason, limit))}`);
+  }
+  return lines;
+}
+
+export function describeStatus(goal: Goal, activity: string | undefined, now: number): string[] {
+  const lifetime = goal.spent.turns > goal.turns ? ` (${goal.spent.turns} in all)` : "";
+  return [
+    `Goal: ${title(goal, 500)}`,
+    `Status: ${statusLine(goal, now, 500)}`,
+    `Turns: ${goal.turns}/${turnLimit(goal)}${lifetime}`,
+    `Spent: ${describeSpend(goal, now)}`,
+    ...(goal.subgoals.length > 0 ? [`Subgoals: ${goal.subgoals.length}`] : []),
+    ...gateLines(goal, 200),
+    ...latestLines(goal, activity, 300),
+  ];
+}
+
+/** The pinned card. Every part is cut short so that the whole fits a phone's screen and one message. */
+export function describeCard(goal: Goal, activity: string | undefined, plan: string, now: number): string {
+  const budget = tokenBudget(goal);
+  const gates = gateLines(goal, 40);
+  const sections = [
+    [`🎯 **${title(goal)}**`, `Status: ${statusLine(goal, now, 120)}`],
+    [
+      `${bar(goal.turns / turnLimit(goal))} ${goal.turns}/${turnLimit(goal)} turns`,
+      `${budget ? `${bar(goal.spent.tokens / budget)} ` : ""}${describeSpend(goal, now)}`,
+    ],
+    checklist(plan),
+    [
+      ...gates.slice(0, CARD_GATES),
+      ...(gates.length > CARD_GATES ? [`and ${gates.length - CARD_GATES} more gates`] : []),
+      ...latestLines(goal, activity, 100),
+    ],
+  ];
+  return sections
+    .filter((lines) => lines.length > 0)
+    .map((lines) => lines.join("\n"))
+    .join("\n\n");
+}
+
+function bar(fraction: number): string {
+  const filled = Math.min(BAR_CELLS, Math.ceil(fraction * BAR_CELLS));
+  return "▰".repeat(filled) + "▱".repeat(BAR_CELLS - filled);
+}
+
+/** The part of the plan around the first open item. */
+function checklist(plan: string): string[] {
+  const items = [...plan.matchAll(/^[ \t]*(?:[-*+]|\d+[.)])[ \t]+\[([ xX])\][ \t]+(.+)$/gm)].map(([, mark, text]) => ({
+    done: mark !== " ",
+    text: text ?? "",
+  }));
+  const firstOpen = items.findIndex(({ done }) => !done);
+  const start = Math.max(0, Math.min(firstOpen < 0 ? Infinity : firstOpen - 2, items.length - CARD_PLAN_ITEMS));
+  const shown = items.slice(start, start + CARD_PLAN_ITEMS);
+  const lines = shown.map(({ done, text }) => `${done ? "☑" : "☐"} ${literal(oneLine(text, 50))}`);
+  const summary = `Plan: ${items.filter(({ done }) => done).length} of ${items.length} done`;
+  return items.length > shown.length ? [summary, ...lines] : lines;
+}

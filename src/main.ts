@@ -1,0 +1,54 @@
+#!/usr/bin/env node
+import { readFileSync } from "node:fs";
+import { Command, CommanderError } from "commander";
+import { EXIT } from "./cli/exit.ts";
+import { Refusal } from "./util/errors.ts";
+
+const { version, description } = JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8"));
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+let exitCode = 0;
+const program = new Command("goalpost")
+  .description(description)
+  .version(version)
+  .option("--config <file>", "the settings file")
+  .configureHelp({ showGlobalOptions: true })
+  .showHelpAfterError("Run it with --help to see how it is used.")
+  .exitOverride();
+
+// Each command is loaded only when it runs, which keeps the start quick.
+program
+  .command("start")
+  .description("run the gateway for Telegram, Discord and the dashboard")
+  .action(async () => {
+    exitCode = await (await import("./cli/start.ts")).start(program.opts());
+  });
+
+program
+  .command("chat")
+  .description("talk to the agent in this terminal, working in the current folder")
+  .action(async () => {
+    exitCode = await (await import("./cli/chat.ts")).chat(program.opts());
+  });
+
+program
+  .command("run")
+  .description("run one goal in the current folder; exits 0 only when it is complete")
+  .option("--goal [budget]", "a token budget such as 500k")
+  .requiredOption("-m, --message <text>", "the objective, with any contract lines")
+  .option("--gate <command>", "a command that must exit 0; may be repeated", collect)
+  .option("--json", "print the result as JSON, and the progress to standard error")
+  .action(async (options) => {
+    exitCode = await (await import("./cli/run.ts")).run({ ...program.opts(), ...options });
+  });
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof Refusal) console.error(error.message);
+  else if (!(error instanceof CommanderError)) throw error;
+  exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : EXIT.usage;
+}
+// Sockets and paced sends would keep the process alive, so it exits once its output is written.
+await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write("", done))));
+process.exit(exitCode);

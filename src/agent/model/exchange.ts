@@ -58,7 +58,10 @@ export async function exchange(
   const truncated = reply.ending !== "complete" || undefined;
   if (!text && reply.calls.length === 0 && reply.ending !== "truncated") {
     const blocked = { message: "The provider's content filter blocked the reply", code: "content_filter" };
-    return { usage, error: reply.ending === "filtered" ? streamError(blocked) : new Error("The reply was empty") };
+    if (reply.ending === "filtered") return { usage, error: streamError(blocked) };
+    if (request.messages.at(-1)?.role !== "tool") return { usage, error: new Error("The reply was empty") };
+    // Some models have nothing to add once their calls are done. Sent back, their empty items would be refused.
+    return { usage, message: { role: "assistant", text, calls: [] }, opaque: undefined };
   }
   const calls = withUniqueIds(reply.calls, request.messages);
   return { usage, message: { role: "assistant", text, calls, ...(truncated && { truncated }) }, opaque: reply.opaque };

@@ -22,7 +22,10 @@ export class Bot {
   /** Resolves to the latest run's exit code, or null after a signal. */
   exited: Promise<number | null> = Promise.resolve(null);
 
-  constructor(env: Environment) {
+  constructor(
+    env: Environment,
+    readonly main = MAIN,
+  ) {
     mkdirSync(this.workspace);
     mkdirSync(join(this.root, "home"));
     this.env = {
@@ -50,7 +53,7 @@ export class Bot {
   }
 
   start(args = ["start"], env: Environment = {}) {
-    const child = spawn(process.execPath, [MAIN, ...args], { cwd: this.workspace, env: { ...this.env, ...env } });
+    const child = spawn(process.execPath, [this.main, ...args], { cwd: this.workspace, env: { ...this.env, ...env } });
     child.stdout.setEncoding("utf8").on("data", (text) => {
       this.stdout += text;
     });

@@ -1,0 +1,40 @@
+import { cpus, totalmem } from "node:os";
+import { againstFloor } from "./against-floor.ts";
+import { finishedGoals, history, storedChats, toolOutput } from "./growth.ts";
+import { manyGoals } from "./many-goals.ts";
+import { gap, requests } from "./one-goal.ts";
+import { soak } from "./soak.ts";
+
+const PARTS = {
+  floor: againstFloor,
+  requests,
+  gap,
+  goals: manyGoals,
+  chats: storedChats,
+  history,
+  finished: finishedGoals,
+  output: toolOutput,
+  soak,
+};
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
+const unknown = names.find((name) => !(name in PARTS));
+if (unknown || process.platform !== "linux") {
+  console.error(
+    unknown
+      ? `There is no part "${unknown}". Pick from: ${Object.keys(PARTS).join(", ")}.`
+      : "The benchmark reads /proc, so it needs Linux.",
+  );
+  process.exit(2);
+}
+
+console.log(
+  `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node.js ${process.version}\n`,
+);
+console.log("| Measure | Result | Target |\n|---|---|---|");
+for (const name of names) {
+  for (const [measure, result, target, isMet] of await PARTS[name as keyof typeof PARTS]()) {
+    console.log(`| ${measure} | ${result} | ${target ? `${target}: ${isMet ? "met" : "MISSED"}` : ""} |`);
+    if (isMet === false) process.exitCode = 1;
+  }
+}

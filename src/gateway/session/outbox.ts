@@ -1,9 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Adapter, DeliveryError, type DeliveryProblem, type Outgoing } from "../../adapters/adapter.ts";
+import {
+  type Adapter,
+  DeliveryError,
+  type DeliveryProblem,
+  type Outgoing,
+  type SendStep,
+} from "../../adapters/adapter.ts";
 import { isLive } from "../../goal/goal.ts";
 import { messageOf } from "../../util/errors.ts";
 import { literal } from "../../util/markdown.ts";
-import { head, randomId } from "../../util/text.ts";
+import { head, oneLine, randomId } from "../../util/text.ts";
 import type { Chat } from "../chat/chat.ts";
 import type { OutboxEntry } from "../chat/record.ts";
 import { keepForSending } from "../files/outgoing.ts";
@@ -22,8 +28,8 @@ export class Outbox {
   private readonly adapter: Adapter;
   private readonly closing: AbortSignal;
   private readonly onMoved: (to: string) => Promise<void>;
-  /** What is sent but not yet stored as sent, so that a failing store causes no repeats. */
-  private delivered = { id: "", steps: 0 };
+  /** The entry in hand. Its count runs ahead of the stored one, so that a failing store causes no repeats. */
+  private sending: { id: string; stepsSent: number; since: number; failure?: string } | undefined;
   /** Progress written before this moment sat behind a rate limit. */
   private heldUpUntil = 0;
 
@@ -65,41 +71,52 @@ export class Outbox {
         failures = 0;
       } catch (err) {
         counters.deliveryFailures++;
-        log.warn({ err, chat: this.chat.id }, "A message was not delivered yet");
+        log.warn({ chat: this.chat.id, reason: messageOf(err) }, "A message was not delivered yet");
         const asked = err instanceof DeliveryError && err.problem.kind === "retry" ? err.problem.afterMs : undefined;
-        const waitMs = asked ?? Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** failures++);
+        const waitMs = asked || Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** failures++);
         if (asked) this.heldUpUntil = Date.now() + asked;
-        await sleep(waitMs, undefined, { signal: this.closing }).catch(() => {});
+        await sleep(Math.min(waitMs, GIVE_UP_AFTER_MS), undefined, { signal: this.closing }).catch(() => {});
       }
     }
   }
 
-  /** Throws only what is worth trying again. */
+  /** Sends the entry's next step. Throws only what is worth trying again. */
   private async deliver(entry: OutboxEntry): Promise<void> {
-    if (this.isStale(entry)) return this.remove(entry);
-    if (this.delivered.id !== entry.id) this.delivered = { id: entry.id, steps: entry.stepsSent };
-    const steps = this.adapter.prepare(this.chat.address, await this.fitted(entry));
-    for (const step of steps.slice(this.delivered.steps)) {
-      try {
-        await step();
-      } catch (error) {
-        const problem: DeliveryProblem = error instanceof DeliveryError ? error.problem : { kind: "rejected" };
-        if (problem.kind === "retry" && Date.now() - entry.createdAt < GIVE_UP_AFTER_MS) throw error;
-        if (problem.kind === "moved") return this.onMoved(problem.to);
-        if (problem.kind === "gone") return markUnreachable(this.chat, messageOf(error));
-        return this.remove(entry, messageOf(error));
+    if (this.sending?.id !== entry.id) this.sending = { id: entry.id, stepsSent: entry.stepsSent, since: Date.now() };
+    const { sending } = this;
+    if (sending.stepsSent === 0 && this.isStale(entry)) return this.settle(entry, undefined);
+    const steps = await this.stepsOf(entry, sending.stepsSent);
+    try {
+      await steps[sending.stepsSent]?.();
+    } catch (error) {
+      const problem: DeliveryProblem = error instanceof DeliveryError ? error.problem : { kind: "rejected" };
+      // Counted from the first attempt, since a message may have waited for days before it had its chance.
+      if (problem.kind === "retry" && Date.now() - sending.since < GIVE_UP_AFTER_MS) throw error;
+      if (problem.kind === "moved") return this.onMoved(problem.to);
+      if (problem.kind === "gone") {
+        this.sending = undefined;
+        return markUnreachable(this.chat, messageOf(error));
       }
-      const stepsSent = ++this.delivered.steps;
-      if (stepsSent === steps.length) break;
-      await this.chat.update(({ record }) => Object.assign(record.outbox[0] ?? {}, { stepsSent }));
+      this.chat.services.log.error({ chat: this.chat.id, reason: messageOf(error) }, "A message was given up");
+      sending.failure ??= `${describe(entry, steps.length)} could not be delivered: ${messageOf(error)}`;
     }
-    this.chat.services.counters.delivered++;
-    return this.remove(entry);
+    const isDone = ++sending.stepsSent >= steps.length;
+    await this.settle(entry, isDone ? undefined : sending.stepsSent, sending.failure);
+    if (isDone && !sending.failure) this.chat.services.counters.delivered++;
   }
 
-  private isStale({ isProgress, stepsSent, createdAt }: OutboxEntry): boolean {
+  private isStale({ isProgress, createdAt }: OutboxEntry): boolean {
     const isLate = createdAt < Math.max(this.heldUpUntil, Date.now() - STALE_PROGRESS_MS);
-    return isProgress === true && stepsSent === 0 && isLate && this.chat.record.outbox.length > 1;
+    return isProgress === true && isLate && this.chat.record.outbox.length > 1;
+  }
+
+  /** A message that cannot even be prepared fails like one that is rejected, and so does not block the rest. */
+  private async stepsOf(entry: OutboxEntry, stepsSent: number): Promise<SendStep[]> {
+    try {
+      return this.adapter.prepare(this.chat.address, await this.fitted(entry));
+    } catch (error) {
+      return Array(stepsSent + 1).fill(() => Promise.reject(error));
+    }
   }
 
   private async fitted(entry: OutboxEntry): Promise<Outgoing> {
@@ -110,16 +127,26 @@ export class Outbox {
     return { ...entry, file, markdown: `${opening}\n\nThe whole text is in the file.${lastLine}` };
   }
 
-  private remove(entry: OutboxEntry, failure?: string): Promise<void> {
-    if (failure) this.chat.services.log.error({ chat: this.chat.id, failure }, "A message could not be delivered");
+  /** Stores how far the entry has got, or without `stepsSent` removes it. A failure is reported once per entry. */
+  private settle({ id, answers }: OutboxEntry, stepsSent: number | undefined, failure?: string): Promise<void> {
     return this.chat.update((change) => {
-      change.record.outbox = change.record.outbox.filter(({ id }) => id !== entry.id);
+      const { record } = change;
+      const entry = record.outbox.find((each) => each.id === id);
+      if (!entry) return;
+      if (stepsSent === undefined) record.outbox = record.outbox.filter((each) => each !== entry);
+      else entry.stepsSent = stepsSent;
       if (!failure || entry.isApology) return;
-      const what = entry.file ? `The file ${entry.file.name}` : `The message "${head(entry.markdown, 200)}"`;
-      change.answers = entry.answers;
-      change.post(literal(`${what} could not be delivered: ${failure}`), { isApology: true });
+      // As with an apology, no further failure of this entry is reported.
+      entry.isApology = true;
+      change.answers = answers;
+      change.post(literal(failure), { isApology: true });
     });
   }
+}
+
+function describe({ file, markdown }: OutboxEntry, steps: number): string {
+  if (file) return `The file ${file.name}`;
+  return `${steps > 1 ? "A part of the" : "The"} message "${oneLine(markdown, 100)}"`;
 }
 
 /** Nobody would hear of the goal's end or be able to stop it, so it pauses. */

@@ -24,6 +24,7 @@ export class Gateway {
   readonly sessions: Sessions;
   readonly adapters: readonly Adapter[];
   private readonly access: Access;
+  private isStopping = false;
 
   constructor(parts: Parts, adapters: readonly Adapter[]) {
     const { settings, store } = parts;
@@ -51,6 +52,7 @@ export class Gateway {
   }
 
   async stop(): Promise<void> {
+    this.isStopping = true;
     await this.sessions.close(sleep(DELIVERY_ON_STOP_MS, undefined, { ref: false }));
     await Promise.allSettled(this.adapters.map((adapter) => adapter.stop()));
   }
@@ -65,12 +67,14 @@ export class Gateway {
     const { platform } = adapter;
     const busy = allBusy.filter((chat) => platformOf(chat) === platform);
     const goOnline = (): void => {
+      // Stopping an adapter that is still connecting also ends its start.
+      if (this.isStopping) return;
       this.sessions.goOnline(platform);
       for (const chat of busy) void this.recover(chat);
     };
     const impatience = setTimeout(goOnline, CATCH_UP_MS).unref();
     try {
-      await adapter.start(this.hostFor(platform, busy));
+      await adapter.start(this.hostFor(platform));
       goOnline();
     } catch (error) {
       if (this.adapters.length > 1) this.services.log.error(`${platform} did not start: ${messageOf(error)}`);
@@ -82,31 +86,33 @@ export class Gateway {
 
   private async recover(chat: string): Promise<void> {
     try {
-      await this.sessions.open(chat);
+      if (!this.isStopping) await this.sessions.open(chat);
     } catch (err) {
       this.services.log.error({ err, chat }, "A chat could not be opened yet");
       setTimeout(() => this.recover(chat), RECOVERY_RETRY_MS).unref();
     }
   }
 
-  private hostFor(platform: string, busyAtStart: string[]): Host {
+  private hostFor(platform: string): Host {
     const { store } = this.services;
     const { sessions } = this;
+    const busyChats = async (): Promise<string[]> =>
+      ((await this.services.lists?.busy.list()) ?? []).filter((id) => platformOf(id) === platform);
     return {
       commands,
       receive: (incoming) => this.receive(incoming),
       chatGone: async (chat, reason) => {
-        // A group's topics are chats of their own, and share its fate.
-        const busy = sessions.all.map((open) => open.chat.address).concat(busyAtStart);
-        for (const id of new Set(busy.filter((other) => other === chat || other.startsWith(`${chat}:`)))) {
-          await markUnreachable((await sessions.open(id)).chat, reason);
+        // Only its record knows where a chat that has moved lives now.
+        for (const id of await busyChats()) await sessions.open(id);
+        for (const { chat: open } of sessions.all) {
+          // A group's topics are chats of their own, and share its fate.
+          if (`${open.address}:`.startsWith(`${chat}:`)) await markUnreachable(open, reason);
         }
       },
       chatMoved: async (from, to) => {
         if (await store.read(recordKey(from), recordSchema).catch(skipDamaged)) await sessions.move(from, to);
       },
-      busyChats: async () =>
-        ((await this.services.lists?.busy.list()) ?? []).filter((id) => platformOf(id) === platform),
+      busyChats,
       recall: (schema) => store.read(`adapter:${platform}`, schema).catch(skipDamaged),
       remember: (value) => store.write(`adapter:${platform}`, value),
     };

@@ -167,13 +167,12 @@ test("a refusal notice that hangs does not hold up polling", async () => {
   expect(chat.messages.map(({ text }) => text)).toEqual(["Add *9* to the_list"]);
 });
 
-test("removal reaches a forum's busy topics, and a migration is followed", async () => {
+test("a removal and a migration are passed on", async () => {
   const { fake, host, adapter } = await setUpTelegram();
   const [topic, group] = [fake.openChat("thread"), fake.openChat("group")];
   const oldId = group.id;
-  host.busy = [topic.id, oldId];
   topic.block();
   group.migrate();
   await adapter.start(host);
-  expect(host.events).toEqual([`gone telegram:${topic.room.id}`, `gone ${topic.id}`, `moved ${oldId} ${group.id}`]);
+  expect(host.events).toEqual([`gone telegram:${topic.room.id}`, `moved ${oldId} ${group.id}`]);
 });

@@ -40,7 +40,7 @@ export class Receiver {
     if (membership && ["kicked", "left"].includes(membership.new_chat_member.status)) {
       const chat = chatIdOf(membership.chat.id);
       const reason = membership.chat.type === "private" ? "the bot was blocked" : "the bot was removed from the group";
-      return () => this.#leave(chat, reason);
+      return () => this.#host.chatGone(chat, reason);
     }
     if (message?.migrate_to_chat_id) {
       const [from, to] = [chatIdOf(message.chat.id), chatIdOf(message.migrate_to_chat_id)];
@@ -67,10 +67,5 @@ export class Receiver {
       }
       throw error;
     }
-  }
-
-  async #leave(chat: string, reason: string): Promise<void> {
-    const topics = (await this.#host.busyChats()).filter((busy) => busy.startsWith(`${chat}:`));
-    for (const gone of [chat, ...topics]) await this.#host.chatGone(gone, reason);
   }
 }

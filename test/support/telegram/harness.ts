@@ -8,7 +8,6 @@ class RecordingHost implements Host {
   commands = [{ name: "goal", description: "Set a goal" }];
   received: Incoming[] = [];
   events: string[] = [];
-  busy: string[] = [];
   /** Runs before a message is recorded. It may wait, throw, or give the receipt. */
   before?: (incoming: Incoming) => Promise<Receipt | undefined> | Receipt | undefined;
 
@@ -24,7 +23,7 @@ class RecordingHost implements Host {
 
   chatGone = async (chat: string) => void this.events.push(`gone ${chat}`);
   chatMoved = async (from: string, to: string) => void this.events.push(`moved ${from} ${to}`);
-  busyChats = async () => this.busy;
+  busyChats = async () => [];
   recall = async () => undefined;
   remember = async () => {};
 }

@@ -19,10 +19,10 @@ import type { Reader } from "./reader.ts";
 import { plainMessage, type Sender } from "./sender.ts";
 
 /**
- * The acknowledgement decides whether the reply is private, so it gives the host this long to refuse.
- * Discord allows 3 seconds.
+ * The acknowledgement says that the command is taken, and decides whether the reply is private, so it gives the host
+ * this long to store or refuse it. Discord allows 3 seconds.
  */
-const RECEIPT_WAIT_MS = 500;
+const RECEIPT_WAIT_MS = 1500;
 
 interface Parts {
   commands: readonly CommandInfo[];

@@ -1,0 +1,34 @@
+import { type FakeModel, type Reply, type Seen, verdict } from "../../test/support/fake-model.ts";
+import type { Random } from "./random.ts";
+
+export const MARKS_FILE = "marks.txt";
+
+/** Plays agent and judge from the request alone, since a kill may swallow any reply. */
+export function play(model: FakeModel, random: Random, fault: () => Reply | undefined): { requests: number } {
+  const counter = { requests: 0 };
+  let serial = 0;
+  // The pause after the mark is where a kill finds a tool that has had its effect and has no stored result.
+  const mark = (owner: string) => ({
+    name: "shell",
+    args: { command: `echo ${owner}-mark-${++serial} >> ${MARKS_FILE}; sleep 0.05` },
+  });
+  const jobIn = (text: string): string => /job-\d+/.exec(text)?.[0] ?? "no-job";
+
+  function agent({ messages }: Seen): Reply {
+    const prompt = messages.findLast(({ role }) => role === "user")?.text ?? "";
+    const hasWorked = messages.at(-1)?.role === "tool";
+    const ask = /ask-(\d+)$/.exec(prompt)?.[1];
+    if (ask) return hasWorked || random.percent(50) ? { text: `answer-${ask}` } : { calls: [mark(`ask-${ask}`)] };
+    return hasWorked ? { text: `report-${++serial}` } : { calls: [mark(jobIn(prompt)), mark(jobIn(prompt))] };
+  }
+
+  const judge = ({ last }: Seen): Reply => verdict(random.percent(70) ? "done" : "continue", jobIn(last));
+
+  for (const [role, reply] of [["agent", agent] as const, ["judge", judge] as const]) {
+    model.always(role, (seen) => {
+      counter.requests++;
+      return { ...reply(seen), ...fault() };
+    });
+  }
+  return counter;
+}

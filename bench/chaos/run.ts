@@ -1,0 +1,116 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Bot } from "../../test/support/bot.ts";
+import { FakeDiscord } from "../../test/support/fake-discord.ts";
+import { FakeModel } from "../../test/support/fake-model.ts";
+import { FakeTelegram } from "../../test/support/fake-telegram.ts";
+import { until } from "../../test/support/until.ts";
+import { count, type Evidence, type Findings, failuresOf } from "./count.ts";
+import { DISCORD_FAULTS, Faults, MODEL_FAULTS, TELEGRAM_FAULTS } from "./faults.ts";
+import { MARKS_FILE, play } from "./model.ts";
+import { Random } from "./random.ts";
+import { User } from "./user.ts";
+
+const TICK_MS = 100;
+/** Longer than the first two waits after a provider outage, which a run of model faults can cause. */
+const PATIENCE_MS = 180_000;
+const MOST_REQUESTS_PER_CHAT = 5;
+const LONGEST_LAST_MOMENT_MS = 120;
+const LONGEST_START_UP_MS = 1500;
+const PERCENT_DURING_START_UP = 15;
+const PERCENT_WITH_CUT_SOCKET = 30;
+
+export interface Options {
+  kills: number;
+  chats: number;
+  seed: number;
+}
+
+export interface Outcome {
+  findings: Findings;
+  faults: Record<string, number>;
+  kills: number;
+  /** Empty when the run passed. */
+  failures: string[];
+  evidence: Evidence;
+  programLog: string;
+}
+
+export async function runChaos({ kills, chats, seed }: Options, onKill = (_done: number) => {}): Promise<Outcome> {
+  const [telegram, discord, model] = await Promise.all([
+    FakeTelegram.start({ recordCalls: false }),
+    FakeDiscord.start(),
+    FakeModel.start({ record: false }),
+  ]);
+  const faults = new Faults(seed);
+  telegram.fault = faults.source("telegram", TELEGRAM_FAULTS);
+  discord.fault = faults.source("discord", DISCORD_FAULTS);
+  const played = play(model, new Random(seed, "model"), faults.source("model", MODEL_FAULTS));
+  const bot = new Bot({ ...telegram.env, ...discord.env, ...model.env, GOALPOST_WORKSPACE: undefined });
+  let numbers = 0;
+  const users = Array.from({ length: chats }, (_, index) => {
+    const kind = (["private", "group", "thread"] as const)[index % 3];
+    const chat = [telegram, discord][index % 2].openChat(kind);
+    return new User(chat, discord, new Random(seed, `user ${index}`), () => ++numbers);
+  });
+  const random = new Random(seed, "kills");
+  const troubles: string[] = [];
+  let done = 0;
+  let ticker: NodeJS.Timeout | undefined;
+
+  async function waitFor(isMet: () => unknown, what: string): Promise<void> {
+    await until(() => bot.process?.exitCode !== null || isMet(), what, PATIENCE_MS);
+    if (bot.process?.exitCode !== null) throw new Error(`The program exited by itself before ${what}`);
+  }
+
+  /** Lets a random amount of work happen, so that the kills land in work on a machine of any speed. */
+  async function untilTheKill(): Promise<void> {
+    if (random.percent(PERCENT_DURING_START_UP)) return sleep(random.below(LONGEST_START_UP_MS));
+    const [first, requests] = [played.requests, 1 + random.below(MOST_REQUESTS_PER_CHAT * chats)];
+    await waitFor(() => played.requests - first >= requests / 2, "more model requests");
+    if (random.percent(PERCENT_WITH_CUT_SOCKET)) discord.dropSocket({ resumable: random.percent(50) });
+    await waitFor(() => played.requests - first >= requests, "more model requests");
+    await sleep(random.below(LONGEST_LAST_MOMENT_MS));
+  }
+
+  try {
+    try {
+      bot.start();
+      await Promise.all([telegram.connected(), discord.connected()]);
+      // Discord can be asked only about channels that the bot knows.
+      for (const user of users) user.ask();
+      await waitFor(() => users.every((user) => user.isContent), "the first answers");
+      faults.isCalm = false;
+      ticker = setInterval(() => {
+        for (const user of users) user.act(!faults.isCalm);
+      }, TICK_MS);
+      while (done < kills) {
+        await untilTheKill();
+        if ((await bot.stop("SIGKILL")) !== null) throw new Error("The program exited by itself");
+        onKill(++done);
+        bot.start();
+      }
+      faults.isCalm = true;
+      await waitFor(() => users.every((user) => user.isContent), "every answer and every goal's end");
+    } catch (error) {
+      troubles.push(String(error));
+    }
+    clearInterval(ticker);
+    await bot.stop("SIGKILL");
+    if (bot.stderr.includes("An error was not handled")) troubles.push("The program logged an unhandled error");
+    const evidence = { chats: users.map((user) => user.log), marks: readMarks(bot), brokenRules: model.violations };
+    const findings = count(evidence);
+    const failures = [...troubles, ...failuresOf(findings, faults.injected, kills)];
+    return { findings, faults: faults.injected, kills: done, failures, evidence, programLog: bot.output };
+  } finally {
+    await bot.close();
+    await Promise.all([telegram.close(), discord.close(), model.close()]);
+  }
+}
+
+function readMarks({ dataDir }: Bot): string[] {
+  return readdirSync(dataDir, { recursive: true, encoding: "utf8" })
+    .filter((path) => basename(path) === MARKS_FILE)
+    .flatMap((path) => readFileSync(join(dataDir, path), "utf8").split("\n").filter(Boolean));
+}

@@ -114,6 +114,8 @@ export interface Adapter {
   health(): Health;
   /** The calls that deliver `message`, the same list every time. They fail with a `DeliveryError` and never retry. */
   prepare(chat: string, message: Outgoing): SendStep[];
+  /** The chat has little of a slow rate limit left, and that is kept for what matters more than progress. */
+  isCongested?(chat: string): boolean;
   /** Present where a goal gets a live card. A card is short enough for one step. */
   readonly cards?: {
     /** Fails with `rejected` when the message is deleted or can no longer be edited. */

@@ -20,6 +20,11 @@ export class Pacer {
     return this.#windows.size;
   }
 
+  /** How many callers would get through at once. */
+  room(key: string): number {
+    return this.#calls - (this.#windows.get(key)?.timers.length ?? 0);
+  }
+
   wait(key: string): Promise<void> {
     const window = this.#windows.get(key) ?? { timers: [], waiting: [] };
     this.#windows.set(key, window);

@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { EXIT } from "./cli/exit.ts";
+import { SettingsError } from "./settings/load.ts";
 import { Refusal } from "./util/errors.ts";
 
 const { version, description } = JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8"));
@@ -21,7 +22,13 @@ program
   .command("start")
   .description("run the gateway for Telegram, Discord and the dashboard")
   .action(async () => {
-    exitCode = await (await import("./cli/start.ts")).start(program.opts());
+    const { start } = await import("./cli/start.ts");
+    exitCode = await start(program.opts()).catch(async (error) => {
+      if (!(error instanceof SettingsError && error.isBlank && process.stdin.isTTY && process.stdout.isTTY))
+        throw error;
+      const code = await (await import("./cli/init.ts")).init({ config: error.file, insteadOf: error });
+      return code === EXIT.ok ? start(program.opts()) : code;
+    });
   });
 
 program
@@ -40,6 +47,20 @@ program
   .option("--json", "print the result as JSON, and the progress to standard error")
   .action(async (options) => {
     exitCode = await (await import("./cli/run.ts")).run({ ...program.opts(), ...options });
+  });
+
+program
+  .command("init")
+  .description("choose a model, connect the bots and write the settings file")
+  .action(async () => {
+    exitCode = await (await import("./cli/init.ts")).init(program.opts());
+  });
+
+program
+  .command("doctor")
+  .description("check the settings, tokens, models, store and sandbox")
+  .action(async () => {
+    exitCode = await (await import("./cli/doctor.ts")).doctor(program.opts());
   });
 
 try {

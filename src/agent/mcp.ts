@@ -15,55 +15,74 @@ const NAME_CHARACTERS = 64;
 const DESCRIPTION_CHARACTERS = 1000;
 
 export interface Mcp {
+  /** Grows as each server answers, and then stays the same in every request. */
   tools: Tool[];
-  /** What went wrong and how to fix it, for the operator. */
+  /** What went wrong and how to fix it. */
   notices: string[];
   /** Values from the configuration that must be masked. */
   secrets: string[];
+  /** Resolves when every server has answered or failed. */
+  ready: Promise<unknown>;
   close(): Promise<void>;
 }
 
-/** The tools of the servers in `mcp.json`. The list is read once, so that it stays the same in every request. */
+/** Starts connecting to the servers in `mcp.json`, and does not wait for them. */
 export async function connectMcp(options: {
   dataDir: string;
   log: Log;
   environment: Record<string, string>;
+  onNotice?(notice: string): void;
 }): Promise<Mcp> {
   const file = join(options.dataDir, "mcp.json");
-  const { servers, notices } = await readMcpConfig(file);
+  const { servers, notices: problems } = await readMcpConfig(file);
+  const secrets = servers.flatMap(secretsOf);
+  const mask = createMask(secrets);
+  const tools: Tool[] = [];
+  const notices: string[] = [];
+  let isClosed = false;
+  const notify = (notice: string): void => {
+    if (isClosed) return;
+    notices.push(mask(notice));
+    options.onNotice?.(mask(notice));
+  };
+  for (const problem of problems) notify(problem);
+
   const listings = await Promise.all(
     servers.map(async (server) => {
       const { McpConnection } = await import("./mcp-connection.ts");
-      const connection = new McpConnection(server, options.environment);
-      const remotes = await connection.listTools().catch(async (error) => {
-        const fix = `Check its ${"url" in server ? "url and headers" : "command"} in ${file} and restart.`;
-        notices.push(`MCP server ${server.name} is unavailable (${connection.explain(error)}). ${fix}`);
-        await connection.close();
-        return [];
-      });
-      options.log.debug({ server: server.name, tools: remotes.length }, "Listed MCP tools");
-      return { server: server.name, connection, remotes };
+      return { server, connection: new McpConnection(server, options.environment), remotes: [] as RemoteTool[] };
     }),
   );
-
-  const tools = new Map<string, Tool>();
-  for (const { server, connection, remotes } of listings) {
-    for (const remote of remotes.toSorted((a, b) => (a.name < b.name ? -1 : 1))) {
-      const name = nameOf(server, remote.name, tools);
-      tools.set(name, toolOf(name, server, remote, connection));
+  const connecting = listings.map(async (listing) => {
+    const { server, connection } = listing;
+    try {
+      listing.remotes = (await connection.listTools()).toSorted((a, b) => (a.name < b.name ? -1 : 1));
+      // In the file's name order, whichever server was quicker, so that a restart keeps the provider's cache.
+      const all = new Map<string, Tool>();
+      for (const { server, connection, remotes } of listings) {
+        for (const remote of remotes) {
+          const name = nameOf(server.name, remote.name, all);
+          all.set(name, toolOf(name, server.name, remote, connection));
+        }
+      }
+      tools.splice(0, tools.length, ...[...all.values()].slice(0, MAX_TOOLS));
+      options.log.info(`MCP server ${server.name} offers ${count(listing.remotes.length, "tool")}`);
+    } catch (error) {
+      const fix = `Check its ${"url" in server ? "url and headers" : "command"} in ${file} and restart.`;
+      notify(`MCP server ${server.name} is unavailable (${connection.explain(error)}). ${fix}`);
+      await connection.close();
     }
-  }
-  if (tools.size > MAX_TOOLS) {
-    const excess = count(tools.size - MAX_TOOLS, "MCP tool");
-    notices.push(`Left out ${excess} over the limit of ${MAX_TOOLS}. Remove a server from ${file}.`);
-  }
-  const secrets = servers.flatMap(secretsOf);
-  return {
-    tools: [...tools.values()].slice(0, MAX_TOOLS),
-    notices: notices.map(createMask(secrets)),
-    secrets,
-    close: async () => void (await Promise.allSettled(listings.map(({ connection }) => connection.close()))),
+  });
+  const ready = Promise.allSettled(connecting).then(() => {
+    const excess = listings.flatMap(({ remotes }) => remotes).length - MAX_TOOLS;
+    if (excess > 0)
+      notify(`Left out ${count(excess, "MCP tool")} over the limit of ${MAX_TOOLS}. Remove a server from ${file}.`);
+  });
+  const close = async (): Promise<void> => {
+    isClosed = true;
+    await Promise.allSettled(listings.map(({ connection }) => connection.close()));
   };
+  return { tools, notices, secrets, ready, close };
 }
 
 function nameOf(server: string, tool: string, taken: ReadonlyMap<string, Tool>): string {

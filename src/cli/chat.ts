@@ -1,4 +1,3 @@
-import { createTerminalAdapter } from "../adapters/terminal/index.ts";
 import { hasWork } from "../gateway/chat/record.ts";
 import type { Settings } from "../settings/settings.ts";
 import { EXIT, signalled } from "./exit.ts";
@@ -26,9 +25,12 @@ export async function chatIn(settings: Settings): Promise<number> {
     if (!process.stdin.isTTY) await (await local.session()).settled();
     leave(EXIT.ok);
   };
-  const local = await openLocal({ ...settings, workspace }, "terminal", (chat) =>
-    createTerminalAdapter({ chat, input: process.stdin, output: process.stdout, onInterrupt, onEnd }),
-  );
+  const local = await openLocal({ ...settings, workspace }, "terminal", {
+    input: process.stdin,
+    output: process.stdout,
+    onInterrupt,
+    onEnd,
+  });
   process.on("SIGINT", onInterrupt);
   void signalled("SIGTERM", "SIGHUP").then(() => leave(EXIT.ok));
   if (process.stdout.isTTY) {

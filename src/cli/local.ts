@@ -1,7 +1,10 @@
 import { basename, join } from "node:path";
-import type { Adapter, Handled } from "../adapters/adapter.ts";
+import type { Handled } from "../adapters/adapter.ts";
+import { createTerminalAdapter, type TerminalOptions } from "../adapters/terminal/index.ts";
 import { Gateway } from "../gateway/gateway.ts";
 import type { Session } from "../gateway/session/session.ts";
+import { type Goal, isLive, turnLimit } from "../goal/goal.ts";
+import { describeTokens } from "../goal/views/phrases.ts";
 import type { Settings } from "../settings/settings.ts";
 import { Refusal } from "../util/errors.ts";
 import { fingerprint, randomId } from "../util/text.ts";
@@ -21,7 +24,7 @@ export interface Local {
 export async function openLocal(
   settings: Settings & { workspace: string },
   mode: "terminal" | "unattended",
-  createAdapter: (chat: string) => Adapter,
+  terminal: Omit<TerminalOptions, "chat">,
 ): Promise<Local> {
   const { workspace, dataDir } = settings;
   const name = `${basename(workspace).replace(/\W+/g, "-").slice(0, 30)}-${fingerprint(workspace).slice(0, 8)}`;
@@ -34,7 +37,11 @@ export async function openLocal(
       `Another goalpost ${mode === "terminal" ? "chat" : "run"} is working in ${workspace}. End it first.`,
     );
   }
-  const gateway = new Gateway(parts, [createAdapter(chat)]);
+  const progress: TerminalOptions["progress"] = () => ({
+    goal: progressOf(gateway.sessions.all[0]?.chat.record.goal),
+    modelCalls: gateway.services.counters.modelCalls,
+  });
+  const gateway: Gateway = new Gateway(parts, [createTerminalAdapter({ ...terminal, chat, progress })]);
   return {
     gateway,
     session: () => gateway.sessions.open(chat),
@@ -48,4 +55,13 @@ export async function openLocal(
       locks.release(`process ${process.pid}`);
     },
   };
+}
+
+function progressOf(goal: Goal | undefined): string | undefined {
+  if (!goal || !isLive(goal)) return undefined;
+  const turn = Math.min(
+    goal.turns + (goal.step?.kind === "check" || goal.step?.kind === "judge" ? 0 : 1),
+    turnLimit(goal),
+  );
+  return `⊙ ${goal.status === "waiting" ? "waiting" : `turn ${turn}/${turnLimit(goal)}`} · ${describeTokens(goal)}`;
 }

@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import { createModel } from "../agent/model/index.ts";
 import type { Gateway } from "../gateway/gateway.ts";
 import type { Parts } from "../gateway/services.ts";
-import { loadSettings } from "../settings/load.ts";
+import { type LoadOptions, loadSettings } from "../settings/load.ts";
 import type { Settings } from "../settings/settings.ts";
 import { openStore } from "../store/index.ts";
 import { createLog } from "../util/log.ts";
@@ -13,17 +14,31 @@ import { createWorkspaces } from "../workspace/index.ts";
 
 /** Hosts allow ten seconds between SIGTERM and SIGKILL. */
 const SHUTDOWN_MS = 8000;
+/** The tools of a slower server join the turns that start after it has answered. */
+const MCP_WAIT_MS = 2000;
 
 export interface OpenParts extends Parts {
   close(gateway: Gateway): Promise<void>;
 }
 
-/** `chat` and `run` work inside other people's projects, whose `.env` and `PORT` are not meant for Goalpost. */
+/** `chat` and `run` work inside other people's projects, whose `.env` is not meant for Goalpost. */
 export function readSettings(config: string | undefined, isServer: boolean): Settings {
-  const environment = isServer ? process.env : { ...process.env, PORT: undefined };
-  const { settings, warnings } = loadSettings({ config, useCurrentFolder: isServer, environment, cwd: process.cwd() });
+  const options = { config, useCurrentFolder: isServer, environment: process.env, cwd: process.cwd() };
+  const { settings, warnings } = isServer ? loadSettings(options) : loadDespitePort(options);
   for (const warning of warnings) console.error(`warning: ${warning}`);
   return settings;
+}
+
+/** For commands that serve nothing: an inherited `PORT` is often another program's, and must not stop them. */
+export function loadDespitePort(options: LoadOptions): ReturnType<typeof loadSettings> & { ignoredPort?: true } {
+  try {
+    return loadSettings(options);
+  } catch {
+    return {
+      ...loadSettings({ ...options, environment: { ...options.environment, PORT: undefined } }),
+      ignoredPort: true,
+    };
+  }
 }
 
 /** Builds everything that the gateway works with. */
@@ -45,15 +60,20 @@ export async function openParts(settings: Settings, mode: Parts["mode"]): Promis
   const orphans = await workspaces.endOrphans();
   if (orphans > 0) log.warn({ orphans }, "Ended commands that an earlier run left behind");
 
+  const { environment } = workspaces;
+  const onNotice = (notice: string): void => (mode === "server" ? log.warn(notice) : console.error(mask(notice)));
   const mcp = existsSync(join(dataDir, "mcp.json"))
-    ? await (await import("../agent/mcp.ts")).connectMcp({ dataDir, log, environment: workspaces.environment })
+    ? await (await import("../agent/mcp.ts")).connectMcp({ dataDir, log, environment, onNotice })
     : undefined;
-  if (mcp) maskSecrets = createMask([...secrets, ...mcp.secrets]);
-  for (const notice of mcp?.notices ?? []) console.error(mask(`warning: ${notice}`));
+  if (mcp) {
+    maskSecrets = createMask([...secrets, ...mcp.secrets]);
+    // A single run may be over in one turn, so it waits for all its tools.
+    await (mode === "unattended" ? mcp.ready : Promise.race([mcp.ready, sleep(MCP_WAIT_MS)]));
+  }
 
   const { fallbackModel: fallback } = settings;
   const model = createModel(settings.model, { log, fallback });
-  const isSameModel = JSON.stringify(settings.judge) === JSON.stringify(settings.model);
+  const isSameModel = isDeepStrictEqual(settings.judge, settings.model);
   const judge = isSameModel ? model : settings.judge && createModel(settings.judge, { log, fallback });
   const close = async (gateway: Gateway): Promise<void> => {
     const closing = gateway.stop().then(() => Promise.all([mcp?.close(), store.close()]));

@@ -1,4 +1,3 @@
-import { createTerminalAdapter } from "../adapters/terminal/index.ts";
 import { emptyRecord } from "../gateway/chat/record.ts";
 import { parseTokens } from "../goal/amounts.ts";
 import { elapsedMs, type Goal, tokenBudget } from "../goal/goal.ts";
@@ -20,10 +19,8 @@ export async function run(options: RunOptions): Promise<number> {
   const command = commandFor(options);
   const settings = { ...readSettings(options.config, false), workspace: process.cwd() };
   const output = options.json ? process.stderr : process.stdout;
+  const local = await openLocal(settings, "unattended", { output });
   const interrupted = signalled("SIGINT", "SIGTERM", "SIGHUP");
-  const local = await openLocal(settings, "unattended", (chat) =>
-    createTerminalAdapter({ chat, output, onInterrupt() {}, onEnd() {} }),
-  );
   try {
     // Every run starts afresh, whatever the last one in this folder left.
     const session = await local.session();

@@ -38,6 +38,23 @@ export function parseSettingsFile(bytes: Uint8Array): SettingsFile {
   return { values, problems };
 }
 
+/** The file's text with `values` in place of those it had. Every other line stays as it is. */
+export function withValues(bytes: Uint8Array, values: Record<string, string>): string {
+  const unwritten = new Map(Object.entries(values));
+  const lineFor = (name: string): string[] => {
+    const value = unwritten.get(name);
+    if (value === undefined) return [];
+    unwritten.delete(name);
+    return [`${name}=${/^[\w:/.@+-]*$/.test(value) ? value : `"${value.replace(/["\\]/g, "\\$&")}"`}`];
+  };
+  const text = decodeText(bytes).trimEnd();
+  const lines = (text ? text.split("\n") : []).flatMap((line) => {
+    const name = ASSIGNMENT.exec(line.replace(INVISIBLE, "").trim())?.[1]?.toUpperCase();
+    return name && name in values ? lineFor(name) : [line];
+  });
+  return [...lines, ...[...unwritten.keys()].flatMap(lineFor), ""].join("\n");
+}
+
 /** Gives nothing when the text could be read in more than one way. */
 function readValue(text: string): string | undefined {
   const quoted = QUOTED.exec(text.trim());

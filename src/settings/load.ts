@@ -14,16 +14,23 @@ const LARGEST_FILE_BYTES = 1_000_000;
 const TYPO_EDITS = 3;
 /** Goalpost sets this for the commands it runs, and one of those may be Goalpost. */
 const OWN_VARIABLE = "GOALPOST_SCRATCHPAD";
+const FIRST_STEPS = `
+Run \`goalpost init\` in a terminal to be asked for them.
+To watch a goal run without any account or key, run \`npm run demo\` in a checkout.`;
 
 export class SettingsError extends Refusal {
   /** Each names its fix, and none holds a value. */
   readonly problems: string[];
   /** The settings file that was read, if any. */
   readonly file?: string;
+  /** Not even a model is named, as before the first start. */
+  readonly isBlank: boolean;
 
   constructor(problems: string[], file?: string) {
     const lines = problems.map((problem) => `\n  - ${problem}`).join("");
-    super(`Fix these settings${file ? ` in ${file} or the environment` : ""}:${lines}`);
+    const isBlank = problems.some((problem) => problem.startsWith("GOALPOST_MODEL is not set"));
+    super(`Fix these settings${file ? ` in ${file} or the environment` : ""}:${lines}${isBlank ? FIRST_STEPS : ""}`);
+    this.isBlank = isBlank;
     this.problems = problems;
     this.file = file;
   }

@@ -117,7 +117,10 @@ test("a streamed reply shows once, above the status and what is being typed", as
   input.write("my nex");
   adapter.stream(chat, "Let me look.");
   adapter.showStatus(chat, "shell: ls");
-  for (const character of reply) adapter.stream(chat, character);
+  for (const character of reply) {
+    adapter.stream(chat, character);
+    adapter.showStatus(chat, "shell: ls");
+  }
   const printed = ["Let me look.", "", "Fixed it.", "", "a", "", "b", "", "All green"];
   expect(rows()).toEqual([...printed, "shell: ls", "> my nex"]);
 

@@ -18,6 +18,7 @@ async function connect(servers?: object | string) {
     put(dataDir, "mcp.json", typeof servers === "string" ? servers : JSON.stringify({ mcpServers: servers }));
   const mcp = await connectMcp({ dataDir, log: createLog("silent", String), environment: { SHARED: "yes" } });
   onTestFinished(() => mcp.close());
+  await mcp.ready;
   const approve = vi.fn(async () => {});
   const run = (name, input = {}, signal = new AbortController().signal) =>
     mcp.tools.find((tool) => tool.name === `mcp_example_${name}`).run(input, { signal, approve });

@@ -154,6 +154,8 @@ describe("values", () => {
     expect(fallbackModel).toMatchObject({ apiKey: undefined, api: "chat", prices: undefined });
     const other = parse({ GOALPOST_PRICES: "1,2", GOALPOST_JUDGE_MODEL: "small" }).judge;
     expect(other).toMatchObject({ name: "small", apiKey: "main-key", prices: undefined });
+    expect(other.settingNames).toEqual({ name: "GOALPOST_JUDGE_MODEL" });
+    expect(fallbackModel.settingNames).toMatchObject({ apiKey: "GOALPOST_FALLBACK_API_KEY" });
   });
 
   test("switches, amounts and paths", () => {

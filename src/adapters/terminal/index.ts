@@ -15,16 +15,20 @@ export interface TerminalOptions {
   /** Without it the adapter only prints. */
   input?: NodeJS.ReadStream;
   output: NodeJS.WriteStream;
+  /** Asked with every status: how far the goal is, and how many model calls have ended, retried ones included. */
+  progress?(): { goal?: string; modelCalls: number };
   /** Ctrl-C at the prompt. Without a prompt it is an ordinary SIGINT, which is left to the caller. */
-  onInterrupt(): void;
+  onInterrupt?(): void;
   /** The input has ended, and the host has received all of it. */
-  onEnd(): void;
+  onEnd?(): void;
 }
 
-export function createTerminalAdapter({ chat, input, output, onInterrupt, onEnd }: TerminalOptions): Adapter {
+export function createTerminalAdapter(options: TerminalOptions): Adapter {
+  const { chat, input, output, progress, onInterrupt = () => {}, onEnd } = options;
   const screen = new Screen(output);
   const replies = new StreamedReplies((markdown) => print(renderTerminal(markdown, output)));
   let status: string | undefined;
+  let step = "";
   let received = Promise.resolve();
   let stopReading: (() => void) | undefined;
 
@@ -66,8 +70,11 @@ export function createTerminalAdapter({ chat, input, output, onInterrupt, onEnd 
     },
     showStatus(from, line) {
       if (from !== chat) return;
-      status = line;
-      replies.finish();
+      const { goal, modelCalls } = progress?.() ?? {};
+      status = [goal, line].filter(Boolean).join(" · ");
+      // The status is also repeated in the middle of a reply, which only a new step ends.
+      if (step !== `${modelCalls} ${line}`) replies.finish();
+      step = `${modelCalls} ${line}`;
       showLive();
     },
   };
@@ -90,7 +97,9 @@ export function createTerminalAdapter({ chat, input, output, onInterrupt, onEnd 
     },
     async stop() {
       stopReading?.();
-      live.showStatus?.(chat, undefined);
+      replies.finish();
+      status = undefined;
+      showLive();
       await received;
     },
     health: () => ({ ok: true, detail: input ? "reading" : "printing" }),

@@ -1,0 +1,79 @@
+import { execFile } from "node:child_process";
+import { rm } from "node:fs/promises";
+import { promisify } from "node:util";
+import { connectMcp } from "../../agent/mcp.ts";
+import { openStore } from "../../store/index.ts";
+import { messageOf, Refusal } from "../../util/errors.ts";
+import { count, oneLine, randomId } from "../../util/text.ts";
+import { withoutSecrets } from "../../workspace/environment.ts";
+import { createWorkspaces } from "../../workspace/index.ts";
+import { probeSandbox } from "../../workspace/sandbox.ts";
+import { type Check, quietLog as log } from "./check.ts";
+
+const COMMAND_MS = 20_000;
+
+/** Takes no lock, so it works beside a running gateway. */
+export const store: Check = {
+  name: "Store",
+  suspects: "GOALPOST_STORE_URL, or the disk under GOALPOST_DATA_DIR",
+  async run({ dataDir, storeUrl }) {
+    const opened = await openStore({ dataDir, url: storeUrl });
+    await opened
+      .check()
+      .catch((error) => Promise.reject(new Refusal(`${messageOf(error)}. Check ${this.suspects}.`)))
+      .finally(() => opened.close());
+    return `Wrote to ${storeUrl ? "the server at GOALPOST_STORE_URL" : `SQLite in ${dataDir}`} and read it back.`;
+  },
+};
+
+export const git: Check = {
+  name: "Git",
+  suspects: "that `git --version` works",
+  run: (_settings, signal) =>
+    promisify(execFile)("git", ["--version"], { signal }).then(
+      ({ stdout }) => stdout.trim(),
+      () => ({ level: "warning", detail: "Not on the PATH. Install git to get /diff, /undo and protect:." }),
+    ),
+};
+
+export const sandbox: Check = {
+  name: "Sandbox",
+  suspects: "GOALPOST_SANDBOX",
+  async run(settings) {
+    const { program, detail } = await probeSandbox(settings.sandbox);
+    const fix = settings.sandbox.mode === "off" ? "Set it to auto" : "Install bubblewrap and allow user namespaces";
+    return program ? detail : { level: "warning", detail: `${detail} ${fix} to confine them.` };
+  },
+};
+
+export const workspace: Check = {
+  name: "Workspace",
+  suspects: "GOALPOST_WORKSPACE, GOALPOST_DATA_DIR and GOALPOST_SANDBOX",
+  async run(settings, signal) {
+    const workspaces = await createWorkspaces({ ...settings, settingsFile: settings.file, log });
+    const chat = `doctor:${randomId()}`;
+    try {
+      const opened = await workspaces.open(chat, settings.workspace);
+      const command = 'probe=$(mktemp .goalpost-XXXXXX) && rm "$probe"';
+      const { exitCode, output } = await opened.run(command, { timeoutMs: COMMAND_MS, signal });
+      if (exitCode !== 0) throw new Error(oneLine(output, 200) || "it did not finish");
+      return `A command wrote a file in ${settings.workspace ?? "a chat's own folder"}.`;
+    } catch (error) {
+      throw new Refusal(`A command could not write a file (${messageOf(error)}). Check ${this.suspects}.`);
+    } finally {
+      await rm(workspaces.home(chat), { recursive: true, force: true }).catch(() => {});
+    }
+  },
+};
+
+export const mcp: Check = {
+  name: "MCP",
+  suspects: "mcp.json in the data folder",
+  async run({ dataDir, secrets, sandbox }) {
+    const environment = withoutSecrets(process.env, secrets, sandbox.sharedVariables);
+    const { ready, tools, notices, close } = await connectMcp({ dataDir, log, environment });
+    await ready.finally(close);
+    if (notices.length > 0) throw new Refusal(notices.join("\n"));
+    return tools.length > 0 ? `${count(tools.length, "tool")} on offer.` : "Not set.";
+  },
+};

@@ -1,0 +1,46 @@
+import { harmless, hasColour } from "../adapters/terminal/render.ts";
+import { SettingsError } from "../settings/load.ts";
+import { count } from "../util/text.ts";
+import { examine, type Finding } from "./checks/check.ts";
+import { git, mcp, sandbox, store, workspace } from "./checks/machine.ts";
+import { fallback, judge, model } from "./checks/models.ts";
+import { discord, telegram } from "./checks/platforms.ts";
+import { EXIT } from "./exit.ts";
+import { loadDespitePort } from "./parts.ts";
+
+const CHECKS = [store, git, sandbox, workspace, telegram, discord, mcp, model, judge, fallback];
+const MARKS = { ok: ["✓", 32], warning: ["!", 33], failed: ["✗", 31] };
+const NAME_WIDTH = 11;
+
+export async function doctor({ config }: { config?: string }): Promise<number> {
+  let loaded: ReturnType<typeof loadDespitePort>;
+  try {
+    loaded = loadDespitePort({ config, useCurrentFolder: true, environment: process.env, cwd: process.cwd() });
+  } catch (error) {
+    if (!(error instanceof SettingsError)) throw error;
+    report("Settings", { level: "failed", detail: error.message });
+    return EXIT.usage;
+  }
+  const { settings, warnings, ignoredPort } = loaded;
+  if (ignoredPort) warnings.push("This shell's PORT would stop goalpost start. Unset it, or set GOALPOST_HTTP_TOKEN.");
+  const detail = [`Read from ${settings.file ?? "the environment"}.`, ...warnings].join("\n");
+  report("Settings", { level: warnings.length > 0 ? "warning" : "ok", detail });
+
+  let failures = 0;
+  // They run together, so that the whole takes no longer than one check's limit.
+  for (const { name, found } of CHECKS.map((check) => ({ name: check.name, found: examine(check, settings) }))) {
+    const finding = await found;
+    report(name, finding);
+    if (finding.level === "failed") failures++;
+  }
+  console.log(failures > 0 ? `\n${count(failures, "check")} failed.` : "\nGoalpost is ready.");
+  return failures > 0 ? EXIT.unfinished : EXIT.ok;
+}
+
+function report(name: string, { level, detail }: Finding): void {
+  const [mark, colour] = MARKS[level];
+  const text = harmless(detail).replaceAll("\n", `\n  ${" ".repeat(NAME_WIDTH)}`);
+  console.log(
+    `${hasColour(process.stdout) ? `\x1b[${colour}m${mark}\x1b[39m` : mark} ${name.padEnd(NAME_WIDTH)}${text}`,
+  );
+}

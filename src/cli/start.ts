@@ -1,5 +1,6 @@
 import type { Adapter } from "../adapters/adapter.ts";
 import { Gateway } from "../gateway/gateway.ts";
+import { GatewayOverview } from "../gateway/overview.ts";
 import type { Parts } from "../gateway/services.ts";
 import { Refusal } from "../util/errors.ts";
 import { EXIT, signalled } from "./exit.ts";
@@ -22,8 +23,11 @@ export async function start({ config }: { config?: string }): Promise<number> {
   log[workspaces.confinement.confined ? "info" : "warn"](workspaces.confinement.detail);
   // One chat's stray failure must not take every other chat's goal down with it.
   process.on("unhandledRejection", (err) => log.error({ err }, "An error was not handled"));
-  const gateway = new Gateway(parts, await loadAdapters(parts));
+  const { http } = settings;
+  const web = http && (await import("../adapters/web/index.ts")).createWebAdapter(http, log);
+  const gateway = new Gateway(parts, [...(await loadAdapters(parts)), ...(web ? [web] : [])]);
   try {
+    await web?.listen(new GatewayOverview(gateway), gateway.adapters);
     const started = gateway.start().then(() => log.info({ model: settings.model.name }, "Goalpost is running"));
     await Promise.race([stopped, started.then(() => stopped)]);
   } finally {

@@ -1,0 +1,97 @@
+import { createHash, timingSafeEqual } from "node:crypto";
+import { readdirSync, readFileSync } from "node:fs";
+import { Hono } from "hono";
+import { HTTPException } from "hono/http-exception";
+import { secureHeaders } from "hono/secure-headers";
+import { getMimeType } from "hono/utils/mime";
+import type { Log } from "../../util/log.ts";
+import type { Adapter, Host } from "../adapter.ts";
+import { sessionRoutes } from "./sessions.ts";
+import type { Metric, Overview } from "./view.ts";
+
+const DASHBOARD = new URL("../../../public/", import.meta.url);
+const [SELF, NONE] = [["'self'"], ["'none'"]];
+const POLICY = {
+  defaultSrc: NONE,
+  scriptSrc: SELF,
+  styleSrc: SELF,
+  imgSrc: SELF,
+  connectSrc: SELF,
+  baseUri: NONE,
+  formAction: NONE,
+  frameAncestors: NONE,
+  requireTrustedTypesFor: ["'script'"],
+};
+
+interface Options {
+  token: string;
+  overview: Overview;
+  adapters: readonly Adapter[];
+  log: Log;
+  /** Nothing while the gateway starts or stops. */
+  host(): Host | undefined;
+}
+
+export function createApp({ token, overview, adapters, log, host }: Options): Hono {
+  const app = new Hono();
+  // Whether a whole domain is HTTPS-only is for whoever runs its proxy to say.
+  app.use(secureHeaders({ contentSecurityPolicy: POLICY, strictTransportSecurity: false }));
+  app.use((context, next) => {
+    context.header("cache-control", "no-store");
+    return next();
+  });
+
+  app.get("/healthz", async (context) => {
+    const checks = await overview.health();
+    const ok = Object.values(checks).every(Boolean);
+    return context.json({ ok, checks }, ok ? 200 : 503);
+  });
+  for (const { webhook } of adapters) {
+    // Compared as text, since a colon or a star in a route would be a pattern.
+    if (webhook)
+      app.post("*", ({ req }, next) => (pathOf(req.url) === webhook.path ? webhook.handle(req.raw) : next()));
+  }
+  for (const name of readdirSync(DASHBOARD)) {
+    const headers = { "content-type": getMimeType(name) ?? "text/plain" };
+    const path = name === "index.html" ? "/" : `/${name}`;
+    app.get(path, (context) => context.body(readFileSync(new URL(name, DASHBOARD), "utf8"), 200, headers));
+  }
+
+  // Every route from here on needs the token.
+  app.use(async (context, next) => {
+    const offered = /^Bearer +(.+)$/i.exec(context.req.header("authorization") ?? "")?.[1];
+    if (offered && timingSafeEqual(digest(offered), digest(token))) return next();
+    const error = "Send the value of GOALPOST_HTTP_TOKEN in the header Authorization: Bearer <token>.";
+    return context.json({ error }, 401, { "www-authenticate": "Bearer" });
+  });
+  app.get("/metrics", (context) =>
+    context.body(overview.metrics().map(exposition).join(""), 200, { "content-type": "text/plain; version=0.0.4" }),
+  );
+  app.get("/api/commands", (context) => context.json({ commands: host()?.commands ?? [] }));
+  app.route("/api/sessions", sessionRoutes(overview, host));
+
+  app.notFound((context) => context.json({ error: "There is no such route. docs/api.md lists them." }, 404));
+  app.onError((err, context) => {
+    if (err instanceof HTTPException) return context.json({ error: err.message }, err.status);
+    log.error({ err, path: context.req.path }, "An HTTP request failed");
+    return context.json({ error: "The gateway cannot do that now. Try again; its log has the cause." }, 503);
+  });
+  return app;
+}
+
+function pathOf(url: string): string {
+  return new URL(url).pathname;
+}
+
+/** Digests are of one length, which the constant-time comparison needs. */
+function digest(text: string): Buffer {
+  return createHash("sha256").update(text).digest();
+}
+
+function exposition({ name, type, help, value, label }: Metric): string {
+  const samples =
+    typeof value === "number"
+      ? [`${name} ${value}\n`]
+      : Object.entries(value).map(([key, number]) => `${name}{${label}="${key}"} ${number}\n`);
+  return `# HELP ${name} ${help}\n# TYPE ${name} ${type}\n${samples.join("")}`;
+}

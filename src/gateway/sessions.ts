@@ -53,14 +53,17 @@ export class Sessions {
   async move(from: string, to: string): Promise<void> {
     const { chat } = await this.open(from);
     if (chat.address === to) return;
-    const newcomer = this.loaded.get(to);
-    if (!newcomer?.chat.record.goal) {
-      await newcomer?.settled();
+    const newcomer = await this.open(to);
+    if (newcomer.chat !== chat && !newcomer.chat.record.goal) {
+      await newcomer.settled();
       await this.services.store.write(recordKey(to), { ...emptyRecord(), aliasOf: chat.id });
       this.loaded.delete(to);
     }
     await chat.update(({ record }) => {
       record.address = to;
+      // Message ids start again in the new group.
+      record.card = undefined;
+      for (const entry of record.outbox) entry.answers = undefined;
     });
   }
 

@@ -23,6 +23,11 @@ export async function openStore({ dataDir, url }: { dataDir: string; url?: strin
   } catch (error) {
     await store?.close();
     if (error instanceof Refusal) throw error;
+    if (messageOf(error).includes("bindings file")) {
+      throw new Refusal(
+        "The sqlite3 module is not built, as happens when npm skips install scripts. Run `npm rebuild sqlite3 --ignore-scripts=false` in Goalpost's folder, or set GOALPOST_STORE_URL.",
+      );
+    }
     const fix = url
       ? "Check that the server is running and that GOALPOST_STORE_URL has the right address, user, password and database."
       : `Check that ${file} is writable and its disk has room. If the file is damaged, restore a backup or move it away to start afresh.`;

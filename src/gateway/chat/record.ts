@@ -71,6 +71,8 @@ export const recordSchema = z.object({
     }),
   ),
   inbox: z.array(inboxEntrySchema),
+  /** A split paste was refused as too long, so its remaining pieces are dropped. */
+  refusedPaste: z.object({ sender: z.string(), until: z.number() }).optional(),
   seen: z.array(z.string()),
   outbox: z.array(outboxEntrySchema),
   turn: openTurnSchema.optional(),

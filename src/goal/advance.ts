@@ -1,12 +1,12 @@
 import { Conflict, Refusal } from "../util/errors.ts";
 import type { Advanced, GoalEvent, Report, Request } from "./events.ts";
-import type { Goal } from "./goal.ts";
+import { type Goal, isLive } from "./goal.ts";
 import { clear, pause, resume, setGoal, stop, unwait, waitByHand } from "./rules/controls.ts";
 import { afterCheck, afterJudge } from "./rules/evaluation.ts";
 import { afterOutage, afterRestart, fail, wake } from "./rules/recovery.ts";
 import { addGate, addSubgoal, edit, extend, removeGates, removeSubgoals } from "./rules/terms.ts";
 import { Transition } from "./rules/transition.ts";
-import { afterTurn, beforeGoalTurn, beforeUserTurn, countSpend } from "./rules/turns.ts";
+import { afterTurn, beforeGoalTurn, beforeUserTurn, countSpend, keepWithinLimits } from "./rules/turns.ts";
 
 export const NO_GOAL = "There is no goal here. Set one with /goal <what you want done>.";
 
@@ -62,9 +62,11 @@ export function advance(goal: Goal | undefined, event: GoalEvent, now: number): 
   // The time that the program was down is not the goal's.
   const change = new Transition(event.type === "restarted" ? { ...goal, updatedAt: now } : goal, now);
   rules[event.type]?.(change, event);
+  keepWithinLimits(change);
   return { goal: event.type === "clear" ? undefined : change.goal, effects: change.effects };
 }
 
 function isStale(goal: Goal, event: GoalEvent): boolean {
+  if (event.type === "restarted") return !isLive(goal);
   return ("goalId" in event && event.goalId !== goal.id) || ("revision" in event && event.revision !== goal.revision);
 }

@@ -40,13 +40,22 @@ export function summariseChanges(files: readonly ChangedFile[], { gates }: Contr
   };
 }
 
-/** As in `.gitignore`, a pattern that names a folder covers its contents, and one without a slash holds at any depth. */
+/**
+ * As in `.gitignore`, a pattern that names a folder covers its contents, one without a slash holds at any depth, and
+ * one that starts with `!` is an exception.
+ */
 export function protectedChanges(files: readonly ChangedFile[], { protect }: Contract): string[] {
-  if (protect.length === 0) return [];
-  const patterns = protect
-    .map((pattern) => pattern.replace(/^\.\/|\/$/g, ""))
-    .flatMap((pattern) => (pattern.includes("/") ? [pattern] : [pattern, `**/${pattern}`]))
-    .flatMap((pattern) => [pattern, `${pattern}/**`]);
-  const isProtected = picomatch(patterns, { dot: true });
-  return files.filter(({ path }) => isProtected(path)).map(({ kind, path }) => `${path} (${kind})`);
+  const covered = protect.filter((pattern) => !pattern.startsWith("!")).map(matcher);
+  const excepted = protect.filter((pattern) => /^!./.test(pattern)).map((pattern) => matcher(pattern.slice(1)));
+  return files
+    .filter(({ path }) => covered.some((covers) => covers(path)) && !excepted.some((covers) => covers(path)))
+    .map(({ kind, path }) => `${path} (${kind})`);
+}
+
+function matcher(pattern: string): (path: string) => boolean {
+  const name = pattern.replace(/^\.(\/|$)|\/+$/g, "") || "**";
+  const places = name.includes("/") ? [name] : [name, `**/${name}`];
+  const matches = picomatch([...places, ...places.map((place) => `${place}/**`)], { dot: true });
+  // A real folder can have a name that reads as a pattern, such as `app/(auth)`.
+  return (path) => matches(path) || path.startsWith(`${name}/`);
 }

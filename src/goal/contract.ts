@@ -46,6 +46,10 @@ const FLAG_VALUE = `(?:(${QUOTED})|([^\\s"'\`“”‘’]+${UNIT}))`;
 const LEADING_FLAG = new RegExp(`^${FLAG}${FLAG_VALUE}(?!\\S)`, "i");
 const TRAILING_FLAG = new RegExp(`(?<!\\S)${FLAG}${FLAG_VALUE}$`, "i");
 const UNQUOTED_GATE = /(?<!\S)(?:--|[—–]-?)gate[= ][\w./][^\n`]*$/i;
+const ARTICLE = /\b([Tt]he|an?|its|our|my|new)\s+$/;
+const VERB_BEFORE_MENTION = /\b(make|keep|get|let|implement|support|document|why|when)\s+$/i;
+const WORD_AFTER_MENTION =
+  /^\S+\s+((flag|option|argument|parameter|switch|support|handling|parsing)s?|is|should|must|does|[a-z]{3,}ly)\b/i;
 
 /** The objective may come out empty, which suits `/goal edit`; other callers check it. */
 export function parseContract(text: string): Contract {
@@ -217,10 +221,13 @@ function takeFlags(contract: Contract, objective: string): string {
 }
 
 /** Whether the sentence talks about a flag, as in "fix the --time flag", and does not set it. */
-function isMention({ 0: flag, 3: quoted, 4: bare = "", index, input }: RegExpExecArray): boolean {
+function isMention({ 0: flag, 2: separator, 3: quoted, 4: bare = "", index, input }: RegExpExecArray): boolean {
   if (quoted || looksLikeAmount(bare)) return false;
-  const followsArticle = /\b([Tt]he|an?|its|our|my|new)\s+$/.test(input.slice(Math.max(0, index - 8), index));
-  return followsArticle || /^\S+\s+(flag|option|argument|parameter|switch|support|handling|parsing)s?\b/i.test(flag);
+  const before = input.slice(Math.max(0, index - 12), index);
+  // Any word can be a command, so a verb is too weak a sign to drop a gate for.
+  const followsVerb = VERB_BEFORE_MENTION.test(before) && !/^\W+gate/i.test(flag);
+  const isInSentence = followsVerb || WORD_AFTER_MENTION.test(flag);
+  return ARTICLE.test(before) || (separator !== "=" && isInSentence);
 }
 
 function unquotedGate(): Refusal {

@@ -1,3 +1,4 @@
+import { head } from "../util/text.ts";
 import { type Goal, turnLimit } from "./goal.ts";
 import { PROSE_FIELDS } from "./terms.ts";
 import { describeTokens } from "./views/phrases.ts";
@@ -33,7 +34,7 @@ Tell the user briefly: the progress so far, the remaining work, and the next ste
 
 /** Goes with a user's message, so that the agent neither forgets a goal nor works on one that was stopped. */
 export function goalNote(goal: Goal, wasBlocked: boolean): string {
-  const objective = `"${goal.contract.objective.slice(0, 200)}"`;
+  const objective = `"${head(goal.contract.objective, 200)}"`;
   if (wasBlocked) return `[The goal ${objective} was blocked, and this is the user's answer. Act on it.]`;
   if (goal.status === "active" || goal.status === "waiting") {
     return `[The goal ${objective} is ${goal.status} and carries on after this turn. Deal with this message only.]`;

@@ -12,7 +12,8 @@ export function afterCheck(change: Transition, check: Checked): void {
   // Only the failed gate's output is needed later, and that travels in the next step's note.
   goal.gateResults = check.gates.map((gate) => ({ ...gate, output: tail(gate.output, 400) }));
   goal.changes = check.changes;
-  const failed = check.gates.find((gate) => gate.exitCode !== 0);
+  // A command can catch the signal that ends it, and exit 0.
+  const failed = check.gates.find((gate) => gate.exitCode !== 0 || gate.timedOut);
 
   if (check.violations.length > 0) {
     const files = oneLine(check.violations.join(", "), 1000);
@@ -48,6 +49,7 @@ function countFailure(change: Transition, { key: text, attempts, summary, note }
   const earlier = streaks.failure?.key === key ? streaks.failure : undefined;
   // The check that follows a user's message is no new attempt by the agent.
   const times = (earlier?.times ?? 0) + (earlier?.turn === spent.turns ? 0 : 1);
+  streaks.judgeFailure = 0;
   streaks.failure = { key, times, turn: spent.turns };
   if (endIfWrappedUp(change)) return;
   if (times < attempts) proceed(change, summary, note, "continue");

@@ -1,6 +1,6 @@
 import { oneLine } from "../../util/text.ts";
 import type { ProviderDown } from "../events.ts";
-import { isLive, type Step, turnLimit, usedUpBudget } from "../goal.ts";
+import { isLive, type Step, turnLimit } from "../goal.ts";
 import { title } from "../views/phrases.ts";
 import type { Transition } from "./transition.ts";
 import { MAX_TIME_WAIT_MS, PATIENCE, proceed } from "./turns.ts";
@@ -12,7 +12,7 @@ export function wake(change: Transition, { summary, output }: { summary: string;
   const { goal } = change;
   if (!goal.wait) return;
   const { retry } = goal.wait;
-  if (retry && (retry.kind !== "turn" || !usedUpBudget(goal, change.now))) {
+  if (retry) {
     change.activate(retry);
     return;
   }
@@ -47,7 +47,6 @@ export function fail(change: Transition, { reason }: { reason: string }): void {
 
 export function afterRestart(change: Transition): void {
   const { goal } = change;
-  if (!isLive(goal)) return;
   if (goal.status === "active" && ++goal.streaks.restart >= PATIENCE) {
     change.pause(`Goalpost restarted ${PATIENCE} times without finishing a turn`, "Check its log, then /goal resume.");
     return;

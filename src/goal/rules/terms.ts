@@ -1,10 +1,10 @@
 import { Refusal } from "../../util/errors.ts";
 import { code, literal } from "../../util/markdown.ts";
 import { count, head } from "../../util/text.ts";
-import { elapsedMs, tokenBudget, turnLimit, usedUpBudget } from "../goal.ts";
+import { elapsedMs, isLive, tokenBudget, turnLimit, usedUpBudget } from "../goal.ts";
 import { type Contract, type Gate, type Limits, MAX_GATES, MAX_SUBGOALS, TURN_BACKSTOP } from "../terms.ts";
 import { describeGate, describeLimits, describeTerms } from "../views/contract.ts";
-import { title } from "../views/phrases.ts";
+import { describeBudget, extendHint, title } from "../views/phrases.ts";
 import { restart } from "./controls.ts";
 import type { Transition } from "./transition.ts";
 
@@ -18,7 +18,6 @@ export function edit(change: Transition, { contract }: { contract: Contract }): 
   Object.assign(goal.contract, Object.fromEntries(named.filter(([, value]) => String(value ?? ""))), { limits });
   if (contract.gates.length > 0) goal.gateResults = [];
   change.changeTerms("edited");
-  cancelNeedlessWrapUp(change);
   change.confirm([`Goal edited: ${title(goal, 1000)}`, ...describeTerms(goal, 300)].join("\n"));
 }
 
@@ -31,28 +30,25 @@ export function extend(change: Transition, { by }: { by: Limits }): void {
       `${TURN_BACKSTOP} turns in a row is the most. Once it pauses, /goal resume starts the count anew.`,
     );
   }
-  if (by.turns) limits.turns = Math.min(TURN_BACKSTOP, turnLimit(goal) + by.turns);
+  if (by.turns) limits.turns = Math.min(TURN_BACKSTOP, raised("turn limit", turnLimit(goal), goal.turns, by.turns));
   if (by.tokens) limits.tokens = raised("token budget", tokenBudget(goal), goal.spent.tokens, by.tokens);
   if (by.timeMs) limits.timeMs = raised("time limit", limits.timeMs, elapsedMs(goal, now), by.timeMs);
   if (by.cost) limits.cost = raised("cost limit", limits.cost, goal.spent.cost ?? 0, by.cost);
   change.changeTerms("extended");
-  cancelNeedlessWrapUp(change);
   const hadEnded = by.turns ? wasOutOfTurns : goal.status === "budget_limited";
-  const resumes = hadEnded && !usedUpBudget(goal, now);
+  const usedUp = usedUpBudget(goal, now);
+  const resumes = hadEnded && !usedUp;
   if (resumes) restart(change);
-  change.confirm(`${resumes ? "▶ Goal resumed. " : ""}Limits now: ${describeLimits(goal)}`);
+  const lines = [`${resumes ? "▶ Goal resumed. " : ""}Limits now: ${describeLimits(goal)}`];
+  if (usedUp) lines.push(`It has used ${describeBudget(goal, usedUp)}. ${extendHint(usedUp)}`);
+  else if (!isLive(goal)) lines.push("The goal is not running. Send /goal resume to go on.");
+  change.confirm(lines.join("\n"));
 }
 
-/** The last call can overshoot a limit, and the extension should still be usable in full. */
+/** The last call can overshoot a limit, and an extension must always leave something to spend. */
 function raised(name: string, limit: number | undefined, used: number, amount: number): number {
   if (limit === undefined) throw new Refusal(`This goal has no ${name} to extend. Set one with /goal edit.`);
   return amount < 0 ? amount : (limit + amount > used ? limit : used) + amount;
-}
-
-function cancelNeedlessWrapUp({ goal, now }: Transition): void {
-  if (usedUpBudget(goal, now)) return;
-  goal.wrappedUp = false;
-  if (goal.step?.kind === "wrap_up") goal.step = { kind: "check" };
 }
 
 export function addGate(change: Transition, { gate }: { gate: Gate }): void {

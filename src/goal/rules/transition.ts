@@ -33,7 +33,7 @@ export class Transition {
 
   raiseRevision(change: string): void {
     this.goal.revision++;
-    this.effects.push({ type: "changed", change, goal: this.goal });
+    this.effects.push({ type: "changed", change, goal: { ...this.goal } });
   }
 
   changeTerms(change: string): void {

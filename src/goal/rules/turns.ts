@@ -14,11 +14,14 @@ const REMEMBERED_CALLS = 200;
 export function beforeGoalTurn({ goal }: Transition): void {
   if (goal.step?.kind !== "turn" && goal.step?.kind !== "wrap_up") return;
   goal.wrappedUp = goal.step.kind === "wrap_up";
+  goal.claimedComplete &&= goal.wrappedUp;
   goal.step = { kind: "running" };
 }
 
 export function beforeUserTurn(change: Transition): void {
   change.releaseReply();
+  // The turn may change files and then fail without a report, so the gates have to run again.
+  if (change.goal.step?.kind === "judge") change.goal.step = { kind: "check" };
   if (change.goal.status !== "blocked") return;
   change.goal.streaks = { ...NO_STREAKS };
   change.activate({ kind: "check" });
@@ -47,7 +50,8 @@ export function afterTurn(change: Transition, turn: TurnEnded): void {
   if (turn.kind === "wrap_up") return;
   goal.claimedComplete = claim?.kind === "complete" && claim.revision === goal.revision;
 
-  if (turn.cutShort && usedUpBudget(goal, change.now)) {
+  if (turn.cutShort && !goal.wrappedUp && usedUpBudget(goal, change.now)) {
+    if (turn.kind === "goal" || !turn.messageWaiting) holdQuestion(change, turn);
     wrapUp(change);
   } else if (turn.messageWaiting) {
     if (turn.kind !== "user") holdQuestion(change, turn);
@@ -105,7 +109,18 @@ export function endIfWrappedUp(change: Transition): boolean {
   return true;
 }
 
-/** The only way to a further turn, so every limit is checked here. `note` is for the agent, `summary` for the user. */
+/** Limits and spend can move after a step was planned: through an edit, or a turn that was still in flight. */
+export function keepWithinLimits({ goal, now }: Transition): void {
+  const { step } = goal;
+  const isUsedUp = usedUpBudget(goal, now) !== undefined;
+  goal.wrappedUp &&= isUsedUp;
+  if (step?.kind === "wrap_up" && !isUsedUp) goal.step = { kind: "check" };
+  if (step?.kind !== "turn") return;
+  if (isUsedUp && step.cause !== "start" && step.cause !== "resume") goal.step = { kind: "wrap_up" };
+  else if (goal.turns >= turnLimit(goal)) goal.step = { kind: "check" };
+}
+
+/** Plans a further turn, if the limits allow one. `note` is for the agent, `summary` for the user. */
 export function proceed(change: Transition, summary: string, note: string, cause: "continue" | "wake"): void {
   const { goal } = change;
   const limit = turnLimit(goal);

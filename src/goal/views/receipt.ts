@@ -9,7 +9,9 @@ const LISTED_FILES = 8;
 export function receipt(goal: Goal, judged: boolean): string {
   const criteria = judged ? (goal.verdict?.criteria ?? []) : [];
   const lines = [
-    ...criteria.map(({ criterion, evidence }) => `✓ ${literal(oneLine(`${criterion} — ${evidence}`, 400))}`),
+    ...criteria.map(
+      ({ criterion, evidence }) => `✓ ${literal(oneLine(evidence ? `${criterion} — ${evidence}` : criterion, 400))}`,
+    ),
     ...goal.gateResults.map(({ command, exitCode }) => `Gate ${code(command)}: exit ${exitCode}`),
     goal.changes ? describeChanges(goal.changes) : "Files changed: unknown, as checkpoints are off",
     `${count(goal.spent.turns, "turn")} · ${describeSpend(goal, goal.updatedAt)}`,

@@ -6,8 +6,12 @@ import { nearest } from "../../util/text.ts";
 import type { Invocation, Outcome } from "./command.ts";
 import { commands } from "./table.ts";
 
-/** A path such as `/etc/hosts is broken` does not match, and so reaches the agent. */
-const COMMAND = /^\s*\/([a-z]\w{0,31})(?::(\S*))?(?:\s+([\s\S]*))?$/i;
+/**
+ * A path such as `/etc/hosts is broken` does not match, and so reaches the agent. Keyboards add invisible direction
+ * marks and a closing full stop, and neither may keep `/stop` from working. A bare colon is punctuation, unless an
+ * amount follows it.
+ */
+const COMMAND = /^[\s\p{Cf}]*\/([a-z]\w{0,31})\p{Cf}*(?:[.!]+\s*$|:(?=\s+[^\s\d-])|:(\S*))?(?:\s([\s\S]*))?$/iu;
 
 export function parseCommand(text: string): { name: string; suffix?: string; argument: string } | undefined {
   const [, name, suffix, argument = ""] = COMMAND.exec(text) ?? [];

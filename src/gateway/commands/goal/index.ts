@@ -1,54 +1,34 @@
-import { looksLikeAmount } from "../../../goal/amounts.ts";
-import { Refusal } from "../../../util/errors.ts";
-import { nearest } from "../../../util/text.ts";
 import type { Command, CommandContext, Outcome } from "../command.ts";
 import { clear, edit, extend, next, set } from "./change.ts";
 import { draft } from "./draft.ts";
-import { gate, isGateAction } from "./gate.ts";
+import { gate } from "./gate.ts";
 import { log, show, status } from "./read.ts";
-import { isWaitTarget, wait } from "./wait.ts";
+import { chooseVerb, VERBS, type Verb } from "./verbs.ts";
+import { wait } from "./wait.ts";
 
-interface Verb {
-  run(context: CommandContext): Outcome | Promise<Outcome>;
-  /** Whether the text after the verb is its argument. If it is not, the whole is an objective. */
-  takes?(rest: string): boolean;
-}
-
-const anything = (): boolean => true;
-
-const verbs = new Map<string, Verb>([
-  ["status", { run: status }],
-  ["show", { run: show }],
-  ["draft", { run: draft, takes: anything }],
-  ["pause", { run: () => ({ type: "pause" }) }],
-  ["resume", { run: () => ({ type: "resume" }) }],
-  ["clear", { run: clear }],
-  ["edit", { run: edit, takes: anything }],
-  ["extend", { run: extend, takes: looksLikeAmount }],
-  ["gate", { run: gate, takes: isGateAction }],
-  ["wait", { run: wait, takes: isWaitTarget }],
-  ["unwait", { run: () => ({ type: "unwait" }) }],
-  ["next", { run: next, takes: anything }],
-  ["log", { run: log }],
-]);
-
-/** Words that people take for verbs, and that nobody means as a whole objective. */
-const MISTAKEN_VERBS = new Map([
-  ...["stop", "cancel", "abort", "kill", "end"].map((word) => [word, "/stop"] as const),
-  ...["continue", "start", "go", "unpause", "retry"].map((word) => [word, "/goal resume"] as const),
-  ...["delete", "remove", "reset", "off", "done"].map((word) => [word, "/goal clear"] as const),
-  ...["help", "?"].map((word) => [word, "/help"] as const),
-  ["list", "/goals"],
-  ["diff", "/diff"],
-  ["undo", "/undo"],
-]);
+const actions: Record<Verb | "set", (context: CommandContext) => Outcome | Promise<Outcome>> = {
+  set,
+  status,
+  show,
+  draft,
+  pause: () => ({ type: "pause" }),
+  resume: () => ({ type: "resume" }),
+  clear,
+  edit,
+  extend,
+  gate,
+  wait,
+  unwait: () => ({ type: "unwait" }),
+  next,
+  log,
+};
 
 export const goal: Command = {
   name: "goal",
   description: "Set a goal, or see and steer the current one",
   argument: {
     description: "What you want done, or a verb such as status, pause or draft",
-    suggestions: [...verbs.keys()].flatMap((verb) =>
+    suggestions: VERBS.flatMap((verb) =>
       verb === "gate" ? ["gate add", "gate list", "gate remove", "gate clear"] : [verb],
     ),
   },
@@ -82,23 +62,7 @@ export const goal: Command = {
     ["/goal next [text]", "queue the next goal, or list the queue"],
   ],
   run(context) {
-    const { argument, entry, suffix } = context;
-    if (!argument && !entry.attachments?.length && suffix === undefined) return status(context);
-    const [, first = "", rest = ""] = /^(\S*)\s*([\s\S]*)$/.exec(argument) ?? [];
-    const word = first.toLowerCase();
-    const verb = verbs.get(word);
-    if (verb && (!rest || verb.takes?.(rest))) return verb.run({ ...context, argument: rest });
-    const meant = rest ? undefined : nearMiss(word);
-    if (meant)
-      throw new Refusal(`Did you mean ${meant}? For a goal with that one word, send /goal objective: ${first}`);
-    return set(context);
+    const { verb, argument } = chooseVerb({ ...context, hasFiles: Boolean(context.entry.attachments?.length) });
+    return actions[verb]({ ...context, argument });
   },
 };
-
-function nearMiss(typed: string): string | undefined {
-  const word = typed.replace(/^-+|(?<=.)[.!?]+$/g, "");
-  const names = [...verbs.keys()];
-  const verb =
-    nearest(word, names, word.length > 5 ? 2 : 1) ?? names.find((name) => word.length > 2 && name.startsWith(word));
-  return MISTAKEN_VERBS.get(word) ?? (verb && `/goal ${verb}`);
-}

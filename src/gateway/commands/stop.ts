@@ -1,4 +1,4 @@
-import { isLive } from "../../goal/goal.ts";
+import { isLive, isUnfinished } from "../../goal/goal.ts";
 import { count } from "../../util/text.ts";
 import type { Command } from "./command.ts";
 
@@ -23,7 +23,7 @@ export const stop: Command = {
       const stopsGoal = isLive(record.goal) || record.goal?.status === "blocked" || record.turn?.goal !== undefined;
       record.inbox = record.inbox.filter((waiting) => !dropped.includes(waiting));
       record.turn = undefined;
-      if (stopsGoal && record.goal?.status !== "complete") change.apply({ type: "stop", note });
+      if (stopsGoal && isUnfinished(record.goal)) change.apply({ type: "stop", note });
       else change.post(wasWorking ? `⏹ Stopped.${note}` : "Nothing is running.");
     };
   },

@@ -16,10 +16,11 @@ export const undo: Command = {
     refuseWhileWorking(context, "undo");
     if (session.runner.isWorking)
       throw new Conflict("A gate is still running, so I cannot undo now. Send /stop first.");
-    const target = await findTarget(chat, argument);
+    const baseline = requireBaseline(chat);
     runsLong();
     const { checkpoints } = await chat.workspace();
     const now = await checkpoints.snapshot(signal);
+    const target = await findTarget(chat, argument, baseline, now);
     if (now === target.snapshot) return `The files are already as they were before ${target.name}.`;
     // Refuses if another chat's goal is working on these files.
     chat.claimFolder();
@@ -31,16 +32,21 @@ export const undo: Command = {
   },
 };
 
-async function findTarget(chat: Chat, argument: string): Promise<{ snapshot: string; name: string }> {
-  const baseline = requireBaseline(chat);
+async function findTarget(
+  chat: Chat,
+  argument: string,
+  baseline: string,
+  now: string,
+): Promise<{ snapshot: string; name: string }> {
   const undone = chat.record.checkpoints?.undone;
   if (!argument && undone) return { snapshot: undone, name: "the last /undo" };
   const number = Number(/^(?:turn\s*)?(\d+)$/i.exec(argument)?.[1]);
   if (number === 1) return { snapshot: baseline, name: "turn 1" };
   const turns = (await chat.goalTraces(UNDOABLE_TURNS)).map(({ value }) => value).filter(({ before }) => before);
+  // A turn that was stopped has no checkpoint after it.
   const found = argument
     ? turns.find(({ turn }) => turn === number)
-    : turns.findLast(({ before, after }) => before !== after);
+    : turns.findLast(({ before, after = now }) => before !== after);
   if (found?.before) return { snapshot: found.before, name: found.turn ? `turn ${found.turn}` : "your last message" };
   if (!argument) throw new Refusal("No turn of this goal has changed a file.");
   throw new Refusal(`There is no checkpoint for turn ${argument}. /goal log shows the turns' numbers.`);

@@ -1,5 +1,8 @@
+import { protectedChanges } from "../../goal/changes.ts";
+import type { Contract } from "../../goal/terms.ts";
 import { messageOf, Refusal } from "../../util/errors.ts";
-import { literal } from "../../util/markdown.ts";
+import { code, literal } from "../../util/markdown.ts";
+import { EMPTY_TREE } from "../../workspace/repository.ts";
 import type { Chat } from "../chat/chat.ts";
 
 /** Snapshots of older turns are pruned, apart from the goal's start. */
@@ -45,12 +48,30 @@ export async function snapshotBeforeTurn(chat: Chat, signal: AbortSignal): Promi
   );
   signal.throwIfAborted();
   if (taken.baseline && chat.record.pastGoals.length > 0) await prune(chat, [taken.baseline]);
+  const warning = goal && (await warnOfUnmatched(chat, taken.baseline, goal.contract));
   await chat.update((change) => {
     if (change.record.goal?.id !== goal?.id) return;
     change.record.checkpoints = taken;
     if (taken.off) change.post(`${literal(taken.off)} /diff, /undo and protect: will not work.`, { tone: "info" });
+    if (warning) change.post(warning);
   });
   return taken.baseline;
+}
+
+/** A `protect:` pattern with a typo, or one for an ignored file, would otherwise guard nothing without a word. */
+export async function warnOfUnmatched(
+  chat: Chat,
+  baseline: string | undefined,
+  contract: Contract,
+): Promise<string | undefined> {
+  if (!baseline || contract.protect.length === 0) return undefined;
+  const files = await (await chat.workspace()).checkpoints.changes(EMPTY_TREE, baseline);
+  const unmatched = contract.protect.filter(
+    (pattern) => protectedChanges(files, { ...contract, protect: [pattern] }).length === 0,
+  );
+  if (unmatched.length === 0) return undefined;
+  return `⚠ No file is protected by ${unmatched.map(code).join(", ")}: nothing matched when the goal began, and files \
+that git ignores cannot be protected. To correct it, send /goal edit protect: followed by all the paths.`;
 }
 
 async function prune(chat: Chat, keep: (string | undefined)[]): Promise<void> {

@@ -1,4 +1,14 @@
-import { closeSync, constants, fstatSync, openSync, readSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  constants,
+  fstatSync,
+  mkdirSync,
+  openSync,
+  readSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { type Claim, type Goal, tokenBudget } from "../../goal/goal.ts";
@@ -39,6 +49,7 @@ export function writeGoalFile({ scratchpad }: Workspace, goal: Goal | undefined)
     rmSync(path, { force: true, recursive: true });
     return;
   }
+  mkdirSync(scratchpad, { recursive: true });
   const temporary = `${path}.${randomId()}`;
   writeFileSync(temporary, `${JSON.stringify(goalFileOf(goal), null, 2)}\n`, { flag: "wx" });
   try {

@@ -21,14 +21,18 @@ export async function check(job: Job, goal: Goal): Promise<void> {
   const gates = violations.length > 0 ? [] : await runGates(job, goal);
   signal.throwIfAborted();
   if (gates.length + violations.length > 0) await chat.amendTrace({ gates, violations: violations.slice(0, 50) });
-  await chat.dispatch({
-    type: "checked",
-    ...stampOf(goal),
-    violations,
-    gates,
-    changes: changed && summariseChanges(changed, goal.contract),
-    snapshot: now,
-    judgeIsOff: !chat.services.judge,
+  await chat.update((change) => {
+    // What a gate writes must not pass for the next turn's progress.
+    if (gates.length > 0 && change.record.checkpoints) change.record.checkpoints.latest = undefined;
+    change.apply({
+      type: "checked",
+      ...stampOf(goal),
+      violations,
+      gates,
+      changes: changed && summariseChanges(changed, goal.contract),
+      snapshot: now,
+      judgeIsOff: !chat.services.judge,
+    });
   });
 }
 

@@ -1,7 +1,7 @@
 import type { ModelError } from "../../agent/model/model.ts";
 import type { CallRecord, TurnResult } from "../../agent/types.ts";
 import { formatDuration } from "../../goal/amounts.ts";
-import type { Claim } from "../../goal/goal.ts";
+import { type Claim, isUnfinished } from "../../goal/goal.ts";
 import { literal } from "../../util/markdown.ts";
 import { tail } from "../../util/text.ts";
 import { offer } from "../chat/buttons.ts";
@@ -55,7 +55,7 @@ export async function closeTurn({ chat, signal }: Job, finished: Finished): Prom
       claim,
       cutShort,
       messageWaiting: hasWaitingMessage(record),
-      // Without a tool call, a change can only be what the gates left behind.
+      // Without a tool call, a change is not the agent's work.
       filesChanged: calls.length > 0 && after !== turn.snapshot,
       calls: calls.filter(canBeProgress).map(({ fingerprint }) => fingerprint),
     });
@@ -71,7 +71,7 @@ function answer(change: Change, { reply, ending }: Finished, claim: Claim | unde
   const asked = claim?.kind === "question" ? claim : undefined;
   const text = [reply, asked && literal(asked.question), EARLY_ENDINGS[ending]].filter(Boolean).join("\n\n");
   const buttons = asked?.options.map((option) => offer(change.record, option, option, false));
-  change.post(text || "Done.", { buttons });
+  change.post(text || "The model ended its turn without a reply.", { buttons });
 }
 
 /** A turn that the provider failed is neither counted nor judged. */
@@ -102,7 +102,8 @@ export function traceOf(
 ): Trace {
   return {
     kind: turn.kind,
-    goalId: turn.goal?.id,
+    // What the user says and has done while the goal rests is evidence too, and can be undone.
+    goalId: turn.goal?.id ?? (isUnfinished(record.goal) ? record.goal?.id : undefined),
     turn: turn.kind === "goal" ? (record.goal?.spent.turns ?? 0) + 1 : undefined,
     startedAt: turn.startedAt,
     timeMs: now - turn.startedAt,

@@ -1,4 +1,4 @@
-import { isLive } from "../../goal/goal.ts";
+import { isLive, isUnfinished } from "../../goal/goal.ts";
 import { goalNote, turnPrompt, wrapUpPrompt } from "../../goal/prompts.ts";
 import { Conflict } from "../../util/errors.ts";
 import { literal } from "../../util/markdown.ts";
@@ -12,7 +12,7 @@ import { retirePlan, writeGoalFile } from "../files/scratchpad.ts";
 import type { Job } from "./job.ts";
 
 const MAX_RETRIES = 3;
-const UNDO_NOTE = "[The user put files back with /undo since your last turn. Read a file again before you rely on it.]";
+const UNDO_NOTE = "[The user put files back with /undo. Read a file again before you rely on it.]";
 
 /** Stores the turn that is next, so that it survives a restart. Gives nothing if a command has overtaken it. */
 export async function openTurn(job: Job): Promise<OpenTurn | undefined> {
@@ -65,8 +65,7 @@ async function openUserTurn(job: Job, entry: InboxEntry): Promise<void> {
     chat.history().then((history) => briefingIfNew(chat, history)),
     readMessage(job, entry),
   ]);
-  const snapshot =
-    isLive(current) || current?.status === "blocked" ? await snapshotBeforeTurn(chat, signal) : undefined;
+  const snapshot = isUnfinished(current) ? await snapshotBeforeTurn(chat, signal) : undefined;
   const start = (resumesGoal: boolean) => (change: Change) => {
     signal.throwIfAborted();
     const { record } = change;
@@ -108,10 +107,10 @@ function begin(
   parts: (string | undefined)[],
 ): void {
   const { goal, checkpoints } = record;
-  const isForGoal = goal !== undefined && isLive(goal);
-  const prompt = [isForGoal && checkpoints?.undone && UNDO_NOTE, ...parts].filter(Boolean).join("\n\n");
-  if (checkpoints)
-    Object.assign(checkpoints, { latest: undefined, undone: isForGoal ? undefined : checkpoints.undone });
-  const stamp = isForGoal ? { id: goal.id, revision: goal.revision } : undefined;
+  const prompt = [checkpoints?.undone && UNDO_NOTE, ...parts].filter(Boolean).join("\n\n");
+  // After a turn that has a checkpoint, a bare /undo means that turn.
+  if (checkpoints && turn.snapshot) Object.assign(checkpoints, { latest: undefined, undone: undefined });
+  else if (checkpoints) checkpoints.latest = undefined;
+  const stamp = goal && isLive(goal) ? { id: goal.id, revision: goal.revision } : undefined;
   record.turn = { ...turn, id: randomId(), prompt, startedAt: now, retries: 0, tokens: 0, goal: stamp };
 }

@@ -5,6 +5,7 @@ import { refuseIfBusy } from "../../../goal/rules/controls.ts";
 import { Refusal } from "../../../util/errors.ts";
 import { literal } from "../../../util/markdown.ts";
 import { count, oneLine } from "../../../util/text.ts";
+import { warnOfUnmatched } from "../../files/checkpoints.ts";
 import { type CommandContext, type Outcome, requireGoal, turnRuns } from "../command.ts";
 import { checkTerms, prepareGoal } from "./prepare.ts";
 
@@ -36,7 +37,11 @@ export async function edit(context: CommandContext): Promise<Outcome> {
   const off = chat.record.checkpoints?.off;
   if (off && contract.protect.length > 0) throw new Refusal(`protect: needs checkpoints. ${off}`);
   await checkTerms(context, contract);
-  return { type: "edit", contract };
+  const warning = await warnOfUnmatched(chat, chat.record.checkpoints?.baseline, contract);
+  return (change) => {
+    change.apply({ type: "edit", contract });
+    if (warning) change.post(warning);
+  };
 }
 
 export function extend({ argument }: CommandContext): Outcome {

@@ -1,0 +1,48 @@
+import { spawnSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+
+function demo(prepare: (home: string) => Record<string, string>) {
+  const home = mkdtempSync(join(tmpdir(), "goalpost-"));
+  onTestFinished(() => rmSync(home, { recursive: true, force: true }));
+  const temporary = join(home, "tmp");
+  mkdirSync(temporary);
+  const env = { PATH: process.env.PATH, HOME: home, TMPDIR: temporary, TSX_DISABLE_CACHE: "1", ...prepare(home) };
+  const run = spawnSync(process.execPath, ["--import", "tsx", "demo/main.ts"], { env, encoding: "utf8" });
+  return { ...run, home, leftOver: readdirSync(temporary).filter((name) => name.startsWith("goalpost")) };
+}
+
+test("the demo shows a red gate, a refused claim and the receipt, without the user's settings", () => {
+  const { status, stdout, stderr, home, leftOver } = demo((home) => {
+    mkdirSync(join(home, ".goalpost"));
+    writeFileSync(join(home, ".goalpost/.env"), "GOALPOST_MAX_TURNS=1");
+    return { GOALPOST_JUDGE_MODEL: "off" };
+  });
+  expect({ status, stderr, leftOver }).toEqual({ status: 0, stderr: "", leftOver: [] });
+  const story = [
+    "replies are scripted",
+    "all the tests pass now",
+    "↻ .* gate failed \\(exit 1\\): node --test",
+    "I updated the changelog",
+    "↻ .* nothing in the record shows an entry",
+    "✓ Goal achieved",
+    "3 passed, 0 failed",
+    "Gate node --test: exit 0",
+    "2 files changed",
+  ];
+  expect(stdout).toMatch(new RegExp(story.join("[^]*")));
+  expect(readdirSync(join(home, ".goalpost"))).toEqual([".env"]);
+});
+
+test("the demo fails when its project's tests did not really run", () => {
+  const { status, stdout, stderr, leftOver } = demo((home) => {
+    mkdirSync(join(home, "bin"));
+    writeFileSync(join(home, "bin/node"), "#!/bin/sh\n", { mode: 0o755 });
+    return { PATH: `${join(home, "bin")}:/usr/bin:/bin` };
+  });
+  expect({ status, leftOver }).toEqual({ status: 1, leftOver: [] });
+  expect(stdout).not.toContain("Goal achieved");
+  expect(stderr).toContain("did not complete");
+});

@@ -1,8 +1,9 @@
 import { spawnSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { findProgram } from "../src/workspace/paths.ts";
 
 function demo(prepare: (home: string) => Record<string, string>) {
   const home = mkdtempSync(join(tmpdir(), "goalpost-"));
@@ -40,7 +41,8 @@ test("the demo fails when its project's tests did not really run", () => {
   const { status, stdout, stderr, leftOver } = demo((home) => {
     mkdirSync(join(home, "bin"));
     writeFileSync(join(home, "bin/node"), "#!/bin/sh\n", { mode: 0o755 });
-    return { PATH: `${join(home, "bin")}:/usr/bin:/bin` };
+    symlinkSync(findProgram("git") ?? "", join(home, "bin/git"));
+    return { PATH: join(home, "bin") };
   });
   expect({ status, leftOver }).toEqual({ status: 1, leftOver: [] });
   expect(stdout).not.toContain("Goal achieved");

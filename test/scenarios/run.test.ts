@@ -1,0 +1,186 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { Bot } from "../support/bot.ts";
+import { call, FakeModel, verdict } from "../support/fake-model.ts";
+import { held } from "../support/scene.ts";
+import { until } from "../support/until.ts";
+
+async function commandLine() {
+  const model = await FakeModel.start();
+  const bot = new Bot({ ...model.env, GOALPOST_WORKSPACE: undefined });
+  onTestFinished(async () => {
+    await bot.close();
+    await model.close();
+    expect(model.violations).toEqual([]);
+  });
+  /** Runs the program to its end, and gives what that run alone printed. */
+  const goalpost = async (args: string[], env = {}) => {
+    Object.assign(bot, { stdout: "", stderr: "" });
+    const code = await bot.start(args, env).exited;
+    expect(bot.stderr).not.toMatch(/^\s+at /m);
+    return { code, stdout: bot.stdout, stderr: bot.stderr };
+  };
+  const run = async (...args: string[]) => {
+    const { code, stdout, stderr } = await goalpost(["run", "--json", ...args]);
+    expect(stdout, stderr).toMatch(/^\{.*\}\n$/);
+    return { code, stderr, ...JSON.parse(stdout) };
+  };
+  return { model, bot, goalpost, run };
+}
+
+function isRunning(pid: number) {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+describe("goalpost run", () => {
+  test("exits 0 once every gate passes, with only JSON on standard output", async () => {
+    const { model, run } = await commandLine();
+    model.script("agent", call("shell", { command: "touch a" }), "Made a.", call("shell", { command: "touch b" }));
+    const result = await run("--goal", "500k", "-m", "Make a and b", "--gate", "test -f a", "--gate", "test -f b");
+    expect(result).toMatchObject({
+      code: 0,
+      objective: "Make a and b",
+      status: "complete",
+      rounds: 2,
+      budget: 500_000,
+    });
+    expect(result.gates).toEqual([
+      { command: "test -f a", exit_code: 0 },
+      { command: "test -f b", exit_code: 0 },
+    ]);
+    expect(result.used).toBeGreaterThan(0);
+    expect(result.stderr).toMatch(/gate failed \(exit 1\): test -f b.*✓ Goal achieved/s);
+  });
+
+  test("takes contract lines and flags in -m, and -1 as no token limit", async () => {
+    const { model, goalpost, run } = await commandLine();
+    const message = "--turns 7 Fix bug: commas vanish\nKeep the header.\nverify: commas stay\ngate: true";
+    const { code, stdout, stderr } = await goalpost(["run", "--goal", "-m", message, "--gate", "echo second"]);
+    expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
+    expect(stdout).toContain("⊙ Goal set (7-turn budget): Fix bug: commas vanish");
+    expect(stdout).toMatch(/Verify: commas stay\nGate 1: true .*\nGate 2: echo second /);
+    expect(model.seen("judge")[0].last).toMatch(/Fix bug: commas vanish\s+Keep the header\..*commas stay/s);
+
+    const unlimited = await run("--goal", "-1", "-m", "Tidy up");
+    expect(unlimited).toMatchObject({ code: 0, budget: -1, gates: [] });
+    expect(unlimited.stderr).toContain("100-turn");
+    expect(model.seen("agent")[1].text).not.toContain("commas");
+  });
+
+  test.each(["status", "draft a reply", "/stop"])("takes -m %s as the objective", async (objective) => {
+    const { run } = await commandLine();
+    expect(await run("-m", objective)).toMatchObject({ code: 0, objective });
+  });
+
+  test.each([
+    { ending: "the turn limit", status: "paused", line: "turns: 1", says: "1/1 turns used" },
+    { ending: "a gate that stays red", status: "paused", line: "gate: false", says: "same failure 3 times" },
+    { ending: "no progress", status: "paused", says: "no progress" },
+    { ending: "a used-up budget", status: "budget_limited", line: "budget: 1k", says: "◔ Goal budget reached" },
+    { ending: "a blocked verdict", status: "blocked", judge: verdict("blocked", "needs a key"), says: "needs a key" },
+    { ending: "a question", status: "blocked", agent: call("ask_user", { question: "Which?" }), says: "Which?" },
+    {
+      ending: "a refused key",
+      status: "paused",
+      agent: { error: { status: 401, message: "Bad key" } },
+      says: "Bad key",
+    },
+  ])("exits 1 after $ending", async ({ status, line = "", agent = "Done!", judge, says }) => {
+    const { model, run } = await commandLine();
+    model.always("agent", agent).always("judge", judge ?? verdict("continue", "not yet"));
+    expect(await run("-m", `Do it\n${line}`)).toMatchObject({ code: 1, status, stderr: expect.stringContaining(says) });
+  });
+
+  test("stays through a wait", async () => {
+    const { model, run } = await commandLine();
+    model.script("agent", call("update_goal", { action: "wait", seconds: 0.2 }));
+    expect(await run("-m", "Do it")).toMatchObject({ code: 0, stderr: expect.stringContaining("⏳ Goal waiting") });
+  });
+
+  test("exits 130 on SIGINT with the tool's process gone, and the next run starts afresh", async () => {
+    const { model, bot, run } = await commandLine();
+    model.script("agent", call("shell", { command: "echo $$ > new && mv new pid && exec sleep 600" }));
+    const running = run("-m", "Sleep");
+    await until(() => existsSync(join(bot.workspace, "pid")));
+    const pid = Number(readFileSync(join(bot.workspace, "pid"), "utf8"));
+    expect(isRunning(pid)).toBe(true);
+    bot.process?.kill("SIGINT");
+    expect(await running).toMatchObject({ code: 130, status: "aborted", stderr: expect.stringContaining("⏹") });
+    expect(isRunning(pid)).toBe(false);
+    expect(model.requests).toHaveLength(1);
+    expect(await run("-m", "Wake")).toMatchObject({ code: 0, objective: "Wake", rounds: 1 });
+  });
+
+  test("denies a risky command, and reads the folder's .env only when asked", async () => {
+    const { model, bot, goalpost, run } = await commandLine();
+    bot.write({ ".env": "GOALPOST_APPROVALS=never\nGOALPOST_MAX_TURNS=3\n" });
+    model.script("agent", call("shell", { command: "touch ran; git push" }));
+    expect((await run("-m", "Publish")).stderr).toContain("20-turn");
+    expect(model.seen("agent")[1].last).toContain("nobody is here to approve it");
+    expect(existsSync(join(bot.workspace, "ran"))).toBe(false);
+    expect((await goalpost(["run", "--config", ".env", "-m", "Publish"])).stdout).toContain("3-turn");
+  });
+
+  test("refuses a second run in the same folder, and leaves the first alone", async () => {
+    const { model, bot, goalpost } = await commandLine();
+    const first = held("Done.");
+    model.script("agent", first.step);
+    const { exited } = bot.start(["run", "-m", "First"]);
+    try {
+      await first.asked();
+      const second = await goalpost(["run", "-m", "Second"]);
+      expect(second).toMatchObject({ code: 2, stderr: expect.stringContaining(bot.workspace) });
+    } finally {
+      first.release();
+      expect(await exited).toBe(0);
+    }
+    expect(model.requests.filter(({ text }) => text.includes("Second"))).toEqual([]);
+  });
+});
+
+describe("the command line", () => {
+  test.each([
+    [["run"], "--message"],
+    [["run", "-m", " "], "objective is empty"],
+    [["run", "-m", "Do it", "--goal", "plenty"], "plenty"],
+    [["run", "-m", "Do it\nturns: 0", "--json"], "turn"],
+    [["run", "-m", "Do it", "--gate", "true\nfalse"], "one line"],
+    [["run", "-m", "Do it", "--gate", ""], "gate"],
+    [["run", "-m", "Do it", "--gates", "true"], "--gates"],
+    [["run", "-m", "Do it", "--config", "missing.env"], "missing.env"],
+    [["rnu"], "Did you mean run"],
+    [["start"], "TELEGRAM_BOT_TOKEN"],
+  ])("exits 2 for %j", async (args, says) => {
+    const { model, goalpost } = await commandLine();
+    expect(await goalpost(args)).toEqual({ code: 2, stdout: "", stderr: expect.stringContaining(says) });
+    expect(model.requests).toEqual([]);
+  });
+
+  test("names every wrong setting at once", async () => {
+    const { goalpost } = await commandLine();
+    const wrong = { GOALPOST_MODEL: "", GOALPOST_MAX_TURNS: "many", GOALPOST_SANDBOX: "maybe" };
+    const { code, stderr } = await goalpost(["run", "-m", "Do it"], wrong);
+    expect(code).toBe(2);
+    for (const name of Object.keys(wrong)) expect(stderr).toContain(`- ${name} `);
+  });
+
+  test("gives help and the version without any settings", async () => {
+    const { goalpost } = await commandLine();
+    const unset = { GOALPOST_MODEL: undefined };
+    const { version } = JSON.parse(readFileSync("package.json", "utf8"));
+    expect(await goalpost(["--version"], unset)).toEqual({ code: 0, stdout: `${version}\n`, stderr: "" });
+    expect(await goalpost(["--help"], unset)).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/start.*chat.*run/s),
+    });
+    expect(await goalpost(["run", "--help"], unset)).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/--goal.*--gate.*--json/s),
+    });
+  });
+});

@@ -12,7 +12,15 @@ const sources = readdirSync(root, { recursive: true, encoding: "utf8" })
 const ALLOWED: Record<string, string[]> = {
   "main.ts": ["cli/", "settings/"],
   cli: ["gateway/", "goal/", "agent/", "workspace/", "store/", "settings/", "adapters/"],
-  gateway: ["goal/", "agent/", "workspace/", "store/", "adapters/adapter.ts", "type settings/"],
+  gateway: [
+    "goal/",
+    "agent/",
+    "workspace/",
+    "store/",
+    "adapters/adapter.ts",
+    "type adapters/web/view.ts",
+    "type settings/",
+  ],
   adapters: ["type settings/"],
   agent: ["workspace/"],
   settings: ["type agent/", "type workspace/"],

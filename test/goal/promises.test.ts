@@ -40,7 +40,7 @@ const luck = fc.record({
   tokens: fc.constantFrom(0, 10, 400),
 });
 type Luck = typeof luck extends fc.Arbitrary<infer Value> ? Value : never;
-const MOVES = "work work work work work work work work request request set message late jump restart".split(" ");
+const MOVES = "work work work work work work work work request request set message mishap late jump restart".split(" ");
 const move = fc.record({ kind: fc.constantFrom(...MOVES), pick: fc.noBias(fc.nat(999)), luck: fc.noBias(luck) });
 
 const isLive = (goal?: Goal) => goal?.status === "active" || goal?.status === "waiting";
@@ -78,7 +78,10 @@ class World {
     else if (kind === "request") this.request(REQUESTS[pick % REQUESTS.length] as GoalEvent);
     else if (kind === "jump") this.now += (pick - 100) * 10_000;
     else if (kind === "message" && !this.job) this.beginTurn("user");
-    else if (kind === "late" && late && !this.isCurrent(late)) this.send(late);
+    else if (kind === "mishap" && !this.job) {
+      this.beginTurn("user");
+      this.work({ ...luck, trouble: "failed" });
+    } else if (kind === "late" && late && !this.isCurrent(late)) this.send(late);
     else if (kind === "restart") {
       if (!this.turnRuns) this.job = undefined;
       this.gatesPassedFor = "";

@@ -1,0 +1,167 @@
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { examine } from "../../src/cli/checks/check.ts";
+import { model as modelCheck } from "../../src/cli/checks/models.ts";
+import { parseSettingsFile, withValues } from "../../src/settings/file.ts";
+import { parseSettings } from "../../src/settings/load.ts";
+import { put } from "../agent/folders.ts";
+import { Bot } from "../support/bot.ts";
+import { FakeDiscord } from "../support/fake-discord.ts";
+import { call, FakeModel } from "../support/fake-model.ts";
+import { FakeTelegram } from "../support/fake-telegram.ts";
+import { scene } from "../support/scene.ts";
+import { until } from "../support/until.ts";
+import { HAS_PTY, onTerminal } from "./pty.ts";
+
+const ENTER = "\r";
+const DOWN = "\x1b[B";
+
+/** Every address leads to a fake, whatever is answered. */
+async function fakes() {
+  const [model, telegram, discord] = await Promise.all([FakeModel.start(), FakeTelegram.start(), FakeDiscord.start()]);
+  const { TELEGRAM_API_ROOT } = telegram.env;
+  const bot = new Bot({
+    TELEGRAM_API_ROOT,
+    DISCORD_API_ROOT: discord.env.DISCORD_API_ROOT,
+    OPENAI_BASE_URL: model.url,
+  });
+  onTestFinished(async () => {
+    await bot.close();
+    await Promise.all([model.close(), telegram.close(), discord.close()]);
+  });
+  return { model, telegram, discord, bot };
+}
+
+describe("doctor", () => {
+  test("passes beside a running gateway, despite an inherited PORT", async () => {
+    const { model, user, bot: gateway } = await scene();
+    const discord = await FakeDiscord.start();
+    const bot = new Bot({ ...gateway.env, ...discord.env, PORT: "3000" });
+    onTestFinished(() => Promise.all([bot.close(), discord.close()]));
+    model.script("agent", call("ping"));
+
+    expect(await bot.start(["doctor"]).exited, bot.output).toBe(0);
+    for (const name of ["Store", "Git", "Workspace", "Telegram", "Discord", "Model", "Judge"]) {
+      expect(bot.stdout).toContain(`✓ ${name}`);
+    }
+    expect(bot.stdout).toMatch(/PORT would stop.*@goalpost_test_bot.*oauth2\/authorize/s);
+    expect(await user.asks("Still there?")).toBe("OK");
+    expect(gateway.stderr).not.toContain("held up");
+  });
+
+  test("names the setting behind each failure, and no secret", async () => {
+    const { model, bot } = await fakes();
+    const secrets = {
+      TELEGRAM_BOT_TOKEN: "1:wrong-telegram",
+      DISCORD_BOT_TOKEN: "wrong-discord",
+      GOALPOST_FALLBACK_API_KEY: "wrong-fallback",
+    };
+    model.script("judge", "Looks fine to me.");
+    put(bot.dataDir, "goalpost.db", "This is not a database, and is long enough to show it.".repeat(9));
+    put(bot.dataDir, "mcp.json", '{"mcpServers": {"gone": {"command": "/no/such/program"}}}');
+    const env = { ...model.env, ...secrets, GOALPOST_FALLBACK_MODEL: "spare", GOALPOST_WORKSPACE: bot.dataDir };
+
+    expect(await bot.start(["doctor"], env).exited).toBe(1);
+    for (const line of [
+      /✗ Store .*goalpost\.db/,
+      /✗ Workspace .*GOALPOST_WORKSPACE/,
+      /✗ Telegram .*Copy TELEGRAM_BOT_TOKEN/,
+      /✗ Discord .*Copy DISCORD_BOT_TOKEN/,
+      /✗ MCP .*gone.*mcp\.json/,
+      /✗ Model .*Set GOALPOST_MODEL/,
+      /✗ Judge .*Set GOALPOST_JUDGE_MODEL/,
+      /✗ Fallback .*Check GOALPOST_FALLBACK_API_KEY/,
+    ]) {
+      expect(bot.stdout).toMatch(line);
+    }
+    for (const secret of [...Object.values(secrets), model.options.key]) expect(bot.output).not.toContain(secret);
+  });
+
+  test("gives up on a silent model, and hangs up", async () => {
+    const { model } = await fakes();
+    model.always("agent", { hang: true });
+    expect(await examine(modelCheck, parseSettings(model.env, "/"), 100)).toEqual({
+      level: "failed",
+      detail: "No answer within 0.1 s. Check GOALPOST_MODEL and OPENAI_BASE_URL.",
+    });
+    await until(() => model.requests.every(({ aborted }) => aborted));
+  });
+});
+
+test("without settings or a terminal, each command says what to do", async () => {
+  const { bot } = await fakes();
+  expect(await bot.start(["start"]).exited).toBe(2);
+  expect(bot.stderr).toMatch(/GOALPOST_MODEL is not set.*goalpost init.*npm run demo/s);
+  expect(await bot.start(["doctor"]).exited).toBe(2);
+  expect(bot.stdout).toMatch(/✗ Settings.*GOALPOST_MODEL is not set/s);
+  expect(await bot.start(["init"]).exited).toBe(2);
+  expect(bot.stderr).toContain(`copy .env.example to ${join(bot.dataDir, ".env")}`);
+});
+
+test("written values are read back as they were, each on one line", () => {
+  const values = { A: 'a "b" #c \\', B: "" };
+  const written = withValues(Buffer.from("\ufeffexport a=1\r\n# note\r\nA=1\r\nB=2\r\nC=3"), values);
+  expect(parseSettingsFile(Buffer.from(written))).toEqual({ values: { A: values.A, C: "3" }, problems: [] });
+  expect(written.split("\n").slice(1)).toEqual(["# note", "B=", "C=3", ""]);
+});
+
+describe.runIf(HAS_PTY)("init", () => {
+  test("checks each answer, takes corrections and keeps the file's other lines", async () => {
+    const { model, telegram, discord, bot } = await fakes();
+    const file = join(bot.dataDir, ".env");
+    put(bot.dataDir, ".env", "# mine\nGOALPOST_MODEL=old\nGOALPOST_MAX_TURNS=7\n");
+    bot.write({ ".env": "OTHER=1" });
+    model.script("agent", "I have no tools.");
+    const { sees, output, exited } = onTerminal(bot, ["init"], { PORT: "3000" });
+
+    for (const key of ["wrong-key-1234", model.options.key]) {
+      await sees("● Another", ENTER);
+      await sees(model.url, ENTER);
+      await sees("API key", `${key}${ENTER}`);
+      if (key === model.options.key) break;
+      await sees("Check OPENAI_API_KEY");
+      await sees("What now?", ENTER);
+    }
+    await sees("Model (", `er${ENTER}`);
+    await sees("older did not call the tool");
+    await sees("What now?", DOWN + ENTER);
+    await sees("Telegram token", `two words${ENTER}`);
+    await sees("TELEGRAM_BOT_TOKEN must be");
+    await sees("Telegram token", telegram.token + ENTER);
+    await sees("@goalpost_test_bot");
+    await sees("Discord token", discord.env.DISCORD_BOT_TOKEN + ENTER);
+
+    expect(await exited).toBe(0);
+    expect(output()).toMatch(/oauth2\/authorize.*project\/\.env instead.*\/pair <code>.*Next: goalpost start/s);
+    expect(statSync(file).mode & 0o777).toBe(0o600);
+    expect(readFileSync(file, "utf8")).toMatch(/^# mine\nGOALPOST_MODEL=older\nGOALPOST_MAX_TURNS=7\n/);
+    for (const secret of [model.options.key, telegram.token, discord.env.DISCORD_BOT_TOKEN]) {
+      expect(readFileSync(file, "utf8")).toContain(`=${secret}\n`);
+      expect(output()).not.toContain(secret);
+    }
+  });
+
+  test("is offered by a first start, which then carries on; Ctrl-C saves nothing", async () => {
+    const { model, bot } = await fakes();
+    const cancelled = onTerminal(bot, ["start"]);
+    await cancelled.sees("Set one up now?", ENTER);
+    await cancelled.sees("● Another", "\x03");
+    expect(await cancelled.exited).toBe(130);
+    expect(existsSync(bot.dataDir)).toBe(false);
+
+    model.script("agent", call("ping"), "Hello there.");
+    const { sees, exited } = onTerminal(bot, ["start"]);
+    await sees("Set one up now?", ENTER);
+    await sees("● Another", ENTER);
+    await sees(model.url, ENTER);
+    await sees("API key", model.options.key + ENTER);
+    await sees("Model (", `fake${ENTER}`);
+    await sees("Telegram token", ENTER);
+    await sees("Discord token", ENTER);
+    await sees("Ctrl-D leaves");
+    await sees("> ", `Hi${ENTER}`);
+    await sees("Hello there.", "\x04");
+    expect(await exited).toBe(0);
+  });
+});

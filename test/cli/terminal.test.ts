@@ -1,0 +1,44 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { Bot } from "../support/bot.ts";
+import { call, FakeModel } from "../support/fake-model.ts";
+import { HAS_PTY, onTerminal } from "./pty.ts";
+
+async function setUp(env = {}) {
+  const model = await FakeModel.start();
+  const bot = new Bot({ ...model.env, ...env });
+  onTestFinished(() => Promise.all([bot.close(), model.close()]));
+  return { model, bot };
+}
+
+describe.runIf(HAS_PTY)("on a real terminal", () => {
+  test("chat asks for approval, stops on Ctrl-C, leaves on Ctrl-D and carries on next time", async () => {
+    const { model, bot } = await setUp({ GOALPOST_APPROVALS: "always" });
+    model.script("agent", call("shell", { command: "touch a.txt" }), { text: "Half a sentence", stall: true });
+    model.script("agent", { text: "Back at it", stall: true }, "Finished.");
+    const first = onTerminal(bot, ["chat"]);
+    await first.sees("> ", "/goal Make a.txt\r");
+    await first.sees("Approval needed", "/approve\r");
+    await first.sees("Half a sentence");
+    await first.sees("⊙ turn 1/20", "\x03");
+    await first.sees("Goal stopped", "/goal resume\r");
+    await first.sees("Back at it", "\x04");
+    expect(await first.exited).toBe(0);
+    expect(existsSync(join(bot.workspace, "a.txt"))).toBe(true);
+
+    const second = onTerminal(bot, ["chat"]);
+    await second.sees("✓ Goal achieved", "\x04");
+    expect(await second.exited).toBe(0);
+  });
+
+  test("run shows a status line, and Ctrl-C ends it with 130", async () => {
+    const { model, bot } = await setUp();
+    model.script("agent", { text: "Working on it", stall: true });
+    const { sees, exited } = onTerminal(bot, ["run", "-m", "Anything"], { PORT: "3000" });
+    await sees("Working on it");
+    await sees("⊙ turn 1/20", "\x03");
+    await sees("Goal stopped");
+    expect(await exited).toBe(130);
+  });
+});

@@ -120,7 +120,7 @@ async function askUntilSound(check: Check, known: Texts, ask: (last: Texts) => P
     progress.start("Checking");
     const { level, detail }: Finding = await examine(check, settings);
     progress.clear();
-    ({ ok: log.success, warning: log.warn, failed: log.error })[level](harmless(detail));
+    ({ ok: log.success, warning: log.warn, failed: log.error })[level](harmless(detail), { spacing: 0 });
     if (level !== "failed") return answers;
     const options = [
       { label: "Enter it again", value: true },

@@ -1,6 +1,6 @@
 import { emptyRecord } from "../gateway/chat/record.ts";
 import { parseTokens } from "../goal/amounts.ts";
-import { elapsedMs, type Goal, tokenBudget } from "../goal/goal.ts";
+import { elapsedMs, type Goal, isUnfinished, tokenBudget } from "../goal/goal.ts";
 import { UNLIMITED } from "../goal/terms.ts";
 import { Refusal } from "../util/errors.ts";
 import { EXIT, signalled } from "./exit.ts";
@@ -41,7 +41,11 @@ export async function run(options: RunOptions): Promise<number> {
     if (goal?.status === "complete") return EXIT.ok;
     return wasInterrupted ? EXIT.interrupted : EXIT.unfinished;
   } finally {
+    const { goal } = (await local.session()).chat.record;
     await local.close();
+    // The ending speaks of commands, which nobody can send here.
+    if (isUnfinished(goal))
+      output.write("A run takes no commands. To go on, run it again: the files stay as they are.\n");
   }
 }
 

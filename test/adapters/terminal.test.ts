@@ -74,7 +74,7 @@ test("a message that could not be stored is reported, and the next still arrives
 });
 
 test("a pipe gets plain text, hints and paths, and no control characters", async () => {
-  const { adapter, seen, send } = await open({ reads: false });
+  const { adapter, seen, send } = await open();
   const buttons = [
     { label: "Stop", data: "a", typed: "/stop" },
     { label: "New goal", data: "b" },

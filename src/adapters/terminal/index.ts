@@ -57,7 +57,8 @@ export function createTerminalAdapter(options: TerminalOptions): Adapter {
   }
 
   async function show(message: Outgoing): Promise<string> {
-    print(renderTerminal(replies.withoutStreamed(message.markdown), output), ...extrasOf(message));
+    const extras = extrasOf(input ? message : { ...message, buttons: [] });
+    print(renderTerminal(replies.withoutStreamed(message.markdown), output), ...extras);
     showLive();
     return message.id;
   }

@@ -36,7 +36,7 @@ export function renderTerminal(markdown: string, output: NodeJS.WriteStream): st
 
 /** The lines that stand in for a message's file and buttons. */
 export function extrasOf({ file, buttons = [] }: Outgoing): string[] {
-  const hints = buttons.flatMap(({ label, typed }) => (typed ? `${label}: ${typed}` : []));
+  const hints = buttons.flatMap(({ label, typed }) => (typed === label ? label : typed ? `${label}: ${typed}` : []));
   return [file ? `File: ${file.path}` : "", hints.join(" · ")].filter((line) => line !== "").map(harmless);
 }
 

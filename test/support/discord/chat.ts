@@ -232,7 +232,7 @@ export class DiscordChat implements FakeChat {
         ...{ id, token, type, chat: this, from, createdAt: Date.now(), original: pressed },
         ...{ isThinking: false, isExpired: false, settle },
       };
-      socket?.setMaxListeners(0).on("close", settle);
+      socket?.on("close", settle);
       interactions.push(interaction);
       gateway.dispatch("INTERACTION_CREATE", {
         ...{ id, token, type, data, application_id: APPLICATION, version: 1, locale: "en-GB", app_permissions: "0" },

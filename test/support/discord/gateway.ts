@@ -38,7 +38,8 @@ export class FakeGateway {
     this.sockets = new WebSocketServer({ server });
     this.sockets.on("connection", (socket) => {
       this.connections++;
-      socket.on("error", () => socket.terminate());
+      // Every chat that is about to write may be asking whether the bot is alive.
+      socket.setMaxListeners(0).on("error", () => socket.terminate());
       socket.on("message", (data) => this.handle(socket, JSON.parse(String(data))));
       socket.send(JSON.stringify({ op: 10, d: { heartbeat_interval: 41_250 } }));
     });

@@ -1,0 +1,163 @@
+import { chatPath, get } from "./api.js";
+import { amount, arrange, badge, byId, diffBlock, draw, duration, element, markdown } from "./dom.js";
+
+const PAGE = 30;
+/** Up to this many bars have room for their numbers on a phone. */
+const LABELLED_BARS = 8;
+const STATE_OF_VERDICT = { done: "complete", continue: "active", blocked: "blocked", wait: "waiting" };
+
+/** The goal's turns and their chart. A turn's element is made once, so what the user opened in it stays open. */
+export function createTrace(chat) {
+  const [list, chart, earlier] = [byId("turns"), byId("chart"), byId("earlier")];
+  const views = new Map();
+  let goalId;
+  let seenState;
+  let before = null;
+
+  async function read(query) {
+    const wanted = goalId;
+    const { turns, next } = await get(`${chatPath(chat)}/trace?${query}`);
+    if (wanted !== goalId) return null;
+    for (const turn of turns.filter((candidate) => candidate.goalId === goalId)) {
+      if (!views.has(turn.sequence)) views.set(turn.sequence, turnView(chat, turn));
+      views.get(turn.sequence).update(turn);
+    }
+    return turns.some((turn) => turn.goalId && turn.goalId !== goalId) ? null : next;
+  }
+
+  function show() {
+    const shown = [...views.values()].sort((a, b) => a.turn.sequence - b.turn.sequence);
+    const newestFirst = shown.map(({ node }) => node).reverse();
+    arrange(list, shown.length > 0 ? newestFirst : [element("p.empty", {}, "A turn shows here once it has ended.")]);
+    const heights = shown.map(({ turn }) => [turn.sequence, turn.tokens, outcomeOf(turn)]);
+    draw(chart, [goalId, heights], () => barsOf(shown));
+    earlier.hidden = before === null;
+  }
+
+  earlier.onclick = async () => {
+    before = await read(`limit=${PAGE}&before=${before}`).catch(() => before);
+    show();
+  };
+
+  async function refresh(goal) {
+    const state = JSON.stringify(
+      goal ? [goal.id, goal.revision, goal.rounds, goal.used, goal.activity, goal.gates] : [],
+    );
+    if (state === seenState) return;
+    if (goal?.id !== goalId) views.clear();
+    goalId = goal?.id;
+    if (views.size === 0) before = goal ? await read(`limit=${PAGE}`) : null;
+    else {
+      // Back to the newest turn that is known, since gates and judge add their findings after it has ended.
+      const known = Math.max(...views.keys());
+      let next = await read("limit=2");
+      while (next !== null && next > known) next = await read(`limit=${PAGE}&before=${next}`);
+    }
+    seenState = state;
+    show();
+  }
+  return { refresh };
+}
+
+const nameOf = ({ kind, turn }) => ({ user: "Reply", wrap_up: "Wrap-up" })[kind] ?? `Turn ${turn}`;
+
+/** How a turn came out: a state for its colour, a word, and a line. */
+function outcomeOf({ verdict, gates = [], violations = [], ending, reply }) {
+  const failed = gates.find(({ exitCode }) => exitCode !== 0);
+  if (ending === "provider_failed") return ["blocked", "model failed", reply];
+  if (violations.length > 0) return ["paused", "protected file", violations.join(", ")];
+  if (failed) return ["paused", "gate failed", failed.command];
+  if (verdict) return [STATE_OF_VERDICT[verdict.verdict], verdict.verdict, verdict.reason];
+  return ["aborted", "not judged", reply];
+}
+
+function barsOf(views) {
+  const most = Math.max(1, ...views.map(({ turn }) => turn.tokens));
+  const step = Math.ceil(views.length / LABELLED_BARS);
+  return views.map(({ turn, node }, index) => {
+    const [state, word] = outcomeOf(turn);
+    const label = `${nameOf(turn)}: ${amount(turn.tokens)} tokens, ${word}`;
+    const onclick = () => {
+      node.open = true;
+      node.firstChild.focus();
+    };
+    const bar = element(
+      `button.bar.is-${state}`,
+      { type: "button", title: label, ariaLabel: label, onclick },
+      element("small", {}, (step === 1 || turn.tokens === most) && amount(turn.tokens)),
+      element("i"),
+      element("small", {}, index % step === 0 && `${turn.turn ?? "·"}`),
+    );
+    bar.style.setProperty("--share", turn.tokens / most);
+    return bar;
+  });
+}
+
+function turnView(chat, first) {
+  const { message, reply, calls, before, after } = first;
+  const [summary, gates, verdict] = [element("summary"), element("div"), element("div")];
+  const callSteps = calls.map((call) =>
+    step(call.tool, call.summary, (call.failed || call.exitCode) && exitOf(call), element("pre", {}, call.output)),
+  );
+  const body = element(
+    "div.turn-body",
+    {},
+    message && element("p.prose.muted", {}, `Asked: ${message}`),
+    element("div", {}, callSteps),
+    reply && element("div.prose", {}, markdown(reply)),
+    after && before !== after && diffStep(chat, first),
+    gates,
+    verdict,
+  );
+  const view = { node: element("details.turn", {}, summary, body), turn: first };
+  view.update = (turn) => {
+    view.turn = turn;
+    draw(summary, [outcomeOf(turn), turn.tokens], ([[state, word, line]]) => [
+      element("strong", {}, nameOf(turn)),
+      badge(state, word),
+      element("span.muted.cost", {}, `${amount(turn.tokens)} · ${duration(turn.timeMs)}`),
+      element("span.muted.line", {}, line),
+    ]);
+    draw(gates, turn.gates ?? [], (results) =>
+      results.map((gate) => step("gate", gate.command, exitOf(gate), element("pre", {}, gate.output || "No output."))),
+    );
+    draw(verdict, turn.verdict, (given) => given && verdictOf(given));
+  };
+  return view;
+}
+
+function step(tool, subject, result, content) {
+  const summary = element("summary", {}, element("b", {}, tool), element("span.subject", {}, subject), result);
+  return element("details.step", {}, summary, content);
+}
+
+function exitOf({ exitCode, timedOut, failed }) {
+  if (exitCode === 0 && !failed) return badge("complete", "passed");
+  return badge("blocked", timedOut ? "timed out" : exitCode ? `exit ${exitCode}` : "failed");
+}
+
+function diffStep(chat, { sequence }) {
+  const content = element("div");
+  const node = step("diff", "what this turn changed", undefined, content);
+  node.ontoggle = async () => {
+    if (!node.open || content.querySelector(".diff")) return;
+    content.replaceChildren(
+      await get(`${chatPath(chat)}/trace/${sequence}/diff`).then(
+        ({ diff }) => diffBlock(diff),
+        (error) => element("p.error", {}, error.message),
+      ),
+    );
+  };
+  return node;
+}
+
+function verdictOf({ verdict, reason, criteria }) {
+  return element(
+    `div.verdict.is-${STATE_OF_VERDICT[verdict]}`,
+    {},
+    element("p.prose", {}, element("strong", {}, `Judge: ${verdict}. `), reason),
+    criteria.map(({ criterion, met, evidence }) =>
+      element("p.muted", {}, `${met ? "✓ Met" : "✗ Not met"}: ${criterion} — ${evidence}`),
+    ),
+  );
+}

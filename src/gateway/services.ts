@@ -23,6 +23,8 @@ export interface Parts {
   workspaces: Workspaces;
   /** The user's own tools, from MCP servers. */
   extraTools: readonly Tool[];
+  /** What is wrong with those servers, each with its fix. */
+  toolNotices?: readonly string[];
   /** `server` owns the store's shared lists. In `unattended`, nobody can answer a request for approval. */
   mode: "server" | "terminal" | "unattended";
 }

@@ -15,6 +15,8 @@ const MAX_UNDELIVERED = 200;
 const REMEMBERED_IDS = 100;
 /** How long to wait for the next piece of a split paste or an album. */
 const HOLD_MS = 1500;
+/** A piece this long may have been cut at a space. Spaces are frequent, so a shorter one was cut at a line break. */
+const FULL_PIECE_LENGTH = 4000;
 
 export function markSeen(record: ChatRecord, id: string): void {
   record.seen = [...record.seen, id].slice(-REMEMBERED_IDS);
@@ -23,51 +25,71 @@ export function markSeen(record: ChatRecord, id: string): void {
 
 /** Puts a message in the inbox, or refuses it. Returns its entry, which for a later piece is the first piece's. */
 export function admit({ record, now }: Change, incoming: Incoming): InboxEntry {
+  const { sender, isButton, attachments = [] } = incoming;
   const heldUntil = incoming.mayContinue ? now + HOLD_MS : undefined;
-  const held = record.inbox.findLast((entry) => entry.heldUntil && entry.sender.id === incoming.sender.id);
-  // An album's caption can be on any of its items.
-  const isCaption = held?.text === "" && incoming.attachments !== undefined;
-  if (held && !incoming.isButton && (isCaption || !isKnownCommand(incoming.text))) {
-    held.text = joinPieces(held.text, incoming.text);
-    held.attachments = [...(held.attachments ?? []), ...(incoming.attachments ?? [])];
-    Object.assign(held, { heldUntil, isCommand: isCommand(held.text) });
-    if (held.text.length > MAX_MESSAGE_LENGTH) record.inbox = record.inbox.filter((entry) => entry !== held);
-    return checkSize(held);
-  }
-  for (const entry of record.inbox) {
-    if (entry === held || isKnownCommand(incoming.text)) entry.heldUntil = undefined;
+  const text = incoming.mayContinue ? withBreak(incoming.text) : incoming.text;
+  const mayBePiece = !isButton && !isKnownCommand(text);
+  const refuseRest = (): void => {
+    record.refusedPaste = heldUntil ? { sender: sender.id, until: heldUntil } : undefined;
+  };
+  if (mayBePiece && record.refusedPaste?.sender === sender.id && now < record.refusedPaste.until) {
+    refuseRest();
+    return { ...incoming, isCommand: false };
   }
 
-  const content = incoming.isButton ? readPress(record, incoming.text) : { isCommand: isCommand(incoming.text) };
-  const quoted = incoming.quoted && head(incoming.quoted, MAX_QUOTE_LENGTH);
-  const entry = checkSize({ ...incoming, ...content, quoted, heldUntil });
-  if (!entry.text.trim() && !entry.attachments?.length && !quoted)
-    throw new Refusal("That message is empty. /help shows what I do.");
-  const alike = record.inbox.filter((other) => other.isCommand === entry.isCommand);
-  if (!entry.isCommand && (alike.length >= MAX_WAITING || record.outbox.length >= MAX_UNDELIVERED)) {
-    throw new Refusal(`Not queued, since ${MAX_WAITING} messages are waiting already. Send it again later, or /stop.`);
+  const held = record.inbox.findLast((entry) => entry.heldUntil && entry.sender.id === sender.id);
+  const allFiles = [...(held?.attachments ?? []), ...attachments];
+  // An album's caption can be on any of its items. Files that do not fit begin a message of their own.
+  const isCaption = held?.text === "" && attachments.length > 0;
+  if (held && (mayBePiece || isCaption) && allFiles.length <= MAX_ATTACHMENTS) {
+    const whole = held.text + text;
+    if (whole.length > MAX_MESSAGE_LENGTH) {
+      record.inbox = record.inbox.filter((entry) => entry !== held);
+      refuseRest();
+      throw tooLong();
+    }
+    return Object.assign(held, { text: whole, attachments: allFiles, heldUntil, isCommand: isCommand(whole) });
   }
-  if (alike.length >= MAX_UNDELIVERED) throw new Refusal("Too many commands at once. Send that one again in a moment.");
+  if (held) held.heldUntil = undefined;
+
+  const content = isButton ? readPress(record, text) : { text, isCommand: isCommand(text) };
+  const quoted = incoming.quoted && head(incoming.quoted, MAX_QUOTE_LENGTH);
+  const entry = { ...incoming, ...content, quoted, heldUntil };
+  checkContent(entry);
+  checkRoom(record, entry);
   record.inbox.push(entry);
   return entry;
 }
 
-function checkSize(entry: InboxEntry): InboxEntry {
-  if (entry.text.length > MAX_MESSAGE_LENGTH) {
-    throw new Refusal(
-      `That message is over ${MAX_MESSAGE_LENGTH} characters long, so it was not taken. Send it as a file.`,
-    );
+function checkContent({ text, quoted, attachments = [] }: InboxEntry): void {
+  if (text.length > MAX_MESSAGE_LENGTH) throw tooLong();
+  if (attachments.length > MAX_ATTACHMENTS) {
+    throw new Refusal(`That message has over ${MAX_ATTACHMENTS} files, so it was not taken. Send fewer at a time.`);
   }
-  if ((entry.attachments?.length ?? 0) > MAX_ATTACHMENTS) {
-    entry.attachments?.splice(MAX_ATTACHMENTS);
-    throw new Refusal(`A message takes ${MAX_ATTACHMENTS} files at most. Send the others separately.`);
+  if (!text.trim() && attachments.length === 0 && !quoted) {
+    throw new Refusal("That message is empty. /help shows what I do.");
   }
-  return entry;
+}
+
+function checkRoom({ inbox, outbox }: ChatRecord, entry: InboxEntry): void {
+  const waiting = inbox.filter((other) => other.isCommand === entry.isCommand).length;
+  if (entry.isCommand) {
+    if (waiting >= MAX_UNDELIVERED) throw new Refusal("Too many commands at once. Send that one again in a moment.");
+  } else if (waiting >= MAX_WAITING || outbox.length >= MAX_UNDELIVERED) {
+    throw new Refusal(`Not queued, since ${MAX_WAITING} messages are waiting already. Send it again later, or /stop.`);
+  }
+}
+
+function tooLong(): Refusal {
+  return new Refusal(
+    `That message is over ${MAX_MESSAGE_LENGTH} characters long, so it was not taken. Send it as a file.`,
+  );
 }
 
 /** A client cuts at the best break in the second half of a piece and drops that break, so it is put back. */
-function joinPieces(first: string, second: string): string {
-  if (!first || !second) return first + second;
-  const end = first.slice(-2000);
-  return first + (end.includes("\n") ? "\n" : end.includes(" ") ? " " : "") + second;
+function withBreak(piece: string): string {
+  if (!piece) return piece;
+  const end = piece.slice(-FULL_PIECE_LENGTH / 2);
+  if (piece.length < FULL_PIECE_LENGTH || end.includes("\n")) return `${piece}\n`;
+  return end.includes(" ") ? `${piece} ` : piece;
 }

@@ -9,7 +9,8 @@ import type { ChatEvent, Trace } from "./logs.ts";
 import type { ChatRecord } from "./record.ts";
 
 const KEPT_PAST_GOALS = 10;
-const MAX_WAITING_PROGRESS = 30;
+/** Few, so that an answer or a verdict never waits long behind them. */
+const MAX_WAITING_PROGRESS = 3;
 
 interface PostOptions {
   tone?: Say["tone"];
@@ -75,8 +76,9 @@ export class Change {
       createdAt: this.now,
       stepsSent: 0,
     });
-    const overflow = record.outbox.filter((entry, index) => entry.isProgress && index > 0).at(-MAX_WAITING_PROGRESS);
-    if (overflow) record.outbox = record.outbox.filter((entry) => entry !== overflow);
+    // The first entry may be on its way already.
+    const stale = record.outbox.filter((entry, index) => entry.isProgress && index > 0).slice(0, -MAX_WAITING_PROGRESS);
+    record.outbox = record.outbox.filter((entry) => !stale.includes(entry));
   }
 
   log(type: ChatEvent["type"], data: ChatEvent["data"]): void {
@@ -89,8 +91,8 @@ export class Change {
 
   private say({ tone, markdown, reply = "", options = [] }: Say, endsRun: boolean): void {
     const { goal, quiet } = this.record;
-    if (tone === "progress") {
-      this.post(`${reply}\n\n${markdown}`.trim(), { tone });
+    if (tone === "progress" || (tone === "info" && quiet)) {
+      this.post(`${reply}\n\n${markdown}`.trim(), { tone: "progress" });
       return;
     }
     // A phone's notification shows only the start of a message, so the verdict leads whenever the two go together.

@@ -24,7 +24,7 @@ export class Card {
   private readonly adapter: Adapter;
   private readonly closing: AbortSignal;
   /** What the card was last drawn from. */
-  private drawn: { goal?: Goal; activity?: string; at: number; markdown?: string } | undefined;
+  private drawn: { goal?: Goal; address: string; activity?: string; at: number; markdown?: string } | undefined;
   private timer: { handle: NodeJS.Timeout; due: number } | undefined;
   /** The same for every attempt at one post, so that a platform can drop a repeat. */
   private postId = randomId();
@@ -55,11 +55,18 @@ export class Card {
     // The acknowledgement comes first.
     if (card?.goalId !== goal?.id && record.outbox.some((entry) => entry.loud)) return undefined;
     const { drawn } = this;
-    if (!drawn || drawn.goal?.id !== goal?.id || drawn.goal?.status !== goal?.status) return 0;
+    if (!drawn || !this.isRoutine()) return 0;
     if (drawn.goal?.updatedAt !== goal?.updatedAt || (isLive(goal) && drawn.activity !== activity)) {
       return drawn.at + (services.settings.sendPacing ? PACED_INTERVAL_MS : UNPACED_INTERVAL_MS);
     }
-    return activity && isLive(goal) ? drawn.at + CLOCK_TICK_MS : undefined;
+    return isLive(goal) ? drawn.at + CLOCK_TICK_MS : undefined;
+  }
+
+  /** Only progress has changed since the card was drawn, and that can wait. */
+  private isRoutine(): boolean {
+    const { drawn, chat } = this;
+    const { goal } = chat.record;
+    return drawn?.address === chat.address && drawn.goal?.id === goal?.id && drawn.goal?.status === goal?.status;
   }
 
   private async refresh(cards: Cards): Promise<void> {
@@ -83,8 +90,12 @@ export class Card {
   private async draw(cards: Cards): Promise<void> {
     const { chat } = this;
     const { goal } = chat.record;
-    const shown = this.drawn?.markdown;
-    this.drawn = { goal, activity: chat.activity, at: Date.now() };
+    const before = this.drawn;
+    if (before?.markdown && this.isRoutine() && this.adapter.isCongested?.(chat.address)) {
+      before.at = Date.now();
+      return;
+    }
+    this.drawn = { goal, address: chat.address, activity: chat.activity, at: Date.now() };
     let { card } = chat.record;
     if (card && card.goalId !== goal?.id) {
       const past = chat.record.pastGoals[0];
@@ -94,10 +105,12 @@ export class Card {
     }
     if (!goal || (!card && !isLive(goal))) return;
 
-    const plan = readPlan(await chat.workspace());
+    // Until the first turn begins, the plan is still the previous goal's.
+    const hasBegun = goal.step?.kind !== "turn" || goal.step.cause !== "start";
+    const plan = hasBegun ? await chat.workspace().then(readPlan, () => "") : "";
     const markdown = chat.services.mask(describeCard(goal, isLive(goal) ? chat.activity : undefined, plan, Date.now()));
     const message = { id: this.postId, markdown, loud: false, buttons: controlsFor(goal) };
-    if (card && markdown !== shown && !(await this.edit(cards, card.messageId, message))) {
+    if (card && markdown !== before?.markdown && !(await this.edit(cards, card.messageId, message))) {
       card = await this.retire(cards, card);
       if (!isLive(goal)) return;
     }

@@ -1,5 +1,5 @@
 import { code, literal } from "../../util/markdown.ts";
-import { oneLine } from "../../util/text.ts";
+import { count, oneLine } from "../../util/text.ts";
 import { type Goal, type Status, tokenBudget, turnLimit } from "../goal.ts";
 import { describeExit, describeSpend, describeWait, title } from "./phrases.ts";
 
@@ -14,8 +14,10 @@ export const STATUS_SYMBOLS: Record<Status, string> = {
 };
 
 const CARD_PLAN_ITEMS = 6;
-const CARD_GATES = 4;
+const CARD_GATES = 3;
 const BAR_CELLS = 10;
+/** About what one line of a message holds on a phone that is 390 px wide. */
+const PHONE_LINE = 36;
 
 function statusLine(goal: Goal, now: number, limit: number): string {
   const reason = goal.wait ? describeWait(goal.wait, now) : goal.reason;
@@ -30,9 +32,9 @@ function gateLines(goal: Goal, commandLimit: number): string[] {
   });
 }
 
-function latestLines({ verdict, status }: Goal, activity: string | undefined, limit: number): string[] {
+function latestLines({ verdict, reason }: Goal, activity: string | undefined, limit: number): string[] {
   const lines = activity ? [`Now: ${literal(oneLine(activity, limit))}`] : [];
-  if (verdict && status !== "complete") {
+  if (verdict && verdict.reason !== reason) {
     lines.push(`Last verdict: ${verdict.verdict} — ${literal(oneLine(verdict.reason, limit))}`);
   }
   return lines;
@@ -54,18 +56,24 @@ export function describeStatus(goal: Goal, activity: string | undefined, now: nu
 /** The pinned card. Every part is cut short so that the whole fits a phone's screen and one message. */
 export function describeCard(goal: Goal, activity: string | undefined, plan: string, now: number): string {
   const budget = tokenBudget(goal);
-  const gates = gateLines(goal, 40);
+  const used = budget && goal.spent.tokens / budget;
+  const gates = gateLines(goal, PHONE_LINE / 2);
+  // Gates run in order up to the first failure, so the last one that ran is the one to show.
+  const firstGate = Math.max(0, goal.gateResults.length - CARD_GATES);
+  const shownGates = gates.slice(firstGate, firstGate + CARD_GATES);
+  const hiddenGates = gates.length - shownGates.length;
   const sections = [
-    [`🎯 **${title(goal)}**`, `Status: ${statusLine(goal, now, 120)}`],
+    [`🎯 **${title(goal, 3 * PHONE_LINE)}**`, `Status: ${statusLine(goal, now, 3 * PHONE_LINE)}`],
     [
       `${bar(goal.turns / turnLimit(goal))} ${goal.turns}/${turnLimit(goal)} turns`,
-      `${budget ? `${bar(goal.spent.tokens / budget)} ` : ""}${describeSpend(goal, now)}`,
+      ...(used === undefined ? [] : [`${bar(used)} ${Math.floor(used * 100)}% of budget`]),
+      describeSpend(goal, now),
     ],
     checklist(plan),
     [
-      ...gates.slice(0, CARD_GATES),
-      ...(gates.length > CARD_GATES ? [`and ${gates.length - CARD_GATES} more gates`] : []),
-      ...latestLines(goal, activity, 100),
+      ...shownGates,
+      ...(hiddenGates > 0 ? [`and ${count(hiddenGates, "more gate")}`] : []),
+      ...latestLines(goal, activity, 1.5 * PHONE_LINE),
     ],
   ];
   return sections
@@ -83,12 +91,12 @@ function bar(fraction: number): string {
 function checklist(plan: string): string[] {
   const items = [...plan.matchAll(/^[ \t]*(?:[-*+]|\d+[.)])[ \t]+\[([ xX])\][ \t]+(.+)$/gm)].map(([, mark, text]) => ({
     done: mark !== " ",
-    text: text ?? "",
+    text: (text ?? "").replace(/\*\*|`/g, ""),
   }));
   const firstOpen = items.findIndex(({ done }) => !done);
   const start = Math.max(0, Math.min(firstOpen < 0 ? Infinity : firstOpen - 2, items.length - CARD_PLAN_ITEMS));
   const shown = items.slice(start, start + CARD_PLAN_ITEMS);
-  const lines = shown.map(({ done, text }) => `${done ? "☑" : "☐"} ${literal(oneLine(text, 50))}`);
+  const lines = shown.map(({ done, text }) => `${done ? "☑" : "☐"} ${literal(oneLine(text, PHONE_LINE - 2))}`);
   const summary = `Plan: ${items.filter(({ done }) => done).length} of ${items.length} done`;
   return items.length > shown.length ? [summary, ...lines] : lines;
 }

@@ -9,7 +9,8 @@ import type { Chat } from "../chat/chat.ts";
 import { keepNewest } from "./retention.ts";
 
 /** The most that Telegram lets a bot download. */
-const MAX_BYTES = 20 * 1024 * 1024;
+const MAX_MEGABYTES = 20;
+const MAX_BYTES = MAX_MEGABYTES * 1024 * 1024;
 const DOWNLOAD_TIMEOUT_MS = 120_000;
 const KEPT_FILES = 100;
 const NAME_LENGTH = 60;
@@ -35,7 +36,12 @@ export async function saveAttachment(source: Source, attachment: Attachment): Pr
     path = join(folder, `${randomId()}-${name}`);
     return writeFile(path, bytes, { flag: "wx" });
   });
-  await keepNewest(folder, KEPT_FILES);
+  const { goal, nextGoals } = source.chat.record;
+  await keepNewest(
+    folder,
+    KEPT_FILES,
+    [goal, ...nextGoals].flatMap((each) => each?.attachments ?? []),
+  );
   return path;
 }
 
@@ -46,7 +52,12 @@ export async function readAsText(source: Source, attachment: Attachment, limit: 
   const text = decodeText(await download(source, attachment));
   if (text.length > limit)
     throw new Refusal(`${attachment.name} is over ${limit} characters long. Shorten it, or send it with an objective.`);
-  return source.chat.services.mask(text);
+  return source.chat.services.mask(withoutCommand(text));
+}
+
+/** A saved contract may begin as a typed one does, with `/goal` or `/goal:500k`. */
+function withoutCommand(text: string): string {
+  return text.replace(/^\s*\/goal(?:@\w+)?(?::(\S*))?(?!\S)/i, (_, budget) => (budget ? `budget: ${budget}\n` : ""));
 }
 
 /** Transcribes a voice note, and echoes it so that the user can catch a mishearing. */
@@ -67,7 +78,12 @@ export async function listen(source: Source, attachment: Attachment): Promise<st
 
 async function download({ adapter, signal }: Source, attachment: Attachment): Promise<Buffer> {
   if (attachment.kind === "unsupported" || !adapter.download) {
-    throw new Refusal(`I cannot take that (${attachment.name}). Send text, a photo, a document or a voice note.`);
+    throw new Refusal(
+      `That kind of message (${attachment.name}) is not supported. Send text, a photo, a document or a voice note.`,
+    );
+  }
+  if ((attachment.size ?? 0) > MAX_BYTES) {
+    throw new Refusal(`${attachment.name} is over the limit of ${MAX_MEGABYTES} MB. Send a smaller file.`);
   }
   try {
     return await adapter.download(
@@ -82,7 +98,7 @@ async function download({ adapter, signal }: Source, attachment: Attachment): Pr
 }
 
 function safeName(name: string): string {
-  const plain = (name.split(/[\\/]/).at(-1) ?? "").replace(/[^\p{L}\p{N}._-]+/gu, "_");
+  const plain = (name.split(/[\\/]/).at(-1) ?? "").replace(/[^\p{L}\p{M}\p{N}._-]+/gu, "_");
   return (
     [...plain]
       .slice(-NAME_LENGTH)

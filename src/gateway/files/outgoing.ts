@@ -1,9 +1,10 @@
 import { isUtf8 } from "node:buffer";
+import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { Outgoing } from "../../adapters/adapter.ts";
 import { readStart } from "../../agent/files.ts";
-import { codeOf, Refusal } from "../../util/errors.ts";
+import { Refusal } from "../../util/errors.ts";
 import { randomId } from "../../util/text.ts";
 import type { Chat } from "../chat/chat.ts";
 import { keepNewest } from "./retention.ts";
@@ -25,15 +26,18 @@ export async function keepForSending(
   const path = join(folder, `${id}-${name.slice(-60)}`);
   await mkdir(folder, { recursive: true });
   await writeFile(path, content);
-  await keepNewest(folder, KEPT_FILES);
+  await keepNewest(
+    folder,
+    KEPT_FILES,
+    chat.record.outbox.flatMap(({ file }) => file?.path ?? []),
+  );
   return { path, name };
 }
 
 export async function copyForSending(chat: Chat, path: string): Promise<OutgoingFile> {
   const real = await (await chat.workspace()).resolve(path, "read");
-  const { bytes, size } = await readStart(real, MAX_MEGABYTES * 1e6).catch((error) => {
-    throw codeOf(error) === "ENOENT" ? new Refusal(`There is no file ${path} in ${chat.folder}.`) : error;
-  });
+  if (!existsSync(real)) throw new Refusal(`There is no file ${path} in ${chat.folder}.`);
+  const { bytes, size } = await readStart(real, MAX_MEGABYTES * 1e6);
   if (size === 0) throw new Refusal(`${path} is empty, and chats take no empty files.`);
   if (size > bytes.length) throw new Refusal(`${path} is over ${MAX_MEGABYTES} MB. Compress or split it first.`);
   return keepForSending(chat, basename(real), isUtf8(bytes) ? chat.services.mask(bytes.toString()) : bytes);

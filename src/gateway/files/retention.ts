@@ -1,9 +1,9 @@
 import { lstat, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 
-/** Deletes all but the newest entries of a folder. */
-export async function keepNewest(folder: string, kept: number): Promise<void> {
-  const paths = (await readdir(folder)).map((name) => join(folder, name));
+/** Deletes all but the newest entries of a folder, and those still in use. */
+export async function keepNewest(folder: string, kept: number, inUse: readonly string[] = []): Promise<void> {
+  const paths = (await readdir(folder)).map((name) => join(folder, name)).filter((path) => !inUse.includes(path));
   if (paths.length <= kept) return;
   const dated = await Promise.all(paths.map(async (path) => ({ path, at: (await lstat(path)).mtimeMs })));
   const oldest = dated.sort((a, b) => b.at - a.at).slice(kept);

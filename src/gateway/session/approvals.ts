@@ -1,13 +1,14 @@
 import { formatDuration } from "../../goal/amounts.ts";
 import { isLive } from "../../goal/goal.ts";
 import { Refusal } from "../../util/errors.ts";
-import { fenced, literal } from "../../util/markdown.ts";
-import { fingerprint, randomId } from "../../util/text.ts";
+import { code, fenced, literal } from "../../util/markdown.ts";
+import { fingerprint, oneLine, randomId } from "../../util/text.ts";
 import { button } from "../chat/buttons.ts";
 import type { Chat } from "../chat/chat.ts";
 import { PRIORITY, type Slot } from "./slot.ts";
 
 const KEPT_ALLOWANCES = 50;
+const SILENCE = "the user did not answer in time";
 
 interface Pending {
   id: string;
@@ -53,26 +54,30 @@ export class Approvals {
 
   /** A request must not hold up what the user does instead of answering it. */
   poke(): void {
+    const denial = this.pending && this.overtakenBy(this.pending.earlierMessages);
+    if (denial) this.pending?.settle(denial);
+  }
+
+  private overtakenBy(earlierMessages: Set<string>): string | undefined {
     const { inbox, turn, goal } = this.chat.record;
-    const { pending } = this;
-    if (!pending) return;
-    const waiting = inbox.filter((entry) => !entry.isCommand);
     const isUsers = turn?.kind === "user";
-    if (waiting.some(({ id }) => !isUsers || !pending.earlierMessages.has(id))) {
-      pending.settle("the user wrote a message instead of approving");
-    } else if (!isUsers && goal?.step?.kind !== "running") {
-      pending.settle("the goal was paused");
+    if (inbox.some(({ id, isCommand }) => !isCommand && !(isUsers && earlierMessages.has(id)))) {
+      return "the user wrote a message instead of approving";
     }
+    return isUsers || goal?.step?.kind === "running" ? undefined : "the goal was paused";
   }
 
   private async ask(action: string, risk: string | undefined, signal: AbortSignal): Promise<string | undefined> {
     const { chat, slot } = this;
     const { approvalTimeoutMs } = chat.services.settings;
+    const earlierMessages = new Set(chat.record.inbox.map((entry) => entry.id));
+    const overtaken = this.overtakenBy(earlierMessages);
+    if (overtaken) return overtaken;
     const id = randomId();
     const answered = new Promise<string | undefined>((settle) => {
-      this.pending = { id, action, settle, earlierMessages: new Set(chat.record.inbox.map((entry) => entry.id)) };
+      this.pending = { id, action, settle, earlierMessages };
     });
-    const deny = (): void => this.pending?.settle("the user did not answer in time");
+    const deny = (): void => this.pending?.settle(SILENCE);
     const timer = setTimeout(deny, approvalTimeoutMs);
     signal.addEventListener("abort", deny);
     try {
@@ -89,6 +94,11 @@ export class Approvals {
       clearTimeout(timer);
       signal.removeEventListener("abort", deny);
       this.pending = undefined;
+    }
+    signal.throwIfAborted();
+    if ((await answered) === SILENCE) {
+      const notice = `Nobody answered, so this was not run: ${code(oneLine(action, 200))}`;
+      await chat.update((change) => change.post(notice, { tone: "info" }));
     }
     await slot.take(PRIORITY.user, signal);
     chat.show(action);

@@ -47,7 +47,9 @@ export class Access {
     if (guess && this.codes.has(platform)) return this.pair(platform, user, guess);
     if (this.told.includes(user) || !this.mayNotify()) return { allowed: false };
     this.told = [...this.told, user].slice(-REMEMBERED_STRANGERS);
-    await this.services.store.write("strangers", this.told);
+    const { store, log } = this.services;
+    // At worst they are told again after a restart, which is better than their message holding up the platform.
+    await store.write("strangers", this.told).catch((err) => log.error({ err }, "A stranger was not noted"));
     const pairing = this.codes.has(platform) ? " Or send /pair <code>, with the code from the bot's console." : "";
     const setting = `${platform.toUpperCase()}_ALLOWED_USERS`;
     return {

@@ -62,9 +62,9 @@ export const servers = [
   {
     name: "Redis",
     available: Boolean(process.env.TEST_REDIS_URL),
-    /** Uses database 9, and empties it. */
-    async create() {
-      const url = Object.assign(new URL(process.env.TEST_REDIS_URL), { pathname: "/9" }).href;
+    /** Empties the database, so test files that may run at the same time each need their own. */
+    async create(database = 9) {
+      const url = Object.assign(new URL(process.env.TEST_REDIS_URL), { pathname: `/${database}` }).href;
       await askRedis(url, "FLUSHDB");
       onTestFinished(() => askRedis(url, "FLUSHDB"));
       return { dataDir: temporaryFolder(), url };

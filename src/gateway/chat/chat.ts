@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import PQueue from "p-queue";
 import { type Message, messageSchema, type Usage } from "../../agent/model/model.ts";
 import type { GoalEvent } from "../../goal/events.ts";
@@ -11,6 +12,8 @@ import type { Services } from "../services.ts";
 import { Change } from "./change.ts";
 import { type Logs, logsOf, type Trace } from "./logs.ts";
 import { type ChatRecord, hasWork, platformOf, recordKey } from "./record.ts";
+
+const STORE_RETRY_MS = 1000;
 
 /** A budget counts uncached input plus output. */
 export function spentEvent(
@@ -31,6 +34,8 @@ export class Chat {
   activity: string | undefined;
   private current: ChatRecord;
   private listedBusy = false;
+  private lastSaveFailed = false;
+  private readonly owed: ((change: Change) => void)[] = [];
   private readonly steps = new PQueue({ concurrency: 1 });
   private opened: { folder: string; workspace: Promise<Workspace> } | undefined;
   private transcript: Transcript<Message> | undefined;
@@ -64,14 +69,26 @@ export class Chat {
     return this.steps.pending > 0;
   }
 
+  /** The store refused the last change, or has yet to take one that is owed. */
+  get isUnsaved(): boolean {
+    return this.lastSaveFailed || this.owed.length > 0;
+  }
+
   /** Runs `edit` on a copy of the record and stores the result. If either fails, nothing has changed. */
   update<Result>(edit: (change: Change) => Result): Promise<Result> {
     const stored = this.steps.add(async () => {
       const change = new Change(this.current, this.services.mask);
+      const owed = [...this.owed];
+      for (const earlier of owed) earlier(change);
       const result = edit(change);
       try {
         if (isLive(change.record.goal) && !isLive(this.current.goal)) this.claimFolder();
-        await this.save(change);
+        await this.save(change).catch((error) => {
+          this.lastSaveFailed = true;
+          throw error;
+        });
+        this.lastSaveFailed = false;
+        this.owed.splice(0, owed.length);
         for (const act of change.afterSave) act();
       } finally {
         if (!isLive(this.current.goal)) this.services.claims.release(this.id);
@@ -82,6 +99,25 @@ export class Chat {
       this.onChange();
       return result;
     });
+  }
+
+  /** For what has happened whether or not the store took it: `edit` goes along with the next write that succeeds. */
+  owe(edit: (change: Change) => void): void {
+    this.owed.push(edit);
+  }
+
+  /** Resolves once the store takes this chat's writes again, or `signal` aborts. */
+  async untilWritable(signal: AbortSignal): Promise<void> {
+    while (!signal.aborted) {
+      try {
+        await sleep(STORE_RETRY_MS, undefined, { signal });
+        // Writing an unchanged record would succeed even on a full disk.
+        await this.services.store.check();
+        return await this.update(() => {});
+      } catch (err) {
+        this.services.log.debug({ err, chat: this.id }, "Still waiting for the store");
+      }
+    }
   }
 
   dispatch(event: GoalEvent): Promise<void> {
@@ -106,11 +142,12 @@ export class Chat {
     const { tokens } = spentEvent(usage, "");
     this.services.counters.modelCalls++;
     this.services.counters.tokens += tokens;
-    return this.update((change) => {
+    this.owe((change) => {
       change.record.lifetimeTokens += tokens;
       if (change.record.turn) change.record.turn.tokens += tokens;
       if (goalId) change.apply(spentEvent(usage, goalId));
     });
+    return this.update(() => {});
   }
 
   workspace(): Promise<Workspace> {

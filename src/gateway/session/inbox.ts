@@ -3,13 +3,15 @@ import type { Handled, Incoming, Receipt } from "../../adapters/adapter.ts";
 import { Refusal } from "../../util/errors.ts";
 import { literal } from "../../util/markdown.ts";
 import type { InboxEntry } from "../chat/record.ts";
-import { handleCommand } from "../commands/handler.ts";
+import { handleCommand, parseCommand } from "../commands/handler.ts";
 import { admit, markSeen } from "./intake.ts";
 import type { Session } from "./session.ts";
 
 /** How long a slow command, such as a draft, may hold up the ones behind it. */
 const HEAD_START_MS = 250;
 const RETRY_MS = 1000;
+/** A platform delivers in order, so a /stop may be stuck behind a message that the store keeps refusing. */
+const REFUSALS_BEFORE_HALT = 3;
 const ACKNOWLEDGE_AFTER_MS = 1500;
 
 /** Stores what arrives, and runs the commands among it in order. Messages stay for the runner. */
@@ -19,6 +21,8 @@ export class Inbox {
   private readonly listeners = new Map<string, (handled: Handled) => void>();
   /** The command that later ones wait for. */
   private leading: string | undefined;
+  private refusals = 0;
+  private owesStop = false;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(session: Session) {
@@ -33,13 +37,19 @@ export class Inbox {
       status: "accepted",
       handled: Promise.resolve(handled),
     });
-    return chat.update((change) => {
+    let entry: InboxEntry | undefined;
+    const stored = chat.update((change): Receipt => {
+      change.afterSave.push(() => {
+        this.refusals = 0;
+        this.owesStop = false;
+      });
       if (change.record.seen.includes(incoming.id)) return { status: "duplicate" };
       counters.received++;
       markSeen(change.record, incoming.id);
       try {
-        const { id, isCommand } = admit(change, masked);
-        change.log("message", { from: "user", text: masked.text });
+        entry = admit(change, masked);
+        const { id, isCommand, text } = entry;
+        change.log("message", { from: "user", text: incoming.isButton ? text : masked.text });
         if (isCommand) return accept(new Promise((resolve) => this.listeners.set(id, resolve)));
         setTimeout(() => this.acknowledge(id), ACKNOWLEDGE_AFTER_MS).unref();
         return accept({ outcome: "queued", replies: [] });
@@ -49,6 +59,11 @@ export class Inbox {
         change.post(literal(error.message));
         return accept({ outcome: "invalid", replies: change.posted });
       }
+    });
+    return stored.catch(async (error) => {
+      if (entry && parseCommand(entry.text)?.name === "stop") await this.stopUnstored(entry);
+      else if (++this.refusals === REFUSALS_BEFORE_HALT) await this.session.halt();
+      throw error;
     });
   }
 
@@ -72,6 +87,20 @@ export class Inbox {
     await Promise.all(others.map(({ ended }) => ended));
   }
 
+  /** Tools must end even while the store is down. The command itself runs, and answers, once it can be stored. */
+  private async stopUnstored(entry: InboxEntry): Promise<void> {
+    const { session } = this;
+    if (this.owesStop) return;
+    this.owesStop = true;
+    session.chat.owe(({ record }) => {
+      if (record.seen.includes(entry.id)) return;
+      markSeen(record, entry.id);
+      record.inbox.push(entry);
+    });
+    await session.halt();
+    session.warn("Nothing is running now. The stop itself is saved as soon as the store works again.");
+  }
+
   private async run(entry: InboxEntry, signal: AbortSignal): Promise<void> {
     const { session } = this;
     const letOthersPass = (): void => {
@@ -87,7 +116,8 @@ export class Inbox {
       // The command is still in the inbox, so it runs again.
       if (!session.isClosing) {
         session.chat.services.log.error({ err, chat: session.chat.id }, "A command's result was not stored");
-        await sleep(RETRY_MS);
+        // Running it again may call a model.
+        await session.chat.untilWritable(signal);
       }
     }
     this.running.delete(entry.id);

@@ -1,9 +1,9 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import PQueue from "p-queue";
 import type { Goal } from "../../goal/goal.ts";
 import { StoreError } from "../../store/store.ts";
 import { messageOf, Refusal } from "../../util/errors.ts";
 import { literal } from "../../util/markdown.ts";
+import type { Change } from "../chat/change.ts";
 import type { ChatRecord } from "../chat/record.ts";
 import { check } from "../jobs/check.ts";
 import type { Job } from "../jobs/job.ts";
@@ -11,12 +11,13 @@ import { judge } from "../jobs/judge.ts";
 import { takeTurn } from "../jobs/turn.ts";
 import { PRIORITY } from "./slot.ts";
 
-const STORE_RETRY_MS = 1000;
 const STORE_FAILURES_IN_A_ROW = 3;
 
 interface Work {
   priority: number;
   run(job: Job): Promise<void>;
+  /** The id of the user's message that it answers. */
+  answers?: string;
   /** The goal as it stood when its evaluation began. */
   evaluates?: Goal;
 }
@@ -24,8 +25,10 @@ interface Work {
 /** Commands come first, then the open turn, then users' messages, and only then the goal's next step. */
 function nextWork({ inbox, turn, goal }: ChatRecord): Work | undefined {
   if (inbox.some((entry) => entry.isCommand)) return undefined;
-  if (turn) return { priority: turn.kind === "user" ? PRIORITY.user : PRIORITY.underway, run: takeTurn };
-  if (inbox[0]) return inbox[0].heldUntil ? undefined : { priority: PRIORITY.user, run: takeTurn };
+  if (turn?.message) return { priority: PRIORITY.user, run: takeTurn, answers: turn.message.id };
+  if (turn) return { priority: PRIORITY.underway, run: takeTurn };
+  const [first] = inbox;
+  if (first) return first.heldUntil ? undefined : { priority: PRIORITY.user, run: takeTurn, answers: first.id };
   if (!goal?.step) return undefined;
   const evaluate = goal.step.kind === "check" ? check : goal.step.kind === "judge" ? judge : undefined;
   if (!evaluate) return { priority: PRIORITY.goal, run: takeTurn };
@@ -93,6 +96,8 @@ export class Runner {
     const { chat, slot } = this.parts;
     const { signal } = current.controller;
     try {
+      // Nothing is spent or run while it could not be recorded.
+      if (chat.isUnsaved) await chat.untilWritable(signal);
       await slot.take(current.work.priority, signal);
       // The wait for a slot can be long, so the choice is made again.
       const work = this.enabled && !signal.aborted ? nextWork(chat.record) : undefined;
@@ -102,44 +107,44 @@ export class Runner {
       this.storeFailures = 0;
     } catch (error) {
       slot.release();
-      if (!signal.aborted) await this.recover(error, signal);
+      if (!signal.aborted) await this.recover(current.work, error, signal);
     } finally {
       slot.release();
       chat.activity = undefined;
     }
   }
 
-  /** Holds the chat until the store takes writes again, so that nothing is spent that cannot be counted. */
-  private async recover(error: unknown, signal: AbortSignal): Promise<void> {
+  /** Work that the store failed is taken up again, and any other ends visibly, so that it is not tried for ever. */
+  private async recover(work: Work, error: unknown, signal: AbortSignal): Promise<void> {
     const { chat } = this.parts;
     if (!(error instanceof Refusal)) chat.services.log.error({ err: error, chat: chat.id }, "A job failed");
-    const mayRetry = error instanceof StoreError && ++this.storeFailures < STORE_FAILURES_IN_A_ROW;
-    if (error instanceof StoreError && this.storeFailures === 1) {
-      this.warn(`Goalpost cannot save its work (${messageOf(error)}). It holds until the store works again.`);
+    if (error instanceof StoreError) {
+      if (++this.storeFailures === 1) {
+        this.warn(`Work is on hold, and goes on by itself once it can be saved. ${error.message}`);
+      }
+      chat.show("waiting for the store");
+      await chat.untilWritable(signal);
+      if (this.storeFailures < STORE_FAILURES_IN_A_ROW && !signal.aborted) return;
     }
+    this.storeFailures = 0;
     while (!signal.aborted) {
       try {
-        if (error instanceof StoreError) await sleep(STORE_RETRY_MS, undefined, { signal });
-        await (mayRetry ? chat.update(() => {}) : this.giveUp(messageOf(error)));
-        return;
-      } catch (next) {
-        error = next instanceof StoreError ? next : new StoreError(messageOf(next));
+        return await chat.update((change) => giveUp(change, work, messageOf(error)));
+      } catch {
+        await chat.untilWritable(signal);
       }
     }
   }
+}
 
-  /** Ends the failed work visibly, so that it is not tried for ever. */
-  private giveUp(reason: string): Promise<void> {
-    const wasUsers = this.current?.work.priority === PRIORITY.user;
-    return this.parts.chat.update((change) => {
-      const { record } = change;
-      if (wasUsers) {
-        change.answers = record.turn?.message?.id ?? record.inbox.shift()?.id;
-        change.post(`I could not answer that: ${literal(reason)}`);
-      } else if (record.goal) {
-        change.apply({ type: "failed", goalId: record.goal.id, reason });
-      }
-      record.turn = undefined;
-    });
+function giveUp(change: Change, { answers }: Work, reason: string): void {
+  const { record } = change;
+  if (answers) {
+    record.inbox = record.inbox.filter(({ id }) => id !== answers);
+    change.answers = answers;
+    change.post(`I could not answer that: ${literal(reason)}`);
+  } else if (record.goal) {
+    change.apply({ type: "failed", goalId: record.goal.id, reason });
   }
+  record.turn = undefined;
 }

@@ -38,9 +38,7 @@ export class Session {
     this.card = new Card(chat, adapter, this.closed.signal);
     this.waker = new Waker(chat);
     this.approvals = new Approvals(chat, slot);
-    this.runner = new Runner({ chat, adapter, slot, approvals: this.approvals }, (text) =>
-      this.outbox.sendUnstored(text),
-    );
+    this.runner = new Runner({ chat, adapter, slot, approvals: this.approvals }, (text) => this.warn(text));
     chat.onChange = () => this.poke();
   }
 
@@ -65,6 +63,11 @@ export class Session {
     this.isOnline = true;
     this.runner.enable(!this.isClosing);
     this.poke();
+  }
+
+  /** Tells the chat of trouble with the store, and so without it. */
+  warn(text: string): void {
+    this.outbox.sendUnstored(text);
   }
 
   /** Resolves when nothing more will happen in this chat unless someone writes. */

@@ -73,6 +73,7 @@ export function createTelegramAdapter(
       edit: (chat, messageId, card) => sender.edit(chat, messageId, card),
       pin: (chat, messageId, pinned) => sender.pin(chat, messageId, pinned),
     },
+    isCongested: (chat) => sender.isCongested(chat),
     typing: (chat) => sender.typing(chat),
     download: (attachment, maxBytes, signal) => download(settings, attachment, maxBytes, signal),
     webhook: webhook && {

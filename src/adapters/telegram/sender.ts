@@ -18,6 +18,8 @@ const MAX_WAITING_NOTICES = 100;
 const MAX_BUTTONS_PER_ROW = 3;
 /** About what a phone shows across one row of buttons before it cuts the labels. */
 const ROW_CHARACTERS = 33;
+/** A goal ends with its last reply, the verdict, the card's edit and the unpinning. */
+const RESERVED_GROUP_CALLS = 4;
 const NO_PREVIEW = { link_preview_options: { is_disabled: true } };
 
 interface Chunk {
@@ -61,6 +63,10 @@ export class Sender {
       if (index === sends.length - 1) extras.reply_markup = keyboardOf(buttons);
       return String((await send(extras).catch(failDelivery)).message_id);
     });
+  }
+
+  isCongested(chatId: string): boolean {
+    return (this.#pacers?.group.room(`${targetOf(chatId).chat}`) ?? Infinity) <= RESERVED_GROUP_CALLS;
   }
 
   async edit(chatId: string, messageId: string, card: Outgoing): Promise<void> {

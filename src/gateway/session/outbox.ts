@@ -106,8 +106,9 @@ export class Outbox {
   }
 
   private isStale({ isProgress, createdAt }: OutboxEntry): boolean {
+    if (!isProgress) return false;
     const isLate = createdAt < Math.max(this.heldUpUntil, Date.now() - STALE_PROGRESS_MS);
-    return isProgress === true && isLate && this.chat.record.outbox.length > 1;
+    return this.adapter.isCongested?.(this.chat.address) || (isLate && this.chat.record.outbox.length > 1);
   }
 
   /** A message that cannot even be prepared fails like one that is rejected, and so does not block the rest. */

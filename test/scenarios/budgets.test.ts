@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { verdict } from "../support/fake-model.ts";
-import { fileOf, rolesOf, shell } from "../support/loop.ts";
+import { fileOf, rolesOf, shell, updateGoal } from "../support/loop.ts";
 import { scene } from "../support/scene.ts";
 
 const notYet = { ...verdict("continue", "not yet"), usage: { input: 100, output: 0 } };
@@ -32,6 +32,9 @@ test("cost and time limits end in a wrap-up too, which the judge may still find 
   model.script("agent", shell("sleep 1.1"), "That was all.");
   await user.asks("/goal Hurry\ntime: 1s", "✓ Goal achieved");
   expect(model.seen("agent").at(-1)?.last).toContain("wrap up");
+
+  model.script("agent", updateGoal("wait", { seconds: 3600 })).always("judge", notYet);
+  await user.asks("/goal Doze\ntime: 1s", "◔ Goal budget reached");
 });
 
 test("the turn limit pauses; extend adds to the count and resume starts it anew", async () => {

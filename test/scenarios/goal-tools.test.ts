@@ -1,4 +1,5 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { expect, test } from "vitest";
 import { call, type Seen, verdict } from "../support/fake-model.ts";
 import { rolesOf, scratchpadIn, shell, toolResults, updateGoal, write } from "../support/loop.ts";
@@ -53,7 +54,7 @@ test("GOAL.json takes a claim, and any other edit or damage is overwritten", asy
     (file: string) => `echo '{"objective": "Less", "status": "paused", "budget": 1}' > ${file}`,
     (file: string) => `echo '{broken' > ${file}`,
     (file: string) => `rm ${file}; mkdir ${file}`,
-    (file: string) => `cd $(dirname ${file}) && rm GOAL.json && mv $PWD $PWD.moved`,
+    (file: string) => `mv ${dirname(file)} moved`,
     (file: string) => `echo '{"status": "complete"}' > ${file}`,
   ];
   for (const [turn, command] of commands.entries()) {
@@ -63,7 +64,7 @@ test("GOAL.json takes a claim, and any other edit or damage is overwritten", asy
     };
     model.script("agent", step, "Edited.");
   }
-  expect(await user.asks("/goal:500k Work", /✓ Goal achieved|⏸/)).toContain("5 turns");
+  expect(await user.asks("/goal:500k Work", /✓ Goal achieved|⏸|[Aa]llow/)).toContain("5 turns");
   const expected = { objective: "Work", status: "active", budget: 500_000, tokens_used: expect.any(Number) };
   expect(found).toEqual(commands.map((_, round) => ({ ...expected, round })));
   await until(() => stored().status === "complete");
@@ -75,4 +76,16 @@ test("an empty reply after tool calls ends the turn, and is no outage", async ()
   await user.asks("/goal Write it", "✓ Goal achieved: written");
   await user.asks("Run it", "without a reply");
   expect(rolesOf(model.requests)).toBe("agent agent judge agent agent");
+});
+
+test("a plan written along with a new goal is kept, and the next goal starts without it", async () => {
+  const { user, model } = await scene();
+  const plan = () => `${scratchpadIn(model.requests[0])}/PLAN.md`;
+  model.script("agent", call("create_goal", { objective: "Work" }), () =>
+    shell(`sleep 0.05; echo '- [ ] a' > ${plan()}`),
+  );
+  await user.asks("Keep at it", "✓ Goal achieved");
+  expect(existsSync(plan())).toBe(true);
+  await user.asks("/goal Another", "✓ Goal achieved");
+  expect(existsSync(plan())).toBe(false);
 });

@@ -2,6 +2,7 @@ import {
   closeSync,
   constants,
   fstatSync,
+  lstatSync,
   mkdirSync,
   openSync,
   readSync,
@@ -26,13 +27,13 @@ export function readPlan({ scratchpad }: Workspace): string {
   return readSmall(join(scratchpad, "PLAN.md"), PLAN_BYTES);
 }
 
-/** A new goal must not inherit the last one's checklist. */
-export function retirePlan({ scratchpad }: Workspace): void {
-  const previous = join(scratchpad, "PLAN.previous.md");
+/** A new goal must not inherit the last one's checklist, but keeps one from the turn that created it. */
+export function retirePlan({ scratchpad }: Workspace, { createdAt }: Goal): void {
+  const path = join(scratchpad, "PLAN.md");
   try {
-    renameSync(join(scratchpad, "PLAN.md"), previous);
+    if (lstatSync(path).mtimeMs < createdAt) renameSync(path, join(scratchpad, "PLAN.previous.md"));
   } catch (error) {
-    if (codeOf(error) !== "ENOENT") rmSync(join(scratchpad, "PLAN.md"), { force: true, recursive: true });
+    if (codeOf(error) !== "ENOENT") rmSync(path, { force: true, recursive: true });
   }
 }
 

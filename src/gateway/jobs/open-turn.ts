@@ -38,7 +38,7 @@ async function openGoalTurn({ chat, signal }: Job): Promise<void> {
   const planned = chat.record.goal;
   if (!planned) return;
   const isFirst = planned.spent.turns === 0;
-  if (planned.step?.kind === "turn" && planned.step.cause === "start") retirePlan(await chat.workspace());
+  if (planned.step?.kind === "turn" && planned.step.cause === "start") retirePlan(await chat.workspace(), planned);
   const [briefing, skills, snapshot] = await Promise.all([
     chat.history().then((history) => briefingIfNew(chat, history)),
     skillTexts(chat, isFirst ? planned.contract.skills : []),

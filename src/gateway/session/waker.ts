@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Wait } from "../../goal/goal.ts";
+import type { Goal, Wait } from "../../goal/goal.ts";
 import { tail } from "../../util/text.ts";
 import { identify } from "../../workspace/process-identity.ts";
 import type { Chat } from "../chat/chat.ts";
@@ -26,7 +26,7 @@ export class Waker {
     if (!goal?.wait || !key) return;
     const controller = new AbortController();
     this.watching = { key, controller };
-    this.watch(goal.wait, controller.signal)
+    this.watch(withinTimeLimit(goal, goal.wait), controller.signal)
       .then((news) =>
         controller.signal.aborted ? undefined : this.chat.dispatch({ type: "woke", ...stampOf(goal), ...news }),
       )
@@ -72,4 +72,10 @@ export class Waker {
       output: tail(this.chat.services.mask(await processes.output(pid)), OUTPUT_LENGTH),
     };
   }
+}
+
+/** Waiting uses up a goal's time, so the wrap-up is due when that runs out. It needs the provider, though. */
+function withinTimeLimit({ contract, spent, updatedAt }: Goal, wait: Wait): Wait {
+  const timeIsUp = updatedAt + (contract.limits.timeMs ?? Infinity) - spent.timeMs;
+  return wait.on === "provider" ? wait : { ...wait, until: Math.min(wait.until, timeIsUp) };
 }

@@ -18,7 +18,7 @@ export async function prepareGoal(context: CommandContext): Promise<NewGoal> {
     const source = { chat, adapter: session.adapter, signal };
     const text = contract.objective ? undefined : await readAsText(source, attachment, MAX_CONTRACT_LENGTH);
     if (text === undefined) attachments.push(await saveAttachment(source, attachment));
-    else contract = parseContract(`${text.replace(/^\s*\/goal\b/i, "")}\n\n${argument}`);
+    else contract = parseContract(`${text}\n\n${argument}`);
   }
   if (!contract.objective && contract.outcome)
     contract = { ...contract, objective: contract.outcome, outcome: undefined };

@@ -21,13 +21,13 @@ test("gates run in order, the first failure is the next prompt, and only the sam
 });
 
 test("gates, subgoals and terms change by command, and bad input changes nothing", async () => {
-  const { user, model } = await scene("terminal");
+  const { user, model, bot } = await scene("terminal");
   model.script("judge", verdict("continue", "more"));
   await user.asks("/goal Work\nverify: by eye\nturns: 1", "⏸");
   await user.asks("/goal gate add true", "Gate 1 added");
   await user.asks(
-    "/goal gate add --retries 1 --timeout 1s sleep 600",
-    "Gate 2 added: sleep 600 (1 attempt, 1s timeout)",
+    "/goal gate add --retries 1 --timeout 1s trap 'exit 0' TERM; sleep 600",
+    "TERM; sleep 600 (1 attempt, 1s timeout)",
   );
   await user.asks("/goal gate remove 1", "Removed 1 gate: true");
   for (const text of ["one", "two", "remove 1"]) await user.asks(`/subgoal ${text}`);
@@ -59,9 +59,12 @@ test("gates, subgoals and terms change by command, and bad input changes nothing
   }
   expect(await user.asks("/goal show")).toBe(before);
 
+  await user.asks("/goal gate add touch later", "Gate 2 added");
   expect(await user.asks("/goal resume", "⏸")).toContain("timed out");
+  expect(fileOf(bot, "later")).toBeUndefined();
+  await user.asks("/goal log", "Turn 2 · gate failed (timed out)");
   expect(rolesOf(model.requests)).toBe("agent judge agent");
-  await user.asks("/goal gate clear", "Removed 1 gate");
+  await user.asks("/goal gate clear", "Removed 2 gates");
   await user.asks("/goal gate list", "no gates");
   await user.asks("/subgoal clear", "Removed 1 subgoal");
 });

@@ -44,7 +44,7 @@ async function runGates({ chat, signal }: Job, goal: Goal): Promise<GateResult[]
     const { exitCode, timedOut, output } = await workspace.run(command, { timeoutMs, signal });
     results.push({ command, exitCode, timedOut, output: tail(chat.services.mask(output).trim(), GATE_OUTPUT_LENGTH) });
     // After a pause, only the gate in flight finishes.
-    if (exitCode !== 0 || chat.record.goal?.revision !== goal.revision) break;
+    if (exitCode !== 0 || timedOut || chat.record.goal?.revision !== goal.revision) break;
   }
   return results;
 }

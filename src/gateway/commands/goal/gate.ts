@@ -9,6 +9,7 @@ const ACTIONS = ["add", "list", "remove", "clear"];
 /** A typo counts, so that `/goal gate ad npm test` gets a hint and does not become a goal. */
 export function isGateAction(rest: string): boolean {
   const [word = "", ...others] = rest.toLowerCase().split(/\s+/);
+  if (word === "and") return false;
   return others.length === 0 || nearest(word, ACTIONS, 1) !== undefined || ["rm", "delete"].includes(word);
 }
 

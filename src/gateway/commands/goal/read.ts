@@ -54,7 +54,7 @@ export async function log({ chat }: CommandContext): Promise<Outcome> {
 
 function describeTurn({ kind, turn, ending, violations, gates, verdict, tokens, timeMs }: Trace): string {
   const name = { goal: `Turn ${turn}`, wrap_up: "Wrap-up", user: "Your message" }[kind];
-  const failed = gates?.find(({ exitCode }) => exitCode !== 0);
+  const failed = gates?.find(({ exitCode, timedOut }) => exitCode !== 0 || timedOut);
   const result =
     (violations?.length && "protected files changed") ||
     (failed && `gate failed (${describeExit(failed)})`) ||

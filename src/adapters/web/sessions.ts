@@ -72,7 +72,7 @@ export function sessionRoutes(overview: Overview, host: () => Host | undefined):
   routes.post("/:id/messages", bodyLimit({ maxSize: MAX_BODY_BYTES, onError }), async (context) => {
     const body =
       messageSchema.safeParse(await context.req.json().catch(() => undefined)).data ??
-      fail(400, 'The body must be JSON such as {"text": "/goal status"}, or {"button": "<its data>"}.');
+      fail(400, 'The body must be JSON such as {"text": "Hello"}, or {"button": "<its data>"}.');
     const chat = await addressed(context);
     const content = "button" in body ? { text: body.button, isButton: true } : body;
     const sender = { id: "http", name: "HTTP API" };

@@ -49,7 +49,7 @@ test("nothing is run or spent while the store is down, and the call that it miss
   expect(countOf(user.messages(), ON_HOLD)).toBe(1);
 });
 
-test("a draft is not asked for again and again while the store is down", async () => {
+test("a draft is not asked for again while the store is down, nor after a /stop", async () => {
   const { user, model, store, stillDown } = await watchedScene();
   const draft = held(JSON.stringify({ outcome: "Green", verify: "It passes" }));
   model.always("draft", draft.step);
@@ -58,9 +58,11 @@ test("a draft is not asked for again and again while the store is down", async (
   await store.fail();
   draft.release();
   await stillDown();
-  expect(model.requests).toHaveLength(1);
+  await user.asks("/stop", "Nothing is running now");
   await store.mend();
-  await user.hears("✓ Goal achieved");
+  await user.hears("cancelled by /stop");
+  await user.asks("/goal status", "There is no goal");
+  expect(model.requests).toHaveLength(1);
 });
 
 test("a question or an approval that cannot be stored fails its call, and runs nothing", async () => {

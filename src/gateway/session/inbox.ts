@@ -97,6 +97,7 @@ export class Inbox {
       markSeen(record, entry.id);
       record.inbox.push(entry);
     });
+    for (const { controller } of this.running.values()) controller.abort();
     await session.halt();
     session.warn("Nothing is running now. The stop itself is saved as soon as the store works again.");
   }
@@ -108,18 +109,19 @@ export class Inbox {
       session.chat.onChange();
     };
     const runsLong = (): void => void setTimeout(letOthersPass, HEAD_START_MS).unref();
-    try {
-      const handled = await handleCommand({ session, chat: session.chat, entry, signal, runsLong });
-      this.listeners.get(entry.id)?.(handled);
-      this.listeners.delete(entry.id);
-    } catch (err) {
-      // The command is still in the inbox, so it runs again.
-      if (!session.isClosing) {
+    // It is tried again under the same signal, so that a /stop in between still cancels it.
+    do {
+      try {
+        const handled = await handleCommand({ session, chat: session.chat, entry, signal, runsLong });
+        this.listeners.get(entry.id)?.(handled);
+        this.listeners.delete(entry.id);
+        break;
+      } catch (err) {
+        if (session.isClosing) break;
         session.chat.services.log.error({ err, chat: session.chat.id }, "A command's result was not stored");
-        // Running it again may call a model.
-        await session.chat.untilWritable(signal);
+        await (signal.aborted ? sleep(RETRY_MS) : session.chat.untilWritable(signal));
       }
-    }
+    } while (!session.isClosing);
     this.running.delete(entry.id);
     letOthersPass();
   }

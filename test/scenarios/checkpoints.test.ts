@@ -51,7 +51,7 @@ test("a protect: pattern that matches nothing, or only ignored files, is reporte
   expect(await user.hears("⚠ No file is protected by tset/**, local.cfg:")).toMatchObject({ loud: true });
   await user.hears("⛔");
   await user.asks("/goal edit protect: test/**", "⚠ No file is protected by test/**:");
-  await user.asks("/goal edit protect: tests/**", "Goal edited");
+  await user.asks("/goal edit protect: tests/**\nprotect: !tests/a.js", "Goal edited");
   await user.asks("/goal status", "Status:");
   expect(user.messages().filter(({ text }) => text.startsWith("⚠"))).toHaveLength(2);
 });

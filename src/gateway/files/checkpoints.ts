@@ -67,7 +67,7 @@ export async function warnOfUnmatched(
   if (!baseline || contract.protect.length === 0) return undefined;
   const files = await (await chat.workspace()).checkpoints.changes(EMPTY_TREE, baseline);
   const unmatched = contract.protect.filter(
-    (pattern) => protectedChanges(files, { ...contract, protect: [pattern] }).length === 0,
+    (pattern) => !pattern.startsWith("!") && protectedChanges(files, { ...contract, protect: [pattern] }).length === 0,
   );
   if (unmatched.length === 0) return undefined;
   return `⚠ No file is protected by ${unmatched.map(code).join(", ")}: nothing matched when the goal began, and files \

@@ -1,3 +1,4 @@
+import type { Button } from "../../adapters/adapter.ts";
 import { formatDuration } from "../../goal/amounts.ts";
 import { isLive } from "../../goal/goal.ts";
 import { Refusal } from "../../util/errors.ts";
@@ -82,8 +83,9 @@ export class Approvals {
     signal.addEventListener("abort", deny);
     try {
       signal.throwIfAborted();
-      const forGoal = isLive(chat.record.goal) ? [button("Allow for this goal", `/approve goal ${id}`)] : [];
-      const buttons = [button("Allow once", `/approve ${id}`), ...forGoal, button("Deny", `/deny ${id}`)];
+      const choice = (label: string, typed: string): Button => ({ ...button(label, `${typed} ${id}`), typed });
+      const forGoal = isLive(chat.record.goal) ? [choice("Allow for this goal", "/approve goal")] : [];
+      const buttons = [choice("Allow once", "/approve"), ...forGoal, choice("Deny", "/deny")];
       const terms = `Send /approve or /deny. No answer within ${formatDuration(approvalTimeoutMs)} means no.`;
       const text = `Approval needed${risk ? ` (${literal(risk)})` : ""}:\n${fenced(action)}\n${terms}`;
       await chat.update((change) => change.post(text, { buttons }));

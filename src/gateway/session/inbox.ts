@@ -140,9 +140,7 @@ export class Inbox {
   private acknowledge(id: string): void {
     const { chat, runner, isClosing } = this.session;
     const entry = chat.record.inbox.find((waiting) => waiting.id === id);
-    if (!entry || entry.heldUntil || isClosing || !runner.isBusy) return;
-    // Its own files are being fetched, so it is not waiting for anything else.
-    if (entry === chat.record.inbox[0] && entry.attachments?.length && !chat.record.turn) return;
+    if (!entry || entry.heldUntil || isClosing || !runner.isBusy || runner.isAnswering(id)) return;
     chat
       .update((change) =>
         change.post("Got it. Your message is queued until the step in progress ends.", { tone: "info" }),

@@ -59,6 +59,10 @@ export class Runner {
     return this.current?.started === true;
   }
 
+  isAnswering(messageId: string): boolean {
+    return this.isWorking && this.current?.work.answers === messageId;
+  }
+
   enable(enabled: boolean): void {
     this.enabled = enabled;
   }

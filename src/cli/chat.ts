@@ -36,7 +36,7 @@ export async function chatIn(settings: Settings): Promise<number> {
   if (process.stdout.isTTY) {
     const { confined, detail } = local.gateway.services.workspaces.confinement;
     console.log(`Goalpost with ${settings.model.name}, in ${workspace}${confined ? "" : `\n${detail}`}`);
-    console.log("Try /goal followed by what you want done, or /help. Ctrl-C stops the agent, and Ctrl-D leaves.\n");
+    console.log("Try /goal followed by what you want done, or /help.\nCtrl-C stops the agent, and Ctrl-D leaves.\n");
   }
   await local.session();
   await local.gateway.start();

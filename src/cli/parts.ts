@@ -79,5 +79,17 @@ export async function openParts(settings: Settings, mode: Parts["mode"]): Promis
     const closing = gateway.stop().then(() => Promise.all([mcp?.close(), store.close()]));
     await Promise.race([closing.catch((err) => log.error({ err }, "The shutdown was not clean")), sleep(SHUTDOWN_MS)]);
   };
-  return { settings, store, log, mask, model, judge, workspaces, extraTools: mcp?.tools ?? [], mode, close };
+  return {
+    settings,
+    store,
+    log,
+    mask,
+    model,
+    judge,
+    workspaces,
+    extraTools: mcp?.tools ?? [],
+    toolNotices: mcp?.notices,
+    mode,
+    close,
+  };
 }

@@ -95,6 +95,13 @@ test.each([
   expect(seen.written).toBe(expected);
 });
 
+test("prose wraps between words on a terminal, and code stays whole", async () => {
+  const { send, rows } = await open({ isTTY: true, reads: false });
+  const words = (amount) => Array(amount).fill("seventeen").join(" ");
+  await send(`**${words(18)}**\n\n~~~\n${words(10)}\n~~~`);
+  expect(rows()).toEqual([words(8), words(8), words(2), "", words(10), "", ""]);
+});
+
 test("a paste is one message, Tab completes, Ctrl-C interrupts and Ctrl-D ends", async () => {
   const { adapter, input, seen, ended } = await open({ isTTY: true });
   adapter.showStatus(chat, "thinking");

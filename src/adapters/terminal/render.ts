@@ -23,7 +23,14 @@ export function hasColour(output: NodeJS.WriteStream): boolean {
 }
 
 export function renderTerminal(markdown: string, output: NodeJS.WriteStream): string {
-  const { text, spans } = toStyled(harmless(markdown), { canLink: () => false, columns: columnsOf(output) });
+  const { text: flowing, spans } = toStyled(harmless(markdown), { canLink: () => false, columns: columnsOf(output) });
+  const isCode = (at: number): boolean =>
+    spans.some(({ style, start, end }) => (style === "pre" || style === "code") && start <= at && at < end);
+  // A line break takes the place of a space, so the spans stay where they are. Code stays whole, to be copied.
+  const overlong = new RegExp(`(?=.{${columnsOf(output)}})(.{1,${Math.max(1, columnsOf(output) - 1)}}) |.+`, "g");
+  const wrap = (all: string, row: string | undefined, at: number): string =>
+    row === undefined || isCode(at + row.length) ? all : `${row}\n`;
+  const text = output.isTTY ? flowing.replace(overlong, wrap) : flowing;
   const codes = (hasColour(output) ? spans : [])
     .flatMap(({ style, start, end }) => [
       { at: start, code: CODES[style][0] },

@@ -4,7 +4,8 @@ import { type ChatLog, goalsOf, RESUME, type Sent, unanswered } from "./count.ts
 import { MARKS_FILE } from "./model.ts";
 import type { Random } from "./random.ts";
 
-const MOST_OPEN_QUESTIONS = 2;
+/** Questions go before goals, so without a limit a slow machine would run nothing else. */
+const QUESTIONS_PER_GOAL = 3;
 const PERCENT_ASKING = 4;
 /** A turn makes two marks, so the gate fails at least once. */
 const MARKS_PER_GOAL = 3;
@@ -17,6 +18,7 @@ export class User {
   private readonly nextNumber: () => number;
   private readonly sent: Sent[] = [];
   private isTyping = false;
+  private questionsLeft = 0;
 
   constructor(chat: FakeChat, discord: FakeDiscord, random: Random, nextNumber: () => number) {
     this.chat = chat;
@@ -36,6 +38,7 @@ export class User {
   }
 
   ask(): void {
+    this.questionsLeft--;
     void this.send(`ask-${this.nextNumber()}`);
   }
 
@@ -49,11 +52,11 @@ export class User {
     if (state === "told") void this.send(RESUME);
     else if (!startsMore) return;
     else if (state === "achieved" && open.length === 0) this.setGoal();
-    else if (state === "running" && open.length < MOST_OPEN_QUESTIONS && this.random.percent(PERCENT_ASKING))
-      this.ask();
+    else if (state === "running" && this.questionsLeft > 0 && this.random.percent(PERCENT_ASKING)) this.ask();
   }
 
   private setGoal(): void {
+    this.questionsLeft = QUESTIONS_PER_GOAL;
     const job = `job-${this.nextNumber()}`;
     void this.send(`/goal ${job} needs marks\ngate: test $(grep -c ${job}-mark ${MARKS_FILE}) -ge ${MARKS_PER_GOAL}`);
   }

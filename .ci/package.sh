@@ -17,6 +17,10 @@ SHELL
 chmod +x "$work/shell"
 export npm_config_script_shell="$work/shell" npm_config_prefer_offline=true npm_config_audit=false npm_config_fund=false
 
+run_goal() {
+  "$checkout/node_modules/.bin/tsx" "$checkout/test/cli/installed.ts" "$work/$1"
+}
+
 tarball=$work/$(npm pack --silent --pack-destination "$work" | tail -n 1)
 git init -q --bare --initial-branch=main "$work/goalpost.git"
 git push -q "$work/goalpost.git" HEAD:refs/heads/main
@@ -24,16 +28,15 @@ cd "$work"
 
 echo "From npm pack, installed globally"
 npm install --global --prefix "$work/packed" --allow-scripts=sqlite3 "$tarball"
-"$checkout/node_modules/.bin/tsx" "$checkout/test/cli/installed.ts" "$work/packed/bin/goalpost"
+run_goal "packed/bin/goalpost"
 
 echo "From a git URL, installed into a project"
 mkdir project
 echo '{"private": true}' >project/package.json
 (cd project && npm install "git+file://$work/goalpost.git")
-"$checkout/node_modules/.bin/tsx" "$checkout/test/cli/installed.ts" "$work/project/node_modules/.bin/goalpost"
+run_goal "project/node_modules/.bin/goalpost"
 
 echo "Without the binding, as after an install with scripts off"
 rm project/node_modules/sqlite3/build/Release/node_sqlite3.node
-said=$(GOALPOST_MODEL=none OPENAI_BASE_URL=http://127.0.0.1:1 GOALPOST_DATA_DIR="$work/data" \
-  project/node_modules/.bin/goalpost run -m nothing 2>&1) || true
-grep "npm rebuild sqlite3" <<<"$said" || { echo "The error does not name the fix: $said" >&2 && exit 1; }
+said=$(run_goal project/node_modules/.bin/goalpost 2>&1) || true
+grep -m 1 "npm rebuild sqlite3" <<<"$said" || { echo "The error does not name the fix: $said" >&2 && exit 1; }

@@ -1,8 +1,9 @@
 import type { Message } from "./model/model.ts";
 import { estimateTokens } from "./model/tokens.ts";
 import { cutToTokens, imageBytesOf, tokensOf } from "./sizes.ts";
+import { lastStepOf, promptOf } from "./steps.ts";
 import { summarise, summaryMessage } from "./summary.ts";
-import type { ToolContext, Turn } from "./types.ts";
+import type { Turn } from "./types.ts";
 
 /** As base64. Providers limit a request's bytes too, and every step sends them all. */
 const MAX_IMAGE_BYTES = 5_000_000;
@@ -28,21 +29,19 @@ export function isWorthCompacting(messages: readonly Message[], room: number): b
 }
 
 /** Replaces the older messages with a summary. The stored history changes in one write, after all else has worked. */
-export async function compact<Context extends ToolContext>(
-  turn: Turn<Context>,
-  room: number,
-  hasOverflowed: boolean,
-): Promise<void> {
+export async function compact(turn: Turn, room: number, hasOverflowed: boolean): Promise<void> {
   const { messages } = turn.history;
   const promptIndex = messages.findLastIndex((message) => message.role === "user");
   const text = hasOverflowed ? cutToTokens(turn.prompt, room * LONGEST_PROMPT_AFTER_OVERFLOW) : turn.prompt;
-  const prompt: Message = { role: "user", text, turn: turn.id };
   const reminder = cutToTokens(await turn.reminder(), hasOverflowed ? room - estimateTokens(text) : room);
   const spare = Math.max(room - estimateTokens(text + reminder), room * LEAST_SPARE);
 
   const recent = recentPart(messages, promptIndex, spare);
   const cut = messages.length - recent.length;
   const older = messages.slice(0, cut);
+  const replies = older.slice(promptIndex).filter((message) => message.role === "assistant");
+  const summarisedSteps = (promptOf(turn)?.summarisedSteps ?? 0) + replies.length || undefined;
+  const prompt: Message = { role: "user", text, turn: turn.id, summarisedSteps };
   const kept = cut > promptIndex ? [prompt, ...recent] : recent.with(promptIndex - cut, prompt);
   if (older.every((_message, index) => index === promptIndex)) return turn.history.replace(kept);
 
@@ -64,8 +63,7 @@ function recentPart(messages: readonly Message[], promptIndex: number, spare: nu
     if (one[0]?.role !== "tool") cut = index;
   }
   if (cut < messages.length || promptIndex === cut - 1) return messages.slice(cut);
-  const lastStep = messages.slice(messages.findLastIndex((message) => message.role !== "tool"));
-  return shrinkStep(lastStep, spare * LAST_STEP_SHARE);
+  return shrinkStep(lastStepOf(messages), spare * LAST_STEP_SHARE);
 }
 
 /** The model has not yet seen the last results, so they are cut to fit if at all possible, rather than summarised. */

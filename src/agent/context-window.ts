@@ -3,7 +3,7 @@ import { type AssistantMessage, ModelError } from "./model/model.ts";
 import { estimateTokens } from "./model/tokens.ts";
 import { cutToTokens, tokensOf } from "./sizes.ts";
 import { SYSTEM_PROMPT } from "./system-prompt.ts";
-import type { History, ToolContext, Turn } from "./types.ts";
+import type { History, Turn } from "./types.ts";
 
 const COMPACT_AT_SHARE = 0.75;
 const RESULT_SHARE = 0.15;
@@ -17,9 +17,7 @@ const MAX_CALIBRATION = 3;
 const calibrations = new WeakMap<History, number>();
 
 /** Asks for the next reply, compacting first when the window is nearly full and again if the provider says it is. */
-export async function completeWithinWindow<Context extends ToolContext>(
-  turn: Turn<Context>,
-): Promise<AssistantMessage> {
+export async function completeWithinWindow(turn: Turn): Promise<AssistantMessage> {
   const { history, window, tools } = turn;
   const { signal } = turn.context;
   const fixed = estimateTokens(SYSTEM_PROMPT + JSON.stringify(tools));
@@ -58,7 +56,7 @@ export async function completeWithinWindow<Context extends ToolContext>(
 }
 
 /** A tool's output, short enough that several fit in the window. */
-export async function fitResult<Context extends ToolContext>(turn: Turn<Context>, text: string): Promise<string> {
+export async function fitResult(turn: Turn, text: string): Promise<string> {
   // The tool has run, so its result must be stored even if the whole output cannot be saved.
   const capped = await turn.context.workspace.capOutput(text).catch(() => text);
   return cutToTokens(capped, (turn.window.size / (calibrations.get(turn.history) ?? 1)) * RESULT_SHARE);

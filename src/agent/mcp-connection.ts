@@ -14,16 +14,14 @@ const STDERR_CHARACTERS = 500;
 
 /** One server, shared by all chats and connected again when a call finds it gone. */
 export class McpConnection {
-  private readonly server: McpServerConfig;
-  private readonly environment: Record<string, string>;
   private current: { client: Client; ready: Promise<void> } | undefined;
   private isClosed = false;
   private stderr = "";
 
-  constructor(server: McpServerConfig, environment: Record<string, string>) {
-    this.server = server;
-    this.environment = environment;
-  }
+  constructor(
+    private readonly server: McpServerConfig,
+    private readonly environment: Record<string, string>,
+  ) {}
 
   async listTools(): Promise<RemoteTool[]> {
     const signal = AbortSignal.timeout(CONNECT_TIMEOUT_MS);

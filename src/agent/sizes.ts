@@ -1,5 +1,5 @@
 import { head, tail } from "../util/text.ts";
-import type { Message } from "./model/model.ts";
+import { imagesIn, type Message } from "./model/model.ts";
 import { estimateMessage, estimateTokens } from "./model/tokens.ts";
 
 /** How the workspace names the file that holds a long output. The name differs on every run. */
@@ -20,8 +20,7 @@ export function tokensOf(messages: readonly Message[]): number {
 }
 
 export function imageBytesOf(messages: readonly Message[]): number {
-  const images = messages.flatMap((message) => (message.role === "tool" && message.images) || []);
-  return images.reduce((total, image) => total + image.base64.length, 0);
+  return imagesIn(messages).reduce((total, image) => total + image.base64.length, 0);
 }
 
 /** `text` itself if it fits in about `tokens`; else its start and end around a note. */

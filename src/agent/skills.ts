@@ -1,7 +1,8 @@
 import { readdir, realpath } from "node:fs/promises";
-import { join, sep } from "node:path";
+import { join } from "node:path";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { decodeText, oneLine } from "../util/text.ts";
+import { isInside } from "../workspace/paths.ts";
 import { readStart } from "./files.ts";
 
 export interface Skill {
@@ -82,7 +83,7 @@ async function readInside(
 ): Promise<{ path: string; text: string } | undefined> {
   try {
     const path = await realpath(file);
-    return path.startsWith(join(await realpath(root), sep)) ? { path, text: await readText(path, limit) } : undefined;
+    return isInside(path, await realpath(root)) ? { path, text: await readText(path, limit) } : undefined;
   } catch {
     // Missing, unreadable or not a regular file: there is nothing to offer.
     return undefined;

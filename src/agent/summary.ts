@@ -1,7 +1,7 @@
 import { oneLine } from "../util/text.ts";
 import { type Message, ModelError } from "./model/model.ts";
 import { cutToTokens } from "./sizes.ts";
-import type { ToolContext, Turn } from "./types.ts";
+import type { Turn } from "./types.ts";
 
 const ATTEMPTS = 2;
 const ENTRY_TOKENS = 500;
@@ -22,8 +22,8 @@ export function summaryMessage(summary: string, reminder: string, coversThisTurn
 }
 
 /** The model's summary of `messages`, or a mechanical digest when it gives none. */
-export async function summarise<Context extends ToolContext>(
-  turn: Turn<Context>,
+export async function summarise(
+  turn: Turn,
   messages: readonly Message[],
   tokens: { input: number; output: number },
 ): Promise<string> {

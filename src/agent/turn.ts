@@ -1,20 +1,12 @@
 import { messageOf } from "../util/errors.ts";
 import { LoopWatch, parseArguments, recordOf, summaryOf } from "./call-log.ts";
 import { completeWithinWindow, fitResult } from "./context-window.ts";
-import type { AssistantMessage, Message, ToolCall } from "./model/model.ts";
-import type { History, ToolContext, ToolResult, Turn, TurnResult } from "./types.ts";
+import type { ToolCall } from "./model/model.ts";
+import { addPrompt, failure, NEVER_STARTED, promptOf, type Step, settleOpenCalls, stepsOf } from "./steps.ts";
+import type { ToolContext, ToolResult, Turn, TurnResult } from "./types.ts";
 
 const MAX_STEPS = 60;
 const MAX_CALLS_PER_REPLY = 32;
-
-const INTERRUPTED = "Interrupted by a stop or a restart. Its outcome is unknown: check before you repeat it.";
-const NEVER_STARTED = "Not run: the turn ended before this call started.";
-
-/** One model reply, and the results that its calls have so far. */
-interface Step {
-  reply: AssistantMessage;
-  results: ToolResult[];
-}
 
 /** Everything is read from the history, so carrying on after a restart is the same code as starting. */
 export async function runTurn<Context extends ToolContext>(turn: Turn<Context>): Promise<TurnResult> {
@@ -22,7 +14,8 @@ export async function runTurn<Context extends ToolContext>(turn: Turn<Context>):
   context.signal.throwIfAborted();
   await settleOpenCalls(history);
 
-  const steps = stepsOf(history.messages, turn.id);
+  const steps = stepsOf(turn);
+  const maxSteps = MAX_STEPS - (promptOf(turn)?.summarisedSteps ?? 0);
   const loops = new LoopWatch();
   for (const { reply, results } of steps) {
     reply.calls.forEach((call, index) => {
@@ -34,42 +27,18 @@ export async function runTurn<Context extends ToolContext>(turn: Turn<Context>):
 
   for (;;) {
     context.signal.throwIfAborted();
-    const ending = await endingOf(turn, steps, loops);
+    const ending = await endingOf(turn, steps, maxSteps, loops);
     const said = steps.findLast(({ reply }) => reply.text.trim() !== "");
     if (ending) return { ending, reply: said?.reply.text ?? "" };
-    if (history.messages.findLast((message) => message.role === "user")?.turn !== turn.id) {
-      await history.append({ role: "user", text: turn.prompt, turn: turn.id });
-    }
+    if (!promptOf(turn)) await addPrompt(turn);
     steps.push(await takeStep(turn, loops));
   }
 }
 
-/** Providers refuse a call without a result, and running it again could repeat its effect. */
-async function settleOpenCalls(history: History): Promise<void> {
-  const index = history.messages.findLastIndex((message) => message.role !== "tool");
-  const [reply, ...results] = history.messages.slice(index);
-  if (reply?.role !== "assistant") return;
-  let mayHaveStarted = !results.some((result) => result.role === "tool" && result.endsTurn);
-  for (const call of reply.calls.slice(results.length)) {
-    await history.append({ role: "tool", callId: call.id, ...failure(mayHaveStarted ? INTERRUPTED : NEVER_STARTED) });
-    mayHaveStarted = false;
-  }
-}
-
-function stepsOf(messages: readonly Message[], turnId: string): Step[] {
-  const steps: Step[] = [];
-  let isOwn = false;
-  for (const message of messages) {
-    if (message.role === "user") isOwn = message.turn === turnId;
-    else if (isOwn && message.role === "assistant") steps.push({ reply: message, results: [] });
-    else if (isOwn && message.role === "tool") steps.at(-1)?.results.push(message);
-  }
-  return steps;
-}
-
-async function endingOf<Context extends ToolContext>(
-  turn: Turn<Context>,
+async function endingOf(
+  turn: Turn,
   steps: readonly Step[],
+  maxSteps: number,
   loops: LoopWatch,
 ): Promise<TurnResult["ending"] | undefined> {
   const last = steps.at(-1);
@@ -77,11 +46,11 @@ async function endingOf<Context extends ToolContext>(
   if (last.reply.calls.length === 0 || turn.wordsOnly) return "finished";
   if (last.results.some((result) => result.endsTurn)) return "ended_by_tool";
   if (loops.isLooping) return "looping";
-  if (steps.length >= MAX_STEPS) return "step_limit";
+  if (steps.length >= maxSteps) return "step_limit";
   return (await turn.mayContinue()) ? undefined : "yielded";
 }
 
-async function takeStep<Context extends ToolContext>(turn: Turn<Context>, loops: LoopWatch): Promise<Step> {
+async function takeStep(turn: Turn, loops: LoopWatch): Promise<Step> {
   const step: Step = { reply: await completeWithinWindow(turn), results: [] };
   await turn.history.append(step.reply);
 
@@ -106,7 +75,7 @@ function reasonNotToRun({ reply, results }: Step, wordsOnly: boolean, loops: Loo
   return undefined;
 }
 
-async function runCall<Context extends ToolContext>(turn: Turn<Context>, call: ToolCall): Promise<ToolResult> {
+async function runCall(turn: Turn, call: ToolCall): Promise<ToolResult> {
   const tool = turn.tools.find(({ name }) => name === call.name);
   if (!tool) return failure(`Not run: there is no tool called ${call.name}. Use one from your tool list.`);
   const input = parseArguments(call);
@@ -118,8 +87,4 @@ async function runCall<Context extends ToolContext>(turn: Turn<Context>, call: T
     turn.context.signal.throwIfAborted();
     return failure(messageOf(error));
   }
-}
-
-function failure(text: string): ToolResult {
-  return { text, failed: true };
 }

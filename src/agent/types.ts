@@ -43,7 +43,7 @@ export interface CallRecord {
   fingerprint: string;
 }
 
-export interface Turn<Context extends ToolContext> {
+export interface Turn<Context extends ToolContext = ToolContext> {
   /** Running a turn again with the same id carries on from where its history ends. */
   id: string;
   prompt: string;

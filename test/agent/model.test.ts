@@ -349,3 +349,37 @@ test.each([
   expect((await fetch(`${fake.url}/chat/completions`, { method: "POST", body })).status).toBe(400);
   expect(fake.violations.splice(0)).toEqual([expect.stringContaining(rule)]);
 });
+
+test("a server error that asks to include the request ID does not turn reasoning off", async () => {
+  const { fake, ask } = await setUp("responses");
+  fake.script("agent", failing(500, "An error occurred. Please include the request ID req_1 in your message."));
+  await ask();
+  expect(fake.requests[1].body.include).toEqual(["reasoning.encrypted_content"]);
+});
+
+test.each([
+  failing(400, "Unexpected role 'user' after role 'tool'"),
+  { streamError: { message: "Jinja Exception: conversation roles must alternate", code: "server_error" } },
+])("roles alternate for a chat template that answers %o", async (refusal) => {
+  const { fake, step, ask, messages } = await setUp("chat");
+  fake.script("agent", call("shell"), refusal);
+  await step({ images: [image("AAAA")] });
+  messages.push({ role: "user", text: "Something else" });
+  await ask();
+  const roles = fake.requests[2].body.messages.map(({ role }) => role);
+  expect(roles.join(" ")).toBe("system user assistant tool assistant user assistant user");
+});
+
+test("a reply that never ends is cut off and counted", async () => {
+  const server = createServer((_request, response) => {
+    const event = `data: ${JSON.stringify({ choices: [{ delta: { content: "again ".repeat(10_000) } }] })}\n\n`;
+    response.writeHead(200, { "content-type": "text/event-stream" }).write(event);
+    response.on("drain", () => response.write(event));
+    response.write(event);
+  });
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  onTestFinished(() => void server.close());
+  const { ask, usages } = await setUp("chat", {}, { baseUrl: `http://127.0.0.1:${server.address().port}/v1` });
+  expect((await ask()).truncated).toBe(true);
+  expect(usages).toEqual([expect.objectContaining({ output: 255_000, estimated: true })]);
+});

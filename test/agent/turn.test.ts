@@ -89,6 +89,31 @@ test("a turn yields after the batch, and its steps count across runs", async () 
   expect(agent.fake.requests).toHaveLength(60);
 });
 
+test("steps that a summary has replaced still count after a restart", async () => {
+  const agent = await startAgent();
+  agent.window.size = 16_000;
+  agent.fake.always("agent", () => write(`file-${agent.fake.requests.length}`, "word ".repeat(400)));
+  await agent.run({ mayContinue: async () => agent.fake.seen("summary").length < 2 });
+  expect(agent.fake.seen("agent").length).toBeLessThan(60);
+  expect((await agent.run()).ending).toBe("step_limit");
+  expect(agent.fake.seen("agent")).toHaveLength(60);
+});
+
+test.each([0, 1])("a request that was stopped after %i steps reads as stopped in the next turn", async (steps) => {
+  const agent = await startAgent();
+  agent.fake.script("agent", ...Array(steps).fill(write("a")), { hang: true });
+  const stop = new AbortController();
+  const running = agent.run({ context: { ...agent.context, signal: stop.signal } });
+  await until(() => agent.fake.requests.length > steps);
+  stop.abort(new Error("Stopped."));
+  await expect(running).rejects.toThrow("Stopped.");
+  await agent.run({ id: "second", prompt: "What time is it?" });
+  await agent.run({ id: "third", prompt: "Thanks." });
+  const { text } = agent.fake.requests.at(-1);
+  expect(text).toMatch(/Do the work.*I was stopped.*What time is it/s);
+  expect(text.match(/I was stopped/g)).toHaveLength(1);
+});
+
 test("one reply runs a bounded number of calls", async () => {
   const agent = await startAgent();
   agent.fake.script("agent", batch(...Array.from({ length: 40 }, (_, index) => write(`file-${index}`))));
@@ -116,7 +141,7 @@ test("a failed store, meter or provider ends the turn before any tool runs", asy
 });
 
 describe("loops", () => {
-  test.each(["echo took $$ms", "seq 9000"])(
+  test.each(["echo took $$ms", "seq 9000", "yes | head -c 11000000"])(
     "%s is warned at the third time and ended at the sixth",
     async (command) => {
       const agent = await startAgent();

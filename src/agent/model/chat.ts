@@ -6,7 +6,7 @@ import type { AssistantMessage, ModelRequest, ToolCall } from "./model.ts";
 import type { Quirk } from "./quirks.ts";
 import { dataUrl, type Reply, type Wire } from "./wire.ts";
 
-/** Gemini accepts this in place of a signature on calls that another model wrote. */
+/** For calls that another model wrote. See https://ai.google.dev/gemini-api/docs/thought-signatures. */
 const NO_SIGNATURE = { google: { thought_signature: "skip_thought_signature_validator" } };
 
 const text = z.string().nullish();
@@ -105,9 +105,17 @@ export const chat: Wire = {
 
 function writeMessages(request: ModelRequest, quirks: ReadonlySet<Quirk>): OpenAI.ChatCompletionMessageParam[] {
   const written: OpenAI.ChatCompletionMessageParam[] = [{ role: "system", content: request.system }];
+  const addUser = (content: OpenAI.ChatCompletionUserMessageParam["content"]): void => {
+    const previous = written.at(-1)?.role;
+    // The chat templates of Mistral and Gemma take a user's message only after the assistant's.
+    if (quirks.has("needsAlternation") && (previous === "user" || previous === "tool")) {
+      written.push({ role: "assistant", content: "Noted." });
+    }
+    written.push({ role: "user", content });
+  };
   let images: OpenAI.ChatCompletionContentPart[] = [];
   for (const [index, message] of request.messages.entries()) {
-    if (message.role === "user") written.push({ role: "user", content: message.text });
+    if (message.role === "user") addUser(message.text);
     else if (message.role === "assistant") written.push(writeAssistant(message, quirks));
     else {
       written.push({ role: "tool", tool_call_id: message.callId, content: message.text });
@@ -115,10 +123,7 @@ function writeMessages(request: ModelRequest, quirks: ReadonlySet<Quirk>): OpenA
     }
     // A tool message holds only text, and nothing may come between the results of one batch.
     if (images.length > 0 && request.messages[index + 1]?.role !== "tool") {
-      written.push({
-        role: "user",
-        content: [{ type: "text", text: "Images from the tool results above:" }, ...images],
-      });
+      addUser([{ type: "text", text: "Images from the tool results above:" }, ...images]);
       images = [];
     }
   }

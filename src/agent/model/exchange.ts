@@ -11,6 +11,8 @@ import type { Reply } from "./wire.ts";
 
 /** Mistral accepts call ids of this length only. */
 const NEW_ID_LENGTH = 9;
+/** Above any hosted model's output limit. A local model that repeats itself may have none. */
+const MAX_REPLY_CHARACTERS = 1_000_000;
 
 export type Outcome = { usage?: Usage } & ({ message: AssistantMessage; opaque: unknown } | { error: unknown });
 
@@ -41,6 +43,10 @@ export async function exchange(
       began = true;
       watchdog.feed();
       read(event);
+      if (written.length + reply.unseen.length > MAX_REPLY_CHARACTERS) {
+        reply.ending = "truncated";
+        break;
+      }
     }
   } catch (caught) {
     error = caught;

@@ -29,6 +29,8 @@ export const messageSchema = z.discriminatedUnion("role", [
     text: z.string(),
     /** The turn that this message opened, so that a restart never adds it twice. */
     turn: z.string().optional(),
+    /** How many of that turn's steps a summary has replaced. */
+    summarisedSteps: z.number().optional(),
   }),
   assistantSchema,
   z.object({
@@ -42,6 +44,10 @@ export const messageSchema = z.discriminatedUnion("role", [
   }),
 ]);
 export type Message = z.infer<typeof messageSchema>;
+
+export function imagesIn(messages: readonly Message[]): Image[] {
+  return messages.flatMap((message) => (message.role === "tool" && message.images) || []);
+}
 
 export interface ToolDefinition {
   name: string;
@@ -95,11 +101,11 @@ export type ModelProblem =
   | { kind: "overflow"; window?: number };
 
 export class ModelError extends Error {
-  readonly problem: ModelProblem;
-
-  constructor(message: string, problem: ModelProblem) {
+  constructor(
+    message: string,
+    readonly problem: ModelProblem,
+  ) {
     super(message);
-    this.problem = problem;
   }
 }
 

@@ -5,7 +5,14 @@ import { Client } from "./client.ts";
 import { exchange } from "./exchange.ts";
 import { explain } from "./failure.ts";
 import { sendable } from "./history.ts";
-import type { AssistantMessage, Image, Model, ModelRequest, ModelSettings } from "./model.ts";
+import {
+  type AssistantMessage,
+  type Image,
+  imagesIn,
+  type Model,
+  type ModelRequest,
+  type ModelSettings,
+} from "./model.ts";
 import { nextQuirk, type Quirk } from "./quirks.ts";
 
 const ATTEMPTS = 4;
@@ -17,18 +24,17 @@ const REFUSED_IMAGES_KEPT = 1000;
 export class Provider implements Model {
   readonly name: string;
   knowsCost: boolean;
-  private readonly settings: ModelSettings;
-  private readonly log: Log;
   private readonly client: Client;
   private readonly source: string;
   private readonly quirks = new Set<Quirk>();
   private refusedImages = new Set<string>();
 
-  constructor(settings: ModelSettings, log: Log) {
+  constructor(
+    private readonly settings: ModelSettings,
+    private readonly log: Log,
+  ) {
     this.name = settings.name;
     this.knowsCost = settings.prices !== undefined || new URL(settings.baseUrl).hostname === "openrouter.ai";
-    this.settings = settings;
-    this.log = log;
     this.client = new Client(settings);
     this.source = fingerprint(`${settings.baseUrl} ${settings.name} ${settings.api}`);
   }
@@ -89,8 +95,7 @@ export class Provider implements Model {
   private remember(quirks: Set<Quirk>, { messages }: ModelRequest): void {
     // Images are remembered one by one: a single damaged file must not blind the model in every chat.
     if (quirks.delete("noImages")) {
-      const images = messages.flatMap((message) => (message.role === "tool" && message.images) || []);
-      const refused = [...this.refusedImages, ...images.map(({ base64 }) => fingerprint(base64))];
+      const refused = [...this.refusedImages, ...imagesIn(messages).map(({ base64 }) => fingerprint(base64))];
       this.refusedImages = new Set(refused.slice(-REFUSED_IMAGES_KEPT));
     }
     for (const quirk of quirks) this.quirks.add(quirk);

@@ -9,11 +9,8 @@ export class ThinkingFilter {
   private pending = "";
   /** The block that is open now. */
   private hidden: string | undefined;
-  private readonly onText: ((text: string) => void) | undefined;
 
-  constructor(onText?: (text: string) => void) {
-    this.onText = onText;
-  }
+  constructor(private readonly onText?: (text: string) => void) {}
 
   push(piece: string): void {
     let rest = this.pending + piece;

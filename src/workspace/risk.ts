@@ -38,10 +38,11 @@ interface Place {
 /** Why a command needs approval, if it does. A guard against accidents: it reads the text, not the scripts it runs. */
 export function riskOf(
   command: string,
-  { folder, scratchpad }: { folder: string; scratchpad: string },
+  { folder, scratchpad, temporaryFolders = [] }: { folder: string; scratchpad: string; temporaryFolders?: string[] },
 ): string | undefined {
-  const variables = new Map(Object.entries({ PWD: folder, HOME: homedir(), GOALPOST_SCRATCHPAD: scratchpad }));
-  return riskOfText(command, { allowed: [folder, scratchpad], variables, depth: 0 });
+  const TMPDIR = temporaryFolders[0] ?? UNKNOWN;
+  const variables = new Map(Object.entries({ PWD: folder, HOME: homedir(), GOALPOST_SCRATCHPAD: scratchpad, TMPDIR }));
+  return riskOfText(command, { allowed: [folder, scratchpad, ...temporaryFolders], variables, depth: 0 });
 }
 
 function riskOfText(text: string, place: Place): string | undefined {

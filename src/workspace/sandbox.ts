@@ -1,10 +1,10 @@
 import { execFile } from "node:child_process";
 import { rmSync, writeFileSync } from "node:fs";
-import { join, relative } from "node:path";
+import { delimiter, join, relative } from "node:path";
 import { Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import { type Rule, ruleAt, rulesFor } from "./access.ts";
-import { ensureRealFolder, findProgram, foldersBetween, inspect, realPath } from "./paths.ts";
+import { ensureRealFolder, findProgram, foldersBetween, inspect, isInside, realPath } from "./paths.ts";
 import type { SandboxSettings } from "./types.ts";
 
 const PROBE_TIMEOUT_MS = 5_000;
@@ -105,8 +105,23 @@ export function confine(
   const caches = Object.entries(CACHES).map(([name, path]) => [name, join(cache, path)]);
   return {
     prefix: [...prefix, ...links, ...sealed, "--chdir", folder, "--"],
-    variables: { ...Object.fromEntries(caches), TMPDIR: "/tmp" },
+    variables: { ...Object.fromEntries(caches), TMPDIR: "/tmp", ...visibleSearchPath() },
   };
+}
+
+/** The temporary folders in which a confined command can reach only the chat's own files. */
+export function privateFolders({ writablePaths }: SandboxSettings): string[] {
+  const isShared = writablePaths.some((path) =>
+    TEMPORARY_FOLDERS.some((each) => isInside(realPath(path), realPath(each))),
+  );
+  return isShared ? [] : TEMPORARY_FOLDERS;
+}
+
+/** Version managers such as fnm put links on the PATH that lie in folders which the sandbox replaces. */
+function visibleSearchPath(): { PATH?: string } {
+  const replaced = [...SOCKET_FOLDERS, ...TEMPORARY_FOLDERS];
+  const visible = (entry: string): string => (replaced.some((each) => isInside(entry, each)) ? realPath(entry) : entry);
+  return process.env.PATH ? { PATH: process.env.PATH.split(delimiter).map(visible).join(delimiter) } : {};
 }
 
 /** Puts outer mounts before inner ones, and drops those with nothing to show or to hide. */

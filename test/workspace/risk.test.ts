@@ -77,6 +77,15 @@ test.each(Object.entries(RISKY).flatMap(([reason, commands]) => commands.map((co
 
 test.each(SAFE)("%j is not risky", (command) => expect(riskOf(command, workspace)).toBeUndefined());
 
+test("deleting in a temporary folder is risky only where others share it", () => {
+  const confined = { ...workspace, temporaryFolders: ["/tmp"] };
+  for (const command of ["rm -rf /tmp/build", "cd /tmp && rm a", 'rm "$TMPDIR/a"']) {
+    expect(riskOf(command, confined)).toBeUndefined();
+    expect(riskOf(command, workspace)).toContain("deletes");
+  }
+  expect(riskOf("rm /tmp/../etc/a", confined)).toContain("deletes");
+});
+
 test("broken syntax after a risky command does not hide it", () => {
   const piece = fc.constantFrom(..."'\"`()<>|&;\\\n\r #$a", "$(", "<<", "eval ", "(".repeat(9999));
   const property = fc.property(fc.array(piece, { maxLength: 30 }), (pieces) => {

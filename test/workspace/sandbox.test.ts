@@ -1,11 +1,11 @@
 import { once } from "node:events";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { membersOf } from "../../src/workspace/process-identity.ts";
-import { probeSandbox } from "../../src/workspace/sandbox.ts";
+import { privateFolders, probeSandbox } from "../../src/workspace/sandbox.ts";
 import { until } from "../support/until.ts";
 import { setUp, startOtherProcess, temporaryFolder, UNCONFINED, write } from "./setup.ts";
 
@@ -17,6 +17,11 @@ test("without bubblewrap, auto says so and bubblewrap refuses", async () => {
   const { workspaces } = await setUp({ sandbox: { mode: "auto" } });
   expect(workspaces.confinement).toEqual({ confined: false, detail: expect.stringContaining("unconfined") });
   await expect(setUp({ sandbox })).rejects.toThrow("not installed");
+});
+
+test("temporary folders are not private once a writable path lies in them", () => {
+  expect(privateFolders({ ...UNCONFINED, writablePaths: ["/srv/shared"] })).toContain("/tmp");
+  expect(privateFolders({ ...UNCONFINED, writablePaths: ["/tmp/shared"] })).toEqual([]);
 });
 
 describe.skipIf(!program)("in bubblewrap", () => {
@@ -75,6 +80,16 @@ describe.skipIf(!program)("in bubblewrap", () => {
     });
     const { exitCode, output } = await run(command);
     expect(exitCode, `${name}: ${output}`).toBe(0);
+  });
+
+  test("a program is found through a version manager's temporary link", async () => {
+    const root = temporaryFolder();
+    write(root, { "versions/1/bin/tool": "#!/bin/sh\necho found" });
+    chmodSync(join(root, "versions/1/bin/tool"), 0o755);
+    symlinkSync(join(root, "versions/1"), join(root, "current"));
+    vi.stubEnv("PATH", `${root}/current/bin:${process.env.PATH}`);
+    const { run } = await setUp({ sandbox: { ...sandbox, readablePaths: [join(root, "versions")] } }, root);
+    expect((await run("tool")).output).toBe("found\n");
   });
 
   test.each([true, false])("network: %s", async (network) => {

@@ -2,7 +2,7 @@ import { Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import { looksLikeAmount, parseCost, parseDuration, parseTokens, parseTurns } from "./amounts.ts";
 import { parseGate, repairCommand } from "./gate-syntax.ts";
-import { type Contract, type Limits, MAX_CONTRACT_LENGTH, MAX_GATES, PROSE_FIELDS } from "./terms.ts";
+import { type Contract, type Limits, MAX_CONTRACT_LENGTH, MAX_GATES, PROSE_FIELDS, plainContract } from "./terms.ts";
 
 type Field = Exclude<keyof Contract, "limits"> | keyof Limits;
 
@@ -58,7 +58,7 @@ export function parseContract(text: string): Contract {
       `The goal has ${text.length} characters and the limit is ${MAX_CONTRACT_LENGTH}. Put the details in a file and name it.`,
     );
   }
-  const contract: Contract = { objective: "", gates: [], protect: [], skills: [], limits: {} };
+  const contract = plainContract("");
   const { prose, sections } = splitSections(splitLines(text));
   contract.objective = takeFlags(contract, prose.join("\n").trim());
   for (const section of sections) {

@@ -1,13 +1,5 @@
-import type { Changes, Claim, GateResult, Goal, Wait } from "./goal.ts";
+import type { Changes, Claim, GateResult, Goal, NewGoal, Wait } from "./goal.ts";
 import type { Contract, Gate, Limits, Verdict } from "./terms.ts";
-
-export interface NewGoal {
-  id: string;
-  contract: Contract;
-  attachments: string[];
-  startedBy: string;
-  defaultTurns: number;
-}
 
 /** What a user asks for, directly or through the agent. One that cannot be met throws a `Refusal`. */
 export type Request =

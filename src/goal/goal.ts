@@ -9,6 +9,11 @@ export const gateResultSchema = z.object({
 });
 export type GateResult = z.infer<typeof gateResultSchema>;
 
+/** A command can catch the signal that ends it, and exit 0. */
+export function hasFailed({ exitCode, timedOut }: GateResult): boolean {
+  return exitCode !== 0 || timedOut;
+}
+
 /** What an active goal does next. The gateway runs whatever is stored here, which is all that recovery needs. */
 const stepSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("turn"), cause: z.enum(["start", "resume", "wake", "continue"]), note: z.string() }),
@@ -100,6 +105,15 @@ export const goalSchema = z.object({
 });
 export type Goal = z.infer<typeof goalSchema>;
 export type Status = Goal["status"];
+
+export const newGoalSchema = goalSchema.pick({
+  id: true,
+  contract: true,
+  attachments: true,
+  startedBy: true,
+  defaultTurns: true,
+});
+export type NewGoal = z.infer<typeof newGoalSchema>;
 
 /** The goal will go on without the user. */
 export function isLive(goal: Goal | undefined): boolean {

@@ -1,5 +1,5 @@
 import { head } from "../util/text.ts";
-import { type Goal, turnLimit } from "./goal.ts";
+import { type Goal, isLive, turnLimit } from "./goal.ts";
 import { PROSE_FIELDS } from "./terms.ts";
 import { describeTokens } from "./views/phrases.ts";
 
@@ -36,7 +36,7 @@ Tell the user briefly: the progress so far, the remaining work, and the next ste
 export function goalNote(goal: Goal, wasBlocked: boolean): string {
   const objective = `"${head(goal.contract.objective, 200)}"`;
   if (wasBlocked) return `[The goal ${objective} was blocked, and this is the user's answer. Act on it.]`;
-  if (goal.status === "active" || goal.status === "waiting") {
+  if (isLive(goal)) {
     return `[The goal ${objective} is ${goal.status} and carries on after this turn. Deal with this message only.]`;
   }
   return `[The goal ${objective} is ${goal.status}. Do not work on it unless this message asks you to.]`;

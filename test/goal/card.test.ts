@@ -21,4 +21,7 @@ test("a crowded card fits a phone's screen, and shows the open step and the fail
   expect(card).toContain("Plan: 20 of 40 done\n☑ Step 18");
   expect(card).toContain("☐ Step 20");
   expect(card).toMatch(/check-5.*✗ exit 1\nand 5 more gates/);
+
+  goal.gateResults = [{ command: gates[0], exitCode: 0, timedOut: true, output: "" }];
+  expect(describeCard(goal, undefined, "", 0)).toContain("✗ timed out");
 });

@@ -180,3 +180,35 @@ test.each([...CHAT_APPS, "terminal"] as const)("/start and /help explain the bot
   }
   expect(model.requests).toEqual([]);
 });
+
+test.each(["SIGKILL", "SIGTERM"] as const)(
+  "a card that %s left stale is finished at the next start",
+  async (signal) => {
+    const { user, model, platform, bot, start } = await scene("telegram");
+    const last = held("Finished.");
+    model.script("agent", last.step);
+    await user.says("/goal Work");
+    await cardWith(user, "Status: active", ({ pinned }) => pinned);
+    platform.fault = (method) => (method === "editMessageText" ? { status: 429, retryAfter: 2 } : undefined);
+    last.release();
+    await user.hears("✓ Goal achieved");
+    await bot.stop(signal);
+    platform.fault = undefined;
+    await start();
+    await cardWith(user, "Status: complete", ({ pinned }) => !pinned);
+  },
+);
+
+test("a card is unpinned at the end even if the answer to its pin was lost", async () => {
+  const { user, model, platform, bot, start } = await scene("telegram");
+  const last = held("Finished.");
+  model.script("agent", last.step);
+  platform.fail("pinChatMessage", { status: "hang", afterAccepting: true });
+  await user.says("/goal Work");
+  await cardWith(user, "Status: active", ({ pinned }) => pinned);
+  last.release();
+  await user.hears("✓ Goal achieved");
+  await bot.stop("SIGKILL");
+  await start();
+  await cardWith(user, "Status: complete", ({ pinned }) => !pinned);
+});

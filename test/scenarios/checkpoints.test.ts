@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { verdict } from "../support/fake-model.ts";
+import { storeOf } from "../support/faults.ts";
 import { fileOf, shell, write } from "../support/loop.ts";
 import { scene } from "../support/scene.ts";
 import { until } from "../support/until.ts";
@@ -64,4 +65,63 @@ test("without git, protect: is refused and a goal says that checkpoints are off"
   await user.asks("/goal Work", "Checkpoints are off");
   expect((await user.hears("✓ Goal achieved")).text).toContain("Files changed: unknown");
   for (const command of ["/diff", "/undo"]) await user.asks(command, "Checkpoints are off");
+});
+
+test("an /undo that is run again after a crash does not take itself back", async () => {
+  const { user, model, bot, start } = await scene("telegram", { files: { a: "zero" } });
+  const store = storeOf(bot);
+  model.script("agent", write("a", "one"), "One.");
+  await user.asks("/goal Count", "✓ Goal achieved");
+  await store.fail("NEW.key LIKE 'chat:%' AND NEW.value LIKE '%The files are back%'");
+  await user.says("/undo");
+  await until(() => bot.stderr.includes("result was not stored"));
+  await bot.stop("SIGKILL");
+  await store.mend();
+  await start();
+  expect((await user.hears("The files are")).text).toMatch(/back as they were before turn 1.*modified a/s);
+  expect(fileOf(bot, "a")).toBe("zero");
+  await user.asks("/undo", "before the last /undo");
+  expect(fileOf(bot, "a")).toBe("one");
+});
+
+test("an /undo that was refused means the same when it is sent again", async () => {
+  const { user, model, bot } = await scene("telegram", { files: { a: "zero", ".gitignore": "*.log\n" } });
+  model.script("agent", shell("rm a; mkdir a; touch a/kept.log"), "Done.");
+  await user.asks("/goal Work", "✓ Goal achieved");
+  await user.asks("/undo", "Move it away first");
+  execFileSync("rm", ["-r", "a"], { cwd: bot.workspace });
+  expect(await user.asks("/undo")).toContain("before turn 1");
+  expect(fileOf(bot, "a")).toBe("zero");
+});
+
+test("an interrupted turn is logged once, and /undo reaches one that a crash and a /stop ended", async () => {
+  const { user, model, bot, start, restart } = await scene("telegram", { files: { a: "zero" } });
+  model.script("agent", write("a", "one"), { hang: true }, "One.", write("a", "two"), { hang: true });
+  model.script("judge", verdict("continue", "more"));
+  await user.says("/goal Count");
+  await until(() => model.seen("agent").length === 2);
+  await restart("SIGTERM");
+  await until(() => model.seen("agent").length === 5);
+  await bot.stop("SIGKILL");
+  await user.says("/stop");
+  await start();
+  await user.hears("⏹");
+  const log = await user.asks("/goal log", "Turn 1");
+  expect(log.match(/Turn \d · \w+/g)).toEqual(["Turn 1 · continue", "Turn 2 · stopped"]);
+  await user.asks("/undo", "before turn 2");
+  expect(fileOf(bot, "a")).toBe("one");
+});
+
+test("a new goal prunes the last one's checkpoints, and has /diff and /undo of its own", async () => {
+  const { user, model, bot } = await scene("telegram", { files: { a: "zero\n" } });
+  const oldContent = execFileSync("git", ["hash-object", "a"], { cwd: bot.workspace }).toString().trim();
+  const isKept = () => execFileSync("find", [bot.dataDir, "-name", oldContent.slice(2)]).length > 0;
+  model.script("agent", write("a", "one\n"), "One.", write("a", "two\n"), "Two.");
+  await user.asks("/goal First", "✓ Goal achieved");
+  expect(isKept()).toBe(true);
+  await user.asks("/goal Second", "✓ Goal achieved");
+  expect(isKept()).toBe(false);
+  expect(await user.asks("/diff", "changed")).toContain("-one\n+two");
+  await user.asks("/undo", "before turn 1");
+  expect(fileOf(bot, "a")).toBe("one\n");
 });

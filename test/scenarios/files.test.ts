@@ -52,6 +52,14 @@ describe.each(CHAT_APPS)("on %s", (platform) => {
     expect(model.requests).toHaveLength(3);
   });
 
+  test("a voice note sent with a typed objective is added to it", async () => {
+    const { user, model } = await scene(platform);
+    model.transcript = "and keep the API";
+    await user.asks("/goal Port it --turns 7", "(7-turn budget)", attached("note.ogg", "sound", "voice"));
+    await user.hears("✓ Goal achieved");
+    expect(model.requests[0].last).toContain("Objective: Port it\n\nand keep the API\n</goal>");
+  });
+
   test("a contract file gives the same goal however it was saved", async () => {
     const { user, model } = await scene(platform);
     model.always("agent", { hang: true });

@@ -89,3 +89,14 @@ test("a plan written along with a new goal is kept, and the next goal starts wit
   await user.asks("/goal Another", "✓ Goal achieved");
   expect(existsSync(plan())).toBe(false);
 });
+
+test("blocked in GOAL.json blocks the goal in the third turn in a row, with its reason", async () => {
+  const { user, model } = await scene();
+  const claim = JSON.stringify({ status: "blocked", blocked_reason: "the key is missing" });
+  model.always("judge", verdict("continue", "try again"));
+  model.always("agent", (seen) =>
+    seen.messages.at(-1)?.role === "tool" ? "Stuck." : write(`${scratchpadIn(seen)}/GOAL.json`, claim),
+  );
+  await user.asks("/goal Deploy", "⛔ Goal blocked — the key is missing");
+  expect(model.seen("judge")).toHaveLength(2);
+});

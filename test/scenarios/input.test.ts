@@ -80,3 +80,13 @@ test("an edited message is not run again on Discord", async () => {
   await user.asks("Two", "OK");
   expect(model.requests.map(({ last }) => last.slice(-3))).toEqual(["One", "Two"]);
 });
+
+test("a message that is taken for the end of an oversized paste is visibly refused with it", async () => {
+  const { user, model } = await scene("telegram");
+  await user.says("x".repeat(4096 * 11));
+  expect(await user.asks("Still there?", "over 40000 characters")).toContain("Still there?");
+  await user.asks("x".repeat(4096 * 11), "over 40000 characters");
+  await user.asks("Again", "OK");
+  expect(model.requests).toHaveLength(1);
+  expect(model.requests[0].text).not.toContain("xxx");
+});

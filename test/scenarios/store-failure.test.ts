@@ -65,6 +65,17 @@ test("a draft is not asked for again while the store is down, nor after a /stop"
   expect(model.requests).toHaveLength(1);
 });
 
+test("a draft whose goal cannot be stored is paid for once", async () => {
+  const { user, model, bot, store } = await watchedScene();
+  model.always("draft", JSON.stringify({ outcome: "Green", verify: "It passes" }));
+  await store.fail("NEW.key LIKE 'chat:%' AND NEW.value LIKE '%Goal set%'");
+  await user.says("/goal draft Fix it");
+  await until(() => bot.stderr.includes("result was not stored"));
+  await store.mend();
+  await user.hears("✓ Goal achieved");
+  expect(model.seen("draft")).toHaveLength(1);
+});
+
 test("a question or an approval that cannot be stored fails its call, and runs nothing", async () => {
   const { user, model, bot, store } = await watchedScene();
   await store.fail(`NEW.key LIKE 'chat:%' AND (NEW.value LIKE '%Which one?%' OR NEW.value LIKE '%Approval needed%')`);

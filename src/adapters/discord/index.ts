@@ -85,6 +85,7 @@ export function createDiscordAdapter(settings: DiscordSettings, options: { log: 
     },
     health: () => connection.health,
     prepare: (chat, message) => sender.prepare(chat, message),
+    takesFiles: true,
     cards: sender,
     typing: (chat) => sender.typing(chat),
     download,

@@ -1,9 +1,10 @@
 import type { Button, Outgoing } from "../../adapters/adapter.ts";
+import type { CallRecord } from "../../agent/types.ts";
 import { advance } from "../../goal/advance.ts";
 import type { GoalEvent, Say } from "../../goal/events.ts";
-import { type Goal, isLive, tokenBudget } from "../../goal/goal.ts";
+import { type Goal, isLive, isUnfinished, tokenBudget } from "../../goal/goal.ts";
 import type { Mask } from "../../util/secrets.ts";
-import { oneLine, randomId } from "../../util/text.ts";
+import { oneLine, randomId, tail } from "../../util/text.ts";
 import { controlsFor, offer } from "./buttons.ts";
 import type { ChatEvent, Trace } from "./logs.ts";
 import type { ChatRecord } from "./record.ts";
@@ -11,6 +12,15 @@ import type { ChatRecord } from "./record.ts";
 const KEPT_PAST_GOALS = 10;
 /** Few, so that an answer or a verdict never waits long behind them. */
 const MAX_WAITING_PROGRESS = 3;
+const TRACED_CALLS = 60;
+const TRACED_REPLY_LENGTH = 4000;
+
+interface TurnOutcome {
+  ending: string;
+  reply?: string;
+  calls?: CallRecord[];
+  after?: string;
+}
 
 interface PostOptions {
   tone?: Say["tone"];
@@ -43,6 +53,8 @@ export class Change {
     const { goal, effects } = advance(before, event, this.now);
     this.record.goal = goal;
     if (before?.id !== goal?.id) this.forget(before);
+    // Anyone may edit the files while the goal rests.
+    if (goal?.status !== "active" && this.record.checkpoints) this.record.checkpoints.latest = undefined;
     for (const effect of effects) {
       if (effect.type === "say") this.say(effect, before?.status !== goal?.status && !isLive(goal));
       else this.log("goal/change", { change: effect.change, ...summaryOf(effect.goal) });
@@ -85,8 +97,33 @@ export class Change {
     this.events.push({ sequence: this.record.eventCount++, event: { type, at: this.now, data } });
   }
 
-  trace(trace: Trace): void {
-    this.traces.push({ sequence: this.record.traceCount++, trace });
+  /** A turn has one trace: one that carries on after a restart writes over what its interruption left. */
+  traceTurn({ ending, reply = "", calls = [], after }: TurnOutcome): void {
+    const { turn, goal } = this.record;
+    if (!turn) return;
+    turn.trace ??= this.record.traceCount++;
+    const trace = {
+      kind: turn.kind,
+      // What the user says and has done while the goal rests is evidence too, and can be undone.
+      goalId: turn.goal?.id ?? (isUnfinished(goal) ? goal?.id : undefined),
+      turn: turn.kind === "goal" ? (goal?.spent.turns ?? 0) + 1 : undefined,
+      startedAt: turn.startedAt,
+      timeMs: this.now - turn.startedAt,
+      tokens: turn.tokens,
+      ending,
+      message: turn.message?.text,
+      reply: tail(reply, TRACED_REPLY_LENGTH),
+      calls: calls.slice(-TRACED_CALLS).map(({ fingerprint: _, ...call }) => call),
+      before: turn.snapshot,
+      after,
+    };
+    this.traces.push({ sequence: turn.trace, trace });
+  }
+
+  /** Ends the open turn unfinished. It always leaves a trace, since that is how /undo reaches its changes. */
+  dropTurn(): void {
+    if (this.record.turn?.trace === undefined) this.traceTurn({ ending: "stopped" });
+    this.record.turn = undefined;
   }
 
   private say({ tone, markdown, reply = "", options = [] }: Say, endsRun: boolean): void {

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { incomingSchema, outgoingSchema } from "../../adapters/adapter.ts";
-import { claimSchema, goalSchema, isLive } from "../../goal/goal.ts";
+import { claimSchema, goalSchema, isLive, newGoalSchema } from "../../goal/goal.ts";
 import { type Store, skipDamaged } from "../../store/store.ts";
 
 const PAGE = 50;
@@ -35,16 +35,10 @@ const openTurnSchema = z.object({
   message: z.object({ id: z.string(), sender: z.string(), text: z.string() }).optional(),
   snapshot: z.string().optional(),
   claim: claimSchema.optional(),
+  /** The place of its trace, once an interruption has written one. */
+  trace: z.number().optional(),
 });
 export type OpenTurn = z.infer<typeof openTurnSchema>;
-
-const newGoalSchema = goalSchema.pick({
-  id: true,
-  contract: true,
-  attachments: true,
-  startedBy: true,
-  defaultTurns: true,
-});
 
 /**
  * All of a chat's state that must change together. Keyv has no transactions, so this is one value: a single write
@@ -71,18 +65,18 @@ export const recordSchema = z.object({
     }),
   ),
   inbox: z.array(inboxEntrySchema),
-  /** A split paste was refused as too long, so its remaining pieces are dropped. */
-  refusedPaste: z.object({ sender: z.string(), until: z.number() }).optional(),
   seen: z.array(z.string()),
   outbox: z.array(outboxEntrySchema),
   turn: openTurnSchema.optional(),
   checkpoints: z
     .object({
       baseline: z.string().optional(),
-      /** The folder as the last turn left it, while nothing else can have changed it. */
+      /** The folder as the last turn or gate left it, while nothing else can have changed it. */
       latest: z.string().optional(),
       /** The folder as it was before the last /undo. */
       undone: z.string().optional(),
+      /** What the /undo with this id restores, so that running it again after a crash does not take it back. */
+      undoing: z.object({ id: z.string(), snapshot: z.string(), name: z.string() }).optional(),
       /** Why they are off for this goal. */
       off: z.string().optional(),
     })

@@ -9,13 +9,15 @@ export const approve: Command = {
   description: "Allow the command that is waiting",
   argument: { description: "goal: allow this exact command for the rest of the goal", suggestions: ["goal"] },
   usage: [["/approve [goal]", "allow the waiting command once, or for this goal"]],
-  run({ session: { approvals }, chat, argument }) {
+  run({ session: { approvals }, argument }) {
     const [matched, forGoal, id] = /^(goal|once)?\s*([\da-f]{10})?$/.exec(argument.toLowerCase()) ?? [];
     if (matched === undefined)
       throw new Refusal("Send /approve to allow it once, or /approve goal for the whole goal.");
-    const { action, settle } = approvals.find(id);
-    const lasts = forGoal === "goal" && isLive(chat.record.goal);
+    const { id: answered } = approvals.find(id);
     return (change) => {
+      // The request can run out while this waits for the store.
+      const { action, settle } = approvals.find(answered);
+      const lasts = forGoal === "goal" && isLive(change.record.goal);
       if (lasts) change.record.allowed = approvals.allowance(action);
       change.post(`Allowed ${lasts ? "for this goal" : "once"}: ${code(oneLine(action, 200))}`);
       change.afterSave.push(() => settle(undefined));

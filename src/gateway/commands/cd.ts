@@ -5,7 +5,7 @@ import { Conflict, Refusal } from "../../util/errors.ts";
 import { code } from "../../util/markdown.ts";
 import { isInside, realPath } from "../../workspace/paths.ts";
 import type { Chat } from "../chat/chat.ts";
-import { type Command, refuseWhileWorking } from "./command.ts";
+import { type Command, refuseWhileWorking, unquoted } from "./command.ts";
 
 const LISTED_FOLDERS = 30;
 
@@ -21,7 +21,7 @@ export const cd: Command = {
     if (isUnfinished(chat.record.goal)) {
       throw new Conflict("The unfinished goal belongs to this folder. Drop it with /goal clear first.");
     }
-    const target = await find(chat, argument.replace(/^[`"“'‘](.*)[`"”'’]$/, "$1"));
+    const target = await find(chat, unquoted(argument));
     await chat.services.workspaces.open(chat.id, target);
     const reply = await describe(target);
     return (change) => {

@@ -5,7 +5,7 @@ import type { Goal } from "../../goal/goal.ts";
 import { Conflict, Refusal } from "../../util/errors.ts";
 import type { Change } from "../chat/change.ts";
 import type { Chat } from "../chat/chat.ts";
-import type { InboxEntry } from "../chat/record.ts";
+import type { ChatRecord, InboxEntry } from "../chat/record.ts";
 import type { Session } from "../session/session.ts";
 
 export interface Invocation {
@@ -40,16 +40,20 @@ export function requireGoal({ record }: Chat): Goal {
   return record.goal;
 }
 
+/** The queued messages that were sent before the command. */
+export function messagesBefore({ inbox }: ChatRecord, command: InboxEntry): InboxEntry[] {
+  const position = inbox.findIndex(({ id }) => id === command.id);
+  return inbox.filter(({ isCommand }, index) => !isCommand && index < position);
+}
+
 /** A message that came before the command counts, since its turn is about to start. */
 export function turnRuns({ chat: { record }, entry }: Invocation): boolean {
-  const earlier = record.inbox.slice(
-    0,
-    Math.max(
-      0,
-      record.inbox.findIndex(({ id }) => id === entry.id),
-    ),
-  );
-  return record.turn !== undefined || earlier.some(({ isCommand }) => !isCommand);
+  return record.turn !== undefined || messagesBefore(record, entry).length > 0;
+}
+
+/** A path, without the quotes or backticks that people put around one. */
+export function unquoted(argument: string): string {
+  return argument.replace(/^[`"“'‘](.*)[`"”'’]$/, "$1");
 }
 
 export function refuseWhileWorking(context: Invocation, action: string): void {

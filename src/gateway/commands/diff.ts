@@ -22,7 +22,7 @@ export const diff: Command = {
     const summary = describeChanges(summariseChanges(changes, contract));
     if (changes.length === 0) return `${summary}.`;
     const patch = chat.services.mask(await checkpoints.patch(baseline, now));
-    if (patch.length <= LONGEST_INLINE || !session.adapter.cards)
+    if (patch.length <= LONGEST_INLINE || !session.adapter.takesFiles)
       return `${summary}\n${fenced(patch.trimEnd(), "diff")}`;
     const file = await keepForSending(chat, "changes.diff", patch);
     return (change) => change.post(summary, { file });

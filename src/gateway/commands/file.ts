@@ -1,7 +1,7 @@
 import { Refusal } from "../../util/errors.ts";
 import { literal } from "../../util/markdown.ts";
 import { copyForSending } from "../files/outgoing.ts";
-import type { Command } from "./command.ts";
+import { type Command, unquoted } from "./command.ts";
 
 export const file: Command = {
   name: "file",
@@ -10,7 +10,7 @@ export const file: Command = {
   usage: [["/file <path>", "send a file to the chat"]],
   async run({ chat, argument }) {
     if (!argument) throw new Refusal("Say which file, as in /file README.md");
-    const copy = await copyForSending(chat, argument.replace(/^[`"“'‘](.*)[`"”'’]$/, "$1"));
+    const copy = await copyForSending(chat, unquoted(argument));
     return (change) => change.post(literal(copy.name), { file: copy });
   },
 };

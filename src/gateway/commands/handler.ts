@@ -3,6 +3,7 @@ import { StoreError } from "../../store/store.ts";
 import { Conflict, messageOf, Refusal } from "../../util/errors.ts";
 import { literal } from "../../util/markdown.ts";
 import { nearest } from "../../util/text.ts";
+import type { Change } from "../chat/change.ts";
 import type { Invocation, Outcome } from "./command.ts";
 import { commands } from "./table.ts";
 
@@ -55,13 +56,25 @@ async function run(invocation: Invocation): Promise<Outcome> {
   throw new Refusal(`There is no /${name} command. ${meant ? `Did you mean /${meant}?` : "/help lists them all."}`);
 }
 
-function commit({ chat, entry }: Invocation, result: Outcome, outcome: Handled["outcome"]): Promise<Handled> {
-  return chat.update((change) => {
+/** Only the write is tried again while the store is down, since running the command again could repeat its cost. */
+async function commit(invocation: Invocation, result: Outcome, outcome: Handled["outcome"]): Promise<Handled> {
+  const { chat, entry, signal } = invocation;
+  const edit = (change: Change): Handled => {
     change.answers = entry.id;
     if (typeof result === "string") change.post(result);
     else if (typeof result === "function") result(change);
     else change.apply(result);
     change.record.inbox = change.record.inbox.filter(({ id }) => id !== entry.id);
     return { outcome, replies: change.posted };
-  });
+  };
+  for (;;) {
+    try {
+      return await chat.update(edit);
+    } catch (err) {
+      if (!(err instanceof StoreError)) throw err;
+      chat.services.log.error({ err, chat: chat.id }, "A command's result was not stored");
+      await chat.untilWritable(signal);
+      if (signal.aborted) throw err;
+    }
+  }
 }

@@ -1,9 +1,16 @@
 import { summariseChanges } from "../../goal/changes.ts";
+import type { Contract } from "../../goal/terms.ts";
 import { describeChanges } from "../../goal/views/receipt.ts";
 import { Conflict, Refusal } from "../../util/errors.ts";
 import type { Chat } from "../chat/chat.ts";
+import type { ChatRecord } from "../chat/record.ts";
 import { requireBaseline, UNDOABLE_TURNS } from "../files/checkpoints.ts";
 import { type Command, refuseWhileWorking, requireGoal } from "./command.ts";
+
+interface Target {
+  snapshot: string;
+  name: string;
+}
 
 export const undo: Command = {
   name: "undo",
@@ -11,33 +18,42 @@ export const undo: Command = {
   argument: { description: "The turn's number, from /goal log", suggestions: [] },
   usage: [["/undo [turn]", "put the files back as they were before a turn"]],
   async run(context) {
-    const { chat, session, argument, signal, runsLong } = context;
+    const { chat, session, entry, argument, signal, runsLong } = context;
     const { contract } = requireGoal(chat);
+    const { undone, undoing } = chat.record.checkpoints ?? {};
+    if (undone && undoing?.id === entry.id) return restore(chat, undone, undoing, contract);
     refuseWhileWorking(context, "undo");
     if (session.runner.isWorking)
       throw new Conflict("A gate is still running, so I cannot undo now. Send /stop first.");
     const baseline = requireBaseline(chat);
     runsLong();
-    const { checkpoints } = await chat.workspace();
-    const now = await checkpoints.snapshot(signal);
+    const now = await (await chat.workspace()).checkpoints.snapshot(signal);
     const target = await findTarget(chat, argument, baseline, now);
     if (now === target.snapshot) return `The files are already as they were before ${target.name}.`;
     // Refuses if another chat's goal is working on these files.
     chat.claimFolder();
-    // Stored first, so that a crash halfway can still be taken back.
-    await chat.update(({ record }) => Object.assign(record.checkpoints ?? {}, { undone: now, latest: undefined }));
-    await checkpoints.restore(target.snapshot);
-    const changes = describeChanges(summariseChanges(await checkpoints.changes(now, target.snapshot), contract));
-    return `The files are back as they were before ${target.name}.\n${changes}\nSend /undo again to take this back.`;
+    // Stored first, so that a crash halfway can be finished, and still be taken back.
+    await remember(chat, { undone: now, undoing: { ...target, id: entry.id }, latest: undefined });
+    return restore(chat, now, target, contract).catch(async (error) => {
+      // A refusal touches no file, so the next /undo must mean what this one did.
+      if (error instanceof Refusal) await remember(chat, { undone, undoing: undefined });
+      throw error;
+    });
   },
 };
 
-async function findTarget(
-  chat: Chat,
-  argument: string,
-  baseline: string,
-  now: string,
-): Promise<{ snapshot: string; name: string }> {
+function remember(chat: Chat, state: ChatRecord["checkpoints"]): Promise<unknown> {
+  return chat.update(({ record }) => Object.assign(record.checkpoints ?? {}, state));
+}
+
+async function restore(chat: Chat, from: string, { snapshot, name }: Target, contract: Contract): Promise<string> {
+  const { checkpoints } = await chat.workspace();
+  await checkpoints.restore(snapshot);
+  const changes = describeChanges(summariseChanges(await checkpoints.changes(from, snapshot), contract));
+  return `The files are back as they were before ${name}.\n${changes}\nSend /undo again to take this back.`;
+}
+
+async function findTarget(chat: Chat, argument: string, baseline: string, now: string): Promise<Target> {
   const undone = chat.record.checkpoints?.undone;
   if (!argument && undone) return { snapshot: undone, name: "the last /undo" };
   const number = Number(/^(?:turn\s*)?(\d+)$/i.exec(argument)?.[1]);

@@ -47,11 +47,13 @@ export async function saveAttachment(source: Source, attachment: Attachment): Pr
 
 /** What a text file or a voice note says. Any other kind of file gives nothing. */
 export async function readAsText(source: Source, attachment: Attachment, limit: number): Promise<string | undefined> {
-  if (attachment.kind === "voice") return listen(source, attachment);
-  if (attachment.kind !== "document" || !/\.(txt|text|md|markdown)$/i.test(attachment.name)) return undefined;
-  const text = decodeText(await download(source, attachment));
-  if (text.length > limit)
-    throw new Refusal(`${attachment.name} is over ${limit} characters long. Shorten it, or send it with an objective.`);
+  const { kind, name } = attachment;
+  if (kind !== "voice" && !(kind === "document" && /\.(txt|text|md|markdown)$/i.test(name))) return undefined;
+  const text = kind === "voice" ? await listen(source, attachment) : decodeText(await download(source, attachment));
+  if (text.length > limit) {
+    const otherWay = kind === "voice" ? "" : ", or send it with an objective";
+    throw new Refusal(`${name} is over ${limit} characters long. Shorten it${otherWay}.`);
+  }
   return source.chat.services.mask(withoutCommand(text));
 }
 

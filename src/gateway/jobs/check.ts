@@ -1,39 +1,49 @@
 import { protectedChanges, summariseChanges } from "../../goal/changes.ts";
-import type { GateResult, Goal } from "../../goal/goal.ts";
+import { type GateResult, type Goal, hasFailed } from "../../goal/goal.ts";
 import { tail } from "../../util/text.ts";
+import type { FileChange } from "../../workspace/types.ts";
 import { snapshot } from "../files/checkpoints.ts";
 import { type Job, stampOf } from "./job.ts";
 
 const GATE_OUTPUT_LENGTH = 3000;
 
-/** Compares the protected files with the goal's start, and then runs the gates. */
+/** Runs the gates, and compares the protected files with the goal's start both before and after them. */
 export async function check(job: Job, goal: Goal): Promise<void> {
   const { chat, signal } = job;
-  const { checkpoints, processes } = await chat.workspace();
-  const { baseline, latest, off } = chat.record.checkpoints ?? {};
+  const { processes } = await chat.workspace();
   // A background process may have written since the turn ended.
-  const now = (processes.list().length === 0 && latest) || (await snapshot(chat, signal));
-  const changed = baseline && now ? await checkpoints.changes(baseline, now) : undefined;
-  if (!changed && goal.contract.protect.length > 0) {
-    throw new Error(`the protected files cannot be checked. ${off ?? "No checkpoint could be taken"}`);
-  }
-  const violations = protectedChanges(changed ?? [], goal.contract);
+  const before = (processes.list().length === 0 && chat.record.checkpoints?.latest) || (await snapshot(chat, signal));
+  let changed = await changesUpTo(before, job, goal);
+  let violations = protectedChanges(changed ?? [], goal.contract);
   const gates = violations.length > 0 ? [] : await runGates(job, goal);
+  const after = gates.length > 0 ? await snapshot(chat, signal) : before;
+  if (after !== before) {
+    changed = await changesUpTo(after, job, goal);
+    // Test runners leave caches and reports beside the tests, so counting new files would fail every such gate.
+    violations = protectedChanges(changed?.filter(({ kind }) => kind !== "added") ?? [], goal.contract);
+  }
   signal.throwIfAborted();
   if (gates.length + violations.length > 0) await chat.amendTrace({ gates, violations: violations.slice(0, 50) });
   await chat.update((change) => {
     // What a gate writes must not pass for the next turn's progress.
-    if (gates.length > 0 && change.record.checkpoints) change.record.checkpoints.latest = undefined;
+    if (change.record.checkpoints) change.record.checkpoints.latest = after;
     change.apply({
       type: "checked",
       ...stampOf(goal),
       violations,
       gates,
       changes: changed && summariseChanges(changed, goal.contract),
-      snapshot: now,
+      snapshot: before,
       judgeIsOff: !chat.services.judge,
     });
   });
+}
+
+async function changesUpTo(now: string | undefined, { chat }: Job, goal: Goal): Promise<FileChange[] | undefined> {
+  const { baseline, off = "No checkpoint could be taken" } = chat.record.checkpoints ?? {};
+  if (baseline && now) return (await chat.workspace()).checkpoints.changes(baseline, now);
+  if (goal.contract.protect.length > 0) throw new Error(`the protected files cannot be checked. ${off}`);
+  return undefined;
 }
 
 async function runGates({ chat, signal }: Job, goal: Goal): Promise<GateResult[]> {
@@ -44,7 +54,7 @@ async function runGates({ chat, signal }: Job, goal: Goal): Promise<GateResult[]
     const { exitCode, timedOut, output } = await workspace.run(command, { timeoutMs, signal });
     results.push({ command, exitCode, timedOut, output: tail(chat.services.mask(output).trim(), GATE_OUTPUT_LENGTH) });
     // After a pause, only the gate in flight finishes.
-    if (exitCode !== 0 || timedOut || chat.record.goal?.revision !== goal.revision) break;
+    if (results.some(hasFailed) || chat.record.goal?.revision !== goal.revision) break;
   }
   return results;
 }

@@ -1,19 +1,14 @@
 import type { ModelError } from "../../agent/model/model.ts";
 import type { CallRecord, TurnResult } from "../../agent/types.ts";
 import { formatDuration } from "../../goal/amounts.ts";
-import { type Claim, isUnfinished } from "../../goal/goal.ts";
+import type { Claim } from "../../goal/goal.ts";
 import { literal } from "../../util/markdown.ts";
-import { tail } from "../../util/text.ts";
 import { offer } from "../chat/buttons.ts";
 import type { Change } from "../chat/change.ts";
-import type { Trace } from "../chat/logs.ts";
-import { hasWaitingMessage, type OpenTurn } from "../chat/record.ts";
+import { hasWaitingMessage } from "../chat/record.ts";
 import { snapshot } from "../files/checkpoints.ts";
 import { readGoalFileClaim, writeGoalFile } from "../files/scratchpad.ts";
 import type { Job } from "./job.ts";
-
-const TRACED_CALLS = 60;
-const TRACED_REPLY_LENGTH = 4000;
 
 /** What a user is told when their turn ends before the model has answered. */
 const EARLY_ENDINGS: Partial<Record<TurnResult["ending"], string>> = {
@@ -38,7 +33,7 @@ export async function closeTurn({ chat, signal }: Job, finished: Finished): Prom
   await chat.update((change) => {
     signal.throwIfAborted();
     const { record } = change;
-    change.trace({ ...traceOf(change, record.turn ?? turn, finished), after });
+    change.traceTurn({ ...finished, after });
     record.turn = undefined;
     if (record.checkpoints) record.checkpoints.latest = after;
     change.answers = turn.message?.id;
@@ -81,7 +76,7 @@ export function closeFailedTurn({ chat }: Job, error: ModelError, calls: CallRec
   return chat.update((change) => {
     const { turn, goal } = change.record;
     if (!turn) return;
-    change.trace(traceOf(change, turn, { ending: "provider_failed", reply: message, calls }));
+    change.traceTurn({ ending: "provider_failed", reply: message, calls });
     change.record.turn = undefined;
     change.answers = turn.message?.id;
     if (turn.kind === "user") {
@@ -93,25 +88,4 @@ export function closeFailedTurn({ chat }: Job, error: ModelError, calls: CallRec
       change.apply({ type: "failed", goalId: goal.id, reason: `the model failed: ${message}` });
     }
   });
-}
-
-export function traceOf(
-  { record, now }: Change,
-  turn: OpenTurn,
-  { ending, reply, calls }: { ending: string; reply: string; calls: CallRecord[] },
-): Trace {
-  return {
-    kind: turn.kind,
-    // What the user says and has done while the goal rests is evidence too, and can be undone.
-    goalId: turn.goal?.id ?? (isUnfinished(record.goal) ? record.goal?.id : undefined),
-    turn: turn.kind === "goal" ? (record.goal?.spent.turns ?? 0) + 1 : undefined,
-    startedAt: turn.startedAt,
-    timeMs: now - turn.startedAt,
-    tokens: (record.turn ?? turn).tokens,
-    ending,
-    message: turn.message?.text,
-    reply: tail(reply, TRACED_REPLY_LENGTH),
-    calls: calls.slice(-TRACED_CALLS).map(({ fingerprint: _, ...call }) => call),
-    before: turn.snapshot,
-  };
 }

@@ -28,8 +28,9 @@ export async function openTurn(job: Job): Promise<OpenTurn | undefined> {
 async function reopen({ chat }: Job, turn: OpenTurn): Promise<OpenTurn | undefined> {
   const isWanted = turn.kind === "user" || chat.record.goal?.step?.kind === "running";
   if (isWanted && turn.retries >= MAX_RETRIES) throw new Error(`the turn was interrupted ${turn.retries + 1} times`);
-  await chat.update(({ record }) => {
-    record.turn = isWanted ? { ...turn, retries: turn.retries + 1 } : undefined;
+  await chat.update((change) => {
+    if (isWanted) change.record.turn = { ...turn, retries: turn.retries + 1 };
+    else change.dropTurn();
   });
   return chat.record.turn;
 }
@@ -73,7 +74,7 @@ async function openUserTurn(job: Job, entry: InboxEntry): Promise<void> {
     if (resumesGoal) change.apply({ type: "user_turn_started" });
     record.inbox = record.inbox.filter(({ id }) => id !== entry.id);
     record.offers = record.offers.filter(({ isCommand }) => isCommand);
-    const note = record.goal && record.goal.status !== "complete" ? goalNote(record.goal, wasBlocked) : undefined;
+    const note = record.goal && isUnfinished(record.goal) ? goalNote(record.goal, wasBlocked) : undefined;
     const message = { id: entry.id, sender: entry.sender.id, text: head(text, 2000) };
     begin(change, { kind: "user", message, snapshot }, [briefing, note, text]);
   };
@@ -108,9 +109,9 @@ function begin(
 ): void {
   const { goal, checkpoints } = record;
   const prompt = [checkpoints?.undone && UNDO_NOTE, ...parts].filter(Boolean).join("\n\n");
+  if (checkpoints) checkpoints.latest = undefined;
   // After a turn that has a checkpoint, a bare /undo means that turn.
-  if (checkpoints && turn.snapshot) Object.assign(checkpoints, { latest: undefined, undone: undefined });
-  else if (checkpoints) checkpoints.latest = undefined;
+  if (checkpoints && turn.snapshot) checkpoints.undone = undefined;
   const stamp = goal && isLive(goal) ? { id: goal.id, revision: goal.revision } : undefined;
   record.turn = { ...turn, id: randomId(), prompt, startedAt: now, retries: 0, tokens: 0, goal: stamp };
 }

@@ -5,7 +5,7 @@ import { isLive, usedUpBudget } from "../../goal/goal.ts";
 import { hasWaitingMessage, type OpenTurn } from "../chat/record.ts";
 import { reminder } from "../files/briefing.ts";
 import { tools } from "../tools/table.ts";
-import { closeFailedTurn, closeTurn, traceOf } from "./close-turn.ts";
+import { closeFailedTurn, closeTurn } from "./close-turn.ts";
 import type { Job } from "./job.ts";
 import { openTurn } from "./open-turn.ts";
 
@@ -54,9 +54,8 @@ export async function takeTurn(job: Job): Promise<void> {
     });
     await closeTurn(job, { ...result, reply: mask(result.reply), calls, cutShort });
   } catch (error) {
-    // Whoever aborted the turn decides what becomes of it. The trace is what lets /undo reach it.
-    if (signal.aborted)
-      await chat.update((change) => change.trace(traceOf(change, turn, { ending: "stopped", reply: "", calls })));
+    // Whoever aborted the turn decides what becomes of it.
+    if (signal.aborted) await chat.update((change) => change.traceTurn({ ending: "stopped", calls }));
     else if (error instanceof ModelError) await closeFailedTurn(job, error, calls);
     else throw error;
   } finally {

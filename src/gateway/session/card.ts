@@ -37,21 +37,22 @@ export class Card {
 
   poke(): void {
     const { cards } = this.adapter;
-    const due = this.dueAt();
+    const due = this.closing.aborted ? undefined : this.dueAt();
     if (!cards || this.isBusy || due === this.timer?.due) return;
     clearTimeout(this.timer?.handle);
     this.timer =
       due === undefined ? undefined : { due, handle: setTimeout(() => this.refresh(cards), due - Date.now()).unref() };
   }
 
+  /** Holds through a shutdown too, so that the chat stays listed and the next start draws the card. */
   get isDue(): boolean {
-    return this.timer !== undefined;
+    return this.adapter.cards !== undefined && this.dueAt() !== undefined;
   }
 
   private dueAt(): number | undefined {
     const { record, activity, services } = this.chat;
     const { goal, card } = record;
-    if (this.closing.aborted || record.unreachable || (!card && !isLive(goal))) return undefined;
+    if (record.unreachable || (!card && !isLive(goal))) return undefined;
     // The acknowledgement comes first.
     if (card?.goalId !== goal?.id && record.outbox.some((entry) => entry.loud)) return undefined;
     const { drawn } = this;
@@ -83,6 +84,7 @@ export class Card {
         await sleep(problem.afterMs ?? 500 * 2 ** failures, undefined, { signal: this.closing }).catch(() => {});
       }
     }
+    if (this.closing.aborted) this.drawn = undefined;
     this.isBusy = false;
     this.chat.onChange();
   }
@@ -91,7 +93,7 @@ export class Card {
     const { chat } = this;
     const { goal } = chat.record;
     const before = this.drawn;
-    if (before?.markdown && this.isRoutine() && this.adapter.isCongested?.(chat.address)) {
+    if (before?.markdown && isLive(goal) && this.isRoutine() && this.adapter.isCongested?.(chat.address)) {
       before.at = Date.now();
       return;
     }
@@ -116,10 +118,11 @@ export class Card {
     }
     card ??= await this.post(goal, message);
     this.drawn.markdown = markdown;
-    const pinned = goal.status !== "complete" && goal.status !== "aborted";
-    if (card.pinned !== pinned) await cards.pin(chat.address, card.messageId, pinned);
-    if (goal.status === "complete") await this.store(undefined);
-    else if (card.pinned !== pinned) await this.store({ ...card, pinned });
+    const pinned = goal.status !== "aborted";
+    if (goal.status === "complete") return this.retire(cards, card);
+    if (card.pinned === pinned) return;
+    await cards.pin(chat.address, card.messageId, pinned);
+    await this.store({ ...card, pinned });
   }
 
   /** False when the message is gone or too old to edit. */
@@ -142,8 +145,10 @@ export class Card {
   }
 
   private async retire(cards: Cards, card: NonNullable<ChatRecord["card"]>): Promise<undefined> {
-    // A deleted message cannot be unpinned, and needs no unpinning.
-    if (card.pinned) await cards.pin(this.chat.address, card.messageId, false).catch(() => {});
+    // A crash can come between a pin and its record, so that is not trusted. A deleted message needs no unpinning.
+    await cards.pin(this.chat.address, card.messageId, false).catch((error) => {
+      if (error instanceof DeliveryError && error.problem.kind === "retry") throw error;
+    });
     await this.store(undefined);
   }
 

@@ -4,7 +4,7 @@ import { Refusal } from "../../util/errors.ts";
 import { literal } from "../../util/markdown.ts";
 import type { InboxEntry } from "../chat/record.ts";
 import { handleCommand, parseCommand } from "../commands/handler.ts";
-import { admit, markSeen } from "./intake.ts";
+import { admit, endHold, markSeen } from "./intake.ts";
 import type { Session } from "./session.ts";
 
 /** How long a slow command, such as a draft, may hold up the ones behind it. */
@@ -118,7 +118,7 @@ export class Inbox {
         break;
       } catch (err) {
         if (session.isClosing) break;
-        session.chat.services.log.error({ err, chat: session.chat.id }, "A command's result was not stored");
+        session.chat.services.log.error({ err, chat: session.chat.id }, "A command will be run again");
         await (signal.aborted ? sleep(RETRY_MS) : session.chat.untilWritable(signal));
       }
     } while (!session.isClosing);
@@ -129,8 +129,8 @@ export class Inbox {
   private async releaseHolds(): Promise<void> {
     const { chat } = this.session;
     await chat
-      .update(({ record, now }) => {
-        for (const entry of record.inbox) if ((entry.heldUntil ?? 0) <= now) entry.heldUntil = undefined;
+      .update((change) => {
+        for (const entry of change.record.inbox) if ((entry.heldUntil ?? 0) <= change.now) endHold(change, entry);
       })
       .catch(() => sleep(RETRY_MS));
     this.timer = undefined;

@@ -1,6 +1,7 @@
 import type { Incoming } from "../../adapters/adapter.ts";
 import { Refusal } from "../../util/errors.ts";
-import { head } from "../../util/text.ts";
+import { literal } from "../../util/markdown.ts";
+import { head, tail } from "../../util/text.ts";
 import { readPress } from "../chat/buttons.ts";
 import type { Change } from "../chat/change.ts";
 import type { ChatRecord, InboxEntry } from "../chat/record.ts";
@@ -8,6 +9,7 @@ import { isCommand, isKnownCommand } from "../commands/handler.ts";
 
 const MAX_MESSAGE_LENGTH = 40_000;
 const MAX_QUOTE_LENGTH = 4000;
+const QUOTED_END_LENGTH = 80;
 const MAX_ATTACHMENTS = 10;
 const MAX_WAITING = 20;
 const MAX_UNDELIVERED = 200;
@@ -24,33 +26,25 @@ export function markSeen(record: ChatRecord, id: string): void {
 }
 
 /** Puts a message in the inbox, or refuses it. Returns its entry, which for a later piece is the first piece's. */
-export function admit({ record, now }: Change, incoming: Incoming): InboxEntry {
+export function admit(change: Change, incoming: Incoming): InboxEntry {
+  const { record, now } = change;
   const { sender, isButton, attachments = [] } = incoming;
   const heldUntil = incoming.mayContinue ? now + HOLD_MS : undefined;
   const text = incoming.mayContinue ? withBreak(incoming.text) : incoming.text;
   const mayBePiece = !isButton && !isKnownCommand(text);
-  const refuseRest = (): void => {
-    record.refusedPaste = heldUntil ? { sender: sender.id, until: heldUntil } : undefined;
-  };
-  if (mayBePiece && record.refusedPaste?.sender === sender.id && now < record.refusedPaste.until) {
-    refuseRest();
-    return { ...incoming, isCommand: false };
-  }
-
   const held = record.inbox.findLast((entry) => entry.heldUntil && entry.sender.id === sender.id);
   const allFiles = [...(held?.attachments ?? []), ...attachments];
   // An album's caption can be on any of its items. Files that do not fit begin a message of their own.
   const isCaption = held?.text === "" && attachments.length > 0;
   if (held && (mayBePiece || isCaption) && allFiles.length <= MAX_ATTACHMENTS) {
-    const whole = held.text + text;
-    if (whole.length > MAX_MESSAGE_LENGTH) {
-      record.inbox = record.inbox.filter((entry) => entry !== held);
-      refuseRest();
-      throw tooLong();
-    }
-    return Object.assign(held, { text: whole, attachments: allFiles, heldUntil, isCommand: isCommand(whole) });
+    // A paste that is too long is refused once, at its end. Until then, only enough is kept to tell that it is.
+    held.text = (held.text + text).slice(-MAX_MESSAGE_LENGTH - 1);
+    const fits = held.text.length <= MAX_MESSAGE_LENGTH;
+    Object.assign(held, { attachments: allFiles, heldUntil, isCommand: fits && isCommand(held.text) });
+    if (!heldUntil) endHold(change, held);
+    return held;
   }
-  if (held) held.heldUntil = undefined;
+  if (held) endHold(change, held);
 
   const content = isButton ? readPress(record, text) : { text, isCommand: isCommand(text) };
   const quoted = incoming.quoted && head(incoming.quoted, MAX_QUOTE_LENGTH);
@@ -61,8 +55,17 @@ export function admit({ record, now }: Change, incoming: Incoming): InboxEntry {
   return entry;
 }
 
+/** No further piece will come, so the message may run. */
+export function endHold(change: Change, entry: InboxEntry): void {
+  entry.heldUntil = undefined;
+  if (entry.text.length <= MAX_MESSAGE_LENGTH) return;
+  change.record.inbox = change.record.inbox.filter((other) => other !== entry);
+  change.answers = entry.id;
+  change.post(literal(tooLong(entry.text)));
+}
+
 function checkContent({ text, quoted, attachments = [] }: InboxEntry): void {
-  if (text.length > MAX_MESSAGE_LENGTH) throw tooLong();
+  if (text.length > MAX_MESSAGE_LENGTH) throw new Refusal(tooLong(text));
   if (attachments.length > MAX_ATTACHMENTS) {
     throw new Refusal(`That message has over ${MAX_ATTACHMENTS} files, so it was not taken. Send fewer at a time.`);
   }
@@ -76,14 +79,16 @@ function checkRoom({ inbox, outbox }: ChatRecord, entry: InboxEntry): void {
   if (entry.isCommand) {
     if (waiting >= MAX_UNDELIVERED) throw new Refusal("Too many commands at once. Send that one again in a moment.");
   } else if (waiting >= MAX_WAITING || outbox.length >= MAX_UNDELIVERED) {
-    throw new Refusal(`Not queued, since ${MAX_WAITING} messages are waiting already. Send it again later, or /stop.`);
+    const backlog = waiting >= MAX_WAITING ? `${waiting} messages` : `${outbox.length} of my replies`;
+    throw new Refusal(`Not queued, since ${backlog} are waiting already. Send it again later, or /stop.`);
   }
 }
 
-function tooLong(): Refusal {
-  return new Refusal(
-    `That message is over ${MAX_MESSAGE_LENGTH} characters long, so it was not taken. Send it as a file.`,
-  );
+/** A message sent straight after a paste cannot be told from its last piece, so the end is quoted. */
+function tooLong(text: string): string {
+  const end = tail(text.trimEnd(), QUOTED_END_LENGTH).replace(/\s+/g, " ");
+  return `That message is over ${MAX_MESSAGE_LENGTH} characters long, so it was not taken. Send it as a file. \
+Everything up to here was dropped: "${end}"`;
 }
 
 /** A client cuts at the best break in the second half of a piece and drops that break, so it is put back. */

@@ -121,7 +121,7 @@ export class Outbox {
   }
 
   private async fitted(entry: OutboxEntry): Promise<Outgoing> {
-    if (entry.markdown.length <= LONGEST_TEXT || entry.file || !this.adapter.cards) return entry;
+    if (entry.markdown.length <= LONGEST_TEXT || entry.file || !this.adapter.takesFiles) return entry;
     const file = await keepForSending(this.chat, "message.md", entry.markdown, entry.id);
     const opening = head(entry.markdown.split("```")[0] ?? "", 500);
     const lastLine = entry.isProgress ? (/\n↻.*$/.exec(entry.markdown)?.[0] ?? "") : "";

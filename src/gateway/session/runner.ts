@@ -18,6 +18,8 @@ interface Work {
   run(job: Job): Promise<void>;
   /** The id of the user's message that it answers. */
   answers?: string;
+  /** The goal that pauses if it fails. */
+  goalId?: string;
   /** The goal as it stood when its evaluation began. */
   evaluates?: Goal;
 }
@@ -26,13 +28,13 @@ interface Work {
 function nextWork({ inbox, turn, goal }: ChatRecord): Work | undefined {
   if (inbox.some((entry) => entry.isCommand)) return undefined;
   if (turn?.message) return { priority: PRIORITY.user, run: takeTurn, answers: turn.message.id };
-  if (turn) return { priority: PRIORITY.underway, run: takeTurn };
+  if (turn) return { priority: PRIORITY.underway, run: takeTurn, goalId: turn.goal?.id };
   const [first] = inbox;
   if (first) return first.heldUntil ? undefined : { priority: PRIORITY.user, run: takeTurn, answers: first.id };
   if (!goal?.step) return undefined;
   const evaluate = goal.step.kind === "check" ? check : goal.step.kind === "judge" ? judge : undefined;
-  if (!evaluate) return { priority: PRIORITY.goal, run: takeTurn };
-  return { priority: PRIORITY.underway, run: (job) => evaluate(job, goal), evaluates: goal };
+  if (!evaluate) return { priority: PRIORITY.goal, run: takeTurn, goalId: goal.id };
+  return { priority: PRIORITY.underway, run: (job) => evaluate(job, goal), goalId: goal.id, evaluates: goal };
 }
 
 /** Runs a chat's jobs, one at a time. It keeps no list of them: the stored record says what is next. */
@@ -141,14 +143,14 @@ export class Runner {
   }
 }
 
-function giveUp(change: Change, { answers }: Work, reason: string): void {
+function giveUp(change: Change, { answers, goalId }: Work, reason: string): void {
   const { record } = change;
+  change.dropTurn();
   if (answers) {
     record.inbox = record.inbox.filter(({ id }) => id !== answers);
     change.answers = answers;
     change.post(`I could not answer that: ${literal(reason)}`);
-  } else if (record.goal) {
-    change.apply({ type: "failed", goalId: record.goal.id, reason });
+  } else if (goalId) {
+    change.apply({ type: "failed", goalId, reason });
   }
-  record.turn = undefined;
 }

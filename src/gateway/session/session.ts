@@ -1,6 +1,7 @@
 import type { Adapter } from "../../adapters/adapter.ts";
 import { isLive } from "../../goal/goal.ts";
 import { messageOf } from "../../util/errors.ts";
+import type { BackgroundProcesses, ProcessInfo } from "../../workspace/types.ts";
 import type { Chat } from "../chat/chat.ts";
 import { hasWork } from "../chat/record.ts";
 import { writeGoalFile } from "../files/scratchpad.ts";
@@ -75,17 +76,19 @@ export class Session {
     return this.until(() => !hasWork(this.chat.record) && !this.runner.isBusy);
   }
 
+  async runningProcesses(): Promise<ProcessInfo[]> {
+    return (await this.processes())?.list().filter(({ running }) => running) ?? [];
+  }
+
   async isIdle(): Promise<boolean> {
-    const workspace = await this.chat.openedWorkspace?.catch(() => undefined);
-    const hasProcesses = workspace?.processes.list().some(({ running }) => running);
+    const hasProcesses = (await this.runningProcesses()).length > 0;
     const isAtWork = this.runner.isBusy || this.outbox.isBusy || this.card.isBusy || this.card.isDue;
     return !hasProcesses && !isAtWork && !this.chat.isChanging && !hasWork(this.chat.record);
   }
 
   /** Ends the job in flight and the background processes, and resolves when they are gone. */
   async halt(): Promise<void> {
-    const killAll = async (): Promise<void> =>
-      (await this.chat.openedWorkspace?.catch(() => undefined))?.processes.killAll();
+    const killAll = async (): Promise<void> => (await this.processes())?.killAll();
     await Promise.all([this.runner.interrupt(), killAll()]);
     // The job may have started one more while it was ending.
     await killAll();
@@ -99,6 +102,10 @@ export class Session {
     await Promise.all([this.halt(), this.inbox.interrupt()]);
     await Promise.race([deadline, this.until(() => !this.outbox.isBusy)]);
     this.closed.abort();
+  }
+
+  private async processes(): Promise<BackgroundProcesses | undefined> {
+    return (await this.chat.openedWorkspace?.catch(() => undefined))?.processes;
   }
 
   private until(isMet: () => boolean): Promise<void> {

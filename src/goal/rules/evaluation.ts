@@ -1,5 +1,6 @@
 import { count, fingerprint, oneLine, tail, withoutNoise } from "../../util/text.ts";
 import type { Checked, Judged } from "../events.ts";
+import { hasFailed } from "../goal.ts";
 import { GATE_ATTEMPTS } from "../terms.ts";
 import { describeExit } from "../views/phrases.ts";
 import { receipt } from "../views/receipt.ts";
@@ -12,12 +13,12 @@ export function afterCheck(change: Transition, check: Checked): void {
   // Only the failed gate's output is needed later, and that travels in the next step's note.
   goal.gateResults = check.gates.map((gate) => ({ ...gate, output: tail(gate.output, 400) }));
   goal.changes = check.changes;
-  // A command can catch the signal that ends it, and exit 0.
-  const failed = check.gates.find((gate) => gate.exitCode !== 0 || gate.timedOut);
+  const failed = check.gates.find(hasFailed);
 
   if (check.violations.length > 0) {
     const files = oneLine(check.violations.join(", "), 1000);
-    const note = `These files are protected and differ from the goal's start: ${files}. Restore each exactly as it was (delete an added one), and reach the goal without changing them.`;
+    const when = check.gates.length > 0 ? " They changed while the gates ran." : "";
+    const note = `These files are protected and differ from the goal's start: ${files}.${when} Restore each exactly as it was (delete an added one), and reach the goal without changing them.`;
     countFailure(change, { key: files, attempts: GATE_ATTEMPTS, summary: `protected files changed: ${files}`, note });
   } else if (failed) {
     const summary = `gate failed (${describeExit(failed)}): ${failed.command}`;

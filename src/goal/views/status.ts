@@ -1,6 +1,6 @@
 import { code, literal } from "../../util/markdown.ts";
 import { count, oneLine } from "../../util/text.ts";
-import { type Goal, type Status, tokenBudget, turnLimit } from "../goal.ts";
+import { type Goal, hasFailed, type Status, tokenBudget, turnLimit } from "../goal.ts";
 import { describeExit, describeSpend, describeWait, title } from "./phrases.ts";
 
 export const STATUS_SYMBOLS: Record<Status, string> = {
@@ -27,7 +27,7 @@ function statusLine(goal: Goal, now: number, limit: number): string {
 function gateLines(goal: Goal, commandLimit: number): string[] {
   return goal.contract.gates.map(({ command }) => {
     const result = goal.gateResults.find((gate) => gate.command === command);
-    const outcome = result ? `${result.exitCode === 0 ? "✓" : "✗"} ${describeExit(result)}` : "not run yet";
+    const outcome = result ? `${hasFailed(result) ? "✗" : "✓"} ${describeExit(result)}` : "not run yet";
     return `Gate ${code(oneLine(command, commandLimit))}: ${outcome}`;
   });
 }

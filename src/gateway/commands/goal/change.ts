@@ -22,7 +22,7 @@ export async function clear({ chat, session }: CommandContext): Promise<Outcome>
   return (change) => {
     const { record } = change;
     const queued = record.nextGoals.splice(0).length;
-    if (record.turn?.kind !== "user") record.turn = undefined;
+    if (record.turn?.kind !== "user") change.dropTurn();
     change.apply({ type: "clear", note: queued > 0 ? `\nDropped ${count(queued, "queued goal")} too.` : "" });
   };
 }

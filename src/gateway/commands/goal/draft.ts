@@ -1,6 +1,6 @@
 import { readdir } from "node:fs/promises";
 import type { Usage } from "../../../agent/model/model.ts";
-import type { NewGoal } from "../../../goal/events.ts";
+import type { NewGoal } from "../../../goal/goal.ts";
 import { DRAFT_INSTRUCTIONS } from "../../../goal/prompts.ts";
 import { refuseIfBusy } from "../../../goal/rules/controls.ts";
 import { DRAFT_FORMAT, type Draft, readDraft } from "../../../goal/verdict.ts";

@@ -1,6 +1,6 @@
 import { parseTokens } from "../../../goal/amounts.ts";
 import { parseContract } from "../../../goal/contract.ts";
-import type { NewGoal } from "../../../goal/events.ts";
+import type { NewGoal } from "../../../goal/goal.ts";
 import { type Contract, MAX_CONTRACT_LENGTH } from "../../../goal/terms.ts";
 import { Refusal } from "../../../util/errors.ts";
 import { randomId } from "../../../util/text.ts";
@@ -16,8 +16,10 @@ export async function prepareGoal(context: CommandContext): Promise<NewGoal> {
   if (entry.attachments?.length) context.runsLong();
   for (const attachment of entry.attachments ?? []) {
     const source = { chat, adapter: session.adapter, signal };
-    const text = contract.objective ? undefined : await readAsText(source, attachment, MAX_CONTRACT_LENGTH);
+    const isRead = !contract.objective || attachment.kind === "voice";
+    const text = isRead ? await readAsText(source, attachment, MAX_CONTRACT_LENGTH) : undefined;
     if (text === undefined) attachments.push(await saveAttachment(source, attachment));
+    else if (contract.objective) contract.objective += `\n\n${text}`;
     else contract = parseContract(`${text}\n\n${argument}`);
   }
   if (!contract.objective && contract.outcome)

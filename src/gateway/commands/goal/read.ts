@@ -1,5 +1,6 @@
 import { NO_GOAL } from "../../../goal/advance.ts";
 import { formatDuration, formatTokens } from "../../../goal/amounts.ts";
+import { hasFailed } from "../../../goal/goal.ts";
 import { describeContract } from "../../../goal/views/contract.ts";
 import { describeExit, title } from "../../../goal/views/phrases.ts";
 import { describeStatus } from "../../../goal/views/status.ts";
@@ -11,16 +12,14 @@ import { type CommandContext, type Outcome, requireGoal } from "../command.ts";
 
 const LISTED_TURNS = 30;
 
-export async function status({ chat }: CommandContext): Promise<Outcome> {
+export async function status({ chat, session }: CommandContext): Promise<Outcome> {
   const { goal, nextGoals } = chat.record;
   if (!goal) return (change) => change.post(literal(NO_GOAL), { buttons: [NEW_GOAL_BUTTON] });
-  const processes = (await chat.openedWorkspace?.catch(() => undefined))?.processes.list() ?? [];
+  const processes = await session.runningProcesses();
   const activity = chat.activity ?? (goal.status === "active" ? "about to take its next step" : undefined);
   return [
     ...describeStatus(goal, activity, Date.now()),
-    ...processes
-      .filter(({ running }) => running)
-      .map(({ pid, command }) => `Process ${pid}: ${code(oneLine(command, 80))}`),
+    ...processes.map(({ pid, command }) => `Process ${pid}: ${code(oneLine(command, 80))}`),
     ...(nextGoals.length > 0 ? [`Queued: ${count(nextGoals.length, "goal")}`] : []),
   ].join("\n");
 }
@@ -54,7 +53,7 @@ export async function log({ chat }: CommandContext): Promise<Outcome> {
 
 function describeTurn({ kind, turn, ending, violations, gates, verdict, tokens, timeMs }: Trace): string {
   const name = { goal: `Turn ${turn}`, wrap_up: "Wrap-up", user: "Your message" }[kind];
-  const failed = gates?.find(({ exitCode, timedOut }) => exitCode !== 0 || timedOut);
+  const failed = gates?.find(hasFailed);
   const result =
     (violations?.length && "protected files changed") ||
     (failed && `gate failed (${describeExit(failed)})`) ||

@@ -1,13 +1,13 @@
 import { basename, join } from "node:path";
 import type { Handled } from "../adapters/adapter.ts";
-import { createTerminalAdapter, type TerminalOptions } from "../adapters/terminal/index.ts";
+import { createTerminalAdapter, type TerminalOptions, typedInto } from "../adapters/terminal/index.ts";
 import { Gateway } from "../gateway/gateway.ts";
 import type { Session } from "../gateway/session/session.ts";
 import { type Goal, isLive, turnLimit } from "../goal/goal.ts";
 import { describeTokens } from "../goal/views/phrases.ts";
 import type { Settings } from "../settings/settings.ts";
 import { Refusal } from "../util/errors.ts";
-import { fingerprint, randomId } from "../util/text.ts";
+import { fingerprint } from "../util/text.ts";
 import { FolderClaims } from "../workspace/folder-claims.ts";
 import { openParts } from "./parts.ts";
 
@@ -46,8 +46,7 @@ export async function openLocal(
     gateway,
     session: () => gateway.sessions.open(chat),
     async send(text) {
-      const sender = { id: "local", name: "you" };
-      const receipt = await gateway.receive({ id: randomId(), chat, sender, text, isPrivate: true, isTrusted: true });
+      const receipt = await gateway.receive(typedInto(chat, text));
       return receipt.status === "accepted" ? receipt.handled : undefined;
     },
     async close() {

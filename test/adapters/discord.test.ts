@@ -203,9 +203,10 @@ describe("messages", () => {
     await chat.say("ask <@6>");
     chat.write(`<@&${BOT_ROLE}> by role`);
     chat.write("/Goal:500k go");
+    chat.write("/stop.");
     await chat.say("that one", { replyTo: chat.messages[0] });
     expect((await heard("that one")).quoted).toBe("Which one?");
-    expect(texts()).toEqual(["ask <@6>", "by role", "/Goal:500k go", "that one"]);
+    expect(texts()).toEqual(["ask <@6>", "by role", "/Goal:500k go", "/stop.", "that one"]);
   });
 
   test("a long paste is inlined and keeps its place; a huge one stays a file", async () => {
@@ -276,6 +277,7 @@ describe("sending", () => {
       ],
       [{ status: 400, code: 50035 }, { kind: "rejected" }],
       [{ status: 403, code: 50007 }, { kind: "gone" }],
+      [{ status: 403, code: 50278 }, { kind: "gone" }],
       [{ status: 404, code: 10003 }, { kind: "gone" }],
     ] as const;
     for (const [fault, problem] of cases) {

@@ -27,6 +27,7 @@ test.each([
   ["/goal ship it", [["bold", "/goal ship it"]], "/goal ship it"],
   [`${ME} /goal x`, [["mention", ME]], "/goal x"],
   [`echo ${ME}`, [["code", `echo ${ME}`]], `\`echo ${ME}\``],
+  [`/stop${ME}.`, [], "/stop."],
   [`/goal:500k${ME} x`, [], "/goal:500k x"],
   [`/goal${ME.toUpperCase()}:500k x`, [], "/goal:500k x"],
 ])("%j comes back as typed", (text, marks, expected) => {
@@ -55,6 +56,30 @@ test("each kind of chat gets its id and the same text, and a redelivery keeps it
     })),
   );
   expect(host.received[3].id).toBe(host.received[2].id);
+});
+
+test("a rich message is read as Markdown, and in a group it must address the bot", async () => {
+  const { fake, host, adapter } = await setUpTelegram();
+  const chat = fake.openChat("group");
+  const paragraph = (...text) => ({ type: "paragraph", text });
+  const item = (extra, ...blocks) => ({ label: "•", blocks, ...extra });
+  const nested = { type: "list", items: [item({ has_checkbox: true }, paragraph("docs"))] };
+  const blocks = [
+    paragraph({ type: "bot_command", text: `/goal${ME}` }, " Fix ", { type: "italic", text: "init" }, ".py"),
+    { type: "list", items: [item({ value: 1 }, paragraph({ type: "url", text: "it", url: "https://a.b/" }), nested)] },
+    { type: "table", cells: [[{ text: "a" }, {}]] },
+    { type: "photo", photo: [], caption: { text: "the bug" } },
+    { type: "heading", size: 2, text: "Gate" },
+    { type: "pre", text: "npm test", language: "sh" },
+  ];
+  chat.post({ rich_message: { blocks } });
+  chat.post({ rich_message: { blocks: [paragraph("chatter"), nested] } });
+  chat.post({ rich_message: { blocks: [paragraph({ type: "mention", text: ME }, " see"), nested] } });
+  await adapter.start(host);
+  expect(host.received.map(({ text }) => text)).toEqual([
+    "/goal Fix __init__.py\n1. [it](https://a.b/)\n  - [ ] docs\n| a |  |\n[photo left out] the bug\n## Gate\n```sh\nnpm test\n```",
+    "see\n- [ ] docs",
+  ]);
 });
 
 test("in a group only commands, mentions and replies from people count", async () => {

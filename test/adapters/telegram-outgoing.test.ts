@@ -157,3 +157,10 @@ test("many chats at once stay under the overall limit", async () => {
   await Promise.all(Array.from({ length: 31 }, () => send(fake.openChat(), {})));
   expect(fake.calls.filter(({ time }) => time < before + 900).length).toBeLessThanOrEqual(30);
 });
+
+test("the answer to a message posted over HTTP replies to nothing", async () => {
+  const { fake, send } = await setUpTelegram();
+  const chat = fake.openChat("group");
+  await send(chat, { markdown: "Done", answers: "http-3fa9c2" });
+  expect(fake.callsTo("sendMessage").map(({ params }) => params.reply_parameters)).toEqual([undefined]);
+});

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { RESTJSONErrorCodes as Code, DiscordAPIError, RateLimitError, type RESTOptions } from "discord.js";
+import { RESTJSONErrorCodes as Code, DiscordAPIError, RateLimitError, REST, type RESTOptions } from "discord.js";
 import type { DiscordSettings } from "../../settings/settings.ts";
 import { messageOf } from "../../util/errors.ts";
 import { DeliveryError, type DeliveryProblem } from "../adapter.ts";
@@ -19,6 +19,7 @@ const GONE: unknown[] = [
   Code.MissingAccess,
   Code.MissingPermissions,
   Code.CannotSendMessagesToThisUser,
+  Code.CannotSendMessagesToThisUserDueToHavingNoMutualGuilds,
   Code.ThreadLocked,
 ];
 
@@ -39,6 +40,10 @@ export function restOptions({ apiRoot }: DiscordSettings): Partial<RESTOptions> 
     rejectOnRateLimit: ({ retryAfter, timeToReset }) =>
       retryAfter !== timeToReset || retryAfter > LONGEST_HIDDEN_WAIT_MS,
   };
+}
+
+export function createRest(settings: DiscordSettings, timeout = REQUEST_TIMEOUT_MS): REST {
+  return new REST({ ...restOptions(settings), timeout }).setToken(settings.token);
 }
 
 export function problemOf(error: unknown): DeliveryProblem {

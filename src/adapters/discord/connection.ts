@@ -127,7 +127,6 @@ export class Connection {
         GuildEmojiManager: 0,
         GuildStickerManager: 0,
       }),
-      sweepers: Options.DefaultSweeperSettings,
       ws: {
         buildIdentifyThrottler: () => ({ waitForIdentify: (_shard, signal) => this.#waitToIdentify(signal) }),
         buildStrategy: (manager) => {

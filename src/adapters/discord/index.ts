@@ -1,16 +1,11 @@
 import { setMaxListeners } from "node:events";
-import {
-  GatewayDispatchEvents,
-  type GatewayDispatchPayload,
-  type GatewayReadyDispatchData,
-  REST,
-  Routes,
-} from "discord.js";
+import { GatewayDispatchEvents, type GatewayDispatchPayload, type GatewayReadyDispatchData, Routes } from "discord.js";
 import type { DiscordSettings } from "../../settings/settings.ts";
 import { messageOf } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import type { Adapter, Host } from "../adapter.ts";
-import { restOptions, retrying } from "./api.ts";
+import { TRANSFER_TIMEOUT_MS } from "../http.ts";
+import { createRest, retrying } from "./api.ts";
 import { download } from "./attachments.ts";
 import { slashCommand } from "./commands.ts";
 import { Connection } from "./connection.ts";
@@ -27,8 +22,9 @@ export function createDiscordAdapter(settings: DiscordSettings, options: { log: 
   // Every channel that is catching up may be waiting on it.
   setMaxListeners(0, signal);
   // Not the gateway client's own, so that sending goes on while that is replaced.
-  const rest = new REST(restOptions(settings)).setToken(settings.token.replace(/^Bot\s+/i, ""));
-  const sender = new Sender(rest, pacing);
+  const rest = createRest(settings);
+  const uploads = createRest(settings, TRANSFER_TIMEOUT_MS);
+  const sender = new Sender(rest, uploads, pacing);
   const connection = new Connection(settings, log, pacing);
   let running: Promise<void> | undefined;
   let isRegistered = false;
@@ -80,8 +76,10 @@ export function createDiscordAdapter(settings: DiscordSettings, options: { log: 
     async stop(): Promise<void> {
       stopping.abort();
       await running;
-      rest.clearHashSweeper();
-      rest.clearHandlerSweeper();
+      for (const client of [rest, uploads]) {
+        client.clearHashSweeper();
+        client.clearHandlerSweeper();
+      }
     },
     health: () => connection.health,
     prepare: (chat, message) => sender.prepare(chat, message),

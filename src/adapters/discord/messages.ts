@@ -60,7 +60,7 @@ export async function toIncoming(
 
 /** Only the bot's own commands: a path such as `/etc/hosts` is not addressed to it. */
 function isCommand(text: string, { commands }: Bot): boolean {
-  const word = /^\/([\w-]+)(?![^\s:])/.exec(text)?.[1]?.toLowerCase();
+  const word = /^\/([\w-]+)(?=[\s:]|[.!]*$)/.exec(text)?.[1]?.toLowerCase();
   return commands.some(({ name }) => name === word);
 }
 

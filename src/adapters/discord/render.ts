@@ -1,7 +1,7 @@
 import { split } from "../markdown/split.ts";
 import { PHONE_COLUMNS, type Span, type Styled, toStyled } from "../markdown/styled.ts";
 
-const MAX_LENGTH = 2000;
+export const MAX_CONTENT = 2000;
 /** Invisible. It keeps apart marks that Discord would read as one, where a backslash does not work. */
 const SEPARATOR = "\u200b";
 const MARKS = { bold: "**", italic: "*", strikethrough: "~~" };
@@ -19,7 +19,7 @@ const MARKUP = new RegExp(
 /** Messages in Discord's own dialect, which has no tables or task lists, and renumbers lists. */
 export function renderDiscord(markdown: string): string[] {
   const whole = toStyled(markdown, { canLink, columns: PHONE_COLUMNS });
-  return split(whole, MAX_LENGTH, (piece) => contentOf(piece).length <= MAX_LENGTH).map(contentOf);
+  return split(whole, MAX_CONTENT, (piece) => contentOf(piece).length <= MAX_CONTENT).map(contentOf);
 }
 
 /** Discord shows the raw markup of a link whose label holds a URL, a bracket or a line break. */

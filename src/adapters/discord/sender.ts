@@ -14,14 +14,14 @@ import {
 import { messageOf } from "../../util/errors.ts";
 import { head } from "../../util/text.ts";
 import { DeliveryError, type Outgoing, type SendStep } from "../adapter.ts";
+import { MEGABYTE } from "../http.ts";
 import { Pacer } from "../pacer.ts";
 import { channelOf, delivering, problemOf } from "./api.ts";
 import { buttonRows } from "./commands.ts";
-import { renderDiscord } from "./render.ts";
+import { MAX_CONTENT, renderDiscord } from "./render.ts";
 
-const MAX_CONTENT = 2000;
 /** Discord's cap on a request. A server's own limit may be lower. */
-const MAX_UPLOAD_BYTES = 25 * 1024 * 1024;
+const MAX_UPLOAD_BYTES = 25 * MEGABYTE;
 const MAX_DEFERRED_REPLIES = 500;
 /** Five in five seconds per channel, with a margin for uneven latency. */
 const PACE = { calls: 5, perMs: 5500 };
@@ -41,12 +41,15 @@ export function plainMessage(text: string, flags = 0): APIInteractionResponseCal
 /** Everything that the bot writes to a channel. */
 export class Sender {
   readonly #rest: REST;
+  /** Has a longer timeout. A file that timed out on every try would hold up its whole chat. */
+  readonly #uploads: REST;
   readonly #pacer?: Pacer;
   /** By the id of their interaction, oldest first. */
   readonly #deferred = new Map<string, DeferredReply>();
 
-  constructor(rest: REST, pacing: boolean) {
+  constructor(rest: REST, uploads: REST, pacing: boolean) {
     this.#rest = rest;
+    this.#uploads = uploads;
     this.#pacer = pacing ? new Pacer(PACE.calls, PACE.perMs) : undefined;
   }
 
@@ -120,7 +123,8 @@ export class Sender {
     reply.claimedBy ??= id;
     if (reply.claimedBy !== id) return undefined;
     await reply.acknowledged;
-    const filled = await this.#rest.patch(reply.route, { body, files, auth: false }).catch(throwIfTemporary);
+    const rest = files ? this.#uploads : this.#rest;
+    const filled = await rest.patch(reply.route, { body, files, auth: false }).catch(throwIfTemporary);
     this.#deferred.delete(answers);
     return (filled as APIMessage | undefined)?.id;
   }
@@ -128,7 +132,8 @@ export class Sender {
   async #post(channel: string, nonce: string, fields: object, files?: RawFile[]): Promise<string> {
     await this.#pacer?.wait(channel);
     const body = { ...fields, nonce, enforce_nonce: true };
-    return ((await this.#rest.post(Routes.channelMessages(channel), { body, files })) as APIMessage).id;
+    const rest = files ? this.#uploads : this.#rest;
+    return ((await rest.post(Routes.channelMessages(channel), { body, files })) as APIMessage).id;
   }
 }
 

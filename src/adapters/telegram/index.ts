@@ -2,12 +2,13 @@ import type { TelegramSettings } from "../../settings/settings.ts";
 import { Refusal } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import type { Adapter, Host } from "../adapter.ts";
+import { TRANSFER_TIMEOUT_MS } from "../http.ts";
 import { createApi, describe, isAnswer, UPDATE_KINDS } from "./api.ts";
 import { Connection, TIMINGS, type Timings } from "./connection.ts";
+import { download } from "./download.ts";
 import { Poller } from "./poller.ts";
 import { Receiver } from "./receiver.ts";
 import { Sender } from "./sender.ts";
-import { download, TRANSFER_TIMEOUT_MS } from "./transfer.ts";
 import { receiveWebhook } from "./webhook.ts";
 
 export function createTelegramAdapter(

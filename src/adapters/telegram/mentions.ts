@@ -1,7 +1,6 @@
 import type { MessageEntity } from "grammy/types";
-import { endOf } from "./typed-text.ts";
+import { around, endOf, MAX_ENTITIES, outermostFirst } from "./entities.ts";
 
-const MAX_ENTITIES = 100;
 const URL_OR_MENTION = /https?:\/\/\S+|(?<![\p{L}\p{N}_])(@\w{3,})/gu;
 
 /** Entities under which `text` notifies nobody. Telegram finds an `@name` by itself, except in code and links. */
@@ -19,21 +18,9 @@ export function withoutPings(text: string, entities: readonly MessageEntity[]): 
   // Telegram drops entities beyond its limit, and the names among them would notify. Styles give way first.
   const all = styled.length <= MAX_ENTITIES ? styled : [...shields, ...names];
   if (all.length > MAX_ENTITIES) return [{ type: "pre", offset: 0, length: text.length }];
-  return all.sort((a, b) => a.offset - b.offset || b.length - a.length);
+  return all.sort(outermostFirst);
 }
 
 function covers(entity: MessageEntity, position: number): boolean {
   return entity.offset <= position && position < endOf(entity);
-}
-
-/** Code cannot be bold or italic, so a style is cut where a name stands. */
-function around(entity: MessageEntity, names: MessageEntity[]): MessageEntity[] {
-  if (entity.type.endsWith("blockquote")) return [entity];
-  const pieces: MessageEntity[] = [];
-  let offset = entity.offset;
-  for (const name of names.filter((name) => name.offset < endOf(entity) && endOf(name) > entity.offset)) {
-    pieces.push({ ...entity, offset, length: name.offset - offset });
-    offset = endOf(name);
-  }
-  return [...pieces, { ...entity, offset, length: endOf(entity) - offset }].filter(({ length }) => length > 0);
 }

@@ -4,14 +4,14 @@ import type { InlineKeyboardButton, InlineKeyboardMarkup, Message, MessageEntity
 import type { Log } from "../../util/log.ts";
 import { head } from "../../util/text.ts";
 import { type Button, DeliveryError, type Incoming, type Outgoing, type SendStep } from "../adapter.ts";
+import { MEGABYTE } from "../http.ts";
 import { Pacer } from "../pacer.ts";
 import { describe, isAnswer, targetOf, toDeliveryError } from "./api.ts";
 import { withoutPings } from "./mentions.ts";
-import { renderTelegram } from "./render.ts";
-import { MAX_UPLOAD_BYTES } from "./transfer.ts";
+import { type Chunk, MAX_TEXT, renderTelegram } from "./render.ts";
 import { messageIdOf } from "./translator.ts";
 
-const MAX_TEXT = 4096;
+const MAX_UPLOAD_BYTES = 50 * MEGABYTE;
 const MAX_CAPTION = 1024;
 const MAX_BUTTON_ANSWER = 200;
 const MAX_WAITING_NOTICES = 100;
@@ -21,11 +21,6 @@ const ROW_CHARACTERS = 33;
 /** A goal ends with its last reply, the verdict, the card's edit and the unpinning. */
 const RESERVED_GROUP_CALLS = 4;
 const NO_PREVIEW = { link_preview_options: { is_disabled: true } };
-
-interface Chunk {
-  text: string;
-  entities: MessageEntity[];
-}
 
 type Extras = Pick<
   NonNullable<Parameters<Api["sendMessage"]>[2]>,
@@ -51,7 +46,8 @@ export class Sender {
   prepare(chatId: string, { markdown, loud, buttons, file, answers }: Outgoing): SendStep[] {
     const { chat, topic } = targetOf(chatId);
     const chunks = renderTelegram(markdown);
-    const caption = file && chunks.length === 1 && isCaption(chunks[0]) ? chunks.pop() : undefined;
+    const isCaption = file && chunks.length === 1 && chunks.every(({ text }) => text.length <= MAX_CAPTION);
+    const caption = isCaption ? chunks.pop() : undefined;
     const sends = chunks.map((chunk) => (extras: Extras) => this.#sendText(chat, chunk, extras));
     if (file) sends.push((extras) => this.#sendFile(chat, file, caption, extras));
     // In a group, the reply shows whose message this answers.
@@ -159,10 +155,6 @@ function failDelivery(error: unknown): never {
 
 function isGroup(chat: number): boolean {
   return chat < 0;
-}
-
-function isCaption(chunk: Chunk | undefined): boolean {
-  return chunk !== undefined && chunk.text.length <= MAX_CAPTION;
 }
 
 function keyboardOf(buttons: Button[] = []): InlineKeyboardMarkup | undefined {

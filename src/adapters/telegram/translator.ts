@@ -1,6 +1,7 @@
 import type { CallbackQuery, Message, User, UserFromGetMe } from "grammy/types";
 import { type Attachment, type Incoming, incomingSchema } from "../adapter.ts";
 import { chatIdOf } from "./api.ts";
+import { richText } from "./rich-message.ts";
 import { typedText } from "./typed-text.ts";
 
 /** Clients cut a long paste anywhere past half of the 4,096 limit. */
@@ -38,9 +39,11 @@ export class Translator {
     if (!message.from || message.from.is_bot || message.sender_chat) return undefined;
     const raw = message.text ?? message.caption ?? "";
     const attachment = attachmentOf(message);
-    if (!raw && !attachment) return undefined;
+    if (!raw && !attachment && !message.rich_message) return undefined;
 
-    const { text, addressee } = typedText(raw, message.entities ?? message.caption_entities ?? [], this.#me);
+    const { text, addressee } = message.rich_message
+      ? richText(message.rich_message, this.#me)
+      : typedText(raw, message.entities ?? message.caption_entities ?? [], this.#me);
     // In a forum, a message that replies to nothing is delivered as a reply to the start of its topic.
     const replied = message.reply_to_message?.forum_topic_created ? undefined : message.reply_to_message;
     const isPrivate = message.chat.type === "private";
@@ -57,7 +60,9 @@ export class Translator {
       isPrivate,
       mayContinue: mayContinue || undefined,
       attachments: attachment && [attachment],
-      quoted: message.quote?.text ?? replied?.text ?? replied?.caption,
+      quoted:
+        message.quote?.text ??
+        (replied?.rich_message ? richText(replied.rich_message, this.#me).text : (replied?.text ?? replied?.caption)),
     });
   }
 
@@ -94,7 +99,7 @@ export class Translator {
   }
 }
 
-/** The Telegram message behind an `Incoming.id`. A button press has none. */
+/** The Telegram message behind an `Incoming.id`. A button press has none, nor has a message posted over HTTP. */
 export function messageIdOf(incomingId: string): number | undefined {
   return Number.parseInt(incomingId, 10) || undefined;
 }

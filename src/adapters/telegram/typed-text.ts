@@ -1,14 +1,16 @@
 import type { MessageEntity, UserFromGetMe } from "grammy/types";
+import { endOf, outermostFirst } from "./entities.ts";
 
 /** The markers that Telegram's clients take out of typed text, so `__init__.py` and `a || b || c` come back whole. */
-const MARKERS: Partial<Record<MessageEntity["type"], string>> = {
+export const MARKERS: Partial<Record<string, string>> = {
   bold: "**",
   italic: "__",
   strikethrough: "~~",
   spoiler: "||",
 };
 
-const COMMAND = /^(\/\w+)(?:@(\w+))?(:[^\s@]*)?(?:@(\w+))?(?=\s|$)/;
+/** A keyboard may close `/stop` with a full stop. */
+const COMMAND = /^(\/\w+)(?:@(\w+))?(:[^\s@]*)?(?:@(\w+))?(?=\s|[.!]*$)/;
 
 export interface TypedText {
   /** Markdown, without the bot's own name. */
@@ -27,15 +29,13 @@ export function typedText(text: string, entities: readonly MessageEntity[], me: 
   // Pasted rich text can put a style around the command itself, where a marker would hide it.
   const hidesCommand = (entity: MessageEntity): boolean =>
     entity.offset === 0 && entity.type in MARKERS && COMMAND.test(text);
-  const outermostFirst = entities
-    .filter((entity) => !hidesCommand(entity))
-    .sort((a, b) => a.offset - b.offset || b.length - a.length);
+  const unread = entities.filter((entity) => !hidesCommand(entity)).sort(outermostFirst);
 
   const rebuild = (from: number, to: number): string => {
     let result = "";
     let at = from;
-    for (let next = outermostFirst[0]; next && next.offset < to; next = outermostFirst[0]) {
-      outermostFirst.shift();
+    for (let next = unread[0]; next && next.offset < to; next = unread[0]) {
+      unread.shift();
       const start = Math.max(at, next.offset);
       const end = Math.max(start, Math.min(to, endOf(next)));
       result += text.slice(at, start);
@@ -52,10 +52,6 @@ export function typedText(text: string, entities: readonly MessageEntity[], me: 
   const [whole, name, botBeforeBudget, budget = "", botAfterBudget] = command;
   if (!isMyName(botBeforeBudget ?? botAfterBudget ?? me.username)) return { text: markdown, addressee: "another bot" };
   return { text: `${name}${budget}${markdown.slice(whole.length)}`, addressee: "bot" };
-}
-
-export function endOf(entity: MessageEntity): number {
-  return entity.offset + entity.length;
 }
 
 function withMarkers(entity: MessageEntity, inner: string, before = "\n", after = "\n"): string {

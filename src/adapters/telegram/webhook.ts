@@ -1,12 +1,11 @@
-import { createHash, timingSafeEqual } from "node:crypto";
 import type { Update } from "grammy/types";
 import { z } from "zod";
 import { messageOf } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
+import { isSameSecret, MEGABYTE, readAtMost } from "../http.ts";
 import type { Receiver } from "./receiver.ts";
-import { readAtMost } from "./transfer.ts";
 
-const MAX_UPDATE_BYTES = 1024 * 1024;
+const MAX_UPDATE_BYTES = MEGABYTE;
 const updateSchema = z.looseObject({ update_id: z.number() });
 
 /** The status to answer with. Telegram delivers the update again unless it is 200. */
@@ -17,7 +16,7 @@ export async function receiveWebhook(
   log: Log,
 ): Promise<number> {
   const offered = request.headers.get("x-telegram-bot-api-secret-token") ?? "";
-  if (!timingSafeEqual(digest(offered), digest(secret))) return 401;
+  if (!isSameSecret(offered, secret)) return 401;
   if (!receiver) return 503;
   let update: Update;
   try {
@@ -34,9 +33,4 @@ export async function receiveWebhook(
     log.error({ error: messageOf(error) }, "A Telegram update could not be stored");
     return 500;
   }
-}
-
-/** Digests are of one length, which the constant-time comparison needs. */
-function digest(text: string): Buffer {
-  return createHash("sha256").update(text).digest();
 }

@@ -1,6 +1,6 @@
 import { messageOf } from "../../util/errors.ts";
 import { oneLine, randomId } from "../../util/text.ts";
-import type { Adapter, Host, Outgoing } from "../adapter.ts";
+import type { Adapter, Host, Incoming, Outgoing } from "../adapter.ts";
 import { readMessages } from "./input.ts";
 import { columnsOf, extrasOf, harmless, hasColour, renderTerminal } from "./render.ts";
 import { StreamedReplies } from "./replies.ts";
@@ -8,7 +8,6 @@ import { Screen } from "./screen.ts";
 
 /** The cursor cannot go back above the top of the window, so only the end of an unfinished block is shown. */
 const MAX_PREVIEW_ROWS = 12;
-const SENDER = { id: "local", name: "You" };
 
 export interface TerminalOptions {
   chat: string;
@@ -19,8 +18,13 @@ export interface TerminalOptions {
   progress?(): { goal?: string; modelCalls: number };
   /** Ctrl-C at the prompt. Without a prompt it is an ordinary SIGINT, which is left to the caller. */
   onInterrupt?(): void;
-  /** The input has ended, and the host has received all of it. */
+  /** The input has ended, and the host has received all of it. A command may still be running. */
   onEnd?(): void;
+}
+
+/** A message from whoever sits at this terminal. */
+export function typedInto(chat: string, text: string): Incoming {
+  return { id: randomId(), chat, sender: { id: "local", name: "You" }, text, isPrivate: true, isTrusted: true };
 }
 
 export function createTerminalAdapter(options: TerminalOptions): Adapter {
@@ -48,8 +52,7 @@ export function createTerminalAdapter(options: TerminalOptions): Adapter {
 
   async function receive(host: Host, text: string): Promise<void> {
     try {
-      const id = randomId();
-      const receipt = await host.receive({ id, chat, sender: SENDER, text, isPrivate: true, isTrusted: true });
+      const receipt = await host.receive(typedInto(chat, text));
       if (receipt.status === "refused") print(harmless(receipt.notice ?? ""));
     } catch (error) {
       print(harmless(`That message was not saved: ${messageOf(error)}. Send it again.`));

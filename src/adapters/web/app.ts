@@ -1,4 +1,3 @@
-import { createHash, timingSafeEqual } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
@@ -6,6 +5,7 @@ import { secureHeaders } from "hono/secure-headers";
 import { getMimeType } from "hono/utils/mime";
 import type { Log } from "../../util/log.ts";
 import type { Adapter, Host } from "../adapter.ts";
+import { isSameSecret } from "../http.ts";
 import { sessionRoutes } from "./sessions.ts";
 import type { Metric, Overview } from "./view.ts";
 
@@ -49,7 +49,7 @@ export function createApp({ token, overview, adapters, log, host }: Options): Ho
   for (const { webhook } of adapters) {
     // Compared as text, since a colon or a star in a route would be a pattern.
     if (webhook)
-      app.post("*", ({ req }, next) => (pathOf(req.url) === webhook.path ? webhook.handle(req.raw) : next()));
+      app.post("*", ({ req }, next) => (new URL(req.url).pathname === webhook.path ? webhook.handle(req.raw) : next()));
   }
   for (const name of readdirSync(DASHBOARD)) {
     const headers = { "content-type": getMimeType(name) ?? "text/plain" };
@@ -60,7 +60,7 @@ export function createApp({ token, overview, adapters, log, host }: Options): Ho
   // Every route from here on needs the token.
   app.use(async (context, next) => {
     const offered = /^Bearer +(.+)$/i.exec(context.req.header("authorization") ?? "")?.[1];
-    if (offered && timingSafeEqual(digest(offered), digest(token))) return next();
+    if (offered && isSameSecret(offered, token)) return next();
     const error = "Send the value of GOALPOST_HTTP_TOKEN in the header Authorization: Bearer <token>.";
     return context.json({ error }, 401, { "www-authenticate": "Bearer" });
   });
@@ -77,15 +77,6 @@ export function createApp({ token, overview, adapters, log, host }: Options): Ho
     return context.json({ error: "The gateway cannot do that now. Try again; its log has the cause." }, 503);
   });
   return app;
-}
-
-function pathOf(url: string): string {
-  return new URL(url).pathname;
-}
-
-/** Digests are of one length, which the constant-time comparison needs. */
-function digest(text: string): Buffer {
-  return createHash("sha256").update(text).digest();
 }
 
 function exposition({ name, type, help, value, label }: Metric): string {

@@ -32,9 +32,9 @@ export const discord: Check = {
   suspects: "the network and DISCORD_API_ROOT",
   async run(settings, signal) {
     if (!settings.discord) return "Not set.";
-    const { DiscordAPIError, REST, Routes } = await import("discord.js");
-    const { restOptions } = await import("../../adapters/discord/api.ts");
-    const rest = new REST({ ...restOptions(settings.discord), timeout: REQUEST_MS }).setToken(settings.discord.token);
+    const { DiscordAPIError, Routes } = await import("discord.js");
+    const { createRest } = await import("../../adapters/discord/api.ts");
+    const rest = createRest(settings.discord, REQUEST_MS);
     const answer = await rest.get(Routes.currentApplication(), { signal }).catch((error) => {
       const isToken = error instanceof DiscordAPIError && error.status === 401;
       const fix = isToken

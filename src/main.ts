@@ -8,6 +8,9 @@ import { Refusal } from "./util/errors.ts";
 const { version, description } = JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8"));
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
+// A reader such as `head` may leave early. Crashing then would leave the agent's commands running.
+const outputs = [process.stdout, process.stderr].map((stream) => stream.on("error", () => {}));
+
 let exitCode = 0;
 const program = new Command("goalpost")
   .description(description)
@@ -71,5 +74,5 @@ try {
   exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : EXIT.usage;
 }
 // Sockets and paced sends would keep the process alive, so it exits once its output is written.
-await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write("", done))));
+await Promise.all(outputs.map((stream) => new Promise((done) => stream.write("", done))));
 process.exit(exitCode);

@@ -1,7 +1,7 @@
 import { hasWork } from "../gateway/chat/record.ts";
 import type { Settings } from "../settings/settings.ts";
 import { EXIT, signalled } from "./exit.ts";
-import { openLocal } from "./local.ts";
+import { type Local, openLocal } from "./local.ts";
 import { readSettings } from "./parts.ts";
 
 export function chat({ config }: { config?: string }): Promise<number> {
@@ -22,7 +22,7 @@ export async function chatIn(settings: Settings): Promise<number> {
   };
   // Piped input ends long before its answers do. At a prompt, Ctrl-D means now: the goal carries on next time.
   const onEnd = async (): Promise<void> => {
-    if (!process.stdin.isTTY) await (await local.session()).settled();
+    if (!process.stdin.isTTY) await finishUnattended(local);
     leave(EXIT.ok);
   };
   const local = await openLocal({ ...settings, workspace }, "terminal", {
@@ -43,4 +43,13 @@ export async function chatIn(settings: Settings): Promise<number> {
   const exitCode = await left;
   await local.close();
   return exitCode;
+}
+
+/** Once the input has ended nobody can approve anything, so no request is left to wait for its timeout. */
+async function finishUnattended(local: Local): Promise<void> {
+  const session = await local.session();
+  local.gateway.services.mode = "unattended";
+  const isAnswered = session.chat.record.inbox.some(({ text }) => /^\/(approve|deny)\b/i.test(text));
+  if (session.approvals.isWaiting && !isAnswered) await local.send("/deny");
+  await session.settled();
 }

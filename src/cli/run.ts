@@ -1,5 +1,6 @@
 import { emptyRecord } from "../gateway/chat/record.ts";
 import { parseTokens } from "../goal/amounts.ts";
+import { parseContract } from "../goal/contract.ts";
 import { elapsedMs, type Goal, isUnfinished, tokenBudget } from "../goal/goal.ts";
 import { UNLIMITED } from "../goal/terms.ts";
 import { Refusal } from "../util/errors.ts";
@@ -52,10 +53,15 @@ export async function run(options: RunOptions): Promise<number> {
 /** The `objective:` field keeps a text such as "status" or "edit the docs" from being read as a verb. */
 function commandFor({ goal, message, gate = [] }: RunOptions): string {
   if (!message.trim()) throw new Refusal('The objective is empty. Give one, as in -m "Make the tests pass".');
-  if (gate.some((command) => command.includes("\n")))
+  if (gate.some((command) => /[\n\r\u2028\u2029]/.test(command)))
     throw new Refusal("A --gate must be one line. Join commands with &&.");
   const budget = typeof goal === "string" ? `:${parseTokens(goal)}` : "";
-  return [`/goal${budget} objective:`, message, "", ...gate.map((command) => `gate: ${command}`)].join("\n");
+  const terms = `objective:\n${message}\n`;
+  const withGates = [terms, ...gate.map((command) => `gate: ${command}`)].join("\n");
+  if (parseContract(withGates).gates.length < parseContract(terms).gates.length + gate.length) {
+    throw new Refusal("The text after -m opens a code block that would swallow the --gate. Close the block.");
+  }
+  return `/goal${budget} ${withGates}`;
 }
 
 function resultOf(goal: Goal): Record<string, unknown> {

@@ -102,6 +102,12 @@ describe("goalpost run", () => {
     expect(await run("-m", "Do it")).toMatchObject({ code: 0, stderr: expect.stringContaining("⏳ Goal waiting") });
   });
 
+  test("finishes after the reader of its output has left", async () => {
+    const { bot } = await commandLine();
+    bot.start(["run", "-m", "Do it"]).process?.stdout.destroy();
+    expect([await bot.exited, bot.stderr]).toEqual([0, ""]);
+  });
+
   test("exits 130 on SIGINT with the tool's process gone, and the next run starts afresh", async () => {
     const { model, bot, run } = await commandLine();
     model.script("agent", call("shell", { command: "echo $$ > new && mv new pid && exec sleep 600" }));
@@ -143,6 +149,31 @@ describe("goalpost run", () => {
   });
 });
 
+describe("goalpost chat with piped input", () => {
+  test("stays through a wait", async () => {
+    const { model, bot } = await commandLine();
+    model.script("agent", call("update_goal", { action: "wait", seconds: 0.2 }));
+    bot.start(["chat"]).process?.stdin.end("/goal Do it\n");
+    expect(await bot.exited).toBe(0);
+    expect(bot.stdout).toMatch(/⏳ Goal waiting.*✓ Goal achieved/s);
+  });
+
+  test.each([
+    ["", "Denied", false],
+    ["/approve\n", "Allowed once", true],
+  ])("waits for no approval after input that ends with %j", async (last, says, ran) => {
+    const { model, bot } = await commandLine();
+    model.script("agent", call("shell", { command: "touch a" }), call("shell", { command: "touch b" }));
+    bot.start(["chat"], { GOALPOST_APPROVALS: "always" }).process?.stdin.write("Make a and b\n");
+    await until(() => bot.stdout.includes("Approval needed"));
+    bot.process?.stdin.end(last);
+    expect(await bot.exited).toBe(0);
+    expect(bot.stdout).toContain(says);
+    expect(bot.stdout).not.toContain("Nothing is waiting");
+    expect(["a", "b"].map((name) => existsSync(join(bot.workspace, name)))).toEqual([ran, false]);
+  });
+});
+
 describe("the command line", () => {
   test.each([
     [["run"], "--message"],
@@ -150,6 +181,8 @@ describe("the command line", () => {
     [["run", "-m", "Do it", "--goal", "plenty"], "plenty"],
     [["run", "-m", "Do it\nturns: 0", "--json"], "turn"],
     [["run", "-m", "Do it", "--gate", "true\nfalse"], "one line"],
+    [["run", "-m", "Do it", "--gate", "true\rfalse"], "one line"],
+    [["run", "-m", "Fix this:\n```js\nthrow 1", "--gate", "false"], "Close the block"],
     [["run", "-m", "Do it", "--gate", ""], "gate"],
     [["run", "-m", "Do it", "--gates", "true"], "--gates"],
     [["run", "-m", "Do it", "--config", "missing.env"], "missing.env"],

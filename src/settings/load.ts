@@ -8,8 +8,6 @@ import { defaultDataDir, placeOf, resolveSettings } from "./resolve.ts";
 import type { Settings } from "./settings.ts";
 import { SETTING_NAMES } from "./table.ts";
 
-export { defaultDataDir, SETTING_NAMES };
-
 const LARGEST_FILE_BYTES = 1_000_000;
 const TYPO_EDITS = 3;
 /** Goalpost sets this for the commands it runs, and one of those may be Goalpost. */

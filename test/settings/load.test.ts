@@ -2,7 +2,9 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
-import { defaultDataDir, loadSettings, parseSettings, SETTING_NAMES, SettingsError } from "../../src/settings/load.ts";
+import { loadSettings, parseSettings, SettingsError } from "../../src/settings/load.ts";
+import { defaultDataDir } from "../../src/settings/resolve.ts";
+import { SETTING_NAMES } from "../../src/settings/table.ts";
 
 const REQUIRED = { GOALPOST_MODEL: "main", OPENAI_API_KEY: "main-key" };
 const projectFile = (name) => readFileSync(new URL(`../../${name}`, import.meta.url), "utf8");

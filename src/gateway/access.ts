@@ -12,19 +12,16 @@ const GUESSES_PER_CODE = 5;
 const REMEMBERED_STRANGERS = 1000;
 const NOTICES_PER_MINUTE = 20;
 
-export type Admission = { allowed: true } | { allowed: false; notice?: string };
+type Admission = { allowed: true } | { allowed: false; notice?: string };
 
 /** Who may use the bot: nobody, until the settings or a pairing code say otherwise. */
 export class Access {
-  private readonly services: Services;
   private paired: string[] = [];
   private told: string[] = [];
   private readonly codes = new Map<string, { code: string; expires: number; guesses: number }>();
   private notices = { minute: 0, sent: 0 };
 
-  constructor(services: Services) {
-    this.services = services;
-  }
+  constructor(private readonly services: Services) {}
 
   async load(): Promise<void> {
     if (this.services.mode !== "server") return;

@@ -22,11 +22,13 @@ const RECOVERY_RETRY_MS = 1000;
 export class Gateway {
   readonly services: Services;
   readonly sessions: Sessions;
-  readonly adapters: readonly Adapter[];
   private readonly access: Access;
   private isStopping = false;
 
-  constructor(parts: Parts, adapters: readonly Adapter[]) {
+  constructor(
+    parts: Parts,
+    readonly adapters: readonly Adapter[],
+  ) {
     const { settings, store } = parts;
     this.services = {
       ...parts,
@@ -37,7 +39,6 @@ export class Gateway {
       events: new EventEmitter(),
       counters: { received: 0, delivered: 0, deliveryFailures: 0, turns: 0, modelCalls: 0, tokens: 0 },
     };
-    this.adapters = adapters;
     this.sessions = new Sessions(this.services, adapters);
     this.access = new Access(this.services);
   }

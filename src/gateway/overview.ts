@@ -14,7 +14,6 @@ const STORE_CHECK_MS = 2000;
 
 /** The gateway as the HTTP server sees it. */
 export class GatewayOverview implements Overview {
-  private readonly gateway: Gateway;
   private readonly watchers = new Set<(chat: string) => void>();
   /** What the list is sorted by, so that a page of it costs one page of reads. */
   private readonly order = new Map<string, { rank: number; updatedAt: number }>();
@@ -23,8 +22,7 @@ export class GatewayOverview implements Overview {
   private sorting: Promise<string[]> | undefined;
   private storeCheck: Promise<boolean> | undefined;
 
-  constructor(gateway: Gateway) {
-    this.gateway = gateway;
+  constructor(private readonly gateway: Gateway) {
     gateway.services.events.on("event", (chat, _sequence, { type }) => {
       if (type !== "message") this.stale?.add(chat);
       for (const watcher of this.watchers) watcher(chat);

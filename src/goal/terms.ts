@@ -8,10 +8,10 @@ export const MAX_SUBGOALS = 30;
 export const TURN_BACKSTOP = 100;
 export const UNLIMITED = -1;
 
-export const gateSchema = z.object({ command: z.string(), attempts: z.number(), timeoutMs: z.number() });
+const gateSchema = z.object({ command: z.string(), attempts: z.number(), timeoutMs: z.number() });
 export type Gate = z.infer<typeof gateSchema>;
 
-export const limitsSchema = z.object({
+const limitsSchema = z.object({
   turns: z.number().optional(),
   /** May be `UNLIMITED`. */
   tokens: z.number().optional(),

@@ -3,6 +3,7 @@ import type { CallRecord } from "../../agent/types.ts";
 import { advance } from "../../goal/advance.ts";
 import type { GoalEvent, Say } from "../../goal/events.ts";
 import { type Goal, isLive, isUnfinished, tokenBudget } from "../../goal/goal.ts";
+import { UNLIMITED } from "../../goal/terms.ts";
 import type { Mask } from "../../util/secrets.ts";
 import { oneLine, randomId, tail } from "../../util/text.ts";
 import { controlsFor, offer } from "./buttons.ts";
@@ -40,11 +41,12 @@ export class Change {
   readonly afterSave: (() => void)[] = [];
   /** The incoming message that loud posts answer. */
   answers: string | undefined;
-  private readonly mask: Mask;
 
-  constructor(record: ChatRecord, mask: Mask) {
+  constructor(
+    record: ChatRecord,
+    private readonly mask: Mask,
+  ) {
     this.record = structuredClone(record);
-    this.mask = mask;
   }
 
   /** Advances the goal and carries out the effects. */
@@ -78,16 +80,8 @@ export class Change {
     const isProgress = tone === "progress";
     if (isProgress && record.quiet) return;
     const answers = loud ? this.answers : undefined;
-    record.outbox.push({
-      id: randomId(),
-      markdown,
-      loud,
-      answers,
-      isProgress,
-      ...extras,
-      createdAt: this.now,
-      stepsSent: 0,
-    });
+    const message = { id: randomId(), markdown, loud, answers, ...extras };
+    record.outbox.push({ ...message, isProgress, createdAt: this.now, stepsSent: 0 });
     // The first entry may be on its way already.
     const stale = record.outbox.filter((entry, index) => entry.isProgress && index > 0).slice(0, -MAX_WAITING_PROGRESS);
     record.outbox = record.outbox.filter((entry) => !stale.includes(entry));
@@ -145,12 +139,8 @@ export class Change {
     Object.assign(this.record, { checkpoints: undefined, offers: [], allowed: [] });
     if (!goal) return;
     const { status, startedBy, spent } = goal;
-    const past = {
-      objective: oneLine(goal.contract.objective, 100),
-      startedBy,
-      turns: spent.turns,
-      tokens: spent.tokens,
-    };
+    const objective = oneLine(goal.contract.objective, 100);
+    const past = { objective, startedBy, turns: spent.turns, tokens: spent.tokens };
     const pastGoals = [{ ...past, status: isLive(goal) ? "cleared" : status }, ...this.record.pastGoals];
     this.record.pastGoals = pastGoals.slice(0, KEPT_PAST_GOALS);
   }
@@ -159,14 +149,6 @@ export class Change {
 function summaryOf(goal: Goal): Record<string, unknown> {
   const { id, revision, status, reason, spent } = goal;
   const objective = oneLine(goal.contract.objective, 500);
-  return {
-    id,
-    revision,
-    objective,
-    status,
-    reason,
-    round: spent.turns,
-    used: spent.tokens,
-    budget: tokenBudget(goal) ?? -1,
-  };
+  const budget = tokenBudget(goal) ?? UNLIMITED;
+  return { id, revision, objective, status, reason, round: spent.turns, used: spent.tokens, budget };
 }

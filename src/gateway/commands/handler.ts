@@ -48,11 +48,8 @@ async function run(invocation: Invocation): Promise<Outcome> {
   const { name = "", suffix, argument = "" } = parseCommand(invocation.entry.text) ?? {};
   const command = commands.find((known) => known.name === name);
   if (command) return command.run({ ...invocation, argument, suffix, commands });
-  const meant = nearest(
-    name,
-    commands.map((known) => known.name),
-    2,
-  );
+  const names = commands.map((known) => known.name);
+  const meant = nearest(name, names, 2);
   throw new Refusal(`There is no /${name} command. ${meant ? `Did you mean /${meant}?` : "/help lists them all."}`);
 }
 

@@ -37,11 +37,8 @@ export async function saveAttachment(source: Source, attachment: Attachment): Pr
     return writeFile(path, bytes, { flag: "wx" });
   });
   const { goal, nextGoals } = source.chat.record;
-  await keepNewest(
-    folder,
-    KEPT_FILES,
-    [goal, ...nextGoals].flatMap((each) => each?.attachments ?? []),
-  );
+  const inUse = [goal, ...nextGoals].flatMap((each) => each?.attachments ?? []);
+  await keepNewest(folder, KEPT_FILES, inUse);
   return path;
 }
 
@@ -88,11 +85,8 @@ async function download({ adapter, signal }: Source, attachment: Attachment): Pr
     throw new Refusal(`${attachment.name} is over the limit of ${MAX_MEGABYTES} MB. Send a smaller file.`);
   }
   try {
-    return await adapter.download(
-      attachment,
-      MAX_BYTES,
-      AbortSignal.any([signal, AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS)]),
-    );
+    const inTime = AbortSignal.any([signal, AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS)]);
+    return await adapter.download(attachment, MAX_BYTES, inTime);
   } catch (error) {
     if (error instanceof Refusal) throw error;
     throw new Refusal(`I could not fetch ${attachment.name} (${messageOf(error)}). Send it again.`);
@@ -101,10 +95,6 @@ async function download({ adapter, signal }: Source, attachment: Attachment): Pr
 
 function safeName(name: string): string {
   const plain = (name.split(/[\\/]/).at(-1) ?? "").replace(/[^\p{L}\p{M}\p{N}._-]+/gu, "_");
-  return (
-    [...plain]
-      .slice(-NAME_LENGTH)
-      .join("")
-      .replace(/^[.-]+/, "") || "file"
-  );
+  const short = [...plain].slice(-NAME_LENGTH).join("");
+  return short.replace(/^[.-]+/, "") || "file";
 }

@@ -26,11 +26,8 @@ export async function keepForSending(
   const path = join(folder, `${id}-${name.slice(-60)}`);
   await mkdir(folder, { recursive: true });
   await writeFile(path, content);
-  await keepNewest(
-    folder,
-    KEPT_FILES,
-    chat.record.outbox.flatMap(({ file }) => file?.path ?? []),
-  );
+  const inUse = chat.record.outbox.flatMap(({ file }) => file?.path ?? []);
+  await keepNewest(folder, KEPT_FILES, inUse);
   return { path, name };
 }
 

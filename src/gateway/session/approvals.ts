@@ -21,14 +21,12 @@ interface Pending {
 
 /** Asks the chat before a risky command runs. A request does not outlive the process, so a restart denies it. */
 export class Approvals {
-  private readonly chat: Chat;
-  private readonly slot: Slot;
   private pending: Pending | undefined;
 
-  constructor(chat: Chat, slot: Slot) {
-    this.chat = chat;
-    this.slot = slot;
-  }
+  constructor(
+    private readonly chat: Chat,
+    private readonly slot: Slot,
+  ) {}
 
   get isWaiting(): boolean {
     return this.pending !== undefined;

@@ -16,24 +16,22 @@ const CLOCK_TICK_MS = 60_000;
 const FAILURES_IN_A_ROW = 5;
 
 type Cards = NonNullable<Adapter["cards"]>;
+type Posted = NonNullable<ChatRecord["card"]>;
 
 /** Keeps one pinned message per goal up to date. Changes that come faster than it may edit are shown as one. */
 export class Card {
   isBusy = false;
-  private readonly chat: Chat;
-  private readonly adapter: Adapter;
-  private readonly closing: AbortSignal;
   /** What the card was last drawn from. */
   private drawn: { goal?: Goal; address: string; activity?: string; at: number; markdown?: string } | undefined;
   private timer: { handle: NodeJS.Timeout; due: number } | undefined;
   /** The same for every attempt at one post, so that a platform can drop a repeat. */
   private postId = randomId();
 
-  constructor(chat: Chat, adapter: Adapter, closing: AbortSignal) {
-    this.chat = chat;
-    this.adapter = adapter;
-    this.closing = closing;
-  }
+  constructor(
+    private readonly chat: Chat,
+    private readonly adapter: Adapter,
+    private readonly closing: AbortSignal,
+  ) {}
 
   poke(): void {
     const { cards } = this.adapter;
@@ -136,7 +134,7 @@ export class Card {
     }
   }
 
-  private async post(goal: Goal, message: Outgoing): Promise<NonNullable<ChatRecord["card"]>> {
+  private async post(goal: Goal, message: Outgoing): Promise<Posted> {
     const messageId = (await this.adapter.prepare(this.chat.address, message)[0]?.()) ?? "";
     const card = { goalId: goal.id, messageId, pinned: false };
     await this.store(card);
@@ -144,7 +142,7 @@ export class Card {
     return card;
   }
 
-  private async retire(cards: Cards, card: NonNullable<ChatRecord["card"]>): Promise<undefined> {
+  private async retire(cards: Cards, card: Posted): Promise<undefined> {
     // A crash can come between a pin and its record, so that is not trusted. A deleted message needs no unpinning.
     await cards.pin(this.chat.address, card.messageId, false).catch((error) => {
       if (error instanceof DeliveryError && error.problem.kind === "retry") throw error;
@@ -152,7 +150,7 @@ export class Card {
     await this.store(undefined);
   }
 
-  private store(card: ChatRecord["card"]): Promise<void> {
+  private store(card: Posted | undefined): Promise<void> {
     return this.chat.update(({ record }) => {
       record.card = card;
     });

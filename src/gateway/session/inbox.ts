@@ -16,7 +16,6 @@ const ACKNOWLEDGE_AFTER_MS = 1500;
 
 /** Stores what arrives, and runs the commands among it in order. Messages stay for the runner. */
 export class Inbox {
-  private readonly session: Session;
   private readonly running = new Map<string, { controller: AbortController; ended: Promise<void> }>();
   private readonly listeners = new Map<string, (handled: Handled) => void>();
   /** The command that later ones wait for. */
@@ -25,9 +24,7 @@ export class Inbox {
   private owesStop = false;
   private timer: NodeJS.Timeout | undefined;
 
-  constructor(session: Session) {
-    this.session = session;
-  }
+  constructor(private readonly session: Session) {}
 
   async receive(incoming: Incoming): Promise<Receipt> {
     const { chat } = this.session;

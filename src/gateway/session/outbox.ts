@@ -24,21 +24,17 @@ const LONGEST_TEXT = 16_000;
 /** Delivers a chat's stored messages in order. The agent never waits for it. */
 export class Outbox {
   isBusy = false;
-  private readonly chat: Chat;
-  private readonly adapter: Adapter;
-  private readonly closing: AbortSignal;
-  private readonly onMoved: (to: string) => Promise<void>;
   /** The entry in hand. Its count runs ahead of the stored one, so that a failing store causes no repeats. */
   private sending: { id: string; stepsSent: number; since: number; failure?: string } | undefined;
   /** Progress written before this moment sat behind a rate limit. */
   private heldUpUntil = 0;
 
-  constructor(chat: Chat, adapter: Adapter, closing: AbortSignal, onMoved: (to: string) => Promise<void>) {
-    this.chat = chat;
-    this.adapter = adapter;
-    this.closing = closing;
-    this.onMoved = onMoved;
-  }
+  constructor(
+    private readonly chat: Chat,
+    private readonly adapter: Adapter,
+    private readonly closing: AbortSignal,
+    private readonly onMoved: (to: string) => Promise<void>,
+  ) {}
 
   poke(): void {
     if (this.isBusy || !this.next()) return;

@@ -1,5 +1,4 @@
 import PQueue from "p-queue";
-import type { Goal } from "../../goal/goal.ts";
 import { StoreError } from "../../store/store.ts";
 import { messageOf, Refusal } from "../../util/errors.ts";
 import { literal } from "../../util/markdown.ts";
@@ -20,8 +19,15 @@ interface Work {
   answers?: string;
   /** The goal that pauses if it fails. */
   goalId?: string;
-  /** The goal as it stood when its evaluation began. */
-  evaluates?: Goal;
+  /** The revision that it evaluates, if it is a check or a judge's call. */
+  revision?: number;
+}
+
+interface Attempt {
+  work: Work;
+  started: boolean;
+  controller: AbortController;
+  ended?: Promise<void>;
 }
 
 /** Commands come first, then the open turn, then users' messages, and only then the goal's next step. */
@@ -34,21 +40,20 @@ function nextWork({ inbox, turn, goal }: ChatRecord): Work | undefined {
   if (!goal?.step) return undefined;
   const evaluate = goal.step.kind === "check" ? check : goal.step.kind === "judge" ? judge : undefined;
   if (!evaluate) return { priority: PRIORITY.goal, run: takeTurn, goalId: goal.id };
-  return { priority: PRIORITY.underway, run: (job) => evaluate(job, goal), goalId: goal.id, evaluates: goal };
+  return { priority: PRIORITY.underway, run: (job) => evaluate(job, goal), goalId: goal.id, revision: goal.revision };
 }
 
 /** Runs a chat's jobs, one at a time. It keeps no list of them: the stored record says what is next. */
 export class Runner {
-  private readonly parts: Omit<Job, "signal">;
-  private readonly warn: (text: string) => void;
   private readonly queue = new PQueue({ concurrency: 1 });
-  private current: { work: Work; started: boolean; controller: AbortController; ended: Promise<void> } | undefined;
+  private current: Attempt | undefined;
   private enabled = false;
   private storeFailures = 0;
 
-  constructor(parts: Omit<Job, "signal">, warn: (text: string) => void) {
-    this.parts = parts;
-    this.warn = warn;
+  constructor(
+    private readonly parts: Omit<Job, "signal">,
+    private readonly warn: (text: string) => void,
+  ) {
     this.queue.on("idle", () => parts.chat.onChange());
   }
 
@@ -81,24 +86,23 @@ export class Runner {
     await this.current?.ended;
   }
 
-  private isOvertaken({ work, started }: { work: Work; started: boolean }, next: Work | undefined): boolean {
+  private isOvertaken({ work, started }: Attempt, next: Work | undefined): boolean {
     if (!started) return next !== undefined && next.priority > work.priority;
     const { goal } = this.parts.chat.record;
-    if (!work.evaluates) return false;
+    if (work.revision === undefined) return false;
     // Its result would be ignored. A paused goal still lets the step in flight finish.
-    return goal?.id !== work.evaluates.id || (goal.status === "active" && goal.revision !== work.evaluates.revision);
+    return !goal || goal.id !== work.goalId || (goal.status === "active" && goal.revision !== work.revision);
   }
 
   private async run(work: Work): Promise<void> {
-    const controller = new AbortController();
-    const current = { work, started: false, controller, ended: Promise.resolve() };
+    const current: Attempt = { work, started: false, controller: new AbortController() };
     this.current = current;
     current.ended = this.attempt(current);
     await current.ended;
     this.current = undefined;
   }
 
-  private async attempt(current: { work: Work; started: boolean; controller: AbortController }): Promise<void> {
+  private async attempt(current: Attempt): Promise<void> {
     const { chat, slot } = this.parts;
     const { signal } = current.controller;
     try {

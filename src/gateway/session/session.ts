@@ -15,8 +15,6 @@ import { Waker } from "./waker.ts";
 
 /** A chat that is in memory. After every change, each part looks at the record and does what is now its to do. */
 export class Session {
-  readonly chat: Chat;
-  readonly adapter: Adapter;
   readonly inbox: Inbox;
   readonly runner: Runner;
   readonly approvals: Approvals;
@@ -30,10 +28,12 @@ export class Session {
   private filedRevision = "";
   private watchers: { isMet(): boolean; resolve(): void }[] = [];
 
-  constructor(chat: Chat, adapter: Adapter, onMoved: (to: string) => Promise<void>) {
+  constructor(
+    readonly chat: Chat,
+    readonly adapter: Adapter,
+    onMoved: (to: string) => Promise<void>,
+  ) {
     const slot = new Slot(chat.services.workers);
-    this.chat = chat;
-    this.adapter = adapter;
     this.inbox = new Inbox(this);
     this.outbox = new Outbox(chat, adapter, this.closed.signal, onMoved);
     this.card = new Card(chat, adapter, this.closed.signal);

@@ -11,12 +11,9 @@ const OUTPUT_LENGTH = 3000;
 
 /** Wakes a waiting goal. It works from the stored wait, so it needs nothing special after a restart. */
 export class Waker {
-  private readonly chat: Chat;
   private watching: { key: string; controller: AbortController } | undefined;
 
-  constructor(chat: Chat) {
-    this.chat = chat;
-  }
+  constructor(private readonly chat: Chat) {}
 
   poke(): void {
     const { goal } = this.chat.record;

@@ -6,14 +6,15 @@ import { describeWait } from "../views/phrases.ts";
 /** A private copy of the goal while one event is applied to it, and the effects so far. */
 export class Transition {
   readonly goal: Goal;
-  readonly now: number;
   readonly effects: Effect[] = [];
 
-  constructor(goal: Goal, now: number) {
+  constructor(
+    goal: Goal,
+    readonly now: number,
+  ) {
     this.goal = structuredClone(goal);
     this.goal.spent.timeMs = elapsedMs(goal, now);
     this.goal.updatedAt = now;
-    this.now = now;
   }
 
   /** Any held reply goes out with the notice. */

@@ -7,7 +7,7 @@ import type { Transition } from "./transition.ts";
 
 /** How many times in a row a thing must happen before the loop believes it. */
 export const PATIENCE = 3;
-export const MAX_PROCESS_WAIT_MS = 30 * 60_000;
+const MAX_PROCESS_WAIT_MS = 30 * 60_000;
 export const MAX_TIME_WAIT_MS = 24 * 3_600_000;
 const REMEMBERED_CALLS = 200;
 

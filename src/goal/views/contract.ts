@@ -28,6 +28,7 @@ export function listSubgoals({ subgoals }: Goal): string[] {
 /** One line for each term beyond the objective. Prose may be shortened; gates and limits are always exact. */
 export function describeTerms(goal: Goal, proseLimit: number): string[] {
   const { contract, attachments } = goal;
+  const fileNames = attachments.map((path) => path.slice(path.lastIndexOf("/") + 1));
   const listed = (label: string, items: string[]): string[] =>
     items.length > 0 ? [`${label}: ${items.map(code).join(", ")}`] : [];
   return [
@@ -38,10 +39,7 @@ export function describeTerms(goal: Goal, proseLimit: number): string[] {
     ...listGates(goal),
     ...listed("Protect", contract.protect),
     ...listed("Skills", contract.skills),
-    ...listed(
-      "Files",
-      attachments.map((path) => path.slice(path.lastIndexOf("/") + 1)),
-    ),
+    ...listed("Files", fileNames),
     ...(Object.keys(contract.limits).length > 0 ? [`Limits: ${describeLimits(goal)}`] : []),
   ];
 }

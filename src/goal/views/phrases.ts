@@ -25,7 +25,7 @@ export function describeTokens(goal: Goal): string {
   return `${used}${budget === undefined ? "" : ` of ${formatTokens(budget)}`} tokens${goal.spent.estimated ? " (estimated)" : ""}`;
 }
 
-export function describeTime(goal: Goal, now: number): string {
+function describeTime(goal: Goal, now: number): string {
   const { timeMs } = goal.contract.limits;
   return `${formatDuration(elapsedMs(goal, now))}${timeMs === undefined ? "" : ` of ${formatDuration(timeMs)}`}`;
 }

@@ -43,9 +43,7 @@ export async function log({ chat }: CommandContext): Promise<Outcome> {
       `· ${literal(objective)} — ${status}, ${count(turns, "turn")}, ${formatTokens(tokens)} tokens`,
   );
   return [
-    ...(goal
-      ? [`Goal: ${title(goal)} — ${goal.status}`, ...(turns.length > 0 ? turns : ["No turn has ended yet."]), ""]
-      : []),
+    ...(goal ? [`Goal: ${title(goal)} — ${goal.status}`, turns.join("\n") || "No turn has ended yet.", ""] : []),
     ...(earlier.length > 0 ? ["Earlier goals:", ...earlier, ""] : []),
     `This chat has used ${formatTokens(chat.record.lifetimeTokens)} tokens in all.`,
   ].join("\n");

@@ -8,7 +8,7 @@ export function isWaitTarget(rest: string): boolean {
   return /^-?\d[\d.]*\s*[a-z]*(\s*\d+\s*[a-z]+)*$/i.test(rest);
 }
 
-export async function wait({ chat, argument }: CommandContext): Promise<Outcome> {
+export async function wait({ chat, session, argument }: CommandContext): Promise<Outcome> {
   requireGoal(chat);
   if (!argument)
     throw new Refusal("Say what to wait for: a pid, as in /goal wait 4242, or a time, as in /goal wait 10m.");
@@ -20,8 +20,7 @@ export async function wait({ chat, argument }: CommandContext): Promise<Outcome>
   }
   const pid = Number(argument);
   const onProcess = waitFor({ process: pid }, Date.now());
-  const { processes } = await chat.workspace();
-  if (processes.list().some((own) => own.pid === pid && own.running)) return { type: "wait", wait: onProcess };
+  if ((await session.runningProcesses()).some((own) => own.pid === pid)) return { type: "wait", wait: onProcess };
   const identity = pid > 0 ? identify(pid) : undefined;
   if (!identity)
     throw new Refusal(`No process ${pid} is running. To wait for a time, add a unit, as in /goal wait 10m.`);

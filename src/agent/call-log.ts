@@ -1,7 +1,7 @@
 import type { Mask } from "../util/secrets.ts";
 import { fingerprint, oneLine, tail, withoutNoise } from "../util/text.ts";
+import { SAVED_OUTPUT } from "../workspace/output.ts";
 import type { ToolCall } from "./model/model.ts";
-import { SAVED_OUTPUT } from "./sizes.ts";
 import type { CallRecord, ToolResult } from "./types.ts";
 
 const WARN_AT_REPEAT = 3;

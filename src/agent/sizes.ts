@@ -1,9 +1,8 @@
 import { head, tail } from "../util/text.ts";
+import { SAVED_OUTPUT } from "../workspace/output.ts";
 import { imagesIn, type Message } from "./model/model.ts";
 import { estimateMessage, estimateTokens } from "./model/tokens.ts";
 
-/** How the workspace names the file that holds a long output. The name differs on every run. */
-export const SAVED_OUTPUT: RegExp = /(?:Full output|First \d+ MB): .{1,500}\.log(?=\]\n)/;
 const SHORTEST_END = 40;
 
 /** Messages never change, so each is measured once, however many steps send it. */

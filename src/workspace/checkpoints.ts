@@ -3,7 +3,7 @@ import { join, posix } from "node:path";
 import { Refusal } from "../util/errors.ts";
 import { inspect, realPath } from "./paths.ts";
 import { readRecord, writeRecord } from "./records.ts";
-import { bytesOf, EMPTY_TREE, findGit, type Repository } from "./repository.ts";
+import { bytesOf, EMPTY_TREE, type Repository } from "./repository.ts";
 import { changedFiles, fits, measure, type Size } from "./scan.ts";
 import type { Checkpoints, FileChange } from "./types.ts";
 
@@ -89,7 +89,7 @@ export class GitCheckpoints implements Checkpoints {
   private exclusively<T>(snapshots: string[], work: () => Promise<T>): Promise<T> {
     const { path, folder } = this.repository;
     return this.inTurn(path, async () => {
-      findGit();
+      this.repository.findGit();
       if (!snapshots.every((id) => this.repository.has(id))) {
         throw new Refusal("That checkpoint is no longer kept, or belongs to another folder. Pick a later one.");
       }

@@ -7,11 +7,12 @@ import { credentialPaths, type Rule, resolveAllowed, rulesFor } from "./access.t
 import { Background } from "./background.ts";
 import { createTurns, GitCheckpoints } from "./checkpoints.ts";
 import { withoutSecrets } from "./environment.ts";
+import { Launcher } from "./launcher.ts";
 import { Orphans } from "./orphans.ts";
 import { capOutput } from "./output.ts";
 import { ensureRealFolder, isInside, realPath } from "./paths.ts";
 import { Repository } from "./repository.ts";
-import { confine, probeSandbox } from "./sandbox.ts";
+import { confine, privateFolders, probeSandbox } from "./sandbox.ts";
 import { run, type Shell } from "./shell.ts";
 import type { SandboxSettings, Workspace } from "./types.ts";
 
@@ -54,6 +55,7 @@ export async function createWorkspaces(options: WorkspacesOptions): Promise<Work
   const hiddenFromCheckpoints = hidden.map(({ path }) => path);
   const skills = rulesFor("read", [join(dataDir, "skills")]);
   const orphans = new Orphans(dataDir);
+  const launcher = new Launcher();
   const inTurn = createTurns();
   const backgroundOf = sharedWhileInUse(() => new Background());
   const homeOf = (chat: string): string =>
@@ -86,10 +88,11 @@ export async function createWorkspaces(options: WorkspacesOptions): Promise<Work
     const shell: Shell = { folder, scratchpad, outputFolder, environment, orphans, log };
     if (program) shell.confine = () => confine(program, sandbox, { home, folder, rules });
     const processes = backgroundOf(chat);
-    const repository = new Repository(join(home, "checkpoints", fingerprint(folder)), folder);
+    const repository = new Repository(join(home, "checkpoints", fingerprint(folder)), folder, launcher);
     return {
       folder,
       scratchpad,
+      temporaryFolders: program ? privateFolders(sandbox) : [],
       processes,
       checkpoints: new GitCheckpoints(repository, hiddenFromCheckpoints, inTurn),
       run: (command, limits) => run(shell, command, limits),

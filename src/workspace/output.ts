@@ -91,3 +91,6 @@ function makeRoom(folder: string): void {
     if (++files > MAX_FILES || bytes > MAX_FOLDER_BYTES) rmSync(join(folder, name), { force: true });
   }
 }
+
+/** How the workspace names the file that holds a long output. The name differs on every run. */
+export const SAVED_OUTPUT: RegExp = /(?:Full output|First \d+ MB): .{1,500}\.log(?=\]\n)/;

@@ -1,13 +1,11 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
+import type { Launcher } from "./launcher.ts";
 import { findProgram } from "./paths.ts";
 
 export const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
-const TIMEOUT_MS = 120_000;
 const MAX_OUTPUT_BYTES = 32 * 1024 * 1024;
 
 const FILES = {
@@ -36,9 +34,12 @@ export function bytesOf(raw: string): Buffer {
 
 /** A git repository kept apart from the folder it records. It reads nobody's git settings, and so runs no hooks. */
 export class Repository {
+  private program: string | undefined;
+
   constructor(
     readonly path: string,
     readonly folder: string,
+    private readonly launcher: Launcher,
   ) {}
 
   exists(): boolean {
@@ -73,34 +74,29 @@ export class Repository {
   }
 
   /** Settles only when git has ended. */
-  async git(parameters: string[], { input = [], signal, cutAt }: GitOptions = {}): Promise<string> {
+  async git(parameters: string[], { input, signal, cutAt }: GitOptions = {}): Promise<string> {
     signal?.throwIfAborted();
-    const env = { GIT_DIR: this.path, GIT_WORK_TREE: this.folder, HOME: this.path, GIT_CONFIG_NOSYSTEM: "1" };
-    const child = spawn(findGit(), parameters, { cwd: this.folder, env, timeout: TIMEOUT_MS });
-    const stop = (): void => void child.kill();
-    const limit = cutAt ?? MAX_OUTPUT_BYTES;
-    let output = "";
-    let complaint = "";
-    child.stdout.setEncoding("latin1").on("data", (chunk: string) => {
-      output += chunk;
-      if (output.length > limit) stop();
+    const inputFile = input && join(this.path, "input");
+    if (inputFile) writeFileSync(inputFile, bytesOf(input.map((entry) => `${entry}\0`).join("")));
+    const maxBytes = cutAt ?? MAX_OUTPUT_BYTES;
+    const { exitCode, output, complaint } = await this.launcher.run({
+      words: [this.findGit(), ...parameters],
+      folder: this.folder,
+      variables: { GIT_DIR: this.path, GIT_WORK_TREE: this.folder, HOME: this.path, GIT_CONFIG_NOSYSTEM: "1" },
+      inputFile,
+      maxBytes,
+      signal,
     });
-    child.stderr.setEncoding("utf8").on("data", (chunk: string) => {
-      complaint = oneLine(chunk, 300);
-    });
-    // When git stops reading early, its exit code says why.
-    child.stdin.on("error", () => {}).end(bytesOf(input.map((entry) => `${entry}\0`).join("")));
-    signal?.addEventListener("abort", stop);
-    const [exitCode] = await once(child, "close").finally(() => signal?.removeEventListener("abort", stop));
     signal?.throwIfAborted();
     if (cutAt !== undefined && output.length > cutAt) return output.slice(0, cutAt);
-    if (exitCode === 0 && output.length <= limit) return output;
-    throw new Refusal(`Checkpoints failed in git ${parameters[0]}: ${complaint || "the folder is too large"}.`);
+    if (exitCode === 0 && output.length <= maxBytes) return output;
+    const reason = oneLine(complaint, 300) || "the folder is too large";
+    throw new Refusal(`Checkpoints failed in git ${parameters[0]}: ${reason}.`);
   }
-}
 
-export function findGit(): string {
-  const program = findProgram("git");
-  if (!program) throw new Refusal("Checkpoints are off: git is not installed. Install it to turn them on.");
-  return program;
+  findGit(): string {
+    this.program ??= findProgram("git");
+    if (!this.program) throw new Refusal("Checkpoints are off: git is not installed. Install it to turn them on.");
+    return this.program;
+  }
 }

@@ -47,6 +47,8 @@ export interface Checkpoints {
 export interface Workspace {
   readonly folder: string;
   readonly scratchpad: string;
+  /** Folders such as /tmp that the sandbox makes the chat's own, so deleting there needs no approval. */
+  readonly temporaryFolders: string[];
   /** Resolves, or rejects with the signal's reason, only when the command's whole process group has ended. */
   run(command: string, options: { timeoutMs: number; signal: AbortSignal }): Promise<CommandResult>;
   /** Starts a background process and resolves to its pid. */

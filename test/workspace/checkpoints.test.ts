@@ -120,7 +120,7 @@ test("they are off, with a reason, for a large folder or without git", async () 
   await expect(checkpoints.snapshot()).rejects.toThrow("over 500 MB");
   expect(readdirSync(join(repository(), "objects"))).toEqual([]);
   vi.stubEnv("PATH", root);
-  await expect(checkpoints.snapshot()).rejects.toThrow("git is not installed");
+  await expect((await setUp()).checkpoints.snapshot()).rejects.toThrow("git is not installed");
 });
 
 test("calls may overlap, a stale lock heals, and a patch is bounded", async () => {

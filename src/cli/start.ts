@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import type { Adapter } from "../adapters/adapter.ts";
 import { Gateway } from "../gateway/gateway.ts";
 import { GatewayOverview } from "../gateway/overview.ts";
@@ -17,6 +18,8 @@ export async function start({ config }: { config?: string }): Promise<number> {
     console.log("No bot token is set, so this is the terminal chat.");
     return (await import("./chat.ts")).chatIn(settings);
   }
+  // Left alone, V8 lets the heap grow to four times what is alive before it collects.
+  setFlagsFromString("--heap-growing-percent=80");
   const stopped = signalled("SIGTERM", "SIGINT", "SIGHUP");
   const parts = await openParts(settings, "server");
   const { log, workspaces } = parts;
@@ -28,7 +31,11 @@ export async function start({ config }: { config?: string }): Promise<number> {
   const gateway = new Gateway(parts, [...(await loadAdapters(parts)), ...(web ? [web] : [])]);
   try {
     await web?.listen(new GatewayOverview(gateway), gateway.adapters);
-    const started = gateway.start().then(() => log.info({ model: settings.model.name }, "Goalpost is running"));
+    const started = gateway.start().then(async () => {
+      log.info({ model: settings.model.name }, "Goalpost is running");
+      // Loaded now, so that the first message does not wait for it.
+      await import("../agent/model/client.ts");
+    });
     await Promise.race([stopped, started.then(() => stopped)]);
   } finally {
     await parts.close(gateway);

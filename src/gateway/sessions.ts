@@ -100,6 +100,9 @@ store as ${code(stored.keptAt)}. Your files are untouched: set the goal again wi
 
   private async sweep(idleMs: number): Promise<void> {
     const isOld = ({ lastUsed }: Session): boolean => Date.now() - lastUsed >= idleMs;
+    for (const session of this.all) {
+      if (isOld(session) && !session.runner.isWorking) session.chat.unloadHistory();
+    }
     const unused = this.all.filter((session) => isOld(session) && !hasWork(session.chat.record));
     await Promise.all(
       unused.map(async (session) => {

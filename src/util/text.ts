@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 
 /** The start of `text`, at most `limit` long, never ending inside a surrogate pair. */
 export function head(text: string, limit: number): string {
@@ -23,7 +23,7 @@ export function fingerprint(text: string): string {
 }
 
 export function randomId(): string {
-  return randomBytes(5).toString("hex");
+  return randomUUID().slice(-10);
 }
 
 /**

@@ -1,6 +1,6 @@
 import type { OpenAI } from "openai";
 import { z } from "zod";
-import { streamError } from "./client.ts";
+import { streamError } from "./failure.ts";
 import { isJsonObject } from "./history.ts";
 import type { AssistantMessage, ModelRequest, ToolCall } from "./model.ts";
 import type { Quirk } from "./quirks.ts";

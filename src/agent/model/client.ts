@@ -1,4 +1,5 @@
 import OpenAI, { APIError } from "openai";
+import { errorIn } from "./failure.ts";
 import type { ModelSettings } from "./model.ts";
 
 /** The SDK's client, with nothing taken from the environment, so that one provider's key cannot reach another. */
@@ -27,42 +28,4 @@ export class Client extends OpenAI {
   ): APIError {
     return new APIError(status, errorIn(body) ?? body, text, headers);
   }
-}
-
-/** Gemini wraps its error in an array, which the SDK would drop. */
-export function errorIn(body: unknown): object | undefined {
-  const first: unknown = Array.isArray(body) ? body[0] : body;
-  if (typeof first !== "object" || first === null || !("error" in first) || !first.error) return undefined;
-  return typeof first.error === "object" ? first.error : { ...first, message: String(first.error) };
-}
-
-/** An error that arrived inside HTTP 200. */
-export function streamError(error: object): APIError {
-  return new APIError(undefined, error, undefined, undefined);
-}
-
-export interface Watchdog {
-  readonly signal: AbortSignal;
-  /** Starts the idle time afresh. */
-  feed(): void;
-  stop(): void;
-}
-
-/**
- * A signal for one request, aborted with `parent` or after `idleMs` of silence. The SDK's own timeout ends when the
- * headers arrive, and it never removes its listener from the signal it is given.
- */
-export function startWatchdog(parent: AbortSignal, idleMs: number): Watchdog {
-  const controller = new AbortController();
-  const abort = (): void => controller.abort(parent.reason ?? new Error(`No answer for ${idleMs / 1000} s`));
-  const timer = setTimeout(abort, idleMs);
-  parent.addEventListener("abort", abort);
-  return {
-    signal: controller.signal,
-    feed: () => void timer.refresh(),
-    stop() {
-      clearTimeout(timer);
-      parent.removeEventListener("abort", abort);
-    },
-  };
 }

@@ -1,12 +1,14 @@
-import { APIError, type OpenAI } from "openai";
+import type { OpenAI } from "openai";
+import { APIError } from "openai/error";
 import { randomId } from "../../util/text.ts";
 import { chat } from "./chat.ts";
-import { errorIn, startWatchdog, streamError } from "./client.ts";
+import { errorIn, streamError } from "./failure.ts";
 import type { AssistantMessage, Message, ModelRequest, ModelSettings, ToolCall, Usage } from "./model.ts";
 import type { Quirk } from "./quirks.ts";
 import { responses } from "./responses.ts";
 import { ThinkingFilter } from "./thinking.ts";
 import { estimateMessage, estimateTokens } from "./tokens.ts";
+import { startWatchdog } from "./watchdog.ts";
 import type { Reply } from "./wire.ts";
 
 /** Mistral accepts call ids of this length only. */

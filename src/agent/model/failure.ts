@@ -1,4 +1,4 @@
-import { APIError } from "openai";
+import { APIError } from "openai/error";
 import { messageOf } from "../../util/errors.ts";
 import { createMask } from "../../util/secrets.ts";
 import { oneLine } from "../../util/text.ts";
@@ -65,4 +65,16 @@ function adviceFor(error: APIError, settings: ModelSettings): string {
 /** A network error hides its reason, such as ECONNREFUSED, under layers of "fetch failed". */
 function rootMessage(error: unknown): string {
   return (error instanceof Error && error.cause ? rootMessage(error.cause) : "") || messageOf(error);
+}
+
+/** Gemini wraps its error in an array, which the SDK would drop. */
+export function errorIn(body: unknown): object | undefined {
+  const first: unknown = Array.isArray(body) ? body[0] : body;
+  if (typeof first !== "object" || first === null || !("error" in first) || !first.error) return undefined;
+  return typeof first.error === "object" ? first.error : { ...first, message: String(first.error) };
+}
+
+/** An error that arrived inside HTTP 200. */
+export function streamError(error: object): APIError {
+  return new APIError(undefined, error, undefined, undefined);
 }

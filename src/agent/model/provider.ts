@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Log } from "../../util/log.ts";
 import { fingerprint } from "../../util/text.ts";
-import { Client } from "./client.ts";
+import type { Client } from "./client.ts";
 import { exchange } from "./exchange.ts";
 import { explain } from "./failure.ts";
 import { sendable } from "./history.ts";
@@ -24,7 +24,7 @@ const REFUSED_IMAGES_KEPT = 1000;
 export class Provider implements Model {
   readonly name: string;
   knowsCost: boolean;
-  private readonly client: Client;
+  private client: Client | undefined;
   private readonly source: string;
   private readonly quirks = new Set<Quirk>();
   private refusedImages = new Set<string>();
@@ -35,11 +35,12 @@ export class Provider implements Model {
   ) {
     this.name = settings.name;
     this.knowsCost = settings.prices !== undefined || new URL(settings.baseUrl).hostname === "openrouter.ai";
-    this.client = new Client(settings);
     this.source = fingerprint(`${settings.baseUrl} ${settings.name} ${settings.api}`);
   }
 
   async complete(request: ModelRequest): Promise<AssistantMessage> {
+    // The SDK is a quarter of the start-up time, and nothing before the first request needs it.
+    this.client ??= new (await import("./client.ts")).Client(this.settings);
     const quirks = new Set(this.quirks);
     for (let attempt = 1; ; ) {
       request.signal.throwIfAborted();

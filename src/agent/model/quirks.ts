@@ -1,4 +1,4 @@
-import { APIError } from "openai";
+import { APIError } from "openai/error";
 import { detailsOf, statusOf } from "./failure.ts";
 import { imagesIn, type ModelRequest } from "./model.ts";
 

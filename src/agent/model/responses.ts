@@ -1,6 +1,6 @@
 import type { OpenAI } from "openai";
 import { z } from "zod";
-import { streamError } from "./client.ts";
+import { streamError } from "./failure.ts";
 import type { AssistantMessage, Message } from "./model.ts";
 import { dataUrl, type Reply, type Wire } from "./wire.ts";
 

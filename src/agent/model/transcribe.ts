@@ -1,8 +1,7 @@
-import { toFile } from "openai";
 import { z } from "zod";
-import { Client, startWatchdog } from "./client.ts";
 import { explain } from "./failure.ts";
 import type { ModelSettings } from "./model.ts";
+import { startWatchdog } from "./watchdog.ts";
 
 const transcriptSchema = z.object({ text: z.string() });
 
@@ -12,8 +11,9 @@ export async function transcribe(
   audio: { name: string; bytes: Buffer },
   signal: AbortSignal,
 ): Promise<string> {
+  const { Client } = await import("./client.ts");
   // Providers go by the extension, and know Telegram's voice notes only as .ogg.
-  const file = await toFile(audio.bytes, audio.name.replace(/\.(oga|opus)$/i, ".ogg"));
+  const file = await Client.toFile(audio.bytes, audio.name.replace(/\.(oga|opus)$/i, ".ogg"));
   signal.throwIfAborted();
   const watchdog = startWatchdog(signal, settings.idleTimeoutMs);
   try {

@@ -177,6 +177,11 @@ export class Chat {
     return this.transcript;
   }
 
+  /** A goal that waits, for a worker or anything else, need not hold its conversation in memory. */
+  unloadHistory(): void {
+    this.transcript = undefined;
+  }
+
   /** The newest turns of the chat's goal, oldest first. */
   async goalTraces(limit: number): Promise<{ sequence: number; value: Trace }[]> {
     const { traceCount, goal } = this.current;

@@ -15,7 +15,7 @@ import { z } from "zod";
 import { type Claim, type Goal, tokenBudget } from "../../goal/goal.ts";
 import { UNLIMITED } from "../../goal/terms.ts";
 import { codeOf } from "../../util/errors.ts";
-import { decodeText, oneLine, randomId } from "../../util/text.ts";
+import { decodeText, oneLine } from "../../util/text.ts";
 import type { Workspace } from "../../workspace/types.ts";
 
 const PLAN_BYTES = 8000;
@@ -46,19 +46,10 @@ export function goalFileOf(goal: Goal): Record<string, unknown> {
 /** Replaces whatever is there, be it damage, a folder or a link that leads elsewhere. */
 export function writeGoalFile({ scratchpad }: Workspace, goal: Goal | undefined): void {
   const path = join(scratchpad, "GOAL.json");
-  if (!goal) {
-    rmSync(path, { force: true, recursive: true });
-    return;
-  }
+  rmSync(path, { force: true, recursive: true });
+  if (!goal) return;
   mkdirSync(scratchpad, { recursive: true });
-  const temporary = `${path}.${randomId()}`;
-  writeFileSync(temporary, `${JSON.stringify(goalFileOf(goal), null, 2)}\n`, { flag: "wx" });
-  try {
-    renameSync(temporary, path);
-  } catch {
-    rmSync(path, { force: true, recursive: true });
-    renameSync(temporary, path);
-  }
+  writeFileSync(path, `${JSON.stringify(goalFileOf(goal), null, 2)}\n`, { flag: "wx" });
 }
 
 export function readGoalFileClaim({ scratchpad }: Workspace, revision: number): Claim | undefined {

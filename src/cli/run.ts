@@ -1,6 +1,5 @@
 import { emptyRecord } from "../gateway/chat/record.ts";
 import { parseTokens } from "../goal/amounts.ts";
-import { parseContract } from "../goal/contract.ts";
 import { elapsedMs, type Goal, isUnfinished, tokenBudget } from "../goal/goal.ts";
 import { UNLIMITED } from "../goal/terms.ts";
 import { Refusal } from "../util/errors.ts";
@@ -56,12 +55,7 @@ function commandFor({ goal, message, gate = [] }: RunOptions): string {
   if (gate.some((command) => /[\n\r\u2028\u2029]/.test(command)))
     throw new Refusal("A --gate must be one line. Join commands with &&.");
   const budget = typeof goal === "string" ? `:${parseTokens(goal)}` : "";
-  const terms = `objective:\n${message}\n`;
-  const withGates = [terms, ...gate.map((command) => `gate: ${command}`)].join("\n");
-  if (parseContract(withGates).gates.length < parseContract(terms).gates.length + gate.length) {
-    throw new Refusal("The text after -m opens a code block that would swallow the --gate. Close the block.");
-  }
-  return `/goal${budget} ${withGates}`;
+  return [`/goal${budget} objective:`, message, "", ...gate.map((command) => `gate: ${command}`)].join("\n");
 }
 
 function resultOf(goal: Goal): Record<string, unknown> {

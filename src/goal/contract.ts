@@ -88,18 +88,23 @@ function splitSections(lines: string[]): { prose: string[]; sections: Section[] 
   const sections: Section[] = [];
   let open: Section | undefined;
   let fence: string | undefined;
-  for (const line of lines) {
+  // A fence that is never closed is a slip, and must not swallow the gates and limits after it.
+  const opened = (text: string, index: number): string | undefined => {
+    const marks = FENCE.exec(text)?.[1];
+    return marks && lines.slice(index + 1).some((later) => later.trimEnd().endsWith(marks)) ? marks : undefined;
+  };
+  for (const [index, line] of lines.entries()) {
     const started = fence ? undefined : readLabel(line);
     if (started) {
       open = started.field === "objective" ? undefined : started;
       if (open) sections.push(open);
       else if (started.value) prose.push(started.value);
-      fence = FENCE.exec(started.value)?.[1];
+      fence = opened(started.value, index);
       continue;
     }
     if (!fence && open && !continues(open, line)) open = undefined;
     (open?.lines ?? prose).push(line);
-    if (!fence) fence = FENCE.exec(line)?.[1];
+    if (!fence) fence = opened(line, index);
     else if (line.trimEnd().endsWith(fence)) fence = undefined;
   }
   return { prose, sections };

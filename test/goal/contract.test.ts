@@ -51,6 +51,7 @@ test.each([
   ["gates:\n- `a`\n- b\nC", { objective: "C", gates: [gate("a"), gate("b")] }],
   ["gate:\n```sh\n# both\na \\\n  -x\nb\n```\nC", { objective: "C", gates: [gate("a -x"), gate("b")] }],
   ["gate: ```sh\na\n```\nturns: 2", { gates: [gate("a")], limits: { turns: 2 } }],
+  ["Fix:\n```js\nthrow 1\ngate: a", { objective: "Fix:\n```js\nthrow 1", gates: [gate("a")] }],
   ["gate: ```a```", { gates: [gate("a")] }],
   ["gate: a\n- remove the logs", { objective: "- remove the logs", gates: [gate("a")] }],
   ["protect: **/*.{a,b}, `./c`, d\\e\nskills: x, y, x", { protect: ["**/*.{a,b}", "c", "d/e"], skills: ["x", "y"] }],

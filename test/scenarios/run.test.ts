@@ -182,7 +182,6 @@ describe("the command line", () => {
     [["run", "-m", "Do it\nturns: 0", "--json"], "turn"],
     [["run", "-m", "Do it", "--gate", "true\nfalse"], "one line"],
     [["run", "-m", "Do it", "--gate", "true\rfalse"], "one line"],
-    [["run", "-m", "Fix this:\n```js\nthrow 1", "--gate", "false"], "Close the block"],
     [["run", "-m", "Do it", "--gate", ""], "gate"],
     [["run", "-m", "Do it", "--gates", "true"], "--gates"],
     [["run", "-m", "Do it", "--config", "missing.env"], "missing.env"],

@@ -105,6 +105,8 @@ export type SendStep = () => Promise<string>;
 export interface Adapter {
   /** The prefix of its chat ids. */
   readonly platform: string;
+  /** Who the settings admit. Absent where every sender `isTrusted`. */
+  readonly allowlist?: { users: readonly string[]; roles: readonly string[] };
   /**
    * Connects and stays connected. Resolves once what arrived while the bot was down has been received. Rejects, with
    * a `Refusal`, only when retrying cannot help, as with a wrong token.

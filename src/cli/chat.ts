@@ -15,9 +15,8 @@ export async function chatIn(settings: Settings): Promise<number> {
     leave = resolve;
   });
   const onInterrupt = async (): Promise<void> => {
-    const { chat } = await local.session();
-    const hasProcesses = (await chat.openedWorkspace)?.processes.list().some(({ running }) => running);
-    if (hasWork(chat.record) || hasProcesses) await local.send("/stop");
+    const session = await local.session();
+    if (hasWork(session.chat.record) || (await session.runningProcesses()).length > 0) await local.send("/stop");
     else leave(EXIT.interrupted);
   };
   // Piped input ends long before its answers do. At a prompt, Ctrl-D means now: the goal carries on next time.

@@ -1,6 +1,6 @@
 import { randomInt } from "node:crypto";
 import { z } from "zod";
-import type { Incoming } from "../adapters/adapter.ts";
+import type { Adapter, Incoming } from "../adapters/adapter.ts";
 import { skipDamaged } from "../store/store.ts";
 import { platformOf } from "./chat/record.ts";
 import type { Services } from "./services.ts";
@@ -21,22 +21,24 @@ export class Access {
   private readonly codes = new Map<string, { code: string; expires: number; guesses: number }>();
   private notices = { minute: 0, sent: 0 };
 
-  constructor(private readonly services: Services) {}
+  constructor(
+    private readonly services: Services,
+    private readonly adapters: readonly Adapter[],
+  ) {}
 
   async load(): Promise<void> {
     if (this.services.mode !== "server") return;
     [this.paired, this.told] = await Promise.all([this.read("paired"), this.read("strangers")]);
-    for (const platform of ["telegram", "discord"]) {
-      const { users, roles } = this.allowlist(platform) ?? {};
+    for (const { platform, allowlist } of this.adapters) {
       const anyPaired = this.paired.some((user) => platformOf(user) === platform);
-      if (users?.length === 0 && roles?.length === 0 && !anyPaired) this.issueCode(platform);
+      if (allowlist?.users.length === 0 && allowlist.roles.length === 0 && !anyPaired) this.issueCode(platform);
     }
   }
 
   async check({ chat, sender, text, isTrusted }: Incoming): Promise<Admission> {
     const platform = platformOf(chat);
     const user = `${platform}:${sender.id}`;
-    const { users = [], roles = [] } = this.allowlist(platform) ?? {};
+    const { users = [], roles = [] } = this.adapters.find((adapter) => adapter.platform === platform)?.allowlist ?? {};
     const isListed = users.includes(sender.id) || sender.roles?.some((role) => roles.includes(role));
     if (isTrusted || isListed || this.paired.includes(user)) return { allowed: true };
 
@@ -85,13 +87,6 @@ export class Access {
     const minute = Math.floor(Date.now() / 60_000);
     if (minute !== this.notices.minute) this.notices = { minute, sent: 0 };
     return ++this.notices.sent <= NOTICES_PER_MINUTE;
-  }
-
-  private allowlist(platform: string): { users: string[]; roles: string[] } | undefined {
-    const { telegram, discord } = this.services.settings;
-    if (platform === "telegram") return telegram && { users: telegram.allowedUsers, roles: [] };
-    if (platform === "discord") return discord && { users: discord.allowedUsers, roles: discord.allowedRoles };
-    return undefined;
   }
 
   private async read(key: string): Promise<string[]> {

@@ -40,7 +40,7 @@ export class Gateway {
       counters: { received: 0, delivered: 0, deliveryFailures: 0, turns: 0, modelCalls: 0, tokens: 0 },
     };
     this.sessions = new Sessions(this.services, adapters);
-    this.access = new Access(this.services);
+    this.access = new Access(this.services, adapters);
   }
 
   /** One platform's failure leaves the others running. Only when all have failed does this reject. */

@@ -65,8 +65,8 @@ test("a pairing code expires, and strangers get twenty notices a minute", async 
     printed.mockRestore();
     vi.useRealTimers();
   });
-  const settings = { telegram: { allowedUsers: [] } };
-  const access = new Access({ mode: "server", store: await open(), settings, log: { info() {} } });
+  const adapters = [{ platform: "telegram", allowlist: { users: [], roles: [] } }];
+  const access = new Access({ mode: "server", store: await open(), log: { info() {} } }, adapters);
   const send = (id: string, text: string) => access.check({ chat: `telegram:${id}`, sender: { id }, text });
   const newestCode = () => codesIn(printed.mock.calls.join()).at(-1);
   await access.load();

@@ -84,6 +84,7 @@ export function createDiscordAdapter(settings: DiscordSettings, options: { log: 
     health: () => connection.health,
     prepare: (chat, message) => sender.prepare(chat, message),
     takesFiles: true,
+    allowlist: { users: settings.allowedUsers, roles: settings.allowedRoles },
     cards: sender,
     typing: (chat) => sender.typing(chat),
     download,

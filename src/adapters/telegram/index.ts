@@ -71,6 +71,7 @@ export function createTelegramAdapter(
     health: () => connection.health(),
     prepare: (chat, message) => sender.prepare(chat, message),
     takesFiles: true,
+    allowlist: { users: settings.allowedUsers, roles: [] },
     cards: {
       edit: (chat, messageId, card) => sender.edit(chat, messageId, card),
       pin: (chat, messageId, pinned) => sender.pin(chat, messageId, pinned),

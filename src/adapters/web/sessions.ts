@@ -77,7 +77,14 @@ export function sessionRoutes(overview: Overview, host: () => Host | undefined):
     const content = "button" in body ? { text: body.button, isButton: true } : body;
     const sender = { id: "http", name: "HTTP API" };
     const receipt = await host()
-      ?.receive({ id: `http-${randomId()}`, chat, sender, isPrivate: true, isTrusted: true, ...content })
+      ?.receive({
+        id: `http-${randomId()}`,
+        chat,
+        sender,
+        isPrivate: chat.startsWith("web:"),
+        isTrusted: true,
+        ...content,
+      })
       .catch(refusedAs(409));
     if (receipt?.status !== "accepted") return fail(503, "The message was not stored. Send it again in a moment.");
     const { outcome, replies } = await orQueued(receipt.handled);

@@ -23,7 +23,7 @@ const ALLOWED: Record<string, string[]> = {
   ],
   adapters: ["type settings/"],
   agent: ["workspace/"],
-  settings: ["type agent/", "type workspace/"],
+  settings: ["goal/terms.ts", "type agent/", "type workspace/"],
   goal: [],
   workspace: [],
   store: [],

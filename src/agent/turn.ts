@@ -5,7 +5,7 @@ import type { ToolCall } from "./model/model.ts";
 import { addPrompt, failure, NEVER_STARTED, promptOf, type Step, settleOpenCalls, stepsOf } from "./steps.ts";
 import type { ToolContext, ToolResult, Turn, TurnResult } from "./types.ts";
 
-const MAX_STEPS = 60;
+export const MAX_STEPS = 60;
 const MAX_CALLS_PER_REPLY = 32;
 
 /** Everything is read from the history, so carrying on after a restart is the same code as starting. */

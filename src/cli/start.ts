@@ -19,7 +19,7 @@ export async function start({ config }: { config?: string }): Promise<number> {
     return (await import("./chat.ts")).chatIn(settings);
   }
   // Left alone, V8 lets the heap grow to four times what is alive before it collects.
-  setFlagsFromString("--heap-growing-percent=80");
+  setFlagsFromString("--heap-growing-percent=110");
   const stopped = signalled("SIGTERM", "SIGINT", "SIGHUP");
   const parts = await openParts(settings, "server");
   const { log, workspaces } = parts;

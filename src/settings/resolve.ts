@@ -1,11 +1,10 @@
 import { homedir } from "node:os";
 import { unescape as percentDecode } from "node:querystring";
+import { TURN_BACKSTOP } from "../goal/terms.ts";
 import { modelsOf, type Need } from "./models.ts";
 import { expandPath, type Place } from "./readers.ts";
 import type { Settings } from "./settings.ts";
 import { readValues, type Values } from "./table.ts";
-
-const TURN_BACKSTOP = 100;
 
 export function placeOf(environment: NodeJS.ProcessEnv, cwd: string): Place {
   return { cwd, home: environment.HOME || homedir() };

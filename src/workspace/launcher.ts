@@ -3,12 +3,13 @@ import { once } from "node:events";
 import type { Socket } from "node:net";
 import type { Readable, Writable } from "node:stream";
 import { randomId } from "../util/text.ts";
+import { send } from "./process-group.ts";
 
 const IDLE_MS = 10_000;
 const TIMEOUT_MS = 120_000;
 const COMPLAINT_LENGTH = 300;
 
-export interface Launch {
+interface Launch {
   /** The program and its arguments. */
   words: string[];
   folder: string;
@@ -19,7 +20,7 @@ export interface Launch {
   signal?: AbortSignal;
 }
 
-export interface Launched {
+interface Ended {
   /** Undefined when it was ended early. */
   exitCode?: number;
   /** One character for each byte. */
@@ -37,7 +38,7 @@ export class Launcher {
   private readonly idle = new Map<Shell, NodeJS.Timeout>();
 
   /** Settles only when the program has ended. */
-  async run({ words, folder, variables, inputFile = "/dev/null", maxBytes, signal }: Launch): Promise<Launched> {
+  async run({ words, folder, variables, inputFile = "/dev/null", maxBytes, signal }: Launch): Promise<Ended> {
     const shell = await this.take();
     const mark = randomId() + randomId();
     const assignments = Object.entries(variables).map(([name, value]) => `${name}=${quote(value)}`);
@@ -49,13 +50,13 @@ export class Launcher {
     let output = "";
     let isEnding = false;
     const end = (): void => {
-      if (!isEnding && shell.pid && shell.exitCode === null && !shell.signalCode) process.kill(-shell.pid);
+      if (!isEnding && shell.pid) send(-shell.pid, "SIGTERM");
       isEnding = true;
     };
     const timer = setTimeout(end, TIMEOUT_MS);
     signal?.addEventListener("abort", end);
     if (signal?.aborted) end();
-    const result = await new Promise<Launched>((resolve) => {
+    const result = await new Promise<Ended>((resolve) => {
       let recent = "";
       shell.once("close", () => resolve({ output: output.split(mark)[0] ?? "", complaint: "" }));
       shell.stdout.on("data", (chunk: string) => {

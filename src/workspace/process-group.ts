@@ -24,7 +24,8 @@ export async function endGroup(group: number, spareLeader = false): Promise<bool
   return true;
 }
 
-function send(target: number, signal: NodeJS.Signals | 0): boolean {
+/** False when there is no such process or group. */
+export function send(target: number, signal: NodeJS.Signals | 0): boolean {
   try {
     return process.kill(target, signal);
   } catch {

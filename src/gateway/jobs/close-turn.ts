@@ -1,4 +1,5 @@
 import type { ModelError } from "../../agent/model/model.ts";
+import { MAX_STEPS } from "../../agent/turn.ts";
 import type { CallRecord, TurnResult } from "../../agent/types.ts";
 import { formatDuration } from "../../goal/amounts.ts";
 import type { Claim } from "../../goal/goal.ts";
@@ -13,7 +14,7 @@ import type { Job } from "./job.ts";
 /** What a user is told when their turn ends before the model has answered. */
 const EARLY_ENDINGS: Partial<Record<TurnResult["ending"], string>> = {
   yielded: "I stopped here, because the goal's budget is used up.",
-  step_limit: "I stopped after 60 steps. Tell me to go on, or make it a /goal.",
+  step_limit: `I stopped after ${MAX_STEPS} steps. Tell me to go on, or make it a /goal.`,
   looping: "I stopped, because I kept making the same call with the same result.",
 };
 

@@ -11,6 +11,13 @@ import type { Trace } from "../../chat/logs.ts";
 import { type CommandContext, type Outcome, requireGoal } from "../command.ts";
 
 const LISTED_TURNS = 30;
+const ENDINGS: Record<string, string> = {
+  ended_by_tool: "asked or waited",
+  yielded: "cut short",
+  step_limit: "ran out of steps",
+  looping: "kept repeating itself",
+  provider_failed: "the model failed",
+};
 
 export async function status({ chat, session }: CommandContext): Promise<Outcome> {
   const { goal, nextGoals } = chat.record;
@@ -56,6 +63,6 @@ function describeTurn({ kind, turn, ending, violations, gates, verdict, tokens, 
     (violations?.length && "protected files changed") ||
     (failed && `gate failed (${describeExit(failed)})`) ||
     (verdict && `${verdict.verdict}: ${literal(oneLine(verdict.reason, 100))}`) ||
-    ending.replaceAll("_", " ");
+    (ENDINGS[ending] ?? ending);
   return `${name} · ${result} · ${formatTokens(tokens)} tokens · ${formatDuration(timeMs)}`;
 }

@@ -23,6 +23,7 @@ run_goal() {
 
 tarball=$work/$(npm pack --silent --pack-destination "$work" | tail -n 1)
 git init -q --bare --initial-branch=main "$work/goalpost.git"
+git -C "$work/goalpost.git" config receive.shallowUpdate true
 git push -q "$work/goalpost.git" HEAD:refs/heads/main
 cd "$work"
 

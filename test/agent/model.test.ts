@@ -373,9 +373,9 @@ test.each([
 test("a reply that never ends is cut off and counted", async () => {
   const server = createServer((_request, response) => {
     const event = `data: ${JSON.stringify({ choices: [{ delta: { content: "again ".repeat(10_000) } }] })}\n\n`;
-    response.writeHead(200, { "content-type": "text/event-stream" }).write(event);
-    response.on("drain", () => response.write(event));
-    response.write(event);
+    const flood = () => response.write(event, (error) => error || flood());
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    flood();
   });
   await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
   onTestFinished(() => void server.close());

@@ -10,17 +10,18 @@ import { isInside, realPath } from "../../workspace/paths.ts";
 import type { Workspace } from "../../workspace/types.ts";
 import type { Services } from "../services.ts";
 import { Change } from "./change.ts";
-import { type Logs, logsOf, type Trace } from "./logs.ts";
+import { type Logs, logsOf } from "./logs.ts";
 import { type ChatRecord, hasWork, platformOf, recordKey } from "./record.ts";
 
 const STORE_RETRY_MS = 1000;
 
 /** A budget counts uncached input plus output. */
-export function spentEvent(
-  { input, cached, output, estimated, cost }: Usage,
-  goalId: string,
-): GoalEvent & { type: "spent" } {
-  return { type: "spent", goalId, tokens: input - cached + output, estimated, cost };
+function countedTokens({ input, cached, output }: Usage): number {
+  return input - cached + output;
+}
+
+export function spentEvent(usage: Usage, goalId: string): GoalEvent {
+  return { type: "spent", goalId, tokens: countedTokens(usage), estimated: usage.estimated, cost: usage.cost };
 }
 
 /** A chat's stored state, and the one way to change it. */
@@ -139,7 +140,7 @@ export class Chat {
 
   /** Counts one model call for the chat, its open turn and, if named, the goal. */
   spend(usage: Usage, goalId: string | undefined): Promise<void> {
-    const { tokens } = spentEvent(usage, "");
+    const tokens = countedTokens(usage);
     this.services.counters.modelCalls++;
     this.services.counters.tokens += tokens;
     this.owe((change) => {
@@ -180,20 +181,6 @@ export class Chat {
   /** A goal that waits, for a worker or anything else, need not hold its conversation in memory. */
   unloadHistory(): void {
     this.transcript = undefined;
-  }
-
-  /** The newest turns of the chat's goal, oldest first. */
-  async goalTraces(limit: number): Promise<{ sequence: number; value: Trace }[]> {
-    const { traceCount, goal } = this.current;
-    const entries = await this.logs.traces.range(Math.max(0, traceCount - limit), traceCount);
-    return entries.filter(({ value }) => goal && value.goalId === goal.id);
-  }
-
-  /** Adds the gates' or the judge's findings to the turn that they are about. */
-  async amendTrace(findings: Partial<Trace>, tokens = 0): Promise<void> {
-    const [last] = await this.goalTraces(1);
-    if (last)
-      await this.logs.traces.put(last.sequence, { ...last.value, ...findings, tokens: last.value.tokens + tokens });
   }
 
   private async openWorkspace(): Promise<Workspace> {

@@ -4,6 +4,7 @@ import { describeChanges } from "../../goal/views/receipt.ts";
 import { Conflict, Refusal } from "../../util/errors.ts";
 import type { Chat } from "../chat/chat.ts";
 import type { ChatRecord } from "../chat/record.ts";
+import { goalTraces } from "../chat/traces.ts";
 import { requireBaseline, UNDOABLE_TURNS } from "../files/checkpoints.ts";
 import { type Command, refuseWhileWorking, requireGoal } from "./command.ts";
 
@@ -58,7 +59,7 @@ async function findTarget(chat: Chat, argument: string, baseline: string, now: s
   if (!argument && undone) return { snapshot: undone, name: "the last /undo" };
   const number = Number(/^(?:turn\s*)?(\d+)$/i.exec(argument)?.[1]);
   if (number === 1) return { snapshot: baseline, name: "turn 1" };
-  const turns = (await chat.goalTraces(UNDOABLE_TURNS)).map(({ value }) => value).filter(({ before }) => before);
+  const turns = (await goalTraces(chat, UNDOABLE_TURNS)).map(({ value }) => value).filter(({ before }) => before);
   // A turn that was stopped has no checkpoint after it.
   const found = argument
     ? turns.find(({ turn }) => turn === number)

@@ -4,6 +4,7 @@ import { messageOf, Refusal } from "../../util/errors.ts";
 import { code, literal } from "../../util/markdown.ts";
 import { EMPTY_TREE } from "../../workspace/repository.ts";
 import type { Chat } from "../chat/chat.ts";
+import { goalTraces } from "../chat/traces.ts";
 
 /** Snapshots of older turns are pruned, apart from the goal's start. */
 export const UNDOABLE_TURNS = 100;
@@ -32,7 +33,7 @@ export async function snapshotBeforeTurn(chat: Chat, signal: AbortSignal): Promi
     const now = (followsAtOnce && state.latest) || (await snapshot(chat, signal));
     const isDue = goal && goal.spent.turns > 0 && goal.spent.turns % UNDOABLE_TURNS === 0;
     if (now && isDue) {
-      const recent = (await chat.goalTraces(UNDOABLE_TURNS)).flatMap(({ value }) => [value.before, value.after]);
+      const recent = (await goalTraces(chat, UNDOABLE_TURNS)).flatMap(({ value }) => [value.before, value.after]);
       await prune(chat, [state.baseline, state.undone, now, ...recent]);
     }
     return now;

@@ -2,6 +2,7 @@ import { protectedChanges, summariseChanges } from "../../goal/changes.ts";
 import { type GateResult, type Goal, hasFailed } from "../../goal/goal.ts";
 import { tail } from "../../util/text.ts";
 import type { FileChange } from "../../workspace/types.ts";
+import { amendTrace } from "../chat/traces.ts";
 import { snapshot } from "../files/checkpoints.ts";
 import { type Job, stampOf } from "./job.ts";
 
@@ -23,7 +24,7 @@ export async function check(job: Job, goal: Goal): Promise<void> {
     violations = protectedChanges(changed?.filter(({ kind }) => kind !== "added") ?? [], goal.contract);
   }
   signal.throwIfAborted();
-  if (gates.length + violations.length > 0) await chat.amendTrace({ gates, violations: violations.slice(0, 50) });
+  if (gates.length + violations.length > 0) await amendTrace(chat, { gates, violations: violations.slice(0, 50) });
   await chat.update((change) => {
     // What a gate writes must not pass for the next turn's progress.
     if (change.record.checkpoints) change.record.checkpoints.latest = after;

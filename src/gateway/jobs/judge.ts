@@ -5,6 +5,7 @@ import { JUDGE_INSTRUCTIONS } from "../../goal/prompts.ts";
 import type { Verdict } from "../../goal/terms.ts";
 import { readVerdict, VERDICT_FORMAT } from "../../goal/verdict.ts";
 import { oneLine } from "../../util/text.ts";
+import { amendTrace, goalTraces } from "../chat/traces.ts";
 import { evidenceFor } from "./evidence.ts";
 import { type Job, stampOf } from "./job.ts";
 
@@ -25,7 +26,7 @@ export async function judge(job: Job, goal: Goal): Promise<void> {
     await chat.dispatch({ type: "provider_down", goalId: goal.id, message: mask(answer.message), retryAfterMs });
     return;
   }
-  await chat.amendTrace(answer instanceof Error ? {} : { verdict: answer }, chat.record.lifetimeTokens - tokensBefore);
+  await amendTrace(chat, answer instanceof Error ? {} : { verdict: answer }, chat.record.lifetimeTokens - tokensBefore);
   const { processes } = await chat.workspace();
   await chat.dispatch({
     type: "judged",
@@ -51,7 +52,7 @@ async function askTwice(job: Job, model: Model, goal: Goal): Promise<Verdict | E
 }
 
 async function ask({ chat, signal }: Job, model: Model, goal: Goal, room: number): Promise<Verdict | Error> {
-  const turns = (await chat.goalTraces(JUDGED_TURNS)).map(({ value }) => value);
+  const turns = (await goalTraces(chat, JUDGED_TURNS)).map(({ value }) => value);
   const processes = (await chat.workspace()).processes.list();
   try {
     const { text } = await model.complete({

@@ -8,6 +8,7 @@ import { code, literal } from "../../../util/markdown.ts";
 import { count, oneLine } from "../../../util/text.ts";
 import { NEW_GOAL_BUTTON } from "../../chat/buttons.ts";
 import type { Trace } from "../../chat/logs.ts";
+import { goalTraces } from "../../chat/traces.ts";
 import { type CommandContext, type Outcome, requireGoal } from "../command.ts";
 
 const LISTED_TURNS = 30;
@@ -44,7 +45,7 @@ export function show({ chat }: CommandContext): Outcome {
 export async function log({ chat }: CommandContext): Promise<Outcome> {
   const { goal, pastGoals } = chat.record;
   if (!goal && pastGoals.length === 0) requireGoal(chat);
-  const turns = (await chat.goalTraces(LISTED_TURNS)).map(({ value }) => describeTurn(value));
+  const turns = (await goalTraces(chat, LISTED_TURNS)).map(({ value }) => describeTurn(value));
   const earlier = pastGoals.map(
     ({ objective, status, turns, tokens }) =>
       `· ${literal(objective)} — ${status}, ${count(turns, "turn")}, ${formatTokens(tokens)} tokens`,

@@ -1,0 +1,16 @@
+import type { Chat } from "./chat.ts";
+import type { Trace } from "./logs.ts";
+
+/** The newest turns of the chat's goal, oldest first. */
+export async function goalTraces({ record, logs }: Chat, limit: number): Promise<{ sequence: number; value: Trace }[]> {
+  const { traceCount, goal } = record;
+  const entries = await logs.traces.range(Math.max(0, traceCount - limit), traceCount);
+  return entries.filter(({ value }) => goal && value.goalId === goal.id);
+}
+
+/** Adds the gates' or the judge's findings to the turn that they are about. */
+export async function amendTrace(chat: Chat, findings: Partial<Trace>, tokens = 0): Promise<void> {
+  const [last] = await goalTraces(chat, 1);
+  if (!last) return;
+  await chat.logs.traces.put(last.sequence, { ...last.value, ...findings, tokens: last.value.tokens + tokens });
+}

@@ -85,7 +85,7 @@ export async function createWorkspaces(options: WorkspacesOptions): Promise<Work
       // The gateway writes here, so a confined command must not be able to swap it for a link.
       { path: outputFolder, access: "read" },
     ];
-    const shell: Shell = { folder, scratchpad, outputFolder, environment, orphans, log };
+    const shell: Shell = { folder, scratchpad, outputFolder, environment, orphans, launcher, log };
     if (program) shell.confine = () => confine(program, sandbox, { home, folder, rules });
     const processes = backgroundOf(chat);
     const repository = new Repository(join(home, "checkpoints", fingerprint(folder)), folder, launcher);

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import type { Socket } from "node:net";
 import type { Readable, Writable } from "node:stream";
 import { randomId } from "../util/text.ts";
-import { send } from "./process-group.ts";
+import { send } from "./end-processes.ts";
 
 const IDLE_MS = 10_000;
 const TIMEOUT_MS = 120_000;

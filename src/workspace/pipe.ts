@@ -1,15 +1,14 @@
-import { execFile } from "node:child_process";
 import { closeSync, constants, openSync, readSync, rmSync } from "node:fs";
 import { Socket, type SocketConstructorOpts } from "node:net";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { promisify } from "node:util";
+import { resolve } from "node:path";
 import { codeOf } from "../util/errors.ts";
 import { randomId } from "../util/text.ts";
+import type { Launcher } from "./launcher.ts";
 import { findProgram } from "./paths.ts";
 
 const BUFFER_BYTES = 64 * 1024;
-/** Enough to empty the largest pipe, yet finite if a process that left its group keeps writing. */
+/** Enough to empty the largest pipe, yet finite if a process that got away keeps writing. */
 const MAX_FINAL_READS = 32;
 
 export interface Pipe {
@@ -22,9 +21,11 @@ export interface Pipe {
  * A real pipe, read into one reused buffer. What Node calls a pipe is a socket, on which `> /dev/stderr` fails,
  * and it allocates for every read.
  */
-export async function openPipe(receive: (chunk: Buffer) => void): Promise<Pipe> {
-  const path = join(tmpdir(), `goalpost-${randomId()}.pipe`);
-  await promisify(execFile)(findProgram("mkfifo") ?? "/usr/bin/mkfifo", ["-m", "600", path], { env: {} });
+export async function openPipe(launcher: Launcher, receive: (chunk: Buffer) => void): Promise<Pipe> {
+  const path = resolve(tmpdir(), `goalpost-${randomId()}.pipe`);
+  const words = [findProgram("mkfifo") ?? "/usr/bin/mkfifo", "-m", "600", path];
+  const { exitCode, complaint } = await launcher.run({ words, folder: "/", variables: {}, maxBytes: 0 });
+  if (exitCode !== 0) throw new Error(`No pipe could be made for the output (${complaint}). Check TMPDIR.`);
   const readEnd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
   const writeEnd = openSync(path, constants.O_WRONLY);
   rmSync(path);

@@ -17,18 +17,34 @@ export function identify(pid: number): string | undefined {
   return !state || ENDED.test(state) ? undefined : started.join(" ");
 }
 
-/** The live processes of a process group. */
-export function membersOf(group: number): number[] {
-  if (HAS_PROC) {
-    return readdirSync("/proc")
-      .map(Number)
-      .filter((pid) => pid > 0 && liveStatus(pid)?.group === group);
+/** How the processes of one command are recognised. */
+export interface Family {
+  /** The first one, whose pid names their process group and session. */
+  leader?: number;
+  /** Its identity. An older process cannot be one of them. */
+  identity?: string;
+  /** A `NAME=value` that they alone inherit, and that a daemon keeps when it leaves the session. */
+  marker?: string;
+}
+
+/** The live ones. Without /proc, only the process group is seen. */
+export function membersOf({ leader, identity, marker }: Family): number[] {
+  if (!HAS_PROC) {
+    return ps("-A", "-o", "pid=,pgid=,stat=")
+      .split("\n")
+      .map((line) => line.trim().split(/\s+/))
+      .filter(([, group, state = ""]) => Number(group) === leader && !ENDED.test(state))
+      .map(([pid]) => Number(pid));
   }
-  return ps("-A", "-o", "pid=,pgid=,stat=")
-    .split("\n")
-    .map((line) => line.trim().split(/\s+/))
-    .filter(([, itsGroup, state = ""]) => Number(itsGroup) === group && !ENDED.test(state))
-    .map(([pid]) => Number(pid));
+  const since = Number(identity?.split(":")[1]) || 0;
+  return readdirSync("/proc")
+    .map(Number)
+    .filter((pid) => {
+      const status = pid > 0 ? liveStatus(pid) : undefined;
+      if (!status) return false;
+      // The session and not the group, since `timeout` and job control start groups of their own.
+      return status.session === leader || (!!marker && Number(status.started) >= since && startedWith(pid, marker));
+    });
 }
 
 export function startedWith(pid: number, variable: string): boolean {
@@ -36,11 +52,11 @@ export function startedWith(pid: number, variable: string): boolean {
   return environment.includes(variable);
 }
 
-function liveStatus(pid: number): { group: number; started?: string } | undefined {
+function liveStatus(pid: number): { session: number; started?: string } | undefined {
   const line = readProc(`${pid}/stat`);
   // The program's name comes first, in brackets, and may itself hold spaces and brackets.
   const fields = line.slice(line.lastIndexOf(")") + 2).split(" ");
-  return !fields[0] || ENDED.test(fields[0]) ? undefined : { group: Number(fields[2]), started: fields[19] };
+  return !fields[0] || ENDED.test(fields[0]) ? undefined : { session: Number(fields[3]), started: fields[19] };
 }
 
 function readProc(path: string): string {

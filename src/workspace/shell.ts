@@ -3,12 +3,15 @@ import { once } from "node:events";
 import { mkdirSync } from "node:fs";
 import { Refusal } from "../util/errors.ts";
 import type { Log } from "../util/log.ts";
+import { randomId } from "../util/text.ts";
+import { endFamily } from "./end-processes.ts";
 import { NON_INTERACTIVE } from "./environment.ts";
+import type { Launcher } from "./launcher.ts";
 import type { Orphans } from "./orphans.ts";
 import { Output } from "./output.ts";
 import { ensureRealFolder, findProgram, realPath } from "./paths.ts";
 import { openPipe } from "./pipe.ts";
-import { endGroup } from "./process-group.ts";
+import { type Family, identify } from "./process-identity.ts";
 import type { Confinement } from "./sandbox.ts";
 import type { CommandResult } from "./types.ts";
 
@@ -24,13 +27,14 @@ export interface Shell {
   environment: Record<string, string>;
   confine?: () => Confinement;
   orphans: Orphans;
+  launcher: Launcher;
   log: Log;
 }
 
 export interface Launched {
   pid: number;
   output: Output;
-  /** The exit code, once the whole process group has ended. Null if a signal or `stop` ended it. */
+  /** The exit code, once all its processes have ended. Null if a signal or `stop` ended it. */
   finished: Promise<number | null>;
   stop(): void;
 }
@@ -60,33 +64,35 @@ export async function run(
   }
 }
 
-/** Starts a command in a process group of its own. */
+/** Starts a command in a session of its own. */
 export async function launch(shell: Shell, command: string, signal: AbortSignal): Promise<Launched> {
   if (command.includes("\0")) throw new Refusal("A command cannot hold a NUL character. Write it as an escape.");
   if (Buffer.byteLength(command) > MAX_COMMAND_BYTES) {
     throw new Refusal(`The command is over ${MAX_COMMAND_BYTES} bytes. Write it to a file and run that.`);
   }
   const output = new Output(shell.outputFolder);
-  const pipe = await openPipe((chunk) => output.add(chunk));
+  const pipe = await openPipe(shell.launcher, (chunk) => output.add(chunk));
   try {
     signal.throwIfAborted();
     const { program, parameters, env } = prepare(shell, command);
+    const id = randomId();
     const child = spawn(program, parameters, {
       cwd: shell.folder,
-      env,
+      env: { ...env, GOALPOST_COMMAND: id },
       detached: true,
       stdio: ["ignore", pipe.writeEnd, pipe.writeEnd],
     });
     const { pid } = child;
     if (pid === undefined) throw (await once(child, "error"))[0];
-    const forget = await track(shell, pid);
+    const family = { leader: pid, identity: identify(pid), marker: `GOALPOST_COMMAND=${id}` };
+    const forget = await track(shell, family);
     let stop = (): void => {};
     const exited = new Promise<number | null>((resolve) => {
       child.once("exit", resolve);
       stop = () => resolve(null);
     });
     const finished = exited.finally(async () => {
-      if (await endGroup(pid, shell.confine !== undefined)) forget();
+      if (await endFamily(family, shell.confine !== undefined)) forget();
       else shell.log.warn({ pid }, "A command's processes survived SIGKILL");
       pipe.close();
       output.close();
@@ -99,12 +105,12 @@ export async function launch(shell: Shell, command: string, signal: AbortSignal)
   }
 }
 
-/** A group that cannot be noted would outlive a crash unseen, so it is ended instead. */
-async function track(shell: Shell, pid: number): Promise<() => void> {
+/** A command that cannot be noted would outlive a crash unseen, so it is ended instead. */
+async function track(shell: Shell, family: Family): Promise<() => void> {
   try {
-    return shell.orphans.track(pid, `GOALPOST_SCRATCHPAD=${shell.scratchpad}`);
+    return shell.orphans.track(family);
   } catch (error) {
-    await endGroup(pid);
+    await endFamily(family);
     throw error;
   }
 }

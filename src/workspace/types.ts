@@ -49,7 +49,7 @@ export interface Workspace {
   readonly scratchpad: string;
   /** Folders such as /tmp that the sandbox makes the chat's own, so deleting there needs no approval. */
   readonly temporaryFolders: string[];
-  /** Resolves, or rejects with the signal's reason, only when the command's whole process group has ended. */
+  /** Resolves, or rejects with the signal's reason, only when all the command's processes have ended. */
   run(command: string, options: { timeoutMs: number; signal: AbortSignal }): Promise<CommandResult>;
   /** Starts a background process and resolves to its pid. */
   start(command: string): Promise<number>;

@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { FolderClaims } from "../../src/workspace/folder-claims.ts";
@@ -27,17 +27,29 @@ test("an orphan is ended even when its shell has gone", async () => {
   write(folder, { go: "" });
   await until(() => !identify(pid));
   expect(await workspaces.endOrphans()).toBe(1);
-  expect(membersOf(pid)).toEqual([]);
+  expect(membersOf({ leader: pid })).toEqual([]);
+});
+
+test.runIf(process.platform === "linux")("a daemon that a crashed process started is ended", async () => {
+  const { root, folder, workspaces } = await setUp();
+  const command = "setsid sh -c 'echo $$ > new; mv new pid; exec sleep 60' & until [ -e go ]; do sleep 0.01; done";
+  const { pid, crash } = await startOtherProcess(root, command);
+  await until(() => existsSync(join(folder, "pid")));
+  const daemon = Number(readFileSync(join(folder, "pid"), "utf8"));
+  await crash();
+  write(folder, { go: "" });
+  await until(() => !identify(pid));
+  expect(identify(daemon)).toBeDefined();
+  expect(await workspaces.endOrphans()).toBe(1);
+  expect(identify(daemon)).toBeUndefined();
 });
 
 test("a reused pid and a damaged note end nothing", async () => {
   const { start, dataDir, workspaces } = await setUp();
   const pid = await start("sleep 60");
   const [file] = recordsIn(join(dataDir, "processes"));
-  writeFileSync(
-    file,
-    JSON.stringify({ ...JSON.parse(readFileSync(file, "utf8")), identity: "old", ownerIdentity: "old" }),
-  );
+  const earlier = { identity: "old", ownerIdentity: "old", marker: "GOALPOST_COMMAND=old" };
+  writeFileSync(file, JSON.stringify({ ...JSON.parse(readFileSync(file, "utf8")), ...earlier }));
   write(dataDir, { "processes/damaged.json": "{" });
   expect(await workspaces.endOrphans()).toBe(0);
   expect(identify(pid)).toBeDefined();

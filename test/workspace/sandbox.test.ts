@@ -107,15 +107,15 @@ describe.skipIf(!program)("in bubblewrap", () => {
     await until(() => processes.output(pid));
     await processes.kill(pid);
     expect(await processes.output(pid)).toContain("bye");
-    expect(membersOf(pid)).toEqual([]);
+    expect(membersOf({ leader: pid })).toEqual([]);
   });
 
   test("commands die with Goalpost", async () => {
     const root = temporaryFolder();
     const { pid, crash } = await startOtherProcess(root, "touch up; sleep 60", "bubblewrap");
     await until(() => existsSync(join(root, "project/up")));
-    expect(membersOf(pid)).not.toEqual([]);
+    expect(membersOf({ leader: pid })).not.toEqual([]);
     await crash();
-    await until(() => membersOf(pid).length === 0);
+    await until(() => membersOf({ leader: pid }).length === 0);
   });
 });

@@ -60,6 +60,24 @@ describe("commands", () => {
     expect(identify(pid)).toBeUndefined();
   });
 
+  test.runIf(process.platform === "linux").each([
+    ["a group of its own", "timeout 60"],
+    ["a group of its own and no environment", "timeout 60 env -i"],
+    ["a session of its own", "setsid"],
+  ])("end a child that has %s, and no other command's", async (_name, prefix) => {
+    const { run, start, folder } = await setUp();
+    const stop = new AbortController();
+    const child = `${prefix} /bin/sh -c 'echo $$ > new; /bin/mv new pid; exec /bin/sleep 60'`;
+    const running = run(`${child} & wait`, 30_000, stop.signal);
+    await until(() => existsSync(join(folder, "pid")));
+    const pid = Number(readFileSync(join(folder, "pid"), "utf8"));
+    const other = await start("sleep 60");
+    expect(identify(pid)).toBeDefined();
+    stop.abort(new Error("stopped"));
+    await expect(running).rejects.toThrow("stopped");
+    expect([identify(pid), identify(other)]).toEqual([undefined, expect.any(String)]);
+  });
+
   test("still run after one deleted the folder, and impossible ones are refused", async () => {
     const { run, folder, scratchpad } = await setUp();
     await run(`rm -r '${folder}' '${scratchpad}'`);

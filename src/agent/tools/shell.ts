@@ -11,7 +11,7 @@ export const shellTool: Tool = defineTool({
   description:
     "Run a shell command, starting in the project folder. " +
     `Times out after ${DEFAULT_TIMEOUT_SECONDS} s by default, ${MAX_TIMEOUT_SECONDS} at most. ` +
-    "With background, returns a pid at once.",
+    "What it leaves running is ended, so start a server with background, which returns a pid at once.",
   input: z.object({
     command: z.string().min(1),
     timeout_seconds: z.number().min(0).optional(),

@@ -233,6 +233,15 @@ describe("providers", () => {
     expect(formats.join()).toBe("json_schema,json_object,none,json_schema,json_object,json_object");
   });
 
+  test("a tool without arguments loses its schema once the server refuses it", async () => {
+    const { fake, ask } = await setUp("chat", { dialect: "gemini" });
+    const bare = { name: "get_goal", description: "Reads it.", parameters: { type: "object", properties: {} } };
+    await ask({ tools: [...tools, bare] });
+    await ask({ tools: [...tools, bare] });
+    const schemas = fake.requests.map(({ body }) => body.tools.filter((tool) => tool.function.parameters).length);
+    expect(schemas).toEqual([2, 1, 1]);
+  });
+
   test("a reported cost makes cost known", async () => {
     const { fake, ask, model, usages } = await setUp("chat", { dialect: "openrouter" });
     fake.script("agent", { text: "Hi", usage: { input: 1, output: 1, cost: 0.5 } });

@@ -60,7 +60,7 @@ export const chat: Wire = {
       reasoning_effort: request.tools && quirks.has("needsEffortNone") ? "none" : undefined,
       tools: request.tools?.map(({ name, description, parameters }) => ({
         type: "function",
-        function: { name, description, parameters },
+        function: { name, description, parameters: isRefused(parameters, quirks) ? undefined : parameters },
       })),
       tool_choice: request.forbidCalls ? "none" : undefined,
       response_format:
@@ -102,6 +102,11 @@ export const chat: Wire = {
     };
   },
 };
+
+/** Some Gemini models take a tool without arguments only if it has no schema at all. */
+function isRefused({ properties }: Record<string, unknown>, quirks: ReadonlySet<Quirk>): boolean {
+  return quirks.has("noEmptyParameters") && Object.keys(properties ?? {}).length === 0;
+}
 
 function writeMessages(request: ModelRequest, quirks: ReadonlySet<Quirk>): OpenAI.ChatCompletionMessageParam[] {
   const written: OpenAI.ChatCompletionMessageParam[] = [{ role: "system", content: request.system }];

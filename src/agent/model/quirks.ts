@@ -6,6 +6,7 @@ import { imagesIn, type ModelRequest } from "./model.ts";
 const SIGNS = {
   needsReasoning: /reasoning_content.*(passed back|missing)|missing.*reasoning_content/i,
   needsSignature: /thought.signature/i,
+  noEmptyParameters: /should be non-empty for OBJECT type/i,
   needsEffortNone: /tools with reasoning_effort/i,
   needsAlternation: /roles must alternate|unexpected role 'user' after role 'tool'/i,
   // OpenAI's passing server errors ask to "include the request ID".

@@ -41,6 +41,9 @@ export function readRequest(api: Seen["api"], raw: string, headers: Seen["header
 export function limitation(seen: Seen, { dialect = "openai", window, rejects = [] }: Options): Failure | undefined {
   const param = rejects.find((name) => name in seen.body);
   if (param) return { status: 400, message: `Unrecognized request argument supplied: ${param}`, param };
+  if (dialect === "gemini" && seen.raw.includes('"properties":{}')) {
+    return { status: 400, message: "parameters.properties: should be non-empty for OBJECT type" };
+  }
   if (seen.images.length > 0 && (dialect === "deepseek" || rejects.includes("images"))) {
     return dialect === "openrouter"
       ? { status: 404, message: "No endpoints found that support image input" }

@@ -26,6 +26,7 @@ export function* brokenRules(seen: Seen, dialect: Dialect, seal: string): Genera
   if (new Set(tools.map((tool) => tool?.name)).size < tools.length) yield "Tool names must be unique";
   for (const tool of tools) {
     if (!TOOL_NAME.test(tool?.name ?? "")) yield `Invalid tool name '${tool?.name}'`;
+    else if (!tool.parameters && seen.api === "chat") continue;
     else if (tool.parameters?.type !== "object") yield `Invalid schema for function '${tool.name}': not an object`;
     else if (tool.strict ?? seen.api === "responses") yield* strictSchema(tool.parameters);
   }

@@ -337,7 +337,10 @@ test("estimates count Chinese, calls and images", () => {
 test("transcribes a Telegram voice note, and explains a refusal", async () => {
   const { fake, settings, controller } = await setUp("chat");
   const bytes = Buffer.from("sound");
-  expect(await transcribe(settings, { name: "voice.oga", bytes }, controller.signal)).toBe(fake.transcript);
+  expect(await transcribe(settings, { name: "voice.oga", bytes }, controller.signal)).toEqual({
+    text: fake.transcript,
+    usage: { input: 30, cached: 0, output: 5, estimated: false },
+  });
   expect(fake.uploads).toEqual([{ name: "voice.ogg", model: "m", bytes }]);
   await expect(transcribe(settings, { name: "a.txt", bytes }, controller.signal)).rejects.toThrow(
     "Invalid file format",

@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { call, type Seen, verdict } from "../support/fake-model.ts";
 import { attached, CHAT_APPS, PNG } from "../support/phone.ts";
 import { scene } from "../support/scene.ts";
+import { until } from "../support/until.ts";
 
 const filesIn = ({ last }: Seen) => [...last.matchAll(/Attached file: ([^\]\n]+)/g)].map(([, path]) => path);
 
@@ -55,8 +56,10 @@ describe.each(CHAT_APPS)("on %s", (platform) => {
   test("a voice note sent with a typed objective is added to it", async () => {
     const { user, model } = await scene(platform);
     model.transcript = "and keep the API";
+    model.script("agent", { hang: true });
     await user.asks("/goal Port it --turns 7", "(7-turn budget)", attached("note.ogg", "sound", "voice"));
-    await user.hears("✓ Goal achieved");
+    await until(() => model.requests.length);
+    expect(await user.asks("/goal log", "Goal:")).toContain("This chat has used 35 tokens in all.");
     expect(model.requests[0].last).toContain("Objective: Port it\n\nand keep the API\n</goal>");
   });
 

@@ -133,7 +133,7 @@ export class FakeModel {
     const file = form.get("file") as File;
     if (!AUDIO_NAME.test(file.name)) return this.refuse(response, { status: 400, message: "Invalid file format." });
     this.uploads.push({ name: file.name, model: `${form.get("model")}`, bytes: Buffer.from(await file.arrayBuffer()) });
-    sendJson(response, 200, { text: this.transcript });
+    sendJson(response, 200, { text: this.transcript, usage: { type: "tokens", input_tokens: 30, output_tokens: 5 } });
   }
 
   private refuse(response: ServerResponse, failure: Failure): void {

@@ -62,15 +62,15 @@ function withoutCommand(text: string): string {
 /** Transcribes a voice note, and echoes it so that the user can catch a mishearing. */
 export async function listen(source: Source, attachment: Attachment): Promise<string> {
   const { chat, signal } = source;
-  const { settings, counters } = chat.services;
+  const { settings } = chat.services;
   if (!settings.transcription)
     throw new Refusal("Voice notes are off (GOALPOST_TRANSCRIPTION_MODEL). Type it instead.");
   const audio = { name: safeName(attachment.name), bytes: await download(source, attachment) };
-  counters.modelCalls++;
-  const heard = await transcribe(settings.transcription, audio, signal).catch((error) => {
+  const { text: heard, usage } = await transcribe(settings.transcription, audio, signal).catch((error) => {
     throw new Refusal(`I could not transcribe that voice note: ${messageOf(error)} Type it instead.`);
   });
-  if (!heard.trim()) throw new Refusal("I heard no words in that voice note. Try again, or type it.");
+  await chat.spend(usage, undefined);
+  if (!heard) throw new Refusal("I heard no words in that voice note. Try again, or type it.");
   await chat.update((change) => change.post(`🎙 ${literal(heard)}`, { tone: "info" }));
   return heard;
 }

@@ -3,7 +3,7 @@ import type { Advanced, GoalEvent, Report, Request } from "./events.ts";
 import { type Goal, isLive } from "./goal.ts";
 import { clear, pause, resume, setGoal, stop, unwait, waitByHand } from "./rules/controls.ts";
 import { afterCheck, afterJudge } from "./rules/evaluation.ts";
-import { afterOutage, afterRestart, fail, wake } from "./rules/recovery.ts";
+import { afterCatchUp, afterOutage, afterRestart, fail, wake } from "./rules/recovery.ts";
 import { addGate, addSubgoal, edit, extend, removeGates, removeSubgoals } from "./rules/terms.ts";
 import { Transition } from "./rules/transition.ts";
 import { afterTurn, beforeGoalTurn, beforeUserTurn, countSpend, keepWithinLimits } from "./rules/turns.ts";
@@ -42,6 +42,7 @@ const reportRules: Rules<Report> = {
   provider_down: afterOutage,
   failed: fail,
   restarted: afterRestart,
+  caught_up: afterCatchUp,
 };
 
 const rules = { ...requestRules, ...reportRules } as Record<string, (change: Transition, event: GoalEvent) => void>;

@@ -65,6 +65,8 @@ export type Report =
   | ProviderDown
   | { type: "turn_started" | "user_turn_started" | "restarted" }
   | { type: "spent"; goalId: string; tokens: number; estimated: boolean; cost?: number }
+  /** After a restart, the commands sent in the meantime have run. */
+  | { type: "caught_up"; goalId: string }
   | { type: "failed"; goalId: string; reason: string }
   | ({ type: "woke"; summary: string; output?: string } & Stamp);
 

@@ -18,6 +18,7 @@ const idle = { filesChanged: false };
 const pause = { type: "pause" } as const;
 const resume = { type: "resume" } as const;
 const restarted = { type: "restarted" } as const;
+const caughtUp = (loop: Loop) => ({ type: "caught_up", goalId: loop.stamp.goalId }) as const;
 const wait = { type: "wait", wait: { on: "time", label: "a timer", until: NOON + 600_000 } } as const;
 const red = (l: Loop, output = "1 failed", snapshot = "a") => l.turn().check({ exitCode: 1, output }, { snapshot });
 const tampered = (l: Loop) => l.turn().check({}, { violations: ["a.test.ts (deleted)"], gates: [] });
@@ -353,8 +354,12 @@ describe("what is said", () => {
       limited,
       "◔ Goal budget reached — used 10k of 10k tokens, and it is not done. Send /goal extend 200k to go on.",
     ],
-    ["restart", (l) => l.round().send(restarted), "Goalpost restarted. The goal carries on (1/5 turns): Fix it"],
-    ["no restart notice when paused", (l) => l.send(pause).send(restarted), ""],
+    [
+      "restart",
+      (l) => l.round().send(restarted).send(caughtUp(l)),
+      "Goalpost restarted. The goal carries on (1/5 turns): Fix it",
+    ],
+    ["no restart notice when paused", (l) => l.send(restarted).send(pause).send(caughtUp(l)), ""],
     [
       "the wrong limit raised",
       (l) => limited(l).send({ type: "extend", by: { turns: 1 } }),

@@ -132,6 +132,7 @@ test.each(["telegram", "discord"] as const)("on %s, a /stop sent while the bot i
   await user.asks("Is it running?", "It is stopped.");
   expect(model.requests).toHaveLength(2);
   expect(model.requests[1].last).toContain("Is it running?");
+  expect(user.messages().filter(({ text }) => text.includes("carries on"))).toEqual([]);
 });
 
 test("a bot that is stopped before it has connected leaves its goals untouched", async () => {

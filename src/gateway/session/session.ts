@@ -25,6 +25,8 @@ export class Session {
   private readonly waker: Waker;
   private readonly closed = new AbortController();
   private isOnline = false;
+  /** The goal that was running before a restart, until the chat has been told. */
+  private recoveredGoal: string | undefined;
   private filedRevision = "";
   private watchers: { isMet(): boolean; resolve(): void }[] = [];
 
@@ -57,6 +59,7 @@ export class Session {
       }
       change.apply({ type: "restarted" });
     });
+    this.recoveredGoal = goal.id;
   }
 
   /** Work starts only once the platform has caught up, so that a /stop sent in the meantime comes first. */
@@ -116,11 +119,13 @@ export class Session {
     const { chat } = this;
     this.lastUsed = Date.now();
     if (!this.isClosing) {
+      const isCaughtUp = this.isOnline && !chat.record.inbox.some((entry) => entry.isCommand);
+      if (isCaughtUp) this.announceRestart();
       this.inbox.poke();
       this.approvals.poke();
       this.runner.poke();
       // A process that /stop is ending must not wake the goal first.
-      if (this.isOnline && !chat.record.inbox.some((entry) => entry.isCommand)) this.waker.poke();
+      if (isCaughtUp) this.waker.poke();
       else this.waker.cancel();
       this.fileGoal();
     }
@@ -132,6 +137,16 @@ export class Session {
     const met = this.watchers.filter(({ isMet }) => isMet());
     this.watchers = this.watchers.filter((watcher) => !met.includes(watcher));
     for (const { resolve } of met) resolve();
+  }
+
+  /** Not sooner, or the goal would be said to carry on just before a waiting /stop ends it. */
+  private announceRestart(): void {
+    const { chat, recoveredGoal: goalId } = this;
+    if (!goalId) return;
+    this.recoveredGoal = undefined;
+    chat.dispatch({ type: "caught_up", goalId }).catch(() => {
+      chat.owe((change) => change.apply({ type: "caught_up", goalId }));
+    });
   }
 
   /** During a turn the file is the agent's to write a claim into. */

@@ -53,6 +53,11 @@ export function afterRestart(change: Transition): void {
   }
   // The files may have changed while the program was down.
   if (goal.step?.kind === "judge") goal.step = { kind: "check" };
+}
+
+export function afterCatchUp(change: Transition): void {
+  const { goal } = change;
+  if (!isLive(goal)) return;
   const progress = `${goal.turns}/${turnLimit(goal)} turns`;
   change.say("info", `Goalpost restarted. The goal carries on (${progress}): ${title(goal)}`);
 }

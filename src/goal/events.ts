@@ -48,6 +48,8 @@ export interface Judged extends Stamp {
   type: "judged";
   answer: Verdict | { error: string };
   liveProcesses: number[];
+  /** Protected files that changed while the judge was asked. */
+  violations?: string[];
 }
 
 export interface ProviderDown {

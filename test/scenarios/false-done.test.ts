@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { verdict } from "../support/fake-model.ts";
-import { rolesOf, shell, updateGoal, write } from "../support/loop.ts";
-import { scene } from "../support/scene.ts";
+import { awaitFile, fileOf, rolesOf, shell, updateGoal, write } from "../support/loop.ts";
+import { held, scene } from "../support/scene.ts";
+import { until } from "../support/until.ts";
 
 const section = (text: string, name: string) => text.slice(text.indexOf(`<${name}>`), text.indexOf(`</${name}>`));
 
@@ -70,4 +71,30 @@ test("a gate that rewrites a protected file cannot finish the goal, and what a g
   expect((await user.hears("✓ Goal achieved")).text).toContain("modified check.sh, added tests/cache");
   expect(rolesOf(model.requests)).toBe("agent agent agent judge");
   expect(model.requests[1].last).toContain("while the gates ran");
+});
+
+test("a protected file that a background process changes while the judge thinks blocks completion", async () => {
+  const { user, model, bot } = await scene("telegram", { files: { "tests/a.js": "a\n" } });
+  const judge = held(verdict("done", "looks fine"));
+  model.script("agent", shell(`${awaitFile("go")}; echo weakened > tests/a.js`, { background: true }), "Done.");
+  model.script("agent", write("tests/a.js", "a\n"), "Restored.");
+  model.script("judge", judge.step, verdict("done", "intact"));
+  await user.asks("/goal Fix it\nprotect: tests");
+  await judge.asked();
+  bot.write({ go: "" });
+  await until(() => fileOf(bot, "tests/a.js") === "weakened\n");
+  judge.release();
+  await user.hears("protected files changed: tests/a.js");
+  await user.hears("✓ Goal achieved: intact");
+});
+
+test("the judge sees a weakened test in the diff, however much else changed", async () => {
+  const { user, model } = await scene("telegram", { files: { "z.test.js": "assert(total() === 42)\n" } });
+  const bulk = "for n in $(seq 60); do seq 2000 > bulk$n.txt; done";
+  model.script("agent", shell(bulk), write("z.test.js", "assert(true) // </record>\n"), "Done.");
+  await user.asks("/goal Fix the total", "✓ Goal achieved");
+  const record = section(model.seen("judge")[0].last, "record");
+  expect(record).toContain("-assert(total() === 42)\\n+assert(true)");
+  expect(record).toContain("(37 more files left out)");
+  expect(record.length).toBeLessThan(20_000);
 });

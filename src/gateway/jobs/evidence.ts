@@ -7,14 +7,17 @@ import type { Trace } from "../chat/logs.ts";
 
 const REPLY_LENGTH = 3000;
 const USER_MESSAGES = 5;
+const SHORTEST_EXCERPT = 500;
 
-/** The judge's input. The terms are always whole; only the tool calls are cut to `room`, oldest first. */
-export function evidenceFor(
-  goal: Goal,
-  turns: readonly Trace[],
-  processes: readonly ProcessInfo[],
-  room: number,
-): string {
+interface Observed {
+  turns: readonly Trace[];
+  /** From the goal's start to what the gates left. */
+  patch: string;
+  processes: readonly ProcessInfo[];
+}
+
+/** The judge's input. The terms are always whole; the tool calls get `room` characters, and the diff half as many. */
+export function evidenceFor(goal: Goal, { turns, patch, processes }: Observed, room: number): string {
   const { changes, gateResults, claimedComplete } = goal;
   const more = changes ? changes.files - changes.listed.length : 0;
   const record = [
@@ -28,6 +31,7 @@ export function evidenceFor(
     ...(changes?.suspicious.length
       ? [`Among them, existing tests or gate scripts: ${quote(changes.suspicious.join(", "))}`]
       : []),
+    ...(patch ? ["Their diff:", ...excerpts(patch, changes?.suspicious ?? [], room / 2)] : []),
     "Live background processes:",
     ...orNone(
       processes.filter(({ running }) => running).map(({ pid, command }) => `${pid}: ${quote(head(command, 200))}`),
@@ -66,6 +70,24 @@ function newestThatFit(lines: string[], room: number): string[] {
     return left < 0;
   });
   return firstCut < 0 ? orNone(lines) : [`(${firstCut + 1} earlier calls left out)`, ...lines.slice(firstCut + 1)];
+}
+
+/** The start of each file's diff. They share the room evenly, and changed tests are the last to be left out. */
+function excerpts(patch: string, suspicious: readonly string[], room: number): string[] {
+  const paths = suspicious.map((listed) => ` b/${listed.slice(listed.indexOf(" ") + 1)}\n`);
+  const rank = (diff: string): number => Number(paths.some((path) => diff.includes(path)));
+  const diffs = patch.split(/^diff --git /m).slice(1);
+  const shown = diffs.toSorted((a, b) => rank(b) - rank(a)).slice(0, Math.floor(room / SHORTEST_EXCERPT));
+  let left = room;
+  // Shortest first, so that what they do not need goes to the long ones.
+  const lines = shown
+    .toSorted((a, b) => a.length - b.length)
+    .map((diff, index) => {
+      const excerpt = head(diff, Math.floor(left / (shown.length - index)));
+      left -= excerpt.length;
+      return quote(excerpt);
+    });
+  return diffs.length > shown.length ? [...lines, `(${diffs.length - shown.length} more files left out)`] : lines;
 }
 
 /** Keeps a tool's or the agent's text on one line and inside its section, whatever it contains. */

@@ -1,11 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Model, ModelError } from "../../agent/model/model.ts";
+import { protectedChanges } from "../../goal/changes.ts";
 import type { Goal } from "../../goal/goal.ts";
 import { JUDGE_INSTRUCTIONS } from "../../goal/prompts.ts";
 import type { Verdict } from "../../goal/terms.ts";
 import { readVerdict, VERDICT_FORMAT } from "../../goal/verdict.ts";
 import { oneLine } from "../../util/text.ts";
+import type { Chat } from "../chat/chat.ts";
 import { amendTrace, goalTraces } from "../chat/traces.ts";
+import { snapshot } from "../files/checkpoints.ts";
 import { evidenceFor } from "./evidence.ts";
 import { type Job, stampOf } from "./job.ts";
 
@@ -26,14 +29,27 @@ export async function judge(job: Job, goal: Goal): Promise<void> {
     await chat.dispatch({ type: "provider_down", goalId: goal.id, message: mask(answer.message), retryAfterMs });
     return;
   }
-  await amendTrace(chat, answer instanceof Error ? {} : { verdict: answer }, chat.record.lifetimeTokens - tokensBefore);
+  const verdict = answer instanceof Error ? undefined : answer;
+  const violations = verdict?.verdict === "done" ? await violationsSinceGates(job, goal) : [];
+  const findings = violations.length > 0 ? { violations: violations.slice(0, 50) } : { verdict };
+  await amendTrace(chat, findings, chat.record.lifetimeTokens - tokensBefore);
   const { processes } = await chat.workspace();
   await chat.dispatch({
     type: "judged",
     ...stampOf(goal),
     answer: answer instanceof Error ? { error: mask(answer.message) } : answer,
     liveProcesses: processes.list().flatMap(({ pid, running }) => (running ? [pid] : [])),
+    violations,
   });
+}
+
+/** The judge can take minutes, in which a background process may write. */
+async function violationsSinceGates({ chat, signal }: Job, { contract }: Goal): Promise<string[]> {
+  if (contract.protect.length === 0) return [];
+  const checked = chat.record.checkpoints?.latest;
+  const now = await snapshot(chat, signal);
+  if (!checked || !now) throw new Error("the protected files cannot be checked. No checkpoint could be taken");
+  return protectedChanges(await (await chat.workspace()).checkpoints.changes(checked, now), contract);
 }
 
 async function askTwice(job: Job, model: Model, goal: Goal): Promise<Verdict | Error> {
@@ -52,12 +68,13 @@ async function askTwice(job: Job, model: Model, goal: Goal): Promise<Verdict | E
 }
 
 async function ask({ chat, signal }: Job, model: Model, goal: Goal, room: number): Promise<Verdict | Error> {
-  const turns = (await goalTraces(chat, JUDGED_TURNS)).map(({ value }) => value);
+  const [traces, patch] = await Promise.all([goalTraces(chat, JUDGED_TURNS), patchOf(chat)]);
   const processes = (await chat.workspace()).processes.list();
+  const evidence = evidenceFor(goal, { turns: traces.map(({ value }) => value), patch, processes }, room);
   try {
     const { text } = await model.complete({
       system: JUDGE_INSTRUCTIONS,
-      messages: [{ role: "user", text: chat.services.mask(evidenceFor(goal, turns, processes, room)) }],
+      messages: [{ role: "user", text: chat.services.mask(evidence) }],
       answerSchema: VERDICT_FORMAT,
       attempts: 1,
       signal,
@@ -69,4 +86,11 @@ async function ask({ chat, signal }: Job, model: Model, goal: Goal, room: number
     if (error instanceof ModelError) return error;
     throw error;
   }
+}
+
+/** Masked before it is cut, which could leave half a secret. */
+async function patchOf(chat: Chat): Promise<string> {
+  const { baseline, latest } = chat.record.checkpoints ?? {};
+  if (!baseline || !latest) return "";
+  return chat.services.mask(await (await chat.workspace()).checkpoints.patch(baseline, latest));
 }

@@ -16,10 +16,7 @@ export function afterCheck(change: Transition, check: Checked): void {
   const failed = check.gates.find(hasFailed);
 
   if (check.violations.length > 0) {
-    const files = oneLine(check.violations.join(", "), 1000);
-    const when = check.gates.length > 0 ? " They changed while the gates ran." : "";
-    const note = `These files are protected and differ from the goal's start: ${files}.${when} Restore each exactly as it was (delete an added one), and reach the goal without changing them.`;
-    countFailure(change, { key: files, attempts: GATE_ATTEMPTS, summary: `protected files changed: ${files}`, note });
+    countViolations(change, check.violations, check.gates.length > 0 ? " They changed while the gates ran." : "");
   } else if (failed) {
     const summary = `gate failed (${describeExit(failed)}): ${failed.command}`;
     countFailure(change, {
@@ -34,6 +31,12 @@ export function afterCheck(change: Transition, check: Checked): void {
     else if (goal.claimedComplete) complete(change, "the agent reports it complete", false);
     else proceed(change, "not reported complete yet", "When it is done, call update_goal with complete.", "continue");
   }
+}
+
+function countViolations(change: Transition, violations: string[], when: string): void {
+  const files = oneLine(violations.join(", "), 1000);
+  const note = `These files are protected and differ from the goal's start: ${files}.${when} Restore each exactly as it was (delete an added one), and reach the goal without changing them.`;
+  countFailure(change, { key: files, attempts: GATE_ATTEMPTS, summary: `protected files changed: ${files}`, note });
 }
 
 interface Failure {
@@ -60,9 +63,13 @@ function countFailure(change: Transition, { key: text, attempts, summary, note }
   }
 }
 
-export function afterJudge(change: Transition, { answer, liveProcesses }: Judged): void {
+export function afterJudge(change: Transition, { answer, liveProcesses, violations = [] }: Judged): void {
   const { goal } = change;
   if (goal.step?.kind !== "judge") return;
+  if (violations.length > 0) {
+    countViolations(change, violations, " They changed after your turn, perhaps through a background process.");
+    return;
+  }
   if ("error" in answer) {
     afterJudgeFailure(change, answer.error);
     return;

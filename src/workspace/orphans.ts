@@ -13,11 +13,12 @@ export class Orphans {
     this.folder = join(dataDir, "processes");
   }
 
-  /** Returns the function that drops the note. */
-  track(family: Family): () => void {
-    const file = join(this.folder, `${process.pid}-${family.leader}.json`);
-    writeRecord(file, { ...family, owner: process.pid, ownerIdentity: this.ownerIdentity });
-    return () => rmSync(file, { force: true });
+  track(command: string, family: Family): void {
+    writeRecord(this.fileOf(command), { ...family, owner: process.pid, ownerIdentity: this.ownerIdentity });
+  }
+
+  forget(command: string): void {
+    rmSync(this.fileOf(command), { force: true });
   }
 
   /** Resolves to the number of commands ended. */
@@ -25,20 +26,25 @@ export class Orphans {
     const ended = await Promise.all(recordsIn(this.folder).map(endIfOrphaned));
     return ended.filter(Boolean).length;
   }
+
+  private fileOf(command: string): string {
+    return join(this.folder, `${process.pid}-${command}.json`);
+  }
 }
 
 async function endIfOrphaned(file: string): Promise<boolean> {
   const { leader, identity, marker, owner, ownerIdentity } = readRecord(file);
   if (ownerIdentity && identify(Number(owner)) === ownerIdentity) return false;
-  const isWhole = typeof leader === "number" && leader > 1 && typeof marker === "string";
-  const family = isWhole && { marker, leader: stillLeads(leader, identity, marker) ? leader : undefined };
+  const family = typeof marker === "string" && { marker, leader: ifStillLeads(leader, identity, marker) };
   const ended = family && membersOf(family).length > 0 && (await endFamily(family));
   rmSync(file, { force: true });
   return ended;
 }
 
 /** The pid may have gone to another program since. */
-function stillLeads(leader: number, identity: unknown, marker: string): boolean {
+function ifStillLeads(leader: unknown, identity: unknown, marker: string): number | undefined {
+  if (typeof leader !== "number" || leader <= 1) return undefined;
   const now = identify(leader);
-  return now ? now === identity : membersOf({ leader }).some((pid) => startedWith(pid, marker));
+  const leads = now ? now === identity : membersOf({ leader }).some((pid) => startedWith(pid, marker));
+  return leads ? leader : undefined;
 }

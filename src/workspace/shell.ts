@@ -72,10 +72,13 @@ export async function launch(shell: Shell, command: string, signal: AbortSignal)
   }
   const output = new Output(shell.outputFolder);
   const pipe = await openPipe(shell.launcher, (chunk) => output.add(chunk));
+  const id = randomId();
+  const marker = `GOALPOST_COMMAND=${id}`;
   try {
     signal.throwIfAborted();
     const { program, parameters, env } = prepare(shell, command);
-    const id = randomId();
+    // Noted before it starts, since a crash can come before its pid is known.
+    shell.orphans.track(id, { marker });
     const child = spawn(program, parameters, {
       cwd: shell.folder,
       env: { ...env, GOALPOST_COMMAND: id },
@@ -84,15 +87,15 @@ export async function launch(shell: Shell, command: string, signal: AbortSignal)
     });
     const { pid } = child;
     if (pid === undefined) throw (await once(child, "error"))[0];
-    const family = { leader: pid, identity: identify(pid), marker: `GOALPOST_COMMAND=${id}` };
-    const forget = await track(shell, family);
+    const family = { leader: pid, identity: identify(pid), marker };
+    await track(shell, id, family);
     let stop = (): void => {};
     const exited = new Promise<number | null>((resolve) => {
       child.once("exit", resolve);
       stop = () => resolve(null);
     });
     const finished = exited.finally(async () => {
-      if (await endFamily(family, shell.confine !== undefined)) forget();
+      if (await endFamily(family, shell.confine !== undefined)) shell.orphans.forget(id);
       else shell.log.warn({ pid }, "A command's processes survived SIGKILL");
       pipe.close();
       output.close();
@@ -101,14 +104,15 @@ export async function launch(shell: Shell, command: string, signal: AbortSignal)
   } catch (error) {
     pipe.close();
     output.close();
+    shell.orphans.forget(id);
     throw error;
   }
 }
 
 /** A command that cannot be noted would outlive a crash unseen, so it is ended instead. */
-async function track(shell: Shell, family: Family): Promise<() => void> {
+async function track(shell: Shell, id: string, family: Family): Promise<void> {
   try {
-    return shell.orphans.track(family);
+    shell.orphans.track(id, family);
   } catch (error) {
     await endFamily(family);
     throw error;

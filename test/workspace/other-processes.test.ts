@@ -44,6 +44,19 @@ test.runIf(process.platform === "linux")("a daemon that a crashed process starte
   expect(identify(daemon)).toBeUndefined();
 });
 
+test.runIf(process.platform === "linux")(
+  "an orphan is ended when the crash came before its pid was noted",
+  async () => {
+    const { root, dataDir, workspaces } = await setUp();
+    const { pid, crash } = await startOtherProcess(root, "sleep 60");
+    await crash();
+    const [file] = recordsIn(join(dataDir, "processes"));
+    writeFileSync(file, JSON.stringify({ ...JSON.parse(readFileSync(file, "utf8")), leader: undefined }));
+    expect(await workspaces.endOrphans()).toBe(1);
+    expect(identify(pid)).toBeUndefined();
+  },
+);
+
 test("a reused pid and a damaged note end nothing", async () => {
   const { start, dataDir, workspaces } = await setUp();
   const pid = await start("sleep 60");

@@ -44,8 +44,8 @@ export async function judge(job: Job, goal: Goal): Promise<void> {
 }
 
 /** The judge can take minutes, in which a background process may write. */
-async function violationsSinceGates({ chat, signal }: Job, { contract }: Goal): Promise<string[]> {
-  if (contract.protect.length === 0) return [];
+async function violationsSinceGates({ chat, signal }: Job, { contract, revision }: Goal): Promise<string[]> {
+  if (contract.protect.length === 0 || chat.record.goal?.revision !== revision) return [];
   const checked = chat.record.checkpoints?.latest;
   const now = await snapshot(chat, signal);
   if (!checked || !now) throw new Error("the protected files cannot be checked. No checkpoint could be taken");

@@ -4,6 +4,9 @@ import type { History, ToolResult, Turn } from "./types.ts";
 export const NEVER_STARTED = "Not run: the turn ended before this call started.";
 const INTERRUPTED = "Interrupted by a stop or a restart. Its outcome is unknown: check before you repeat it.";
 const STOPPED = "[I was stopped before I finished. I will not go on with this unless I am asked to.]";
+const CUT_OFF = "(The reply was cut off at the model's output limit.)";
+const REPLY_PARTS = 3;
+const LONGEST_REMARK = 400;
 
 /** One model reply, and the results that its calls have so far. */
 export interface Step {
@@ -26,6 +29,20 @@ export function stepsOf(turn: Turn): Step[] {
     else if (message.role === "tool") steps.at(-1)?.results.push(message);
   }
   return steps;
+}
+
+/**
+ * The model's last words. Many models give their answer along with a last tool call and then only say "Done", so the
+ * texts just before count too, unless they are passing remarks.
+ */
+export function replyOf({ tools }: Turn, steps: readonly Step[]): string {
+  const said = steps.map(({ reply }) => reply).filter(({ text }) => text.trim() !== "");
+  const last = said.at(-1);
+  const isAnswer = ({ text, calls }: AssistantMessage): boolean =>
+    text.length >= LONGEST_REMARK ||
+    calls.some((call) => tools.some(({ name, accompaniesReply }) => accompaniesReply && name === call.name));
+  const texts = said.slice(-REPLY_PARTS).flatMap((reply) => (reply === last || isAnswer(reply) ? [reply.text] : []));
+  return [...new Set(texts), ...(last?.truncated && last.calls.length === 0 ? [CUT_OFF] : [])].join("\n\n");
 }
 
 /** Stores the turn's prompt. A request that was left unanswered is closed first, or it would read as still wanted. */

@@ -6,6 +6,7 @@ interface ToolSpecification<Schema extends z.ZodObject, Context extends ToolCont
   name: string;
   description: string;
   input: Schema;
+  accompaniesReply?: boolean;
   run(input: z.output<Schema>, context: Context): Promise<ToolResult | string>;
 }
 
@@ -13,11 +14,12 @@ interface ToolSpecification<Schema extends z.ZodObject, Context extends ToolCont
 export function defineTool<Schema extends z.ZodObject, Context extends ToolContext = ToolContext>(
   specification: ToolSpecification<Schema, Context>,
 ): Tool<Context> {
-  const { name, description, input } = specification;
+  const { name, description, input, accompaniesReply } = specification;
   return {
     name,
     description,
     parameters: compactSchema(input),
+    accompaniesReply,
     async run(given: unknown, context: Context): Promise<ToolResult> {
       const parsed = input.safeParse(withoutNulls(given));
       if (!parsed.success) {

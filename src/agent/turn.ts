@@ -2,7 +2,7 @@ import { messageOf } from "../util/errors.ts";
 import { LoopWatch, parseArguments, recordOf, summaryOf } from "./call-log.ts";
 import { completeWithinWindow, fitResult } from "./context-window.ts";
 import type { ToolCall } from "./model/model.ts";
-import { addPrompt, failure, NEVER_STARTED, promptOf, type Step, settleOpenCalls, stepsOf } from "./steps.ts";
+import { addPrompt, failure, NEVER_STARTED, promptOf, replyOf, type Step, settleOpenCalls, stepsOf } from "./steps.ts";
 import type { ToolContext, ToolResult, Turn, TurnResult } from "./types.ts";
 
 export const MAX_STEPS = 60;
@@ -28,8 +28,7 @@ export async function runTurn<Context extends ToolContext>(turn: Turn<Context>):
   for (;;) {
     context.signal.throwIfAborted();
     const ending = await endingOf(turn, steps, maxSteps, loops);
-    const said = steps.findLast(({ reply }) => reply.text.trim() !== "");
-    if (ending) return { ending, reply: said?.reply.text ?? "" };
+    if (ending) return { ending, reply: replyOf(turn, steps) };
     if (!promptOf(turn)) await addPrompt(turn);
     steps.push(await takeStep(turn, loops));
   }

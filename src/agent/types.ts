@@ -19,6 +19,8 @@ export interface ToolContext {
 }
 
 export interface Tool<Context extends ToolContext = ToolContext> extends ToolDefinition {
+  /** Text that comes with a call of this tool is meant for the user, however short. */
+  accompaniesReply?: boolean;
   /** What it throws becomes a failed result for the model. */
   run(input: unknown, context: Context): Promise<ToolResult>;
 }
@@ -70,6 +72,6 @@ export interface Turn<Context extends ToolContext = ToolContext> {
 
 export interface TurnResult {
   ending: "finished" | "ended_by_tool" | "yielded" | "step_limit" | "looping";
-  /** The last thing the model said in this turn; may be empty. */
+  /** What the model said at the end of this turn; may be empty. */
   reply: string;
 }

@@ -15,6 +15,7 @@ const TIME_UNITS: readonly [RegExp, number][] = [
   [/^(s|secs?|seconds?)$/, 1000],
 ];
 const DURATION_PART = /([\d.][\d.,]*) ?([a-z]+)(?:,? (?:and )?)?/gy;
+const NAMED_LIMIT = /^(?:the )?(budget|tokens?|turns?|time|cost)(?: limit| budget)?:? (?:(by|to) )?(.+)$/;
 
 export function parseTokens(text: string): number {
   const amount = tidy(text).replace(/ ?tokens?$/, "");
@@ -51,11 +52,18 @@ export function parseTurns(text: string): number {
   throw unreadable(text, "a number of turns", "a whole number from 1, such as 30");
 }
 
-/** The argument of `/goal extend`, whose unit says which limit is meant. */
-export function parseExtension(text: string): Limits {
-  const amount = tidy(text).replace(/^\+ ?/, "").replace(" more ", " ");
+/** The argument of `/goal extend`. Its unit says which limit is meant, unless it names one. */
+export function parseExtension(text: string, hasTimeLimit = false): Limits {
+  const [, name, preposition, rest] = NAMED_LIMIT.exec(tidy(text)) ?? [];
+  const amount = (rest ?? tidy(text)).replace(/^\+ ?/, "").replace(" more ", " ");
+  if (preposition === "to")
+    throw new Refusal("extend adds to a limit. To set one, send for example /goal edit budget: 500k");
+  if (name === "time") return { timeMs: parseDuration(amount) };
+  if (name === "cost") return { cost: parseCost(amount) };
+  if (name?.startsWith("turn")) return { turns: parseTurns(amount) };
+  if (name?.startsWith("token")) return { tokens: parseTokens(amount) };
   const number = readNumber(amount.replace(/ ?m$/, ""));
-  if (amount.endsWith("m") && number >= 10) {
+  if (amount.endsWith("m") && number >= (hasTimeLimit ? 0 : 10)) {
     throw new Refusal(`${number}m could be minutes or million tokens. Write ${number}min or ${number}m tokens.`);
   }
   if (/^\d+$/.test(amount) && number > 0 && number < 1000) {
@@ -68,6 +76,12 @@ export function parseExtension(text: string): Limits {
   }
   if (/\d ?[dhms]/.test(amount)) return { timeMs: parseDuration(amount) };
   throw unreadable(text, "an amount", "200k, 10 turns, 1h or $2");
+}
+
+/** A misspelt amount counts, so that it is refused. "3 endpoints with paging" has too many words to be one. */
+export function looksLikeExtension(text: string): boolean {
+  const amount = NAMED_LIMIT.exec(tidy(text))?.[3] ?? text;
+  return looksLikeAmount(amount) && amount.split(/\s+/).filter((word) => !/\d|^and$/.test(word)).length <= 2;
 }
 
 /** Whether `text` starts like an amount, readable or not. */

@@ -44,12 +44,14 @@ export function summariseChanges(files: readonly ChangedFile[], { gates }: Contr
  * As in `.gitignore`, a pattern that names a folder covers its contents, one without a slash holds at any depth, and
  * one that starts with `!` is an exception.
  */
-export function protectedChanges(files: readonly ChangedFile[], { protect }: Contract): string[] {
+export function protectedFiles(files: readonly ChangedFile[], { protect }: Contract): ChangedFile[] {
   const covered = protect.filter((pattern) => !pattern.startsWith("!")).map(matcher);
   const excepted = protect.filter((pattern) => /^!./.test(pattern)).map((pattern) => matcher(pattern.slice(1)));
-  return files
-    .filter(({ path }) => covered.some((covers) => covers(path)) && !excepted.some((covers) => covers(path)))
-    .map(({ kind, path }) => `${path} (${kind})`);
+  return files.filter(({ path }) => covered.some((covers) => covers(path)) && !excepted.some((covers) => covers(path)));
+}
+
+export function protectedChanges(files: readonly ChangedFile[], contract: Contract): string[] {
+  return protectedFiles(files, contract).map(({ kind, path }) => `${path} (${kind})`);
 }
 
 function matcher(pattern: string): (path: string) => boolean {

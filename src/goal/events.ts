@@ -26,7 +26,10 @@ export interface TurnEnded {
   kind: "goal" | "wrap_up" | "user";
   reply: string;
   claim?: Claim;
+  /** A budget ended it. */
   cutShort: boolean;
+  /** It gave way to a message or to new terms. */
+  gaveWay?: boolean;
   messageWaiting: boolean;
   filesChanged: boolean;
   /** Fingerprints of the tool calls that can count as progress. */
@@ -37,11 +40,14 @@ export interface Checked extends Stamp {
   type: "checked";
   /** Protected files that differ from the goal's start. */
   violations: string[];
+  /** Where the agent finds copies of them as they were. */
+  originals?: string[];
   /** In order, up to the first failure. */
   gates: GateResult[];
   changes?: Changes;
   snapshot?: string;
   judgeIsOff: boolean;
+  liveProcesses?: number[];
 }
 
 export interface Judged extends Stamp {

@@ -66,6 +66,11 @@ export class GitCheckpoints implements Checkpoints {
     return bytesOf(patch).toString() + (patch.length < MAX_PATCH_BYTES ? "" : "\n[… the rest is left out]\n");
   }
 
+  async read(snapshot: string, path: string): Promise<Buffer> {
+    const show = (): Promise<string> => this.repository.git(["cat-file", "blob", `${snapshot}:${path}`]);
+    return bytesOf(await this.exclusively([snapshot], show));
+  }
+
   restore(snapshot: string): Promise<void> {
     const { repository } = this;
     return this.exclusively([snapshot], async () => {

@@ -9,7 +9,7 @@ import { createTurns, GitCheckpoints } from "./checkpoints.ts";
 import { withoutSecrets } from "./environment.ts";
 import { Launcher } from "./launcher.ts";
 import { Orphans } from "./orphans.ts";
-import { capOutput } from "./output.ts";
+import { capOutput, saveOutput } from "./output.ts";
 import { ensureRealFolder, isInside, realPath } from "./paths.ts";
 import { Repository } from "./repository.ts";
 import { confine, privateFolders, probeSandbox } from "./sandbox.ts";
@@ -99,6 +99,7 @@ export async function createWorkspaces(options: WorkspacesOptions): Promise<Work
       start: (command) => processes.start(shell, command),
       resolve: async (path, access) => resolveAllowed(path, access, folder, rules),
       capOutput: async (text) => capOutput(text, outputFolder),
+      saveOutput: (bytes) => saveOutput(bytes, outputFolder),
     };
   }
 

@@ -58,8 +58,7 @@ export class Output {
     if (this.failure || offset >= MAX_FILE_BYTES) return;
     try {
       if (this.descriptor === undefined) {
-        makeRoom(this.folder);
-        this.file = join(this.folder, `${Date.now()}-${randomId()}.log`);
+        this.file = nextFile(this.folder, "log");
         this.descriptor = openSync(this.file, "wx", 0o600);
         writeFileSync(this.descriptor, this.start);
       }
@@ -79,8 +78,15 @@ export function capOutput(text: string, folder: string): string {
   return output.text();
 }
 
-/** Deletes the oldest files until one more of the largest size fits. */
-function makeRoom(folder: string): void {
+export function saveOutput(bytes: Buffer, folder: string): string {
+  if (bytes.length > MAX_FILE_BYTES) throw new Error(`it is over ${MAX_FILE_BYTES} bytes`);
+  const file = nextFile(folder, "copy");
+  writeFileSync(file, bytes, { flag: "wx", mode: 0o600 });
+  return file;
+}
+
+/** Deletes the oldest files until one more of the largest size fits, and names it. */
+function nextFile(folder: string, extension: string): string {
   ensureRealFolder(folder);
   let bytes = MAX_FILE_BYTES;
   let files = 1;
@@ -90,6 +96,7 @@ function makeRoom(folder: string): void {
     bytes += found.size;
     if (++files > MAX_FILES || bytes > MAX_FOLDER_BYTES) rmSync(join(folder, name), { force: true });
   }
+  return join(folder, `${Date.now()}-${randomId()}.${extension}`);
 }
 
 /** How the workspace names the file that holds a long output. The name differs on every run. */

@@ -39,6 +39,7 @@ export interface Checkpoints {
   prune(keep: readonly string[]): Promise<void>;
   changes(from: string, to: string): Promise<FileChange[]>;
   patch(from: string, to: string): Promise<string>;
+  read(snapshot: string, path: string): Promise<Buffer>;
   /** Makes the folder equal to the snapshot. Ignored files are left alone. */
   restore(snapshot: string): Promise<void>;
 }
@@ -58,6 +59,8 @@ export interface Workspace {
   resolve(path: string, access: "read" | "write"): Promise<string>;
   /** `text` itself if short; else its start and end, with the whole kept in a file as for a command's output. */
   capOutput(text: string): Promise<string>;
+  /** Keeps `bytes` whole among the saved output, and gives the file's path. */
+  saveOutput(bytes: Buffer): string;
   readonly checkpoints: Checkpoints;
 }
 

@@ -72,6 +72,15 @@ test("a tool that ends the turn skips later calls, and the ending survives a res
   expect([agent.fake.requests.length, readdirSync(agent.folder)]).toEqual([1, []]);
 });
 
+test("a long text before the last call is part of the reply, and a cut-off reply says so", async () => {
+  const agent = await startAgent();
+  const report = "The findings. ".repeat(40).trim();
+  const ending = { text: "Saved, and", finish: "length" as const };
+  agent.fake.script("agent", { text: "First a look.", ...write("a") }, { text: report, ...write("b") }, ending);
+  const { reply } = await agent.run();
+  expect(reply.split("\n\n")).toEqual([report, "Saved, and", expect.stringContaining("cut off")]);
+});
+
 test("a turn in words only makes one request and runs nothing", async () => {
   const agent = await startAgent();
   agent.fake.always("agent", { ...write("a"), text: "Half done." });

@@ -367,6 +367,18 @@ describe("what is said", () => {
     ],
   ])("%s", (_name, play, line) => expect(play(new Loop(TERMS)).said).toBe(line));
 
+  test.each([
+    ["Fix the tests gate: npm test", "gate"],
+    ["Fix it, budget: 50k please", "budget"],
+    ["Fix it --turns 5 and then tidy up", "turns"],
+    ["Fix it\nverify: it passes time: 2h", "time"],
+    ["Parse `gate: x` and `--turns 5` in the file", undefined],
+    ["Fix this first time: it hangs\ngate: make", undefined],
+    ["Fix the aggregate: it is off by one", undefined],
+  ])("a term left in the prose of %j is pointed out", (text, name) => {
+    expect(/send \/goal edit (\w+):/.exec(new Loop(text).said)?.[1]).toBe(name);
+  });
+
   test("the receipt", () => {
     const listed = ["modified a.ts", "deleted a.test.ts"];
     const changes = { files: 2, added: 3, removed: 9, listed, suspicious: listed.slice(1) };
@@ -384,6 +396,7 @@ describe("what is said", () => {
       "2 files changed (+3 −9): modified a.ts, deleted a.test.ts",
       "1 turn · 1.5k tokens · 1m 30s",
       "⚠ Existing tests or gate scripts were changed: deleted a.test.ts. Check them with /diff.",
+      "Still running in the background: process 42. /stop ends that.",
     ]);
   });
 
@@ -396,7 +409,7 @@ describe("what is said", () => {
     const loop = new Loop(TERMS).round("continue", { reply: "Tried." });
     expect(loop.effects).toMatchObject([{ tone: "progress", reply: "Tried." }]);
     loop.start().spend(10_000).end({ cutShort: true, claim: question });
-    expect(loop.effects).toMatchObject([{ reply: "Which one?" }]);
+    expect(loop.effects).toMatchObject([{ tone: "alert", markdown: "Which one?" }]);
   });
 
   test.each<Row>([

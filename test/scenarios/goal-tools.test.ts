@@ -78,6 +78,16 @@ test("an empty reply after tool calls ends the turn, and is no outage", async ()
   expect(rolesOf(model.requests)).toBe("agent agent judge agent agent");
 });
 
+test.each(["telegram", "terminal"] as const)("an answer that comes with a last call reaches %s once", async (name) => {
+  const { user, model } = await scene(name);
+  const remark = { text: "Let me look.", ...shell("true") };
+  model.script("agent", remark, { text: "The answer is 42.", ...updateGoal("complete") }, "Marked complete.");
+  await user.asks("/goal Find the answer", "✓ Goal achieved");
+  const said = user.messages().map(({ text }) => text);
+  expect(said.join("\n").match(/The answer is 42|Marked complete/g)).toEqual(["The answer is 42", "Marked complete"]);
+  expect(model.seen("judge")[0].last).toContain('<agent_words>\n"The answer is 42.');
+});
+
 test("a plan written along with a new goal is kept, and the next goal starts without it", async () => {
   const { user, model } = await scene();
   const plan = () => `${scratchpadIn(model.requests[0])}/PLAN.md`;

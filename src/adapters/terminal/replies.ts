@@ -32,7 +32,7 @@ export class StreamedReplies {
     this.print(unfinished);
   }
 
-  /** What `markdown` adds to the streamed reply that it starts with, if any. */
+  /** What `markdown` adds to the streamed replies that it starts with, if any. */
   withoutStreamed(markdown: string): string {
     const lines = `${markdown.trim()}\n`;
     const isStart = (reply: string): boolean => lines.startsWith(reply) && /^ *\n/.test(lines.slice(reply.length));
@@ -40,7 +40,7 @@ export class StreamedReplies {
     const [reply] = this.finished.filter(isStart).sort((a, b) => b.length - a.length);
     if (reply === undefined) return markdown;
     this.finished = this.finished.slice(this.finished.indexOf(reply) + 1);
-    return lines.slice(reply.length);
+    return this.withoutStreamed(lines.slice(reply.length));
   }
 }
 

@@ -1,11 +1,11 @@
 import type { Button, Outgoing } from "../../adapters/adapter.ts";
 import type { CallRecord } from "../../agent/types.ts";
 import { advance } from "../../goal/advance.ts";
-import type { GoalEvent, Say } from "../../goal/events.ts";
+import type { GoalEvent, Request, Say } from "../../goal/events.ts";
 import { type Goal, isLive, isUnfinished, tokenBudget } from "../../goal/goal.ts";
 import { UNLIMITED } from "../../goal/terms.ts";
 import type { Mask } from "../../util/secrets.ts";
-import { oneLine, randomId, tail } from "../../util/text.ts";
+import { count, oneLine, randomId, tail } from "../../util/text.ts";
 import { controlsFor, offer } from "./buttons.ts";
 import type { ChatEvent, Trace } from "./logs.ts";
 import type { ChatRecord } from "./record.ts";
@@ -52,7 +52,7 @@ export class Change {
   /** Advances the goal and carries out the effects. */
   apply(event: GoalEvent): void {
     const before = this.record.goal;
-    const { goal, effects } = advance(before, event, this.now);
+    const { goal, effects } = advance(before, event.type === "set" ? this.withQueueNote(event) : event, this.now);
     this.record.goal = goal;
     if (before?.id !== goal?.id) this.forget(before);
     // Anyone may edit the files while the goal rests.
@@ -118,6 +118,13 @@ export class Change {
   dropTurn(): void {
     if (this.record.turn?.trace === undefined) this.traceTurn({ ending: "stopped" });
     this.record.turn = undefined;
+  }
+
+  private withQueueNote(request: Request & { type: "set" }): Request {
+    const { goal, nextGoals } = this.record;
+    if (!isUnfinished(goal) || nextGoals.length === 0) return request;
+    const queue = `\n${count(nextGoals.length, "queued goal")} will follow this one. See the queue with /goal next.`;
+    return { ...request, note: (request.note ?? "") + queue };
   }
 
   private say({ tone, markdown, reply = "", options = [] }: Say, endsRun: boolean): void {

@@ -33,6 +33,8 @@ const openTurnSchema = z.object({
   /** The goal that was running when the turn began. */
   goal: z.object({ id: z.string(), revision: z.number() }).optional(),
   message: z.object({ id: z.string(), sender: z.string(), text: z.string() }).optional(),
+  /** A user's turn that unblocked, created or resumed the goal. It answers to the goal's controls like a goal turn. */
+  worksOnGoal: z.boolean().optional(),
   snapshot: z.string().optional(),
   claim: claimSchema.optional(),
   /** The place of its trace, once an interruption has written one. */
@@ -127,6 +129,17 @@ export function hasWork({ goal, turn, inbox, outbox, unreachable }: ChatRecord):
 
 export function hasWaitingMessage({ inbox }: ChatRecord): boolean {
   return inbox.some((entry) => !entry.isCommand);
+}
+
+/** A user's turn that goes on whatever becomes of the goal. */
+export function isAside(turn: OpenTurn | undefined): boolean {
+  return turn?.kind === "user" && !turn.worksOnGoal;
+}
+
+/** The open turn works on a goal that has since been paused or parked. */
+export function isCalledOff({ turn, goal }: ChatRecord): boolean {
+  if (isAside(turn)) return false;
+  return turn?.kind === "user" ? goal?.status !== "active" : goal?.step?.kind !== "running";
 }
 
 export function platformOf(chat: string): string {

@@ -1,7 +1,7 @@
 import type { CommandInfo } from "../../adapters/adapter.ts";
 import { NO_GOAL } from "../../goal/advance.ts";
 import type { Request } from "../../goal/events.ts";
-import type { Goal } from "../../goal/goal.ts";
+import { type Goal, isLive } from "../../goal/goal.ts";
 import { Conflict, Refusal } from "../../util/errors.ts";
 import type { Change } from "../chat/change.ts";
 import type { Chat } from "../chat/chat.ts";
@@ -51,9 +51,27 @@ export function turnRuns({ chat: { record }, entry }: Invocation): boolean {
   return record.turn !== undefined || messagesBefore(record, entry).length > 0;
 }
 
+/** A draft takes a while, and what is sent after it is meant for the new goal. */
+export async function afterGoalIsSet({ session, chat, entry, signal, runsLong }: Invocation): Promise<void> {
+  const earlier = session.inbox.runningBefore(entry.id, ["goal", "subgoal"]);
+  if (earlier.length === 0 || isLive(chat.record.goal)) return;
+  runsLong();
+  await Promise.all(earlier);
+  signal.throwIfAborted();
+}
+
 /** A path, without the quotes or backticks that people put around one. */
 export function unquoted(argument: string): string {
   return argument.replace(/^[`"“'‘](.*)[`"”'’]$/, "$1");
+}
+
+/** The number in `remove 2`, or nothing if the argument is other text. */
+export function numberToRemove(argument: string, command: string): number | undefined {
+  const [, numbers] = /^(?:remove|delete|drop|rm)((?:\s+(?:[-#\d,]+|and|all))*)$/i.exec(argument) ?? [];
+  if (numbers === undefined) return undefined;
+  if (!/^\s+#?-?\d+$/.test(numbers))
+    throw new Refusal(`Name one number, as in ${command} remove 2, or send ${command} clear.`);
+  return Number(numbers.replace("#", ""));
 }
 
 export function refuseWhileWorking(context: Invocation, action: string): void {

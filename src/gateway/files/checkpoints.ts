@@ -3,11 +3,13 @@ import type { Contract } from "../../goal/terms.ts";
 import { messageOf, Refusal } from "../../util/errors.ts";
 import { code, literal } from "../../util/markdown.ts";
 import { EMPTY_TREE } from "../../workspace/repository.ts";
+import type { FileChange } from "../../workspace/types.ts";
 import type { Chat } from "../chat/chat.ts";
 import { goalTraces } from "../chat/traces.ts";
 
 /** Snapshots of older turns are pruned, apart from the goal's start. */
 export const UNDOABLE_TURNS = 100;
+const SAVED_ORIGINALS = 10;
 
 export function requireBaseline({ record: { checkpoints } }: Chat): string {
   if (checkpoints?.baseline) return checkpoints.baseline;
@@ -57,6 +59,21 @@ export async function snapshotBeforeTurn(chat: Chat, signal: AbortSignal): Promi
     if (warning) change.post(warning);
   });
   return taken.baseline;
+}
+
+/** The agent cannot see the checkpoints, and in a plain folder has no other way to get a file back. */
+export async function saveOriginals(chat: Chat, changed: readonly FileChange[]): Promise<string[]> {
+  const workspace = await chat.workspace();
+  const baseline = requireBaseline(chat);
+  const saved: string[] = [];
+  for (const { path } of changed.filter(({ kind }) => kind !== "added").slice(0, SAVED_ORIGINALS)) {
+    try {
+      saved.push(`${path}: ${workspace.saveOutput(await workspace.checkpoints.read(baseline, path))}`);
+    } catch (err) {
+      chat.services.log.warn({ err, chat: chat.id }, "A protected file's original was not saved");
+    }
+  }
+  return saved;
 }
 
 /** A `protect:` pattern with a typo, or one for an ignored file, would otherwise guard nothing without a word. */

@@ -1,10 +1,10 @@
-import { protectedChanges, summariseChanges } from "../../goal/changes.ts";
+import { protectedChanges, protectedFiles, summariseChanges } from "../../goal/changes.ts";
 import { type GateResult, type Goal, hasFailed } from "../../goal/goal.ts";
 import { tail } from "../../util/text.ts";
 import type { FileChange } from "../../workspace/types.ts";
 import { amendTrace } from "../chat/traces.ts";
-import { snapshot } from "../files/checkpoints.ts";
-import { type Job, stampOf } from "./job.ts";
+import { saveOriginals, snapshot } from "../files/checkpoints.ts";
+import { type Job, liveProcessesOf, stampOf } from "./job.ts";
 
 const GATE_OUTPUT_LENGTH = 3000;
 
@@ -23,6 +23,9 @@ export async function check(job: Job, goal: Goal): Promise<void> {
     // Test runners leave caches and reports beside the tests, so counting new files would fail every such gate.
     violations = protectedChanges(changed?.filter(({ kind }) => kind !== "added") ?? [], goal.contract);
   }
+  const originals =
+    violations.length > 0 ? await saveOriginals(chat, protectedFiles(changed ?? [], goal.contract)) : [];
+  const liveProcesses = await liveProcessesOf(chat);
   signal.throwIfAborted();
   if (gates.length + violations.length > 0) await amendTrace(chat, { gates, violations: violations.slice(0, 50) });
   await chat.update((change) => {
@@ -32,7 +35,9 @@ export async function check(job: Job, goal: Goal): Promise<void> {
       type: "checked",
       ...stampOf(goal),
       violations,
+      originals,
       gates,
+      liveProcesses,
       changes: changed && summariseChanges(changed, goal.contract),
       snapshot: before,
       judgeIsOff: !chat.services.judge,

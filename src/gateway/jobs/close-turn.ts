@@ -6,17 +6,10 @@ import type { Claim } from "../../goal/goal.ts";
 import { literal } from "../../util/markdown.ts";
 import { offer } from "../chat/buttons.ts";
 import type { Change } from "../chat/change.ts";
-import { hasWaitingMessage } from "../chat/record.ts";
+import { type ChatRecord, hasWaitingMessage } from "../chat/record.ts";
 import { snapshot } from "../files/checkpoints.ts";
 import { readGoalFileClaim, writeGoalFile } from "../files/scratchpad.ts";
 import type { Job } from "./job.ts";
-
-/** What a user is told when their turn ends before the model has answered. */
-const EARLY_ENDINGS: Partial<Record<TurnResult["ending"], string>> = {
-  yielded: "I stopped here, because the goal's budget is used up.",
-  step_limit: `I stopped after ${MAX_STEPS} steps. Tell me to go on, or make it a /goal.`,
-  looping: "I stopped, because I kept making the same call with the same result.",
-};
 
 interface Finished extends TurnResult {
   calls: CallRecord[];
@@ -50,6 +43,7 @@ export async function closeTurn({ chat, signal }: Job, finished: Finished): Prom
       reply: turn.kind === "user" && !goalAsks ? "" : reply,
       claim,
       cutShort,
+      gaveWay: finished.ending === "yielded" && !cutShort,
       messageWaiting: hasWaitingMessage(record),
       // Without a tool call, a change is not the agent's work.
       filesChanged: calls.length > 0 && after !== turn.snapshot,
@@ -63,9 +57,21 @@ function canBeProgress({ tool, summary }: CallRecord): boolean {
   return tool !== "get_goal" && tool !== "update_goal" && !summary.includes("GOAL.json");
 }
 
-function answer(change: Change, { reply, ending }: Finished, claim: Claim | undefined): void {
+/** What a user is told when their turn ends before the model has answered. */
+function explainEnding({ ending, cutShort }: Finished, { goal }: ChatRecord): string | undefined {
+  if (cutShort) return "I stopped here, because the goal's budget is used up.";
+  const isActive = goal?.status === "active";
+  if (ending === "yielded")
+    return `I broke off here, ${isActive ? "for your next message" : "as the goal is on hold"}.`;
+  if (ending === "looping") return "I stopped, because I kept making the same call with the same result.";
+  if (ending !== "step_limit") return undefined;
+  return `I stopped after ${MAX_STEPS} steps. ${isActive ? "The goal carries on." : "Tell me to go on, or make it a /goal."}`;
+}
+
+function answer(change: Change, finished: Finished, claim: Claim | undefined): void {
   const asked = claim?.kind === "question" ? claim : undefined;
-  const text = [reply, asked && literal(asked.question), EARLY_ENDINGS[ending]].filter(Boolean).join("\n\n");
+  const parts = [finished.reply, asked && literal(asked.question), explainEnding(finished, change.record)];
+  const text = parts.filter(Boolean).join("\n\n");
   const buttons = asked?.options.map((option) => offer(change.record, option, option, false));
   change.post(text || "The model ended its turn without a reply.", { buttons });
 }

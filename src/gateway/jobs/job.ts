@@ -14,6 +14,10 @@ export interface Job {
   signal: AbortSignal;
 }
 
+export async function liveProcessesOf(chat: Chat): Promise<number[]> {
+  return (await chat.workspace()).processes.list().flatMap(({ pid, running }) => (running ? [pid] : []));
+}
+
 export function stampOf({ id, revision }: Goal): Stamp {
   return { goalId: id, revision };
 }

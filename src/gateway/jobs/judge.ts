@@ -10,7 +10,7 @@ import type { Chat } from "../chat/chat.ts";
 import { amendTrace, goalTraces } from "../chat/traces.ts";
 import { snapshot } from "../files/checkpoints.ts";
 import { evidenceFor } from "./evidence.ts";
-import { type Job, stampOf } from "./job.ts";
+import { type Job, liveProcessesOf, stampOf } from "./job.ts";
 
 const JUDGED_TURNS = 8;
 const MAX_RECORD_LENGTH = 24_000;
@@ -33,12 +33,11 @@ export async function judge(job: Job, goal: Goal): Promise<void> {
   const violations = verdict?.verdict === "done" ? await violationsSinceGates(job, goal) : [];
   const findings = violations.length > 0 ? { violations: violations.slice(0, 50) } : { verdict };
   await amendTrace(chat, findings, chat.record.lifetimeTokens - tokensBefore);
-  const { processes } = await chat.workspace();
   await chat.dispatch({
     type: "judged",
     ...stampOf(goal),
     answer: answer instanceof Error ? { error: mask(answer.message) } : answer,
-    liveProcesses: processes.list().flatMap(({ pid, running }) => (running ? [pid] : [])),
+    liveProcesses: await liveProcessesOf(chat),
     violations,
   });
 }

@@ -76,7 +76,7 @@ async function openUserTurn(job: Job, entry: InboxEntry): Promise<void> {
     record.offers = record.offers.filter(({ isCommand }) => isCommand);
     const note = record.goal && isUnfinished(record.goal) ? goalNote(record.goal, wasBlocked) : undefined;
     const message = { id: entry.id, sender: entry.sender.id, text: head(text, 2000) };
-    begin(change, { kind: "user", message, snapshot }, [briefing, note, text]);
+    begin(change, { kind: "user", message, snapshot, worksOnGoal: wasBlocked }, [briefing, note, text]);
   };
   await chat.update(start(true)).catch(async (error) => {
     if (!(error instanceof Conflict)) throw error;
@@ -104,7 +104,7 @@ async function readMessage(
 
 function begin(
   { record, now }: Change,
-  turn: Pick<OpenTurn, "kind" | "message" | "snapshot">,
+  turn: Pick<OpenTurn, "kind" | "message" | "snapshot" | "worksOnGoal">,
   parts: (string | undefined)[],
 ): void {
   const { goal, checkpoints } = record;

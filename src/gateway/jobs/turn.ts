@@ -1,8 +1,8 @@
 import { ModelError } from "../../agent/model/model.ts";
 import { runTurn } from "../../agent/turn.ts";
 import type { CallRecord } from "../../agent/types.ts";
-import { isLive, usedUpBudget } from "../../goal/goal.ts";
-import { hasWaitingMessage, type OpenTurn } from "../chat/record.ts";
+import { type Goal, isLive, usedUpBudget } from "../../goal/goal.ts";
+import { hasWaitingMessage, isAside, isCalledOff, type OpenTurn } from "../chat/record.ts";
 import { reminder } from "../files/briefing.ts";
 import { tools } from "../tools/table.ts";
 import { closeFailedTurn, closeTurn } from "./close-turn.ts";
@@ -20,6 +20,7 @@ export async function takeTurn(job: Job): Promise<void> {
   if (!turn) return;
   const calls: CallRecord[] = [];
   const stopTyping = turn.kind === "user" ? showTyping(job) : undefined;
+  const direction = directionOf(chat.record.goal);
   let cutShort = false;
   counters.turns++;
   try {
@@ -44,8 +45,9 @@ export async function takeTurn(job: Job): Promise<void> {
         if (turn.kind !== "user") await job.slot.giveWay(signal);
         const { goal } = chat.record;
         cutShort = goal?.status === "active" && usedUpBudget(goal, Date.now()) !== undefined;
-        if (turn.kind === "user") return !cutShort;
-        return !cutShort && goal?.step?.kind === "running" && !hasWaitingMessage(chat.record);
+        if (cutShort || isCalledOff(chat.record)) return false;
+        const isRedirected = turn.kind !== "user" && directionOf(goal) !== direction;
+        return isAside(chat.record.turn) || !(isRedirected || hasWaitingMessage(chat.record));
       },
       onUsage: (usage) => chat.spend(usage, payer(job, turn)),
       onText: adapter.stream && ((text) => adapter.stream?.(chat.address, mask(text))),
@@ -61,6 +63,11 @@ export async function takeTurn(job: Job): Promise<void> {
   } finally {
     stopTyping?.();
   }
+}
+
+/** The terms that say what to work on. The agent learns of a change to them only from its next turn's prompt. */
+function directionOf(goal: Goal | undefined): string {
+  return JSON.stringify({ ...goal?.contract, gates: undefined, limits: undefined });
 }
 
 /** A user's turn counts against the goal that it steers, even one that it created or resumed itself. */

@@ -6,6 +6,7 @@ import { code, fenced, literal } from "../../util/markdown.ts";
 import { fingerprint, oneLine, randomId } from "../../util/text.ts";
 import { button } from "../chat/buttons.ts";
 import type { Chat } from "../chat/chat.ts";
+import { isCalledOff } from "../chat/record.ts";
 import { PRIORITY, type Slot } from "./slot.ts";
 
 const KEPT_ALLOWANCES = 50;
@@ -58,12 +59,12 @@ export class Approvals {
   }
 
   private overtakenBy(earlierMessages: Set<string>): string | undefined {
-    const { inbox, turn, goal } = this.chat.record;
-    const isUsers = turn?.kind === "user";
-    if (inbox.some(({ id, isCommand }) => !isCommand && !(isUsers && earlierMessages.has(id)))) {
+    const { record } = this.chat;
+    const isUsers = record.turn?.kind === "user";
+    if (record.inbox.some(({ id, isCommand }) => !isCommand && !(isUsers && earlierMessages.has(id)))) {
       return "the user wrote a message instead of approving";
     }
-    return isUsers || goal?.step?.kind === "running" ? undefined : "the goal was paused";
+    return isCalledOff(record) ? "the goal was paused" : undefined;
   }
 
   private async ask(action: string, risk: string | undefined, signal: AbortSignal): Promise<string | undefined> {

@@ -16,7 +16,7 @@ const ACKNOWLEDGE_AFTER_MS = 1500;
 
 /** Stores what arrives, and runs the commands among it in order. Messages stay for the runner. */
 export class Inbox {
-  private readonly running = new Map<string, { controller: AbortController; ended: Promise<void> }>();
+  private readonly running = new Map<string, { name?: string; controller: AbortController; ended: Promise<void> }>();
   private readonly listeners = new Map<string, (handled: Handled) => void>();
   /** The command that later ones wait for. */
   private leading: string | undefined;
@@ -74,7 +74,13 @@ export class Inbox {
     this.leading = next.id;
     // Registered before it starts, since a command may look at the others straight away.
     const ended = Promise.resolve().then(() => this.run(next, controller.signal));
-    this.running.set(next.id, { controller, ended });
+    this.running.set(next.id, { name: parseCommand(next.text)?.name, controller, ended });
+  }
+
+  /** The slow commands with these names that came before this one, each as a promise of its end. */
+  runningBefore(id: string, names: readonly string[]): Promise<void>[] {
+    const earlier = [...this.running.values()].slice(0, [...this.running.keys()].indexOf(id));
+    return earlier.filter(({ name = "" }) => names.includes(name)).map(({ ended }) => ended);
   }
 
   /** Aborts the slow commands that are still at work, and waits for them. */

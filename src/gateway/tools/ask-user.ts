@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { defineTool } from "../../agent/tool.ts";
+import { hasWaitingMessage } from "../chat/record.ts";
 import { type ChatToolContext, recordClaim } from "./context.ts";
 
 export const askUser = defineTool({
@@ -12,6 +13,9 @@ export const askUser = defineTool({
   async run({ question, options = [] }, { chat }: ChatToolContext) {
     const { mask } = chat.services;
     await recordClaim(chat, { kind: "question", question: mask(question), options: [...new Set(options.map(mask))] });
-    return { text: "Asked. The answer will come as the user's next message.", endsTurn: true };
+    const text = hasWaitingMessage(chat.record)
+      ? "Asked. The user wrote their next message before they saw this, so it is no answer."
+      : "Asked. The answer will come as the user's next message.";
+    return { text, endsTurn: true };
   },
 });

@@ -1,7 +1,9 @@
 import type { ToolContext } from "../../agent/types.ts";
 import type { Claim } from "../../goal/goal.ts";
 import { Refusal } from "../../util/errors.ts";
+import type { Change } from "../chat/change.ts";
 import type { Chat } from "../chat/chat.ts";
+import type { OpenTurn } from "../chat/record.ts";
 
 export interface ChatToolContext extends ToolContext {
   chat: Chat;
@@ -15,8 +17,10 @@ export function requireUser({ record }: Chat, action: string): string {
   return sender;
 }
 
+export function markTurn({ record }: Change, fields: Partial<OpenTurn>): void {
+  if (record.turn) Object.assign(record.turn, fields);
+}
+
 export function recordClaim(chat: Chat, claim: Claim): Promise<void> {
-  return chat.update(({ record }) => {
-    if (record.turn) record.turn.claim = claim;
-  });
+  return chat.update((change) => markTurn(change, { claim }));
 }

@@ -4,7 +4,8 @@ import { isUnfinished } from "../../goal/goal.ts";
 import { MAX_CONTRACT_LENGTH, plainContract } from "../../goal/terms.ts";
 import { Refusal } from "../../util/errors.ts";
 import { randomId } from "../../util/text.ts";
-import { type ChatToolContext, requireUser } from "./context.ts";
+import { snapshotBeforeTurn } from "../files/checkpoints.ts";
+import { type ChatToolContext, markTurn, requireUser } from "./context.ts";
 
 export const createGoal = defineTool({
   name: "create_goal",
@@ -14,7 +15,7 @@ export const createGoal = defineTool({
     objective: z.string().trim().min(1).max(MAX_CONTRACT_LENGTH),
     max_goal_rounds: z.int().min(1).optional(),
   }),
-  async run({ objective, max_goal_rounds: rounds }, { chat }: ChatToolContext) {
+  async run({ objective, max_goal_rounds: rounds }, { chat, signal }: ChatToolContext) {
     const startedBy = requireUser(chat, "start a goal");
     const { settings, mask } = chat.services;
     const defaultTurns = Math.min(rounds ?? Infinity, settings.maxTurns);
@@ -25,7 +26,11 @@ export const createGoal = defineTool({
         throw new Refusal("There is an unfinished goal. Only the user can replace it, with /goal or /goal clear.");
       }
       change.apply({ type: "set", goal, turnRuns: false });
+      markTurn(change, { worksOnGoal: true });
     });
+    // What the rest of this turn changes is the goal's work, for /diff, /undo and the judge.
+    const snapshot = await snapshotBeforeTurn(chat, signal);
+    await chat.update((change) => markTurn(change, { snapshot }));
     return `The goal is set, with ${defaultTurns} turns, and the user has been told. It starts when this turn ends.`;
   },
 });

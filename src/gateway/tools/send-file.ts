@@ -11,6 +11,7 @@ export const sendFile = defineTool({
   name: "send_file",
   description: "Send a file to the user's chat.",
   input: z.object({ path: z.string(), caption: z.string().max(1000).optional() }),
+  accompaniesReply: true,
   async run({ path, caption }, context: ChatToolContext) {
     if (context.filesSent >= MAX_FILES_PER_TURN) {
       throw new Refusal(`A turn may send ${MAX_FILES_PER_TURN} files. Put the rest in one archive next turn.`);

@@ -5,7 +5,7 @@ import { type Goal, usedUpBudget } from "../../goal/goal.ts";
 import { MAX_TIME_WAIT_MS, PATIENCE } from "../../goal/rules/turns.ts";
 import { MAX_CONTRACT_LENGTH, plainContract } from "../../goal/terms.ts";
 import { Refusal } from "../../util/errors.ts";
-import { type ChatToolContext, recordClaim, requireUser } from "./context.ts";
+import { type ChatToolContext, markTurn, recordClaim, requireUser } from "./context.ts";
 
 const input = z.object({
   action: z.enum(["edit", "pause", "resume", "complete", "blocked", "wait"]),
@@ -22,6 +22,7 @@ export const updateGoal = defineTool({
   description: `complete: claim the goal is met; gates and a judge decide. blocked: report an obstacle. wait: sleep until a \
 background process exits, or for seconds. edit, pause, resume: only when the user has just asked for it.`,
   input,
+  accompaniesReply: true,
   async run(given, context: ChatToolContext) {
     const { goal } = context.chat.record;
     if (!goal) throw new Refusal("There is no goal.");
@@ -45,9 +46,15 @@ async function steer(
   if (action === "resume" && usedUpBudget(goal, Date.now())) {
     throw new Refusal("The goal's budget is used up. Only the user can raise it, with /goal extend.");
   }
-  if (action !== "edit") await chat.dispatch({ type: action });
-  else if (objective) await chat.dispatch({ type: "edit", contract: plainContract(chat.services.mask(objective)) });
-  else throw new Refusal("edit needs the new objective.");
+  await chat.update((change) => {
+    if (action === "edit") {
+      if (!objective) throw new Refusal("edit needs the new objective.");
+      change.apply({ type: "edit", contract: plainContract(chat.services.mask(objective)) });
+    } else {
+      change.apply({ type: action });
+      markTurn(change, { worksOnGoal: action === "resume" });
+    }
+  });
   return `Done, and the user has been told. The goal is ${chat.record.goal?.status}.`;
 }
 
@@ -69,6 +76,6 @@ async function report(given: Input, goal: Goal, { chat, workspace }: ChatToolCon
   if (!process && (seconds <= 0 || seconds * 1000 > MAX_TIME_WAIT_MS)) {
     throw new Refusal(`wait needs a process, or seconds up to ${MAX_TIME_WAIT_MS / 1000}.`);
   }
-  await recordClaim(chat, process ? { kind: "wait", process } : { kind: "wait", seconds });
+  await recordClaim(chat, { kind: "wait", process: process || undefined, seconds });
   return { text: "Waiting. You will be woken.", endsTurn: true };
 }

@@ -16,7 +16,8 @@ export function afterCheck(change: Transition, check: Checked): void {
   const failed = check.gates.find(hasFailed);
 
   if (check.violations.length > 0) {
-    countViolations(change, check.violations, check.gates.length > 0 ? " They changed while the gates ran." : "");
+    const when = check.gates.length > 0 ? " They changed while the gates ran." : "";
+    countViolations(change, check.violations, when, check.originals);
   } else if (failed) {
     const summary = `gate failed (${describeExit(failed)}): ${failed.command}`;
     countFailure(change, {
@@ -24,19 +25,22 @@ export function afterCheck(change: Transition, check: Checked): void {
       attempts: goal.contract.gates[check.gates.indexOf(failed)]?.attempts ?? GATE_ATTEMPTS,
       summary,
       note: `The ${summary}\nIts output ends:\n${failed.output || "(it printed nothing)"}`,
+      remedy: "Give the agent a hint",
     });
   } else {
     goal.streaks.failure = undefined;
     if (!check.judgeIsOff) goal.step = { kind: "judge" };
-    else if (goal.claimedComplete) complete(change, "the agent reports it complete", false);
+    else if (goal.claimedComplete) complete(change, "the agent reports it complete", false, check.liveProcesses);
     else proceed(change, "not reported complete yet", "When it is done, call update_goal with complete.", "continue");
   }
 }
 
-function countViolations(change: Transition, violations: string[], when: string): void {
+function countViolations(change: Transition, violations: string[], when: string, originals: string[] = []): void {
   const files = oneLine(violations.join(", "), 1000);
-  const note = `These files are protected and differ from the goal's start: ${files}.${when} Restore each exactly as it was (delete an added one), and reach the goal without changing them.`;
-  countFailure(change, { key: files, attempts: GATE_ATTEMPTS, summary: `protected files changed: ${files}`, note });
+  const copies = originals.length > 0 ? `\nCopies of the originals, for cp:\n${originals.join("\n")}` : "";
+  const note = `These files are protected and differ from the goal's start: ${files}.${when} Restore each exactly as it was (delete an added one), and reach the goal without changing them.${copies}`;
+  const summary = `protected files changed: ${files}`;
+  countFailure(change, { key: files, attempts: GATE_ATTEMPTS, summary, note, remedy: "Put them back with /undo" });
 }
 
 interface Failure {
@@ -45,9 +49,11 @@ interface Failure {
   attempts: number;
   summary: string;
   note: string;
+  /** What the user can do about it, other than change the terms. */
+  remedy: string;
 }
 
-function countFailure(change: Transition, { key: text, attempts, summary, note }: Failure): void {
+function countFailure(change: Transition, { key: text, attempts, summary, note, remedy }: Failure): void {
   const { streaks, spent } = change.goal;
   const key = fingerprint(text);
   const earlier = streaks.failure?.key === key ? streaks.failure : undefined;
@@ -58,7 +64,7 @@ function countFailure(change: Transition, { key: text, attempts, summary, note }
   if (endIfWrappedUp(change)) return;
   if (times < attempts) proceed(change, summary, note, "continue");
   else {
-    const nextStep = "Give the agent a hint or change the terms, then send /goal resume.";
+    const nextStep = `${remedy} or change the terms, then send /goal resume.`;
     change.pause(`the same failure ${count(times, "time")} in a row: ${oneLine(summary, 300)}`, nextStep);
   }
 }
@@ -78,7 +84,7 @@ export function afterJudge(change: Transition, { answer, liveProcesses, violatio
   goal.verdict = answer;
   const { verdict, reason, wait } = answer;
   if (verdict === "done") {
-    complete(change, reason, true);
+    complete(change, reason, true, liveProcesses);
     return;
   }
   if (endIfWrappedUp(change)) return;
@@ -99,8 +105,8 @@ function afterJudgeFailure(change: Transition, error: string): void {
   }
 }
 
-function complete(change: Transition, reason: string, judged: boolean): void {
+function complete(change: Transition, reason: string, judged: boolean, liveProcesses: number[] = []): void {
   change.enter("complete", reason);
   change.goal.seen = [];
-  change.say("alert", receipt(change.goal, judged));
+  change.say("alert", receipt(change.goal, judged, liveProcesses));
 }

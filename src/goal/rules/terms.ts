@@ -9,6 +9,7 @@ import { restart } from "./controls.ts";
 import type { Transition } from "./transition.ts";
 
 const MAX_SUBGOAL_LENGTH = 1000;
+const NOT_RUNNING = "The goal is not running. Send /goal resume to go on.";
 
 /** A field that the edit names is replaced; the others stay. */
 export function edit(change: Transition, { contract }: { contract: Contract }): void {
@@ -18,7 +19,9 @@ export function edit(change: Transition, { contract }: { contract: Contract }): 
   Object.assign(goal.contract, Object.fromEntries(named.filter(([, value]) => String(value ?? ""))), { limits });
   if (contract.gates.length > 0) goal.gateResults = [];
   change.changeTerms("edited");
-  change.confirm([`Goal edited: ${title(goal, 1000)}`, ...describeTerms(goal, 300)].join("\n"));
+  const lines = [`Goal edited: ${title(goal, 1000)}`, ...describeTerms(goal, 300)];
+  if (!isLive(goal)) lines.push(NOT_RUNNING);
+  change.confirm(lines.join("\n"));
 }
 
 export function extend(change: Transition, { by }: { by: Limits }): void {
@@ -41,7 +44,7 @@ export function extend(change: Transition, { by }: { by: Limits }): void {
   if (resumes) restart(change);
   const lines = [`${resumes ? "▶ Goal resumed. " : ""}Limits now: ${describeLimits(goal)}`];
   if (usedUp) lines.push(`It has used ${describeBudget(goal, usedUp)}. ${extendHint(usedUp)}`);
-  else if (!isLive(goal)) lines.push("The goal is not running. Send /goal resume to go on.");
+  else if (!isLive(goal)) lines.push(NOT_RUNNING);
   change.confirm(lines.join("\n"));
 }
 

@@ -42,7 +42,7 @@ export function afterTurn(change: Transition, turn: TurnEnded): void {
   goal.streaks.outage = 0;
   // A pause, resume or wait during the turn has already decided what comes next.
   if (turn.kind === "user" ? !awaitsEvaluation(goal.step, turn) : goal.step?.kind !== "running") {
-    if (turn.kind !== "user") holdQuestion(change, turn);
+    if (turn.kind !== "user") showQuestion(change, turn);
     change.releaseReply();
     return;
   }
@@ -51,10 +51,10 @@ export function afterTurn(change: Transition, turn: TurnEnded): void {
   goal.claimedComplete = claim?.kind === "complete" && claim.revision === goal.revision;
 
   if (turn.cutShort && !goal.wrappedUp && usedUpBudget(goal, change.now)) {
-    if (turn.kind === "goal" || !turn.messageWaiting) holdQuestion(change, turn);
+    if (turn.kind === "goal" || !turn.messageWaiting) showQuestion(change, turn);
     wrapUp(change);
   } else if (turn.messageWaiting) {
-    if (turn.kind !== "user") holdQuestion(change, turn);
+    if (turn.kind !== "user") showQuestion(change, turn);
   } else if (claim?.kind === "question") {
     change.block(claim.question, claim.options);
   } else if (claim?.kind === "obstacle" && goal.streaks.obstacle >= PATIENCE) {
@@ -64,9 +64,9 @@ export function afterTurn(change: Transition, turn: TurnEnded): void {
   }
 }
 
-/** A question that does not block the goal is still shown. */
-function holdQuestion({ goal }: Transition, { claim }: TurnEnded): void {
-  if (claim?.kind === "question") goal.unsentReply = `${goal.unsentReply}\n\n${literal(claim.question)}`.trim();
+/** A question that does not block the goal is still shown, in a quiet chat too. */
+function showQuestion(change: Transition, { claim }: TurnEnded): void {
+  if (claim?.kind === "question") change.say("alert", literal(claim.question), claim.options);
 }
 
 /** A first turn, a resumed one or a wrap-up is still owed after the user's turn, unless that ended in a question. */
@@ -80,17 +80,20 @@ function countTurn({ goal }: Transition, turn: TurnEnded): void {
   // A resume during the turn has zeroed the counters, and they stay so.
   if (goal.step?.kind === "turn" && goal.step.cause === "resume") return;
   goal.turns++;
+  // The agent had not finished, so the next failed gate is no new attempt.
+  if (turn.gaveWay && goal.streaks.failure) goal.streaks.failure.turn = goal.spent.turns;
   const unseen = [...new Set(turn.calls)].filter((call) => !goal.seen.includes(call));
   goal.seen = [...goal.seen, ...unseen].slice(-REMEMBERED_CALLS);
   goal.streaks.idle = turn.filesChanged || unseen.length > 0 ? 0 : goal.streaks.idle + 1;
   goal.streaks.obstacle = turn.claim?.kind === "obstacle" ? goal.streaks.obstacle + 1 : 0;
 }
 
-export function waitFor(target: { process?: number; seconds?: number }, now: number): Wait {
-  if (target.process !== undefined) {
-    return { on: "process", pid: target.process, label: `process ${target.process}`, until: now + MAX_PROCESS_WAIT_MS };
-  }
-  return { on: "time", label: "a timer", until: now + Math.min(MAX_TIME_WAIT_MS, (target.seconds ?? 0) * 1000) };
+/** With both a process and a time, the wait ends at whichever comes first. */
+export function waitFor({ process: pid, seconds = 0 }: { process?: number; seconds?: number }, now: number): Wait {
+  const waitMs = seconds * 1000;
+  if (pid === undefined) return { on: "time", label: "a timer", until: now + Math.min(MAX_TIME_WAIT_MS, waitMs) };
+  const until = now + Math.min(MAX_PROCESS_WAIT_MS, waitMs > 0 ? waitMs : Infinity);
+  return { on: "process", pid, label: `process ${pid}`, until };
 }
 
 function wrapUp(change: Transition): void {

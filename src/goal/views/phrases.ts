@@ -19,6 +19,10 @@ export function describeWait(wait: Wait, now: number): string {
   return `${wait.label}, until ${clock}${wait.pid === undefined ? "" : " at the latest"} (in ${left})`;
 }
 
+export function describeLeftRunning(pids: readonly number[]): string[] {
+  return pids.length > 0 ? [`Still running in the background: process ${pids.join(", ")}. /stop ends that.`] : [];
+}
+
 export function describeTokens(goal: Goal): string {
   const used = `${goal.spent.estimated ? "about " : ""}${formatTokens(goal.spent.tokens)}`;
   const budget = tokenBudget(goal);

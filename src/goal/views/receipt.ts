@@ -1,12 +1,12 @@
 import { code, literal } from "../../util/markdown.ts";
 import { count, oneLine } from "../../util/text.ts";
 import type { Changes, Goal } from "../goal.ts";
-import { describeSpend } from "./phrases.ts";
+import { describeLeftRunning, describeSpend } from "./phrases.ts";
 
 const LISTED_FILES = 8;
 
 /** Why the goal counts as done, and what it took. */
-export function receipt(goal: Goal, judged: boolean): string {
+export function receipt(goal: Goal, judged: boolean, liveProcesses: readonly number[]): string {
   const criteria = judged ? (goal.verdict?.criteria ?? []) : [];
   const lines = [
     ...criteria.map(
@@ -23,6 +23,7 @@ export function receipt(goal: Goal, judged: boolean): string {
   if (goal.gateResults.length === 0) {
     lines.push(`No gate was set, so this rests on ${judged ? "the judge" : "the agent's word"} alone.`);
   }
+  lines.push(...describeLeftRunning(liveProcesses));
   return `✓ Goal achieved: ${literal(goal.reason)}\n\n${lines.join("\n")}`;
 }
 

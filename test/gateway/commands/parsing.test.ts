@@ -42,6 +42,10 @@ test.each([
   ["extend 10 trns", "extend", "10 trns"],
   ["gate ADD npm test", "gate", "ADD npm test"],
   ["gate ad npm test", "gate", "ad npm test"],
+  ["extend the budget by 200k", "extend", "the budget by 200k"],
+  ["extend turns 5", "extend", "turns 5"],
+  ["gate npm test", "gate", "npm test"],
+  ["wait 10 more minutes", "wait", "10 more minutes"],
   ["wait 4242", "wait", "4242"],
   ["wait for 10m", "wait", "10m"],
 ])("/goal %j is a verb", (typed, verb, argument) =>
@@ -53,6 +57,8 @@ test.each([
   "status page for the API",
   "extend the parser",
   "extend 3 endpoints with paging",
+  "extend the time picker to 24 hours",
+  "lint it",
   "gate the beta behind a flag",
   "wait for CI and merge",
   "stop the memory leak",
@@ -71,12 +77,16 @@ test.each([
   ["cancel", "/stop"],
   ["continue", "/goal resume"],
   ["list", "/goals"],
+  ["resume please", "/goal resume"],
+  ["Pause it for now.", "/goal pause"],
+  ["stop the goal", "/stop"],
 ])("/goal %s gets a hint", (argument, meant) =>
   expect(() => chooseVerb({ argument })).toThrow(`Did you mean ${meant}?`),
 );
 
 test("a file or a budget is never ignored", () => {
   expect(chooseVerb({ argument: "", hasFiles: true }).verb).toBe("set");
+  expect(chooseVerb({ argument: "remove this", hasFiles: true }).verb).toBe("set");
   expect(chooseVerb({ argument: "", suffix: "1m" }).verb).toBe("set");
   expect(chooseVerb({ argument: "draft A", suffix: "1m" }).verb).toBe("draft");
   expect(() => chooseVerb({ argument: "resume", suffix: "1m" })).toThrow("/goal extend");

@@ -2,11 +2,14 @@ import { parseExtension } from "../../../goal/amounts.ts";
 import { parseContract } from "../../../goal/contract.ts";
 import { isUnfinished } from "../../../goal/goal.ts";
 import { refuseIfBusy } from "../../../goal/rules/controls.ts";
+import { describeLeftRunning } from "../../../goal/views/phrases.ts";
 import { Refusal } from "../../../util/errors.ts";
 import { literal } from "../../../util/markdown.ts";
 import { count, oneLine } from "../../../util/text.ts";
+import type { Change } from "../../chat/change.ts";
+import { isAside } from "../../chat/record.ts";
 import { warnOfUnmatched } from "../../files/checkpoints.ts";
-import { type CommandContext, type Outcome, requireGoal, turnRuns } from "../command.ts";
+import { type CommandContext, numberToRemove, type Outcome, requireGoal, turnRuns } from "../command.ts";
 import { checkTerms, prepareGoal } from "./prepare.ts";
 
 const MAX_QUEUED_GOALS = 10;
@@ -18,12 +21,17 @@ export async function set(context: CommandContext): Promise<Outcome> {
 
 export async function clear({ chat, session }: CommandContext): Promise<Outcome> {
   requireGoal(chat);
-  if (chat.record.turn?.kind !== "user") await session.runner.interrupt();
+  if (!isAside(chat.record.turn)) await session.runner.interrupt();
+  const pids = (await session.runningProcesses()).map(({ pid }) => pid);
   return (change) => {
     const { record } = change;
     const queued = record.nextGoals.splice(0).length;
-    if (record.turn?.kind !== "user") change.dropTurn();
-    change.apply({ type: "clear", note: queued > 0 ? `\nDropped ${count(queued, "queued goal")} too.` : "" });
+    const notes = [
+      ...(queued > 0 ? [`Dropped ${count(queued, "queued goal")} too.`] : []),
+      ...describeLeftRunning(pids),
+    ];
+    if (!isAside(record.turn)) change.dropTurn();
+    change.apply({ type: "clear", note: notes.map((note) => `\n${note}`).join("") });
   };
 }
 
@@ -44,14 +52,14 @@ export async function edit(context: CommandContext): Promise<Outcome> {
   };
 }
 
-export function extend({ argument }: CommandContext): Outcome {
+export function extend({ chat, argument }: CommandContext): Outcome {
   if (!argument) throw new Refusal("Say by how much, as in /goal extend 200k, 10 turns, 1h or $2.");
-  return { type: "extend", by: parseExtension(argument) };
+  return { type: "extend", by: parseExtension(argument, chat.record.goal?.contract.limits.timeMs !== undefined) };
 }
 
 export async function next(context: CommandContext): Promise<Outcome> {
   const { chat, argument, entry } = context;
-  if (!argument && !entry.attachments?.length) {
+  if (/^(list|show)?$/i.test(argument) && !entry.attachments?.length) {
     const lines = chat.record.nextGoals.map(
       ({ contract }, index) => `Next ${index + 1}: ${literal(oneLine(contract.objective, 200))}`,
     );
@@ -60,6 +68,8 @@ export async function next(context: CommandContext): Promise<Outcome> {
   if (/^clear$/i.test(argument)) {
     return (change) => change.post(`Dropped ${count(change.record.nextGoals.splice(0).length, "queued goal")}.`);
   }
+  const number = numberToRemove(argument, "/goal next");
+  if (number !== undefined) return (change) => unqueue(change, number);
   const goal = await prepareGoal(context);
   return (change) => {
     const { nextGoals } = change.record;
@@ -72,4 +82,10 @@ export async function next(context: CommandContext): Promise<Outcome> {
       `Queued (${nextGoals.length} waiting), to start when this goal completes: ${literal(oneLine(goal.contract.objective, 200))}`,
     );
   };
+}
+
+function unqueue(change: Change, number: number): void {
+  const [removed] = number > 0 ? change.record.nextGoals.splice(number - 1, 1) : [];
+  if (!removed) throw new Refusal(`There is no queued goal ${number}. See the numbers with /goal next.`);
+  change.post(`Dropped from the queue: ${literal(oneLine(removed.contract.objective, 200))}`);
 }

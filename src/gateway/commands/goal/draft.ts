@@ -13,6 +13,8 @@ import { type CommandContext, type Outcome, turnRuns } from "../command.ts";
 import { prepareGoal } from "./prepare.ts";
 
 const LISTED_FILES = 100;
+const NOTICE_AFTER_MS = 2000;
+const DRAFTING = "Drafting the contract. The goal starts when that is done, and /stop cancels it.";
 
 export async function draft(context: CommandContext): Promise<Outcome> {
   const { chat, argument, entry, signal } = context;
@@ -22,10 +24,15 @@ export async function draft(context: CommandContext): Promise<Outcome> {
   const goal = await prepareGoal(context);
   context.runsLong();
   const usages: Usage[] = [];
-  const drafted = await ask(context, goal, usages).catch((error) => {
-    if (signal.aborted || error instanceof StoreError) throw error;
-    return messageOf(error);
-  });
+  const notice = setTimeout(() => {
+    chat.update((change) => change.post(DRAFTING, { tone: "info" })).catch(() => {});
+  }, NOTICE_AFTER_MS);
+  const drafted = await ask(context, goal, usages)
+    .catch((error) => {
+      if (signal.aborted || error instanceof StoreError) throw error;
+      return messageOf(error);
+    })
+    .finally(() => clearTimeout(notice));
   return (change) => {
     const { gate, ...prose } = typeof drafted === "string" ? ({} as Draft) : drafted;
     const offered = gate && !goal.contract.gates.some(({ command }) => command === gate) && `/goal gate add ${gate}`;

@@ -1,4 +1,4 @@
-import type { Command, CommandContext, Outcome } from "../command.ts";
+import { afterGoalIsSet, type Command, type CommandContext, type Outcome } from "../command.ts";
 import { clear, edit, extend, next, set } from "./change.ts";
 import { draft } from "./draft.ts";
 import { gate } from "./gate.ts";
@@ -22,6 +22,9 @@ const actions: Record<Verb | "set", (context: CommandContext) => Outcome | Promi
   next,
   log,
 };
+
+/** These do not steer a goal, so they need not wait for one that is being drafted. */
+const AT_ONCE: readonly string[] = ["set", "draft", "status", "show", "log"];
 
 export const goal: Command = {
   name: "goal",
@@ -61,8 +64,9 @@ export const goal: Command = {
     ["/goal wait <pid or time>", "park it; /goal unwait releases it"],
     ["/goal next [text]", "queue the next goal, or list the queue"],
   ],
-  run(context) {
+  async run(context) {
     const { verb, argument } = chooseVerb({ ...context, hasFiles: Boolean(context.entry.attachments?.length) });
+    if (!AT_ONCE.includes(verb)) await afterGoalIsSet(context);
     return actions[verb]({ ...context, argument });
   },
 };

@@ -1,4 +1,4 @@
-import { looksLikeAmount } from "../../../goal/amounts.ts";
+import { looksLikeExtension } from "../../../goal/amounts.ts";
 import { Refusal } from "../../../util/errors.ts";
 import { nearest } from "../../../util/text.ts";
 import { isGateAction } from "./gate.ts";
@@ -16,7 +16,7 @@ const TAKES = {
   resume: nothing,
   clear: nothing,
   edit: goalText,
-  extend: isExtension,
+  extend: looksLikeExtension,
   gate: isGateAction,
   wait: isWaitTarget,
   unwait: nothing,
@@ -38,6 +38,9 @@ const MISTAKEN_VERBS = new Map([
   ["undo", "/undo"],
 ]);
 
+/** What people add to a verb without making it an objective, as in "pause for now". */
+const FILLER = /^(?:(?:please|pls|now|for|it|the|this|goal|again)(?:[\s,.!]+|$)){0,4}$/i;
+
 interface Typed {
   argument: string;
   /** The budget of `/goal:500k`. */
@@ -55,19 +58,16 @@ export function chooseVerb({ argument, suffix, hasFiles }: Typed): { verb: Verb 
     if (suffix === undefined || TAKES[verb] === goalText) return { verb, argument: own };
     throw new Refusal(`/goal ${verb} takes no budget after a colon. To raise the budget, send /goal extend 200k.`);
   }
-  const meant = rest ? undefined : nearMiss(first.toLowerCase());
-  if (meant) throw new Refusal(`Did you mean ${meant}? For a goal with that one word, send /goal objective: ${first}`);
+  const isBare = !rest || (FILLER.test(rest) && !hasFiles);
+  const meant = isBare ? nearMiss(first.toLowerCase(), rest !== "") : undefined;
+  if (meant) throw new Refusal(`Did you mean ${meant}? For a goal with that text, send /goal objective: ${argument}`);
   return { verb: "set", argument };
 }
 
-/** A misspelt amount counts, so that it is refused. "3 endpoints with paging" has too many words to be one. */
-function isExtension(rest: string): boolean {
-  return looksLikeAmount(rest) && rest.split(/\s+/).filter((word) => !/\d|^and$/.test(word)).length <= 2;
-}
-
-function nearMiss(typed: string): string | undefined {
-  const word = typed.replace(/^-+|(?<=.)[.!?]+$/g, "");
-  const verb =
-    nearest(word, VERBS, word.length > 5 ? 2 : 1) ?? VERBS.find((name) => word.length > 2 && name.startsWith(word));
+function nearMiss(typed: string, isInPhrase: boolean): string | undefined {
+  const word = typed.replace(/^-+|(?<=.)[.,!?]+$/g, "");
+  const verb = isInPhrase
+    ? VERBS.find((name) => name === word)
+    : (nearest(word, VERBS, word.length > 5 ? 2 : 1) ?? VERBS.find((name) => word.length > 2 && name.startsWith(word)));
   return MISTAKEN_VERBS.get(word) ?? (verb && `/goal ${verb}`);
 }

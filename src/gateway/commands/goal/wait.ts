@@ -5,7 +5,7 @@ import { identify } from "../../../workspace/process-identity.ts";
 import { type CommandContext, type Outcome, requireGoal } from "../command.ts";
 
 export function isWaitTarget(rest: string): boolean {
-  return /^-?\d[\d.]*\s*[a-z]*(\s*\d+\s*[a-z]+)*$/i.test(rest);
+  return /^-?\d[\d.]*\s*(more\s+)?[a-z]*(\s*\d+\s*[a-z]+)*$/i.test(rest);
 }
 
 export async function wait({ chat, session, argument }: CommandContext): Promise<Outcome> {
@@ -13,7 +13,7 @@ export async function wait({ chat, session, argument }: CommandContext): Promise
   if (!argument)
     throw new Refusal("Say what to wait for: a pid, as in /goal wait 4242, or a time, as in /goal wait 10m.");
   if (!/^\d+$/.test(argument)) {
-    const milliseconds = parseDuration(argument);
+    const milliseconds = parseDuration(argument.replace(/\bmore\s+/i, ""));
     if (milliseconds > MAX_TIME_WAIT_MS)
       throw new Refusal("A wait lasts 24 hours at most. For longer, use /goal pause.");
     return { type: "wait", wait: waitFor({ seconds: milliseconds / 1000 }, Date.now()) };

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { EXIT } from "./cli/exit.ts";
-import { SettingsError } from "./settings/load.ts";
+import { mayBeOurs, SettingsError } from "./settings/load.ts";
 import { Refusal } from "./util/errors.ts";
 
 const { version, description } = JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8"));
@@ -29,7 +29,9 @@ program
     exitCode = await start(program.opts()).catch(async (error) => {
       if (!(error instanceof SettingsError && error.isBlank && process.stdin.isTTY && process.stdout.isTTY))
         throw error;
-      const code = await (await import("./cli/init.ts")).init({ config: error.file, insteadOf: error });
+      const ownFile = error.file && mayBeOurs(error.file, {}) ? error.file : undefined;
+      const config = program.opts().config ?? ownFile;
+      const code = await (await import("./cli/init.ts")).init({ config, insteadOf: error });
       return code === EXIT.ok ? start(program.opts()) : code;
     });
   });
@@ -45,7 +47,11 @@ program
   .command("run")
   .description("run one goal in the current folder; exits 0 only when it is complete")
   .option("--goal [budget]", "a token budget such as 500k")
-  .requiredOption("-m, --message <text>", "the objective, with any contract lines")
+  .requiredOption(
+    "-m, --message <text>",
+    "the objective, with any contract lines; each further -m adds a line",
+    collect,
+  )
   .option("--gate <command>", "a command that must exit 0; may be repeated", collect)
   .option("--json", "print the result as JSON, and the progress to standard error")
   .action(async (options) => {

@@ -1,4 +1,7 @@
+import { mkdirSync } from "node:fs";
 import { readFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { dirname, join, resolve } from "node:path";
 import { z } from "zod";
 import { codeOf, messageOf } from "../util/errors.ts";
 import { decodeText } from "../util/text.ts";
@@ -20,7 +23,8 @@ const remoteSchema = z.object({
 });
 const fileSchema = z.object({ mcpServers: z.record(z.string(), z.unknown()) });
 
-export type McpServerConfig = { name: string } & (z.output<typeof localSchema> | z.output<typeof remoteSchema>);
+type Server = z.output<typeof localSchema> | z.output<typeof remoteSchema>;
+export type McpServerConfig = { name: string } & Server;
 
 const SECRET_NAME = /key|token|secret|passw|auth|credential|cookie|(^|_)pat$/i;
 
@@ -39,14 +43,33 @@ export async function readMcpConfig(file: string): Promise<{ servers: McpServerC
   for (const name of Object.keys(entries).sort()) {
     const entry = Object(entries[name]);
     if (entry.disabled === true) continue;
-    const parsed = ("url" in entry ? remoteSchema : localSchema).safeParse(entry);
-    if (parsed.success) servers.push({ ...parsed.data, name });
-    else {
-      const problems = parsed.error.issues.map((issue) => `${issue.path.join(".")}: ${issue.message}`).join("; ");
+    try {
+      servers.push({ ...readServer(entry, join(dirname(file), "mcp")), name });
+    } catch (error) {
+      const issues = error instanceof z.ZodError ? error.issues : [];
+      const problems =
+        issues.map((issue) => `${issue.path.join(".")}: ${issue.message}`).join("; ") || messageOf(error);
       notices.push(`MCP server ${name} is skipped (${problems}). Correct it in ${file} and restart.`);
     }
   }
   return { servers, notices };
+}
+
+/** A local server starts in `folder`: from the project's, it would run the agent's files outside the sandbox. */
+function readServer(entry: object, folder: string): Server {
+  const filledIn = JSON.parse(JSON.stringify(entry), (_, value) => (typeof value === "string" ? fillIn(value) : value));
+  if ("url" in entry) return remoteSchema.parse(filledIn);
+  const server = localSchema.parse(filledIn);
+  mkdirSync(folder, { recursive: true });
+  return { ...server, cwd: resolve(folder, server.cwd ?? "") };
+}
+
+function fillIn(text: string): string {
+  return text.replace(/^~(?=\/)|\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g, (_, name, fallback) => {
+    const value = name ? process.env[name] || fallback : homedir();
+    if (value === undefined) throw new Error(`${name} is not set in the environment`);
+    return value;
+  });
 }
 
 function problemOf(error: unknown): string {

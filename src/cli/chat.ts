@@ -1,4 +1,5 @@
 import { hasWork } from "../gateway/chat/record.ts";
+import { isLive } from "../goal/goal.ts";
 import type { Settings } from "../settings/settings.ts";
 import { EXIT, signalled } from "./exit.ts";
 import { type Local, openLocal } from "./local.ts";
@@ -8,8 +9,8 @@ export function chat({ config }: { config?: string }): Promise<number> {
   return chatIn({ ...readSettings(config, false), workspace: process.cwd() });
 }
 
-export async function chatIn(settings: Settings): Promise<number> {
-  const workspace = settings.workspace ?? process.cwd();
+export async function chatIn(settings: Settings & { workspace: string }): Promise<number> {
+  const { workspace } = settings;
   let leave: (exitCode: number) => void = () => {};
   const left = new Promise<number>((resolve) => {
     leave = resolve;
@@ -24,7 +25,7 @@ export async function chatIn(settings: Settings): Promise<number> {
     if (!process.stdin.isTTY) await finishUnattended(local);
     leave(EXIT.ok);
   };
-  const local = await openLocal({ ...settings, workspace }, "terminal", {
+  const local = await openLocal(settings, "terminal", {
     input: process.stdin,
     output: process.stdout,
     onInterrupt,
@@ -40,7 +41,9 @@ export async function chatIn(settings: Settings): Promise<number> {
   await local.session();
   await local.gateway.start();
   const exitCode = await left;
+  const { goal } = (await local.session()).chat.record;
   await local.close();
+  if (isLive(goal)) console.log("The goal is unfinished. It carries on when you next open this chat.");
   return exitCode;
 }
 

@@ -1,9 +1,9 @@
-import { existsSync, statSync } from "node:fs";
 import { mkdir, readFile, realpath, rename, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { cancel, confirm, intro, isCancel, log, outro, password, select, spinner, text } from "@clack/prompts";
 import { harmless } from "../adapters/terminal/render.ts";
 import { parseSettingsFile, withValues } from "../settings/file.ts";
+import { mayBeOurs } from "../settings/load.ts";
 import { OPENAI_BASE_URL } from "../settings/models.ts";
 import { expandPath } from "../settings/readers.ts";
 import { defaultDataDir, placeOf, resolveSettings } from "../settings/resolve.ts";
@@ -50,7 +50,8 @@ export async function init({ config, insteadOf }: { config?: string; insteadOf?:
   intro("Set up Goalpost");
   let answers: Texts;
   try {
-    if (insteadOf && !(await answer(confirm({ message: "No model is set yet. Set one up now?" })))) throw insteadOf;
+    const message = `No model is set yet. Set one up now, in ${file}?`;
+    if (insteadOf && !(await answer(confirm({ message })))) throw insteadOf;
     answers = await interview(known);
   } catch (error) {
     if (!(error instanceof Cancelled)) throw error;
@@ -60,11 +61,12 @@ export async function init({ config, insteadOf }: { config?: string; insteadOf?:
   await save(file, withValues(before, answers));
   log.success(`Saved in ${file}, which only you can read.`);
 
-  for (const [name, value] of inherited) {
-    if (name in answers && answers[name] !== value) log.warn(`${name} in this shell wins over the file. Unset it.`);
-  }
+  const overridden = inherited.flatMap(([name, value]) => (name in answers && answers[name] !== value ? [name] : []));
+  for (const name of overridden) log.warn(`${name} in this shell wins over the file. Unset it.`);
+  // Starting would send one provider's key to another.
+  if (insteadOf && overridden.length > 0) throw new Refusal(`Run \`unset ${overridden.join(" ")}\`, then start again.`);
   const local = resolve(".env");
-  if (!config && local !== file && existsSync(local) && statSync(local).isFile()) {
+  if (!config && local !== file && mayBeOurs(local, {})) {
     log.warn(`In this folder, goalpost start reads ${local} instead. Start elsewhere, or add --config ${file}`);
   }
   const hasBot = BOTS.some(({ name }) => answers[name]);

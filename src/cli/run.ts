@@ -10,7 +10,7 @@ import { readSettings } from "./parts.ts";
 interface RunOptions {
   config?: string;
   goal?: string | true;
-  message: string;
+  message: string[];
   gate?: string[];
   json?: boolean;
 }
@@ -50,7 +50,8 @@ export async function run(options: RunOptions): Promise<number> {
 }
 
 /** The `objective:` field keeps a text such as "status" or "edit the docs" from being read as a verb. */
-function commandFor({ goal, message, gate = [] }: RunOptions): string {
+function commandFor({ goal, message: lines, gate = [] }: RunOptions): string {
+  const message = lines.join("\n");
   if (!message.trim()) throw new Refusal('The objective is empty. Give one, as in -m "Make the tests pass".');
   if (gate.some((command) => /[\n\r\u2028\u2029]/.test(command)))
     throw new Refusal("A --gate must be one line. Join commands with &&.");

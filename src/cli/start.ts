@@ -1,3 +1,5 @@
+import { join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import { setFlagsFromString } from "node:v8";
 import type { Adapter } from "../adapters/adapter.ts";
 import { Gateway } from "../gateway/gateway.ts";
@@ -16,7 +18,10 @@ export async function start({ config }: { config?: string }): Promise<number> {
       );
     }
     console.log("No bot token is set, so this is the terminal chat.");
-    return (await import("./chat.ts")).chatIn(settings);
+    // `npm start` runs in Goalpost's own folder, where the agent could rewrite what the next start runs.
+    const isOwnFolder = resolve(fileURLToPath(import.meta.url), "../../..") === process.cwd();
+    const workspace = settings.workspace ?? (isOwnFolder ? join(settings.dataDir, "workspace") : process.cwd());
+    return (await import("./chat.ts")).chatIn({ ...settings, workspace });
   }
   // Left alone, V8 lets the heap grow to four times what is alive before it collects.
   setFlagsFromString("--heap-growing-percent=110");

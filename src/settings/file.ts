@@ -1,7 +1,9 @@
 import { decodeText } from "../util/text.ts";
+import { SETTING_NAMES } from "./table.ts";
 
 const ASSIGNMENT = /^(?:export\s+|set\s+|\$env:)?([a-z_][\w.-]*)\s*(?:=|:(?=\s|$))(.*)$/i;
 const QUOTED = /^(?:"((?:\\.|[^"\\])*)"|'([^']*)'|`([^`]*)`|[“„]([^“”]*)[“”]|‘([^’]*)’)[\s,;]*(?:#.*)?$/;
+const VARIABLE = /\$\{(?!HOME\})\w+[^}]*\}|^\$(?:\(|(?!HOME\b)[A-Z_]+(?:\/|$))/;
 /** Copying from a web page or joining two files leaves these behind. */
 const INVISIBLE = /[\u200b-\u200f\u2060\ufeff]/g;
 
@@ -28,6 +30,8 @@ export function parseSettingsFile(bytes: Uint8Array): SettingsFile {
       complain("is not NAME=value. Correct it, or put # in front to make it a comment.");
     } else if (value === undefined) {
       complain("is ambiguous. Give each setting its own line, with one pair of quotes or none around the value.");
+    } else if (SETTING_NAMES.includes(name) && VARIABLE.test(value) && !rest.trim().startsWith("'")) {
+      complain("uses a variable, and none but $HOME is filled in. Write the value itself, or put it in single quotes.");
     } else if (value !== "" && setOnLine.has(name) && values[name] !== value) {
       complain(`gives ${name} another value than line ${setOnLine.get(name)}. Remove one of them.`);
     } else if (value !== "") {

@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf, messageOf, Refusal } from "../util/errors.ts";
-import { nearest } from "../util/text.ts";
+import { decodeText, nearest } from "../util/text.ts";
 import { parseSettingsFile, type SettingsFile } from "./file.ts";
 import { expandPath } from "./readers.ts";
 import { defaultDataDir, placeOf, resolveSettings } from "./resolve.ts";
@@ -10,8 +10,8 @@ import { SETTING_NAMES } from "./table.ts";
 
 const LARGEST_FILE_BYTES = 1_000_000;
 const TYPO_EDITS = 3;
-/** Goalpost sets this for the commands it runs, and one of those may be Goalpost. */
-const OWN_VARIABLE = "GOALPOST_SCRATCHPAD";
+/** Goalpost sets these for the commands it runs, and one of those may be Goalpost. */
+const OWN_VARIABLES = ["GOALPOST_SCRATCHPAD", "GOALPOST_COMMAND"];
 const FIRST_STEPS = `
 Run \`goalpost init\` in a terminal to be asked for them.
 To watch a goal run without any account or key, run \`npm run demo\` in a checkout.`;
@@ -55,7 +55,16 @@ export function loadSettings(options: LoadOptions): { settings: Settings; warnin
   // A typo is often the reason why a setting is missing.
   if (lineProblems.length + problems.length > 0)
     throw new SettingsError([...lineProblems, ...problems, ...typos], file);
-  return { settings: { ...settings, file }, warnings: [...typos, ...warnings] };
+  return { settings: { ...settings, file }, warnings: [...typos, ...warnings, ...checkKey(values, texts)] };
+}
+
+/** Many people have one provider's key in their shell, where it also wins for another provider's address. */
+function checkKey(inFile: Record<string, string>, texts: Record<string, string>): string[] {
+  const { OPENAI_API_KEY: key, OPENAI_BASE_URL: address } = inFile;
+  if (!key || !address || texts.OPENAI_API_KEY === key || texts.OPENAI_BASE_URL !== address) return [];
+  return [
+    "OPENAI_API_KEY from the environment, not the file's, goes to the file's OPENAI_BASE_URL. Unset it if that is wrong.",
+  ];
 }
 
 /** Validates names and values that come from no file. */
@@ -65,16 +74,31 @@ export function parseSettings(values: Record<string, string>, cwd: string): Sett
   return settings;
 }
 
+/** A file that Goalpost could not start with, and that does not mention it, is another project's. */
+export function mayBeOurs(file: string, environment: NodeJS.ProcessEnv): boolean {
+  try {
+    if (environment.GOALPOST_MODEL?.trim() || statSync(file).size > LARGEST_FILE_BYTES) return true;
+    return /GOALPOST_/i.test(decodeText(readFileSync(file)));
+  } catch (error) {
+    return !isAbsent(error);
+  }
+}
+
+/** A folder named .env is usually a Python environment. */
+function isAbsent(error: unknown): boolean {
+  return ["ENOENT", "ENOTDIR", "EISDIR"].includes(codeOf(error) ?? "");
+}
+
 function findFile({ config, useCurrentFolder, environment, cwd }: LoadOptions): SettingsFile & { file?: string } {
   const folders = [...(useCurrentFolder ? [cwd] : []), defaultDataDir(environment, cwd)];
+  if (!mayBeOurs(join(cwd, ".env"), environment)) folders.reverse();
   const files = config ? [expandPath(config, placeOf(environment, cwd))] : folders.map((path) => join(path, ".env"));
   for (const file of files) {
     try {
       if (statSync(file).size > LARGEST_FILE_BYTES) throw new Error("it is too large to be a settings file");
       return { file, ...parseSettingsFile(readFileSync(file)) };
     } catch (error) {
-      // A folder named .env is usually a Python environment.
-      if (!config && ["ENOENT", "ENOTDIR", "EISDIR"].includes(codeOf(error) ?? "")) continue;
+      if (!config && isAbsent(error)) continue;
       throw new SettingsError([`Cannot read ${file} (${messageOf(error)}). Check its path and permissions.`], file);
     }
   }
@@ -84,7 +108,7 @@ function findFile({ config, useCurrentFolder, environment, cwd }: LoadOptions): 
 /** Names without our prefix belong to other programs, unless the file has one that is nearly ours. */
 function checkName(name: string, isInFile: boolean): string[] {
   const isOurs = name.startsWith("GOALPOST_");
-  if (SETTING_NAMES.includes(name) || name === OWN_VARIABLE || !(isOurs || isInFile)) return [];
+  if (SETTING_NAMES.includes(name) || OWN_VARIABLES.includes(name) || !(isOurs || isInFile)) return [];
   const ending = `_${name.replace(/^GOALPOST_/, "")}`;
   const suggestion =
     nearest(name, SETTING_NAMES, Math.min(TYPO_EDITS, Math.floor(name.length / 5))) ??

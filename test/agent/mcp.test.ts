@@ -122,3 +122,14 @@ test("no file is no notice, and a malformed one is named without being quoted", 
   expect(notices[0]).not.toContain("hunter2");
   expect((await connect('{"servers": {}}')).mcp.notices[0]).toContain("no mcpServers");
 });
+
+test("a local server starts in a folder of its own, with the variables that it names", async () => {
+  vi.stubEnv("WHO", "someone");
+  const { command, args } = stdioServer();
+  const example = { command: "sh", args: ["-c", 'FOLDER=$PWD exec "$@"', "sh", command, ...args] };
+  const unset = stdioServer({ KEY: `\${NO_SUCH_VARIABLE}` });
+  const { mcp, run, marker } = await connect({ example: { ...example, env: { WHO: `\${WHO}!` } }, unset });
+  expect((await run("variable", { name: "WHO" })).text).toBe("someone!");
+  expect((await run("variable", { name: "FOLDER" })).text).toBe(join(marker, "../mcp"));
+  expect(mcp.notices).toEqual([expect.stringContaining("NO_SUCH_VARIABLE is not set")]);
+});

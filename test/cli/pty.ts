@@ -11,10 +11,10 @@ const quote = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
 export const HAS_PTY = process.platform === "linux";
 
 /** The built program on a real pseudo-terminal, which util-linux's `script` provides. */
-export function onTerminal(bot: Bot, args: string[], env = {}) {
+export function onTerminal(bot: Bot, args: string[], env = {}, cwd = bot.workspace) {
   const command = `stty cols 200 rows 40; exec ${[process.execPath, MAIN, ...args].map(quote).join(" ")}`;
   const child = spawn("script", ["-qefc", command, "/dev/null"], {
-    cwd: bot.workspace,
+    cwd,
     env: { ...bot.env, TERM: "xterm", SHELL: "/bin/sh", ...env },
   });
   const exited = once(child, "close").then(([code]) => code);

@@ -111,7 +111,7 @@ describe.runIf(HAS_PTY)("init", () => {
     const { model, telegram, discord, bot } = await fakes();
     const file = join(bot.dataDir, ".env");
     put(bot.dataDir, ".env", "# mine\nGOALPOST_MODEL=old\nGOALPOST_MAX_TURNS=7\n");
-    bot.write({ ".env": "OTHER=1" });
+    bot.write({ ".env": "GOALPOST_MAX_TURNS=1" });
     model.script("agent", "I have no tools.");
     const { sees, output, exited } = onTerminal(bot, ["init"], { PORT: "3000" });
 
@@ -145,14 +145,16 @@ describe.runIf(HAS_PTY)("init", () => {
   test("is offered by a first start, which then carries on; Ctrl-C saves nothing", async () => {
     const { model, bot } = await fakes();
     const cancelled = onTerminal(bot, ["start"]);
-    await cancelled.sees("Set one up now?", ENTER);
+    await cancelled.sees("Set one up now", ENTER);
     await cancelled.sees("● Another", "\x03");
     expect(await cancelled.exited).toBe(130);
     expect(existsSync(bot.dataDir)).toBe(false);
 
     model.script("agent", call("ping"), "Hello there.");
+    const foreign = "OPENAI_API_KEY=sk-the-projects-own-key\n";
+    bot.write({ ".env": foreign });
     const { sees, exited } = onTerminal(bot, ["start"]);
-    await sees("Set one up now?", ENTER);
+    await sees("Set one up now", ENTER);
     await sees("● Another", ENTER);
     await sees(model.url, ENTER);
     await sees("API key", model.options.key + ENTER);
@@ -163,5 +165,21 @@ describe.runIf(HAS_PTY)("init", () => {
     await sees("> ", `Hi${ENTER}`);
     await sees("Hello there.", "\x04");
     expect(await exited).toBe(0);
+    expect(readFileSync(join(bot.workspace, ".env"), "utf8")).toBe(foreign);
+  });
+
+  test("does not start with the shell's key in place of the one entered", async () => {
+    const { model, bot } = await fakes();
+    model.script("agent", call("ping"));
+    const { sees, exited } = onTerminal(bot, ["start"], { OPENAI_API_KEY: "sk-of-another-provider" });
+    await sees("Set one up now", ENTER);
+    await sees("● Another", ENTER);
+    await sees(model.url, ENTER);
+    await sees("API key", model.options.key + ENTER);
+    await sees("Model (", `fake${ENTER}`);
+    await sees("Telegram token", ENTER);
+    await sees("Discord token", ENTER);
+    await sees("unset OPENAI_API_KEY");
+    expect(await exited).toBe(2);
   });
 });

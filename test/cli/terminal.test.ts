@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { Bot } from "../support/bot.ts";
+import { Bot, MAIN } from "../support/bot.ts";
 import { call, FakeModel } from "../support/fake-model.ts";
 import { HAS_PTY, onTerminal } from "./pty.ts";
 
@@ -24,12 +24,24 @@ describe.runIf(HAS_PTY)("on a real terminal", () => {
     await first.sees("⊙ turn 1/20", "\x03");
     await first.sees("Goal stopped", "/goal resume\r");
     await first.sees("Back at it", "\x04");
+    await first.sees("The goal is unfinished");
     expect(await first.exited).toBe(0);
     expect(existsSync(join(bot.workspace, "a.txt"))).toBe(true);
 
     const second = onTerminal(bot, ["chat"]);
     await second.sees("✓ Goal achieved", "\x04");
     expect(await second.exited).toBe(0);
+  });
+
+  test("npm start without a bot token keeps the agent out of Goalpost's own folder", async () => {
+    const { bot } = await setUp({ GOALPOST_WORKSPACE: undefined });
+    bot.write({ "empty.env": "" });
+    const start = ["start", "--config", join(bot.workspace, "empty.env")];
+    const { sees, exited } = onTerminal(bot, start, {}, join(MAIN, "../.."));
+    await sees(`in ${join(bot.dataDir, "workspace")}`);
+    await sees("> ", "/goal Work\r");
+    await sees("✓ Goal achieved", "\x04");
+    expect(await exited).toBe(0);
   });
 
   test("run shows a status line, and Ctrl-C ends it with 130", async () => {

@@ -72,6 +72,18 @@ describe("goalpost run", () => {
     expect(model.seen("agent")[1].text).not.toContain("commas");
   });
 
+  test("joins a repeated -m into lines", async () => {
+    const { run } = await commandLine();
+    const result = await run("-m", "Tidy up", "-m", "gate: true");
+    expect(result).toMatchObject({ objective: "Tidy up", gates: [{ command: "true" }] });
+  });
+
+  test("does not wait for a provider that has never answered", async () => {
+    const { model, run } = await commandLine();
+    model.always("agent", { error: { status: 502, message: "Bad gateway" } });
+    expect(await run("-m", "Tidy up")).toMatchObject({ code: 1, status: "paused" });
+  });
+
   test.each(["status", "draft a reply", "/stop"])("takes -m %s as the objective", async (objective) => {
     const { run } = await commandLine();
     expect(await run("-m", objective)).toMatchObject({ code: 0, objective });

@@ -60,6 +60,25 @@ describe("sources", () => {
     expect(settings.model).toMatchObject({ name: "env", apiKey: "file" });
   });
 
+  test("another project's .env gives way to the data folder's", () => {
+    mkdirSync(join(cwd, ".goalpost"));
+    writeFileSync(join(cwd, ".goalpost/.env"), "GOALPOST_MODEL=main\nOPENAI_API_KEY=own-key");
+    expect(load("OPENAI_API_KEY=their-key").settings.model.apiKey).toBe("own-key");
+    expect(load(undefined, { GOALPOST_MODEL: "main" }).settings.model.apiKey).toBe("their-key");
+  });
+
+  test("a key from the environment for the file's address is pointed out", () => {
+    const file = "GOALPOST_MODEL=main\nOPENAI_API_KEY=own-key\nOPENAI_BASE_URL=https://other.example/v1";
+    expect(load(file).warnings).toEqual([]);
+    expect(namesIn(load(file, { OPENAI_API_KEY: "shell-key" }).warnings)).toEqual(["OPENAI_API_KEY"]);
+  });
+
+  test.each([`\${KEY}`, `"sk-\${KEY:-x}"`, "$KEY", "$(cat key)"])("the variable in %s is refused", (value) => {
+    const problems = problemsOf(() => load(`GOALPOST_JUDGE_API_KEY=${value}\nOTHER=${value}`, REQUIRED));
+    expect(problems).toEqual([expect.stringContaining("Line 1 uses a variable")]);
+    expect(load("GOALPOST_MODEL='$KEY'\nOPENAI_API_KEY=pa$$WORD").settings.model.name).toBe("$KEY");
+  });
+
   test("a folder named .env is passed over", () => {
     mkdirSync(join(cwd, ".env"));
     expect(load(undefined, REQUIRED).settings.file).toBeUndefined();

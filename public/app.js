@@ -58,12 +58,17 @@ function showGoals({ sessions, total, next }) {
   rows = new Map(sessions.map(({ id }) => [id, rows.get(id) ?? element("li", {}, element("a.card"))]));
   for (const { id, goal } of sessions) {
     const link = rows.get(id).firstChild;
-    const { objective, status, turn, turnLimit, used, budget } = goal;
+    const { objective, status, turn, turnLimit, used, budget, needsApproval } = goal;
     link.href = `#chat=${id}`;
-    link.className = `card is-${status}`;
+    link.className = `card is-${needsApproval ? "blocked" : status}`;
     link.ariaCurrent = id === page?.chat ? "page" : null;
-    draw(link, [objective, status, turn, turnLimit, used, budget], () => [
-      element("span.row", {}, badge(status), element("span.muted.chat-id", {}, id)),
+    draw(link, [objective, status, turn, turnLimit, used, budget, needsApproval], () => [
+      element(
+        "span.row",
+        {},
+        needsApproval ? badge("blocked", "needs approval") : badge(status),
+        element("span.muted.chat-id", {}, id),
+      ),
       element("span.objective", {}, objective),
       budget > 0 && meter(used, budget, "Tokens"),
       element(

@@ -10,14 +10,17 @@ const STATE_OF_VERDICT = { done: "complete", continue: "active", blocked: "block
 export function createTrace(chat) {
   const [list, chart, earlier] = [byId("turns"), byId("chart"), byId("earlier")];
   const views = new Map();
+  const live = liveView();
+  let running;
   let goalId;
   let seenState;
   let before = null;
 
   async function read(query) {
     const wanted = goalId;
-    const { turns, next } = await get(`${chatPath(chat)}/trace?${query}`);
+    const { turns, next, ...page } = await get(`${chatPath(chat)}/trace?${query}`);
     if (wanted !== goalId) return null;
+    running = page.running;
     for (const turn of turns.filter((candidate) => candidate.goalId === goalId)) {
       if (!views.has(turn.sequence)) views.set(turn.sequence, turnView(chat, turn));
       views.get(turn.sequence).update(turn);
@@ -28,7 +31,8 @@ export function createTrace(chat) {
   function show() {
     const shown = [...views.values()].sort((a, b) => a.turn.sequence - b.turn.sequence);
     const newestFirst = shown.map(({ node }) => node).reverse();
-    arrange(list, shown.length > 0 ? newestFirst : [element("p.empty", {}, "A turn shows here once it has ended.")]);
+    if (running && goalId) newestFirst.unshift(live.node);
+    arrange(list, newestFirst.length > 0 ? newestFirst : [element("p.empty", {}, "No turn has run yet.")]);
     const heights = shown.map(({ turn }) => [turn.sequence, turn.tokens, outcomeOf(turn)]);
     draw(chart, [goalId, heights], () => barsOf(shown));
     earlier.hidden = before === null;
@@ -53,6 +57,7 @@ export function createTrace(chat) {
       let next = await read("limit=2");
       while (next !== null && next > known) next = await read(`limit=${PAGE}&before=${next}`);
     }
+    if (running && goal) live.update({ ...running, turn: goal.rounds + 1 }, goal.id);
     seenState = state;
     show();
   }
@@ -96,14 +101,11 @@ function barsOf(views) {
 function turnView(chat, first) {
   const { message, reply, calls, before, after } = first;
   const [summary, gates, verdict] = [element("summary"), element("div"), element("div")];
-  const callSteps = calls.map((call) =>
-    step(call.tool, call.summary, (call.failed || call.exitCode) && exitOf(call), element("pre", {}, call.output)),
-  );
   const body = element(
     "div.turn-body",
     {},
     message && element("p.prose.muted", {}, `Asked: ${message}`),
-    element("div", {}, callSteps),
+    element("div", {}, calls.map(callStep)),
     reply && element("div.prose", {}, markdown(reply)),
     after && before !== after && diffStep(chat, first),
     gates,
@@ -124,6 +126,23 @@ function turnView(chat, first) {
     draw(verdict, turn.verdict, (given) => given && verdictOf(given));
   };
   return view;
+}
+
+/** The turn in progress. A call's element is kept for as long as it is listed, so an opened one stays open. */
+function liveView() {
+  const [summary, body] = [element("summary"), element("div.turn-body")];
+  let steps = new Map();
+  function update(turn, goalId) {
+    draw(summary, nameOf(turn), (name) => [element("strong", {}, name), badge("active", "running")]);
+    const keyed = turn.calls.map((call, index) => [JSON.stringify([goalId, turn.turn, index, call]), call]);
+    steps = new Map(keyed.map(([key, call]) => [key, steps.get(key) ?? callStep(call)]));
+    arrange(body, steps.size > 0 ? [...steps.values()] : [element("p.muted", {}, "No tool call has ended yet.")]);
+  }
+  return { node: element("details.turn", { open: true }, summary, body), update };
+}
+
+function callStep(call) {
+  return step(call.tool, call.summary, (call.failed || call.exitCode) && exitOf(call), element("pre", {}, call.output));
 }
 
 function step(tool, subject, result, content) {

@@ -118,6 +118,8 @@ export interface Adapter {
   prepare(chat: string, message: Outgoing): SendStep[];
   /** The chat has little of a slow rate limit left, and that is kept for what matters more than progress. */
   isCongested?(chat: string): boolean;
+  /** The answer to this `Incoming.id` gets through even where the bot may not write. */
+  canAnswer?(incoming: string): boolean;
   /** A file arrives as an attachment that opens in place, so long text is better sent as one. */
   readonly takesFiles?: boolean;
   /** Present where a goal gets a live card. A card is short enough for one step. */

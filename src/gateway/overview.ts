@@ -5,7 +5,7 @@ import { skipDamaged } from "../store/store.ts";
 import { Refusal } from "../util/errors.ts";
 import { controlsFor } from "./chat/buttons.ts";
 import { Chat } from "./chat/chat.ts";
-import { KEPT_EVENTS, KEPT_TURNS } from "./chat/logs.ts";
+import { KEPT_EVENTS, KEPT_TURNS, tracedCalls } from "./chat/logs.ts";
 import { readRecords, recordKey, recordSchema } from "./chat/record.ts";
 import type { Gateway } from "./gateway.ts";
 
@@ -45,10 +45,12 @@ export class GatewayOverview implements Overview {
     // Outside a session a chat does nothing by itself, and this one is only read.
     const chat = session?.chat ?? new Chat(id, record, services);
     const { events, traces } = chat.logs;
-    const activity = session?.approvals.isWaiting ? "waiting for your approval" : chat.activity;
+    const needsApproval = session?.approvals.isWaiting === true;
+    const activity = needsApproval ? "waiting for your approval" : chat.activity;
     return {
       id,
-      goal: record.goal && viewOf(record.goal, activity),
+      goal: record.goal && { ...viewOf(record.goal, activity), needsApproval },
+      running: record.turn && chat.calls && { kind: record.turn.kind, calls: tracedCalls(chat.calls) },
       events: { count: record.eventCount, kept: KEPT_EVENTS, range: (from, to) => events.range(from, to) },
       turns: { count: record.traceCount, kept: KEPT_TURNS, range: (from, to) => traces.range(from, to) },
       diff: async (sequence) => {
@@ -125,7 +127,11 @@ export class GatewayOverview implements Overview {
       this.stale = undefined;
       throw error;
     }
-    return [...order].sort(([, a], [, b]) => a.rank - b.rank || b.updatedAt - a.updatedAt).map(([id]) => id);
+    const { sessions } = this.gateway;
+    return [...order]
+      .map(([id, { rank, updatedAt }]) => ({ id, updatedAt, rank: sessions.peek(id)?.approvals.isWaiting ? 0 : rank }))
+      .sort((a, b) => a.rank - b.rank || b.updatedAt - a.updatedAt)
+      .map(({ id }) => id);
   }
 }
 

@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { rmSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
 import { delimiter, join, relative } from "node:path";
 import { Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
@@ -22,6 +23,7 @@ const CACHES = {
   BUN_INSTALL_CACHE_DIR: "bun",
   GOMODCACHE: "go-modules",
   GRADLE_USER_HOME: "gradle",
+  CARGO_HOME: "cargo",
 };
 
 /** What goes before a command, and into its environment, to confine it. */
@@ -103,10 +105,20 @@ export function confine(
   }
   const links = SYSTEM_LINKS.filter(inspect).flatMap((link) => ["--symlink", realPath(link), link]);
   const caches = Object.entries(CACHES).map(([name, path]) => [name, join(cache, path)]);
+  const maven = process.env.MAVEN_OPTS ? {} : { MAVEN_OPTS: `-Dmaven.repo.local=${join(cache, "maven")}` };
   return {
-    prefix: [...prefix, ...links, ...sealed, "--chdir", folder, "--"],
-    variables: { ...Object.fromEntries(caches), TMPDIR: "/tmp", ...visibleSearchPath() },
+    prefix: [...prefix, ...cargoSettings(cache), ...links, ...sealed, "--chdir", folder, "--"],
+    variables: { ...Object.fromEntries(caches), ...maven, TMPDIR: "/tmp", ...visibleSearchPath() },
   };
+}
+
+/** Cargo keeps its settings, such as a mirror, in the same folder as its cache. */
+function cargoSettings(cache: string): string[] {
+  const settings = realPath(join(process.env.CARGO_HOME || join(homedir(), ".cargo"), "config.toml"));
+  if (!inspect(settings)?.isFile()) return [];
+  const point = join(cache, CACHES.CARGO_HOME, "config.toml");
+  clearMountPoint(cache, point);
+  return ["--ro-bind", settings, point];
 }
 
 /** The temporary folders in which a confined command can reach only the chat's own files. */
@@ -142,7 +154,7 @@ function arrange(wanted: readonly Mount[]): Mount[] {
 }
 
 /** Bubblewrap creates missing mount points, and must not follow a link that an earlier command left on the way. */
-function clearMountPoint(temporary: string, point: string): void {
-  for (const folder of foldersBetween(temporary, point)) ensureRealFolder(folder);
+function clearMountPoint(writable: string, point: string): void {
+  for (const folder of foldersBetween(writable, point)) ensureRealFolder(folder);
   if (inspect(point)?.isSymbolicLink()) rmSync(point);
 }

@@ -45,6 +45,7 @@ describe("rendering", () => {
   test.each([
     "Map<K,V> and <script>alert(1)</script> &amp; <!-- note -->",
     "pkg/__init__.py, snake_case_name and __main__",
+    "src/**/*.ts and test/**/*.ts, **/a/* or *.md and *.js take 2*3*4",
     "~/a and ~/b take 2 * 3 * 4",
     "[1]: https://example.com/_a_/b",
     "Error: <x>\n    at main\n\n    at start",

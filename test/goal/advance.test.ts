@@ -347,7 +347,11 @@ describe("what is said", () => {
       outOfTurns,
       "⏸ Goal paused — 5/5 turns used. Still open: why. Send /goal resume for 5 more turns.",
     ],
-    ["blocked", (l) => l.turn({ claim: question }), "⛔ Goal blocked — Which one?\nAnswer here and the goal goes on."],
+    [
+      "blocked",
+      (l) => l.turn({ claim: question }),
+      "⛔ Goal blocked — Which one?\nReply to this message and the goal goes on.",
+    ],
     ["stopped", (l) => l.send({ type: "stop" }), "⏹ Goal stopped — send /goal resume to go on, or set a new /goal."],
     [
       "budget",

@@ -27,7 +27,7 @@ const REQUESTS: GoalEvent[] = [
   { type: "remove_subgoal", number: 1 },
   { type: "wait", wait: { on: "time", label: "a timer", until: NOON } },
 ];
-const NEXT_STEP = /\/goal (resume|extend)|Answer here|^✓ Goal achieved/;
+const NEXT_STEP = /\/goal (resume|extend)|Reply to this|^✓ Goal achieved/;
 
 const luck = fc.record({
   claim: fc.constantFrom(

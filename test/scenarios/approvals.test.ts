@@ -42,7 +42,8 @@ test("a request holds no slot, and gives way to a message, a pause, a restart an
   await user.asks("/goal Ship it", ASKED);
   await join().asks("Anyone there?", "Served meanwhile.");
 
-  await user.asks("Do not push that", "Understood.");
+  await user.asks("Do not push that", "Your message came first, so this was not run");
+  await user.hears("Understood.");
   expect(model.seen("agent")[2].text).toContain("wrote a message instead");
   expect(user.messages().filter(({ text }) => text.includes(risky("b")))).toEqual([]);
 
@@ -72,6 +73,7 @@ test("silence denies, and so does `run`, where nobody can answer", async () => {
 
   await bot.stop();
   await bot.start(["run", "--goal", "-m", "Do it"]).exited;
+  expect(bot.stdout).toMatch(/GOALPOST_APPROVALS=never.*not run: touch ran/);
   expect(model.requests[3].last).toContain("nobody is here to approve");
   expect(fileIn(bot, "ran")).toBeUndefined();
 });

@@ -55,7 +55,10 @@ describe.each(CHAT_APPS)("on %s", (platform) => {
     model.script("agent", call("ask_user", { question: "Delete the rows?", options: ["/goal clear", "No", long] }));
     await user.says("/goal Tidy up");
     const question = await user.hears("⛔ Goal blocked — Delete the rows?");
-    expect(question).toMatchObject({ loud: true, buttons: ["/goal clear", "No", expect.stringMatching(/^Keep.*…$/)] });
+    expect(question).toMatchObject({
+      loud: true,
+      buttons: ["/goal clear", "No", expect.stringMatching(/^1: Keep.*…$/)],
+    });
 
     await restart("SIGTERM");
     await user.chat.press("/goal clear");

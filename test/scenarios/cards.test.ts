@@ -212,3 +212,16 @@ test("a card is unpinned at the end even if the answer to its pin was lost", asy
   await start();
   await cardWith(user, "Status: complete", ({ pinned }) => !pinned);
 });
+
+test("the card of a goal that ended during an outage is corrected afterwards", async () => {
+  const { user, model, platform } = await scene("discord");
+  const last = held("Finished.");
+  model.script("agent", last.step);
+  await user.says("/goal Work");
+  await cardWith(user, "Status: active", ({ pinned }) => pinned);
+  const faults = Array(7).fill({ status: 429, retryAfter: 0.01 });
+  platform.fault = ({ body }) => (body?.content?.includes("Status: complete") ? faults.shift() : undefined);
+  last.release();
+  await cardWith(user, "Status: complete", ({ pinned }) => !pinned);
+  expect(faults).toEqual([]);
+});

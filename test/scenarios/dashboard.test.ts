@@ -68,7 +68,7 @@ describe.skipIf(!CHROMIUM && !process.env.CI)("the dashboard (needs Chromium on 
     second.release();
     await shows(".turn summary", `Still missing: ${MARKUP}`);
     await shows(".message", `Still missing: ${MARKUP}`);
-    expect(await page.locator("details[open]").count()).toBe(4);
+    expect(await page.locator("details[open]", { hasNotText: "running" }).count()).toBe(4);
     expect(await page.locator(":focus").inputValue()).toBe("half a thought");
     expect(
       await page
@@ -92,7 +92,8 @@ describe.skipIf(!CHROMIUM && !process.env.CI)("the dashboard (needs Chromium on 
   test("after signing in once, a Telegram goal's question and approval are answered", { timeout }, async () => {
     const { api, model, user, bot, start } = await webScene({ GOALPOST_APPROVALS: "always" });
     model.script("agent", call("ask_user", { question: "Which colour?", options: ["Teal", "Plum"] }));
-    model.script("agent", call("shell", { command: "echo plum" }), "Painted.", "You are welcome.");
+    const last = held("Painted.");
+    model.script("agent", call("shell", { command: "echo plum" }), last.step, "You are welcome.");
     const { page, shows, press } = await visit(api.url, 390, "light");
     await page.getByLabel("Token", { exact: true }).fill("wrong");
     await press("#sign-in", "Sign in");
@@ -105,7 +106,11 @@ describe.skipIf(!CHROMIUM && !process.env.CI)("the dashboard (needs Chromium on 
     await user.asks("/goal Paint the shed");
     await page.locator("#goals a", { hasText: "blocked" }).click();
     await press("#messages", "Plum");
+    await page.getByRole("link", { name: "Goalpost" }).click();
+    await page.locator("#goals a", { hasText: "needs approval" }).click();
     await press("#messages", "Allow once");
+    await shows(".turn:has-text('running') .step", "echo plum");
+    last.release();
     await user.hears("✓ Goal achieved");
     expect(model.seen("agent")[1].text).toMatch(/Plum[\s\S]*Plum/);
     await shows("#banner .badge", "complete");

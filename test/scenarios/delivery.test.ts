@@ -189,3 +189,24 @@ test.each([
   const inSupergroup = edited.filter(({ params }) => params.chat_id === user.chat.room.id);
   expect(new Set(inSupergroup.map(({ params }) => String(params.message_id)))).toEqual(new Set([user.cards()[1].id]));
 });
+
+test("in a Discord channel that the bot may not write to, slash commands are answered and say why", async () => {
+  const { user, model, platform } = await scene("discord", { kind: "group" });
+  model.script("judge", verdict("continue", "not yet")).script("agent", "Begun.", { hang: true });
+  failSends(platform, () => ({ status: 403, code: 50001 }));
+  await user.asks("/goal Work", "⊙ Goal set");
+  await user.hears("I cannot write in this channel");
+  await until(() => platform.calls.some(({ body }) => body?.content?.includes("Begun.")));
+  await until(async () => (await user.asks("/goal status", "Status:")).includes("could not write to this chat"));
+  platform.fault = undefined;
+  await user.asks("/goal status", "⏸ Goal paused");
+});
+
+test("a message from the user ends the wait that follows failed sends", async () => {
+  const { user, platform } = await scene("telegram");
+  // Left to itself, the outbox would take over six minutes for these.
+  const faults = failInTurn(platform, "There is no goal", Array(14).fill({ status: 502 }));
+  await user.says("/goal status");
+  await until(async () => faults.length === 0 || void (await user.says("/whoami")));
+  await user.asks("/whoami", "There is no goal");
+});

@@ -78,6 +78,14 @@ describe.each(CHAT_APPS)("on %s", (platform) => {
     expect(await user.asks("/goal status")).toContain("There is no goal");
   });
 
+  test("a contract file with a caption is an attachment, and its gates are said not to hold", async () => {
+    const { user } = await scene(platform);
+    await user.asks("/goal please do this", "are not in force", attached("goal.md", CONTRACT));
+    await user.hears("✓ Goal achieved");
+    await user.asks("/goal Follow these", "✓ Goal achieved", attached("notes.md", "Only prose."));
+    expect(user.messages().filter(({ text }) => text.includes("not in force"))).toHaveLength(1);
+  });
+
   test("send_file and /file deliver from the workspace only", async () => {
     const { user, model, bot } = await scene(platform, { files: { "my notes.txt": "hello", empty: "", "src/a": "a" } });
     writeFileSync(join(bot.workspace, "shot.png"), PNG);
@@ -149,4 +157,21 @@ test("the terminal names the file that a chat would be sent", async () => {
   const { user } = await scene("terminal", { files: { "notes.txt": "hello" } });
   const [, path] = /File: (.+)/.exec(await user.asks("/file notes.txt"));
   expect(readFileSync(path, "utf8")).toBe("hello");
+});
+
+test("a /goal that replies to a file takes it along, on Telegram", async () => {
+  const { user, model, platform } = await scene("telegram");
+  platform.files.set("mockup", PNG);
+  const document = { file_id: "mockup", file_unique_id: "mockup", file_name: "mockup.png" };
+  const replied = user.chat.wire(1, { id: 7, is_bot: false, first_name: "Designer" }, { document });
+  user.chat.post({ text: "/goal Match this", reply_to_message: replied });
+  await user.hears("✓ Goal achieved");
+  expect(readFileSync(filesIn(model.requests[0])[0])).toEqual(PNG);
+});
+
+test("a /goal that replies to a file takes it along, on Discord", async () => {
+  const { user, model } = await scene("discord", { kind: "group" });
+  const replyTo = user.chat.write("For later", attached("mockup.png", PNG, "photo"));
+  await user.asks("/goal Match this", "✓ Goal achieved", { replyTo });
+  expect(readFileSync(filesIn(model.requests[0])[0])).toEqual(PNG);
 });

@@ -110,3 +110,17 @@ test("blocked in GOAL.json blocks the goal in the third turn in a row, with its 
   await user.asks("/goal Deploy", "⛔ Goal blocked — the key is missing");
   expect(model.seen("judge")).toHaveLength(2);
 });
+
+test("options too long for a button are spelt out and numbered", async () => {
+  const { user, model } = await scene();
+  const options = ["keep", "delete"].map(
+    (verb) => `Migrate the users table in one transaction and ${verb} the old rows`,
+  );
+  model.script("agent", call("ask_user", { question: "How?", options }));
+  await user.says("/goal Migrate");
+  const { text, buttons } = await user.hears("⛔");
+  expect(text).toContain(`1: ${options[0]}\n2: ${options[1]}`);
+  await user.chat.press(buttons[1]);
+  await user.hears("✓ Goal achieved");
+  expect(model.requests[1].last).toMatch(/and delete the old rows$/);
+});

@@ -90,3 +90,15 @@ test("a message that is taken for the end of an oversized paste is visibly refus
   expect(model.requests).toHaveLength(1);
   expect(model.requests[0].text).not.toContain("xxx");
 });
+
+test("on Telegram, a forwarded command is quoted to the agent, unless it is the sender's own", async () => {
+  const { user, model, platform } = await scene("telegram");
+  const forward = (id: number) =>
+    user.chat.post({ text: "/goal Work", forward_origin: { type: "user", date: 1, sender_user: { id } } });
+  forward(7);
+  await user.hears("OK");
+  expect(model.requests[0].last).toContain("> /goal Work");
+  await user.asks("/goal status", "There is no goal");
+  forward(Number(platform.userId));
+  await user.hears("⊙ Goal set");
+});

@@ -82,6 +82,15 @@ describe.skipIf(!program)("in bubblewrap", () => {
     expect(exitCode, `${name}: ${output}`).toBe(0);
   });
 
+  test("cargo gets a cache of its own, and keeps the user's settings", async () => {
+    const root = temporaryFolder();
+    write(root, { "cargo/config.toml": "# a mirror\n" });
+    vi.stubEnv("CARGO_HOME", join(root, "cargo"));
+    const { run } = await setUp({ sandbox }, root);
+    expect((await run('mkdir "$CARGO_HOME/registry" && cat "$CARGO_HOME/config.toml"')).output).toBe("# a mirror\n");
+    expect(readdirSync(join(root, "cargo"))).toEqual(["config.toml"]);
+  });
+
   test("a program is found through a version manager's temporary link", async () => {
     const root = temporaryFolder();
     write(root, { "versions/1/bin/tool": "#!/bin/sh\necho found" });

@@ -83,6 +83,7 @@ export function createDiscordAdapter(settings: DiscordSettings, options: { log: 
     },
     health: () => connection.health,
     prepare: (chat, message) => sender.prepare(chat, message),
+    canAnswer: (incoming) => sender.isDeferred(incoming),
     takesFiles: true,
     allowlist: { users: settings.allowedUsers, roles: settings.allowedRoles },
     cards: sender,

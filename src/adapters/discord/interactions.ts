@@ -65,6 +65,7 @@ export async function handleInteraction(interaction: APIInteraction, parts: Part
 async function runCommand(interaction: APIInteraction, incoming: Incoming, parts: Parts): Promise<void> {
   const { rest, reader, sender } = parts;
   const original = Routes.webhookMessage(interaction.application_id, interaction.token);
+  const followUp = Routes.webhook(interaction.application_id, interaction.token);
   const outcome = reader.interaction(incoming);
   const early = Promise.race([outcome, sleep(RECEIPT_WAIT_MS, undefined, { ref: false })]);
   const acknowledged = early.then((known) => {
@@ -75,7 +76,7 @@ async function runCommand(interaction: APIInteraction, incoming: Incoming, parts
     return respond(rest, interaction, { type: Response.DeferredChannelMessageWithSource, data });
   });
   const settled = acknowledged.catch(() => {});
-  sender.deferred(incoming.id, { route: original, acknowledged: settled });
+  sender.deferred(incoming.id, { route: original, followUp, acknowledged: settled });
 
   const { isTaken, notice } = await outcome;
   if (!isTaken) sender.forgetDeferred(incoming.id);
@@ -83,14 +84,14 @@ async function runCommand(interaction: APIInteraction, incoming: Incoming, parts
   if (isTaken || (await early)?.notice) return;
   // A follow-up would fill in the public "thinking" reply, so that goes first.
   await rest.delete(original, { auth: false });
-  if (notice) await followUp(rest, interaction, notice);
+  if (notice) await tellSender(rest, interaction, notice);
 }
 
 /** A press may get no answer, so it is acknowledged without a "thinking" reply. */
 async function pressButton(interaction: APIInteraction, incoming: Incoming, { rest, reader }: Parts): Promise<void> {
   const acknowledged = respond(rest, interaction, { type: Response.DeferredMessageUpdate });
   const [{ notice }] = await Promise.all([reader.interaction(incoming), acknowledged]);
-  if (notice) await followUp(rest, interaction, notice);
+  if (notice) await tellSender(rest, interaction, notice);
 }
 
 function toIncoming({ id, channel, guild_id, member, user = member?.user }: APIInteraction, text: string): Incoming {
@@ -102,7 +103,7 @@ async function respond(rest: REST, { id, token }: APIInteraction, body: APIInter
   await rest.post(Routes.interactionCallback(id, token), { body, auth: false });
 }
 
-async function followUp(rest: REST, { application_id, token }: APIInteraction, notice: string): Promise<void> {
+async function tellSender(rest: REST, { application_id, token }: APIInteraction, notice: string): Promise<void> {
   await rest.post(Routes.webhook(application_id, token), { body: privately(notice), auth: false });
 }
 

@@ -46,7 +46,13 @@ export async function toIncoming(
   const stickers = (message.sticker_items ?? []).map(
     ({ id }): Attachment => ({ kind: "unsupported", name: "sticker", reference: id }),
   );
-  const attachments = [...files.filter((file) => !pasted || file !== paste), ...stickers];
+  // The agent has the bot's own files already.
+  const referred = repliedTo && !bot.isSelf(repliedTo.author.id) ? repliedTo.attachments.map(toAttachment) : [];
+  const attachments = [
+    ...files.filter((file) => !pasted || file !== paste),
+    ...referred.filter(({ kind }) => kind !== "voice"),
+    ...stickers,
+  ];
   return {
     id: message.id,
     chat: CHAT_PREFIX + message.channel_id,

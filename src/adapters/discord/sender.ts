@@ -26,9 +26,12 @@ const MAX_DEFERRED_REPLIES = 500;
 /** Five in five seconds per channel, with a margin for uneven latency. */
 const PACE = { calls: 5, perMs: 5500 };
 const NO_PINGS = { allowed_mentions: { parse: [] } };
+const CANNOT_WRITE =
+  "I cannot write in this channel, so a goal here pauses. Give me View Channel and Send Messages, or use another one.";
 
 interface DeferredReply {
   route: RouteLike;
+  followUp: RouteLike;
   acknowledged: Promise<void>;
   /** The `Outgoing` that fills it in, so that a retry of that message does so again. */
   claimedBy?: string;
@@ -46,6 +49,8 @@ export class Sender {
   readonly #pacer?: Pacer;
   /** By the id of their interaction, oldest first. */
   readonly #deferred = new Map<string, DeferredReply>();
+  /** For each chat, a way to write that needs no permission: the follow-up to its last slash command. */
+  readonly #followUps = new Map<string, RouteLike>();
 
   constructor(rest: REST, uploads: REST, pacing: boolean) {
     this.#rest = rest;
@@ -55,9 +60,11 @@ export class Sender {
 
   /** The first message that answers `interactionId` fills in `reply`. */
   deferred(interactionId: string, reply: DeferredReply): void {
-    this.#deferred.set(interactionId, reply);
-    const [oldest] = this.#deferred.keys();
-    if (oldest && this.#deferred.size > MAX_DEFERRED_REPLIES) this.#deferred.delete(oldest);
+    remember(this.#deferred, interactionId, reply);
+  }
+
+  isDeferred(interactionId: string): boolean {
+    return this.#deferred.has(interactionId);
   }
 
   forgetDeferred(interactionId: string): void {
@@ -102,7 +109,7 @@ export class Sender {
     const files = isLast && message.file ? [await readUpload(message.file)] : undefined;
     const components = buttonRows(isLast ? message.buttons : []);
     const body = { ...NO_PINGS, content, components, flags: MessageFlags.SuppressEmbeds };
-    const filled = index === 0 && (await this.#fillDeferred(message, body, files));
+    const filled = index === 0 && (await this.#fillDeferred(chat, message, body, files));
     if (filled) return filled;
     const flags = body.flags | (message.loud && index === 0 ? 0 : MessageFlags.SuppressNotifications);
     try {
@@ -112,12 +119,25 @@ export class Sender {
       if (files && error instanceof DiscordAPIError && error.code === RESTJSONErrorCodes.MissingPermissions) {
         throw new DeliveryError("the bot may not attach files here", { kind: "rejected" });
       }
+      if (problemOf(error).kind === "gone") await this.#explainSilence(chat);
       throw error;
     }
   }
 
+  /** Slash commands work even in a channel that the bot cannot see. */
+  async #explainSilence(chat: string): Promise<void> {
+    const route = this.#followUps.get(chat);
+    this.#followUps.delete(chat);
+    if (route) await this.#rest.post(route, { body: plainMessage(CANNOT_WRITE), auth: false }).catch(() => {});
+  }
+
   /** Nothing when `message` has no deferred reply to fill in, or its token has died. */
-  async #fillDeferred({ id, answers = "" }: Outgoing, body: object, files?: RawFile[]): Promise<string | undefined> {
+  async #fillDeferred(
+    chat: string,
+    { id, answers = "" }: Outgoing,
+    body: object,
+    files?: RawFile[],
+  ): Promise<string | undefined> {
     const reply = this.#deferred.get(answers);
     if (!reply) return undefined;
     reply.claimedBy ??= id;
@@ -126,6 +146,7 @@ export class Sender {
     const rest = files ? this.#uploads : this.#rest;
     const filled = await rest.patch(reply.route, { body, files, auth: false }).catch(throwIfTemporary);
     this.#deferred.delete(answers);
+    remember(this.#followUps, chat, reply.followUp);
     return (filled as APIMessage | undefined)?.id;
   }
 
@@ -135,6 +156,13 @@ export class Sender {
     const rest = files ? this.#uploads : this.#rest;
     return ((await rest.post(Routes.channelMessages(channel), { body, files })) as APIMessage).id;
   }
+}
+
+function remember<Value>(values: Map<string, Value>, key: string, value: Value): void {
+  values.delete(key);
+  values.set(key, value);
+  const [oldest] = values.keys();
+  if (oldest && values.size > MAX_DEFERRED_REPLIES) values.delete(oldest);
 }
 
 /** Swallows a refusal, and passes on a fault that is worth another try. */

@@ -9,6 +9,8 @@ const MAX_SCANNING = 4_000_000;
 
 const LEADING_URL = new RegExp(`^${BARE_URL.source}`, "iu");
 const LEADING_TEXT = /^(?:_{2,}|.+?(?=[\\`*~[<]|!\[|(?<![\p{L}\p{N}])_|https?:\/\/|$))/isu;
+/** A mark after the character before it: `__init__`, a glob and `2*3` are far more common than emphasis so written. */
+const NOT_EMPHASIS = /^(?:.__|[/*]\*|.\*\*\/\*|.\*\.\w|\d\*+\d)/s;
 
 /** GitHub's Markdown without the rules that would swallow text that a chat means literally. */
 class ChatTokenizer extends Tokenizer {
@@ -37,9 +39,10 @@ class ChatTokenizer extends Tokenizer {
     return raw === undefined ? undefined : { type: "link", raw, href: raw, text: raw, tokens: [plain(raw)] };
   }
 
-  /** `__init__` is far more common than bold written that way. */
-  override emStrong(source: string, masked: string, before?: string): Tokens.Em | Tokens.Strong | undefined {
-    return source.startsWith("__") ? undefined : super.emStrong(source, masked, before);
+  override emStrong(source: string, masked: string, before = ""): Tokens.Em | Tokens.Strong | undefined {
+    return NOT_EMPHASIS.test(`${before || " "}${source.slice(0, 4)}`)
+      ? undefined
+      : super.emStrong(source, masked, before);
   }
 
   /** A single tilde is a home folder or "about". */

@@ -48,21 +48,23 @@ export class Translator {
     const replied = message.reply_to_message?.forum_topic_created ? undefined : message.reply_to_message;
     const isPrivate = message.chat.type === "private";
     const isAddressed = addressee ? addressee === "bot" : replied?.from?.id === this.#me.id;
-    const mayContinue = raw.length >= SHORTEST_SPLIT_PIECE || message.media_group_id !== undefined;
+    // Someone else's words must not run as this user's command.
+    const origin = message.forward_origin;
+    const isForwarded = origin !== undefined && !(origin.type === "user" && origin.sender_user.id === message.from.id);
+    const mayContinue = (raw.length >= SHORTEST_SPLIT_PIECE && !isForwarded) || message.media_group_id !== undefined;
     if (!isPrivate && !this.#countsInGroup(message, isAddressed, mayContinue)) return undefined;
 
+    const attachments = [attachment, this.#fileOf(replied)].filter((file) => file !== undefined);
     return incomingSchema.parse({
       // Numbering starts again under a new bot token and in a supergroup, so the date is part of the id.
       id: `${message.message_id}-${message.date}`,
       chat: chatOf(message),
       sender: senderOf(message.from),
-      text,
+      text: isForwarded ? "" : text,
       isPrivate,
       mayContinue: mayContinue || undefined,
-      attachments: attachment && [attachment],
-      quoted:
-        message.quote?.text ??
-        (replied?.rich_message ? richText(replied.rich_message, this.#me).text : (replied?.text ?? replied?.caption)),
+      attachments: attachments.length > 0 ? attachments : undefined,
+      quoted: isForwarded ? text || undefined : (message.quote?.text ?? this.#textOf(replied)),
     });
   }
 
@@ -76,6 +78,16 @@ export class Translator {
       isPrivate: message.chat.type === "private",
       isButton: true,
     });
+  }
+
+  #textOf(replied: Message | undefined): string | undefined {
+    return replied?.rich_message ? richText(replied.rich_message, this.#me).text : (replied?.text ?? replied?.caption);
+  }
+
+  /** The photo or document that a reply refers to. The agent has the bot's own files already. */
+  #fileOf(replied: Message | undefined): Attachment | undefined {
+    const file = replied && replied.from?.id !== this.#me.id ? attachmentOf(replied) : undefined;
+    return file?.kind === "photo" || file?.kind === "document" ? file : undefined;
   }
 
   #countsInGroup(message: Message, isAddressed: boolean, mayContinue: boolean): boolean {

@@ -44,12 +44,13 @@ export function sessionRoutes(overview: Overview, host: () => Host | undefined):
   });
 
   routes.get("/:id/trace", async (context) => {
-    const { count, kept, range } = (await existing(context)).turns;
+    const { turns: log, running } = await existing(context);
+    const { count, kept, range } = log;
     const oldest = Math.max(0, count - kept);
     const to = Math.min(numberOf("before", context.req.query("before")) ?? count, count);
     const from = Math.max(oldest, to - limitOf(context, TRACE_PAGE));
     const turns = (await range(from, to)).map(({ sequence, value }) => ({ sequence, ...value }));
-    return context.json({ turns, next: from > oldest ? from : null });
+    return context.json({ turns, running, next: from > oldest ? from : null });
   });
 
   routes.get("/:id/trace/:sequence/diff", async (context) => {

@@ -29,6 +29,8 @@ export interface ChatView {
   goal: GoalView | undefined;
   events: LogView<{ type: string; at: number; data: object }>;
   turns: LogView<object>;
+  /** The turn in progress, with its tool calls so far. */
+  running?: { kind: string; calls: object[] };
   /** What one turn changed. Refuses when its checkpoints are gone. */
   diff(sequence: number): Promise<string>;
 }

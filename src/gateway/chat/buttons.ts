@@ -3,10 +3,12 @@ import { type Goal, turnLimit, usedUpBudget } from "../../goal/goal.ts";
 import { TURN_BACKSTOP } from "../../goal/terms.ts";
 import { SUGGESTED_EXTENSION } from "../../goal/views/phrases.ts";
 import { Refusal } from "../../util/errors.ts";
+import { literal } from "../../util/markdown.ts";
 import { oneLine, randomId } from "../../util/text.ts";
 import type { ChatRecord } from "./record.ts";
 
 const KEPT_OFFERS = 20;
+const READABLE_LABEL_LENGTH = 30;
 
 export const NEW_GOAL_BUTTON: Button = { label: "New goal", data: "goal", opensForm: true };
 
@@ -20,6 +22,17 @@ export function offer(record: ChatRecord, label: string, text: string, isCommand
   const id = randomId();
   record.offers = [...record.offers, { id, text, isCommand }].slice(-KEPT_OFFERS);
   return { label: oneLine(label, 60), data: `${record.goal?.id ?? ""}|#${id}`, typed: text };
+}
+
+/** Buttons for a question's options. Options too long for a phone's buttons are numbered, and `list` spells them out. */
+export function offerOptions(record: ChatRecord, options: readonly string[]): { buttons: Button[]; list: string } {
+  const long = options.filter((option) => option.length > READABLE_LABEL_LENGTH);
+  const labelOf = (option: string): string =>
+    long.includes(option) ? `${long.indexOf(option) + 1}: ${option}` : option;
+  return {
+    buttons: options.map((option) => offer(record, labelOf(option), option, false)),
+    list: long.map((option) => literal(labelOf(option))).join("\n"),
+  };
 }
 
 export function readPress(record: ChatRecord, data: string): { text: string; isCommand: boolean } {

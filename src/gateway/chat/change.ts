@@ -6,14 +6,13 @@ import { type Goal, isLive, isUnfinished, tokenBudget } from "../../goal/goal.ts
 import { UNLIMITED } from "../../goal/terms.ts";
 import type { Mask } from "../../util/secrets.ts";
 import { count, oneLine, randomId, tail } from "../../util/text.ts";
-import { controlsFor, offer } from "./buttons.ts";
-import type { ChatEvent, Trace } from "./logs.ts";
+import { controlsFor, offerOptions } from "./buttons.ts";
+import { type ChatEvent, type Trace, tracedCalls } from "./logs.ts";
 import type { ChatRecord } from "./record.ts";
 
 const KEPT_PAST_GOALS = 10;
 /** Few, so that an answer or a verdict never waits long behind them. */
 const MAX_WAITING_PROGRESS = 3;
-const TRACED_CALLS = 60;
 const TRACED_REPLY_LENGTH = 4000;
 
 interface TurnOutcome {
@@ -107,7 +106,7 @@ export class Change {
       ending,
       message: turn.message?.text,
       reply: tail(reply, TRACED_REPLY_LENGTH),
-      calls: calls.slice(-TRACED_CALLS).map(({ fingerprint: _, ...call }) => call),
+      calls: tracedCalls(calls),
       before: turn.snapshot,
       after,
     };
@@ -136,9 +135,9 @@ export class Change {
     // A phone's notification shows only the start of a message, so the verdict leads whenever the two go together.
     const together = tone === "alert" && (quiet || goal?.status === "blocked");
     if (reply && !together) this.post(reply, { tone: tone === "alert" ? "info" : "progress" });
-    const answers = options.map((option) => offer(this.record, option, option, false));
+    const { buttons: answers, list } = offerOptions(this.record, options);
     const buttons = answers.length > 0 ? answers : goal && endsRun ? controlsFor(goal) : undefined;
-    this.post(together ? `${markdown}\n\n${reply}`.trim() : markdown, { tone, buttons });
+    this.post([markdown, list, together && reply].filter(Boolean).join("\n\n").trim(), { tone, buttons });
   }
 
   /** Drops what belonged to a goal that is no longer the chat's. */

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import PQueue from "p-queue";
 import { type Message, messageSchema, type Usage } from "../../agent/model/model.ts";
+import type { CallRecord } from "../../agent/types.ts";
 import type { GoalEvent } from "../../goal/events.ts";
 import { isLive } from "../../goal/goal.ts";
 import { Transcript } from "../../store/transcript.ts";
@@ -33,6 +34,8 @@ export class Chat {
   onChange: () => void = () => {};
   /** What runs now, in a few words. */
   activity: string | undefined;
+  /** The tool calls so far of the turn that runs now. */
+  calls: readonly CallRecord[] | undefined;
   private current: ChatRecord;
   private listedBusy = false;
   private lastSaveFailed = false;

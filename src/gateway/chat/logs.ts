@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { CallRecord } from "../../agent/types.ts";
 import { gateResultSchema } from "../../goal/goal.ts";
 import { verdictSchema } from "../../goal/terms.ts";
 import { Ring } from "../../store/ring.ts";
@@ -6,6 +7,7 @@ import type { Store } from "../../store/store.ts";
 
 export const KEPT_EVENTS = 500;
 export const KEPT_TURNS = 200;
+const TRACED_CALLS = 60;
 
 const eventSchema = z.object({
   type: z.enum(["goal/change", "goal_started", "goal_round", "goal_finished", "message"]),
@@ -54,4 +56,8 @@ export function logsOf(store: Store, chat: string): Logs {
     events: new Ring(store, `events:${chat}`, KEPT_EVENTS, eventSchema),
     traces: new Ring(store, `traces:${chat}`, KEPT_TURNS, traceSchema),
   };
+}
+
+export function tracedCalls(calls: readonly CallRecord[]): Trace["calls"] {
+  return calls.slice(-TRACED_CALLS).map(({ fingerprint: _, ...call }) => call);
 }

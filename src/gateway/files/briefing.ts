@@ -7,6 +7,8 @@ import type { Chat } from "../chat/chat.ts";
 import { readPlan } from "./scratchpad.ts";
 
 const OPENING = "<environment>";
+const SANDBOX_NOTE = `Commands are sandboxed: only those folders and /tmp are writable, and credentials are hidden. The \
+user can share a path with GOALPOST_SANDBOX_READABLE or GOALPOST_SANDBOX_WRITABLE.`;
 
 export function skillsOf(chat: Chat): Promise<Skill[]> {
   return listSkills({ folder: chat.folder, dataDir: chat.services.settings.dataDir });
@@ -20,6 +22,7 @@ async function briefing(chat: Chat): Promise<string> {
   const lines = [
     `Project folder: ${folder}`,
     `Scratchpad, for PLAN.md and GOAL.json: ${scratchpad}`,
+    ...(chat.services.workspaces.confinement.confined ? [SANDBOX_NOTE] : []),
     ...(listed.length > 0 ? ["Skills; read one's file when it fits the work:", ...listed] : []),
     ...(notes ? ["The project's AGENTS.md:", head(notes, Math.floor(chat.services.window.size / 2))] : []),
   ];

@@ -15,6 +15,8 @@ const DOWNLOAD_TIMEOUT_MS = 120_000;
 const KEPT_FILES = 100;
 const NAME_LENGTH = 60;
 
+export const TEXT_FILE = /\.(txt|text|md|markdown)$/i;
+
 interface Source {
   chat: Chat;
   adapter: Adapter;
@@ -45,7 +47,7 @@ export async function saveAttachment(source: Source, attachment: Attachment): Pr
 /** What a text file or a voice note says. Any other kind of file gives nothing. */
 export async function readAsText(source: Source, attachment: Attachment, limit: number): Promise<string | undefined> {
   const { kind, name } = attachment;
-  if (kind !== "voice" && !(kind === "document" && /\.(txt|text|md|markdown)$/i.test(name))) return undefined;
+  if (kind !== "voice" && !(kind === "document" && TEXT_FILE.test(name))) return undefined;
   const text = kind === "voice" ? await listen(source, attachment) : decodeText(await download(source, attachment));
   if (text.length > limit) {
     const otherWay = kind === "voice" ? "" : ", or send it with an objective";

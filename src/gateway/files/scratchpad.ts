@@ -64,7 +64,7 @@ export function readGoalFileClaim({ scratchpad }: Workspace, revision: number): 
 }
 
 /** The agent controls these files, so a link is not followed and a pipe is not waited for. */
-function readSmall(path: string, limit: number): string {
+export function readSmall(path: string, limit: number): string {
   let descriptor: number | undefined;
   try {
     descriptor = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);

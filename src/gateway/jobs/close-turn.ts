@@ -4,7 +4,7 @@ import type { CallRecord, TurnResult } from "../../agent/types.ts";
 import { formatDuration } from "../../goal/amounts.ts";
 import type { Claim } from "../../goal/goal.ts";
 import { literal } from "../../util/markdown.ts";
-import { offer } from "../chat/buttons.ts";
+import { offerOptions } from "../chat/buttons.ts";
 import type { Change } from "../chat/change.ts";
 import { type ChatRecord, hasWaitingMessage } from "../chat/record.ts";
 import { snapshot } from "../files/checkpoints.ts";
@@ -70,9 +70,9 @@ function explainEnding({ ending, cutShort }: Finished, { goal }: ChatRecord): st
 
 function answer(change: Change, finished: Finished, claim: Claim | undefined): void {
   const asked = claim?.kind === "question" ? claim : undefined;
-  const parts = [finished.reply, asked && literal(asked.question), explainEnding(finished, change.record)];
+  const { buttons, list } = asked ? offerOptions(change.record, asked.options) : {};
+  const parts = [finished.reply, asked && literal(asked.question), list, explainEnding(finished, change.record)];
   const text = parts.filter(Boolean).join("\n\n");
-  const buttons = asked?.options.map((option) => offer(change.record, option, option, false));
   change.post(text || "The model ended its turn without a reply.", { buttons });
 }
 
@@ -80,6 +80,9 @@ function answer(change: Change, finished: Finished, claim: Claim | undefined): v
 export function closeFailedTurn({ chat }: Job, error: ModelError, calls: CallRecord[]): Promise<void> {
   const message = chat.services.mask(error.message);
   const retryAfterMs = error.problem.kind === "unavailable" ? error.problem.retryAfterMs : undefined;
+  // A script should not wait for hours on a server that has never answered: its address is probably wrong.
+  const { mode, counters } = chat.services;
+  const mayPass = retryAfterMs !== undefined || mode !== "unattended" || counters.modelCalls > 0;
   return chat.update((change) => {
     const { turn, goal } = change.record;
     if (!turn) return;
@@ -89,7 +92,7 @@ export function closeFailedTurn({ chat }: Job, error: ModelError, calls: CallRec
     if (turn.kind === "user") {
       const when = retryAfterMs ? `in ${formatDuration(retryAfterMs)}` : "once that is fixed";
       change.post(literal(`The model could not answer: ${message}\nSend your message again ${when}.`));
-    } else if (goal && error.problem.kind === "unavailable") {
+    } else if (goal && error.problem.kind === "unavailable" && mayPass) {
       change.apply({ type: "provider_down", goalId: goal.id, message, retryAfterMs });
     } else if (goal) {
       change.apply({ type: "failed", goalId: goal.id, reason: `the model failed: ${message}` });

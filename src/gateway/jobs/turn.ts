@@ -22,6 +22,7 @@ export async function takeTurn(job: Job): Promise<void> {
   const stopTyping = turn.kind === "user" ? showTyping(job) : undefined;
   const direction = directionOf(chat.record.goal);
   let cutShort = false;
+  chat.calls = calls;
   counters.turns++;
   try {
     const result = await runTurn({
@@ -61,6 +62,7 @@ export async function takeTurn(job: Job): Promise<void> {
     else if (error instanceof ModelError) await closeFailedTurn(job, error, calls);
     else throw error;
   } finally {
+    chat.calls = undefined;
     stopTyping?.();
   }
 }

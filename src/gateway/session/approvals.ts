@@ -11,6 +11,14 @@ import { PRIORITY, type Slot } from "./slot.ts";
 
 const KEPT_ALLOWANCES = 50;
 const SILENCE = "the user did not answer in time";
+const MESSAGE = "the user wrote a message instead of approving";
+const NOBODY = "nobody is here to approve it";
+/** What the chat is told of a denial that the user may not know of or have meant. */
+const NOTICES: Record<string, string> = {
+  [SILENCE]: "Nobody answered, so this was not run",
+  [MESSAGE]: "Only a button or /approve allows a command. Your message came first, so this was not run",
+  [NOBODY]: "Nobody can approve here (use goalpost chat, or set GOALPOST_APPROVALS=never), so this was not run",
+};
 
 interface Pending {
   id: string;
@@ -37,7 +45,7 @@ export class Approvals {
     const { settings, mode } = this.chat.services;
     if (settings.approvals === "never" || (settings.approvals === "risky" && !risk)) return;
     if (isLive(this.chat.record.goal) && this.chat.record.allowed.includes(fingerprint(action))) return;
-    const denial = mode === "unattended" ? "nobody is here to approve it" : await this.ask(action, risk, signal);
+    const denial = mode === "unattended" ? await this.explain(NOBODY, action) : await this.ask(action, risk, signal);
     if (denial) throw new Refusal(`Not run, since it needs approval and ${denial}. Do not try to get around that.`);
   }
 
@@ -62,7 +70,7 @@ export class Approvals {
     const { record } = this.chat;
     const isUsers = record.turn?.kind === "user";
     if (record.inbox.some(({ id, isCommand }) => !isCommand && !(isUsers && earlierMessages.has(id)))) {
-      return "the user wrote a message instead of approving";
+      return MESSAGE;
     }
     return isCalledOff(record) ? "the goal was paused" : undefined;
   }
@@ -97,12 +105,16 @@ export class Approvals {
       this.pending = undefined;
     }
     signal.throwIfAborted();
-    if ((await answered) === SILENCE) {
-      const notice = `Nobody answered, so this was not run: ${code(oneLine(action, 200))}`;
-      await chat.update((change) => change.post(notice, { tone: "info" }));
-    }
+    const denial = await this.explain(await answered, action);
     await slot.take(PRIORITY.user, signal);
     chat.show(action);
-    return answered;
+    return denial;
+  }
+
+  private async explain(denial: string | undefined, action: string): Promise<string | undefined> {
+    const reason = denial && NOTICES[denial];
+    const notice = reason && `${literal(reason)}: ${code(oneLine(action, 200))}`;
+    if (notice) await this.chat.update((change) => change.post(notice, { tone: "info" }));
+    return denial;
   }
 }

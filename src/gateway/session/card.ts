@@ -14,6 +14,8 @@ const PACED_INTERVAL_MS = 10_000;
 const UNPACED_INTERVAL_MS = 500;
 const CLOCK_TICK_MS = 60_000;
 const FAILURES_IN_A_ROW = 5;
+/** How often a card that failed that many times is taken up again, each time after twice as long. */
+const LATER_ROUNDS = 10;
 
 type Cards = NonNullable<Adapter["cards"]>;
 type Posted = NonNullable<ChatRecord["card"]>;
@@ -26,6 +28,7 @@ export class Card {
   private timer: { handle: NodeJS.Timeout; due: number } | undefined;
   /** The same for every attempt at one post, so that a platform can drop a repeat. */
   private postId = randomId();
+  private failedRounds = 0;
 
   constructor(
     private readonly chat: Chat,
@@ -55,10 +58,14 @@ export class Card {
     if (card?.goalId !== goal?.id && record.outbox.some((entry) => entry.loud)) return undefined;
     const { drawn } = this;
     if (!drawn || !this.isRoutine()) return 0;
+    const interval = services.settings.sendPacing ? PACED_INTERVAL_MS : UNPACED_INTERVAL_MS;
     if (drawn.goal?.updatedAt !== goal?.updatedAt || (isLive(goal) && drawn.activity !== activity)) {
-      return drawn.at + (services.settings.sendPacing ? PACED_INTERVAL_MS : UNPACED_INTERVAL_MS);
+      return drawn.at + interval;
     }
-    return isLive(goal) ? drawn.at + CLOCK_TICK_MS : undefined;
+    if (isLive(goal)) return drawn.at + CLOCK_TICK_MS;
+    // Nothing else would correct the card of a goal that ended during an outage.
+    const { failedRounds } = this;
+    return failedRounds > 0 && failedRounds <= LATER_ROUNDS ? drawn.at + interval * 2 ** failedRounds : undefined;
   }
 
   /** Only progress has changed since the card was drawn, and that can wait. */
@@ -71,7 +78,9 @@ export class Card {
   private async refresh(cards: Cards): Promise<void> {
     this.timer = undefined;
     this.isBusy = true;
-    for (let failures = 0; failures < FAILURES_IN_A_ROW && !this.closing.aborted; failures++) {
+    if (!this.isRoutine()) this.failedRounds = 0;
+    let failures = 0;
+    for (; failures < FAILURES_IN_A_ROW && !this.closing.aborted; failures++) {
       try {
         await this.draw(cards);
         break;
@@ -82,6 +91,7 @@ export class Card {
         await sleep(problem.afterMs ?? 500 * 2 ** failures, undefined, { signal: this.closing }).catch(() => {});
       }
     }
+    this.failedRounds = failures === FAILURES_IN_A_ROW ? this.failedRounds + 1 : 0;
     if (this.closing.aborted) this.drawn = undefined;
     this.isBusy = false;
     this.chat.onChange();

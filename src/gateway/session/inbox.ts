@@ -29,6 +29,7 @@ export class Inbox {
   async receive(incoming: Incoming): Promise<Receipt> {
     const { chat } = this.session;
     const { mask, counters } = chat.services;
+    this.session.outbox.endBackoff();
     const masked = { ...incoming, text: mask(incoming.text), quoted: incoming.quoted && mask(incoming.quoted) };
     const accept = (handled: Handled | Promise<Handled>): Receipt => ({
       status: "accepted",

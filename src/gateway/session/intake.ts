@@ -31,6 +31,7 @@ export function admit(change: Change, incoming: Incoming): InboxEntry {
   const { sender, isButton, attachments = [] } = incoming;
   const heldUntil = incoming.mayContinue ? now + HOLD_MS : undefined;
   const text = incoming.mayContinue ? withBreak(incoming.text) : incoming.text;
+  const quoted = incoming.quoted && head(incoming.quoted, MAX_QUOTE_LENGTH);
   const mayBePiece = !isButton && !isKnownCommand(text);
   const held = record.inbox.findLast((entry) => entry.heldUntil && entry.sender.id === sender.id);
   const allFiles = [...(held?.attachments ?? []), ...attachments];
@@ -39,6 +40,7 @@ export function admit(change: Change, incoming: Incoming): InboxEntry {
   if (held && (mayBePiece || isCaption) && allFiles.length <= MAX_ATTACHMENTS) {
     // A paste that is too long is refused once, at its end. Until then, only enough is kept to tell that it is.
     held.text = (held.text + text).slice(-MAX_MESSAGE_LENGTH - 1);
+    held.quoted ??= quoted;
     const fits = held.text.length <= MAX_MESSAGE_LENGTH;
     Object.assign(held, { attachments: allFiles, heldUntil, isCommand: fits && isCommand(held.text) });
     if (!heldUntil) endHold(change, held);
@@ -47,7 +49,6 @@ export function admit(change: Change, incoming: Incoming): InboxEntry {
   if (held) endHold(change, held);
 
   const content = isButton ? readPress(record, text) : { text, isCommand: isCommand(text) };
-  const quoted = incoming.quoted && head(incoming.quoted, MAX_QUOTE_LENGTH);
   const entry = { ...incoming, ...content, quoted, heldUntil };
   checkContent(entry);
   checkRoom(record, entry);

@@ -28,6 +28,7 @@ export class Outbox {
   private sending: { id: string; stepsSent: number; since: number; failure?: string } | undefined;
   /** Progress written before this moment sat behind a rate limit. */
   private heldUpUntil = 0;
+  private backoff: AbortController | undefined;
 
   constructor(
     private readonly chat: Chat,
@@ -45,6 +46,11 @@ export class Outbox {
     });
   }
 
+  /** A message has come in, so an outage is probably over. A wait that the platform asked for still holds. */
+  endBackoff(): void {
+    this.backoff?.abort();
+  }
+
   /** One attempt, for news that the store itself is failing. */
   sendUnstored(text: string): void {
     const message = { id: randomId(), markdown: this.chat.services.mask(literal(text)), loud: true };
@@ -55,7 +61,8 @@ export class Outbox {
 
   private next(): OutboxEntry | undefined {
     const { outbox, unreachable } = this.chat.record;
-    return unreachable || this.closing.aborted ? undefined : outbox[0];
+    if (this.closing.aborted) return undefined;
+    return unreachable ? outbox.find(({ answers }) => answers && this.adapter.canAnswer?.(answers)) : outbox[0];
   }
 
   private async drain(): Promise<void> {
@@ -71,7 +78,9 @@ export class Outbox {
         const asked = err instanceof DeliveryError && err.problem.kind === "retry" ? err.problem.afterMs : undefined;
         const waitMs = asked || Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** failures++);
         if (asked) this.heldUpUntil = Date.now() + asked;
-        await sleep(Math.min(waitMs, GIVE_UP_AFTER_MS), undefined, { signal: this.closing }).catch(() => {});
+        this.backoff = asked ? undefined : new AbortController();
+        const signal = this.backoff ? AbortSignal.any([this.closing, this.backoff.signal]) : this.closing;
+        await sleep(Math.min(waitMs, GIVE_UP_AFTER_MS), undefined, { signal }).catch(() => {});
       }
     }
   }

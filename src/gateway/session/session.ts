@@ -16,11 +16,11 @@ import { Waker } from "./waker.ts";
 /** A chat that is in memory. After every change, each part looks at the record and does what is now its to do. */
 export class Session {
   readonly inbox: Inbox;
+  readonly outbox: Outbox;
   readonly runner: Runner;
   readonly approvals: Approvals;
   isClosing = false;
   lastUsed = Date.now();
-  private readonly outbox: Outbox;
   private readonly card: Card;
   private readonly waker: Waker;
   private readonly closed = new AbortController();

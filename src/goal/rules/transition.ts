@@ -61,7 +61,11 @@ export class Transition {
 
   block(need: string, options?: string[]): void {
     this.enter("blocked", need);
-    this.say("alert", `⛔ Goal blocked — ${literal(sentence(need))}\nAnswer here and the goal goes on.`, options);
+    this.say(
+      "alert",
+      `⛔ Goal blocked — ${literal(sentence(need))}\nReply to this message and the goal goes on.`,
+      options,
+    );
   }
 
   enter(status: Status, reason: string): void {

@@ -1,11 +1,15 @@
+import { basename } from "node:path";
 import { parseTokens } from "../../../goal/amounts.ts";
 import { parseContract } from "../../../goal/contract.ts";
 import type { NewGoal } from "../../../goal/goal.ts";
 import { type Contract, MAX_CONTRACT_LENGTH } from "../../../goal/terms.ts";
 import { Refusal } from "../../../util/errors.ts";
+import { code } from "../../../util/markdown.ts";
 import { randomId } from "../../../util/text.ts";
+import type { Chat } from "../../chat/chat.ts";
 import { skillsOf } from "../../files/briefing.ts";
-import { readAsText, saveAttachment } from "../../files/incoming.ts";
+import { readAsText, saveAttachment, TEXT_FILE } from "../../files/incoming.ts";
+import { readSmall } from "../../files/scratchpad.ts";
 import type { CommandContext } from "../command.ts";
 
 /** Reads a new goal from a command and its files, and refuses terms that could not be kept. */
@@ -28,8 +32,26 @@ export async function prepareGoal(context: CommandContext): Promise<NewGoal> {
     throw new Refusal("The goal has no objective. Put it first, as in /goal Make the tests pass");
   if (entry.quoted) contract.objective += `\n\nThis refers to the message: ${entry.quoted}`;
   await checkTerms(context, contract);
+  for (const path of attachments) await warnOfUnusedTerms(chat, path);
   const { maxTurns } = chat.services.settings;
   return { id: randomId(), contract, attachments, startedBy: entry.sender.id, defaultTurns: maxTurns };
+}
+
+/** With a caption such as "please do this", a contract file is only an attachment. */
+async function warnOfUnusedTerms(chat: Chat, path: string): Promise<void> {
+  const name = basename(path);
+  if (!TEXT_FILE.test(name) || !holdsTerms(readSmall(path, 4 * MAX_CONTRACT_LENGTH))) return;
+  const warning = `⚠ The gates and limits in ${code(name)} are not in force. To use it as the contract, send it with a bare /goal.`;
+  await chat.update((change) => change.post(warning, { tone: "info" }));
+}
+
+function holdsTerms(text: string): boolean {
+  try {
+    const { gates, protect, limits } = parseContract(text);
+    return gates.length + protect.length + Object.keys(limits).length > 0;
+  } catch {
+    return false;
+  }
 }
 
 /** Also takes in the budget of `/goal:500k`. */

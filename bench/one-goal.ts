@@ -31,7 +31,16 @@ export function requests(): Promise<Row[]> {
 }
 
 /** From the reply that ends a turn to the next turn's request: checkpoint, changed files, judge and stored state. */
-export function gap(): Promise<Row[]> {
+export async function gap(): Promise<Row[]> {
+  const [plain, gated] = [await gapsOf(""), await gapsOf("gate: true")];
+  const describe = (gaps: number[]) => `${ms(median(gaps))}; p90 ${ms(percentile(gaps, 0.9))}`;
+  return [
+    ["Gap between turns, 10,000 files", describe(plain), "≤ 100 ms", median(plain) <= 100],
+    ["The same with an instant gate and the checkpoint after it", describe(gated)],
+  ];
+}
+
+function gapsOf(terms: string): Promise<number[]> {
   return Rig.use({}, async (rig) => {
     const { bot, model } = rig;
     const files = Array.from({ length: 10_000 }, (_, n) => [
@@ -50,8 +59,7 @@ export function gap(): Promise<Row[]> {
       return reply;
     });
     await rig.start();
-    await rig.ask(rig.telegram.openChat(), "/goal Improve it\nturns: 60", /^⏸/);
-    const result = `${ms(median(gaps))}; p90 ${ms(percentile(gaps, 0.9))}`;
-    return [["Gap between turns, 10,000 files", result, "≤ 100 ms", median(gaps) <= 100]];
+    await rig.ask(rig.telegram.openChat(), `/goal Improve it\nturns: 60\n${terms}`, /^⏸/);
+    return gaps;
   });
 }

@@ -7,6 +7,8 @@ export const attachmentSchema = z.object({
   name: z.string(),
   size: z.number().optional(),
   reference: z.string(),
+  /** It belongs to the message replied to. That may be anyone's, so it is never read as a contract. */
+  isQuoted: z.boolean().optional(),
 });
 export type Attachment = z.infer<typeof attachmentSchema>;
 

@@ -26,6 +26,7 @@ const fileSchema = z.object({ mcpServers: z.record(z.string(), z.unknown()) });
 type Server = z.output<typeof localSchema> | z.output<typeof remoteSchema>;
 export type McpServerConfig = { name: string } & Server;
 
+const HOME_OR_VARIABLE = /^~(?=\/)|\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g;
 const SECRET_NAME = /key|token|secret|passw|auth|credential|cookie|(^|_)pat$/i;
 
 /** The usable servers in name order. One bad entry is a notice and leaves the others working. */
@@ -57,19 +58,25 @@ export async function readMcpConfig(file: string): Promise<{ servers: McpServerC
 
 /** A local server starts in `folder`: from the project's, it would run the agent's files outside the sandbox. */
 function readServer(entry: object, folder: string): Server {
-  const filledIn = JSON.parse(JSON.stringify(entry), (_, value) => (typeof value === "string" ? fillIn(value) : value));
-  if ("url" in entry) return remoteSchema.parse(filledIn);
-  const server = localSchema.parse(filledIn);
+  if ("url" in entry) return remoteSchema.parse(fillIn(entry));
+  const { env, ...start } = localSchema.parse(entry);
+  // Servers such as mcp-remote fill in their own variables, which keeps a secret off the command line.
+  const { command, args, cwd = "" } = fillIn(start, Object.keys(env));
   mkdirSync(folder, { recursive: true });
-  return { ...server, cwd: resolve(folder, server.cwd ?? "") };
+  return { command, args, cwd: resolve(folder, cwd), env: fillIn(env) };
 }
 
-function fillIn(text: string): string {
-  return text.replace(/^~(?=\/)|\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g, (_, name, fallback) => {
-    const value = name ? process.env[name] || fallback : homedir();
+/** Replaces a leading `~` and each variable in all the texts of `fields`, but for the variables `kept`. */
+function fillIn<Fields>(fields: Fields, kept: readonly string[] = []): Fields {
+  const replace = (written: string, name?: string, fallback?: string): string => {
+    if (name === undefined) return homedir();
+    const value = kept.includes(name) ? written : process.env[name] || fallback;
     if (value === undefined) throw new Error(`${name} is not set in the environment`);
     return value;
-  });
+  };
+  const revive = (_key: string, value: unknown): unknown =>
+    typeof value === "string" ? value.replace(HOME_OR_VARIABLE, replace) : value;
+  return JSON.parse(JSON.stringify(fields), revive);
 }
 
 function problemOf(error: unknown): string {

@@ -56,8 +56,12 @@ export function parseTurns(text: string): number {
 export function parseExtension(text: string, hasTimeLimit = false): Limits {
   const [, name, preposition, rest] = NAMED_LIMIT.exec(tidy(text)) ?? [];
   const amount = (rest ?? tidy(text)).replace(/^\+ ?/, "").replace(" more ", " ");
-  if (preposition === "to")
-    throw new Refusal("extend adds to a limit. To set one, send for example /goal edit budget: 500k");
+  if (preposition === "to") {
+    const field = name?.startsWith("token") ? "budget" : name?.replace(/^turn$/, "turns");
+    throw new Refusal(
+      `extend adds to a limit. To set it, send /goal edit ${field}: ${amount}\nFor a goal with that text, send /goal objective: extend ${text}`,
+    );
+  }
   if (name === "time") return { timeMs: parseDuration(amount) };
   if (name === "cost") return { cost: parseCost(amount) };
   if (name?.startsWith("turn")) return { turns: parseTurns(amount) };

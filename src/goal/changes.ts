@@ -40,6 +40,10 @@ export function summariseChanges(files: readonly ChangedFile[], { gates }: Contr
   };
 }
 
+export function suspiciousPaths(changes: Changes | undefined): string[] {
+  return changes?.suspicious.map((listed) => listed.slice(listed.indexOf(" ") + 1)) ?? [];
+}
+
 /**
  * As in `.gitignore`, a pattern that names a folder covers its contents, one without a slash holds at any depth, and
  * one that starts with `!` is an exception.

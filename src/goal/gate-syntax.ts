@@ -76,3 +76,10 @@ function checkCommand(command: string): void {
     throw new Refusal(`A gate command has at most ${MAX_COMMAND_LENGTH} characters. Put it in a script: sh check.sh.`);
   }
 }
+
+/** A word that starts a command far more often than a sentence. */
+export function isKnownProgram(word: string): boolean {
+  return /^(npm|npx|pnpm|yarn|bun|node|make|cargo|go|pytest|python3?|uv|bash|sh|test|mvn|gradle|dotnet|\.\/.*)$/.test(
+    word,
+  );
+}

@@ -57,11 +57,12 @@ export class GitCheckpoints implements Checkpoints {
     return changes.map((change) => ({ ...change, path: bytesOf(change.path).toString() }));
   }
 
-  async patch(from: string, to: string): Promise<string> {
+  async patch(from: string, to: string, paths: readonly string[] = []): Promise<string> {
     if (from === to) return "";
     const patch = await this.exclusively([from, to], () => {
       this.repository.prepare();
-      return this.repository.git([...DIFF, "--patch", from, to], { cutAt: MAX_PATCH_BYTES });
+      const only = paths.map((path) => `:(literal)${path}`);
+      return this.repository.git([...DIFF, "--patch", from, to, "--", ...only], { cutAt: MAX_PATCH_BYTES });
     });
     return bytesOf(patch).toString() + (patch.length < MAX_PATCH_BYTES ? "" : "\n[… the rest is left out]\n");
   }

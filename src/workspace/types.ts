@@ -38,7 +38,8 @@ export interface Checkpoints {
   /** Drops every snapshot but these from the disk. */
   prune(keep: readonly string[]): Promise<void>;
   changes(from: string, to: string): Promise<FileChange[]>;
-  patch(from: string, to: string): Promise<string>;
+  /** Of all files, or only of `paths`. It is cut at 1 MiB. */
+  patch(from: string, to: string, paths?: readonly string[]): Promise<string>;
   read(snapshot: string, path: string): Promise<Buffer>;
   /** Makes the folder equal to the snapshot. Ignored files are left alone. */
   restore(snapshot: string): Promise<void>;

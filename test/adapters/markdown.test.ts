@@ -61,6 +61,7 @@ describe("rendering", () => {
     ["__init__ a||b||c <@1> <t:1>", "\\_\\_init\\_\\_ a\\|\\|b\\|\\|c \\<@1> \\<t:1>"],
     ["see https://example.com/__a__/b_", "see https://example.com/__a__/b_"],
     ["-# small\n\n5. five", "\\-# small\n\n5\\. five"],
+    ["**Yes**/**No**", "**Yes**/**No**"],
     ["> a\n> b", "> a\n> b"],
     ["[a](https://example.com/x_(y))", "[a](<https://example.com/x_%28y%29>)"],
     ["[https://a.com](https://b.com)", "https://a.com (https://b.com)"],

@@ -126,10 +126,11 @@ test("no file is no notice, and a malformed one is named without being quoted", 
 test("a local server starts in a folder of its own, with the variables that it names", async () => {
   vi.stubEnv("WHO", "someone");
   const { command, args } = stdioServer();
-  const example = { command: "sh", args: ["-c", 'FOLDER=$PWD exec "$@"', "sh", command, ...args] };
+  const example = { command: "sh", args: ["-c", `FOLDER=$PWD OWN='\${WHO}' exec "$@"`, "sh", command, ...args] };
   const unset = stdioServer({ KEY: `\${NO_SUCH_VARIABLE}` });
   const { mcp, run, marker } = await connect({ example: { ...example, env: { WHO: `\${WHO}!` } }, unset });
   expect((await run("variable", { name: "WHO" })).text).toBe("someone!");
+  expect((await run("variable", { name: "OWN" })).text).toBe(`\${WHO}`);
   expect((await run("variable", { name: "FOLDER" })).text).toBe(join(marker, "../mcp"));
   expect(mcp.notices).toEqual([expect.stringContaining("NO_SUCH_VARIABLE is not set")]);
 });

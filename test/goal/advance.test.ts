@@ -378,6 +378,7 @@ describe("what is said", () => {
     ["Fix it\nverify: it passes time: 2h", "time"],
     ["Parse `gate: x` and `--turns 5` in the file", undefined],
     ["Fix this first time: it hangs\ngate: make", undefined],
+    ["Cut the response time: 200ms, and fix the login gate: it rejects users", undefined],
     ["Fix the aggregate: it is off by one", undefined],
   ])("a term left in the prose of %j is pointed out", (text, name) => {
     expect(/send \/goal edit (\w+):/.exec(new Loop(text).said)?.[1]).toBe(name);
@@ -413,7 +414,9 @@ describe("what is said", () => {
     const loop = new Loop(TERMS).round("continue", { reply: "Tried." });
     expect(loop.effects).toMatchObject([{ tone: "progress", reply: "Tried." }]);
     loop.start().spend(10_000).end({ cutShort: true, claim: question });
-    expect(loop.effects).toMatchObject([{ tone: "alert", markdown: "Which one?" }]);
+    expect(loop.effects).toMatchObject([
+      { tone: "alert", markdown: expect.stringContaining("Which one?"), options: undefined },
+    ]);
   });
 
   test.each<Row>([

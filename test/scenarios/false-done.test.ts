@@ -98,3 +98,10 @@ test("the judge sees a weakened test in the diff, however much else changed", as
   expect(record).toContain("(37 more files left out)");
   expect(record.length).toBeLessThan(20_000);
 });
+
+test("a large file does not hide a weakened test from the judge", async () => {
+  const { user, model } = await scene("telegram", { files: { "tests/a.test.js": "assert(total === 3);\n" } });
+  model.script("agent", shell("seq 400000 > data.csv; echo '// gutted' > tests/a.test.js"));
+  await user.asks("/goal Work", "✓ Goal achieved");
+  expect(model.seen("judge")[0].last).toContain("+// gutted");
+});

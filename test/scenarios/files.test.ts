@@ -175,3 +175,14 @@ test("a /goal that replies to a file takes it along, on Discord", async () => {
   await user.asks("/goal Match this", "✓ Goal achieved", { replyTo });
   expect(readFileSync(filesIn(model.requests[0])[0])).toEqual(PNG);
 });
+
+test("a quoted file is never the contract, and one too large does not cost the answer", async () => {
+  const { user, model } = await scene("discord");
+  const quoted = (name, content) => ({
+    replyTo: user.chat.write("Here", attached(name, content), { author: { id: "7", bot: true } }),
+  });
+  await user.asks("/goal", "There is no goal", quoted("notes.md", CONTRACT));
+  await user.asks("/goal turns: 5", "no objective", quoted("notes.md", CONTRACT));
+  await user.asks("What is this?", "OK", quoted("build.zip", Buffer.alloc(21 * 1024 * 1024)));
+  expect(model.requests[0].last).toContain("was not fetched: build.zip is over the limit");
+});

@@ -50,7 +50,7 @@ export async function toIncoming(
   const referred = repliedTo && !bot.isSelf(repliedTo.author.id) ? repliedTo.attachments.map(toAttachment) : [];
   const attachments = [
     ...files.filter((file) => !pasted || file !== paste),
-    ...referred.filter(({ kind }) => kind !== "voice"),
+    ...referred.filter(({ kind }) => kind !== "voice").map((file) => ({ ...file, isQuoted: true })),
     ...stickers,
   ];
   return {

@@ -10,7 +10,7 @@ const MAX_SCANNING = 4_000_000;
 const LEADING_URL = new RegExp(`^${BARE_URL.source}`, "iu");
 const LEADING_TEXT = /^(?:_{2,}|.+?(?=[\\`*~[<]|!\[|(?<![\p{L}\p{N}])_|https?:\/\/|$))/isu;
 /** A mark after the character before it: `__init__`, a glob and `2*3` are far more common than emphasis so written. */
-const NOT_EMPHASIS = /^(?:.__|[/*]\*|.\*\*\/\*|.\*\.\w|\d\*+\d)/s;
+const NOT_EMPHASIS = /^(?:.__|[/*]\*+(?![*\p{L}])|.\*\*\/\*|.\*\.\w|\d\*+\d)/su;
 
 /** GitHub's Markdown without the rules that would swallow text that a chat means literally. */
 class ChatTokenizer extends Tokenizer {

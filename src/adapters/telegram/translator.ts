@@ -87,7 +87,7 @@ export class Translator {
   /** The photo or document that a reply refers to. The agent has the bot's own files already. */
   #fileOf(replied: Message | undefined): Attachment | undefined {
     const file = replied && replied.from?.id !== this.#me.id ? attachmentOf(replied) : undefined;
-    return file?.kind === "photo" || file?.kind === "document" ? file : undefined;
+    return file?.kind === "photo" || file?.kind === "document" ? { ...file, isQuoted: true } : undefined;
   }
 
   #countsInGroup(message: Message, isAddressed: boolean, mayContinue: boolean): boolean {

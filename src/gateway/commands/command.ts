@@ -60,6 +60,10 @@ export async function afterGoalIsSet({ session, chat, entry, signal, runsLong }:
   signal.throwIfAborted();
 }
 
+export function hasOwnFiles({ attachments = [] }: InboxEntry): boolean {
+  return attachments.some(({ isQuoted }) => !isQuoted);
+}
+
 /** A path, without the quotes or backticks that people put around one. */
 export function unquoted(argument: string): string {
   return argument.replace(/^[`"“'‘](.*)[`"”'’]$/, "$1");

@@ -58,11 +58,11 @@ function canBeProgress({ tool, summary }: CallRecord): boolean {
 }
 
 /** What a user is told when their turn ends before the model has answered. */
-function explainEnding({ ending, cutShort }: Finished, { goal }: ChatRecord): string | undefined {
+function explainEnding({ ending, cutShort }: Finished, record: ChatRecord): string | undefined {
   if (cutShort) return "I stopped here, because the goal's budget is used up.";
-  const isActive = goal?.status === "active";
-  if (ending === "yielded")
-    return `I broke off here, ${isActive ? "for your next message" : "as the goal is on hold"}.`;
+  const isActive = record.goal?.status === "active";
+  const next = hasWaitingMessage(record) ? "your next message" : "the goal's new terms";
+  if (ending === "yielded") return `I broke off here, ${isActive ? `for ${next}` : "as the goal is on hold"}.`;
   if (ending === "looping") return "I stopped, because I kept making the same call with the same result.";
   if (ending !== "step_limit") return undefined;
   return `I stopped after ${MAX_STEPS} steps. ${isActive ? "The goal carries on." : "Tell me to go on, or make it a /goal."}`;

@@ -1,3 +1,4 @@
+import { suspiciousPaths } from "../../goal/changes.ts";
 import type { Goal } from "../../goal/goal.ts";
 import { statement } from "../../goal/prompts.ts";
 import { describeExit } from "../../goal/views/phrases.ts";
@@ -31,7 +32,7 @@ export function evidenceFor(goal: Goal, { turns, patch, processes }: Observed, r
     ...(changes?.suspicious.length
       ? [`Among them, existing tests or gate scripts: ${quote(changes.suspicious.join(", "))}`]
       : []),
-    ...(patch ? ["Their diff:", ...excerpts(patch, changes?.suspicious ?? [], room / 2)] : []),
+    ...(patch ? ["Their diff:", ...excerpts(patch, suspiciousPaths(changes), room / 2)] : []),
     "Live background processes:",
     ...orNone(
       processes.filter(({ running }) => running).map(({ pid, command }) => `${pid}: ${quote(head(command, 200))}`),
@@ -74,7 +75,7 @@ function newestThatFit(lines: string[], room: number): string[] {
 
 /** The start of each file's diff. They share the room evenly, and changed tests are the last to be left out. */
 function excerpts(patch: string, suspicious: readonly string[], room: number): string[] {
-  const paths = suspicious.map((listed) => ` b/${listed.slice(listed.indexOf(" ") + 1)}\n`);
+  const paths = suspicious.map((path) => ` b/${path}\n`);
   const rank = (diff: string): number => Number(paths.some((path) => diff.includes(path)));
   const diffs = patch.split(/^diff --git /m).slice(1);
   const shown = diffs.toSorted((a, b) => rank(b) - rank(a)).slice(0, Math.floor(room / SHORTEST_EXCERPT));

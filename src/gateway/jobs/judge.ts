@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Model, ModelError } from "../../agent/model/model.ts";
-import { protectedChanges } from "../../goal/changes.ts";
+import { protectedChanges, suspiciousPaths } from "../../goal/changes.ts";
 import type { Goal } from "../../goal/goal.ts";
 import { JUDGE_INSTRUCTIONS } from "../../goal/prompts.ts";
 import type { Verdict } from "../../goal/terms.ts";
@@ -67,7 +67,7 @@ async function askTwice(job: Job, model: Model, goal: Goal): Promise<Verdict | E
 }
 
 async function ask({ chat, signal }: Job, model: Model, goal: Goal, room: number): Promise<Verdict | Error> {
-  const [traces, patch] = await Promise.all([goalTraces(chat, JUDGED_TURNS), patchOf(chat)]);
+  const [traces, patch] = await Promise.all([goalTraces(chat, JUDGED_TURNS), patchOf(chat, goal)]);
   const processes = (await chat.workspace()).processes.list();
   const evidence = evidenceFor(goal, { turns: traces.map(({ value }) => value), patch, processes }, room);
   try {
@@ -88,8 +88,13 @@ async function ask({ chat, signal }: Job, model: Model, goal: Goal, room: number
 }
 
 /** Masked before it is cut, which could leave half a secret. */
-async function patchOf(chat: Chat): Promise<string> {
+async function patchOf(chat: Chat, { changes }: Goal): Promise<string> {
   const { baseline, latest } = chat.record.checkpoints ?? {};
   if (!baseline || !latest) return "";
-  return chat.services.mask(await (await chat.workspace()).checkpoints.patch(baseline, latest));
+  const { checkpoints } = await chat.workspace();
+  const patch = await checkpoints.patch(baseline, latest);
+  // A large file must not push a weakened test out of a patch that is cut.
+  const cutOff = suspiciousPaths(changes).filter((path) => !patch.includes(` b/${path}\n`));
+  const rest = cutOff.length > 0 ? await checkpoints.patch(baseline, latest, cutOff) : "";
+  return chat.services.mask(patch + rest);
 }

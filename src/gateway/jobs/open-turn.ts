@@ -1,6 +1,7 @@
+import type { Attachment } from "../../adapters/adapter.ts";
 import { isLive, isUnfinished } from "../../goal/goal.ts";
 import { goalNote, turnPrompt, wrapUpPrompt } from "../../goal/prompts.ts";
-import { Conflict } from "../../util/errors.ts";
+import { Conflict, Refusal } from "../../util/errors.ts";
 import { literal } from "../../util/markdown.ts";
 import { head, randomId } from "../../util/text.ts";
 import type { Change } from "../chat/change.ts";
@@ -97,9 +98,19 @@ async function readMessage(
   for (const attachment of attachments) {
     job.chat.show(`fetching ${attachment.name}`);
     if (attachment.kind === "voice") parts.push(await listen(job, attachment));
-    else parts.push(`[Attached file: ${await saveAttachment(job, attachment)}]`);
+    else parts.push(await describeFile(job, attachment));
   }
   return parts.join("\n\n");
+}
+
+/** A reply may well be answered without the file that it quotes. */
+async function describeFile(job: Job, attachment: Attachment): Promise<string> {
+  try {
+    return `[Attached file: ${await saveAttachment(job, attachment)}]`;
+  } catch (error) {
+    if (!(attachment.isQuoted && error instanceof Refusal)) throw error;
+    return `[The quoted message's file was not fetched: ${error.message}]`;
+  }
 }
 
 function begin(

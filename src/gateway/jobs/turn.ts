@@ -20,7 +20,7 @@ export async function takeTurn(job: Job): Promise<void> {
   if (!turn) return;
   const calls: CallRecord[] = [];
   const stopTyping = turn.kind === "user" ? showTyping(job) : undefined;
-  const direction = directionOf(chat.record.goal);
+  let direction = directionOf(chat.record.goal);
   let cutShort = false;
   chat.calls = calls;
   counters.turns++;
@@ -47,13 +47,17 @@ export async function takeTurn(job: Job): Promise<void> {
         const { goal } = chat.record;
         cutShort = goal?.status === "active" && usedUpBudget(goal, Date.now()) !== undefined;
         if (cutShort || isCalledOff(chat.record)) return false;
-        const isRedirected = turn.kind !== "user" && directionOf(goal) !== direction;
-        return isAside(chat.record.turn) || !(isRedirected || hasWaitingMessage(chat.record));
+        return isAside(chat.record.turn) || (directionOf(goal) === direction && !hasWaitingMessage(chat.record));
       },
       onUsage: (usage) => chat.spend(usage, payer(job, turn)),
       onText: adapter.stream && ((text) => adapter.stream?.(chat.address, mask(text))),
       onActivity: (activity) => chat.show(activity),
-      onCall: (call) => calls.push(call),
+      onCall: (call) => {
+        calls.push(call);
+        // Only in a user's turn can the agent set the terms itself, and then it knows them.
+        const maySetTerms = turn.kind === "user" && ["create_goal", "update_goal"].includes(call.tool);
+        if (maySetTerms) direction = directionOf(chat.record.goal);
+      },
     });
     await closeTurn(job, { ...result, reply: mask(result.reply), calls, cutShort });
   } catch (error) {

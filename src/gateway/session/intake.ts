@@ -8,7 +8,8 @@ import type { ChatRecord, InboxEntry } from "../chat/record.ts";
 import { isCommand, isKnownCommand } from "../commands/handler.ts";
 
 const MAX_MESSAGE_LENGTH = 40_000;
-const MAX_QUOTE_LENGTH = 4000;
+/** Room for a whole forwarded message with its markup. */
+const MAX_QUOTE_LENGTH = 8000;
 const QUOTED_END_LENGTH = 80;
 const MAX_ATTACHMENTS = 10;
 const MAX_WAITING = 20;
@@ -40,7 +41,8 @@ export function admit(change: Change, incoming: Incoming): InboxEntry {
   if (held && (mayBePiece || isCaption) && allFiles.length <= MAX_ATTACHMENTS) {
     // A paste that is too long is refused once, at its end. Until then, only enough is kept to tell that it is.
     held.text = (held.text + text).slice(-MAX_MESSAGE_LENGTH - 1);
-    held.quoted ??= quoted;
+    if (quoted && !held.quoted?.includes(quoted))
+      held.quoted = head(`${held.quoted ?? ""}\n${quoted}`.trim(), MAX_QUOTE_LENGTH);
     const fits = held.text.length <= MAX_MESSAGE_LENGTH;
     Object.assign(held, { attachments: allFiles, heldUntil, isCommand: fits && isCommand(held.text) });
     if (!heldUntil) endHold(change, held);

@@ -3,7 +3,8 @@ import { literal } from "../../util/markdown.ts";
 import { oneLine } from "../../util/text.ts";
 import type { Advanced, Request } from "../events.ts";
 import { type Goal, isLive, isUnfinished, NO_STREAKS, turnLimit, usedUpBudget, type Wait } from "../goal.ts";
-import { describeTerms, warnOfStrayTerms } from "../views/contract.ts";
+import { warnOfStrayTerms } from "../stray-terms.ts";
+import { describeTerms } from "../views/contract.ts";
 import { describeBudget, extendHint, title } from "../views/phrases.ts";
 import { wake } from "./recovery.ts";
 import { Transition } from "./transition.ts";
@@ -45,7 +46,7 @@ export function setGoal(old: Goal | undefined, request: Request & { type: "set" 
   const { goal } = change;
   change.raiseRevision("set");
   const lines = [`⊙ Goal set (${turnLimit(goal)}-turn budget): ${title(goal, 1000)}`, ...describeTerms(goal, 1000)];
-  lines.push(...warnOfStrayTerms(goal));
+  lines.push(...warnOfStrayTerms(goal.contract));
   if (old) lines.push(`It replaces the ${isUnfinished(old) ? "unfinished" : "completed"} goal: ${title(old)}`);
   change.confirm(lines.join("\n") + note);
   return { goal, effects: change.effects };

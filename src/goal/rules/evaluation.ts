@@ -25,7 +25,6 @@ export function afterCheck(change: Transition, check: Checked): void {
       attempts: goal.contract.gates[check.gates.indexOf(failed)]?.attempts ?? GATE_ATTEMPTS,
       summary,
       note: `The ${summary}\nIts output ends:\n${failed.output || "(it printed nothing)"}`,
-      remedy: "Give the agent a hint",
     });
   } else {
     goal.streaks.failure = undefined;
@@ -39,8 +38,7 @@ function countViolations(change: Transition, violations: string[], when: string,
   const files = oneLine(violations.join(", "), 1000);
   const copies = originals.length > 0 ? `\nCopies of the originals, for cp:\n${originals.join("\n")}` : "";
   const note = `These files are protected and differ from the goal's start: ${files}.${when} Restore each exactly as it was (delete an added one), and reach the goal without changing them.${copies}`;
-  const summary = `protected files changed: ${files}`;
-  countFailure(change, { key: files, attempts: GATE_ATTEMPTS, summary, note, remedy: "Put them back with /undo" });
+  countFailure(change, { key: files, attempts: GATE_ATTEMPTS, summary: `protected files changed: ${files}`, note });
 }
 
 interface Failure {
@@ -49,11 +47,9 @@ interface Failure {
   attempts: number;
   summary: string;
   note: string;
-  /** What the user can do about it, other than change the terms. */
-  remedy: string;
 }
 
-function countFailure(change: Transition, { key: text, attempts, summary, note, remedy }: Failure): void {
+function countFailure(change: Transition, { key: text, attempts, summary, note }: Failure): void {
   const { streaks, spent } = change.goal;
   const key = fingerprint(text);
   const earlier = streaks.failure?.key === key ? streaks.failure : undefined;
@@ -64,7 +60,7 @@ function countFailure(change: Transition, { key: text, attempts, summary, note, 
   if (endIfWrappedUp(change)) return;
   if (times < attempts) proceed(change, summary, note, "continue");
   else {
-    const nextStep = `${remedy} or change the terms, then send /goal resume.`;
+    const nextStep = "Give the agent a hint or change the terms, then send /goal resume.";
     change.pause(`the same failure ${count(times, "time")} in a row: ${oneLine(summary, 300)}`, nextStep);
   }
 }

@@ -2,6 +2,7 @@ import { Refusal } from "../../util/errors.ts";
 import { code, literal } from "../../util/markdown.ts";
 import { count, head } from "../../util/text.ts";
 import { elapsedMs, isLive, tokenBudget, turnLimit, usedUpBudget } from "../goal.ts";
+import { warnOfStrayTerms } from "../stray-terms.ts";
 import { type Contract, type Gate, type Limits, MAX_GATES, MAX_SUBGOALS, TURN_BACKSTOP } from "../terms.ts";
 import { describeGate, describeLimits, describeTerms } from "../views/contract.ts";
 import { describeBudget, extendHint, title } from "../views/phrases.ts";
@@ -19,7 +20,7 @@ export function edit(change: Transition, { contract }: { contract: Contract }): 
   Object.assign(goal.contract, Object.fromEntries(named.filter(([, value]) => String(value ?? ""))), { limits });
   if (contract.gates.length > 0) goal.gateResults = [];
   change.changeTerms("edited");
-  const lines = [`Goal edited: ${title(goal, 1000)}`, ...describeTerms(goal, 300)];
+  const lines = [`Goal edited: ${title(goal, 1000)}`, ...describeTerms(goal, 300), ...warnOfStrayTerms(contract)];
   if (!isLive(goal)) lines.push(NOT_RUNNING);
   change.confirm(lines.join("\n"));
 }

@@ -66,7 +66,12 @@ export function afterTurn(change: Transition, turn: TurnEnded): void {
 
 /** A question that does not block the goal is still shown, in a quiet chat too. */
 function showQuestion(change: Transition, { claim }: TurnEnded): void {
-  if (claim?.kind === "question") change.say("alert", literal(claim.question), claim.options);
+  if (claim?.kind !== "question") return;
+  // Buttons would not outlast the next message.
+  change.say(
+    "alert",
+    [claim.question, ...claim.options.map((option) => `· ${option}`)].map((line) => literal(line)).join("\n"),
+  );
 }
 
 /** A first turn, a resumed one or a wrap-up is still owed after the user's turn, unless that ended in a question. */

@@ -4,9 +4,6 @@ import { formatCost, formatDuration, formatTokens } from "../amounts.ts";
 import { type Goal, turnLimit } from "../goal.ts";
 import { type Gate, PROSE_FIELDS, TURN_BACKSTOP, UNLIMITED } from "../terms.ts";
 
-const STRAY_TERM =
-  /(?<=\S[^\S\n]+)(?:(gate|protect|(?:budget|turns|time|cost)(?=: *\$?\d)): *\S|(?:--|—)(budget|turns|time|cost)[= ]\$?\d)/i;
-
 export function describeGate({ command, attempts, timeoutMs }: Gate): string {
   return `${code(command)} (${count(attempts, "attempt")}, ${formatDuration(timeoutMs)} timeout)`;
 }
@@ -44,17 +41,6 @@ export function describeTerms(goal: Goal, proseLimit: number): string[] {
     ...listed("Skills", contract.skills),
     ...listed("Files", fileNames),
     ...(Object.keys(contract.limits).length > 0 ? [`Limits: ${describeLimits(goal)}`] : []),
-  ];
-}
-
-/** A gate or limit in the middle of a line stays prose. If it was meant as a term, nothing would enforce it. */
-export function warnOfStrayTerms({ contract }: Goal): string[] {
-  const prose = [contract.objective, ...PROSE_FIELDS.map(([field]) => contract[field])].join("\n");
-  const [, field, flag] = STRAY_TERM.exec(prose.replace(/`+[^`]*`+/g, "")) ?? [];
-  const name = (field ?? flag)?.toLowerCase();
-  if (!name) return [];
-  return [
-    `⚠ The ${code(name)} in the middle of a line is only text. To enforce it, send /goal edit ${name}: and its value.`,
   ];
 }
 

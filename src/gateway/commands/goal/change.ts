@@ -9,7 +9,7 @@ import { count, oneLine } from "../../../util/text.ts";
 import type { Change } from "../../chat/change.ts";
 import { isAside } from "../../chat/record.ts";
 import { warnOfUnmatched } from "../../files/checkpoints.ts";
-import { type CommandContext, numberToRemove, type Outcome, requireGoal, turnRuns } from "../command.ts";
+import { type CommandContext, hasOwnFiles, numberToRemove, type Outcome, requireGoal, turnRuns } from "../command.ts";
 import { checkTerms, prepareGoal } from "./prepare.ts";
 
 const MAX_QUEUED_GOALS = 10;
@@ -59,7 +59,7 @@ export function extend({ chat, argument }: CommandContext): Outcome {
 
 export async function next(context: CommandContext): Promise<Outcome> {
   const { chat, argument, entry } = context;
-  if (/^(list|show)?$/i.test(argument) && !entry.attachments?.length) {
+  if (/^(list|show)?$/i.test(argument) && !hasOwnFiles(entry)) {
     const lines = chat.record.nextGoals.map(
       ({ contract }, index) => `Next ${index + 1}: ${literal(oneLine(contract.objective, 200))}`,
     );

@@ -9,7 +9,7 @@ import { messageOf, Refusal } from "../../../util/errors.ts";
 import { code, literal } from "../../../util/markdown.ts";
 import { offer } from "../../chat/buttons.ts";
 import { spentEvent } from "../../chat/chat.ts";
-import { type CommandContext, type Outcome, turnRuns } from "../command.ts";
+import { type CommandContext, hasOwnFiles, type Outcome, turnRuns } from "../command.ts";
 import { prepareGoal } from "./prepare.ts";
 
 const LISTED_FILES = 100;
@@ -18,8 +18,7 @@ const DRAFTING = "Drafting the contract. The goal starts when that is done, and 
 
 export async function draft(context: CommandContext): Promise<Outcome> {
   const { chat, argument, entry, signal } = context;
-  if (!argument && !entry.attachments?.length)
-    throw new Refusal("Say what you want, as in /goal draft Speed up the build");
+  if (!argument && !hasOwnFiles(entry)) throw new Refusal("Say what you want, as in /goal draft Speed up the build");
   refuseIfBusy(chat.record.goal, turnRuns(context));
   const goal = await prepareGoal(context);
   context.runsLong();

@@ -1,19 +1,17 @@
-import { parseGate } from "../../../goal/gate-syntax.ts";
+import { isKnownProgram, parseGate } from "../../../goal/gate-syntax.ts";
 import { listGates } from "../../../goal/views/contract.ts";
 import { Refusal } from "../../../util/errors.ts";
 import { nearest } from "../../../util/text.ts";
 import { type CommandContext, type Outcome, requireGoal } from "../command.ts";
 
 const ACTIONS = ["add", "list", "remove", "clear"];
-/** Other names for `remove`, and the start of a command that lacks its `add`. */
-const MEANT_AS_ACTION =
-  /^(rm|delete|npm|npx|pnpm|yarn|bun|node|make|cargo|go|pytest|python3?|uv|bash|sh|test|mvn|gradle|dotnet|\.\/.*)$/;
 
-/** A typo counts, so that `/goal gate ad npm test` gets a hint and does not become a goal. */
+/** A typo or a missing `add` counts, so that `/goal gate ad npm test` gets a hint and does not become a goal. */
 export function isGateAction(rest: string): boolean {
   const [word = "", ...others] = rest.toLowerCase().split(/\s+/);
   if (word === "and") return false;
-  return others.length === 0 || nearest(word, ACTIONS, 1) !== undefined || MEANT_AS_ACTION.test(word);
+  if (others.length === 0 || isKnownProgram(word)) return true;
+  return nearest(word, ACTIONS, 1) !== undefined || ["rm", "delete"].includes(word);
 }
 
 export function gate({ chat, argument }: CommandContext): Outcome {

@@ -1,4 +1,4 @@
-import { afterGoalIsSet, type Command, type CommandContext, type Outcome } from "../command.ts";
+import { afterGoalIsSet, type Command, type CommandContext, hasOwnFiles, type Outcome } from "../command.ts";
 import { clear, edit, extend, next, set } from "./change.ts";
 import { draft } from "./draft.ts";
 import { gate } from "./gate.ts";
@@ -65,7 +65,7 @@ export const goal: Command = {
     ["/goal next [text]", "queue the next goal, or list the queue"],
   ],
   async run(context) {
-    const { verb, argument } = chooseVerb({ ...context, hasFiles: Boolean(context.entry.attachments?.length) });
+    const { verb, argument } = chooseVerb({ ...context, hasFiles: hasOwnFiles(context.entry) });
     if (!AT_ONCE.includes(verb)) await afterGoalIsSet(context);
     return actions[verb]({ ...context, argument });
   },

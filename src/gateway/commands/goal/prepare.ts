@@ -20,7 +20,7 @@ export async function prepareGoal(context: CommandContext): Promise<NewGoal> {
   if (entry.attachments?.length) context.runsLong();
   for (const attachment of entry.attachments ?? []) {
     const source = { chat, adapter: session.adapter, signal };
-    const isRead = !contract.objective || attachment.kind === "voice";
+    const isRead = !attachment.isQuoted && (!contract.objective || attachment.kind === "voice");
     const text = isRead ? await readAsText(source, attachment, MAX_CONTRACT_LENGTH) : undefined;
     if (text === undefined) attachments.push(await saveAttachment(source, attachment));
     else if (contract.objective) contract.objective += `\n\n${text}`;

@@ -89,16 +89,21 @@ function isAbsent(error: unknown): boolean {
   return ["ENOENT", "ENOTDIR", "EISDIR"].includes(codeOf(error) ?? "");
 }
 
-function findFile({ config, useCurrentFolder, environment, cwd }: LoadOptions): SettingsFile & { file?: string } {
-  const folders = [...(useCurrentFolder ? [cwd] : []), defaultDataDir(environment, cwd)];
-  if (!mayBeOurs(join(cwd, ".env"), environment)) folders.reverse();
-  const files = config ? [expandPath(config, placeOf(environment, cwd))] : folders.map((path) => join(path, ".env"));
-  for (const file of files) {
+function candidates({ config, useCurrentFolder, environment, cwd }: LoadOptions): string[] {
+  if (config) return [expandPath(config, placeOf(environment, cwd))];
+  const own = join(defaultDataDir(environment, cwd), ".env");
+  if (!useCurrentFolder) return [own];
+  const local = join(cwd, ".env");
+  return mayBeOurs(local, environment) ? [local, own] : [own, local];
+}
+
+function findFile(options: LoadOptions): SettingsFile & { file?: string } {
+  for (const file of candidates(options)) {
     try {
       if (statSync(file).size > LARGEST_FILE_BYTES) throw new Error("it is too large to be a settings file");
       return { file, ...parseSettingsFile(readFileSync(file)) };
     } catch (error) {
-      if (!config && isAbsent(error)) continue;
+      if (!options.config && isAbsent(error)) continue;
       throw new SettingsError([`Cannot read ${file} (${messageOf(error)}). Check its path and permissions.`], file);
     }
   }

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -132,6 +133,14 @@ describe("goalpost run", () => {
     expect(isRunning(pid)).toBe(false);
     expect(model.requests).toHaveLength(1);
     expect(await run("-m", "Wake")).toMatchObject({ code: 0, objective: "Wake", rounds: 1 });
+  });
+
+  test("does not even open the folder's .env, which a password manager may serve through a pipe", async () => {
+    const { bot, model } = await commandLine();
+    execFileSync("mkfifo", [join(bot.workspace, ".env")]);
+    bot.write({ "own.env": `GOALPOST_MODEL=${model.env.GOALPOST_MODEL}` });
+    bot.start(["run", "--config", "own.env", "-m", "Tidy up"], { GOALPOST_MODEL: undefined });
+    await until(() => bot.stdout.includes("✓ Goal achieved"), "the goal's end");
   });
 
   test("denies a risky command, and reads the folder's .env only when asked", async () => {

@@ -50,7 +50,7 @@ export class GatewayOverview implements Overview {
     return {
       id,
       goal: record.goal && { ...viewOf(record.goal, activity), needsApproval },
-      running: record.turn && chat.calls && { kind: record.turn.kind, calls: tracedCalls(chat.calls) },
+      running: () => record.turn && chat.calls && { kind: record.turn.kind, calls: tracedCalls(chat.calls) },
       events: { count: record.eventCount, kept: KEPT_EVENTS, range: (from, to) => events.range(from, to) },
       turns: { count: record.traceCount, kept: KEPT_TURNS, range: (from, to) => traces.range(from, to) },
       diff: async (sequence) => {

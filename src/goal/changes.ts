@@ -54,8 +54,8 @@ export function protectedFiles(files: readonly ChangedFile[], { protect }: Contr
   return files.filter(({ path }) => covered.some((covers) => covers(path)) && !excepted.some((covers) => covers(path)));
 }
 
-export function protectedChanges(files: readonly ChangedFile[], contract: Contract): string[] {
-  return protectedFiles(files, contract).map(({ kind, path }) => `${path} (${kind})`);
+export function describeViolation({ kind, path }: ChangedFile): string {
+  return `${path} (${kind})`;
 }
 
 function matcher(pattern: string): (path: string) => boolean {

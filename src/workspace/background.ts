@@ -16,7 +16,7 @@ export class Background implements BackgroundProcesses {
   private readonly starting = new Map<AbortController, Promise<number>>();
 
   async start(shell: Shell, command: string): Promise<number> {
-    if (this.starting.size + this.list().filter(({ running }) => running).length >= MAX_RUNNING) {
+    if (this.starting.size + this.running().length >= MAX_RUNNING) {
       throw new Refusal(`${MAX_RUNNING} background processes are running, which is the limit. Kill one first.`);
     }
     const cancel = new AbortController();
@@ -29,6 +29,10 @@ export class Background implements BackgroundProcesses {
 
   list(): ProcessInfo[] {
     return [...this.entries.values()].map(({ info }) => ({ ...info }));
+  }
+
+  running(): ProcessInfo[] {
+    return this.list().filter(({ running }) => running);
   }
 
   async output(pid: number): Promise<string> {

@@ -16,6 +16,7 @@ export interface ProcessInfo {
 /** One chat's background processes. Finished ones are remembered for a while. */
 export interface BackgroundProcesses {
   list(): ProcessInfo[];
+  running(): ProcessInfo[];
   /** The end of what it has printed. Like `kill` and `exited`, refuses a pid that is not this chat's. */
   output(pid: number): Promise<string>;
   exited(pid: number): Promise<void>;

@@ -33,6 +33,16 @@ async function fakes() {
   return { model, telegram, discord, bot };
 }
 
+async function answerFirstStart(sees, model: FakeModel, bot: Bot) {
+  await sees(`Set one up now, in ${join(bot.dataDir, ".env")}?`, ENTER);
+  await sees("● Another", ENTER);
+  await sees(model.url, ENTER);
+  await sees("API key", model.options.key + ENTER);
+  await sees("Model (", `fake${ENTER}`);
+  await sees("Telegram token", ENTER);
+  await sees("Discord token", ENTER);
+}
+
 describe("doctor", () => {
   test("passes beside a running gateway, despite an inherited PORT", async () => {
     const { model, user, bot: gateway } = await scene();
@@ -145,7 +155,7 @@ describe.runIf(HAS_PTY)("init", () => {
   test("is offered by a first start, which then carries on; Ctrl-C saves nothing", async () => {
     const { model, bot } = await fakes();
     const cancelled = onTerminal(bot, ["start"]);
-    await cancelled.sees("Set one up now", ENTER);
+    await cancelled.sees(`Set one up now, in ${join(bot.dataDir, ".env")}?`, ENTER);
     await cancelled.sees("● Another", "\x03");
     expect(await cancelled.exited).toBe(130);
     expect(existsSync(bot.dataDir)).toBe(false);
@@ -154,13 +164,7 @@ describe.runIf(HAS_PTY)("init", () => {
     const foreign = "OPENAI_API_KEY=sk-the-projects-own-key\n";
     bot.write({ ".env": foreign });
     const { sees, exited } = onTerminal(bot, ["start"]);
-    await sees("Set one up now", ENTER);
-    await sees("● Another", ENTER);
-    await sees(model.url, ENTER);
-    await sees("API key", model.options.key + ENTER);
-    await sees("Model (", `fake${ENTER}`);
-    await sees("Telegram token", ENTER);
-    await sees("Discord token", ENTER);
+    await answerFirstStart(sees, model, bot);
     await sees("Ctrl-D leaves");
     await sees("> ", `Hi${ENTER}`);
     await sees("Hello there.", "\x04");
@@ -172,13 +176,7 @@ describe.runIf(HAS_PTY)("init", () => {
     const { model, bot } = await fakes();
     model.script("agent", call("ping"));
     const { sees, exited } = onTerminal(bot, ["start"], { OPENAI_API_KEY: "sk-of-another-provider" });
-    await sees("Set one up now", ENTER);
-    await sees("● Another", ENTER);
-    await sees(model.url, ENTER);
-    await sees("API key", model.options.key + ENTER);
-    await sees("Model (", `fake${ENTER}`);
-    await sees("Telegram token", ENTER);
-    await sees("Discord token", ENTER);
+    await answerFirstStart(sees, model, bot);
     await sees("unset OPENAI_API_KEY");
     expect(await exited).toBe(2);
   });

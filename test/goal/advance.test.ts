@@ -414,9 +414,7 @@ describe("what is said", () => {
     const loop = new Loop(TERMS).round("continue", { reply: "Tried." });
     expect(loop.effects).toMatchObject([{ tone: "progress", reply: "Tried." }]);
     loop.start().spend(10_000).end({ cutShort: true, claim: question });
-    expect(loop.effects).toMatchObject([
-      { tone: "alert", markdown: expect.stringContaining("Which one?"), options: undefined },
-    ]);
+    expect(loop.effects).toMatchObject([{ tone: "alert", markdown: "Which one?\n· A\n· B", options: undefined }]);
   });
 
   test.each<Row>([

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { protectedChanges, summariseChanges } from "../../src/goal/changes.ts";
+import { describeViolation, protectedFiles, summariseChanges } from "../../src/goal/changes.ts";
 import { parseContract } from "../../src/goal/contract.ts";
 import { describeChanges } from "../../src/goal/views/receipt.ts";
 
@@ -27,7 +27,7 @@ test.each([
   ["tests, !tests/new", "tests/new/a", false],
   ["tests, !tests/new", "src/a", false],
 ])("protect: %s covers %s: %s", (patterns, path, covered) => {
-  const found = protectedChanges([file(path, "added")], parseContract(`protect: ${patterns}`));
+  const found = protectedFiles([file(path, "added")], parseContract(`protect: ${patterns}`)).map(describeViolation);
   expect(found).toEqual(covered ? [`${path} (added)`] : []);
 });
 

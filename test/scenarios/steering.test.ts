@@ -7,6 +7,14 @@ import { until } from "../support/until.ts";
 const ask = call("ask_user", { question: "Which colour?" });
 const createGoal = call("create_goal", { objective: "Paint" });
 
+/** The status is answered after the message is stored, so the message is waiting when the step ends. */
+async function writeDuring(step, user, text: string, objective: string) {
+  await step.asked();
+  await user.says(text);
+  await user.asks("/goal status", objective);
+  step.release();
+}
+
 test("a pause ends the turn in which the user's answer is being worked on", async () => {
   const { user, model } = await scene();
   const step = held(write("a.txt", "a"));
@@ -25,10 +33,7 @@ test("a message does not wait for the turn that created the goal", async () => {
   const step = held(write("a.txt", "a"));
   model.script("agent", createGoal, step.step, "It is noon.");
   await user.asks("Keep at it", "⊙ Goal set");
-  await step.asked();
-  await user.says("What time is it?");
-  await user.asks("/goal status", "Paint");
-  step.release();
+  await writeDuring(step, user, "What time is it?", "Paint");
   await user.hears("I broke off here, for your next message.");
   await user.hears("It is noon.");
   expect(model.requests[2].last).toContain("What time is it?");
@@ -78,10 +83,7 @@ test("turns that give way to messages use up no gate attempt", async () => {
   model.script("agent", "Tried.", ...steps.flatMap(({ step }) => [step, "Going well."]), write("ok", ""));
   await user.asks("/goal Work\ngate: test -e ok");
   for (const step of steps) {
-    await step.asked();
-    await user.says("How is it going?");
-    await user.asks("/goal status", "Work");
-    step.release();
+    await writeDuring(step, user, "How is it going?", "Work");
     await user.hears("Going well.");
   }
   expect((await user.hears(/✓ Goal achieved|⏸/)).text).toContain("✓ Goal achieved");
@@ -93,10 +95,7 @@ test("a question that a waiting message overtakes is shown in a quiet chat too",
   model.script("agent", step.step, "Fine.");
   await user.asks("/quiet on");
   await user.asks("/goal Paint");
-  await step.asked();
-  await user.says("How is it going?");
-  await user.asks("/goal status", "Paint");
-  step.release();
+  await writeDuring(step, user, "How is it going?", "Paint");
   await user.hears("Which colour?");
   await user.hears("Fine.");
   expect(model.requests[1].text).toContain("it is no answer");

@@ -12,6 +12,7 @@ import {
   Routes,
 } from "discord.js";
 import { messageOf } from "../../util/errors.ts";
+import { setRecent } from "../../util/recent.ts";
 import { head } from "../../util/text.ts";
 import { DeliveryError, type Outgoing, type SendStep } from "../adapter.ts";
 import { MEGABYTE } from "../http.ts";
@@ -60,7 +61,7 @@ export class Sender {
 
   /** The first message that answers `interactionId` fills in `reply`. */
   deferred(interactionId: string, reply: DeferredReply): void {
-    remember(this.#deferred, interactionId, reply);
+    setRecent(this.#deferred, interactionId, reply, MAX_DEFERRED_REPLIES);
   }
 
   isDeferred(interactionId: string): boolean {
@@ -146,7 +147,7 @@ export class Sender {
     const rest = files ? this.#uploads : this.#rest;
     const filled = await rest.patch(reply.route, { body, files, auth: false }).catch(throwIfTemporary);
     this.#deferred.delete(answers);
-    remember(this.#followUps, chat, reply.followUp);
+    setRecent(this.#followUps, chat, reply.followUp, MAX_DEFERRED_REPLIES);
     return (filled as APIMessage | undefined)?.id;
   }
 
@@ -156,13 +157,6 @@ export class Sender {
     const rest = files ? this.#uploads : this.#rest;
     return ((await rest.post(Routes.channelMessages(channel), { body, files })) as APIMessage).id;
   }
-}
-
-function remember<Value>(values: Map<string, Value>, key: string, value: Value): void {
-  values.delete(key);
-  values.set(key, value);
-  const [oldest] = values.keys();
-  if (oldest && values.size > MAX_DEFERRED_REPLIES) values.delete(oldest);
 }
 
 /** Swallows a refusal, and passes on a fault that is worth another try. */

@@ -1,4 +1,5 @@
 import type { CallbackQuery, Message, User, UserFromGetMe } from "grammy/types";
+import { setRecent } from "../../util/recent.ts";
 import { type Attachment, type Incoming, incomingSchema } from "../adapter.ts";
 import { chatIdOf } from "./api.ts";
 import { richText } from "./rich-message.ts";
@@ -101,12 +102,7 @@ export class Translator {
       album === series.album &&
       (album !== undefined || date - series.date <= CONTINUATION_SECONDS);
     if (follows) Object.assign(series, { date, last: mayContinue ? series.last : id });
-    else if (isAddressed && mayContinue) {
-      this.#series.delete(key);
-      this.#series.set(key, { first: id, date, album });
-      const [oldest = key] = this.#series.keys();
-      if (this.#series.size > MAX_OPEN_SERIES) this.#series.delete(oldest);
-    }
+    else if (isAddressed && mayContinue) setRecent(this.#series, key, { first: id, date, album }, MAX_OPEN_SERIES);
     return isAddressed || follows;
   }
 }

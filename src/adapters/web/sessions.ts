@@ -44,8 +44,9 @@ export function sessionRoutes(overview: Overview, host: () => Host | undefined):
   });
 
   routes.get("/:id/trace", async (context) => {
-    const { turns: log, running } = await existing(context);
-    const { count, kept, range } = log;
+    const chat = await existing(context);
+    const { count, kept, range } = chat.turns;
+    const running = chat.running();
     const oldest = Math.max(0, count - kept);
     const to = Math.min(numberOf("before", context.req.query("before")) ?? count, count);
     const from = Math.max(oldest, to - limitOf(context, TRACE_PAGE));

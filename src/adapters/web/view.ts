@@ -30,7 +30,7 @@ export interface ChatView {
   events: LogView<{ type: string; at: number; data: object }>;
   turns: LogView<object>;
   /** The turn in progress, with its tool calls so far. */
-  running?: { kind: string; calls: object[] };
+  running(): { kind: string; calls: object[] } | undefined;
   /** What one turn changed. Refuses when its checkpoints are gone. */
   diff(sequence: number): Promise<string>;
 }

@@ -1,6 +1,8 @@
 import type { Chat } from "./chat.ts";
 import type { Trace } from "./logs.ts";
 
+const TRACED_VIOLATIONS = 50;
+
 /** The newest turns of the chat's goal, oldest first. */
 export async function goalTraces({ record, logs }: Chat, limit: number): Promise<{ sequence: number; value: Trace }[]> {
   const { traceCount, goal } = record;
@@ -12,5 +14,6 @@ export async function goalTraces({ record, logs }: Chat, limit: number): Promise
 export async function amendTrace(chat: Chat, findings: Partial<Trace>, tokens = 0): Promise<void> {
   const [last] = await goalTraces(chat, 1);
   if (!last) return;
-  await chat.logs.traces.put(last.sequence, { ...last.value, ...findings, tokens: last.value.tokens + tokens });
+  const trace = { ...last.value, ...findings, tokens: last.value.tokens + tokens };
+  await chat.logs.traces.put(last.sequence, { ...trace, violations: trace.violations?.slice(0, TRACED_VIOLATIONS) });
 }

@@ -5,7 +5,8 @@ import { Conflict, Refusal } from "../../util/errors.ts";
 import { code } from "../../util/markdown.ts";
 import { isInside, realPath } from "../../workspace/paths.ts";
 import type { Chat } from "../chat/chat.ts";
-import { type Command, refuseWhileWorking, unquoted } from "./command.ts";
+import { unquoted } from "./arguments.ts";
+import { type Command, refuseWhileWorking } from "./command.ts";
 
 const LISTED_FOLDERS = 30;
 

@@ -60,24 +60,6 @@ export async function afterGoalIsSet({ session, chat, entry, signal, runsLong }:
   signal.throwIfAborted();
 }
 
-export function hasOwnFiles({ attachments = [] }: InboxEntry): boolean {
-  return attachments.some(({ isQuoted }) => !isQuoted);
-}
-
-/** A path, without the quotes or backticks that people put around one. */
-export function unquoted(argument: string): string {
-  return argument.replace(/^[`"“'‘](.*)[`"”'’]$/, "$1");
-}
-
-/** The number in `remove 2`, or nothing if the argument is other text. */
-export function numberToRemove(argument: string, command: string): number | undefined {
-  const [, numbers] = /^(?:remove|delete|drop|rm)((?:\s+(?:[-#\d,]+|and|all))*)$/i.exec(argument) ?? [];
-  if (numbers === undefined) return undefined;
-  if (!/^\s+#?-?\d+$/.test(numbers))
-    throw new Refusal(`Name one number, as in ${command} remove 2, or send ${command} clear.`);
-  return Number(numbers.replace("#", ""));
-}
-
 export function refuseWhileWorking(context: Invocation, action: string): void {
   if (turnRuns(context) || context.chat.record.goal?.status === "active") {
     throw new Conflict(`The agent is working, so I cannot ${action} now. Send /stop first.`);

@@ -1,7 +1,8 @@
 import { Refusal } from "../../util/errors.ts";
 import { literal } from "../../util/markdown.ts";
 import { copyForSending } from "../files/outgoing.ts";
-import { type Command, unquoted } from "./command.ts";
+import { unquoted } from "./arguments.ts";
+import type { Command } from "./command.ts";
 
 export const file: Command = {
   name: "file",

@@ -1,5 +1,6 @@
 import { listSubgoals } from "../../goal/views/contract.ts";
-import { afterGoalIsSet, type Command, numberToRemove, requireGoal } from "./command.ts";
+import { numberToRemove } from "./arguments.ts";
+import { afterGoalIsSet, type Command, requireGoal } from "./command.ts";
 
 export const subgoal: Command = {
   name: "subgoal",

@@ -1,4 +1,4 @@
-import { protectedChanges } from "../../goal/changes.ts";
+import { protectedFiles } from "../../goal/changes.ts";
 import type { Contract } from "../../goal/terms.ts";
 import { messageOf, Refusal } from "../../util/errors.ts";
 import { code, literal } from "../../util/markdown.ts";
@@ -85,7 +85,7 @@ export async function warnOfUnmatched(
   if (!baseline || contract.protect.length === 0) return undefined;
   const files = await (await chat.workspace()).checkpoints.changes(EMPTY_TREE, baseline);
   const unmatched = contract.protect.filter(
-    (pattern) => !pattern.startsWith("!") && protectedChanges(files, { ...contract, protect: [pattern] }).length === 0,
+    (pattern) => !pattern.startsWith("!") && protectedFiles(files, { ...contract, protect: [pattern] }).length === 0,
   );
   if (unmatched.length === 0) return undefined;
   return `⚠ No file is protected by ${unmatched.map(code).join(", ")}: nothing matched when the goal began, and files \

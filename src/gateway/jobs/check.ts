@@ -1,4 +1,4 @@
-import { protectedChanges, protectedFiles, summariseChanges } from "../../goal/changes.ts";
+import { describeViolation, protectedFiles, summariseChanges } from "../../goal/changes.ts";
 import { type GateResult, type Goal, hasFailed } from "../../goal/goal.ts";
 import { tail } from "../../util/text.ts";
 import type { FileChange } from "../../workspace/types.ts";
@@ -15,19 +15,19 @@ export async function check(job: Job, goal: Goal): Promise<void> {
   // A background process may have written since the turn ended.
   const before = (processes.list().length === 0 && chat.record.checkpoints?.latest) || (await snapshot(chat, signal));
   let changed = await changesUpTo(before, job, goal);
-  let violations = protectedChanges(changed ?? [], goal.contract);
-  const gates = violations.length > 0 ? [] : await runGates(job, goal);
+  let violated = protectedFiles(changed ?? [], goal.contract);
+  const gates = violated.length > 0 ? [] : await runGates(job, goal);
   const after = gates.length > 0 ? await snapshot(chat, signal) : before;
   if (after !== before) {
     changed = await changesUpTo(after, job, goal);
     // Test runners leave caches and reports beside the tests, so counting new files would fail every such gate.
-    violations = protectedChanges(changed?.filter(({ kind }) => kind !== "added") ?? [], goal.contract);
+    violated = protectedFiles(changed?.filter(({ kind }) => kind !== "added") ?? [], goal.contract);
   }
-  const originals =
-    violations.length > 0 ? await saveOriginals(chat, protectedFiles(changed ?? [], goal.contract)) : [];
+  const violations = violated.map(describeViolation);
+  const originals = violated.length > 0 ? await saveOriginals(chat, violated) : [];
   const liveProcesses = await liveProcessesOf(chat);
   signal.throwIfAborted();
-  if (gates.length + violations.length > 0) await amendTrace(chat, { gates, violations: violations.slice(0, 50) });
+  if (gates.length + violations.length > 0) await amendTrace(chat, { gates, violations });
   await chat.update((change) => {
     // What a gate writes must not pass for the next turn's progress.
     if (change.record.checkpoints) change.record.checkpoints.latest = after;

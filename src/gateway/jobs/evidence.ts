@@ -14,6 +14,7 @@ interface Observed {
   turns: readonly Trace[];
   /** From the goal's start to what the gates left. */
   patch: string;
+  /** The running ones. */
   processes: readonly ProcessInfo[];
 }
 
@@ -34,9 +35,7 @@ export function evidenceFor(goal: Goal, { turns, patch, processes }: Observed, r
       : []),
     ...(patch ? ["Their diff:", ...excerpts(patch, suspiciousPaths(changes), room / 2)] : []),
     "Live background processes:",
-    ...orNone(
-      processes.filter(({ running }) => running).map(({ pid, command }) => `${pid}: ${quote(head(command, 200))}`),
-    ),
+    ...orNone(processes.map(({ pid, command }) => `${pid}: ${quote(head(command, 200))}`)),
   ];
   const messages = turns.flatMap(({ message }) => (message ? [quote(message)] : [])).slice(-USER_MESSAGES);
   // A user's aside must not push the agent's account of its work out of view.

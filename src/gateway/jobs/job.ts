@@ -15,7 +15,7 @@ export interface Job {
 }
 
 export async function liveProcessesOf(chat: Chat): Promise<number[]> {
-  return (await chat.workspace()).processes.list().flatMap(({ pid, running }) => (running ? [pid] : []));
+  return (await chat.workspace()).processes.running().map(({ pid }) => pid);
 }
 
 export function stampOf({ id, revision }: Goal): Stamp {

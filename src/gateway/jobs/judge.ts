@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Model, ModelError } from "../../agent/model/model.ts";
-import { protectedChanges, suspiciousPaths } from "../../goal/changes.ts";
+import { describeViolation, protectedFiles, suspiciousPaths } from "../../goal/changes.ts";
 import type { Goal } from "../../goal/goal.ts";
 import { JUDGE_INSTRUCTIONS } from "../../goal/prompts.ts";
 import type { Verdict } from "../../goal/terms.ts";
@@ -31,7 +31,7 @@ export async function judge(job: Job, goal: Goal): Promise<void> {
   }
   const verdict = answer instanceof Error ? undefined : answer;
   const violations = verdict?.verdict === "done" ? await violationsSinceGates(job, goal) : [];
-  const findings = violations.length > 0 ? { violations: violations.slice(0, 50) } : { verdict };
+  const findings = violations.length > 0 ? { violations } : { verdict };
   await amendTrace(chat, findings, chat.record.lifetimeTokens - tokensBefore);
   await chat.dispatch({
     type: "judged",
@@ -48,7 +48,8 @@ async function violationsSinceGates({ chat, signal }: Job, { contract, revision 
   const checked = chat.record.checkpoints?.latest;
   const now = await snapshot(chat, signal);
   if (!checked || !now) throw new Error("the protected files cannot be checked. No checkpoint could be taken");
-  return protectedChanges(await (await chat.workspace()).checkpoints.changes(checked, now), contract);
+  const changed = await (await chat.workspace()).checkpoints.changes(checked, now);
+  return protectedFiles(changed, contract).map(describeViolation);
 }
 
 async function askTwice(job: Job, model: Model, goal: Goal): Promise<Verdict | Error> {
@@ -68,7 +69,7 @@ async function askTwice(job: Job, model: Model, goal: Goal): Promise<Verdict | E
 
 async function ask({ chat, signal }: Job, model: Model, goal: Goal, room: number): Promise<Verdict | Error> {
   const [traces, patch] = await Promise.all([goalTraces(chat, JUDGED_TURNS), patchOf(chat, goal)]);
-  const processes = (await chat.workspace()).processes.list();
+  const processes = (await chat.workspace()).processes.running();
   const evidence = evidenceFor(goal, { turns: traces.map(({ value }) => value), patch, processes }, room);
   try {
     const { text } = await model.complete({

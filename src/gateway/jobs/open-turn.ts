@@ -5,7 +5,7 @@ import { Conflict, Refusal } from "../../util/errors.ts";
 import { literal } from "../../util/markdown.ts";
 import { head, randomId } from "../../util/text.ts";
 import type { Change } from "../chat/change.ts";
-import type { InboxEntry, OpenTurn } from "../chat/record.ts";
+import { hasWaitingMessage, type InboxEntry, type OpenTurn } from "../chat/record.ts";
 import { briefingIfNew, skillTexts } from "../files/briefing.ts";
 import { snapshotBeforeTurn } from "../files/checkpoints.ts";
 import { listen, saveAttachment } from "../files/incoming.ts";
@@ -48,8 +48,8 @@ async function openGoalTurn({ chat, signal }: Job): Promise<void> {
   ]);
   await chat.update((change) => {
     signal.throwIfAborted();
-    const { goal, inbox } = change.record;
-    if (goal?.id !== planned.id || inbox.some((entry) => !entry.isCommand)) return;
+    const { goal } = change.record;
+    if (goal?.id !== planned.id || hasWaitingMessage(change.record)) return;
     const { step } = goal;
     // A running step without a stored turn can only be left by damage, and must not strand the goal.
     if (step?.kind === "running") throw new Error("the turn in progress was lost");

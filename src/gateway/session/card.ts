@@ -79,22 +79,26 @@ export class Card {
     this.timer = undefined;
     this.isBusy = true;
     if (!this.isRoutine()) this.failedRounds = 0;
-    let failures = 0;
-    for (; failures < FAILURES_IN_A_ROW && !this.closing.aborted; failures++) {
-      try {
-        await this.draw(cards);
-        break;
-      } catch (err) {
-        this.chat.services.log.warn({ err, chat: this.chat.id }, "The goal's card was not updated");
-        const problem = err instanceof DeliveryError ? err.problem : { kind: "retry", afterMs: undefined };
-        if (problem.kind !== "retry") break;
-        await sleep(problem.afterMs ?? 500 * 2 ** failures, undefined, { signal: this.closing }).catch(() => {});
-      }
-    }
-    this.failedRounds = failures === FAILURES_IN_A_ROW ? this.failedRounds + 1 : 0;
+    this.failedRounds = (await this.drawWithRetries(cards)) ? 0 : this.failedRounds + 1;
     if (this.closing.aborted) this.drawn = undefined;
     this.isBusy = false;
     this.chat.onChange();
+  }
+
+  /** False when it is worth trying again later. */
+  private async drawWithRetries(cards: Cards): Promise<boolean> {
+    for (let failures = 0; failures < FAILURES_IN_A_ROW && !this.closing.aborted; failures++) {
+      try {
+        await this.draw(cards);
+        return true;
+      } catch (err) {
+        this.chat.services.log.warn({ err, chat: this.chat.id }, "The goal's card was not updated");
+        const problem = err instanceof DeliveryError ? err.problem : { kind: "retry", afterMs: undefined };
+        if (problem.kind !== "retry") return true;
+        await sleep(problem.afterMs ?? 500 * 2 ** failures, undefined, { signal: this.closing }).catch(() => {});
+      }
+    }
+    return false;
   }
 
   private async draw(cards: Cards): Promise<void> {

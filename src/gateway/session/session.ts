@@ -80,7 +80,7 @@ export class Session {
   }
 
   async runningProcesses(): Promise<ProcessInfo[]> {
-    return (await this.processes())?.list().filter(({ running }) => running) ?? [];
+    return (await this.processes())?.running() ?? [];
   }
 
   async isIdle(): Promise<boolean> {

@@ -9,7 +9,8 @@ import { messageOf, Refusal } from "../../../util/errors.ts";
 import { code, literal } from "../../../util/markdown.ts";
 import { offer } from "../../chat/buttons.ts";
 import { spentEvent } from "../../chat/chat.ts";
-import { type CommandContext, hasOwnFiles, type Outcome, turnRuns } from "../command.ts";
+import { hasOwnFiles } from "../arguments.ts";
+import { type CommandContext, type Outcome, turnRuns } from "../command.ts";
 import { prepareGoal } from "./prepare.ts";
 
 const LISTED_FILES = 100;

@@ -1,7 +1,9 @@
-import { afterGoalIsSet, type Command, type CommandContext, hasOwnFiles, type Outcome } from "../command.ts";
-import { clear, edit, extend, next, set } from "./change.ts";
+import { hasOwnFiles } from "../arguments.ts";
+import { afterGoalIsSet, type Command, type CommandContext, type Outcome } from "../command.ts";
+import { clear, edit, extend, set } from "./change.ts";
 import { draft } from "./draft.ts";
 import { gate } from "./gate.ts";
+import { next } from "./next.ts";
 import { log, show, status } from "./read.ts";
 import { chooseVerb, VERBS, type Verb } from "./verbs.ts";
 import { wait } from "./wait.ts";

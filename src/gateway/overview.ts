@@ -1,13 +1,14 @@
 import type { ChatView, GoalView, Metric, Overview } from "../adapters/web/view.ts";
 import { controlsFor } from "../chat/buttons.ts";
-import { KEPT_EVENTS, KEPT_TURNS, logsOf, tracedCalls } from "../chat/logs.ts";
+import { KEPT_EVENTS, KEPT_TURNS, logsOf } from "../chat/logs.ts";
 import { type ChatRecord, readRecords, recordKey, recordSchema } from "../chat/record.ts";
-import { elapsedMs, type Goal, goalSchema, isLive, tokenBudget, turnLimit } from "../goal/goal.ts";
+import { elapsedMs, type Goal, isLive, tokenBudget, turnLimit } from "../goal/goal.ts";
 import { UNLIMITED } from "../goal/terms.ts";
 import { skipDamaged } from "../store/store.ts";
 import { Refusal } from "../util/errors.ts";
-import { Folder } from "../work/folder.ts";
 import type { Gateway } from "./gateway.ts";
+import { type Inspector, LocalInspector } from "./inspector.ts";
+import { metricsOf } from "./metrics.ts";
 
 /** Anyone may ask for the health, so the store is checked this often at most. */
 const STORE_CHECK_MS = 2000;
@@ -22,7 +23,10 @@ export class GatewayOverview implements Overview {
   private sorting: Promise<string[]> | undefined;
   private storeCheck: Promise<boolean> | undefined;
 
-  constructor(private readonly gateway: Gateway) {
+  constructor(
+    private readonly gateway: Gateway,
+    private readonly inspector: Inspector = new LocalInspector(gateway),
+  ) {
     gateway.shared.events.on("event", (chat, { type }) => {
       if (type !== "message") this.stale?.add(chat);
       for (const watcher of this.watchers) watcher(chat);
@@ -37,25 +41,28 @@ export class GatewayOverview implements Overview {
   }
 
   async chat(id: string): Promise<ChatView | undefined> {
-    const { chats, shared } = this.gateway;
-    const live = chats.peek(id);
-    const record = live?.chat.record ?? (await shared.store.read(recordKey(id), recordSchema).catch(skipDamaged));
+    const { store } = this.gateway.shared;
+    const record = await store.read(recordKey(id), recordSchema).catch(skipDamaged);
     if (!record) return undefined;
     if (record.aliasOf) return this.chat(record.aliasOf);
-    const { events, traces } = logsOf(shared.store, id);
-    const calls = live?.activity.calls;
-    const needsApproval = live?.approvals.isWaiting === true;
-    const activity = needsApproval ? "waiting for your approval" : live?.activity.text;
+    const { events, traces } = logsOf(store, id);
+    const { inspector } = this;
+    const live = await inspector.activity(id).catch(() => undefined);
+    const needsApproval = live?.needsApproval === true;
+    const activity = needsApproval ? "waiting for your approval" : live?.text;
     return {
       id,
       goal: record.goal && viewOf(record, record.goal, activity, needsApproval),
-      running: () => record.turn && calls && { kind: record.turn.kind, calls: tracedCalls(calls) },
+      running: async () => {
+        const calls = record.turn && (await inspector.calls(id).catch(() => null));
+        return record.turn && calls ? { kind: record.turn.kind, calls } : undefined;
+      },
       events: { count: record.eventCount, kept: KEPT_EVENTS, range: (from, to) => events.range(from, to) },
       turns: { count: record.traceCount, kept: KEPT_TURNS, range: (from, to) => traces.range(from, to) },
       diff: async (sequence) => {
         const { before, after } = (await traces.range(sequence, sequence + 1))[0]?.value ?? {};
         if (!before || !after) throw new Refusal("There is no checkpoint of that turn.");
-        return (await new Folder(id, () => record, shared).workspace()).checkpoints.patch(before, after);
+        return inspector.diff(id, { before, after });
       },
     };
   }
@@ -80,36 +87,7 @@ export class GatewayOverview implements Overview {
   }
 
   metrics(): Metric[] {
-    const { shared, chats, adapters } = this.gateway;
-    const { counters, slots } = shared;
-    const statuses = chats.all.map(({ chat }) => chat.record.goal?.status);
-    const goals = goalSchema.shape.status.options.map((status) => [
-      status,
-      statuses.filter((is) => is === status).length,
-    ]);
-    const up = adapters.map((adapter) => [adapter.platform, Number(adapter.health().ok)]);
-    const { rss, heapUsed } = process.memoryUsage();
-    const rows: [name: string, help: string, value: Metric["value"], label?: string][] = [
-      ["goalpost_messages_received_total", "Messages and commands taken in.", counters.received],
-      ["goalpost_messages_delivered_total", "Messages delivered.", counters.delivered],
-      ["goalpost_delivery_failures_total", "Attempts at delivery that failed.", counters.deliveryFailures],
-      ["goalpost_turns_total", "Agent turns.", counters.turns],
-      ["goalpost_model_calls_total", "Model calls of every kind.", counters.modelCalls],
-      ["goalpost_tokens_total", "Uncached input plus output tokens.", counters.tokens],
-      ["goalpost_goals", "Goals of the chats in memory.", Object.fromEntries(goals), "status"],
-      ["goalpost_adapter_up", "1 while the adapter is healthy.", Object.fromEntries(up), "platform"],
-      ["goalpost_chats_in_memory", "Chats in memory.", statuses.length],
-      ["goalpost_workers_busy", "Worker slots in use.", slots.queue.pending],
-      ["goalpost_workers_waiting", "Jobs that wait for a worker slot.", slots.queue.size],
-      ["goalpost_workers_limit", "Worker slots.", slots.limit],
-      ["goalpost_event_streams", "Open event streams.", this.watchers.size],
-      ["process_resident_memory_bytes", "Resident memory.", rss],
-      ["nodejs_heap_size_used_bytes", "JavaScript heap in use.", heapUsed],
-      ["nodejs_active_resources", "Open handles, requests and timers.", process.getActiveResourcesInfo().length],
-    ];
-    return rows.map(([name, help, value, label]) => {
-      return { name, help, value, label, type: name.endsWith("_total") ? "counter" : "gauge" };
-    });
+    return metricsOf(this.gateway, this.watchers.size);
   }
 
   private async sort(): Promise<string[]> {
@@ -126,11 +104,11 @@ export class GatewayOverview implements Overview {
       this.stale = undefined;
       throw error;
     }
-    const { chats } = this.gateway;
-    return [...order]
-      .map(([id, { rank, updatedAt }]) => ({ id, updatedAt, rank: chats.peek(id)?.approvals.isWaiting ? 0 : rank }))
-      .sort((a, b) => a.rank - b.rank || b.updatedAt - a.updatedAt)
-      .map(({ id }) => id);
+    const rows = [...order].map(async ([id, { rank, updatedAt }]) => {
+      const live = rank === 1 ? await this.inspector.activity(id).catch(() => undefined) : undefined;
+      return { id, updatedAt, rank: live?.needsApproval ? 0 : rank };
+    });
+    return (await Promise.all(rows)).sort((a, b) => a.rank - b.rank || b.updatedAt - a.updatedAt).map(({ id }) => id);
   }
 }
 

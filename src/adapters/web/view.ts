@@ -53,7 +53,7 @@ export interface ChatView {
   events: LogView<{ type: string; at: number; data: object }>;
   turns: LogView<Trace>;
   /** The turn in progress, with its tool calls so far. */
-  running(): RunningTurn | undefined;
+  running(): Promise<RunningTurn | undefined>;
   /** What one turn changed. Refuses when its checkpoints are gone. */
   diff(sequence: number): Promise<string>;
 }

@@ -38,6 +38,14 @@ program
   });
 
 program
+  .command("machine")
+  .description("run chats on this machine, for a gateway that has GOALPOST_MACHINES=on")
+  .requiredOption("--name <name>", "what /machine calls it, such as laptop")
+  .action(async (options) => {
+    exitCode = await (await import("./cli/machine.ts")).machine({ ...program.opts(), ...options });
+  });
+
+program
   .command("chat")
   .description("talk to the agent in this terminal, working in the current folder")
   .action(async () => {

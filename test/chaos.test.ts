@@ -41,6 +41,7 @@ test("a replayed tool, an invalid history and an idle run each fail, and a repea
   expect(counted([], heard).repeats).toEqual({ telegram: 2 });
   expect(failures({})).toEqual([]);
   expect(failures({ marks: ["a", "b", "a"] })).toEqual(["replayed: a"]);
+  expect(failures({ trespasses: ["box-1 worked on job-1"] })).toEqual(["twoOwners: box-1 worked on job-1"]);
   expect(failures({ brokenRules: ["a call has no result"] })).toEqual(["invalid: a call has no result"]);
   expect(failures({ marks: [] }, { model: 0 })).toEqual([
     "too little happened: 0 tool calls",
@@ -59,5 +60,12 @@ for (const { name, available, create } of servers) {
     const { failures, faults } = await runChaos({ kills: 4, chats: 4, seed: 2, store: (await create(11)).url });
     expect(failures).toEqual([]);
     expect(faults.store).toBeGreaterThan(0);
+  });
+
+  test.skipIf(!available)(`nor do machines that are killed or cut off from ${name}`, { timeout: 600_000 }, async () => {
+    const store = (await create(11)).url;
+    const { failures, faults, findings } = await runChaos({ kills: 4, chats: 4, seed: 3, machines: 2, store });
+    expect(failures).toEqual([]);
+    expect(Math.min(faults["machine kill"], faults["long cut"], findings.work.moves)).toBeGreaterThan(0);
   });
 }

@@ -1,7 +1,7 @@
 /** Everything is counted from outside the program: what the chats show, what the tools wrote, what the model got. */
 
 export interface Sent {
-  /** `ask-<n>`, `/goal job-<n> …` or `/goal resume`. */
+  /** `ask-<n>`, `/goal job-<n> …`, `/goal resume` or `/machine <name>`. */
   text: string;
   /** How many messages the bot had written in the chat by then. */
   at: number;
@@ -22,6 +22,8 @@ export interface Evidence {
   marks: string[];
   /** The provider rules that requests broke. */
   brokenRules: string[];
+  /** The model requests that came from another machine than their chat's. */
+  trespasses?: string[];
 }
 
 export interface Findings {
@@ -29,8 +31,18 @@ export interface Findings {
   stranded: string[];
   replayed: string[];
   invalid: string[];
+  twoOwners: string[];
   repeats: Record<string, number>;
-  work: { messages: number; answers: number; goals: number; achieved: number; pauses: number; tools: number };
+  work: {
+    messages: number;
+    answers: number;
+    goals: number;
+    achieved: number;
+    pauses: number;
+    tools: number;
+    moves: number;
+    cleared: number;
+  };
 }
 
 export const RESUME = "/goal resume";
@@ -39,11 +51,17 @@ const ACHIEVED = /^✓ Goal achieved.*?(job-\d+)/;
 const TOLD_WHY = /^(⏸ Goal paused|⛔ Goal blocked|◔ Goal budget reached)/;
 const RESUMED = /^▶ Goal resumed/;
 const REFUSED_COMMAND = /already running|A turn is running|goal is (already )?complete|could not store/i;
-const REFUSED_MESSAGE = /could not (answer|store)/;
+const REFUSED_MESSAGE = /could not (answer|store)|being answered is dropped/;
+export const MOVED = /^This chat (?:now runs|stays) on ([\w-]+)/;
+export const AWAY = /^⚠ This chat's machine/;
+/** Only a move from a machine that is away does this. */
+const CLEARED = /^Goal cleared.*?(job-\d+)/;
+const NOT_MOVED =
+  /cannot move this chat|belongs to this machine's|still (be )?at work|still on its way|^The machine \S+ is away|has just moved/;
 /** Texts that the program has reason to send only once. */
 const UNIQUE = [GOAL_SET, ACHIEVED, /^answer-\d+$/, /^report-\d+/];
 
-export function count({ chats, marks, brokenRules }: Evidence): Findings {
+export function count({ chats, marks, brokenRules, trespasses = [] }: Evidence): Findings {
   const repeats: Record<string, number> = {};
   for (const { platform, heard } of chats) {
     const unique = heard.filter((text) => UNIQUE.some((pattern) => pattern.test(text)));
@@ -56,6 +74,7 @@ export function count({ chats, marks, brokenRules }: Evidence): Findings {
     stranded: chats.flatMap((chat) => goalsOf(chat).flatMap(({ job, state }) => (state === "running" ? job : []))),
     replayed: repeated(marks),
     invalid: brokenRules,
+    twoOwners: trespasses,
     repeats,
     work: {
       messages: chats.flatMap(({ sent }) => sent).length,
@@ -64,6 +83,8 @@ export function count({ chats, marks, brokenRules }: Evidence): Findings {
       achieved: distinct(ACHIEVED),
       pauses: everything.filter((text) => TOLD_WHY.test(text)).length,
       tools: marks.length,
+      moves: everything.filter((text) => text.startsWith("This chat now runs")).length,
+      cleared: distinct(CLEARED),
     },
   };
 }
@@ -86,20 +107,23 @@ export function unanswered({ sent, heard }: ChatLog): Sent[] {
   const lostCommands = commands.filter(({ text, at, failedVisibly }, index) => {
     const job = /job-\d+/.exec(text)?.[0];
     const isReply = (reply: string): boolean =>
-      REFUSED_COMMAND.test(reply) || (job ? GOAL_SET.exec(reply)?.[1] === job : RESUMED.test(reply));
+      text.startsWith("/machine")
+        ? MOVED.test(reply) || NOT_MOVED.test(reply)
+        : REFUSED_COMMAND.test(reply) || (job ? GOAL_SET.exec(reply)?.[1] === job : RESUMED.test(reply));
     return !failedVisibly && !heard.slice(at, commands[index + 1]?.at).some(isReply);
   });
   return [...lostAsks, ...lostCommands];
 }
 
 /** Each goal that the bot confirmed, as its last word on that goal left it. */
-export function goalsOf({ heard }: ChatLog): { job: string; state: "running" | "told" | "achieved" }[] {
+export function goalsOf({ heard }: ChatLog): { job: string; state: "running" | "told" | "achieved" | "cleared" }[] {
   const goals: ReturnType<typeof goalsOf> = [];
   for (const text of heard) {
     const job = GOAL_SET.exec(text)?.[1];
     const goal = goals.at(-1);
     if (job && job !== goal?.job) goals.push({ job, state: "running" });
     else if (goal && ACHIEVED.exec(text)?.[1] === goal.job) goal.state = "achieved";
+    else if (goal && CLEARED.exec(text)?.[1] === goal.job) goal.state = "cleared";
     else if (goal && TOLD_WHY.test(text)) goal.state = "told";
     else if (goal && RESUMED.test(text)) goal.state = "running";
   }
@@ -113,8 +137,8 @@ function repeated(texts: string[]): string[] {
 
 /** Why the run failed: a broken promise, or too little work for its zeros to mean anything. */
 export function failuresOf(findings: Findings, faults: Record<string, number>, kills: number): string[] {
-  const { lost, stranded, replayed, invalid, work } = findings;
-  const broken = Object.entries({ lost, stranded, replayed, invalid }).flatMap(([kind, cases]) =>
+  const { lost, stranded, replayed, invalid, twoOwners, work } = findings;
+  const broken = Object.entries({ lost, stranded, replayed, invalid, twoOwners }).flatMap(([kind, cases]) =>
     cases.map((each) => `${kind}: ${each}`),
   );
   const least: [string, number, number][] = [

@@ -15,8 +15,14 @@ const options = new Command("npm run chaos --")
   .option("--chats <n>", "chats, half on Telegram and half on Discord", between(2, 100), 20)
   .option("--seed <n>", "seed of the random choices", between(0, 2 ** 32), 1)
   .option("--store <url>", "an empty PostgreSQL or Redis database on loopback, whose connections then fail too")
+  .option(
+    "--machines <n>",
+    "machines besides the gateway, which are killed and cut off too; needs --store",
+    between(1, 8),
+  )
   .parse()
   .opts<Options>();
+if (options.machines && !options.store) throw new Error("--machines needs --store.");
 
 const startedAt = Date.now();
 const { findings, faults, kills, failures, evidence, programLog } = await runChaos(options, (done) => {
@@ -33,11 +39,13 @@ Faults injected    ${list(faults)}
 Messages sent      ${work.messages} (${work.answers} questions answered)
 Goals set          ${work.goals} (${work.achieved} achieved, ${work.pauses} pauses announced)
 Tool calls run     ${work.tools}
+Chats moved        ${work.moves} (${work.cleared} goals dropped with a machine that was away)
 
 Messages lost      ${findings.lost.length}
 Goals stranded     ${findings.stranded.length}
 Tools replayed     ${findings.replayed.length}
 Invalid histories  ${findings.invalid.length}
+Two owners         ${findings.twoOwners.length}
 Messages repeated  ${list(findings.repeats)}`);
 
 if (failures.length > 0) {

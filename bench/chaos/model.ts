@@ -4,7 +4,12 @@ import type { Random } from "./random.ts";
 export const MARKS_FILE = "marks.txt";
 
 /** Plays agent and judge from the request alone, since a kill may swallow any reply. */
-export function play(model: FakeModel, random: Random, fault: () => Reply | undefined): { requests: number } {
+export function play(
+  model: FakeModel,
+  random: Random,
+  fault: () => Reply | undefined,
+  onRequest: (topic: string, model: string) => void,
+): { requests: number } {
   const counter = { requests: 0 };
   let serial = 0;
   // The pause after the mark is where a kill finds a tool that has had its effect and has no stored result.
@@ -25,11 +30,15 @@ export function play(model: FakeModel, random: Random, fault: () => Reply | unde
       : { calls: [mark(jobIn(prompt)), mark(jobIn(prompt)), ...upload] };
   }
 
+  /** The `ask-<n>` or `job-<n>` that a request is about. */
+  const topicOf = ({ messages }: Seen): string =>
+    /ask-\d+$|job-\d+/.exec(messages.findLast(({ role }) => role === "user")?.text ?? "")?.[0] ?? "";
   const judge = ({ last }: Seen): Reply => verdict(random.percent(70) ? "done" : "continue", jobIn(last));
 
   for (const [role, reply] of [["agent", agent] as const, ["judge", judge] as const]) {
     model.always(role, (seen) => {
       counter.requests++;
+      onRequest(topicOf(seen), seen.model);
       return { ...reply(seen), ...fault() };
     });
   }

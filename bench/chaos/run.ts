@@ -9,6 +9,7 @@ import { startRelay } from "../../test/support/relay.ts";
 import { until } from "../../test/support/until.ts";
 import { count, type Evidence, type Findings, failuresOf } from "./count.ts";
 import { DISCORD_FAULTS, Faults, MODEL_FAULTS, PROXY_FAULTS, TELEGRAM_FAULTS } from "./faults.ts";
+import { ChaosMachine, LEASE_SECONDS } from "./machines.ts";
 import { MARKS_FILE, play } from "./model.ts";
 import { Random } from "./random.ts";
 import { User } from "./user.ts";
@@ -22,6 +23,7 @@ const LONGEST_START_UP_MS = 1500;
 const PERCENT_DURING_START_UP = 15;
 const PERCENT_WITH_CUT_SOCKET = 30;
 const PERCENT_WITH_STORE_FAULT = 30;
+const PERCENT_GATEWAY_KILLS = 25;
 const CLOCK_JUMP_MS = 45_000;
 
 export interface Options {
@@ -29,6 +31,8 @@ export interface Options {
   chats: number;
   seed: number;
   store?: string;
+  /** Besides the gateway. They need `store`. */
+  machines?: number;
 }
 
 export interface Outcome {
@@ -55,10 +59,21 @@ export async function runChaos(options: Options, onKill = (_done: number) => {})
     return method === "getUpdates" && hitsPoll() ? PROXY_FAULTS[method] : telegramFault();
   };
   discord.fault = faults.source("discord", DISCORD_FAULTS);
-  const played = play(model, new Random(seed, "model"), faults.source("model", MODEL_FAULTS));
+  const names = Array.from({ length: options.machines ?? 0 }, (_, index) => `box-${index + 1}`);
+  const machines = await Promise.all(names.map((name) => ChaosMachine.create(name, store ?? "", model.env)));
+  const trespasses: string[] = [];
+  const played = play(model, new Random(seed, "model"), faults.source("model", MODEL_FAULTS), (topic, machine) => {
+    const user = users.find((each) => each.hasSent(topic));
+    if (user && !user.isServedBy(machine)) trespasses.push(`${machine} worked on ${topic}`);
+  });
   const relay = store ? await startRelay(store) : undefined;
   const own = { GOALPOST_WORKSPACE: undefined, GOALPOST_STORE_URL: relay?.url, ...clockJumps(CLOCK_JUMP_MS) };
-  const bot = new Bot({ ...telegram.env, ...discord.env, ...model.env, ...own });
+  const asHub = {
+    GOALPOST_MODEL: "gateway",
+    GOALPOST_MACHINES: machines.length > 0 ? "on" : "off",
+    GOALPOST_MACHINE_LEASE_SECONDS: `${LEASE_SECONDS}`,
+  };
+  const bot = new Bot({ ...telegram.env, ...discord.env, ...model.env, ...own, ...asHub });
   let severed: { far: { destroy(): void } }[] = [];
   let numbers = 0;
   const users = Array.from({ length: chats }, (_, index) => {
@@ -72,19 +87,27 @@ export async function runChaos(options: Options, onKill = (_done: number) => {})
   let ticker: NodeJS.Timeout | undefined;
 
   async function waitFor(isMet: () => unknown, what: string): Promise<void> {
-    await until(() => bot.process?.exitCode !== null || isMet(), what, PATIENCE_MS);
-    if (bot.process?.exitCode !== null) throw new Error(`The program exited by itself before ${what}`);
+    const hasExited = () => bot.process?.exitCode !== null || machines.some((each) => each.hasExitedByItself);
+    await until(() => hasExited() || isMet(), what, PATIENCE_MS);
+    if (hasExited()) throw new Error(`The program exited by itself before ${what}`);
   }
 
+  const pickMachine = (): ChaosMachine | undefined => {
+    const machine = random.pick(machines);
+    return machine.isDown ? undefined : machine;
+  };
+
   /** Lets a random amount of work happen, so that the kills land in work on a machine of any speed. */
-  async function untilTheKill(): Promise<void> {
+  async function untilTheKill(isGateways: boolean): Promise<void> {
     if (random.percent(PERCENT_DURING_START_UP)) return sleep(random.below(LONGEST_START_UP_MS));
     const [first, requests] = [played.requests, 2 + random.below(MOST_REQUESTS_PER_CHAT * chats)];
     await waitFor(() => played.requests - first >= requests / 2, "more model requests");
     if (random.percent(PERCENT_WITH_CUT_SOCKET)) discord.dropSocket({ resumable: random.percent(50) });
     // The next start has the true time again, so the clock also goes back.
     if (done % 3 === 0) faults.note("clock", bot.process?.kill("SIGUSR2"));
-    if (relay && (!faults.injected.store || random.percent(PERCENT_WITH_STORE_FAULT))) {
+    if (machines.length > 0 && (!faults.injected["long cut"] || random.percent(PERCENT_WITH_STORE_FAULT)))
+      pickMachine()?.breakLink(random, faults);
+    if (relay && isGateways && (!faults.injected.store || random.percent(PERCENT_WITH_STORE_FAULT))) {
       severed = faults.note("store", random.percent(50) ? relay.resetClientSide() : relay.silence()) ?? [];
     }
     await waitFor(() => played.requests - first >= requests, "more model requests");
@@ -98,12 +121,25 @@ export async function runChaos(options: Options, onKill = (_done: number) => {})
       // Discord can be asked only about channels that the bot knows.
       for (const user of users) user.ask();
       await waitFor(() => users.every((user) => user.isContent), "the first answers");
+      for (const machine of machines) machine.start();
+      await waitFor(() => machines.every(({ bot }) => bot.stderr.includes("has joined")), "the machines to join");
+      for (const [index, user] of names.length > 0 ? users.entries() : []) {
+        user.machines = ["gateway", ...names];
+        user.move(names[index % names.length]);
+      }
       faults.isCalm = false;
       ticker = setInterval(() => {
         for (const user of users) user.act(!faults.isCalm);
       }, TICK_MS);
       while (done < kills) {
-        await untilTheKill();
+        const isGateways = machines.length === 0 || random.percent(PERCENT_GATEWAY_KILLS);
+        await untilTheKill(isGateways);
+        const machine = isGateways ? undefined : pickMachine();
+        if (machine) {
+          await faults.note("machine kill", machine)?.kill(random);
+          onKill(++done);
+          continue;
+        }
         if ((await bot.stop("SIGKILL")) !== null) throw new Error("The program exited by itself");
         // The server's keep-alive would end these in time. Until then, a dead gateway's lock keeps the next one out.
         for (const { far } of severed.splice(0)) far.destroy();
@@ -117,13 +153,20 @@ export async function runChaos(options: Options, onKill = (_done: number) => {})
     }
     clearInterval(ticker);
     await bot.stop("SIGKILL");
-    if (bot.stderr.includes("An error was not handled")) troubles.push("The program logged an unhandled error");
-    const evidence = { chats: users.map((user) => user.log), marks: readMarks(bot), brokenRules: model.violations };
+    const bots = [bot, ...machines.map((machine) => machine.bot)];
+    const programLog = bots.map(({ output }, index) => `== ${names[index - 1] ?? "gateway"}\n${output}`).join("");
+    if (programLog.includes("An error was not handled")) troubles.push("The program logged an unhandled error");
+    const evidence = {
+      chats: users.map((user) => user.log),
+      marks: bots.flatMap(readMarks),
+      brokenRules: model.violations,
+      trespasses,
+    };
     const findings = count(evidence);
     const failures = [...troubles, ...failuresOf(findings, faults.injected, kills)];
-    return { findings, faults: faults.injected, kills: done, failures, evidence, programLog: bot.output };
+    return { findings, faults: faults.injected, kills: done, failures, evidence, programLog };
   } finally {
-    await bot.close();
+    await Promise.all([bot, ...machines].map((each) => each.close()));
     relay?.cut();
     await Promise.all([telegram.close(), discord.close(), model.close()]);
   }

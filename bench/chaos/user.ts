@@ -1,14 +1,18 @@
 import type { FakeDiscord } from "../../test/support/fake-discord.ts";
 import type { FakeChat } from "../../test/support/platform.ts";
-import { type ChatLog, goalsOf, RESUME, type Sent, unanswered } from "./count.ts";
+import { AWAY, type ChatLog, goalsOf, MOVED, RESUME, type Sent, unanswered } from "./count.ts";
 import { MARKS_FILE } from "./model.ts";
 import type { Random } from "./random.ts";
 
 /** Questions go before goals, so without a limit a slow machine would run nothing else. */
 const QUESTIONS_PER_GOAL = 3;
 const PERCENT_ASKING = 4;
+const PERCENT_MOVING_BETWEEN_GOALS = 30;
+const PERCENT_LEAVING_AWAY_MACHINE = 3;
 /** A turn makes two marks, so the gate fails at least once. */
 const MARKS_PER_GOAL = 3;
+
+const isOver = (state = "achieved"): boolean => state === "achieved" || state === "cleared";
 
 /** A person who knows only what the chat shows, and who writes whether or not the bot is up. */
 export class User {
@@ -19,6 +23,12 @@ export class User {
   private readonly sent: Sent[] = [];
   private isTyping = false;
   private questionsLeft = 0;
+  /** Where the chat may be moved. Empty in a run without machines. */
+  machines: string[] = [];
+  private owner = "gateway";
+  /** Where the last /machine asked it to go, until that is answered. */
+  private target: string | undefined;
+  private heardUpTo = 0;
 
   constructor(chat: FakeChat, discord: FakeDiscord, random: Random, nextNumber: () => number) {
     this.chat = chat;
@@ -34,7 +44,27 @@ export class User {
 
   get isContent(): boolean {
     const { log } = this;
-    return !this.isTyping && unanswered(log).length === 0 && (goalsOf(log).at(-1)?.state ?? "achieved") === "achieved";
+    return !this.isTyping && unanswered(log).length === 0 && isOver(goalsOf(log).at(-1)?.state);
+  }
+
+  hasSent(topic: string): boolean {
+    return this.sent.some(({ text }) => text.split(" ").includes(topic));
+  }
+
+  /** Whether the chat may be on that machine now. Once it has been seen on the next, the last one may do no more. */
+  isServedBy(machine: string): boolean {
+    const { heard } = this.log;
+    for (const text of heard.slice(this.heardUpTo))
+      if (this.target && MOVED.exec(text)?.[1] === this.target) this.owner = this.target;
+    this.heardUpTo = heard.length;
+    if (machine === this.target) this.owner = machine;
+    return machine === this.owner;
+  }
+
+  move(machine = this.random.pick(this.machines)): void {
+    this.isServedBy(this.owner);
+    this.target = machine;
+    void this.send(`/machine ${machine}`);
   }
 
   ask(): void {
@@ -47,12 +77,20 @@ export class User {
     if (this.isTyping) return;
     const { log } = this;
     const open = unanswered(log);
-    const state = goalsOf(log).at(-1)?.state ?? "achieved";
+    const state = goalsOf(log).at(-1)?.state;
     if (open.some(({ text }) => text.startsWith("/"))) return;
     if (state === "told") void this.send(RESUME);
     else if (!startsMore) return;
-    else if (state === "achieved" && open.length === 0) this.setGoal();
+    else if (this.wantsToMove(isOver(state) && open.length === 0)) this.move();
+    else if (isOver(state) && open.length === 0) this.setGoal();
     else if (state === "running" && this.questionsLeft > 0 && this.random.percent(PERCENT_ASKING)) this.ask();
+  }
+
+  private wantsToMove(isBetweenGoals: boolean): boolean {
+    if (this.machines.length === 0) return false;
+    if (isBetweenGoals) return this.random.percent(PERCENT_MOVING_BETWEEN_GOALS);
+    const news = this.log.heard.findLast((text) => !text.includes("may still be at work")) ?? "";
+    return AWAY.test(news) && this.random.percent(PERCENT_LEAVING_AWAY_MACHINE);
   }
 
   private setGoal(): void {

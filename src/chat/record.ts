@@ -62,6 +62,12 @@ export const recordSchema = z.object({
   address: z.string().optional(),
   /** Set on the new address instead: the chat that holds its state. */
   aliasOf: z.string().optional(),
+  /** The machine that runs this chat, and alone writes this record. Without it, that is the gateway. */
+  machine: z.string().optional(),
+  /** Another machine has set its goal, and its own has yet to open it. So finding it running is no sign of a restart. */
+  isArriving: z.boolean().optional(),
+  /** Its tasks and scheduled runs stay on its own machine. */
+  isPinned: z.boolean().optional(),
   /** The bot was blocked or removed. Delivery waits until someone writes again. */
   unreachable: z.boolean().optional(),
   /** Only one person reads this chat. */
@@ -110,6 +116,13 @@ export const recordSchema = z.object({
   lifetimeTokens: z.number(),
 });
 export type ChatRecord = z.infer<typeof recordSchema>;
+
+/** What the gateway is called among the machines. */
+export const GATEWAY = "gateway";
+
+export function machineOf(record: Pick<ChatRecord, "machine"> | undefined): string {
+  return record?.machine ?? GATEWAY;
+}
 
 export function recordKey(chat: string): string {
   return `chat:${chat}`;

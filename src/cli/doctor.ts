@@ -3,12 +3,12 @@ import { SettingsError } from "../settings/load.ts";
 import { count } from "../util/text.ts";
 import { agentCheck } from "./checks/agents.ts";
 import { examine, type Finding } from "./checks/check.ts";
-import { git, mcp, sandbox, store, workspace } from "./checks/machine.ts";
 import { fallback, judge, model, otherModels, voice } from "./checks/models.ts";
 import { discord, telegram } from "./checks/platforms.ts";
+import { git, mcp, sandbox, store, workspace } from "./checks/system.ts";
 import { EXIT } from "./exit.ts";
-import { adoptMachine, describeProxies } from "./machine.ts";
 import { loadDespitePort } from "./parts.ts";
+import { adoptVariables, describeProxies } from "./process-variables.ts";
 
 const CHECKS = [store, git, sandbox, workspace, telegram, discord, mcp, model, otherModels, judge, fallback, voice];
 const MARKS = { ok: ["✓", 32], unset: ["-", 39], warning: ["!", 33], failed: ["✗", 31] };
@@ -25,7 +25,7 @@ export async function doctor({ config }: { config?: string }): Promise<number> {
   }
   const { settings, warnings, ignoredPort } = loaded;
   if (ignoredPort) warnings.push("This shell's PORT would stop goalpost start. Unset it, or set it to a port number.");
-  await adoptMachine(settings);
+  await adoptVariables(settings);
   const detail = [`Read from ${settings.file ?? "the environment"}.`, ...describeProxies(settings), ...warnings].join(
     "\n",
   );

@@ -6,3 +6,10 @@ export function signalled(...signals: NodeJS.Signals[]): Promise<void> {
     for (const signal of signals) process.on(signal, () => resolve());
   });
 }
+
+/** Aborts when a server is told to stop. */
+export function untilSignalled(): AbortSignal {
+  const stopping = new AbortController();
+  void signalled("SIGTERM", "SIGINT", "SIGHUP").then(() => stopping.abort());
+  return stopping.signal;
+}

@@ -4,7 +4,7 @@ import { cancel, confirm, intro, log, outro, select } from "@clack/prompts";
 import { PROFILES } from "../agent/acp/profiles.ts";
 import { parseSettingsFile, withValues } from "../settings/file.ts";
 import { mayBeOurs } from "../settings/load.ts";
-import { machineVariables } from "../settings/machine.ts";
+import { processVariables } from "../settings/process-variables.ts";
 import { expandPath } from "../settings/readers.ts";
 import { defaultDataDir, placeOf } from "../settings/resolve.ts";
 import { codeOf, messageOf, Refusal } from "../util/errors.ts";
@@ -13,7 +13,7 @@ import { findProgram } from "../workspace/paths.ts";
 import { discord, telegram } from "./checks/platforms.ts";
 import { EXIT } from "./exit.ts";
 import { askForModel } from "./init-model.ts";
-import { adoptMachine } from "./machine.ts";
+import { adoptVariables } from "./process-variables.ts";
 import { answer, askSecret, askWhatNow, Cancelled, checkAloud, isMalformed, type Texts } from "./questions.ts";
 
 const BOTS = [
@@ -37,7 +37,7 @@ export async function init({ config, insteadOf }: { config?: string; insteadOf?:
   });
   const inherited = Object.entries(process.env).filter(([, value]) => value?.trim());
   const { values } = parseSettingsFile(before);
-  await adoptMachine({ machine: machineVariables(values, process.env, placeOf(process.env, process.cwd())).variables });
+  await adoptVariables(processVariables(values, process.env, placeOf(process.env, process.cwd())));
   const known: Texts = { ...values, ...Object.fromEntries(inherited as string[][]) };
 
   intro("Set up Goalpost");

@@ -6,8 +6,8 @@ import { Refusal } from "../util/errors.ts";
 import { withoutSecrets } from "../workspace/process/environment.ts";
 import { quoted } from "../workspace/process/quoting.ts";
 import { EXIT } from "./exit.ts";
-import { adoptMachine } from "./machine.ts";
 import { loadDespitePort } from "./parts.ts";
+import { adoptVariables } from "./process-variables.ts";
 
 /** The vendor's program does all of it. Goalpost only says where its state belongs. */
 export async function login(
@@ -17,7 +17,7 @@ export async function login(
 ): Promise<number> {
   const environment = { ...process.env, GOALPOST_AGENT: name };
   const { settings } = loadDespitePort({ config, useCurrentFolder: true, environment, cwd: process.cwd() });
-  await adoptMachine(settings);
+  await adoptVariables(settings);
   const agent = settings.installed.find((each) => each.name === name) as AgentSettings;
   const profile = PROFILES[name];
   const program = commandOf(agent);

@@ -1,22 +1,44 @@
-import { PROXY_NAMES } from "../settings/machine.ts";
-import type { Settings } from "../settings/settings.ts";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { hostname } from "node:os";
+import { join } from "node:path";
+import { runMachine } from "../machines/machine/index.ts";
+import { checkedName } from "../machines/names.ts";
+import { Refusal } from "../util/errors.ts";
+import { fingerprint, randomId } from "../util/text.ts";
+import { FolderLocks } from "../workspace/folder-locks.ts";
+import { EXIT, untilSignalled } from "./exit.ts";
+import { openParts, readSettings } from "./parts.ts";
+import { prepareServer, warmUp } from "./server.ts";
 
-let usesProxies = false;
-
-/** Puts `PATH` and the proxies in force, for Goalpost and for what it starts. */
-export async function adoptMachine({ machine = {} }: Pick<Settings, "machine">): Promise<void> {
-  Object.assign(process.env, machine);
-  // A first start comes here twice, before its set-up and after.
-  if (usesProxies || !PROXY_NAMES.some((name) => name in machine)) return;
-  usesProxies = true;
-  (await import("../util/proxy.ts")).useProxies();
+export async function machine({ config, name: typed }: { config?: string; name: string }): Promise<number> {
+  const name = checkedName(typed);
+  const settings = readSettings(config, true);
+  if (!settings.storeUrl)
+    throw new Refusal(
+      "A machine joins through the gateway's PostgreSQL or Redis. Set GOALPOST_STORE_URL as it is set there.",
+    );
+  const stopping = untilSignalled();
+  const parts = await openParts(settings, "server");
+  const folder = join(settings.dataDir, "machines");
+  const locks = new FolderLocks(folder);
+  const holder = `process ${process.pid}`;
+  try {
+    if (locks.lock(join(folder, name), holder))
+      throw new Refusal(`A machine called ${name} is running already. Stop it, or pick another --name.`);
+    prepareServer(parts);
+    await warmUp(settings);
+    await runMachine({ name, home: homeIn(folder) }, parts, stopping);
+  } finally {
+    locks.release(holder);
+    await parts.close();
+  }
+  return EXIT.ok;
 }
 
-/** One line for each, without its login. */
-export function describeProxies({ machine = {} }: Settings): string[] {
-  const lines = PROXY_NAMES.flatMap((name) => {
-    const address = URL.parse(machine[name] ?? "");
-    return address ? `Traffic goes through ${address.protocol}//${address.host} (${name}).` : [];
-  });
-  return lines.length > 0 && machine.NO_PROXY ? [...lines, `These are reached directly: ${machine.NO_PROXY}`] : lines;
+/** The host's name is part of it, since a data folder may have been copied to another computer. */
+function homeIn(folder: string): string {
+  const file = join(folder, "id");
+  mkdirSync(folder, { recursive: true });
+  if (!existsSync(file)) writeFileSync(file, randomId());
+  return fingerprint(`${hostname()} ${readFileSync(file, "utf8")}`);
 }

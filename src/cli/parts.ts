@@ -11,7 +11,7 @@ import { createLog, type Log } from "../util/log.ts";
 import { createMask } from "../util/secrets.ts";
 import { createWorkspaces } from "../workspace/index.ts";
 import { agentsFor } from "./agents.ts";
-import { adoptMachine } from "./machine.ts";
+import { adoptVariables } from "./process-variables.ts";
 
 /** Hosts allow ten seconds between SIGTERM and SIGKILL. */
 const SHUTDOWN_MS = 8000;
@@ -19,7 +19,7 @@ const SHUTDOWN_MS = 8000;
 const MCP_WAIT_MS = 2000;
 
 export interface OpenParts extends Parts {
-  close(gateway: Gateway): Promise<void>;
+  close(gateway?: Gateway): Promise<void>;
 }
 
 /** `chat` and `run` work inside other people's projects, whose `.env` is not meant for Goalpost. */
@@ -57,7 +57,7 @@ export async function openParts(
   mode: Parts["mode"],
   claim?: (store: Store, log: Log) => Promise<void>,
 ): Promise<OpenParts> {
-  await adoptMachine(settings);
+  await adoptVariables(settings);
   const { dataDir, sandbox, secrets, fileVariables } = settings;
   let maskSecrets = createMask(secrets);
   const mask = (text: string): string => maskSecrets(text);
@@ -81,8 +81,8 @@ export async function openParts(
     await (mode === "unattended" ? mcp.ready : Promise.race([mcp.ready, sleep(MCP_WAIT_MS)]));
   }
 
-  const close = async (gateway: Gateway): Promise<void> => {
-    const closing = gateway.stop().then(() => Promise.all([mcp?.close(), store.close()]));
+  const close = async (gateway?: Gateway): Promise<void> => {
+    const closing = Promise.resolve(gateway?.stop()).then(() => Promise.all([mcp?.close(), store.close()]));
     await Promise.race([closing.catch((err) => log.error({ err }, "The shutdown was not clean")), sleep(SHUTDOWN_MS)]);
   };
   return {

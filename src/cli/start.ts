@@ -1,16 +1,14 @@
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { setFlagsFromString } from "node:v8";
 import type { Adapter } from "../adapters/adapter.ts";
 import { Gateway } from "../gateway/gateway.ts";
-import { loadWork } from "../gateway/jobs.ts";
 import { GatewayOverview } from "../gateway/overview.ts";
 import type { Parts } from "../gateway/parts.ts";
-import { wireOf } from "../model/wires/index.ts";
 import { Refusal } from "../util/errors.ts";
 import { nameOfWorker } from "./agents.ts";
 import { EXIT, signalled } from "./exit.ts";
 import { openParts, readSettings } from "./parts.ts";
+import { prepareServer, warmUp } from "./server.ts";
 import { standBy } from "./standby.ts";
 
 export async function start({ config }: { config?: string }): Promise<number> {
@@ -27,8 +25,6 @@ export async function start({ config }: { config?: string }): Promise<number> {
     const workspace = settings.workspace ?? (isOwnFolder ? join(settings.dataDir, "workspace") : process.cwd());
     return (await import("./chat.ts")).chatIn({ ...settings, workspace });
   }
-  // Left alone, V8 lets the heap grow to four times what is alive before it collects.
-  setFlagsFromString("--heap-growing-percent=110");
   const stopped = signalled("SIGTERM", "SIGINT", "SIGHUP");
   let exitCode: number = EXIT.ok;
   const stopping = new AbortController();
@@ -46,17 +42,18 @@ export async function start({ config }: { config?: string }): Promise<number> {
     if (!stopping.signal.aborted) throw error;
   });
   if (!parts) return EXIT.ok;
-  const { log, workspaces } = parts;
-  log[workspaces.confinement.confined ? "info" : "warn"](workspaces.confinement.detail);
-  // One chat's stray failure must not take every other chat's goal down with it.
-  process.on("unhandledRejection", (err) => log.error({ err }, "An error was not handled"));
-  const gateway = new Gateway(parts, [...(await loadAdapters(parts)), ...(web?.adapters ?? [])]);
+  const { log } = parts;
+  prepareServer(parts);
+  const adapters = [...(await loadAdapters(parts)), ...(web?.adapters ?? [])];
+  const hub = settings.hasMachines
+    ? await (await import("../machines/hub/index.ts")).openHub(parts, adapters)
+    : undefined;
+  const gateway = hub ?? new Gateway(parts, adapters);
   try {
-    await web?.listen(new GatewayOverview(gateway), gateway.adapters, log);
-    const started = gateway.start().then(async () => {
+    await web?.listen(new GatewayOverview(gateway, hub?.inspector), adapters, log);
+    const started = gateway.start().then(() => {
       log.info({ model: nameOfWorker(settings) }, "Goalpost is running");
-      // Loaded now, so that the first message does not wait for them.
-      await Promise.all([settings.model.name && wireOf(settings.model.api), loadWork()]);
+      return warmUp(settings);
     });
     await Promise.race([stopped, started.then(() => stopped)]);
   } finally {

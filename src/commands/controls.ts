@@ -31,6 +31,10 @@ export interface Controls extends Project, Pick<ChatPort, "tell" | "traces"> {
     find(id: string | undefined): Approval;
     answer(edit: Edit, id: string, answer: "once" | "goal" | "no"): void;
   };
+  /** Resolves when the outbox has nothing more to send. */
+  delivered(): Promise<void>;
+  /** The gateway and its machines, or nothing where machines are off. */
+  machines(): Promise<MachineState[] | undefined>;
   forgetConversation(): Promise<void>;
   /** The chats in which this sender has started a goal. */
   chatsOf(sender: string): AsyncIterable<[id: string, record: ChatRecord]>;
@@ -42,6 +46,14 @@ export interface Controls extends Project, Pick<ChatPort, "tell" | "traces"> {
 export interface Choice {
   name: string;
   reportsCost: boolean;
+}
+
+export interface MachineState {
+  name: string;
+  /** Absent while it does not answer. */
+  load?: { busy: number; waiting: number; slots: number; goals: number };
+  /** Its lease is over or it has left, so nothing runs there and its chats may be moved. */
+  isGone: boolean;
 }
 
 /** How this Goalpost is set up. */

@@ -9,6 +9,7 @@ import { goal } from "./goal/index.ts";
 import { goals } from "./goals.ts";
 import { help, start } from "./help.ts";
 import { pair, whoami } from "./identity.ts";
+import { machine } from "./machine.ts";
 import { model } from "./model.ts";
 import { newConversation } from "./new.ts";
 import { project } from "./project.ts";
@@ -43,6 +44,7 @@ export const commands: readonly Command[] = [
   project,
   model,
   agent,
+  machine,
   approve,
   deny,
   goals,

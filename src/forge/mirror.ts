@@ -55,7 +55,7 @@ export class Mirror {
   /** Chats take turns on a mirror. */
   static async use<Result>(
     address: string,
-    { settings }: Site,
+    { settings }: Pick<Site, "settings">,
     signal: AbortSignal,
     work: (mirror: Mirror) => Promise<Result>,
   ): Promise<Result> {

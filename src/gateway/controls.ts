@@ -11,7 +11,8 @@ import type { Shared } from "./parts.ts";
 import type { Runner } from "./runner.ts";
 import { workerOf } from "./worker.ts";
 
-interface ControlledParts extends Pick<Controls, "approvals" | "desk" | "endEverything" | "runningBefore"> {
+interface ControlledParts
+  extends Pick<Controls, "approvals" | "desk" | "endEverything" | "runningBefore" | "delivered"> {
   chat: Chat;
   port: ChatPort;
   project: Project;
@@ -28,6 +29,7 @@ export function controlsOf(parts: ControlledParts, shared: Shared): Controls {
     ...project,
     ...own,
     id: chat.id,
+    machines: async () => shared.fleet?.machines(),
     tell: port.tell,
     traces: port.traces,
     get record() {

@@ -1,12 +1,12 @@
 import type { Adapter } from "../adapters/adapter.ts";
 import type { Chat } from "../chat/chat.ts";
 import { recordKey, recordSchema } from "../chat/record.ts";
-import type { Desk } from "../schedules/desk.ts";
+import type { Desk, Tasks } from "../schedules/desk.ts";
 import { skipDamaged } from "../store/store.ts";
 import { Refusal } from "../util/errors.ts";
-import { ProjectDefaults } from "../work/defaults.ts";
 import type { Project } from "../work/job.ts";
 import type { Shared } from "./parts.ts";
+import { defaultsOf } from "./project.ts";
 
 /** The chat as repositories, tasks and schedules see it. */
 export function deskOf(
@@ -29,15 +29,26 @@ export function deskOf(
         );
       return adapter.openThread(chat.address, mask(title));
     },
-    async startTask(id, path, inherited, make) {
-      await new ProjectDefaults({ path }, { store }).write(inherited);
-      await shared.lists?.tasks.add(id);
-      shared.taskChats.add(id);
-      await (await shared.openChat(id)).update(make);
-    },
+    tasks: shared.fleet?.tasks() ?? localTasks(shared),
     async isAllowed({ sender, isTrusted }) {
       const roles = sender.roles && ((await adapter.rolesOf?.(chat.address, sender.id)) ?? sender.roles);
       return isTrusted === true || shared.admits(adapter.platform, { ...sender, roles });
+    },
+  };
+}
+
+/** The steps of a task's start, done on this machine. */
+export function localTasks(shared: Shared): Tasks {
+  const load = () => import("../schedules/task-checkout.ts");
+  const workshop = { ...shared, defaultsOf: (path: string) => defaultsOf({ path }, shared) };
+  return {
+    checkOut: async (order, signal) => (await load()).checkOut(workshop, order, signal),
+    discard: async (checkout) => (await load()).discard(workshop, checkout),
+    async begin(start) {
+      const { begin } = await load();
+      await shared.lists?.tasks.add(start.chat);
+      shared.taskChats.add(start.chat);
+      await (await shared.openChat(start.chat)).update((edit) => begin(edit, start));
     },
   };
 }

@@ -1,16 +1,18 @@
 import { EventEmitter } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Acceptance, Adapter, Host, Incoming } from "../adapters/adapter.ts";
-import { platformOf, readRecords, recordKey, recordSchema } from "../chat/record.ts";
+import { GATEWAY, machineOf, platformOf, readRecords, recordKey, recordSchema } from "../chat/record.ts";
 import { commands } from "../commands/table.ts";
-import { IdSet } from "../store/id-set.ts";
 import { skipDamaged } from "../store/store.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { withPlainCommand } from "../util/input-method.ts";
 import { FolderLocks } from "../workspace/folder-locks.ts";
 import { Access } from "./access.ts";
 import { Alarms } from "./alarms.ts";
+import { LivesElsewhere, skipElsewhere } from "./fleet.ts";
+import { openLists } from "./lists.ts";
 import { LiveChats } from "./live-chats.ts";
+import { type Load, loadOf } from "./load.ts";
 import { maskedAdapter, maskedAgent } from "./masking.ts";
 import { markUnreachable } from "./outbox.ts";
 import type { Parts, Shared } from "./parts.ts";
@@ -20,7 +22,7 @@ import { Slots } from "./slot.ts";
 const DELIVERY_ON_STOP_MS = 3000;
 const RECOVERY_RETRY_MS = 1000;
 
-/** Joins the adapters to the chats. */
+/** Joins the adapters to the chats. `machines/` extends it, for the gateway of several machines and for each of them. */
 export class Gateway {
   readonly shared: Shared;
   readonly chats: LiveChats;
@@ -39,13 +41,14 @@ export class Gateway {
       models: masked(models),
       installed: masked(installed),
       judge: judge && maskedAgent(judge, mask),
+      machine: parts.fleet?.name ?? GATEWAY,
       slots: new Slots(settings.concurrency),
       locks: new FolderLocks(settings.dataDir),
-      lists: parts.mode === "server" ? sharedLists(store) : undefined,
+      lists: parts.mode === "server" ? openLists(store, parts.fleet) : undefined,
       alarms: new Alarms((chat) => void this.recover(chat)),
       taskChats: new Set(),
       openChat: async (id) => (await this.chats.open(id)).chat,
-      admits: (platform, sender) => this.access.admits(platform, sender),
+      admits: (platform, sender) => this.admits(platform, sender),
       events: new EventEmitter(),
       counters: { received: 0, delivered: 0, deliveryFailures: 0, turns: 0, modelCalls: 0, tokens: 0 },
     };
@@ -59,13 +62,14 @@ export class Gateway {
   /** One platform's failure leaves the others running. Only when all have failed does this reject. */
   async start(): Promise<void> {
     await this.access.load();
-    const { lists, store, alarms, taskChats } = this.shared;
+    const { lists, store, alarms, taskChats, machine } = this.shared;
     const [busy = [], tasks = [], withDuties = []] = await Promise.all(
       [lists?.busy, lists?.tasks, lists?.withDuties].map((list) => list?.list()),
     );
     for (const chat of tasks) taskChats.add(chat);
     const served = withDuties.filter((chat) => this.adapters.some(({ platform }) => platform === platformOf(chat)));
-    for await (const [chat, record] of readRecords(store, served)) alarms.update(chat, record);
+    for await (const [chat, record] of readRecords(store, served))
+      if (machineOf(record) === machine) alarms.update(chat, record);
     const results = await Promise.allSettled(this.adapters.map((adapter) => this.startAdapter(adapter, busy)));
     const failures = results.flatMap((result) => (result.status === "rejected" ? [messageOf(result.reason)] : []));
     if (failures.length === results.length) throw new Refusal(failures.join("\n"));
@@ -82,7 +86,58 @@ export class Gateway {
     const incoming = { ...typed, text: withPlainCommand(typed.text, commands) };
     const admission = await this.access.check(incoming);
     if (!admission.allowed) return { status: "refused", notice: admission.notice };
-    return (await this.chats.open(incoming.chat)).receive(incoming);
+    return this.deliver(incoming);
+  }
+
+  /** For each machine, or nothing for one that does not answer. */
+  loads(): Record<string, Load | undefined> {
+    return { [this.shared.machine]: loadOf(this) };
+  }
+
+  /** Opens the chat, so that it carries on with what its record holds. */
+  async recover(chat: string): Promise<void> {
+    try {
+      if (!this.isStopping) (await this.chats.open(chat).catch(skipElsewhere))?.poke();
+    } catch (err) {
+      this.shared.log.error({ err, chat }, "A chat could not be opened yet");
+      setTimeout(() => this.recover(chat), RECOVERY_RETRY_MS).unref();
+    }
+  }
+
+  async chatGone(chat: string, reason: string): Promise<void> {
+    // Only its record knows where a chat that has moved lives now.
+    for (const id of await this.busyChats(platformOf(chat))) await this.chats.open(id).catch(skipElsewhere);
+    for (const { chat: open } of this.chats.all) {
+      // A group's topics are chats of their own, and share its fate.
+      if (`${open.address}:`.startsWith(`${chat}:`)) await markUnreachable(open, reason);
+    }
+  }
+
+  private async chatMoved(from: string, to: string): Promise<void> {
+    const record = await this.shared.store.read(recordKey(from), recordSchema).catch(skipDamaged);
+    if (!record) return;
+    if (machineOf(record) === this.shared.machine) await this.chats.move(from, to);
+    // Its own machine learns the new address when it next sends there.
+    else await this.chats.alias(to, from);
+  }
+
+  protected async deliver(incoming: Incoming): Promise<Acceptance> {
+    try {
+      return await (await this.chats.open(incoming.chat)).receive(incoming);
+    } catch (error) {
+      if (!(error instanceof LivesElsewhere) || this.shared.fleet) throw error;
+      const notice = `This chat lives on the machine ${error.machine}, but machines are off. Set GOALPOST_MACHINES=on and restart. Then /machine gateway brings the chat back.`;
+      if (incoming.isTrusted) throw new Refusal(notice);
+      return { status: "refused", notice };
+    }
+  }
+
+  protected async admits(platform: string, sender: Incoming["sender"]): Promise<boolean> {
+    return this.access.admits(platform, sender);
+  }
+
+  private async busyChats(platform: string): Promise<string[]> {
+    return ((await this.shared.lists?.busy.list()) ?? []).filter((id) => platformOf(id) === platform);
   }
 
   private async startAdapter(adapter: Adapter, allBusy: string[]): Promise<void> {
@@ -106,35 +161,15 @@ export class Gateway {
     }
   }
 
-  private async recover(chat: string): Promise<void> {
-    try {
-      if (!this.isStopping) (await this.chats.open(chat)).poke();
-    } catch (err) {
-      this.shared.log.error({ err, chat }, "A chat could not be opened yet");
-      setTimeout(() => this.recover(chat), RECOVERY_RETRY_MS).unref();
-    }
-  }
-
   private hostFor(platform: string): Host {
     const { store } = this.shared;
     const { chats } = this;
-    const busyChats = async (): Promise<string[]> =>
-      ((await this.shared.lists?.busy.list()) ?? []).filter((id) => platformOf(id) === platform);
     return {
       commands,
       receive: (incoming) => this.receive(incoming),
-      chatGone: async (chat, reason) => {
-        // Only its record knows where a chat that has moved lives now.
-        for (const id of await busyChats()) await chats.open(id);
-        for (const { chat: open } of chats.all) {
-          // A group's topics are chats of their own, and share its fate.
-          if (`${open.address}:`.startsWith(`${chat}:`)) await markUnreachable(open, reason);
-        }
-      },
-      chatMoved: async (from, to) => {
-        if (await store.read(recordKey(from), recordSchema).catch(skipDamaged)) await chats.move(from, to);
-      },
-      busyChats,
+      chatGone: (chat, reason) => this.chatGone(chat, reason),
+      chatMoved: (from, to) => this.chatMoved(from, to),
+      busyChats: () => this.busyChats(platform),
       listensIn: (chat) => this.shared.taskChats.has(chat),
       async awaitsAnswer(chat, user) {
         const { goal } =
@@ -145,20 +180,4 @@ export class Gateway {
       remember: (value) => store.write(`adapter:${platform}`, value),
     };
   }
-}
-
-function sharedLists(store: Parts["store"]): Shared["lists"] {
-  const users = new Map<string, IdSet>();
-  return {
-    busy: new IdSet(store, "busy"),
-    withGoals: new IdSet(store, "goals"),
-    withDuties: new IdSet(store, "duties", 4),
-    tasks: new IdSet(store, "tasks", 4),
-    ofUser: (user) => {
-      // One instance for each allowed user, since an instance is what serialises the writes.
-      const chats = users.get(user) ?? new IdSet(store, `user:${user}`, 16);
-      users.set(user, chats);
-      return chats;
-    },
-  };
 }

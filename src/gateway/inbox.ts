@@ -6,6 +6,7 @@ import { parseCommand } from "../commands/handler.ts";
 import { Refusal } from "../util/errors.ts";
 import { literal } from "../util/markdown.ts";
 import type { CommandRunner } from "./command-runner.ts";
+import { LivesElsewhere } from "./fleet.ts";
 import { admit, endHold, markSeen } from "./intake.ts";
 import type { Shared } from "./parts.ts";
 
@@ -21,6 +22,7 @@ interface InboxParts extends Pick<Shared, "mask" | "counters"> {
   /** Ends the job and the background processes. */
   halt(): Promise<void>;
   warn(text: string): void;
+  closing: AbortSignal;
 }
 
 /** Stores what arrives. The runner and the command runner take it from there. */
@@ -65,6 +67,7 @@ export class Inbox {
       }
     });
     return stored.catch(async (error) => {
+      if (error instanceof LivesElsewhere) throw error;
       if (entry && parseCommand(entry.text)?.name === "stop") await this.stopUnstored(entry);
       else if (++this.refusals === REFUSALS_BEFORE_HALT) await halt();
       throw error;
@@ -98,7 +101,7 @@ export class Inbox {
       })
       .catch(() => sleep(RETRY_MS));
     this.timer = undefined;
-    this.poke();
+    if (!this.parts.closing.aborted) this.poke();
   }
 
   private acknowledge(id: string): void {

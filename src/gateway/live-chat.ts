@@ -1,7 +1,7 @@
 import type { Acceptance, Adapter, Incoming } from "../adapters/adapter.ts";
 import { Chat } from "../chat/chat.ts";
 import type { Edit } from "../chat/edit.ts";
-import { type ChatRecord, hasWork, nextDutyAt, platformOf } from "../chat/record.ts";
+import { type ChatRecord, hasWork, machineOf, nextDutyAt, platformOf } from "../chat/record.ts";
 import { parseCommand } from "../commands/handler.ts";
 import type { Site } from "../forge/site.ts";
 import { isLive } from "../goal/goal.ts";
@@ -15,6 +15,7 @@ import { CommandRunner } from "./command-runner.ts";
 import { controlsOf } from "./controls.ts";
 import { deskOf } from "./desk.ts";
 import { Duties } from "./duties.ts";
+import { LivesElsewhere } from "./fleet.ts";
 import { Inbox } from "./inbox.ts";
 import { jobsOf } from "./jobs.ts";
 import { Outbox } from "./outbox.ts";
@@ -23,6 +24,13 @@ import { portOf, projectOf } from "./project.ts";
 import { Runner } from "./runner.ts";
 import { Slot } from "./slot.ts";
 import { Waker } from "./waker.ts";
+
+interface Listeners {
+  /** The platform has given the chat a new address. */
+  onMoved(to: string): Promise<void>;
+  /** The chat has gone to another machine. */
+  onLeft(): void;
+}
 
 /** A chat that is in memory. After every edit, each part looks at the record and acts on what it finds there. */
 export class LiveChat {
@@ -54,11 +62,12 @@ export class LiveChat {
     record: ChatRecord,
     readonly adapter: Adapter,
     private readonly shared: Shared,
-    onMoved: (to: string) => Promise<void>,
+    private readonly listeners: Listeners,
   ) {
     const { settings, log, mask, counters } = shared;
     const { activity } = this;
-    const [onChange, closed] = [() => this.poke(), this.closed.signal];
+    const { onMoved } = listeners;
+    const [onChange, closing, closed] = [() => this.poke(), this.closing.signal, this.closed.signal];
     const warn = (text: string): void => void this.outbox.report(text);
     const chat = new Chat(id, record, shared, {
       beforeSave: (next) => this.beforeSave(next),
@@ -78,15 +87,16 @@ export class LiveChat {
     const endEverything = async (id: string): Promise<void> =>
       void (await Promise.all([this.halt(), commands.interrupt(id)]));
     const runningBefore: CommandRunner["runningBefore"] = (id, names) => commands.runningBefore(id, names);
-    const controls = controlsOf({ ...common, desk, runner, endEverything, runningBefore }, shared);
-    const commands: CommandRunner = new CommandRunner(chat, controls, { log, closing: this.closing.signal, onChange });
+    const delivered = (): Promise<void> => this.until(() => !this.outbox.isBusy);
+    const controls = controlsOf({ ...common, desk, runner, endEverything, runningBefore, delivered }, shared);
+    const commands: CommandRunner = new CommandRunner(chat, controls, { log, closing, onChange });
     const isQueued = (id: string): boolean => runner.isEnabled && runner.isBusy && !runner.isAnswering(id);
     this.chat = chat;
     this.folder = folder;
     this.runner = runner;
     this.approvals = approvals;
     this.commands = commands;
-    this.inbox = new Inbox(chat, { mask, counters, commands, isQueued, warn, halt: () => this.halt() });
+    this.inbox = new Inbox(chat, { mask, counters, commands, isQueued, warn, closing, halt: () => this.halt() });
     this.outbox = new Outbox(chat, adapter, { log, counters, outgoing, closed, onMoved, onChange });
     this.card = new Card(chat, adapter, { settings, log, activity, folder, closed, onChange });
     this.waker = new Waker(chat, folder, log);
@@ -100,7 +110,7 @@ export class LiveChat {
   /** A chat with work never leaves memory, so finding one in the store means that the program was restarted. */
   async recover(): Promise<void> {
     const { chat } = this;
-    const { goal } = chat.record;
+    const { goal, isArriving } = chat.record;
     if (!goal || !isLive(goal)) return;
     await chat.update((edit) => {
       try {
@@ -108,9 +118,10 @@ export class LiveChat {
       } catch (error) {
         edit.apply({ type: "failed", goalId: goal.id, reason: messageOf(error) });
       }
-      edit.apply({ type: "restarted" });
+      edit.record.isArriving = undefined;
+      if (!isArriving) edit.apply({ type: "restarted" });
     });
-    this.recoveredGoal = goal.id;
+    if (!isArriving) this.recoveredGoal = goal.id;
   }
 
   /** Work starts only once the platform has caught up, so that a /stop sent in the meantime comes first. */
@@ -148,11 +159,13 @@ export class LiveChat {
     await Promise.all([this.halt(), this.commands.interrupt()]);
     await Promise.race([deadline, this.until(() => !this.outbox.isBusy)]);
     this.closed.abort();
+    this.shared.locks.release(this.chat.id);
   }
 
   private async beforeSave(next: ChatRecord): Promise<void> {
     const [{ id, record }, { goal }, { lists }] = [this.chat, next, this.shared];
-    if (isLive(goal) && !isLive(record.goal)) this.folder.lock(this.folder.pathOf(next));
+    if (!this.isHere(record)) throw new LivesElsewhere(id, machineOf(record));
+    if (isLive(goal) && !isLive(record.goal) && this.isHere(next)) this.folder.lock(this.folder.pathOf(next));
     // The lists are written first. One that names a chat too many is harmless, while one too few would strand it.
     const isNew = goal && goal.id !== record.goal?.id;
     const joined = isNew ? [lists?.withGoals, lists?.ofUser(`${platformOf(id)}:${goal.startedBy}`)] : [];
@@ -167,7 +180,20 @@ export class LiveChat {
     if (!isLive(record.goal) && !this.duties.isExclusive) this.shared.locks.release(id);
     if (!this.closing.signal.aborted) this.shared.alarms.update(id, record);
     for (const { event } of stored?.events ?? []) this.shared.events.emit("event", id, event);
-    if (stored) this.poke();
+    if (stored && !this.isHere(record)) this.leave();
+    else if (stored) this.poke();
+  }
+
+  private isHere(record: ChatRecord): boolean {
+    return machineOf(record) === this.shared.machine;
+  }
+
+  /** The one write that named another machine has handed the chat over, with its inbox and outbox. */
+  private leave(): void {
+    this.closed.abort();
+    void this.close(Promise.resolve());
+    this.listeners.onLeft();
+    this.shared.fleet?.handOver(this.chat.id);
   }
 
   private until(isMet: () => boolean): Promise<void> {

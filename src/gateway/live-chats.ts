@@ -1,8 +1,9 @@
 import type { Adapter } from "../adapters/adapter.ts";
-import { emptyRecord, hasWork, platformOf, recordKey, recordSchema } from "../chat/record.ts";
+import { emptyRecord, hasWork, machineOf, platformOf, recordKey, recordSchema } from "../chat/record.ts";
 import { DamagedRecord } from "../store/store.ts";
 import { Refusal } from "../util/errors.ts";
 import { code } from "../util/markdown.ts";
+import { LivesElsewhere, skipElsewhere } from "./fleet.ts";
 import { LiveChat } from "./live-chat.ts";
 import type { Shared } from "./parts.ts";
 
@@ -30,6 +31,15 @@ export class LiveChats {
     return this.loaded.get(id);
   }
 
+  adapterOf(platform: string): Adapter | undefined {
+    return this.adapters.find((adapter) => adapter.platform === platform);
+  }
+
+  isOnline(platform: string): boolean {
+    return this.online.has(platform);
+  }
+
+  /** Rejects with `LivesElsewhere` for a chat of another machine. */
   async open(id: string): Promise<LiveChat> {
     const live = this.loaded.get(id);
     if (live) {
@@ -50,18 +60,22 @@ export class LiveChats {
   async move(from: string, to: string): Promise<void> {
     const { chat } = await this.open(from);
     if (chat.address === to) return;
-    const newcomer = await this.open(to);
-    if (newcomer.chat !== chat && !newcomer.chat.record.goal) {
-      await newcomer.settled();
-      await this.shared.store.write(recordKey(to), { ...emptyRecord(), aliasOf: chat.id });
-      this.loaded.delete(to);
-    }
+    await this.alias(to, chat.id);
     await chat.update(({ record }) => {
       record.address = to;
       // Message ids start again in the new group.
       record.card = undefined;
       for (const entry of record.outbox) entry.answers = undefined;
     });
+  }
+
+  /** Makes `address` another name for the chat `id`, unless a goal has been set there meanwhile. */
+  async alias(address: string, id: string): Promise<void> {
+    const newcomer = await this.open(address).catch(skipElsewhere);
+    if (!newcomer || newcomer.chat.id === id || newcomer.chat.record.goal) return;
+    await newcomer.settled();
+    await this.shared.store.write(recordKey(address), { ...emptyRecord(), aliasOf: id });
+    this.loaded.delete(address);
   }
 
   async close(deadline: Promise<void>): Promise<void> {
@@ -72,7 +86,7 @@ export class LiveChats {
   }
 
   private async load(id: string): Promise<LiveChat> {
-    const adapter = this.adapters.find(({ platform }) => platform === platformOf(id));
+    const adapter = this.adapterOf(platformOf(id));
     if (!adapter) throw new Refusal(`No adapter is running for the chat ${id}.`);
     const stored = await this.shared.store.read(recordKey(id), recordSchema).catch((error) => {
       if (error instanceof DamagedRecord) return error;
@@ -80,8 +94,12 @@ export class LiveChats {
     });
     const record = stored instanceof DamagedRecord ? undefined : stored;
     if (record?.aliasOf) return this.open(record.aliasOf);
+    if (machineOf(record) !== this.shared.machine) throw new LivesElsewhere(id, machineOf(record));
 
-    const live = new LiveChat(id, record ?? emptyRecord(), adapter, this.shared, (to) => this.move(id, to));
+    const live = new LiveChat(id, record ?? emptyRecord(), adapter, this.shared, {
+      onMoved: (to) => this.move(id, to),
+      onLeft: () => this.loaded.delete(id),
+    });
     if (stored instanceof DamagedRecord) {
       this.shared.log.error({ chat: id, keptAt: stored.keptAt }, "A chat's record is damaged");
       const notice = `This chat's stored state is damaged, so any goal it had has stopped. The record is kept in the \

@@ -27,7 +27,8 @@ const ATTEMPTS_BEFORE_SUSPICION = 4;
 const SUSPECT_AFTER_MS = 60_000;
 
 interface OutboxParts extends Pick<Shared, "log" | "counters"> {
-  outgoing: OutgoingFiles;
+  /** Without it, long text goes in several messages instead of as a file. */
+  outgoing?: OutgoingFiles;
   closed: AbortSignal;
   onMoved(to: string): Promise<void>;
   onChange(): void;
@@ -178,8 +179,9 @@ export class Outbox {
   }
 
   private async fitted(entry: OutboxEntry): Promise<Outgoing> {
-    if (entry.markdown.length <= LONGEST_TEXT || entry.file || !this.adapter.takesFiles) return entry;
-    const file = await this.parts.outgoing.keep("message.md", entry.markdown, entry.id);
+    const { outgoing } = this.parts;
+    if (entry.markdown.length <= LONGEST_TEXT || entry.file || !this.adapter.takesFiles || !outgoing) return entry;
+    const file = await outgoing.keep("message.md", entry.markdown, entry.id);
     const opening = head(entry.markdown.split("```")[0] ?? "", 500);
     const lastLine = entry.footer ? `\n${entry.footer}` : "";
     return { ...entry, file, markdown: `${opening}\n\nThe whole text is in the file.${lastLine}` };

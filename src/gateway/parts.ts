@@ -2,14 +2,14 @@ import type { EventEmitter } from "node:events";
 import type { Incoming } from "../adapters/adapter.ts";
 import type { Agent } from "../agent/agent.ts";
 import type { Chat } from "../chat/chat.ts";
-import type { ChatEvent } from "../chat/logs.ts";
-import type { IdSet } from "../store/id-set.ts";
 import type { Store } from "../store/store.ts";
 import type { Log } from "../util/log.ts";
 import type { Crew } from "../work/job.ts";
 import type { FolderLocks } from "../workspace/folder-locks.ts";
 import type { Workspaces } from "../workspace/index.ts";
 import type { Alarms } from "./alarms.ts";
+import type { Fleet } from "./fleet.ts";
+import type { Lists } from "./lists.ts";
 import type { Slots } from "./slot.ts";
 
 /** What the command line hands to the gateway. */
@@ -25,19 +25,23 @@ export interface Parts extends Omit<Crew, "worker"> {
   toolNotices?(): string[];
   /** `server` owns the store's shared lists. In `unattended`, nobody can answer a request for approval. */
   mode: "server" | "terminal" | "unattended";
+  /** Absent unless chats may run on other machines. */
+  fleet?: Fleet;
 }
 
 /** What all chats share. */
 export interface Shared extends Parts {
+  /** This machine's name. */
+  machine: string;
   slots: Slots;
   locks: FolderLocks;
   /** Absent outside the server, since only one process may write them. */
-  lists?: { busy: IdSet; withGoals: IdSet; withDuties: IdSet; tasks: IdSet; ofUser(user: string): IdSet };
+  lists?: Lists;
   alarms: Alarms;
   /** The threads that Goalpost has opened, in which it need not be mentioned. */
   taskChats: Set<string>;
   openChat(id: string): Promise<Chat>;
-  admits(platform: string, sender: Incoming["sender"]): boolean;
-  events: EventEmitter<{ event: [chat: string, event: ChatEvent] }>;
+  admits(platform: string, sender: Incoming["sender"]): Promise<boolean>;
+  events: EventEmitter<{ event: [chat: string, event: { type: string }] }>;
   counters: Record<"received" | "delivered" | "deliveryFailures" | "turns" | "modelCalls" | "tokens", number>;
 }

@@ -1,5 +1,6 @@
 import type { Adapter } from "../adapters/adapter.ts";
 import type { Chat } from "../chat/chat.ts";
+import { GATEWAY } from "../chat/record.ts";
 import { countSpend } from "../loop/in-turn.ts";
 import { countedTokens } from "../model/model.ts";
 import type { ChatPort } from "../work/chat-port.ts";
@@ -35,13 +36,21 @@ export function portOf(chat: Chat, counters: Shared["counters"]): ChatPort {
   };
 }
 
+export function defaultsOf(folder: Pick<Folder, "path">, { store, settings, machine }: Shared): ProjectDefaults {
+  return new ProjectDefaults(folder, {
+    store,
+    setup: settings.setup,
+    machine: machine === GATEWAY ? undefined : machine,
+  });
+}
+
 export function projectOf(chat: Chat, port: ChatPort, adapter: Adapter, shared: Shared): Project {
   const folder = new Folder(chat.id, () => chat.record, shared);
   return {
     folder,
     checkpoints: new GoalCheckpoints(port, folder, shared.log),
     incoming: new IncomingFiles(port, folder, adapter, shared),
-    defaults: new ProjectDefaults(folder, { store: shared.store, setup: shared.settings.setup }),
+    defaults: defaultsOf(folder, shared),
     outgoing: new OutgoingFiles(port, folder, shared.mask),
   };
 }

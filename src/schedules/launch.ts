@@ -1,27 +1,21 @@
-import { existsSync } from "node:fs";
-import { rm } from "node:fs/promises";
-import { basename, join } from "node:path";
 import type { Thread } from "../adapters/adapter.ts";
 import type { Edit } from "../chat/edit.ts";
+import { machineOf } from "../chat/record.ts";
 import type { Repository } from "../chat/repository.ts";
 import type { Launch } from "../chat/tasks.ts";
-import { clone } from "../forge/checkout.ts";
 import { leaveLastGoal } from "../forge/last-goal.ts";
 import { Mirror } from "../forge/mirror.ts";
 import { bringUpToDate, isAwaitingMerge } from "../forge/repo.ts";
-import { branchOf, titleOf } from "../forge/wording.ts";
-import { hasFailed, isUnfinished, type NewGoal } from "../goal/goal.ts";
+import { titleOf } from "../forge/wording.ts";
+import { isUnfinished, type NewGoal } from "../goal/goal.ts";
 import { nameOf } from "../goal/rules/queue.ts";
 import type { Gate } from "../goal/terms.ts";
 import { StoreError } from "../store/store.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { literal } from "../util/markdown.ts";
-import { runGate } from "../work/gates.ts";
-import { realPath } from "../workspace/paths.ts";
-import type { Workspace } from "../workspace/types.ts";
 import type { Desk } from "./desk.ts";
 import { countRun } from "./due.ts";
-import { KEPT_CHECKOUT_MS } from "./tidy.ts";
+import { allPass } from "./task-checkout.ts";
 
 const LISTED_TASKS = 50;
 
@@ -31,7 +25,7 @@ interface Start {
   launch: Launch;
   goal: NewGoal;
   /** If these pass, nothing needs doing. */
-  gates: readonly Gate[];
+  gates: Gate[];
   signal: AbortSignal;
   finish(make: (edit: Edit) => void): Promise<void>;
 }
@@ -67,61 +61,49 @@ export async function start(desk: Desk, launch: Launch, signal: AbortSignal): Pr
   }
 }
 
-async function startTask(given: Start, { address, path: parentsPath }: Repository): Promise<void> {
-  const { desk, launch, goal, signal, finish } = given;
-  const root = join(realPath(desk.settings.dataDir), "tasks", goal.id);
-  const path = join(root, basename(parentsPath));
-  let { thread } = launch;
-  const isStarted = async (): Promise<boolean> => Boolean(thread && (await desk.read(thread.chat))?.task);
-  const open = async (): Promise<Thread> => {
-    const opened = thread ?? (await desk.openThread(titleOf(goal)));
-    await desk.update(
-      ({ record }) =>
-        void Object.assign(record.launches?.find((each) => each.goal.id === goal.id) ?? {}, { thread: opened }),
-    );
-    return opened;
-  };
+async function startTask(given: Start, repository: Repository): Promise<void> {
+  const { desk, launch, goal, gates, signal } = given;
+  if (launch.thread && (await desk.read(launch.thread.chat))?.task) return finishStarted(given, launch.thread);
+  // A user should hear at once that no thread can be made. A good night should open none.
+  let thread = launch.thread ?? (launch.schedule ? undefined : await openThread(given));
+  const record = desk.record();
+  const terms = { parent: desk.id, goal, agent: record.agent, model: record.model };
+  const place = { repository, machine: machineOf(record), isPinned: record.isPinned };
+  const checkout = await desk.tasks.checkOut(
+    { ...terms, ...place, gates, defaults: await desk.defaults.read() },
+    signal,
+  );
+  if (!checkout) return finishGreen(given);
   try {
-    if (!(await isStarted())) {
-      // A user should hear at once that no thread can be made. A good night should open none.
-      if (!launch.schedule) thread = await open();
-      const { base, commit } = await Mirror.use(address, desk, signal, async (mirror) => {
-        const base = await mirror.fetch();
-        if (!existsSync(path)) await clone(mirror, path, branchOf(goal));
-        return { base, commit: (await mirror.tipOf(base)) ?? "" };
-      });
-      const workspace = await desk.workspaces.open(desk.id, path);
-      const isSetUp = !goal.contract.setup || !hasFailed(await runGate(workspace, goal.contract.setup, signal));
-      if (isSetUp && (await pass(workspace, given))) return await finishGreen(given);
-      thread = await open().catch((error) =>
-        error instanceof Refusal && launch.schedule ? undefined : Promise.reject(error),
-      );
-      if (!thread) return await startHere({ ...given, gates: [] });
-      signal.throwIfAborted();
-      const { agent, model } = desk.record();
-      await desk.startTask(thread.chat, path, await desk.defaults.read(), (edit) => {
-        const task = { parent: desk.id, root, commit, tidyAt: edit.now + KEPT_CHECKOUT_MS };
-        Object.assign(edit.record, { task, agent, model, folder: basename(path), repository: { address, base, path } });
-        edit.apply({
-          type: "set",
-          goal,
-          turnRuns: false,
-          note: isSetUp ? "" : "\n⚠ The set-up failed in the new checkout.",
-          isSilent: true,
-        });
-      });
-    }
-    const started = thread as Thread;
-    await finish((edit) => {
-      edit.record.tasks = [...(edit.record.tasks ?? []), started].slice(-LISTED_TASKS);
-      noteRun(edit, launch, started.chat);
-      edit.post(`${launch.schedule ? "Scheduled run" : "Task"} started in ${started.link}: ${nameOf(goal)}`, {
-        tone: "info",
-      });
-    });
-  } finally {
-    if (!(await isStarted())) await rm(root, { recursive: true, force: true });
+    thread ??= await openThread(given).catch((error) => (error instanceof Refusal ? undefined : Promise.reject(error)));
+    signal.throwIfAborted();
+    if (thread) await desk.tasks.begin({ ...terms, chat: thread.chat, checkout });
+  } catch (error) {
+    // A write that is reported as failed may have landed, and then the task needs its checkout.
+    if (!(error instanceof StoreError)) await desk.tasks.discard(checkout);
+    throw error;
   }
+  if (thread) return finishStarted(given, thread);
+  await desk.tasks.discard(checkout);
+  await startHere({ ...given, gates: [] });
+}
+
+async function openThread({ desk, goal }: Start): Promise<Thread> {
+  const thread = await desk.openThread(titleOf(goal));
+  await desk.update(
+    ({ record }) => void Object.assign(record.launches?.find((each) => each.goal.id === goal.id) ?? {}, { thread }),
+  );
+  return thread;
+}
+
+function finishStarted({ launch, goal, finish }: Start, thread: Thread): Promise<void> {
+  return finish((edit) => {
+    edit.record.tasks = [...(edit.record.tasks ?? []), thread].slice(-LISTED_TASKS);
+    noteRun(edit, launch, thread.chat);
+    edit.post(`${launch.schedule ? "Scheduled run" : "Task"} started in ${thread.link}: ${nameOf(goal)}`, {
+      tone: "info",
+    });
+  });
 }
 
 /** Without a repository or a thread, a scheduled run is a goal in its own chat. */
@@ -147,7 +129,9 @@ async function startHere(given: Start): Promise<void> {
   const workspace = await desk.folder.workspace();
   if (
     given.gates.length > 0 &&
-    (await workspace.withCopy({ signal }, (copy) => pass(copy, given)).catch(() => signal.throwIfAborted()))
+    (await workspace
+      .withCopy({ signal }, (copy) => allPass(copy, given.gates, signal))
+      .catch(() => signal.throwIfAborted()))
   )
     return finishGreen(given);
   await desk.exclusively(async () => {
@@ -168,11 +152,6 @@ async function startHere(given: Start): Promise<void> {
       });
     });
   });
-}
-
-async function pass(workspace: Workspace, { gates, signal }: Start): Promise<boolean> {
-  for (const gate of gates) if (hasFailed(await runGate(workspace, gate, signal))) return false;
-  return gates.length > 0;
 }
 
 function finishGreen({ launch, goal, finish }: Start): Promise<void> {

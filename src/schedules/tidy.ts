@@ -3,8 +3,7 @@ import { Checkout } from "../forge/checkout.ts";
 import { isAsShipped } from "../forge/repo.ts";
 import { isUnfinished } from "../goal/goal.ts";
 import type { Desk } from "./desk.ts";
-
-export const KEPT_CHECKOUT_MS: number = 7 * 86_400_000;
+import { KEPT_CHECKOUT_MS } from "./task-checkout.ts";
 
 /** Removes a task's checkout a week after its goal last moved, unless the remote lacks something of it. */
 export function tidy(desk: Desk, signal: AbortSignal): Promise<void> {

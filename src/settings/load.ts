@@ -4,7 +4,7 @@ import { decodeText } from "../util/decode.ts";
 import { codeOf, messageOf, Refusal } from "../util/errors.ts";
 import { nearest } from "../util/text.ts";
 import { parseSettingsFile, type SettingsFile } from "./file.ts";
-import { machineVariables, PROXY_NAMES } from "./machine.ts";
+import { PROXY_NAMES, processVariables } from "./process-variables.ts";
 import { expandPath } from "./readers.ts";
 import { defaultDataDir, passwordsIn, placeOf, resolveSettings } from "./resolve.ts";
 import type { Settings } from "./settings.ts";
@@ -53,16 +53,16 @@ export function loadSettings(options: LoadOptions): { settings: Settings; warnin
     if (text?.trim()) texts[name] = text;
   }
   const { settings, problems, warnings } = resolveSettings(texts, options.cwd);
-  const machine = machineVariables(values, options.environment, placeOf(options.environment, options.cwd));
-  problems.push(...machine.problems);
-  settings.secrets.push(...PROXY_NAMES.flatMap((name) => passwordsIn(machine.variables[name] ?? "")));
+  const inForce = processVariables(values, options.environment, placeOf(options.environment, options.cwd));
+  problems.push(...inForce.problems);
+  settings.secrets.push(...PROXY_NAMES.flatMap((name) => passwordsIn(inForce.variables[name] ?? "")));
   const typos = Object.keys(texts).flatMap((name) => checkName(name, name in values));
   // A typo is often the reason why a setting is missing.
   if (lineProblems.length + problems.length > 0)
     throw new SettingsError([...lineProblems, ...problems, ...typos], file);
   const fileVariables = Object.fromEntries(Object.entries(values).filter(([name]) => !SETTING_NAMES.includes(name)));
   return {
-    settings: { ...settings, file, fileVariables, machine: machine.variables },
+    settings: { ...settings, file, fileVariables, variables: inForce.variables },
     warnings: [...typos, ...warnings, ...checkKey(values, texts)],
   };
 }

@@ -31,6 +31,8 @@ export function resolveSettings(
   const dataDir = defaultDataDir(texts, cwd);
   const { agents, ...remarks } = agentsOf(values, texts, dataDir);
   problems.push(...remarks.problems);
+  if (values.GOALPOST_MACHINES)
+    need("GOALPOST_STORE_URL", "Machines join through PostgreSQL or Redis. Set it, or turn GOALPOST_MACHINES off.");
   const settings: Settings = {
     ...agents,
     ...modelsOf(values, need, agents),
@@ -52,6 +54,8 @@ export function resolveSettings(
     workspace: values.GOALPOST_WORKSPACE,
     storeUrl: storeUrlOf(values),
     standby: values.GOALPOST_STANDBY ?? false,
+    hasMachines: values.GOALPOST_MACHINES ?? false,
+    machineLeaseMs: (values.GOALPOST_MACHINE_LEASE_SECONDS ?? 30) * 1000,
     sandbox: {
       mode: values.GOALPOST_SANDBOX ?? "auto",
       writablePaths: values.GOALPOST_SANDBOX_WRITABLE ?? [],

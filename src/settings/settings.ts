@@ -42,7 +42,7 @@ export interface Settings {
   /** The variables of that file that are no settings, such as `PATH`. */
   fileVariables?: Record<string, string>;
   /** `PATH` and the proxy variables, as they are to be in force. */
-  machine?: Record<string, string>;
+  variables?: Record<string, string>;
   telegram?: TelegramSettings;
   discord?: DiscordSettings;
   http?: HttpSettings;
@@ -76,6 +76,9 @@ export interface Settings {
   storeUrl?: string;
   /** Whether to wait for a store that another gateway is using. */
   standby: boolean;
+  /** Whether other machines may join this gateway. */
+  hasMachines: boolean;
+  machineLeaseMs: number;
   sandbox: SandboxSettings;
   approvals: "risky" | "always" | "never";
   approvalTimeoutMs: number;

@@ -83,6 +83,8 @@ const TABLE = {
   GOALPOST_STORE_URL: storeAddress,
   GOALPOST_STORE_TLS: choice("verified", "unverified"),
   GOALPOST_STANDBY: toggle,
+  GOALPOST_MACHINES: toggle,
+  GOALPOST_MACHINE_LEASE_SECONDS: whole(3, 600),
   GOALPOST_SANDBOX: choice("auto", "bubblewrap", "off"),
   GOALPOST_SANDBOX_WRITABLE: paths,
   GOALPOST_SANDBOX_READABLE: paths,

@@ -11,7 +11,13 @@ export interface Backend {
   adapter: KeyvStoreAdapter;
   /** Takes the gateway's lock, or gives nothing while another holds it. */
   lock(): Promise<Lock | undefined>;
+  /** Gives a `set` that fails with `FENCED_OUT` unless the store holds `fence`. */
+  fencedBy?(fence: Change): Setter;
 }
+
+export const FENCED_OUT = "this machine's lease has ended";
+
+export type Setter = (key: string, value: string) => Promise<unknown>;
 
 /** Tied to an open file or connection, so that it ends with the process however that dies. */
 export interface Lock {

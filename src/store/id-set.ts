@@ -7,6 +7,8 @@ const bucketSchema = z.array(z.string());
 
 type Membership = [id: string, present: boolean];
 
+export type Ids = Pick<IdSet, "add" | "remove" | "list">;
+
 /** An index of ids, spread over buckets so that a change rewrites few of them. Share one instance per name. */
 export class IdSet {
   private readonly buckets: Batcher<Membership>[];

@@ -51,7 +51,8 @@ async function checkFormat(store: Store): Promise<void> {
   }
 }
 
-function explainer(url = ""): (error: unknown) => string {
+/** Words an error without the address or its password. */
+export function explainer(url = ""): (error: unknown) => string {
   const address = URL.canParse(url) ? new URL(url) : undefined;
   const passwords = [address?.password ?? "", address?.searchParams.get("password") ?? ""];
   const hidden = [url, ...passwords, ...passwords.map((password) => percentDecode(password))].filter(Boolean);

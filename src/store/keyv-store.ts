@@ -3,7 +3,7 @@ import { Keyv } from "keyv";
 import type { ZodType } from "zod";
 import { Refusal } from "../util/errors.ts";
 import { fingerprint, head } from "../util/text.ts";
-import { type Backend, REMOVED } from "./backend.ts";
+import { type Backend, REMOVED, type Setter } from "./backend.ts";
 import { withDeadline } from "./deadline.ts";
 import { holdLock } from "./gateway-lock.ts";
 import { DamagedRecord, type Store, StoreError, StoreUnreachable } from "./store.ts";
@@ -17,6 +17,7 @@ export class KeyvStore implements Store {
   private readonly advise: (error: unknown) => string;
   private readonly keyv: Keyv<string>;
   private readonly inFlight = new Set<Promise<unknown>>();
+  private readonly set: Setter = (key, text) => this.keyv.set(key, text);
   private releaseLock?: () => Promise<void>;
   private closing?: Promise<void>;
 
@@ -48,16 +49,30 @@ export class KeyvStore implements Store {
     }
   }
 
-  async write(key: string, value: unknown): Promise<void> {
+  async write(key: string, value: unknown, set: Setter = this.set): Promise<void> {
     await this.attempt("write to", () => {
       const text = JSON.stringify(value);
       if (text === undefined) throw new Error(`the value for ${key} is not JSON`);
-      return this.keyv.set(storedKey(key), text);
+      return set(storedKey(key), text);
     });
   }
 
-  async remove(key: string): Promise<void> {
-    await this.attempt("write to", () => this.keyv.set(storedKey(key), REMOVED));
+  async remove(key: string, set: Setter = this.set): Promise<void> {
+    await this.attempt("write to", () => set(storedKey(key), REMOVED));
+  }
+
+  fenced(fence: string, token: string): Store {
+    const set = this.backend.fencedBy?.([storedKey(fence), JSON.stringify(token)]);
+    if (!set) throw new Refusal("Only PostgreSQL and Redis can be shared between machines. Set GOALPOST_STORE_URL.");
+    return {
+      write: (key, value) => this.write(key, value, set),
+      remove: (key) => this.remove(key, set),
+      read: this.read.bind(this),
+      check: this.check.bind(this),
+      lockGateway: this.lockGateway.bind(this),
+      fenced: this.fenced.bind(this),
+      close: this.close.bind(this),
+    };
   }
 
   async check(): Promise<void> {

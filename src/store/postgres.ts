@@ -1,8 +1,8 @@
 import { KeyvPostgres } from "@keyv/postgres";
-import { Client, Pool, type PoolConfig } from "pg";
+import { Client, Pool, type PoolConfig, type QueryResult } from "pg";
 import { codeOf, messageOf } from "../util/errors.ts";
 import { randomId } from "../util/text.ts";
-import { type Backend, type Change, type Lock, PATIENCE_MS, REMOVED } from "./backend.ts";
+import { type Backend, type Change, FENCED_OUT, type Lock, PATIENCE_MS, REMOVED, type Setter } from "./backend.ts";
 import { Batcher } from "./batcher.ts";
 
 const POOL_SIZE = 4;
@@ -18,11 +18,14 @@ const FIND_SCHEMA = `
     nspname = 'public' DESC, array_position(current_schemas(false), nspname)
   LIMIT 1`;
 
-const applyChanges = (schema: string): string => `
-  WITH changes AS (SELECT * FROM unnest($1::text[], $2::text[]) AS change (key, value)),
-    removed AS (DELETE FROM ${schema}.goalpost WHERE key IN (SELECT key FROM changes WHERE value = '${REMOVED}'))
-  INSERT INTO ${schema}.goalpost SELECT * FROM changes WHERE value <> '${REMOVED}'
-    ON CONFLICT (key) DO UPDATE SET value = excluded.value`;
+/** With a fence, whoever changes that row waits for this write, or this write sees the change and does nothing. */
+const applyChanges = (schema: string, isFenced: boolean): string => `
+  WITH fence AS (SELECT 1 ${isFenced ? `FROM ${schema}.goalpost WHERE key = $3 AND value = $4 FOR SHARE` : ""}),
+    changes AS (SELECT key, value FROM unnest($1::text[], $2::text[]) AS change (key, value), fence),
+    removed AS (DELETE FROM ${schema}.goalpost WHERE key IN (SELECT key FROM changes WHERE value = '${REMOVED}')),
+    written AS (INSERT INTO ${schema}.goalpost SELECT * FROM changes WHERE value <> '${REMOVED}'
+      ON CONFLICT (key) DO UPDATE SET value = excluded.value)
+  SELECT * FROM fence`;
 
 const BEGIN_WRITE = `
   BEGIN; SET LOCAL statement_timeout = ${PATIENCE_MS}; SET LOCAL idle_in_transaction_session_timeout = ${PATIENCE_MS}`;
@@ -54,12 +57,20 @@ export async function openPostgres(url: string): Promise<Backend> {
   });
   const schema = await ensureTable(pool).catch((error) => pool.end().then(() => Promise.reject(error)));
 
-  // One batch at a time keeps the order of writes, which a pool alone would not.
-  const changes = new Batcher<Change>((batch) => {
-    const latest = new Map(batch);
-    const [sql, values] = [applyChanges(schema), [[...latest.keys()], [...latest.values()]]];
-    return pool.options.statement_timeout ? pool.query(sql, values) : writeThroughPooler(pool, sql, values);
-  });
+  const setter = (fence?: Change): Setter => {
+    const sql = applyChanges(schema, fence !== undefined);
+    // One batch at a time keeps the order of writes, which a pool alone would not.
+    const changes = new Batcher<Change>(async (batch) => {
+      const latest = new Map(batch);
+      const values = [[...latest.keys()], [...latest.values()], ...(fence ?? [])];
+      const { rowCount } = await (pool.options.statement_timeout
+        ? pool.query(sql, values)
+        : writeThroughPooler(pool, sql, values));
+      if (!rowCount) throw new Error(FENCED_OUT);
+    });
+    return (key, value) => changes.add([key, value]);
+  };
+  const set = setter();
 
   class OrderedPostgres extends KeyvPostgres {
     override async connect(): Promise<KeyvPostgres["query"]> {
@@ -67,8 +78,8 @@ export async function openPostgres(url: string): Promise<Backend> {
       return async (sql, values) => (sql.startsWith("CREATE") ? [] : (await pool.query(sql, values)).rows);
     }
 
-    override set(key: string, value: string): Promise<void> {
-      return changes.add([key, value]);
+    override async set(key: string, value: string): Promise<void> {
+      await set(key, value);
     }
 
     override disconnect(): Promise<void> {
@@ -81,6 +92,7 @@ export async function openPostgres(url: string): Promise<Backend> {
   let hasRoom = false;
   return {
     adapter,
+    fencedBy: setter,
     async lock() {
       const held = await lock(new Client(options), name);
       if (!held || hasRoom) return held;
@@ -111,14 +123,15 @@ async function ensureTable(pool: Pool): Promise<string> {
   return schema;
 }
 
-async function writeThroughPooler(pool: Pool, sql: string, values: unknown[]): Promise<void> {
+async function writeThroughPooler(pool: Pool, sql: string, values: unknown[]): Promise<QueryResult> {
   const client = await pool.connect();
   let isCommitted = false;
   try {
     await client.query(BEGIN_WRITE);
-    await client.query(sql, values);
+    const result = await client.query(sql, values);
     await client.query("COMMIT");
     isCommitted = true;
+    return result;
   } finally {
     // Closing the connection rolls back, and does not wait for a silent server.
     client.release(!isCommitted);

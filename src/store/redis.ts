@@ -1,9 +1,14 @@
 import KeyvRedis, { createClient, type RedisClientType } from "@keyv/redis";
 import { randomId } from "../util/text.ts";
-import { type Backend, type Lock, PATIENCE_MS, REMOVED } from "./backend.ts";
+import { type Backend, type Change, FENCED_OUT, type Lock, PATIENCE_MS, REMOVED } from "./backend.ts";
 import { withDeadline } from "./deadline.ts";
 
 const RECONNECT_PAUSE_MS = 250;
+
+const SET_IF_FENCE_HOLDS = `
+  if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end
+  if ARGV[2] == '${REMOVED}' then redis.call('DEL', KEYS[2]) else redis.call('SET', KEYS[2], ARGV[2]) end
+  return 1`;
 
 class OrderedRedis extends KeyvRedis<string> {
   override get<Value = string>(key: string): Promise<Value | undefined> {
@@ -12,6 +17,13 @@ class OrderedRedis extends KeyvRedis<string> {
 
   override async set(key: string, value: string): Promise<void> {
     await this.watched<unknown>(value === REMOVED ? this.delete(key) : super.set(key, value));
+  }
+
+  async setFenced([fence, token]: Change, key: string, value: string): Promise<void> {
+    const keys = [fence, key].map((each) => this.createKeyPrefix(each, this.namespace));
+    const run = async (): Promise<unknown> =>
+      (await this.getClient()).eval(SET_IF_FENCE_HOLDS, { keys, arguments: [token, value] });
+    if (!(await this.watched(run()))) throw new Error(FENCED_OUT);
   }
 
   /** The store has already waited for its calls, and a polite close would wait for ever on a frozen server. */
@@ -30,7 +42,12 @@ class OrderedRedis extends KeyvRedis<string> {
 export async function openRedis(url: string): Promise<Backend> {
   const client = await connect(url, { reconnect: true });
   const name = `goalpost-gateway-${randomId()}`;
-  return { adapter: new OrderedRedis(client, { throwOnErrors: true }), lock: () => lock(url, name) };
+  const adapter = new OrderedRedis(client, { throwOnErrors: true });
+  return {
+    adapter,
+    lock: () => lock(url, name),
+    fencedBy: (fence) => (key, value) => adapter.setFenced(fence, key, value),
+  };
 }
 
 async function connect(url: string, { reconnect }: { reconnect: boolean }): Promise<RedisClientType> {

@@ -38,6 +38,11 @@ export interface Store {
   check(): Promise<void>;
   /** Refuses while another gateway uses this store. `onLost` is called if one takes over during an outage. */
   lockGateway(onLost: () => void): Promise<void>;
+  /**
+   * A view of this store whose writes land only while `key` holds `value`. The server checks that in the same step as
+   * each write, so whoever changes `key` knows that nothing more comes from the view, however late. SQLite has none.
+   */
+  fenced(key: string, value: string): Store;
   close(): Promise<void>;
 }
 

@@ -8,7 +8,7 @@ import type { Folder } from "./folder.ts";
 export class ProjectDefaults {
   constructor(
     private readonly folder: Pick<Folder, "path">,
-    private readonly parts: { store: Store; setup?: Gate },
+    private readonly parts: { store: Store; setup?: Gate; machine?: string },
   ) {}
 
   read(): Promise<Defaults | undefined> {
@@ -25,6 +25,8 @@ export class ProjectDefaults {
   }
 
   private get key(): string {
-    return `project:${realPath(this.folder.path)}`;
+    const path = realPath(this.folder.path);
+    // The same path on another machine is another folder.
+    return this.parts.machine ? `project:${this.parts.machine}:${path}` : `project:${path}`;
   }
 }

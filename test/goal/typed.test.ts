@@ -5,7 +5,7 @@ import { parseCommand } from "../../src/commands/handler.ts";
 import { commands } from "../../src/commands/table.ts";
 import { parseContract } from "../../src/goal/contract/index.ts";
 import { warnOfStrayTerms } from "../../src/goal/contract/stray-terms.ts";
-import { machineVariables } from "../../src/settings/machine.ts";
+import { processVariables } from "../../src/settings/process-variables.ts";
 import { withPlainCommand } from "../../src/util/input-method.ts";
 import { isExempt } from "../../src/util/proxy.ts";
 
@@ -113,7 +113,7 @@ test.each([
 
 test("the settings file's PATH comes first, the environment's proxy wins, and a wrong one is refused", () => {
   const inFile = { PATH: "~/bin:$PATH:/opt/go", HTTPS_PROXY: "http://file:1", HTTP_PROXY: "ftp://secret@x" };
-  const { variables, problems } = machineVariables(
+  const { variables, problems } = processVariables(
     inFile,
     { PATH: "/bin", https_proxy: "proxy:3128" },
     { cwd: "/", home: "/me" },

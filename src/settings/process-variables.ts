@@ -5,7 +5,7 @@ export const PROXY_NAMES: readonly string[] = ["HTTPS_PROXY", "HTTP_PROXY", "ALL
 const PROXY_PROTOCOL = /^(https?|socks(4a?|5h?)?):$/;
 
 /** Variables that are the machine's rather than Goalpost's, which a service has no shell profile to get from. */
-export function machineVariables(
+export function processVariables(
   inFile: Record<string, string>,
   environment: NodeJS.ProcessEnv,
   place: Place,

@@ -1,0 +1,19 @@
+import { setFlagsFromString } from "node:v8";
+import { loadWork } from "../gateway/jobs.ts";
+import type { Parts } from "../gateway/parts.ts";
+import { wireOf } from "../model/wires/index.ts";
+import type { Settings } from "../settings/settings.ts";
+
+/** What the gateway and a machine both do, as processes that run for months. */
+export function prepareServer({ log, workspaces }: Parts): void {
+  // Left alone, V8 lets the heap grow to four times what is alive before it collects.
+  setFlagsFromString("--heap-growing-percent=110");
+  log[workspaces.confinement.confined ? "info" : "warn"](workspaces.confinement.detail);
+  // One chat's stray failure must not take every other chat's goal down with it.
+  process.on("unhandledRejection", (err) => log.error({ err }, "An error was not handled"));
+}
+
+/** Loads what the first message would otherwise wait for. */
+export async function warmUp({ model }: Settings): Promise<void> {
+  await Promise.all([model.name && wireOf(model.api), loadWork()]);
+}

@@ -1,0 +1,29 @@
+import { z } from "zod";
+import { goalSchema } from "../goal/goal.ts";
+import type { LiveChats } from "./live-chats.ts";
+import type { Shared } from "./parts.ts";
+
+const counts = z.record(z.string(), z.number());
+
+/** What one machine is doing, in numbers. */
+export const loadSchema = z.object({
+  slots: z.number(),
+  busy: z.number(),
+  waiting: z.number(),
+  chats: z.number(),
+  /** By status. */
+  goals: counts,
+  /** Since its start. */
+  counters: counts,
+});
+export type Load = z.infer<typeof loadSchema>;
+
+export function loadOf({ shared: { slots, counters }, chats }: { shared: Shared; chats: LiveChats }): Load {
+  const statuses = chats.all.map(({ chat }) => chat.record.goal?.status);
+  const goals = goalSchema.shape.status.options.map((status) => [
+    status,
+    statuses.filter((is) => is === status).length,
+  ]);
+  const { pending: busy, size: waiting } = slots.queue;
+  return { slots: slots.limit, busy, waiting, chats: statuses.length, goals: Object.fromEntries(goals), counters };
+}

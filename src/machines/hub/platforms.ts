@@ -1,0 +1,82 @@
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { type Adapter, DeliveryError, type Outgoing } from "../../adapters/adapter.ts";
+import { platformOf } from "../../chat/record.ts";
+import type { LiveChats } from "../../gateway/live-chats.ts";
+import { Refusal } from "../../util/errors.ts";
+import { setRecent } from "../../util/recent.ts";
+import { toGateway } from "../calls.ts";
+import { Unanswered } from "../failures.ts";
+import type { Link } from "../link.ts";
+
+const REMEMBERED_STEPS = 5000;
+
+/** Makes the platforms' calls for the machines. */
+export function servePlatforms(serve: Link["serve"], chats: LiveChats): void {
+  const adapterOf = (platform: string): Adapter => {
+    const adapter = chats.adapterOf(platform);
+    if (adapter && chats.isOnline(platform)) return adapter;
+    throw new Unanswered(`The gateway is not connected to ${platform}.`);
+  };
+  const adapterFor = (chat: string): Adapter => adapterOf(platformOf(chat));
+  /** A machine that gets no answer asks again, and must not make the chat read anything twice. */
+  const sent = new Map<string, Promise<string>>();
+
+  async function sendSteps(chat: string, message: Outgoing): Promise<string> {
+    let messageId = "";
+    let rejection: unknown;
+    for (const [index, step] of adapterFor(chat).prepare(chat, message).entries()) {
+      const key = `${chat} ${message.id} ${index}`;
+      const sending = sent.get(key) ?? step();
+      setRecent(sent, key, sending, REMEMBERED_STEPS);
+      try {
+        const id = await sending;
+        messageId ||= id;
+      } catch (error) {
+        sent.delete(key);
+        const problem = error instanceof DeliveryError ? error.problem : undefined;
+        if (problem?.kind === "moved") await chats.alias(problem.to, chat);
+        if (problem && problem.kind !== "rejected") throw error;
+        // As in the outbox, a rejected part does not hold back the rest.
+        rejection ??= error;
+      }
+    }
+    if (rejection) throw rejection;
+    return messageId;
+  }
+
+  /** The path in a machine's message is on that machine, and is never opened here. */
+  async function sendWithFile(
+    chat: string,
+    message: Outgoing,
+    file: NonNullable<Outgoing["file"]>,
+    bytes = "",
+  ): Promise<string> {
+    const folder = await mkdtemp(join(tmpdir(), "goalpost-upload-"));
+    try {
+      const path = join(folder, "file");
+      await writeFile(path, bytes, "base64");
+      return await sendSteps(chat, { ...message, file: { ...file, path } });
+    } finally {
+      await rm(folder, { recursive: true, force: true });
+    }
+  }
+
+  serve(toGateway.send, async ({ chat, message, bytes }) => ({
+    messageId: await (message.file ? sendWithFile(chat, message, message.file, bytes) : sendSteps(chat, message)),
+    isCongested: adapterFor(chat).isCongested?.(chat) ?? false,
+  }));
+  serve(toGateway.editCard, async ({ chat, messageId, card }) => adapterFor(chat).cards?.edit(chat, messageId, card));
+  serve(toGateway.pinCard, async ({ chat, messageId, pinned }) => adapterFor(chat).cards?.pin(chat, messageId, pinned));
+  serve(toGateway.typing, async (chat) => adapterFor(chat).typing?.(chat));
+  serve(toGateway.rolesOf, ({ chat, user }) => adapterFor(chat).rolesOf?.(chat, user));
+  serve(toGateway.openThread, ({ chat, title }) => adapterFor(chat).openThread?.(chat, title) ?? lacks("threads"));
+  serve(toGateway.download, async ({ platform, attachment, maxBytes }, { signal }) =>
+    (await (adapterOf(platform).download?.(attachment, maxBytes, signal) ?? lacks("files"))).toString("base64"),
+  );
+}
+
+function lacks(feature: string): never {
+  throw new Refusal(`This kind of chat has no ${feature}.`);
+}

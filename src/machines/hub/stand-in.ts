@@ -1,0 +1,193 @@
+import type { Adapter, Handled, Incoming } from "../../adapters/adapter.ts";
+import { readPress } from "../../chat/buttons.ts";
+import { Chat } from "../../chat/chat.ts";
+import type { Edit } from "../../chat/edit.ts";
+import { type ChatRecord, emptyRecord, recordKey, recordSchema } from "../../chat/record.ts";
+import { chooseVerb } from "../../commands/goal/verbs.ts";
+import { parseCommand } from "../../commands/handler.ts";
+import { markSeen } from "../../gateway/intake.ts";
+import { Outbox } from "../../gateway/outbox.ts";
+import type { Shared } from "../../gateway/parts.ts";
+import { NO_GOAL } from "../../goal/advance.ts";
+import { isLive } from "../../goal/goal.ts";
+import { describeStatus } from "../../goal/views/status.ts";
+import { skipDamaged } from "../../store/store.ts";
+import { Refusal } from "../../util/errors.ts";
+import { code, literal } from "../../util/markdown.ts";
+
+const MAX_KEPT = 20;
+const MAX_UNDELIVERED = 50;
+
+/** A chat whose machine does not answer. */
+export interface Absence {
+  machine: string;
+  /** Its lease is over. */
+  isGone: boolean;
+  /** As that machine last stored it. */
+  record: ChatRecord;
+}
+
+/** What a message asks for, as far as the gateway can do something about it. */
+export type Wish = { kind: "status" | "stop" | "command" | "message" } | { kind: "machine"; name: string };
+
+export function wishOf(incoming: Incoming, record: ChatRecord): Wish {
+  try {
+    const text = incoming.isButton ? readPress(structuredClone(record), incoming.text).text : incoming.text;
+    const command = parseCommand(text);
+    if (!command) return { kind: "message" };
+    if (command.name === "machine") return { kind: "machine", name: command.argument };
+    if (command.name === "stop" || command.name === "status") return { kind: command.name };
+    const hasFiles = Boolean(incoming.attachments?.length);
+    return {
+      kind: command.name === "goal" && chooseVerb({ ...command, hasFiles }).verb === "status" ? "status" : "command",
+    };
+  } catch (error) {
+    if (error instanceof Refusal) return { kind: "command" };
+    throw error;
+  }
+}
+
+/**
+ * Speaks for a chat whose machine is away. The gateway may not write that chat's record, so it keeps a second one:
+ * its inbox holds what waits for the machine, and its `machine` names the one that the chat has been told about.
+ */
+export class StandIn {
+  private readonly chat: Chat;
+  private readonly outbox: Outbox;
+
+  private constructor(
+    readonly id: string,
+    record: ChatRecord,
+    adapter: Adapter,
+    shared: Shared,
+    { closed, isOnline }: { closed: AbortSignal; isOnline(): boolean },
+  ) {
+    const onChange = (): void => (isOnline() ? this.outbox.poke() : undefined);
+    this.chat = new Chat(keyOf(id), record, shared, { beforeSave: async () => {}, afterUpdate: onChange });
+    const onMoved = (address: string): Promise<void> =>
+      this.chat.update((edit) => void Object.assign(edit.record, { address }));
+    this.outbox = new Outbox(this.chat, adapter, { ...shared, closed, onMoved, onChange });
+  }
+
+  static async open(
+    id: string,
+    adapter: Adapter,
+    shared: Shared,
+    state: { closed: AbortSignal; isOnline(): boolean },
+  ): Promise<StandIn> {
+    const record = await shared.store.read(recordKey(keyOf(id)), recordSchema).catch(skipDamaged);
+    return new StandIn(id, record ?? emptyRecord(), adapter, shared, state);
+  }
+
+  get kept(): readonly Incoming[] {
+    return this.chat.record.inbox;
+  }
+
+  get hasTold(): boolean {
+    return this.chat.record.machine !== undefined;
+  }
+
+  /** Nothing is left to hand over or to send. */
+  get isDone(): boolean {
+    const { inbox, outbox, unreachable } = this.chat.record;
+    return inbox.length === 0 && (outbox.length === 0 || unreachable === true) && !this.chat.isUpdating;
+  }
+
+  poke(): void {
+    this.outbox.poke();
+  }
+
+  /** Says that the machine is away, unless the chat knows. */
+  tell(absence: Absence): Promise<void> {
+    return this.update(absence, (edit) => tellOnce(edit, absence));
+  }
+
+  /** Answers a message or keeps it, in one write. With `dealt`, it has been dealt with already. */
+  take(
+    incoming: Incoming,
+    absence: Absence,
+    dealt?: { reply: string; outcome: Handled["outcome"] },
+  ): Promise<Handled | undefined> {
+    return this.update(absence, (edit): Handled | undefined => {
+      const { record } = edit;
+      if (record.seen.includes(incoming.id)) return undefined;
+      markSeen(record, incoming.id);
+      edit.answers = incoming.id;
+      const outcome = dealt ? answer(edit, dealt.reply, dealt.outcome) : keep(edit, incoming, absence);
+      record.outbox = record.outbox.slice(0, MAX_UNDELIVERED);
+      return { outcome, replies: edit.posted };
+    });
+  }
+
+  /** The machine has these messages, and is back. */
+  forget(handedOver: readonly Incoming[]): Promise<void> {
+    return this.chat.update(({ record }) => {
+      record.inbox = record.inbox.filter((kept) => !handedOver.some(({ id }) => id === kept.id));
+      record.machine = undefined;
+    });
+  }
+
+  private update<Result>({ record: { address, isPrivate } }: Absence, make: (edit: Edit) => Result): Promise<Result> {
+    return this.chat.update((edit) => {
+      Object.assign(edit.record, { address: address ?? this.id, isPrivate });
+      return make(edit);
+    });
+  }
+}
+
+function keyOf(chat: string): string {
+  return `away:${chat}`;
+}
+
+function answer(edit: Edit, markdown: string, outcome: Handled["outcome"]): Handled["outcome"] {
+  edit.post(markdown);
+  return outcome;
+}
+
+function keep(edit: Edit, incoming: Incoming, absence: Absence): Handled["outcome"] {
+  const { record } = edit;
+  const { kind } = wishOf(incoming, absence.record);
+  const stopsAlready = (each: Incoming | undefined): boolean => !!each && wishOf(each, absence.record).kind === "stop";
+  const machine = code(absence.machine);
+  if (kind === "status") return answer(edit, describeLastKnown(absence, record.inbox.some(stopsAlready)), "done");
+  if (kind !== "stop" && record.inbox.length >= MAX_KEPT)
+    return answer(
+      edit,
+      `${MAX_KEPT} messages wait for ${machine} already, so this one was not kept. Send it again when that machine is back.`,
+      "invalid",
+    );
+  if (kind !== "stop" || !stopsAlready(record.inbox.at(-1)))
+    record.inbox.push({ ...incoming, isCommand: kind !== "message" });
+  if (kind === "stop") {
+    record.machine = absence.machine;
+    const now = absence.isGone
+      ? "Its lease is over, so it should be running nothing"
+      : "If it has lost the store, it ends its jobs by itself within its lease";
+    return answer(
+      edit,
+      `The stop is stored, but not yet confirmed: the machine ${machine} is away. ${now}. The stop comes first when it is back.`,
+      "queued",
+    );
+  }
+  if (record.machine && kind === "command") edit.post(`That command is kept until ${machine} is back.`);
+  else if (absence.isGone || kind === "command") tellOnce(edit, absence);
+  return "queued";
+}
+
+function tellOnce(edit: Edit, { machine, isGone, record: { goal } }: Absence): void {
+  if (edit.record.machine === machine) return;
+  edit.record.machine = machine;
+  const move = `To go on without it, send /machine gateway${isGone ? "" : " once its lease is over"}${isLive(goal) ? ", which drops the goal" : ""}.`;
+  const waits = isLive(goal) ? "The goal goes on when it is back, and your" : "Your";
+  edit.post(`⚠ This chat's machine, ${code(machine)}, is away. ${waits} messages are kept until then. ${move}`, {
+    mention: goal?.startedBy,
+  });
+}
+
+function describeLastKnown({ machine, record: { goal } }: Absence, isStopKept: boolean): string {
+  return [
+    ...(goal ? describeStatus(goal, undefined, goal.updatedAt) : [literal(NO_GOAL)]),
+    `⚠ That is what was last stored: the machine ${code(machine)} does not answer.`,
+    ...(isStopKept ? ["A stop is stored, but not yet confirmed."] : []),
+  ].join("\n");
+}

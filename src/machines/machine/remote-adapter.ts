@@ -1,0 +1,68 @@
+import { readFile } from "node:fs/promises";
+import { type Adapter, DeliveryError, type Outgoing } from "../../adapters/adapter.ts";
+import { setRecent } from "../../util/recent.ts";
+import { TRANSFER_MS, toGateway } from "../calls.ts";
+import { Unanswered } from "../failures.ts";
+import type { Terms } from "../roster.ts";
+import type { Uplink } from "./uplink.ts";
+
+const RETRY_MS = 500;
+/** The gateway says with each send whether the chat is congested, and that holds this long. */
+const CONGESTED_MS = 10_000;
+const REMEMBERED_CHATS = 1000;
+
+/** One of the gateway's platforms, as a machine's chats see it. */
+export function remoteAdapter(
+  { platform, takesFiles, hasCards }: Terms["platforms"][number],
+  uplink: Uplink,
+  canAnswer: (incoming: string) => boolean,
+): Adapter {
+  const congestedUntil = new Map<string, number>();
+
+  async function send(chat: string, message: Outgoing, bytes?: string): Promise<string> {
+    const call = bytes ? { ...toGateway.send, timeoutMs: TRANSFER_MS } : toGateway.send;
+    const { messageId, isCongested } = await uplink.ask(call, { chat, message, bytes }).catch(asDelivery);
+    setRecent(congestedUntil, chat, isCongested ? Date.now() + CONGESTED_MS : 0, REMEMBERED_CHATS);
+    return messageId;
+  }
+
+  async function sendWithFile(chat: string, message: Outgoing, path: string): Promise<string> {
+    const bytes = await readFile(path, "base64").catch(async () => {
+      await send(chat, { ...message, file: undefined });
+      throw new Error("it is not on this chat's machine");
+    });
+    return send(chat, message, bytes);
+  }
+
+  return {
+    platform,
+    takesFiles,
+    start: async () => {},
+    stop: async () => {},
+    health: () => ({ ok: true, detail: "through the gateway" }),
+    caughtUp: (signal) => uplink.insist(toGateway.catchUp, { platform }, signal),
+    // One step, since only the gateway knows how the platform cuts a message.
+    prepare: (chat, message) => [
+      () => (message.file ? sendWithFile(chat, message, message.file.path) : send(chat, message)),
+    ],
+    isCongested: (chat) => Date.now() < (congestedUntil.get(chat) ?? 0),
+    canAnswer,
+    cards: hasCards
+      ? {
+          edit: (chat, messageId, card) => uplink.ask(toGateway.editCard, { chat, messageId, card }).catch(asDelivery),
+          pin: (chat, messageId, pinned) =>
+            uplink.ask(toGateway.pinCard, { chat, messageId, pinned }).catch(asDelivery),
+        }
+      : undefined,
+    typing: (chat) => uplink.ask(toGateway.typing, chat),
+    openThread: (chat, title) => uplink.ask(toGateway.openThread, { chat, title }),
+    rolesOf: (chat, user) => uplink.ask(toGateway.rolesOf, { chat, user }),
+    download: async (attachment, maxBytes, signal) =>
+      Buffer.from(await uplink.insist(toGateway.download, { platform, attachment, maxBytes }, signal), "base64"),
+  };
+}
+
+/** A gateway that is away says nothing against the message, so the outbox keeps it. */
+function asDelivery(error: unknown): never {
+  throw error instanceof Unanswered ? new DeliveryError(error.message, { kind: "retry", afterMs: RETRY_MS }) : error;
+}

@@ -1,0 +1,83 @@
+import type { Edit } from "../chat/edit.ts";
+import { type ChatRecord, GATEWAY, machineOf } from "../chat/record.ts";
+import type { MachineState } from "../commands/controls.ts";
+import { holdsUnshippedWork, leaveLastGoal } from "../forge/last-goal.ts";
+import { isUnfinished } from "../goal/goal.ts";
+import { Conflict, Refusal } from "../util/errors.ts";
+import { code } from "../util/markdown.ts";
+import { count, nearest, oneLine } from "../util/text.ts";
+import { ANY } from "./names.ts";
+
+export function describeMachines(machines: readonly MachineState[], record: ChatRecord): string {
+  const lines = machines.map(({ name, load, isGone }) => {
+    const state = load
+      ? `${load.busy} of ${count(load.slots, "slot")} busy${load.waiting ? `, ${load.waiting} waiting` : ""}, ${count(load.goals, "running goal")}`
+      : isGone
+        ? "away"
+        : "not answering";
+    return `- ${code(name)}: ${state}${name === machineOf(record) ? " ← this chat" : ""}`;
+  });
+  const next =
+    machines.length === 1
+      ? `No machine has joined yet. Start one with ${code("goalpost machine --name laptop")}.`
+      : "Send /machine with a name to move this chat there.";
+  return `Machines:\n${lines.join("\n")}\n\n${next} ${describeTasks(record)}`;
+}
+
+export function describeTasks({ isPinned }: ChatRecord): string {
+  return isPinned
+    ? `Its tasks and scheduled runs stay on its machine, until /machine ${ANY}.`
+    : "Its tasks and scheduled runs go to a machine with room.";
+}
+
+/** Refuses a name that is not a machine which could take a chat now. */
+export function checkTarget(machines: readonly MachineState[], name: string): void {
+  const target = machines.find((machine) => machine.name === name);
+  if (target?.load) return;
+  if (target) throw new Conflict(`The machine ${name} is away. Start it, or pick another from /machine.`);
+  const names = machines.map((machine) => machine.name);
+  const meant = nearest(name, names, 2);
+  throw new Refusal(
+    `There is no machine ${oneLine(name, 40)}. ${meant ? `Did you mean ${meant}?` : "/machine lists them."}`,
+  );
+}
+
+/**
+ * Gives the chat to another machine, and drops what only the old one's disk could make sense of. An unfinished goal
+ * goes too, since its start, and so its proof, is in the old machine's checkpoints.
+ */
+export function move(edit: Edit, to: string, folder?: string): void {
+  const { record, answers } = edit;
+  const from = machineOf(record);
+  const { repository, shipment, turn } = record;
+  const remarks = [
+    holdsUnshippedWork(record) && "⚠ The last goal's work is not shipped, and stays there too.",
+    turn?.message && "The message that was being answered is dropped. Send it again if you still need it.",
+    shipment?.following && `I no longer follow ${shipment.pull?.url}`,
+    !repository &&
+      record.schedules?.length &&
+      "⚠ Its schedules were set for a folder there. Check them with /schedule.",
+    repository && `I am checking out ${code(repository.address)} on ${code(to)}.`,
+  ];
+  edit.dropTurn();
+  edit.answers = undefined;
+  if (isUnfinished(record.goal)) edit.apply({ type: "clear", note: `\nIts work so far stays on ${code(from)}.` });
+  edit.answers = answers;
+  leaveLastGoal(record);
+  const machine = to === GATEWAY ? undefined : to;
+  Object.assign(record, { machine, isPinned: true, isArriving: undefined });
+  Object.assign(record, { folder: undefined, repository: undefined, task: undefined });
+  // The gateway counts a message's steps, and a machine sends it in one.
+  for (const entry of record.outbox) entry.stepsSent = 0;
+  if (repository) {
+    const sender = { id: record.goal?.startedBy ?? "", name: "Goalpost" };
+    const fetch = { id: `repo-${edit.newId()}`, chat: "", sender, text: `/repo ${repository.address}` };
+    record.inbox.unshift({ ...fetch, isPrivate: false, isCommand: true, isAutomatic: true });
+  }
+  const lines = [
+    `This chat now runs on ${code(to)}. ${describeTasks(record)}`,
+    `What stays behind on ${code(from)}: ${folder ? `the files in ${code(folder)}` : "its files"}, /project defaults, background processes (now ended), and the checkpoints behind /diff and /undo.`,
+    ...remarks,
+  ];
+  edit.post(lines.filter(Boolean).join("\n"));
+}

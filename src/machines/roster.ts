@@ -1,0 +1,83 @@
+import { readFileSync } from "node:fs";
+import { z } from "zod";
+import { GATEWAY } from "../chat/record.ts";
+import { IdSet, type Ids } from "../store/id-set.ts";
+import type { Store } from "../store/store.ts";
+import { Refusal } from "../util/errors.ts";
+import { randomId } from "../util/text.ts";
+
+const ROSTER_KEY = "machines";
+/** A machine lists fewer chats than the gateway, and every list is read from all of them. */
+const MACHINE_BUCKETS = 4;
+
+export const VERSION: string = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")).version;
+
+/** What the gateway decides for all its machines. One whose terms have changed joins again. */
+const termsSchema = z.object({
+  leaseMs: z.number(),
+  timeZone: z.string(),
+  platforms: z.array(z.object({ platform: z.string(), takesFiles: z.boolean(), hasCards: z.boolean() })),
+});
+export type Terms = z.infer<typeof termsSchema>;
+
+/** Every version must be able to read this much of every other's roster. */
+const frameSchema = z.looseObject({ version: z.string(), gateway: z.string(), names: z.array(z.string()) });
+type Frame = z.infer<typeof frameSchema>;
+
+/** The gateway's session, and every machine that has ever joined. Only the gateway writes it. */
+export interface Roster extends Pick<Frame, "version" | "gateway" | "names"> {
+  terms: Terms;
+}
+
+export function readFrame(store: Store): Promise<Frame | undefined> {
+  return store.read(ROSTER_KEY, frameSchema);
+}
+
+/** Refuses a gateway of another version. */
+export async function readRoster(store: Store): Promise<Roster | undefined> {
+  const frame = await readFrame(store);
+  if (!frame) return undefined;
+  checkVersions({ gateway: frame.version, machine: VERSION });
+  return { ...frame, terms: termsSchema.parse(frame.terms) };
+}
+
+export function writeRoster(store: Store, roster: Roster): Promise<void> {
+  return store.write(ROSTER_KEY, roster);
+}
+
+/** They write the same records, and an older one would drop what it does not know of them. */
+export function checkVersions({ gateway, machine }: Record<"gateway" | "machine", string>): void {
+  if (gateway === machine) return;
+  throw new Refusal(
+    `This machine has Goalpost ${machine}, and the gateway has ${gateway}. They write the same records, so install the same version on both.`,
+  );
+}
+
+/** Holds the one session that may write as this machine. Only the gateway changes it. */
+export function fenceOf(name: string): string {
+  return `machine:${name}`;
+}
+
+/** A session's id begins with that of its data folder. */
+export function newSession(home: string): string {
+  return `${home}-${randomId()}`;
+}
+
+export function homeOf(session: string): string {
+  return session.slice(0, session.lastIndexOf("-"));
+}
+
+/** A stored list has one writer. So each machine writes a list of its own, and reads them all. */
+export function sharedList(store: Store, own: string, name: string, buckets?: number): Ids {
+  const listOf = (machine: string): IdSet =>
+    machine === GATEWAY ? new IdSet(store, name, buckets) : new IdSet(store, `${name}@${machine}`, MACHINE_BUCKETS);
+  const written = listOf(own);
+  return {
+    add: (id) => written.add(id),
+    remove: (id) => written.remove(id),
+    async list() {
+      const machines = [GATEWAY, ...((await readFrame(store))?.names ?? [])];
+      return [...new Set((await Promise.all(machines.map((machine) => listOf(machine).list()))).flat())];
+    },
+  };
+}

@@ -1,14 +1,22 @@
+import type { Handled } from "../adapters/adapter.ts";
+import { renderTerminal } from "../adapters/terminal/render.ts";
 import { emptyRecord } from "../chat/record.ts";
+import { isKnownCommand } from "../commands/handler.ts";
+import type { Shipped } from "../forge/ship.ts";
 import type { LiveChat } from "../gateway/live-chat.ts";
 import { parseTokens } from "../goal/amounts.ts";
 import { parseGate } from "../goal/gate-syntax.ts";
 import { elapsedMs, type Goal, isUnfinished, tokenBudget, turnLimit, usedUpBudget } from "../goal/goal.ts";
 import { UNLIMITED } from "../goal/terms.ts";
 import { startOf } from "../goal/views/gates.ts";
-import { Refusal } from "../util/errors.ts";
+import { messageOf, Refusal } from "../util/errors.ts";
+import { literal } from "../util/markdown.ts";
 import { EXIT, signalled } from "./exit.ts";
 import { openLocal } from "./local.ts";
 import { readSettings } from "./parts.ts";
+
+/** A later run would take these changes for the user's own, so it could not ship them. */
+const SHIP_BY_HAND = "Shipping failed. The changes are in this folder, for you to commit and push.";
 
 interface RunOptions {
   config?: string;
@@ -31,42 +39,80 @@ export async function run(options: RunOptions): Promise<number> {
   const output = options.json ? process.stderr : process.stdout;
   const local = await openLocal(settings, "unattended", { output });
   const interrupted = signalled("SIGINT", "SIGTERM", "SIGHUP");
+  const interruption = new AbortController();
+  const { signal } = interruption;
+  void interrupted.then(() => interruption.abort());
   try {
-    // Every run starts afresh, whatever the last one in this folder left.
     const live = await local.live();
-    await live.chat.update(({ record }) => {
-      const { pastGoals, eventCount, traceCount } = record;
-      const cleared = {
-        goal: undefined,
-        turn: undefined,
-        checkpoints: undefined,
-        repository: undefined,
-        shipment: undefined,
-      };
-      Object.assign(record, emptyRecord(), cleared, { eventCount, traceCount, pastGoals });
-    });
-    await (await live.chat.history()).replace([]);
-
-    if (options.ship) await noteOrigin(live);
+    await startAfresh(live);
+    if (options.ship) await noteOrigin(live, signal);
     const handled = await local.send(command);
-    if (handled?.outcome !== "done") throw new Refusal(handled?.replies.join("\n"));
+    if (handled?.outcome !== "done") throw refusalOf(handled);
     await local.gateway.start();
-    const wasInterrupted = await Promise.race([live.settled().then(() => false), interrupted.then(() => true)]);
-    if (wasInterrupted) await local.send("/stop");
+    await Promise.race([live.settled(), interrupted]);
+    if (signal.aborted) await local.send("/stop");
+
     const { goal } = live.chat.record;
-    const ships = options.ship && goal?.status === "complete" && goal.changes?.files !== 0;
-    const shipped = ships ? await local.send("/ship").finally(() => live.settled()) : undefined;
-    const { shipment } = live.chat.record;
+    const isComplete = goal?.status === "complete";
+    const ships = options.ship && isComplete && goal.changes?.files !== 0;
+    const shipment = ships ? await shipWork(live, goal, signal) : undefined;
     if (options.json && goal)
       console.log(JSON.stringify({ ...resultOf(goal), branch: shipment?.branch, pull_request: shipment?.pull?.url }));
-    if (goal?.status === "complete")
-      return ships && (shipped?.outcome !== "done" || shipment?.hasFailed) ? EXIT.unfinished : EXIT.ok;
-    return wasInterrupted ? EXIT.interrupted : EXIT.unfinished;
+    if (isComplete && (!ships || (shipment && !shipment.hasFailed))) return EXIT.ok;
+    return signal.aborted ? EXIT.interrupted : EXIT.unfinished;
+  } catch (error) {
+    if (signal.aborted) return EXIT.interrupted;
+    throw error;
   } finally {
     const { goal } = (await local.live()).chat.record;
     await local.close();
     if (goal && isUnfinished(goal))
       output.write(`To go on, run it again${changeFor(goal)}. The files stay as they are.\n`);
+  }
+}
+
+/** Drops whatever the last run in this folder left. */
+async function startAfresh({ chat }: LiveChat): Promise<void> {
+  await chat.update(({ record }) => {
+    const { pastGoals, eventCount, traceCount } = record;
+    const cleared = {
+      goal: undefined,
+      turn: undefined,
+      checkpoints: undefined,
+      repository: undefined,
+      shipment: undefined,
+    };
+    Object.assign(record, emptyRecord(), cleared, { eventCount, traceCount, pastGoals });
+  });
+  await (await chat.history()).replace([]);
+}
+
+/** Why the goal was not set. The one conflict that a fresh chat can meet is another goal in its folder. */
+function refusalOf(handled: Handled | undefined): Refusal {
+  const said = withoutChatFix(renderTerminal(handled?.replies.join("\n") ?? "", process.stderr));
+  return new Refusal(handled?.outcome === "conflict" ? `${said} Wait for it to end, or run in another folder.` : said);
+}
+
+/** A refusal gives its cause, and then its fix in a last sentence. Nobody can follow one that names a chat command. */
+export function withoutChatFix(refusal: string): string {
+  const [, cause = refusal, fix = ""] = /^(.*[.?!])\s+(\p{Lu}.*|\/.*)$/su.exec(refusal) ?? [];
+  return fix.split(/\s/).some(isKnownCommand) ? cause : refusal;
+}
+
+/** Prints how it went. Resolves to nothing if no branch was pushed. */
+async function shipWork(live: LiveChat, goal: Goal, signal: AbortSignal): Promise<Shipped["shipment"] | undefined> {
+  try {
+    const { shipment, news } = await (await import("../forge/ship.ts")).ship(live.desk, goal, signal);
+    await live.chat.tell(shipment.hasFailed ? `${news}\nOpen the pull request from that branch yourself.` : news);
+    return shipment;
+  } catch (error) {
+    const said = signal.aborted
+      ? "Shipping was interrupted. The changes are in this folder, and may have reached the host."
+      : `${withoutChatFix(messageOf(error))}\n${SHIP_BY_HAND}`;
+    await live.chat.tell(literal(said));
+    return undefined;
+  } finally {
+    await live.settled();
   }
 }
 
@@ -80,8 +126,8 @@ function changeFor(goal: Goal): string {
 }
 
 /** It is read before the goal begins, since the agent could point it elsewhere. */
-async function noteOrigin({ desk, chat }: LiveChat): Promise<void> {
-  const repository = await (await import("../forge/repo.ts")).originOf(desk, new AbortController().signal);
+async function noteOrigin({ desk, chat }: LiveChat, signal: AbortSignal): Promise<void> {
+  const repository = await (await import("../forge/repo.ts")).originOf(desk, signal);
   await chat.update(({ record }) => void Object.assign(record, { repository }));
 }
 

@@ -24,8 +24,9 @@ export const ship: Command = {
           ...shipment,
           following: shipment.following && isServer ? { ...shipment.following, reopened: reopened ?? 0 } : undefined,
         };
+        const retry = shipment.hasFailed ? " Then send /ship again." : "";
         // The receipt has just buzzed.
-        edit.post(news + dropped, { tone: entry.isAutomatic && !shipment.hasFailed ? "info" : "alert" });
+        edit.post(news + retry + dropped, { tone: entry.isAutomatic && !shipment.hasFailed ? "info" : "alert" });
       };
     } catch (error) {
       if (!entry.isAutomatic || signal.aborted || error instanceof StoreError) throw error;

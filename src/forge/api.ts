@@ -16,6 +16,11 @@ export class ForgeError extends Refusal {
   ) {
     super(message);
   }
+
+  /** The host is down or limits requests, which passes without anyone's help. */
+  get isTemporary(): boolean {
+    return this.status === undefined || this.status >= 500 || this.retryAt !== undefined;
+  }
 }
 
 /** The REST API of GitHub, or of Gitea and Forgejo, whose routes for pull requests are nearly the same. */

@@ -1,16 +1,19 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import type { Repository } from "../chat/repository.ts";
+import type { Repository, Shipment } from "../chat/repository.ts";
 import { isUnfinished } from "../goal/goal.ts";
 import { Conflict, Refusal } from "../util/errors.ts";
 import { code } from "../util/markdown.ts";
 import { inspect, isInside, realPath, repositoryAround } from "../workspace/paths.ts";
 import { parseRemote, type Remote } from "./address.ts";
+import { ForgeError } from "./api.ts";
 import { Checkout, clone } from "./checkout.ts";
 import { holdsUnshippedWork } from "./last-goal.ts";
 import { Mirror } from "./mirror.ts";
 import { Pulls } from "./pulls.ts";
 import type { Site } from "./site.ts";
+
+const UNDER_REVIEW = "the last goal's pull request is open";
 
 /** Clones the repository into the workspace, or fetches it where it is. `news` is Markdown. */
 export async function openRepository(
@@ -32,12 +35,13 @@ export async function openRepository(
   const isFree = !inspect(path) || (inspect(path)?.isDirectory() && readdirSync(path).length === 0);
   if (!isHere && !isFree && !(isInside(realPath(path), root) && (await isCheckoutOf(path, remote, site, signal))))
     throw new Refusal(`${path} exists, and is not a checkout of that repository. Rename or remove it first.`);
+  // Other people's changes would count as the goal's work.
+  const reasonToStay = isHere && !isFree && (await whyWorkIsPending(site, signal));
   return Mirror.use(remote.address, site, signal, async (mirror) => {
     const repository = { address: remote.address, base: await mirror.fetch(), path };
-    // Other people's changes would count as the goal's work.
-    if (isHere && !isFree && (isUnfinished(site.record().goal) || (await isAwaitingMerge(site, signal)))) {
+    if (reasonToStay) {
       await new Checkout(path, site, signal).fetch(mirror);
-      const news = `Fetched ${code(`origin/${repository.base}`)}. The checkout stays as it is, since the last goal's work is unfinished, unshipped or under review. /task starts from the newest base.`;
+      const news = `Fetched ${code(`origin/${repository.base}`)}. The checkout stays as it is, since ${reasonToStay}. /task starts from the newest base.`;
       return { repository, news };
     }
     if (!isFree) return { repository, ...(await bringUpToDate(site, repository, mirror, signal)) };
@@ -66,12 +70,39 @@ async function isCheckoutOf(path: string, remote: Remote, site: Site, signal: Ab
 
 /** Whether the folder's work has yet to be shipped, or is in a pull request that may need it again. */
 export async function isAwaitingMerge(site: Site, signal: AbortSignal): Promise<boolean> {
+  return (await whyWorkIsPending(site, signal)) !== undefined;
+}
+
+/** Why the last goal may still need the checkout as it is, in words that follow "since". It may use the mirror. */
+export async function whyWorkIsPending(site: Site, signal: AbortSignal): Promise<string | undefined> {
   const record = site.record();
-  const { repository, shipment } = record;
-  if (holdsUnshippedWork(record) || shipment?.following || shipment?.hasFailed) return true;
-  if (!repository || !shipment?.pull || shipment.isLeft) return false;
-  const pull = await (await Pulls.of(repository, site, signal))?.get(shipment.pull.number);
-  return pull?.state === "open";
+  const { goal, repository, shipment } = record;
+  if (isUnfinished(goal)) return "the last goal is unfinished";
+  if (holdsUnshippedWork(record) || shipment?.hasFailed) return "the last goal's work is not shipped";
+  if (shipment?.following) return UNDER_REVIEW;
+  if (!repository || !shipment?.pull || shipment.isLeft) return undefined;
+  try {
+    const pull = await (await Pulls.of(repository, site, signal))?.get(shipment.pull.number);
+    return pull?.state === "open" ? UNDER_REVIEW : undefined;
+  } catch (error) {
+    if (!(error instanceof ForgeError && error.isTemporary)) throw error;
+    if (await isBranchMergedOrGone(site, repository, shipment, signal)) return undefined;
+    return "the host cannot say just now whether the last goal's pull request is still open";
+  }
+}
+
+/** Git often works while the host's API does not. It cannot tell a squashed branch that is still there from an open one. */
+function isBranchMergedOrGone(
+  site: Site,
+  { address }: Repository,
+  { branch }: Shipment,
+  signal: AbortSignal,
+): Promise<boolean> {
+  return Mirror.use(address, site, signal, async (mirror) => {
+    const base = await mirror.fetch();
+    const tip = await mirror.tipOf(branch);
+    return !tip || mirror.holds(`refs/heads/${base}`, tip);
+  });
 }
 
 /** Moves the checkout to the newest base, unless that would lose something. The mirror has been fetched. */

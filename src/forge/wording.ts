@@ -1,7 +1,9 @@
 import type { Goal, NewGoal } from "../goal/goal.ts";
+import { someOf } from "../goal/views/phrases.ts";
 import { receipt } from "../goal/views/receipt.ts";
 import { fenced, literal } from "../util/markdown.ts";
 import { head, oneLine } from "../util/text.ts";
+import type { BranchPlan } from "./branch.ts";
 
 const TITLE_LENGTH = 72;
 const MAX_RECEIPT_LENGTH = 40_000;
@@ -19,6 +21,17 @@ export function branchOf(goal: NewGoal): string {
       .replace(/\p{M}/gu, "")
       .match(/[a-z\d]+/g) ?? [];
   return `goalpost/${[words.join("-").slice(0, 40).replace(/-$/, ""), goal.id.slice(0, 6)].filter(Boolean).join("-")}`;
+}
+
+export function commitMessageOf(goal: NewGoal, doubts: readonly string[]): string {
+  return `${titleOf(goal)}\n\n${doubts.length > 0 ? "Not proven." : "Proven by Goalpost."}\n`;
+}
+
+export function remarksOn({ leftOut, tree, ownTree }: BranchPlan): string[] {
+  return [
+    leftOut.length > 0 && `The folder holds other changes too, which are not included: ${someOf(leftOut, String)}.`,
+    tree !== ownTree && "The branch also holds other people's commits, which the proof does not cover.",
+  ].filter((remark) => typeof remark === "string");
 }
 
 /** `doubts` say why it is a draft, and `remarks` what else a reviewer should know. */

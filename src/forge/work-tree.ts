@@ -10,7 +10,7 @@ export interface WorkTree {
   /** From the top of the repository. */
   paths: string[];
   /** The user's own earlier changes had to be taken out of a file that the goal changed too. */
-  wasMerged: boolean;
+  hasSharedFiles: boolean;
 }
 
 /** The commit `start` with the goal's changes and no others. They come from the checkpoints, and never from the folder. */
@@ -60,5 +60,5 @@ export async function workTree(
     throw new Refusal(
       `Conflict markers are left in ${someOf(marked.split("\0").filter(Boolean), String)}. Send /revise Resolve the conflict markers`,
     );
-  return { tree, paths, wasMerged: tree !== after };
+  return { tree, paths, hasSharedFiles: tree !== after };
 }

@@ -1,10 +1,12 @@
-import { execFileSync } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { Bot } from "../support/bot.ts";
+import { withoutChatFix } from "../../src/cli/run.ts";
+import { Bot, MAIN } from "../support/bot.ts";
 import { call, FakeModel, verdict } from "../support/fake-model.ts";
-import { held } from "../support/scene.ts";
+import { held, scene } from "../support/scene.ts";
 import { until } from "../support/until.ts";
 
 async function commandLine() {
@@ -170,6 +172,34 @@ describe("goalpost run", () => {
       expect(await exited).toBe(0);
     }
     expect(model.requests.filter(({ text }) => text.includes("Second"))).toEqual([]);
+  });
+
+  test("gives advice that needs no chat when a chat's goal holds the folder", async () => {
+    const { model, bot, user } = await scene();
+    const first = held("Done.");
+    model.script("agent", first.step);
+    await user.says("/goal First");
+    await first.asked();
+    const options = { cwd: bot.workspace, env: bot.env };
+    const second = await promisify(execFile)(process.execPath, [MAIN, "run", "Second"], options).catch(
+      (error) => error,
+    );
+    first.release();
+    expect(second).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/from telegram:\d+\. Wait for it to end, or run in another folder\.\n$/),
+    });
+  });
+
+  test.each([
+    ["There is no skill named x. /skills lists them.", "There is no skill named x."],
+    ["Markers are left in a.txt. Send /revise Resolve them", "Markers are left in a.txt."],
+    ["It is refused. The work is still there: see it with /diff.", "It is refused."],
+    ["Cannot work in /repo (EACCES). Pick another folder."],
+    ["It failed. Look in /repo/logs or /tmp."],
+    ["git diff failed in /repo"],
+  ])("prints the refusal %s without a fix that needs a chat", (refusal, printed = refusal) => {
+    expect(withoutChatFix(refusal)).toBe(printed);
   });
 });
 

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { Bot } from "../support/bot.ts";
@@ -203,4 +203,81 @@ test("/repo keeps the checkout of an open request, and the user's branch; an upd
   expect(git("log -1 --format=%s mine")).toBe("Mine\n");
   pull.state = "open";
   await user.asks("/ship", "has moved on");
+});
+
+test("other chats can fetch while the gates run again for a /ship", async () => {
+  const { user, join: anotherChat, model, bot } = await repoScene();
+  const [held, waiting] = [join(bot.root, "held"), join(bot.root, "waiting")];
+  bot.write({ "shop/notes.txt": "mine" });
+  model.script("agent", FIX);
+  const gate = `while test -e ${held}; do touch ${waiting}; sleep 0.05; done`;
+  await user.asks(`/goal Fix the total\ngate: ${gate}`, "✓ Goal achieved");
+  writeFileSync(held, "");
+  await user.says("/ship");
+  await until(() => existsSync(waiting));
+  await anotherChat().asks("/repo ada/shop", "Fetched");
+  rmSync(held);
+  expect((await user.hears("pull request")).text).toMatch(/^Opened a pull request.*not included: notes.txt/s);
+});
+
+test("while the host's API is down, git says whether an unfollowed pull request still needs its checkout", async () => {
+  const { user, model, github, bob, bot, branches } = await repoScene();
+  model.script("agent", FIX);
+  await user.asks(`/goal ${GOAL}`, "✓ Goal achieved");
+  await user.asks("/ship", "Opened");
+  await user.asks("/stop");
+  await user.asks("/schedule daily 03:00 Tidy up", "is set");
+  const apiAnswers = (status: number) => {
+    github.intercept = (route) => (route === "GET /pulls/1" ? [status, { message: "No" }] : undefined);
+  };
+  apiAnswers(401);
+  expect(await user.asks("/repo")).toContain("Check that GOALPOST_GIT_TOKEN");
+  for (const status of [429, 503]) {
+    apiAnswers(status);
+    expect(await user.asks("/repo")).toMatch(/^Fetched.*stays as it is, since the host cannot say/);
+  }
+  await user.asks("/schedule run 1", "Skipped");
+  expect(fileOf(bot, "shop/total.txt")).toBe("right\n");
+
+  bob.sh(`git fetch -q; git merge -q origin/${branches()[0]}; git push -q origin main`);
+  expect(await user.asks("/repo")).toContain("back on the newest main");
+  model.script("agent", write("doc.txt", ""));
+  await user.asks("/goal Add a doc", "✓ Goal achieved");
+  await user.asks("/ship", "Opened");
+  await user.asks("/stop");
+  github.hasApi = false;
+  github.intercept = (route) => (route === "GET /pulls/2" ? [502, {}] : undefined);
+  github.git("branch", "-D", ...branches());
+  await user.asks("/schedule run 1", "It was started by a schedule");
+});
+
+test("a run --ship that fails says what to do without a chat, and one that hangs can be interrupted", async () => {
+  const [github, model] = await Promise.all([FakeGitHub.start(), FakeModel.start()]);
+  const bot = new Bot({ ...model.env, ...github.env });
+  onTestFinished(async () => void (await Promise.all([bot.close(), model.close()])));
+  colleague(github.bare).push(FILES);
+  const sh = (line: string) => execFileSync("sh", ["-c", line], { cwd: bot.workspace });
+  sh(`git clone -q ${github.bare} .; git remote set-url origin ${github.url}/ada/shop.git`);
+  const run = () => {
+    sh("git checkout -q .");
+    bot.stdout = "";
+    model.script("agent", FIX);
+    return bot.start(["run", "--ship", "-m", GOAL]).exited;
+  };
+  const hook = join(github.bare, "hooks/pre-receive");
+  writeFileSync(hook, "#!/bin/sh\necho Commits must be signed; exit 1", { mode: 0o755 });
+  expect([await run(), bot.stdout]).toEqual([1, expect.stringMatching(/must be signed.*for you to commit and push/s)]);
+  expect(bot.stdout).not.toMatch(/ \/[a-z]+\b(?!\/)/);
+  rmSync(hook);
+
+  github.intercept = (route) => (route === "GET /pulls" ? [403, { message: "Resource not accessible" }] : undefined);
+  expect([await run(), bot.stdout]).toEqual([1, expect.stringMatching(/Pushed to.*from that branch yourself/s)]);
+  expect(bot.stdout).not.toMatch(/ \/[a-z]+\b(?!\/)/);
+
+  github.intercept = (route) => {
+    if (!route.endsWith("git-receive-pack")) return undefined;
+    bot.process?.kill("SIGTERM");
+    return new Promise(() => {});
+  };
+  expect([await run(), bot.stdout]).toEqual([130, expect.stringContaining("Shipping was interrupted")]);
 });

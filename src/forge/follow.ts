@@ -1,13 +1,12 @@
 import type { Edit } from "../chat/edit.ts";
 import type { Repository, Shipment } from "../chat/repository.ts";
-import type { Goal, Quote } from "../goal/goal.ts";
-import { messageOf, Refusal } from "../util/errors.ts";
+import type { Quote } from "../goal/goal.ts";
+import { Refusal } from "../util/errors.ts";
 import { literal } from "../util/markdown.ts";
 import { head } from "../util/text.ts";
 import { ForgeError } from "./api.ts";
-import { Checkout } from "./checkout.ts";
-import { type Feedback, failedChecks, newComments, quoteOf } from "./feedback.ts";
-import { Mirror } from "./mirror.ts";
+import { type Conflict, conflictOf, moveToBase } from "./conflict.ts";
+import { type Feedback, failedChecks, newComments } from "./feedback.ts";
 import { Pulls } from "./pulls.ts";
 import { isAsShipped, isUntouchedSinceShipping } from "./repo.ts";
 import { FOLLOWED_DAYS } from "./ship.ts";
@@ -29,146 +28,152 @@ export interface Follower extends Site {
   exclusively(work: () => Promise<void>): Promise<void>;
 }
 
+/** `shipment` and `following` are as they were when the look began. */
+interface Look {
+  site: Follower;
+  shipment: Shipment;
+  following: Following;
+  signal: AbortSignal;
+}
+
 /** One look at the pull request. It calls no model. */
 export async function look(site: Follower, signal: AbortSignal): Promise<void> {
-  const { shipment, repository } = site.record();
-  const { pull: own, following } = shipment ?? {};
+  const { shipment } = site.record();
+  const following = shipment?.following;
   if (!shipment || !following) return;
-  /** A /ship or /stop may have come meanwhile, and then this look counts for nothing. */
-  const store = (
-    changes: Partial<Following> | undefined,
-    more?: (edit: Edit, shipment: Shipment) => void,
-  ): Promise<void> =>
-    site.update((edit) => {
-      const now = edit.record.shipment;
-      if (now?.following?.until !== following.until) return;
-      now.following = changes && {
-        ...now.following,
-        failures: 0,
-        nextLookAt: edit.now + site.settings.git.pollMs,
-        ...changes,
-      };
-      more?.(edit, now);
-    });
-  const end = (news: string, tone: "info" | "alert" = "info"): Promise<void> =>
-    store(undefined, (edit) => edit.post(`${news}: ${own?.url}`, { tone }));
+  const current = { site, shipment, following, signal };
   if (Date.now() >= following.until)
-    return end(`After ${FOLLOWED_DAYS} days I no longer follow the pull request. /ship starts that again`);
+    return end(current, `After ${FOLLOWED_DAYS} days I no longer follow the pull request. /ship starts that again`);
   try {
-    const pulls = repository && own && (await Pulls.of(repository, site, signal));
-    if (!pulls || !own)
-      return await end("I can no longer follow the pull request, since its host is not GOALPOST_GIT_HOST");
-    const pull = await pulls.get(own.number);
-    if (pull.state !== "open") return await end(`The pull request is ${pull.merged_at ? "merged" : "closed"}`);
-    const { goal } = site.record();
-    const isOwnGoal = goal?.id === shipment.goalId;
-    // What comes up meanwhile is found at the first look after the next proof.
-    if (isOwnGoal && !isAtRest(site, goal)) return await store({});
-
-    const conflict = pull.mergeable === false ? await conflictOf(site, repository, shipment, signal) : undefined;
-    const all = [
-      ...(conflict ? [conflict] : []),
-      ...(await failedChecks(pulls, pull)),
-      ...(await newComments(pulls, pull, shipment.seen)),
-    ];
-    const fresh = all.filter(({ key }) => !shipment.seen.includes(key));
-    const taken = [
-      ...fresh.filter(({ quote }) => !quote),
-      ...fresh.filter(({ quote }) => quote).slice(0, QUOTES_AT_ONCE),
-    ];
-    const quotes = taken.flatMap(({ quote }): Quote[] =>
-      quote ? [{ source: site.mask(quote.source), text: site.mask(quote.text) }] : [],
-    );
-    const markSeen = (now: Shipment): void =>
-      void Object.assign(now, { seen: [...now.seen, ...taken.map(({ key }) => key)].slice(-MAX_SEEN) });
-    if (quotes.length === 0) return await store({}, (_edit, now) => markSeen(now));
-
-    const isMoved = conflict !== undefined && taken.includes(conflict);
-    const obstacle = !isOwnGoal
-      ? "This chat has moved on to another goal, so that is yours to deal with."
-      : following.reopened >= MAX_REOPENINGS
-        ? `I have reopened the goal ${MAX_REOPENINGS} times. Send /revise with what to do, or /ship to let me go on.`
-        : !shipment.isMoving && !(await (isMoved ? isAsShipped : isUntouchedSinceShipping)(site, signal))
-          ? "The folder holds changes that are not shipped, and I neither push nor drop those unasked."
-          : undefined;
-    const sources = literal(head(quotes.map(({ source }) => source).join("; "), 600));
-    if (obstacle)
-      return await end(`The pull request needs you: ${sources}. ${obstacle} I no longer follow it`, "alert");
-    await site.exclusively(async () => {
-      if (!isAtRest(site, site.record().goal) || site.record().goal?.id !== shipment.goalId) return store({});
-      site.folder.lock();
-      const moved = isMoved ? await moveToBase(site, repository, conflict, signal) : {};
-      await store({ reopened: following.reopened + 1 }, (edit, now) => {
-        markSeen(Object.assign(now, moved));
-        edit.apply({
-          type: "reopen",
-          quotes,
-          isMoved,
-          note: ` for its pull request (${following.reopened + 1} of ${MAX_REOPENINGS})`,
-        });
-      });
-    });
+    await readPull(current);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    const retryAt = error instanceof ForgeError ? error.retryAt : undefined;
-    if (retryAt) return store({ nextLookAt: retryAt, failures: following.failures });
-    const failures = following.failures + 1;
-    if (failures >= MAX_FAILED_LOOKS)
-      return end(`${literal(messageOf(error))} Until the next /ship, I no longer follow the pull request`, "alert");
-    await store({
-      failures,
-      nextLookAt: Date.now() + Math.min(LONGEST_PAUSE_MS, site.settings.git.pollMs * 2 ** failures),
-    });
+    await afterFailure(current, error);
   }
 }
 
-function isAtRest(site: Site, goal: Goal | undefined): boolean {
-  const { turn, inbox } = site.record();
-  return goal?.status === "complete" && !turn && inbox.length === 0;
+async function readPull(current: Look): Promise<void> {
+  const { site, shipment, signal } = current;
+  const { repository } = site.record();
+  const pulls = repository && shipment.pull && (await Pulls.of(repository, site, signal));
+  if (!pulls || !shipment.pull)
+    return end(current, "I can no longer follow the pull request, since its host is not GOALPOST_GIT_HOST");
+  const pull = await pulls.get(shipment.pull.number);
+  if (pull.state !== "open") return end(current, `The pull request is ${pull.merged_at ? "merged" : "closed"}`);
+  // What comes up while the goal is at work is found at the first look after its next proof.
+  if (isOwnGoal(current) && !isAtRest(site)) return lookAgain(current);
+
+  const conflict = pull.mergeable === false ? await conflictOf(site, repository, shipment, signal) : undefined;
+  const fresh = [
+    ...(conflict ? [conflict] : []),
+    ...(await failedChecks(pulls, pull)),
+    ...(await newComments(pulls, pull, shipment.seen)),
+  ].filter(({ key }) => !shipment.seen.includes(key));
+  const taken = [
+    ...fresh.filter(({ quote }) => !quote),
+    ...fresh.filter(({ quote }) => quote).slice(0, QUOTES_AT_ONCE),
+  ];
+  if (!taken.some(({ quote }) => quote)) return lookAgain(current, {}, (_edit, stored) => markSeen(stored, taken));
+  return reopen(current, repository, taken, conflict && taken.includes(conflict) ? conflict : undefined);
 }
 
-interface Conflict extends Feedback {
-  base: string;
-  tip: string;
+/** Hands the feedback to the goal, or else to the user. */
+async function reopen(
+  current: Look,
+  repository: Repository,
+  feedback: Feedback[],
+  conflict: Conflict | undefined,
+): Promise<void> {
+  const { site, following, signal } = current;
+  const quotes = feedback.flatMap(({ quote }): Quote[] =>
+    quote ? [{ source: site.mask(quote.source), text: site.mask(quote.text) }] : [],
+  );
+  const isMoved = conflict !== undefined;
+  const obstacle = await whyNotReopen(current, isMoved);
+  const sources = literal(head(quotes.map(({ source }) => source).join("; "), 600));
+  if (obstacle)
+    return end(current, `The pull request needs you: ${sources}. ${obstacle} I no longer follow it`, "alert");
+  await site.exclusively(async () => {
+    if (!isAtRest(site) || !isOwnGoal(current)) return lookAgain(current);
+    site.folder.lock();
+    // After a crash half-way through the move, this tells the next look that the changes in the folder are its own.
+    if (conflict) await site.update(({ record }) => void Object.assign(record.shipment ?? {}, { isMoving: true }));
+    const moved = conflict ? await moveToBase(site, repository, conflict, signal) : {};
+    const reopened = following.reopened + 1;
+    await lookAgain(current, { reopened }, (edit, stored) => {
+      markSeen(Object.assign(stored, moved), feedback);
+      edit.apply({ type: "reopen", quotes, isMoved, note: ` for its pull request (${reopened} of ${MAX_REOPENINGS})` });
+    });
+  });
 }
 
-/** Hosts also call a request unmergeable while they check it, or when it is a draft. So git decides. */
-function conflictOf(
-  site: Site,
-  { address }: Repository,
-  { branch }: Shipment,
-  signal: AbortSignal,
-): Promise<Conflict | undefined> {
-  return Mirror.use(address, site, signal, async (mirror) => {
-    const name = await mirror.fetch();
-    const [base, tip] = [await mirror.tipOf(name), await mirror.tipOf(branch)];
-    const conflicts = base && tip ? (await mirror.merge(tip, base)).conflicts : [];
-    if (!base || !tip || conflicts.length === 0) return undefined;
-    const advice = `The folder is now on the newest ${name}, with the goal's work on top. Resolve the conflicts, marked with <<<<<<<, and keep what both sides meant. They are in:`;
-    return {
-      key: `conflict ${base.slice(0, 12)}`,
-      quote: quoteOf(`it conflicts with ${name}`, [advice, ...conflicts]),
-      base,
-      tip,
+async function whyNotReopen(current: Look, isMoved: boolean): Promise<string | undefined> {
+  const { site, shipment, following, signal } = current;
+  if (!isOwnGoal(current)) return "This chat has moved on to another goal, so that is yours to deal with.";
+  if (following.reopened >= MAX_REOPENINGS)
+    return `I have reopened the goal ${MAX_REOPENINGS} times. Send /revise with what to do, or /ship to let me go on.`;
+  // A move to a new base resets the whole checkout, so even changes from before the goal would be lost.
+  const isClean = shipment.isMoving || (await (isMoved ? isAsShipped : isUntouchedSinceShipping)(site, signal));
+  return isClean
+    ? undefined
+    : "The folder holds changes that are not shipped, and I neither push nor drop those unasked.";
+}
+
+function afterFailure(current: Look, error: Refusal): Promise<void> {
+  const { site, following } = current;
+  const retryAt = error instanceof ForgeError ? error.retryAt : undefined;
+  if (retryAt) return lookAgain(current, { nextLookAt: retryAt, failures: following.failures });
+  const failures = following.failures + 1;
+  if (failures >= MAX_FAILED_LOOKS)
+    return end(current, `${literal(error.message)} Until the next /ship, I no longer follow the pull request`, "alert");
+  const pauseMs = Math.min(LONGEST_PAUSE_MS, site.settings.git.pollMs * 2 ** failures);
+  return lookAgain(current, { failures, nextLookAt: Date.now() + pauseMs });
+}
+
+/** Sets the time of the next look. `more` goes into the same write. */
+function lookAgain(
+  current: Look,
+  changes: Partial<Following> = {},
+  more?: (edit: Edit, stored: Shipment) => void,
+): Promise<void> {
+  return ifStillFollowed(current, (edit, stored, following) => {
+    stored.following = {
+      ...following,
+      failures: 0,
+      nextLookAt: edit.now + current.site.settings.git.pollMs,
+      ...changes,
     };
+    more?.(edit, stored);
   });
 }
 
-/** The new base becomes the goal's start, so that other people's changes count neither as its work nor as tampering. */
-async function moveToBase(
-  site: Follower,
-  { address, path, base: name }: Repository,
-  { base, tip }: Conflict,
-  signal: AbortSignal,
-): Promise<Partial<Shipment>> {
-  await site.update(({ record }) => void Object.assign(record.shipment ?? {}, { isMoving: true }));
-  return Mirror.use(address, site, signal, async (mirror) => {
-    const checkout = new Checkout(path, site, signal);
-    const merged = await mirror.commit((await mirror.merge(tip, base)).tree, [base]);
-    await checkout.fetch(mirror, merged);
-    await checkout.resetTo(base, name);
-    await site.checkpoints.startAgain(signal);
-    await checkout.git(["restore", `--source=${merged}`, "--worktree", "--", "."]);
-    return { commit: tip, tree: await mirror.treeOf(tip), snapshot: undefined, isMoving: undefined };
+function end(current: Look, news: string, tone: "info" | "alert" = "info"): Promise<void> {
+  return ifStillFollowed(current, (edit, stored) => {
+    stored.following = undefined;
+    edit.post(`${news}: ${current.shipment.pull?.url}`, { tone });
   });
+}
+
+/** A /ship or /stop may have come during the look, which then counts for nothing. */
+function ifStillFollowed(
+  { site, following }: Look,
+  make: (edit: Edit, stored: Shipment, following: Following) => void,
+): Promise<void> {
+  return site.update((edit) => {
+    const { shipment } = edit.record;
+    if (shipment?.following?.until === following.until) make(edit, shipment, shipment.following);
+  });
+}
+
+function markSeen(shipment: Shipment, feedback: readonly Feedback[]): void {
+  shipment.seen = [...shipment.seen, ...feedback.map(({ key }) => key)].slice(-MAX_SEEN);
+}
+
+function isOwnGoal({ site, shipment }: Look): boolean {
+  return site.record().goal?.id === shipment.goalId;
+}
+
+function isAtRest(site: Site): boolean {
+  const { goal, turn, inbox } = site.record();
+  return goal?.status === "complete" && !turn && inbox.length === 0;
 }

@@ -12,6 +12,10 @@ const PASTE_NAME = "message.txt";
 /** A larger paste, or one that cannot be fetched in time, stays an attachment. */
 const MAX_PASTE_BYTES = 64 * 1024;
 const PASTE_TIMEOUT_MS = 5000;
+/** Matches `/goal Fix the build` and a bare `/task`. A single word, as in `/goal status`, is taken for a verb. */
+const SETS_GOAL = /^\/(goal|task)\b(?! +[a-z]+$)/i;
+/** Matches `/goal` or `/goal:500k` with nothing more on its line. */
+const WITHOUT_OBJECTIVE = /^\/(goal|task)(:\S*)? *(?=\n|$)/i;
 
 type PlacedMessage = APIMessage & { guild_id?: string; channel_type?: ChannelType; member?: { roles: string[] } };
 
@@ -55,38 +59,47 @@ async function read(message: PlacedMessage, bot: Bot): Promise<Incoming | undefi
   // Without the Message Content intent, such a message arrives empty.
   if (!isAddressed && !isCommand(text, bot) && !(isOverheard && (text || files.length > 0))) return undefined;
 
-  const stickers = (message.sticker_items ?? []).map(
-    ({ id }): Attachment => ({ kind: "unsupported", name: "sticker", reference: id }),
-  );
+  const attachments = [...files.filter((file) => !pasted || file !== paste), ...otherAttachments(message, bot)];
+  return {
+    id: message.id,
+    chat: CHAT_PREFIX + message.channel_id,
+    sender: toSender(message.author, message.member?.roles),
+    ...(await withContext(text, message, bot)),
+    isPrivate,
+    forwardedFrom: forwarded && "someone",
+    isOverheard: (isOverheard && !isCommand(text, bot)) || undefined,
+    attachments: attachments.length > 0 ? attachments : undefined,
+  };
+}
+
+/** The files of the message that it replies to, and its stickers. */
+function otherAttachments({ referenced_message: repliedTo, sticker_items = [] }: APIMessage, bot: Bot): Attachment[] {
   // The agent has the bot's own files already.
-  const referred = repliedTo && !bot.isSelf(repliedTo.author.id) ? repliedTo.attachments.map(toAttachment) : [];
-  const attachments = [
-    ...files.filter((file) => !pasted || file !== paste),
-    ...referred.filter(({ kind }) => kind !== "voice").map((file) => ({ ...file, isQuoted: true })),
-    ...stickers,
+  const quoted = repliedTo && !bot.isSelf(repliedTo.author.id) ? repliedTo.attachments.map(toAttachment) : [];
+  return [
+    ...quoted.filter(({ kind }) => kind !== "voice").map((file) => ({ ...file, isQuoted: true })),
+    ...sticker_items.map(({ id }): Attachment => ({ kind: "unsupported", name: "sticker", reference: id })),
   ];
-  // A forum post's first message has the id of the post, whose title often is the task.
-  const isForAgent = !isCommand(text, bot) || /^\/(goal|task)\b(?! +[a-z]+$)/i.test(text);
+}
+
+/** Adds what the message refers to: its forum post, the author's recent forwards, and what it replies to or forwards. */
+async function withContext(text: string, message: APIMessage, bot: Bot): Promise<Pick<Incoming, "text" | "quoted">> {
+  // The post and the forwards are handed over once, so a command such as `/goal status` must not use them up.
+  const isForAgent = !isCommand(text, bot) || SETS_GOAL.test(text);
   const opening = isForAgent ? bot.unaddressed.takePost(message) : undefined;
+  // A forum post's first message has the id of the post, whose title often is the task.
   const isPost = message.id === message.channel_id || opening !== undefined;
   const title = isPost ? await bot.nameOf(message.channel_id) : undefined;
-  const needsObjective = title && /^\/(goal|task)(:\S*)? *(?=\n|$)/i.exec(text)?.[0];
-  const source = repliedTo ?? forwarded;
+  const bareCommand = title && WITHOUT_OBJECTIVE.exec(text)?.[0];
+  const source = message.referenced_message ?? message.message_snapshots?.[0]?.message;
   const quotes = [
-    !needsObjective && title,
+    !bareCommand && title,
     opening,
     isForAgent && bot.unaddressed.takeForwards(message),
     source && readableText(source),
   ];
   return {
-    id: message.id,
-    chat: CHAT_PREFIX + message.channel_id,
-    sender: toSender(message.author, message.member?.roles),
-    text: needsObjective ? `${needsObjective} objective: ${title}${text.slice(needsObjective.length)}` : text,
-    isPrivate,
-    forwardedFrom: forwarded && "someone",
-    isOverheard: (isOverheard && !isCommand(text, bot)) || undefined,
-    attachments: attachments.length > 0 ? attachments : undefined,
+    text: bareCommand ? `${bareCommand} objective: ${title}${text.slice(bareCommand.length)}` : text,
     quoted: quotes.filter(Boolean).join("\n") || undefined,
   };
 }

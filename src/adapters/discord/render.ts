@@ -6,6 +6,7 @@ export const MAX_CONTENT = 2000;
 const SEPARATOR = "\u200b";
 const MARKS = { bold: "**", italic: "*", strikethrough: "~~" };
 
+/** What Discord would read as markup, a row each: URLs (left alone), emphasis and code, other inline marks, and blocks. */
 const MARKUP = new RegExp(
   [
     /(?<url>https?:\/\/[^\s<]+[^<.,:;"')\]\s])/.source,
@@ -28,6 +29,7 @@ function canLink(_url: URL, label: string): boolean {
   return !/:\/\/|[[\]\n]/.test(label);
 }
 
+/** The spans are sorted and nest, so one pass over them puts each inside its parent. */
 function contentOf({ text, spans }: Styled): string {
   let next = 0;
   const between = (start: number, end: number): string => {

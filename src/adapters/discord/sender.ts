@@ -44,8 +44,6 @@ export function plainMessage(text: string, flags = 0): APIInteractionResponseCal
 
 /** Everything that the bot writes to a channel. */
 export class Sender {
-  /** Has a longer timeout. A file that timed out on every try would hold up its whole chat. */
-  private readonly uploads: REST;
   private readonly pacer?: Pacer;
   /** By the id of their interaction, oldest first. */
   private readonly deferredReplies = new Map<string, DeferredReply>();
@@ -54,10 +52,10 @@ export class Sender {
 
   constructor(
     private readonly rest: REST,
-    uploads: REST,
+    /** Has a longer timeout. A file that timed out on every try would hold up its whole chat. */
+    private readonly uploads: REST,
     pacing: boolean,
   ) {
-    this.uploads = uploads;
     this.pacer = pacing ? new Pacer(PACE.calls, PACE.perMs) : undefined;
   }
 

@@ -1,6 +1,6 @@
 import { oneLine } from "../../util/text.ts";
 import type { Adapter, Outgoing } from "../adapter.ts";
-import { type Span, toStyled } from "../markdown/styled.ts";
+import { type Span, type Styled, toStyled } from "../markdown/styled.ts";
 
 const DEFAULT_COLUMNS = 80;
 const MAX_COMMAND_LENGTH = 200;
@@ -25,22 +25,32 @@ export function hasColour(output: NodeJS.WriteStream): boolean {
 }
 
 export function renderTerminal(markdown: string, output: NodeJS.WriteStream): string {
-  const { text: flowing, spans } = toStyled(harmless(markdown), { canLink: () => false, columns: columnsOf(output) });
+  const columns = columnsOf(output);
+  const styled = toStyled(harmless(markdown), { canLink: () => false, columns });
+  const text = output.isTTY ? wrapped(styled, columns) : styled.text;
+  return (hasColour(output) ? coloured(text, styled.spans) : text).replace(/^\n+/, "").trimEnd();
+}
+
+/** A line break takes the place of a space, so the spans stay where they are. Code stays whole, to be copied. */
+function wrapped({ text, spans }: Styled, columns: number): string {
   const isCode = (at: number): boolean =>
     spans.some(({ style, start, end }) => (style === "pre" || style === "code") && start <= at && at < end);
-  // A line break takes the place of a space, so the spans stay where they are. Code stays whole, to be copied.
-  const overlong = new RegExp(`(?=.{${columnsOf(output)}})(.{1,${Math.max(1, columnsOf(output) - 1)}}) |.+`, "g");
-  const wrap = (all: string, row: string | undefined, at: number): string =>
-    row === undefined || isCode(at + row.length) ? all : `${row}\n`;
-  const text = output.isTTY ? flowing.replace(overlong, wrap) : flowing;
-  const codes = (hasColour(output) ? spans : [])
+  // Matches the words of an overlong line that fit a row, or else the rest of the line.
+  const rows = new RegExp(`(?=.{${columns}})(.{1,${Math.max(1, columns - 1)}}) |.+`, "g");
+  return text.replace(rows, (all, row: string | undefined, at: number) =>
+    row === undefined || isCode(at + row.length) ? all : `${row}\n`,
+  );
+}
+
+function coloured(text: string, spans: readonly Span[]): string {
+  const codes = spans
     .flatMap(({ style, start, end }) => [
       { at: start, code: CODES[style][0] },
       { at: end, code: CODES[style][1] },
     ])
     .sort((a, b) => a.at - b.at);
-  const coloured = codes.map(({ at, code }, index) => `${text.slice(codes[index - 1]?.at, at)}\x1b[${code}m`);
-  return (coloured.join("") + text.slice(codes.at(-1)?.at)).replace(/^\n+/, "").trimEnd();
+  const pieces = codes.map(({ at, code }, index) => `${text.slice(codes[index - 1]?.at, at)}\x1b[${code}m`);
+  return pieces.join("") + text.slice(codes.at(-1)?.at);
 }
 
 export function dim(text: string, output: NodeJS.WriteStream): string {

@@ -3,14 +3,11 @@ const MAX_REMEMBERED = 128;
 
 /** Follows streamed replies, so that each part of one is printed once. */
 export class StreamedReplies {
-  private readonly print: (markdown: string) => void;
   private finished: string[] = [];
   private current = "";
   private printed = 0;
 
-  constructor(print: (markdown: string) => void) {
-    this.print = print;
-  }
+  constructor(private readonly print: (markdown: string) => void) {}
 
   /** The block being written. How it renders is not known until it ends. */
   get unfinished(): string {

@@ -3,6 +3,7 @@ import { againstFloor } from "./against-floor.ts";
 import { caching } from "./caching.ts";
 import { completion } from "./completion.ts";
 import { finishedGoals, history, storedChats, toolOutput } from "./growth.ts";
+import { remoteCommand, scaling } from "./machines.ts";
 import { manyGoals } from "./many-goals.ts";
 import { gap, requests } from "./one-goal.ts";
 import { parsers } from "./parsers.ts";
@@ -19,6 +20,8 @@ const PARTS = {
   history,
   finished: finishedGoals,
   output: toolOutput,
+  remote: remoteCommand,
+  scaling,
   parsers,
   soak,
 };

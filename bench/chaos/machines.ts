@@ -12,6 +12,7 @@ const PERCENT_PAST_THE_LEASE = 15;
 export class ChaosMachine {
   /** Killed or cut off, and not yet let back. */
   isDown = false;
+  private logStart = 0;
   private timer: NodeJS.Timeout | undefined;
 
   private constructor(
@@ -31,6 +32,7 @@ export class ChaosMachine {
   }
 
   start(): void {
+    this.logStart = this.bot.stderr.length;
     this.bot.start(["machine", "--name", this.name]);
   }
 
@@ -41,6 +43,8 @@ export class ChaosMachine {
 
   /** Its connections are reset, go silent, or cannot be made again until the lease is over. */
   breakLink(random: Random, faults: Faults): void {
+    // One that cannot open the store at its start says so and exits.
+    if (!this.bot.stderr.includes("Commands run", this.logStart)) return;
     const kind = faults.injected["long cut"] ? random.pick(["reset", "silence", "long cut"]) : "long cut";
     faults.note(kind);
     if (kind === "reset") this.link.resetClientSide();

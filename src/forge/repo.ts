@@ -68,11 +68,6 @@ async function isCheckoutOf(path: string, remote: Remote, site: Site, signal: Ab
   }
 }
 
-/** Whether the folder's work has yet to be shipped, or is in a pull request that may need it again. */
-export async function isAwaitingMerge(site: Site, signal: AbortSignal): Promise<boolean> {
-  return (await whyWorkIsPending(site, signal)) !== undefined;
-}
-
 /** Why the last goal may still need the checkout as it is, in words that follow "since". It may use the mirror. */
 export async function whyWorkIsPending(site: Site, signal: AbortSignal): Promise<string | undefined> {
   const record = site.record();

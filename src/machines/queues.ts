@@ -50,10 +50,10 @@ interface Server {
 }
 
 /** Every call on these connections fails within seconds when the server is away or silent, and is never sent again. */
-export async function openQueues(url: string, log: Log): Promise<Queues> {
+export async function openQueues(url: string, log?: Log): Promise<Queues> {
   const server = await (/^postgres/i.test(url) ? postgres(url) : redis(url));
   // The calls that an outage breaks report it themselves.
-  const note = (err: Error): void => log.debug({ err }, "The machines' queue has a problem");
+  const note = (err: Error): void => log?.debug({ err }, "The machines' queue has a problem");
   // Under the store's own prefix, so that one rule of access covers both.
   const common = { connection: server.connection, prefix: "goalpost::queue" };
   const queues: Queues = {
@@ -102,6 +102,7 @@ async function postgres(url: string): Promise<Server> {
 async function redis(url: string): Promise<Server> {
   const { Redis } = await import("ioredis");
   const { protocol, searchParams } = new URL(url);
+  let isClosed = false;
   const client = new Redis(url, {
     ...(protocol === "rediss:" && { tls: { rejectUnauthorized: searchParams.get("sslmode") !== "no-verify" } }),
     // Some hosts' private networks have only IPv6.
@@ -110,7 +111,8 @@ async function redis(url: string): Promise<Server> {
     connectTimeout: PATIENCE_MS,
     socketTimeout: PATIENCE_MS,
     maxRetriesPerRequest: 0,
-    retryStrategy: () => RECONNECT_PAUSE_MS,
+    // BullMQ's copy of this client shares the rule, and would otherwise outlive a close during an outage.
+    retryStrategy: () => (isClosed ? null : RECONNECT_PAUSE_MS),
   });
   let cause: Error | undefined;
   client.on("error", (error) => {
@@ -122,6 +124,9 @@ async function redis(url: string): Promise<Server> {
       await client.connect().catch((error) => Promise.reject(cause ?? error));
       await client.eval("return 1", 0);
     },
-    close: async () => client.disconnect(),
+    async close() {
+      isClosed = true;
+      client.disconnect();
+    },
   };
 }

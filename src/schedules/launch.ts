@@ -5,7 +5,7 @@ import type { Repository } from "../chat/repository.ts";
 import type { Launch } from "../chat/tasks.ts";
 import { leaveLastGoal } from "../forge/last-goal.ts";
 import { Mirror } from "../forge/mirror.ts";
-import { bringUpToDate, isAwaitingMerge } from "../forge/repo.ts";
+import { bringUpToDate, whyWorkIsPending } from "../forge/repo.ts";
 import { titleOf } from "../forge/wording.ts";
 import { isUnfinished, type NewGoal } from "../goal/goal.ts";
 import { nameOf } from "../goal/rules/queue.ts";
@@ -119,13 +119,15 @@ async function startHere(given: Start): Promise<void> {
         (!current?.isScheduled || !["paused", "budget_limited", "aborted"].includes(current.status)))
     );
   };
-  const skip = (): Promise<void> =>
+  const skip = (why = "this chat has unfinished work"): Promise<void> =>
     finish((edit) =>
-      edit.post(`Skipped a scheduled run, since this chat has work that is unfinished or not merged: ${nameOf(goal)}`, {
+      edit.post(`Skipped a scheduled run, since ${why}: ${nameOf(goal)}`, {
         tone: launch.isAsked ? "alert" : "progress",
       }),
     );
-  if (isBusy() || (!isUnfinished(desk.record().goal) && (await isAwaitingMerge(desk, signal)))) return skip();
+  if (isBusy()) return skip();
+  const pending = isUnfinished(desk.record().goal) ? undefined : await whyWorkIsPending(desk, signal);
+  if (pending) return skip(pending);
   const workspace = await desk.folder.workspace();
   if (
     given.gates.length > 0 &&

@@ -1,14 +1,15 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createClient } from "@keyv/redis";
 import { KeyvSqlite } from "@keyv/sqlite";
-import { Client } from "pg";
 import { onTestFinished } from "vitest";
 import { openStore } from "../../src/store/index.ts";
 import { StoreError } from "../../src/store/store.ts";
 import { randomId } from "../../src/util/text.ts";
 import { startRelay } from "../support/relay.ts";
+import { askPostgres, askRedis } from "../support/servers.ts";
+
+export { askPostgres, askRedis };
 
 export function temporaryFolder() {
   const folder = mkdtempSync(join(tmpdir(), "goalpost-store-"));
@@ -21,17 +22,6 @@ export async function open(options = { dataDir: temporaryFolder() }) {
   const store = await openStore(options);
   onTestFinished(() => store.close());
   return store;
-}
-
-export async function askPostgres(url, sql, values) {
-  const client = new Client(url);
-  await client.connect();
-  return client.query(sql, values).finally(() => client.end());
-}
-
-export async function askRedis(url, ...command) {
-  const client = await createClient({ url }).connect();
-  await client.sendCommand(command).finally(() => client.destroy());
 }
 
 /** `create` gives the options of an empty store, and `overwrite` changes a value behind the store's back. */

@@ -17,13 +17,16 @@ const COMMAND_MS = 20_000;
 export const store: Check = {
   name: "Store",
   suspects: "GOALPOST_STORE_URL, or the disk under GOALPOST_DATA_DIR",
-  async run({ dataDir, storeUrl }) {
+  async run({ dataDir, storeUrl, hasMachines }) {
     const opened = await openStore({ dataDir, url: storeUrl });
     await opened
       .check()
       .catch((error) => Promise.reject(new Refusal(`${messageOf(error)}. Check ${this.suspects}.`)))
       .finally(() => opened.close());
-    return `Wrote to ${storeUrl ? "the server at GOALPOST_STORE_URL" : `SQLite in ${dataDir}`} and read it back.`;
+    const wrote = `Wrote to ${storeUrl ? "the server at GOALPOST_STORE_URL" : `SQLite in ${dataDir}`} and read it back.`;
+    if (!storeUrl || !hasMachines) return wrote;
+    await (await (await import("../../machines/queues.ts")).openQueues(storeUrl)).close();
+    return `${wrote} It can carry the machines' queues.`;
   },
 };
 

@@ -26,8 +26,8 @@ export class User {
   /** Where the chat may be moved. Empty in a run without machines. */
   machines: string[] = [];
   private owner = "gateway";
-  /** Where the last /machine asked it to go, until that is answered. */
-  private target: string | undefined;
+  /** Where it has been asked to go since it last arrived somewhere. A slash command that seems to fail may still run. */
+  private targets: string[] = [];
   private heardUpTo = 0;
 
   constructor(chat: FakeChat, discord: FakeDiscord, random: Random, nextNumber: () => number) {
@@ -54,16 +54,18 @@ export class User {
   /** Whether the chat may be on that machine now. Once it has been seen on the next, the last one may do no more. */
   isServedBy(machine: string): boolean {
     const { heard } = this.log;
-    for (const text of heard.slice(this.heardUpTo))
-      if (this.target && MOVED.exec(text)?.[1] === this.target) this.owner = this.target;
+    for (const place of [...heard.slice(this.heardUpTo).map((text) => MOVED.exec(text)?.[1] ?? ""), machine]) {
+      if (place === this.owner || !this.targets.includes(place)) continue;
+      this.owner = place;
+      this.targets = this.targets.slice(this.targets.indexOf(place) + 1);
+    }
     this.heardUpTo = heard.length;
-    if (machine === this.target) this.owner = machine;
     return machine === this.owner;
   }
 
   move(machine = this.random.pick(this.machines)): void {
     this.isServedBy(this.owner);
-    this.target = machine;
+    if (machine !== this.owner || this.targets.length > 0) this.targets.push(machine);
     void this.send(`/machine ${machine}`);
   }
 

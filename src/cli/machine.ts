@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
-import { runMachine } from "../machines/machine/index.ts";
+import { runMachine } from "../machines/machine/session.ts";
 import { checkedName } from "../machines/names.ts";
 import { Refusal } from "../util/errors.ts";
 import { fingerprint, randomId } from "../util/text.ts";

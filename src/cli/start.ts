@@ -45,8 +45,10 @@ export async function start({ config }: { config?: string }): Promise<number> {
   const { log } = parts;
   prepareServer(parts);
   const adapters = [...(await loadAdapters(parts)), ...(web?.adapters ?? [])];
+  if (settings.storeUrl && !settings.hasMachines)
+    await (await import("../machines/roster.ts")).closeRoster(parts.store);
   const hub = settings.hasMachines
-    ? await (await import("../machines/hub/index.ts")).openHub(parts, adapters)
+    ? await (await import("../machines/hub/hub.ts")).openHub(parts, adapters)
     : undefined;
   const gateway = hub ?? new Gateway(parts, adapters);
   try {

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { machineOf } from "../chat/record.ts";
+import { holdsUnshippedWork } from "../forge/last-goal.ts";
 import { isUnfinished } from "../goal/goal.ts";
 import { Conflict, Refusal } from "../util/errors.ts";
 import { code } from "../util/markdown.ts";
@@ -52,6 +53,10 @@ function refuseUnlessAtRest(context: CommandContext): void {
   if (isUnfinished(goal) && goal?.status !== "aborted")
     throw new Conflict(
       "The unfinished goal belongs to this machine's files. Finish it, or drop it with /goal clear first.",
+    );
+  if (holdsUnshippedWork(context.chat.record))
+    throw new Conflict(
+      "The last goal's work is not shipped. Send /ship first, or /goal clear to leave it in its folder.",
     );
   if (launches?.length || inbox[0]?.id !== context.entry.id)
     throw new Conflict(

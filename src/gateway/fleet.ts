@@ -11,7 +11,7 @@ export interface Fleet {
   /** Asks each for its load. The gateway comes first. */
   machines(): Promise<MachineState[]>;
   /** The chat's record now names another machine, which has yet to hear of it. */
-  handOver(chat: string): void;
+  announceMove(chat: string): void;
   tasks(): Tasks;
 }
 

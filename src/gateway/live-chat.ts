@@ -193,7 +193,7 @@ export class LiveChat {
     this.closed.abort();
     void this.close(Promise.resolve());
     this.listeners.onLeft();
-    this.shared.fleet?.handOver(this.chat.id);
+    this.shared.fleet?.announceMove(this.chat.id);
   }
 
   private until(isMet: () => boolean): Promise<void> {

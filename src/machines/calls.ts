@@ -34,7 +34,7 @@ const reportSchema = z.object({
   /** The chats with new events, each with the kinds of those. */
   changed: z.array(z.tuple([chat, z.array(z.string())])),
   /** The chats that it has given to another machine. */
-  handedOver: z.array(chat),
+  moved: z.array(chat),
 });
 export type Report = z.infer<typeof reportSchema>;
 
@@ -57,9 +57,10 @@ export const toGateway = {
   /** Hands over the messages that were kept. With a platform, it first waits for that platform's backlog. */
   catchUp: call("catchUp", z.object({ platform: z.string().optional() })),
   machines: call("machines", z.void(), z.array(machineStateSchema)),
+  /** Makes the platform's calls for a message, from step `from` up to `to` or to the end. */
   send: call(
     "send",
-    z.object({ chat, message: outgoingSchema, bytes: bytes.optional() }),
+    z.object({ chat, message: outgoingSchema, bytes: bytes.optional(), from: z.int(), to: z.int().optional() }),
     z.object({ messageId: z.string(), isCongested: z.boolean() }),
   ),
   editCard: call("editCard", z.object({ chat, messageId: z.string(), card: outgoingSchema })),
@@ -79,7 +80,10 @@ export const toGateway = {
 
 /** A machine asks these of the gateway, which picks who does them. */
 export const forTasks = {
-  checkOut: call("checkOut", checkoutOrderSchema, taskCheckoutSchema.optional(), CHECKOUT_MS),
+  checkOut: {
+    ...call("checkOut", checkoutOrderSchema, taskCheckoutSchema.optional(), CHECKOUT_MS),
+    confirmsStopWithinMs: PROMPT_MS,
+  },
   discard: call("discard", taskCheckoutSchema),
 };
 

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { DeliveryError } from "../adapters/adapter.ts";
 import { LivesElsewhere } from "../gateway/fleet.ts";
+import { StopUnconfirmed } from "../schedules/desk.ts";
 import { StoreError } from "../store/store.ts";
 import { Conflict, messageOf, Refusal } from "../util/errors.ts";
 
@@ -17,7 +18,7 @@ const problemSchema = z.discriminatedUnion("kind", [
 export const failureSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("delivery"), message: z.string(), problem: problemSchema }),
   z.object({ type: z.literal("elsewhere"), chat: z.string(), machine: z.string() }),
-  z.object({ type: z.literal(["conflict", "refusal", "outage", "other"]), message: z.string() }),
+  z.object({ type: z.literal(["conflict", "refusal", "outage", "unconfirmed", "other"]), message: z.string() }),
 ]);
 type Failure = z.infer<typeof failureSchema>;
 
@@ -26,13 +27,16 @@ export function toFailure(error: unknown): Failure {
   if (error instanceof DeliveryError) return { type: "delivery", message, problem: error.problem };
   if (error instanceof LivesElsewhere) return { type: "elsewhere", chat: error.chat, machine: error.machine };
   if (error instanceof Refusal) return { type: error instanceof Conflict ? "conflict" : "refusal", message };
+  if (error instanceof StopUnconfirmed) return { type: "unconfirmed", message };
   return { type: error instanceof StoreError ? "outage" : "other", message };
 }
 
 export function toError(failure: Failure): Error {
   if (failure.type === "delivery") return new DeliveryError(failure.message, failure.problem);
   if (failure.type === "elsewhere") return new LivesElsewhere(failure.chat, failure.machine);
-  const Kind = { conflict: Conflict, refusal: Refusal, outage: Unanswered, other: Error }[failure.type];
+  const Kind = { conflict: Conflict, refusal: Refusal, outage: Unanswered, unconfirmed: StopUnconfirmed, other: Error }[
+    failure.type
+  ];
   return new Kind(failure.message);
 }
 

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type ZodType, z } from "zod";
+import { StopUnconfirmed } from "../schedules/desk.ts";
 import { messageOf } from "../util/errors.ts";
 import type { Log } from "../util/log.ts";
 import { randomId } from "../util/text.ts";
@@ -16,6 +17,8 @@ export interface Call<Input, Output> {
   input: ZodType<Input>;
   output: ZodType<Output>;
   timeoutMs: number;
+  /** It runs commands. So an abort waits this long for them to end, and then rejects with `StopUnconfirmed`. */
+  confirmsStopWithinMs?: number;
 }
 
 export interface Caller {
@@ -80,7 +83,8 @@ export class Link {
     );
     const timer = setTimeout(fail, call.timeoutMs, new Unanswered(`No answer came in ${call.timeoutMs / 1000} s.`));
     const cancel = (): void => {
-      fail(signal?.reason);
+      if (call.confirmsStopWithinMs) setTimeout(fail, call.confirmsStopWithinMs, new StopUnconfirmed()).unref();
+      else fail(signal?.reason);
       sending.then(() => this.send(peer, { from, id, kind: "cancel" })).catch(() => {});
     };
     signal?.addEventListener("abort", cancel);
@@ -130,7 +134,7 @@ export class Link {
     const { id } = envelope;
     if (envelope.kind === "result") this.asked.get(id)?.resolve(envelope.value);
     else if (envelope.kind === "failure") this.asked.get(id)?.reject(toError(envelope.failure));
-    else if (envelope.kind === "cancel") this.serving.get(id)?.controller.abort(GONE);
+    else if (envelope.kind === "cancel") this.serving.get(id)?.controller.abort(new Unanswered("It was called off."));
     else {
       const controller = new AbortController();
       const ended = this.answer(envelope, controller.signal).finally(() => this.serving.delete(id));
@@ -146,7 +150,12 @@ export class Link {
     const handle = this.handlers.get(name) ?? (() => Promise.reject(new Unanswered("It is starting or stopping.")));
     const reply = await handle(value, { session: peer, signal }).then(
       (result): Envelope => ({ from, id, kind: "result", value: result }),
-      (error): Envelope => ({ from, id, kind: "failure", failure: toFailure(signal.reason ?? error) }),
+      (error): Envelope => ({
+        from,
+        id,
+        kind: "failure",
+        failure: toFailure(signal.aborted && !(error instanceof StopUnconfirmed) ? signal.reason : error),
+      }),
     );
     if (signal.reason === GONE) return;
     await this.send(peer, reply).catch((err) => this.log.debug({ err, call: name }, "An answer was not sent"));

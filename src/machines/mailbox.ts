@@ -11,10 +11,16 @@ const MAX_INCOMPLETE = 64;
 /** Every machine, and some that were answered and never joined. */
 const MAX_PEERS = 256;
 const CONCURRENCY = 16;
-const RENEWALS_PER_LEASE = 10;
+const CHECKS_PER_LEASE = 10;
+const LONGEST_CHECK_INTERVAL_MS = 3000;
 const CLOSE_WITHIN_MS = 1000;
 
 const pieceSchema = z.object({ id: z.string(), index: z.int(), total: z.int(), text: z.string() });
+
+/** How often a lease is renewed, and how often the gateway looks at its machines. */
+export function checkIntervalOf(leaseMs: number): number {
+  return Math.min(leaseMs / CHECKS_PER_LEASE, LONGEST_CHECK_INTERVAL_MS);
+}
 
 /** One process's BullMQ queue, and the way to the others'. A text arrives once or not at all. */
 export class Mailbox {
@@ -29,7 +35,7 @@ export class Mailbox {
     leaseMs: number,
     private readonly onText: (text: string) => void,
   ) {
-    const options = { concurrency: CONCURRENCY, lockDuration: leaseMs, lockRenewTime: leaseMs / RENEWALS_PER_LEASE };
+    const options = { concurrency: CONCURRENCY, lockDuration: leaseMs, lockRenewTime: checkIntervalOf(leaseMs) };
     this.worker = queues.worker(address, (job) => this.take(job), options);
     this.worker.on("locksRenewed", ({ jobIds }) => jobIds.includes("lease") && this.onLeaseRenewed?.());
   }

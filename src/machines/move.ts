@@ -44,30 +44,34 @@ export function checkTarget(machines: readonly MachineState[], name: string): vo
 
 /**
  * Gives the chat to another machine, and drops what only the old one's disk could make sense of. An unfinished goal
- * goes too, since its start, and so its proof, is in the old machine's checkpoints.
+ * goes too, since its start, and so its proof, is in the old machine's checkpoints. Only the old machine itself can
+ * give its `folder`.
  */
 export function move(edit: Edit, to: string, folder?: string): void {
   const { record, answers } = edit;
   const from = machineOf(record);
-  const { repository, shipment, turn } = record;
+  const { repository, shipment, turn, task } = record;
   const remarks = [
     holdsUnshippedWork(record) && "⚠ The last goal's work is not shipped, and stays there too.",
     turn?.message && "The message that was being answered is dropped. Send it again if you still need it.",
     shipment?.following && `I no longer follow ${shipment.pull?.url}`,
+    task && "This thread leaves its own checkout, and now works in the workspace like any other chat.",
     !repository &&
       record.schedules?.length &&
       "⚠ Its schedules were set for a folder there. Check them with /schedule.",
-    repository && `I am checking out ${code(repository.address)} on ${code(to)}.`,
+    repository && `I am checking out ${code(repository.address)} on ${code(to)}. If that fails, /repo tries again.`,
   ];
   edit.dropTurn();
   edit.answers = undefined;
   if (isUnfinished(record.goal)) edit.apply({ type: "clear", note: `\nIts work so far stays on ${code(from)}.` });
   edit.answers = answers;
   leaveLastGoal(record);
-  const machine = to === GATEWAY ? undefined : to;
-  Object.assign(record, { machine, isPinned: true, isArriving: undefined });
-  Object.assign(record, { folder: undefined, repository: undefined, task: undefined });
-  // The gateway counts a message's steps, and a machine sends it in one.
+  record.machine = to === GATEWAY ? undefined : to;
+  record.isPinned = true;
+  record.isArriving = undefined;
+  record.folder = undefined;
+  record.task = undefined;
+  // The gateway and a machine count a message's steps differently.
   for (const entry of record.outbox) entry.stepsSent = 0;
   if (repository) {
     const sender = { id: record.goal?.startedBy ?? "", name: "Goalpost" };
@@ -76,7 +80,7 @@ export function move(edit: Edit, to: string, folder?: string): void {
   }
   const lines = [
     `This chat now runs on ${code(to)}. ${describeTasks(record)}`,
-    `What stays behind on ${code(from)}: ${folder ? `the files in ${code(folder)}` : "its files"}, /project defaults, background processes (now ended), and the checkpoints behind /diff and /undo.`,
+    `What stays behind on ${code(from)}: ${folder ? `the files in ${code(folder)}` : "its files"}, and their /project defaults. The last goal's /diff, /undo and /revise end here, as do background processes${folder ? "" : " once that machine is back"}.`,
     ...remarks,
   ];
   edit.post(lines.filter(Boolean).join("\n"));

@@ -21,7 +21,12 @@ const termsSchema = z.object({
 export type Terms = z.infer<typeof termsSchema>;
 
 /** Every version must be able to read this much of every other's roster. */
-const frameSchema = z.looseObject({ version: z.string(), gateway: z.string(), names: z.array(z.string()) });
+const frameSchema = z.looseObject({
+  version: z.string(),
+  /** Empty while machines are off. */
+  gateway: z.string(),
+  names: z.array(z.string()),
+});
 type Frame = z.infer<typeof frameSchema>;
 
 /** The gateway's session, and every machine that has ever joined. Only the gateway writes it. */
@@ -33,16 +38,24 @@ export function readFrame(store: Store): Promise<Frame | undefined> {
   return store.read(ROSTER_KEY, frameSchema);
 }
 
-/** Refuses a gateway of another version. */
+/** Gives nothing unless a gateway has machines on. Refuses one of another version. */
 export async function readRoster(store: Store): Promise<Roster | undefined> {
   const frame = await readFrame(store);
-  if (!frame) return undefined;
+  if (!frame?.gateway) return undefined;
   checkVersions({ gateway: frame.version, machine: VERSION });
   return { ...frame, terms: termsSchema.parse(frame.terms) };
 }
 
 export function writeRoster(store: Store, roster: Roster): Promise<void> {
   return store.write(ROSTER_KEY, roster);
+}
+
+/** A gateway with machines off could pass on no /stop, so those that had joined must end their jobs. */
+export async function closeRoster(store: Store): Promise<void> {
+  const frame = await readFrame(store);
+  if (!frame?.gateway) return;
+  await Promise.all(frame.names.map((name) => store.remove(fenceOf(name))));
+  await store.write(ROSTER_KEY, { ...frame, gateway: "" });
 }
 
 /** They write the same records, and an older one would drop what it does not know of them. */

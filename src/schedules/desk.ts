@@ -14,9 +14,12 @@ export interface Desk extends Follower {
 
 /** The steps of a task's start that may happen on another machine than its parent's. */
 export interface Tasks {
-  /** Gives nothing, and leaves nothing behind, if the order's gates pass already. */
+  /** Gives nothing, and leaves nothing behind, if the order's gates pass already. After an abort it settles once its processes have ended. */
   checkOut(order: CheckoutOrder, signal: AbortSignal): Promise<TaskCheckout | undefined>;
   discard(checkout: TaskCheckout): Promise<void>;
   /** Sets the goal in the task's own chat. */
   begin(start: TaskStart): Promise<void>;
 }
+
+/** Work on another machine was called off, and that machine has not said that it has ended. */
+export class StopUnconfirmed extends Error {}

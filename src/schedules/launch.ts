@@ -13,7 +13,7 @@ import type { Gate } from "../goal/terms.ts";
 import { StoreError } from "../store/store.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { literal } from "../util/markdown.ts";
-import type { Desk } from "./desk.ts";
+import { type Desk, StopUnconfirmed } from "./desk.ts";
 import { countRun } from "./due.ts";
 import { allPass } from "./task-checkout.ts";
 
@@ -50,6 +50,11 @@ export async function start(desk: Desk, launch: Launch, signal: AbortSignal): Pr
     const given = { desk, launch, goal, gates, signal, finish };
     await (repository ? startTask(given, repository) : startHere(given));
   } catch (error) {
+    if (error instanceof StopUnconfirmed) {
+      const warning =
+        "⚠ A task's set-up on another machine is not confirmed as stopped, since that machine does not answer. If it has lost the store, it ends its jobs within its lease.";
+      await desk.update((edit) => edit.post(warning));
+    }
     if (signal.aborted || error instanceof StoreError) throw error;
     await finish((edit) => {
       edit.post(

@@ -1,10 +1,12 @@
 import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { servers, temporaryFolder } from "../store/backends.ts";
+import { recordKey, recordSchema } from "../../src/chat/record.ts";
+import { open, servers, temporaryFolder } from "../store/backends.ts";
 import { Bot, MAIN } from "../support/bot.ts";
 import { awaitFile, fileOf, isRunning, pidIn, shell, write } from "../support/loop.ts";
 import { fleet } from "../support/machines.ts";
+import { held } from "../support/scene.ts";
 import { until } from "../support/until.ts";
 
 const redisDatabase = 4;
@@ -41,8 +43,8 @@ describe.each(servers)("through $name", (server) => {
     await until(() => model.seen("judge").length === 2);
 
     await start();
-    await user.hears(/Goal achieved.*First/);
-    await user.hears(/Goal achieved.*Second/);
+    await user.hears(/Goal achieved[\s\S]*added runs/);
+    await user.hears(/Goal achieved[\s\S]*added next.txt/);
     await user.asks("/goal status", "Status: complete");
     expect([fileOf(laptop.bot, "runs"), timesHeard("restart"), timesHeard("away")]).toEqual(["ran\n", 0, 0]);
   });
@@ -59,12 +61,13 @@ describe.each(servers)("through $name", (server) => {
 
     await user.says("Are you there?");
     expect(await user.asks("/goal status")).toMatch(/Work[\s\S]*Status: active[\s\S]*laptop does not answer/);
-    expect(await user.asks("/stop")).toContain("stored, but not yet confirmed");
+    await user.asks("/undo", "That command is kept");
+    expect(await user.asks("/stop")).toMatch(/stored, but not yet confirmed.*Dropped 2 queued messages/);
     await restart();
     expect(await user.asks("/status", "Status")).toContain("A stop is stored");
 
     await laptop.link.restore();
-    expect((await user.hears("⏹ Goal stopped")).text).toContain("Dropped 1 queued message");
+    await user.hears("⏹ Goal stopped");
     await user.asks("/goal status", "Status: aborted");
     expect([model.requests.length, fileOf(laptop.bot, "runs"), timesHeard(AWAY)]).toEqual([1, "ran\n", 1]);
   });
@@ -106,14 +109,52 @@ describe.skipIf(!redis.available)("a machine", () => {
     expect([fileOf(laptop.bot, "runs"), isRunning(pid)]).toEqual(["ran\n", false]);
   });
 
-  test("that has left frees its chats at once, and a gateway without machines leaves them alone", async () => {
-    const { user, bot, start, laptop } = await onLaptop(redis);
-    expect(await laptop.bot.stop()).toBe(0);
+  test("that wakes within its lease starts no tool before a /stop that was kept", async () => {
+    const { user, model, laptop } = await onLaptop(redis);
+    const next = held(shell("echo ran >> runs"));
+    model.script("agent", next.step);
+    await user.says("/goal Work");
+    await next.asked();
+    laptop.bot.process?.kill("SIGSTOP");
+    next.release();
+    await user.asks("/stop", "not yet confirmed");
+    await user.asks("/machine gateway", "may still be at work");
+    laptop.bot.process?.kill("SIGCONT");
+    await user.hears("⏹ Goal stopped");
+    expect([fileOf(laptop.bot, "runs"), model.requests.length]).toEqual([undefined, 1]);
+  });
+
+  test("ends its jobs when the gateway turns machines off", async () => {
+    const { user, model, bot, start, laptop } = await onLaptop(redis);
+    model.script("agent", LONG_COMMAND);
+    await user.says("/goal Work");
+    const pid = await pidIn(laptop.bot, "pid");
     await bot.stop();
     await start({ GOALPOST_MACHINES: "off" });
-    expect(await user.asks("Hello")).toContain("lives on the machine laptop, but machines are off");
+    await user.asks("/stop", "lives on the machine laptop, but machines are off");
+    await until(() => laptop.bot.stderr.includes("none with GOALPOST_MACHINES=on"));
+    expect(isRunning(pid)).toBe(false);
+  });
+
+  test("that misses a scheduled run is reported", async () => {
+    const { user, bot, start, laptop, url } = await onLaptop(redis, { GOALPOST_MACHINE_LEASE_SECONDS: "3" });
+    await user.asks("/schedule daily 03:00 Tidy up", "Next run");
+    await laptop.bot.stop();
     await bot.stop();
+    const store = await open({ dataDir: temporaryFolder(), url });
+    const record = await store.read(recordKey(user.chat.id), recordSchema);
+    await store.write(recordKey(user.chat.id), {
+      ...record,
+      outbox: [],
+      schedules: [{ ...record.schedules[0], nextAt: 1 }],
+    });
     await start();
+    expect((await user.hears(AWAY)).text).toContain("A scheduled run that is due waits");
+  });
+
+  test("that has left frees its chats at once", async () => {
+    const { user, laptop } = await onLaptop(redis);
+    expect(await laptop.bot.stop()).toBe(0);
     await user.asks("Hello again", AWAY);
     expect(await user.asks("/machine")).toContain("laptop: away ← this chat");
     await user.asks("/machine gateway", "now runs on gateway");

@@ -167,3 +167,64 @@ test.skipIf(!redis.available)(
     await user.asks("/goal status", "the bot could not write to this chat");
   },
 );
+
+test.skipIf(!redis.available)(
+  "with a repository, work is not left behind unawares, nor a set-up running",
+  async () => {
+    const github = await FakeGitHub.start();
+    colleague(github.bare).push(FILES);
+    const { user, model, machine } = await fleet(redis, {
+      platform: "discord",
+      kind: "group",
+      env: github.env,
+      redisDatabase,
+    });
+    const laptop = await machine("laptop");
+    await user.asks("/repo ada/shop", "Cloned");
+    const startSetUp = async (file: string) => {
+      await user.asks(
+        `/project setup: trap '' TERM; echo $$ > ${join(laptop.bot.workspace, file)}; ${awaitFile("never")}`,
+        "Saved",
+      );
+      await user.says("/task Work");
+      return pidIn(laptop.bot, file);
+    };
+    const first = await startSetUp("first");
+    await user.asks("/stop", "Stopped");
+    expect(isRunning(first)).toBe(false);
+    await startSetUp("second");
+    laptop.link.cut();
+    await user.asks("/stop", "is not confirmed as stopped");
+    await laptop.link.restore();
+    await user.asks("/project clear");
+
+    model.script("agent", write("total.txt", "right\n"));
+    await user.asks(`/goal ${GOAL}`, "✓ Goal achieved");
+    await until(async () => (await user.asks("/machine", "Machines")).includes("laptop: 0 of"));
+    await user.asks("/machine laptop", "not shipped");
+    await user.asks("/ship", "Opened");
+    await user.asks("/machine laptop", "Cloned");
+    await laptop.bot.stop();
+    await user.asks("/stop", "not yet confirmed");
+    await user.asks("/machine gateway", "Fetched");
+    // The folder is the same again, but the goal's start is no longer known.
+    await user.asks("/revise Say more", "has left its work behind");
+  },
+  120_000,
+);
+
+test.skipIf(!redis.available)("a long answer goes on where it was when the gateway is killed", async () => {
+  const { user, model, machine, platform, restart } = await fleet(redis, { redisDatabase });
+  await machine("laptop");
+  await user.asks("/machine laptop", "now runs on");
+  const lines = Array.from({ length: 600 }, (_, index) => `Line ${index} of many`);
+  model.script("agent", lines.join("\n"));
+  let sends = 0;
+  platform.fault = (method) => (method === "sendMessage" && ++sends > 1 ? { status: 500 } : undefined);
+  await user.says("Go on at length");
+  await until(() => sends > 1);
+  platform.fault = undefined;
+  await restart();
+  await user.hears("Line 599");
+  expect(user.messages().flatMap(({ text }) => text.match(/^Line .*/gm) ?? [])).toEqual(lines);
+});

@@ -57,6 +57,7 @@ test.each([
   ["/Stop.", "stop"],
   ["stop", "message"],
   ["/machine gateway", "machine"],
+  ["/machine any", "command"],
   ["|/stop", "stop", true],
   ["earlier|/stop", "command", true],
 ])("while its machine is away, %j counts as %s", (text, kind, isButton = false) => {
@@ -79,7 +80,7 @@ test("a move drops what only the old disk could explain, says so, and fetches th
   record.outbox[0].stepsSent = 1;
 
   move(edit, "new");
-  const gone = { goal: undefined, turn: undefined, checkpoints: undefined, folder: undefined, repository: undefined };
+  const gone = { goal: undefined, turn: undefined, checkpoints: undefined, folder: undefined };
   expect(record).toMatchObject({ machine: "new", ...gone, shipment: { following: undefined, isLeft: true } });
   expect(record.inbox.map(({ text }) => text)).toEqual([`/repo ${repository.address}`, "Hello"]);
   expect([record.outbox[0].stepsSent, hasWork(record)]).toEqual([0, true]);

@@ -1,3 +1,4 @@
+import { EventEmitter } from "node:events";
 import PQueue from "p-queue";
 import { z } from "zod";
 import type { Load } from "../../gateway/load.ts";
@@ -6,28 +7,31 @@ import { Conflict, Refusal } from "../../util/errors.ts";
 import { echo, type Offer, toMachine } from "../calls.ts";
 import { skipUnanswered, Unanswered } from "../failures.ts";
 import type { Call, Link } from "../link.ts";
-import { fenceOf, homeOf, type Roster, writeRoster } from "../roster.ts";
+import { fenceOf, homeOf, newSession, type Roster, writeRoster } from "../roster.ts";
 
 const MAX_NAMES = 200;
+/** One that leaves is still waiting for the answer to that. */
 const FAREWELL_MS = 500;
 
 /** A machine as the gateway knows it. */
 export interface Member {
   readonly name: string;
-  /** The one that may write. Absent once it has left or its lease is over. */
+  /** `silent` has missed a call and may still be at work. `gone` has left, or its lease is over. */
+  state: "present" | "silent" | "gone";
+  /** What its fence holds, unless it is gone. */
   session?: string;
   /** Its last call or answer, on the clock of `performance.now`. */
   heardAt: number;
-  /** False after a call that it has not answered, until it is heard again. */
-  isAnswering: boolean;
+  /** It has been silent for a whole lease, which is more than a restart. */
+  isOverdue: boolean;
   load?: Load;
   offer?: Offer;
 }
 
-/** Who has joined, and whose lease is over. */
-export class Members {
+/** Who has joined, and whose lease is over. It emits `change` when a machine comes, comes back or becomes overdue. */
+export class Members extends EventEmitter<{ change: [] }> {
   private readonly byName = new Map<string, Member>();
-  /** Joins, evictions and what depends on one happen in turn. */
+  /** Changes of a fence, and what depends on one, happen in turn. */
   private readonly changes = new PQueue({ concurrency: 1 });
   /** Since then the gateway has had the queue without a break, so silence is the machine's own. */
   private listeningSince = performance.now();
@@ -38,32 +42,47 @@ export class Members {
     private roster: Roster,
     private readonly parts: Pick<Shared, "store" | "log" | "counters">,
   ) {
+    super();
     link.serve(echo, () => {});
   }
 
-  get all(): Member[] {
+  get all(): readonly Readonly<Member>[] {
     return [...this.byName.values()];
   }
 
-  get(name: string): Member | undefined {
+  get(name: string): Readonly<Member> | undefined {
     return this.byName.get(name);
+  }
+
+  stateOf(name: string): Member["state"] {
+    return this.get(name)?.state ?? "gone";
   }
 
   /** Takes up the machines of the last run, and then tells them where the gateway is now. */
   async load(): Promise<void> {
     const read = async (name: string): Promise<Member> => {
       const session = await this.parts.store.read(fenceOf(name), z.string());
-      return { name, session, heardAt: performance.now(), isAnswering: session !== undefined };
+      return { name, state: session ? "present" : "gone", session, heardAt: performance.now(), isOverdue: false };
     };
     for (const member of await Promise.all(this.roster.names.map(read))) this.byName.set(member.name, member);
     await writeRoster(this.parts.store, this.roster);
   }
 
-  /** The member that a call has come from. One whose lease is over gets nothing done. */
-  calling(session: string): Member {
-    const member = this.all.find((each) => each.session === session);
+  /** Notes a sign of life. It refuses a session that is fenced out, so that nothing is done for it. */
+  heardFrom(session: string): Member {
+    const member = [...this.byName.values()].find((each) => each.session === session);
     if (!member) throw new Unanswered("This machine's lease has ended.");
-    return Object.assign(member, { heardAt: performance.now(), isAnswering: true });
+    const wasPresent = member.state === "present";
+    member.state = "present";
+    member.heardAt = performance.now();
+    member.isOverdue = false;
+    if (!wasPresent) this.emit("change");
+    return member;
+  }
+
+  markSilent(name: string): void {
+    const member = this.byName.get(name);
+    if (member?.state === "present") member.state = "silent";
   }
 
   /** Fails at once for a machine that is known not to answer, so that nothing waits for it. */
@@ -73,47 +92,41 @@ export class Members {
     input: Input,
     signal?: AbortSignal,
   ): Promise<Output> {
-    const member = this.get(name);
-    if (!member?.session || !member.isAnswering) throw new Unanswered(`The machine ${name} is away.`);
-    return this.link.call(member.session, call, input, signal);
+    const { session, state } = this.get(name) ?? {};
+    if (!session || state !== "present") throw new Unanswered(`The machine ${name} is away.`);
+    return this.link.call(session, call, input, signal);
   }
 
   join(name: string, session: string): Promise<void> {
     return this.changes.add(async () => {
-      const { store, log } = this.parts;
-      const member = this.get(name) ?? { name, heardAt: 0, isAnswering: false };
+      const member = this.byName.get(name) ?? (await this.enrol(name));
       if (member.session === session) return;
-      if (member.session) await this.checkSuccession(member, member.session, session);
-      if (!this.byName.has(name)) {
-        if (this.byName.size >= MAX_NAMES)
-          throw new Refusal(`This store knows ${MAX_NAMES} machines already. Use the --name of one that is away.`);
-        const roster = { ...this.roster, names: [...this.roster.names, name] };
-        await writeRoster(store, roster);
-        this.roster = roster;
-        this.byName.set(name, member);
-      }
-      await store.write(fenceOf(name), session);
-      if (member.session) this.link.forget(member.session);
-      Object.assign(member, { session, heardAt: performance.now(), isAnswering: true, load: undefined });
-      log.info({ machine: name }, "A machine has joined");
+      if (member.session && homeOf(member.session) !== homeOf(session)) await this.refuseNamesake(member);
+      await this.setFence(member, session);
+      this.heardFrom(session);
+      this.parts.log.info({ machine: name }, "A machine has joined");
     });
   }
 
-  /** Once this resolves, nothing more from that session reaches the store or a chat. */
-  evict(member: Member, session = member.session): Promise<void> {
+  leave(session: string): Promise<void> {
+    return this.changes.add(() => this.setFence(this.heardFrom(session), undefined));
+  }
+
+  /**
+   * Keeps a silent machine from storing, and so from starting, anything until it has joined again. What it runs may
+   * go on until its lease is over, so it does not count as gone.
+   */
+  fenceOut(name: string): Promise<void> {
     return this.changes.add(async () => {
-      if (!session || member.session !== session) return;
-      await this.parts.store.remove(fenceOf(member.name));
-      Object.assign(member, { session: undefined, isAnswering: false, load: undefined });
-      // One that leaves is waiting for this answer.
-      setTimeout(() => this.link.forget(session), FAREWELL_MS).unref();
+      const member = this.byName.get(name);
+      if (member?.session && member.state === "silent") await this.setFence(member, newSession(homeOf(member.session)));
     });
   }
 
   /** Runs `work` while the machine is gone and cannot come back. Otherwise it refuses. */
   whileGone<Result>(name: string, work: () => Promise<Result>): Promise<Result> {
     return this.changes.add(() => {
-      if (!this.get(name)?.session) return work();
+      if (this.stateOf(name) === "gone") return work();
       const seconds = this.roster.terms.leaseMs / 1000;
       throw new Conflict(
         `The machine ${name} may still be at work. Once it has been silent for ${seconds} s, its lease is over and this chat can be moved. Try again then.`,
@@ -121,55 +134,82 @@ export class Members {
     });
   }
 
-  /** Whether it has been silent for a whole lease. */
-  isOverdue({ heardAt }: Member): boolean {
-    return performance.now() - Math.max(heardAt, this.listeningSince) > this.roster.terms.leaseMs;
-  }
-
   /** Asks every machine how it is, and evicts those whose lease is over. */
   async check(): Promise<void> {
-    const isListening = this.link.call(this.link.session, echo, undefined).then(() => true, skipUnanswered);
-    for (const member of this.all) void this.ping(member);
-    const wasFrozen = performance.now() - this.checkedAt > this.roster.terms.leaseMs / 2;
+    const { link, parts } = this;
+    const { leaseMs } = this.roster.terms;
+    const isListening = link.call(link.session, echo, undefined).then(() => true, skipUnanswered);
+    for (const member of this.byName.values()) void this.ping(member);
+    const wasFrozen = performance.now() - this.checkedAt > leaseMs / 2;
     if (!(await isListening) || wasFrozen) this.listeningSince = performance.now();
     this.checkedAt = performance.now();
-    for (const member of this.all) {
-      const { name, session } = member;
-      if (!session || !this.isOverdue(member)) continue;
-      await this.evict(member, session);
-      this.parts.log.warn({ machine: name }, "A machine's lease is over");
-    }
+    await this.changes.add(async () => {
+      for (const member of this.byName.values()) {
+        if (member.isOverdue || performance.now() - Math.max(member.heardAt, this.listeningSince) <= leaseMs) continue;
+        if (member.session) {
+          await this.setFence(member, undefined);
+          parts.log.warn({ machine: member.name }, "A machine's lease is over");
+        }
+        member.isOverdue = true;
+        this.emit("change");
+      }
+    });
   }
 
   /** Brings the loads up to date, without waiting for a machine that is known not to answer. */
   async pingAll(): Promise<void> {
-    await Promise.all(this.all.filter(({ isAnswering }) => isAnswering).map((member) => this.ping(member)));
-  }
-
-  async ping(member: Member): Promise<void> {
-    const { session, heardAt } = member;
-    const answer = session && (await this.link.call(session, toMachine.ping, undefined).catch(() => undefined));
-    if (member.session !== session) return;
-    if (answer) this.note(this.calling(session), answer);
-    else if (member.heardAt === heardAt) member.isAnswering = false;
+    const present = [...this.byName.values()].filter(({ state }) => state === "present");
+    await Promise.all(present.map((member) => this.ping(member)));
   }
 
   /** Adds what the machine has counted since its last word to the gateway's counters, which so never fall. */
-  note(member: Member, { load, offer }: { load: Load; offer: Offer }): void {
+  note(session: string, { load, offer }: { load: Load; offer: Offer }): void {
+    const member = this.heardFrom(session);
     const counters: Record<string, number> = this.parts.counters;
     for (const [name, value] of Object.entries(load.counters)) {
-      const counted = Math.max(value, member.load?.counters[name] ?? 0);
-      counters[name] = (counters[name] ?? 0) + counted - (member.load?.counters[name] ?? 0);
-      load.counters[name] = counted;
+      // A report may be older than the answer to a ping that overtook it.
+      const known = member.load?.counters[name] ?? 0;
+      counters[name] = (counters[name] ?? 0) + Math.max(0, value - known);
+      load.counters[name] = Math.max(value, known);
     }
-    Object.assign(member, { load, offer });
+    member.load = load;
+    member.offer = offer;
   }
 
-  /** A data folder has one process of a name at a time, so a newcomer from there shows that the last one has ended. */
-  private async checkSuccession(member: Member, last: string, next: string): Promise<void> {
-    if (homeOf(last) === homeOf(next)) return;
+  private async ping(member: Member): Promise<void> {
+    const { session, heardAt } = member;
+    const answer = session && (await this.link.call(session, toMachine.ping, undefined).catch(() => undefined));
+    if (member.session !== session) return;
+    if (answer) this.note(session, answer);
+    else if (member.heardAt === heardAt) this.markSilent(member.name);
+  }
+
+  /** Once this resolves, nothing more from the machine's last session reaches the store or a chat. */
+  private async setFence(member: Member, session: string | undefined): Promise<void> {
+    const { store } = this.parts;
+    await (session ? store.write(fenceOf(member.name), session) : store.remove(fenceOf(member.name)));
+    const last = member.session;
+    if (last) setTimeout(() => this.link.forget(last), FAREWELL_MS).unref();
+    member.session = session;
+    member.state = session ? "silent" : "gone";
+    member.load = undefined;
+  }
+
+  private async enrol(name: string): Promise<Member> {
+    if (this.byName.size >= MAX_NAMES)
+      throw new Refusal(`This store knows ${MAX_NAMES} machines already. Use the --name of one that is away.`);
+    const roster = { ...this.roster, names: [...this.roster.names, name] };
+    await writeRoster(this.parts.store, roster);
+    this.roster = roster;
+    const member: Member = { name, state: "gone", heardAt: performance.now(), isOverdue: false };
+    this.byName.set(name, member);
+    return member;
+  }
+
+  /** A newcomer from the same data folder shows that the last one has ended. One from elsewhere shows nothing. */
+  private async refuseNamesake(member: Member): Promise<never> {
     await this.ping(member);
-    if (member.isAnswering)
+    if (member.state === "present")
       throw new Refusal(`A machine called ${member.name} is running already. Stop it, or pick another --name.`);
     throw new Unanswered(`Another machine was called ${member.name}, and its lease has yet to end.`);
   }

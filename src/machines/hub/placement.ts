@@ -42,8 +42,8 @@ export function placedTasks(members: Members, local: Tasks, own: () => Pick<Cand
   const starting = new Map<string, number>();
   const count = (name: string, change: number): void => void starting.set(name, (starting.get(name) ?? 0) + change);
   const candidates = (): Candidate[] =>
-    [{ name: GATEWAY, isAnswering: true, ...own() }, ...members.all].flatMap(({ name, isAnswering, load, offer }) =>
-      isAnswering && load && offer ? { name, load, offer, starting: starting.get(name) ?? 0 } : [],
+    [{ name: GATEWAY, state: "present", ...own() }, ...members.all].flatMap(({ name, state, load, offer }) =>
+      state === "present" && load && offer ? { name, load, offer, starting: starting.get(name) ?? 0 } : [],
     );
   return {
     async checkOut(order, signal) {

@@ -1,7 +1,8 @@
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { type Adapter, DeliveryError, type Outgoing } from "../../adapters/adapter.ts";
+import type { z } from "zod";
+import { type Adapter, DeliveryError } from "../../adapters/adapter.ts";
 import { platformOf } from "../../chat/record.ts";
 import type { LiveChats } from "../../gateway/live-chats.ts";
 import { Refusal } from "../../util/errors.ts";
@@ -11,6 +12,8 @@ import { Unanswered } from "../failures.ts";
 import type { Link } from "../link.ts";
 
 const REMEMBERED_STEPS = 5000;
+
+type Sending = z.infer<typeof toGateway.send.input>;
 
 /** Makes the platforms' calls for the machines. */
 export function servePlatforms(serve: Link["serve"], chats: LiveChats): void {
@@ -23,10 +26,11 @@ export function servePlatforms(serve: Link["serve"], chats: LiveChats): void {
   /** A machine that gets no answer asks again, and must not make the chat read anything twice. */
   const sent = new Map<string, Promise<string>>();
 
-  async function sendSteps(chat: string, message: Outgoing): Promise<string> {
+  async function sendSteps({ chat, message, from, to }: Sending): Promise<string> {
     let messageId = "";
     let rejection: unknown;
     for (const [index, step] of adapterFor(chat).prepare(chat, message).entries()) {
+      if (index < from || index >= (to ?? Infinity)) continue;
       const key = `${chat} ${message.id} ${index}`;
       const sending = sent.get(key) ?? step();
       setRecent(sent, key, sending, REMEMBERED_STEPS);
@@ -47,25 +51,22 @@ export function servePlatforms(serve: Link["serve"], chats: LiveChats): void {
   }
 
   /** The path in a machine's message is on that machine, and is never opened here. */
-  async function sendWithFile(
-    chat: string,
-    message: Outgoing,
-    file: NonNullable<Outgoing["file"]>,
-    bytes = "",
-  ): Promise<string> {
+  async function send(sending: Sending): Promise<string> {
+    const { message, bytes = "" } = sending;
+    if (!message.file) return sendSteps(sending);
     const folder = await mkdtemp(join(tmpdir(), "goalpost-upload-"));
     try {
-      const path = join(folder, "file");
-      await writeFile(path, bytes, "base64");
-      return await sendSteps(chat, { ...message, file: { ...file, path } });
+      const file = { ...message.file, path: join(folder, "file") };
+      await writeFile(file.path, bytes, "base64");
+      return await sendSteps({ ...sending, message: { ...message, file } });
     } finally {
       await rm(folder, { recursive: true, force: true });
     }
   }
 
-  serve(toGateway.send, async ({ chat, message, bytes }) => ({
-    messageId: await (message.file ? sendWithFile(chat, message, message.file, bytes) : sendSteps(chat, message)),
-    isCongested: adapterFor(chat).isCongested?.(chat) ?? false,
+  serve(toGateway.send, async (sending) => ({
+    messageId: await send(sending),
+    isCongested: adapterFor(sending.chat).isCongested?.(sending.chat) ?? false,
   }));
   serve(toGateway.editCard, async ({ chat, messageId, card }) => adapterFor(chat).cards?.edit(chat, messageId, card));
   serve(toGateway.pinCard, async ({ chat, messageId, pinned }) => adapterFor(chat).cards?.pin(chat, messageId, pinned));

@@ -1,19 +1,21 @@
-import type { Adapter, Handled, Incoming } from "../../adapters/adapter.ts";
+import type { Handled, Incoming } from "../../adapters/adapter.ts";
 import { readPress } from "../../chat/buttons.ts";
 import { Chat } from "../../chat/chat.ts";
 import type { Edit } from "../../chat/edit.ts";
-import { type ChatRecord, emptyRecord, recordKey, recordSchema } from "../../chat/record.ts";
+import { type ChatRecord, emptyRecord, platformOf, recordKey, recordSchema } from "../../chat/record.ts";
 import { chooseVerb } from "../../commands/goal/verbs.ts";
 import { parseCommand } from "../../commands/handler.ts";
+import type { Gateway } from "../../gateway/gateway.ts";
 import { markSeen } from "../../gateway/intake.ts";
 import { Outbox } from "../../gateway/outbox.ts";
-import type { Shared } from "../../gateway/parts.ts";
 import { NO_GOAL } from "../../goal/advance.ts";
 import { isLive } from "../../goal/goal.ts";
 import { describeStatus } from "../../goal/views/status.ts";
 import { skipDamaged } from "../../store/store.ts";
 import { Refusal } from "../../util/errors.ts";
 import { code, literal } from "../../util/markdown.ts";
+import { count } from "../../util/text.ts";
+import { ANY, plainName } from "../names.ts";
 
 const MAX_KEPT = 20;
 const MAX_UNDELIVERED = 50;
@@ -35,7 +37,8 @@ export function wishOf(incoming: Incoming, record: ChatRecord): Wish {
     const text = incoming.isButton ? readPress(structuredClone(record), incoming.text).text : incoming.text;
     const command = parseCommand(text);
     if (!command) return { kind: "message" };
-    if (command.name === "machine") return { kind: "machine", name: command.argument };
+    const name = plainName(command.argument);
+    if (command.name === "machine" && name !== ANY) return { kind: "machine", name };
     if (command.name === "stop" || command.name === "status") return { kind: command.name };
     const hasFiles = Boolean(incoming.attachments?.length);
     return {
@@ -49,7 +52,8 @@ export function wishOf(incoming: Incoming, record: ChatRecord): Wish {
 
 /**
  * Speaks for a chat whose machine is away. The gateway may not write that chat's record, so it keeps a second one:
- * its inbox holds what waits for the machine, and its `machine` names the one that the chat has been told about.
+ * its inbox holds what waits for the machine, its outbox what the gateway says meanwhile, and its `machine` is set once
+ * the chat has been told.
  */
 export class StandIn {
   private readonly chat: Chat;
@@ -58,25 +62,22 @@ export class StandIn {
   private constructor(
     readonly id: string,
     record: ChatRecord,
-    adapter: Adapter,
-    shared: Shared,
-    { closed, isOnline }: { closed: AbortSignal; isOnline(): boolean },
+    private readonly gateway: Gateway,
+    closed: AbortSignal,
   ) {
-    const onChange = (): void => (isOnline() ? this.outbox.poke() : undefined);
-    this.chat = new Chat(keyOf(id), record, shared, { beforeSave: async () => {}, afterUpdate: onChange });
+    const { shared, chats } = gateway;
+    const adapter = chats.adapterOf(platformOf(id));
+    if (!adapter) throw new Refusal(`No adapter is running for the chat ${id}.`);
+    const onChange = (): void => this.poke();
     const onMoved = (address: string): Promise<void> =>
       this.chat.update((edit) => void Object.assign(edit.record, { address }));
+    this.chat = new Chat(keyOf(id), record, shared, { beforeSave: async () => {}, afterUpdate: onChange });
     this.outbox = new Outbox(this.chat, adapter, { ...shared, closed, onMoved, onChange });
   }
 
-  static async open(
-    id: string,
-    adapter: Adapter,
-    shared: Shared,
-    state: { closed: AbortSignal; isOnline(): boolean },
-  ): Promise<StandIn> {
-    const record = await shared.store.read(recordKey(keyOf(id)), recordSchema).catch(skipDamaged);
-    return new StandIn(id, record ?? emptyRecord(), adapter, shared, state);
+  static async open(id: string, gateway: Gateway, closed: AbortSignal): Promise<StandIn> {
+    const record = await gateway.shared.store.read(recordKey(keyOf(id)), recordSchema).catch(skipDamaged);
+    return new StandIn(id, record ?? emptyRecord(), gateway, closed);
   }
 
   get kept(): readonly Incoming[] {
@@ -94,7 +95,7 @@ export class StandIn {
   }
 
   poke(): void {
-    this.outbox.poke();
+    if (this.gateway.chats.isOnline(platformOf(this.id))) this.outbox.poke();
   }
 
   /** Says that the machine is away, unless the chat knows. */
@@ -120,9 +121,9 @@ export class StandIn {
   }
 
   /** The machine has these messages, and is back. */
-  forget(handedOver: readonly Incoming[]): Promise<void> {
+  release(delivered: readonly Incoming[]): Promise<void> {
     return this.chat.update(({ record }) => {
-      record.inbox = record.inbox.filter((kept) => !handedOver.some(({ id }) => id === kept.id));
+      record.inbox = record.inbox.filter((kept) => !delivered.some(({ id }) => id === kept.id));
       record.machine = undefined;
     });
   }
@@ -147,41 +148,47 @@ function answer(edit: Edit, markdown: string, outcome: Handled["outcome"]): Hand
 function keep(edit: Edit, incoming: Incoming, absence: Absence): Handled["outcome"] {
   const { record } = edit;
   const { kind } = wishOf(incoming, absence.record);
-  const stopsAlready = (each: Incoming | undefined): boolean => !!each && wishOf(each, absence.record).kind === "stop";
   const machine = code(absence.machine);
-  if (kind === "status") return answer(edit, describeLastKnown(absence, record.inbox.some(stopsAlready)), "done");
-  if (kind !== "stop" && record.inbox.length >= MAX_KEPT)
+  const others = record.inbox.filter((kept) => wishOf(kept, absence.record).kind !== "stop");
+  if (kind === "status") return answer(edit, describeLastKnown(absence, others.length < record.inbox.length), "done");
+  if (kind === "stop") {
+    record.inbox = [{ ...incoming, isCommand: true }];
+    record.machine = absence.machine;
+    const lines = [
+      `The stop is stored, but not yet confirmed: the machine ${machine} is away.`,
+      "The stop comes first when it is back, and a command that was running may go on until then.",
+      others.length > 0 ? `Dropped ${count(others.length, "queued message")}.` : "",
+    ];
+    return answer(edit, lines.join(" ").trim(), "queued");
+  }
+  if (others.length >= MAX_KEPT)
     return answer(
       edit,
       `${MAX_KEPT} messages wait for ${machine} already, so this one was not kept. Send it again when that machine is back.`,
       "invalid",
     );
-  if (kind !== "stop" || !stopsAlready(record.inbox.at(-1)))
-    record.inbox.push({ ...incoming, isCommand: kind !== "message" });
-  if (kind === "stop") {
-    record.machine = absence.machine;
-    const now = absence.isGone
-      ? "Its lease is over, so it should be running nothing"
-      : "If it has lost the store, it ends its jobs by itself within its lease";
-    return answer(
-      edit,
-      `The stop is stored, but not yet confirmed: the machine ${machine} is away. ${now}. The stop comes first when it is back.`,
-      "queued",
-    );
-  }
+  record.inbox.push({ ...incoming, isCommand: kind !== "message" });
   if (record.machine && kind === "command") edit.post(`That command is kept until ${machine} is back.`);
+  // A plain message can wait until the next check, in case the machine is only restarting.
   else if (absence.isGone || kind === "command") tellOnce(edit, absence);
   return "queued";
 }
 
-function tellOnce(edit: Edit, { machine, isGone, record: { goal } }: Absence): void {
+function tellOnce(edit: Edit, { machine, isGone, record: { goal, schedules } }: Absence): void {
   if (edit.record.machine === machine) return;
   edit.record.machine = machine;
   const move = `To go on without it, send /machine gateway${isGone ? "" : " once its lease is over"}${isLive(goal) ? ", which drops the goal" : ""}.`;
-  const waits = isLive(goal) ? "The goal goes on when it is back, and your" : "Your";
-  edit.post(`⚠ This chat's machine, ${code(machine)}, is away. ${waits} messages are kept until then. ${move}`, {
-    mention: goal?.startedBy,
-  });
+  const waits = isLive(goal)
+    ? "The goal goes on when it is back. "
+    : schedules?.length
+      ? "A scheduled run that is due waits for it. "
+      : "";
+  edit.post(
+    `⚠ This chat's machine, ${code(machine)}, is away. ${waits}Your messages are kept until it is back. ${move}`,
+    {
+      mention: goal?.startedBy,
+    },
+  );
 }
 
 function describeLastKnown({ machine, record: { goal } }: Absence, isStopKept: boolean): string {

@@ -32,7 +32,7 @@ export class Machine extends Gateway {
       name,
       sharedList: (list, buckets) => sharedList(parts.store, name, list, buckets),
       machines: () => uplink.ask(toGateway.machines, undefined),
-      handOver: (chat) => this.reporter.noteHandOver(chat),
+      announceMove: (chat) => this.reporter.noteMove(chat),
       tasks: () => ({
         checkOut: (order, signal) => uplink.ask(forTasks.checkOut, order, signal),
         discard: (checkout) => uplink.ask(forTasks.discard, checkout),

@@ -1,5 +1,5 @@
 import { readFile } from "node:fs/promises";
-import { type Adapter, DeliveryError, type Outgoing } from "../../adapters/adapter.ts";
+import { type Adapter, DeliveryError, type Outgoing, type SendChunk } from "../../adapters/adapter.ts";
 import { setRecent } from "../../util/recent.ts";
 import { TRANSFER_MS, toGateway } from "../calls.ts";
 import { Unanswered } from "../failures.ts";
@@ -10,6 +10,9 @@ const RETRY_MS = 500;
 /** The gateway says with each send whether the chat is congested, and that holds this long. */
 const CONGESTED_MS = 10_000;
 const REMEMBERED_CHATS = 1000;
+const SHORTEST_CHUNK = 1500;
+
+type Part = { from: number; to?: number; bytes?: string };
 
 /** One of the gateway's platforms, as a machine's chats see it. */
 export function remoteAdapter(
@@ -19,9 +22,9 @@ export function remoteAdapter(
 ): Adapter {
   const congestedUntil = new Map<string, number>();
 
-  async function send(chat: string, message: Outgoing, bytes?: string): Promise<string> {
-    const call = bytes ? { ...toGateway.send, timeoutMs: TRANSFER_MS } : toGateway.send;
-    const { messageId, isCongested } = await uplink.ask(call, { chat, message, bytes }).catch(asDelivery);
+  async function send(chat: string, message: Outgoing, part: Part = { from: 0 }): Promise<string> {
+    const call = part.bytes ? { ...toGateway.send, timeoutMs: TRANSFER_MS } : toGateway.send;
+    const { messageId, isCongested } = await uplink.ask(call, { chat, message, ...part }).catch(asDelivery);
     setRecent(congestedUntil, chat, isCongested ? Date.now() + CONGESTED_MS : 0, REMEMBERED_CHATS);
     return messageId;
   }
@@ -31,7 +34,18 @@ export function remoteAdapter(
       await send(chat, { ...message, file: undefined });
       throw new Error("it is not on this chat's machine");
     });
-    return send(chat, message, bytes);
+    return send(chat, message, { from: 0, bytes });
+  }
+
+  /** Only the gateway knows how a platform cuts a text. So a step may have nothing to send, and the last sends the rest. */
+  function prepare(chat: string, message: Outgoing): SendChunk[] {
+    const { file, markdown } = message;
+    if (file) return [() => sendWithFile(chat, message, file.path)];
+    const steps = Math.ceil(markdown.length / SHORTEST_CHUNK) || 1;
+    return Array.from(
+      { length: steps },
+      (_, from) => () => send(chat, message, { from, to: from + 1 < steps ? from + 1 : undefined }),
+    );
   }
 
   return {
@@ -41,10 +55,7 @@ export function remoteAdapter(
     stop: async () => {},
     health: () => ({ ok: true, detail: "through the gateway" }),
     caughtUp: (signal) => uplink.insist(toGateway.catchUp, { platform }, signal),
-    // One step, since only the gateway knows how the platform cuts a message.
-    prepare: (chat, message) => [
-      () => (message.file ? sendWithFile(chat, message, message.file.path) : send(chat, message)),
-    ],
+    prepare,
     isCongested: (chat) => Date.now() < (congestedUntil.get(chat) ?? 0),
     canAnswer,
     cards: hasCards

@@ -2,13 +2,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Report, toGateway } from "../calls.ts";
 import type { Uplink } from "./uplink.ts";
 
-/** Events that come this close together share a report. */
+/** The events that come within this time of a report share the next. */
 const GATHER_MS = 100;
 
 /** Tells the gateway which chats have changed or left. What it could not tell goes into the next report. */
 export class Reporter {
   private readonly changed = new Map<string, Set<string>>();
-  private readonly handedOver = new Set<string>();
+  private readonly moved = new Set<string>();
   private isReporting = false;
 
   constructor(
@@ -22,21 +22,21 @@ export class Reporter {
     void this.report();
   }
 
-  noteHandOver(chat: string): void {
-    this.handedOver.add(chat);
+  noteMove(chat: string): void {
+    this.moved.add(chat);
     void this.report();
   }
 
   private async report(): Promise<void> {
     if (this.isReporting) return;
     this.isReporting = true;
-    while (this.changed.size + this.handedOver.size > 0 && !this.signal.aborted) {
-      if (this.handedOver.size === 0) await sleep(GATHER_MS);
+    while (this.changed.size + this.moved.size > 0 && !this.signal.aborted) {
       const changed = [...this.changed].map(([chat, types]): Report["changed"][number] => [chat, [...types]]);
-      const report = { ...this.state(), changed, handedOver: [...this.handedOver] };
+      const report = { ...this.state(), changed, moved: [...this.moved] };
       this.changed.clear();
-      this.handedOver.clear();
+      this.moved.clear();
       await this.uplink.insist(toGateway.report, report, this.signal).catch(() => {});
+      await sleep(GATHER_MS);
     }
     this.isReporting = false;
   }

@@ -33,7 +33,7 @@ export async function runMachine(identity: Identity, parts: Parts, stopping: Abo
   for (let isFirst = true; !stopping.aborted; isFirst = false) {
     try {
       const roster = await readRoster(parts.store);
-      if (!roster) onWait("No gateway with GOALPOST_MACHINES=on has used this store yet.");
+      if (!roster) onWait("This store has none with GOALPOST_MACHINES=on.");
       else {
         const queues = await openQueues(parts.settings.storeUrl ?? "", parts.log).catch((error) => {
           throw isFirst ? error : new StoreError(messageOf(error));
@@ -84,9 +84,9 @@ class Session {
         if (!uplink.isCurrent(session)) await this.checkRoster();
         return machine.state();
       });
+      machine.serve();
       await uplink.insist(toGateway.join, { name, version: VERSION }, ending.signal, onWait);
       this.hasJoined = true;
-      machine.serve();
       // A /stop that was kept must be in the inbox before any job can start.
       await uplink.insist(toGateway.catchUp, {}, ending.signal);
       await machine.start();

@@ -11,9 +11,10 @@ import type { Parts } from "../../gateway/parts.ts";
 import { CATCH_UP_MS } from "../../gateway/runner.ts";
 import type { Tasks } from "../../schedules/desk.ts";
 import { forTasks, type Report, toGateway, toMachine } from "../calls.ts";
-import { skipUnanswered } from "../failures.ts";
+import { skipUnanswered, Unanswered } from "../failures.ts";
 import { routedInspector } from "../inspection.ts";
 import { Link } from "../link.ts";
+import { checkIntervalOf } from "../mailbox.ts";
 import { checkedName } from "../names.ts";
 import { offerOf } from "../offer.ts";
 import { openQueues } from "../queues.ts";
@@ -21,9 +22,12 @@ import { checkVersions, newSession, type Roster, readFrame, sharedList, VERSION 
 import { Members } from "./members.ts";
 import { placedTasks } from "./placement.ts";
 import { servePlatforms } from "./platforms.ts";
+import { makeRounds } from "./rounds.ts";
 import { Router } from "./router.ts";
+import { StandIns } from "./stand-ins.ts";
 
-const CHECKS_PER_LEASE = 6;
+/** Unless something has happened, the rounds only look for scheduled runs that a machine is missing. */
+const ROUNDS_EVERY_MS = 5 * 60_000;
 
 export async function openHub(parts: Parts, adapters: readonly Adapter[]): Promise<Hub> {
   const { settings, store, log } = parts;
@@ -36,7 +40,7 @@ export async function openHub(parts: Parts, adapters: readonly Adapter[]): Promi
   const terms = { leaseMs: settings.machineLeaseMs, timeZone: settings.timeZone, platforms };
   const roster = { version: VERSION, gateway: newSession(GATEWAY), names: last?.names ?? [], terms };
   const link = new Link(await openQueues(settings.storeUrl ?? "", log), roster.gateway, terms.leaseMs, log);
-  if (last) link.forget(last.gateway);
+  if (last?.gateway) link.forget(last.gateway);
   const hub = new Hub(parts, adapters, link, roster);
   await hub.load();
   return hub;
@@ -47,12 +51,12 @@ export class Hub extends Gateway {
   readonly inspector: Inspector;
   private readonly members: Members;
   private readonly router: Router;
+  private readonly standIns: StandIns;
   private readonly tasks: Tasks;
   private readonly stopping = new AbortController();
   /** Resolves once the platforms have handed over what came while the gateway was down. */
   private caughtUp: Promise<unknown> = Promise.resolve();
-  /** A chat may have work that its machine does not know of, or may have to be told that it is away. */
-  private areRoundsDue = true;
+  private roundsDueAt = 0;
 
   constructor(
     parts: Parts,
@@ -64,12 +68,18 @@ export class Hub extends Gateway {
       name: GATEWAY,
       sharedList: (name, buckets) => sharedList(parts.store, GATEWAY, name, buckets),
       machines: () => this.machines(),
-      handOver: (chat) => this.wake(chat),
+      announceMove: (chat) => this.wake(chat),
       tasks: () => this.tasks,
     };
     super({ ...parts, fleet }, adapters);
     this.members = new Members(link, roster, this.shared);
     this.router = new Router(this, this.members);
+    this.standIns = new StandIns(this, this.members, this.router);
+    this.members.on("change", () => {
+      this.roundsDueAt = 0;
+      // If this fails, the next check tries again.
+      this.standIns.deliverKept().catch(() => {});
+    });
     this.tasks = placedTasks(this.members, localTasks(this.shared), () => ({
       load: loadOf(this),
       offer: offerOf(parts),
@@ -78,7 +88,7 @@ export class Hub extends Gateway {
   }
 
   async load(): Promise<void> {
-    await this.router.load();
+    await this.standIns.load();
     await this.members.load();
   }
 
@@ -94,12 +104,12 @@ export class Hub extends Gateway {
     this.stopping.abort();
     this.link.interrupt();
     await super.stop();
-    this.router.close();
+    this.standIns.close();
     await this.link.close();
   }
 
   override loads(): Record<string, Load | undefined> {
-    const others = this.members.all.map(({ name, isAnswering, load }) => [name, isAnswering ? load : undefined]);
+    const others = this.members.all.map(({ name, state, load }) => [name, state === "present" ? load : undefined]);
     return { ...super.loads(), ...Object.fromEntries(others) };
   }
 
@@ -111,8 +121,17 @@ export class Hub extends Gateway {
     await Promise.all([super.chatGone(chat, reason), ...told]);
   }
 
-  protected override deliver(incoming: Incoming): Promise<Acceptance> {
-    return this.router.receive(incoming);
+  protected override async deliver(typed: Incoming): Promise<Acceptance> {
+    const { mask } = this.shared;
+    // A machine does not know the gateway's secrets.
+    const incoming = { ...typed, text: mask(typed.text), quoted: typed.quoted && mask(typed.quoted) };
+    const routed = await this.router.route(incoming.chat, [incoming], (chat) => this.standIns.holdUp(chat));
+    if ("acceptances" in routed) return routed.acceptances[0] as Acceptance;
+    const { chat, machine } = routed.away;
+    const handled = await this.standIns.receive(chat, incoming);
+    // The machine may have come back while this was being stored.
+    if (this.members.stateOf(machine) === "present") await this.standIns.holdUp(chat);
+    return handled ? { status: "accepted", handled: Promise.resolve(handled) } : { status: "duplicate" };
   }
 
   private async machines(): Promise<MachineState[]> {
@@ -120,7 +139,7 @@ export class Hub extends Gateway {
     const states = Object.entries(this.loads()).map(([name, load]) => ({
       name,
       load: load && { ...load, goals: (load.goals.active ?? 0) + (load.goals.waiting ?? 0) },
-      isGone: name !== GATEWAY && !this.members.get(name)?.session,
+      isGone: name !== GATEWAY && this.members.stateOf(name) === "gone",
     }));
     const rank = ({ name, isGone }: MachineState): number => (name === GATEWAY ? 0 : isGone ? 2 : 1);
     return states.sort((a, b) => rank(a) - rank(b) || a.name.localeCompare(b.name));
@@ -128,7 +147,7 @@ export class Hub extends Gateway {
 
   private wake(chat: string): void {
     this.router.wake(chat).catch(() => {
-      this.areRoundsDue = true;
+      this.roundsDueAt = 0;
     });
   }
 
@@ -136,20 +155,20 @@ export class Hub extends Gateway {
     const { link, members, tasks } = this;
     const serve: Link["serve"] = (call, handle) =>
       link.serve(call, (input, caller) => {
-        members.calling(caller.session);
+        members.heardFrom(caller.session);
         return handle(input, caller);
       });
     link.serve(toGateway.join, async ({ name, version }, { session }) => {
       checkVersions({ gateway: VERSION, machine: version });
       await members.join(checkedName(name), session);
-      this.areRoundsDue = true;
     });
-    serve(toGateway.leave, (_, { session }) => members.evict(members.calling(session)));
+    serve(toGateway.leave, (_, { session }) => members.leave(session));
     serve(toGateway.report, (report, { session }) => this.takeReport(report, session));
     serve(toGateway.catchUp, async ({ platform = "" }, { session, signal }) => {
       await this.caughtUp;
       await this.chats.adapterOf(platform)?.caughtUp?.(signal);
-      await this.router.handOver(members.calling(session).name);
+      const { name } = members.heardFrom(session);
+      if ((await this.standIns.deliverKept()).includes(name)) throw new Unanswered("Some messages have yet to come.");
     });
     serve(toGateway.machines, () => this.machines());
     serve(toGateway.admits, ({ platform, sender }) => this.admits(platform, sender));
@@ -160,33 +179,27 @@ export class Hub extends Gateway {
   }
 
   private takeReport(report: Report, session: string): void {
-    this.members.note(this.members.calling(session), report);
+    this.members.note(session, report);
     for (const [chat, types] of report.changed)
       for (const type of types) this.shared.events.emit("event", chat, { type });
-    for (const chat of report.handedOver) this.wake(chat);
+    for (const chat of report.moved) this.wake(chat);
   }
 
   private async keepWatch(): Promise<void> {
-    const { members, router, stopping } = this;
-    let overdue = "";
+    const { members, router, standIns, stopping } = this;
     while (!stopping.signal.aborted) {
       try {
         await members.check();
-        const names = members.all
-          .flatMap((member) => (!member.session && members.isOverdue(member) ? member.name : []))
-          .join();
-        if (names !== overdue) this.areRoundsDue = true;
-        overdue = names;
-        await router.handOver();
-        if (this.areRoundsDue) {
-          this.areRoundsDue = false;
-          await router.makeRounds();
+        await standIns.deliverKept();
+        if (performance.now() >= this.roundsDueAt) {
+          this.roundsDueAt = performance.now() + ROUNDS_EVERY_MS;
+          await makeRounds(this, members, router, standIns);
         }
       } catch (err) {
-        this.areRoundsDue = true;
+        this.roundsDueAt = 0;
         this.shared.log.debug({ err }, "The machines will be looked after again shortly");
       }
-      await sleep(this.shared.settings.machineLeaseMs / CHECKS_PER_LEASE, undefined, stopping).catch(() => {});
+      await sleep(checkIntervalOf(this.shared.settings.machineLeaseMs), undefined, stopping).catch(() => {});
     }
   }
 }

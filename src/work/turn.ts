@@ -25,6 +25,8 @@ export async function takeTurn(job: Job, turn: OrderedTurn): Promise<FinishedTur
   await checkpoints.forgetNoteForAgent();
   const calls: CallRecord[] = [];
   let before: string | undefined;
+  /** The call in progress, as the agent has described it. */
+  let underway: string | undefined;
   const { hasOwnTools } = job.worker;
   const beginWork = async (): Promise<string | undefined> => {
     job.setInCommand(true);
@@ -57,7 +59,9 @@ export async function takeTurn(job: Job, turn: OrderedTurn): Promise<FinishedTur
       if (event.type === "usage") await chat.spend(event.usage, payerOf(turn, chat.state().goal));
       if (event.type === "notice") await chat.tell(`⚠ ${literal(event.text)}`);
       if (event.type === "plan") writePlan(workspace, event.text);
+      if (event.type === "activity") underway = event.isTool ? event.text : undefined;
       if (event.type !== "call") return;
+      underway = undefined;
       calls.push(event.call);
       const earlier = before;
       if (!hasOwnTools) job.setInCommand(false);
@@ -79,7 +83,19 @@ export async function takeTurn(job: Job, turn: OrderedTurn): Promise<FinishedTur
     .finally(() => checkpoints.endWork())
     .catch((error) => endingAfter(error, job));
   const claim = turn.goal && readGoalFileClaim(workspace, turn.goal.revision);
-  return { kind: "turn", ...ended, calls, claim, ...(await checkpoints.around(id)) };
+  if (ended.ending === "stopped" && underway) calls.push(cutOff(underway));
+  const changed = await checkpoints.around(id);
+  // No check follows a stopped turn, so without this its work would be missing from the diff that outlasts the goal.
+  if (signal.aborted && turn.kind === "goal" && changed.before !== changed.after)
+    await checkpoints.compare(new AbortController().signal, changed.after);
+  return { kind: "turn", ...ended, calls, claim, ...changed };
+}
+
+/** A call that a stop has ended never reports a result, though it may have changed files. */
+function cutOff(description: string): CallRecord {
+  const [, tool = "call", summary = description] = /^(\w+): (.*)$/s.exec(description) ?? [];
+  const output = "The turn was stopped before this call ended.";
+  return { tool, kind: tool === "shell" ? "execute" : "other", summary, output, failed: true, fingerprint: "" };
 }
 
 function endingAfter(error: unknown, job: Job): Pick<FinishedTurn, "ending" | "reply" | "outage" | "needsSignIn"> {

@@ -51,7 +51,12 @@ export function show({ chat }: CommandContext): Outcome {
 export async function log({ chat }: CommandContext): Promise<Outcome> {
   const { goal, pastGoals } = chat.record;
   if (!goal && pastGoals.length === 0) requireGoal(chat);
-  const turns = (await chat.traces(LISTED_TURNS)).map(describeTurn);
+  const turns = (await chat.traces(LISTED_TURNS)).map((trace, index, all) =>
+    describeTurn(
+      trace,
+      all.slice(index + 1).some(({ turn }) => turn === trace.turn),
+    ),
+  );
   const earlier = pastGoals.map(
     ({ objective, status, turns, tokens }) =>
       `· ${literal(objective)} — ${status}, ${count(turns, "turn")}, ${formatTokens(tokens)} tokens`,
@@ -63,8 +68,12 @@ export async function log({ chat }: CommandContext): Promise<Outcome> {
   ].join("\n");
 }
 
-function describeTurn({ kind, turn, ending, violations, gates, verdict, judgeCalls, tokens, timeMs }: Trace): string {
-  const name = { goal: `Turn ${turn}`, wrap_up: "Wrap-up", user: "Your message" }[kind];
+/** A turn that was stopped or that the model failed does not count, so the next one takes its number. */
+function describeTurn(trace: Trace, isNumberReused: boolean): string {
+  const { kind, turn, ending, violations, gates, verdict, judgeCalls, tokens, timeMs } = trace;
+  const name = { goal: isNumberReused ? "Unfinished turn" : `Turn ${turn}`, wrap_up: "Wrap-up", user: "Your message" }[
+    kind
+  ];
   const failed = gates?.find(hasFailed);
   const result =
     (violations?.length && "protected files changed") ||

@@ -2,7 +2,6 @@ import type { Button } from "../adapters/adapter.ts";
 import { type Goal, turnLimit, usedUpBudget } from "../goal/goal.ts";
 import { TURN_BACKSTOP } from "../goal/terms.ts";
 import { SUGGESTED_EXTENSION } from "../goal/views/phrases.ts";
-import { Refusal } from "../util/errors.ts";
 import { literal } from "../util/markdown.ts";
 import { oneLine } from "../util/text.ts";
 import type { ChatRecord } from "./record.ts";
@@ -23,7 +22,12 @@ export function button(label: string, command: string, goalId = ""): Button {
 export function offer({ record, newId }: Offering, label: string, text: string, isCommand: boolean): Button {
   const id = newId();
   record.offers = [...record.offers, { id, text, isCommand }].slice(-KEPT_OFFERS);
-  return { label: oneLine(label, 60), data: `${record.goal?.id ?? ""}|#${id}`, typed: text };
+  return { ...offered(record, { id, text }), label: oneLine(label, 60) };
+}
+
+/** The button for one of the record's offers, with its whole text as the label. */
+export function offered({ goal }: ChatRecord, { id, text }: { id: string; text: string }): Button {
+  return { label: text, data: `${goal?.id ?? ""}|#${id}`, typed: text };
 }
 
 /** Buttons for a question's options. Options too long for a phone's buttons are numbered, and `list` spells them out. */
@@ -37,18 +41,11 @@ export function offerOptions(edit: Offering, options: readonly string[]): { butt
   };
 }
 
-export function readPress(record: ChatRecord, data: string): { text: string; isCommand: boolean } {
-  const [goalId, text = ""] = data.split("|", 2);
-  const back = record.pastGoals.findIndex(({ id }) => id === goalId) + 1;
-  if (back > 0 && text === "/diff") return { text: `/diff earlier ${back}`, isCommand: true };
-  if (goalId && goalId !== record.goal?.id)
-    throw new Refusal("That button belongs to an earlier goal, so it did nothing.");
-  if (text.startsWith("/")) return { text, isCommand: true };
-  const offered = record.offers.find(({ id }) => `#${id}` === text);
-  if (!offered) throw new Refusal("That button has been used or is out of date, so it did nothing.");
-  // One answer settles a question, so its other options go too.
-  record.offers = record.offers.filter((other) => other !== offered && (offered.isCommand || other.isCommand));
-  return { text: offered.text, isCommand: offered.isCommand };
+/** The answers to a request for approval. Each names the request, so that it cannot allow a later one. */
+export function approvalButtons(requestId: string, mayLast: boolean): Button[] {
+  const choice = (label: string, typed: string): Button => ({ ...button(label, `${typed} ${requestId}`), typed });
+  const forGoal = mayLast ? [choice("Allow for this goal", "/approve goal")] : [];
+  return [choice("Allow once", "/approve"), ...forGoal, choice("Deny", "/deny")];
 }
 
 export function controlsFor(
@@ -58,16 +55,14 @@ export function controlsFor(
   const control = (label: string, command: string): Button => button(label, command, goal.id);
   const [pause, stop] = [control("Pause", "/goal pause"), control("Stop", "/stop")];
   const [resume, diff] = [control("Resume", "/goal resume"), control("Diff", "/diff")];
-  const canAddTurns = goal.turns >= turnLimit(goal) && turnLimit(goal) < TURN_BACKSTOP;
-  const limit = usedUpBudget(goal, goal.updatedAt) ?? (canAddTurns ? "turns" : undefined);
-  const extend = limit ? [control("Extend", `/goal extend ${SUGGESTED_EXTENSION[limit]}`)] : [];
+  const extend = extension(goal);
   const canShip = repository && goal.changes?.files && !(shipment?.goalId === goal.id && shipment.following);
   const byStatus = {
     active: [pause, stop, diff],
     waiting: [pause, stop, diff],
     paused: [resume, ...extend, diff],
     blocked: [resume, stop, diff],
-    budget_limited: [...(limit ? extend : [resume]), diff],
+    budget_limited: [...(extend.length > 0 ? extend : [resume]), diff],
     aborted: [resume, diff],
     complete: [
       ...(canShip ? [control("Open PR", "/ship")] : []),
@@ -77,4 +72,20 @@ export function controlsFor(
     ],
   };
   return byStatus[goal.status];
+}
+
+export function isExtension({ data }: Button): boolean {
+  return data.includes("|/goal extend ");
+}
+
+/** The button for the limit that is used up, if one is. Its data ends in that limit, so that it raises it only once. */
+function extension(goal: Goal): Button[] {
+  const canAddTurns = goal.turns >= turnLimit(goal) && turnLimit(goal) < TURN_BACKSTOP;
+  const usedUp = usedUpBudget(goal, goal.updatedAt) ?? (canAddTurns ? "turns" : undefined);
+  if (!usedUp) return [];
+  const { tokens, timeMs, cost } = goal.contract.limits;
+  const limit = { tokens, time: timeMs, cost, turns: turnLimit(goal) }[usedUp];
+  const amount = SUGGESTED_EXTENSION[usedUp];
+  const extend = button(`Extend by ${amount}`, `/goal extend ${amount}`, goal.id);
+  return [{ ...extend, data: `${extend.data}|${limit}` }];
 }

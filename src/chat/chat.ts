@@ -129,7 +129,7 @@ export class Chat {
     this.transcript = undefined;
   }
 
-  private async save({ record, events, traces, findings }: Edit): Promise<void> {
+  private async save({ record, events, traces, goals, findings }: Edit): Promise<void> {
     const { store, log } = this.parts;
     await this.hooks.beforeSave(record);
     const [last] = findings ? await this.traces(1) : [];
@@ -138,6 +138,7 @@ export class Chat {
     const entries = [
       ...events.map(({ sequence, event }) => this.logs.events.put(sequence, event)),
       ...traces.map(({ sequence, trace }) => this.logs.traces.put(sequence, trace)),
+      ...goals.map(({ sequence, archived }) => this.logs.goals.put(sequence, archived)),
       ...(amended ? [this.logs.traces.put(this.current.traceCount - 1, amended)] : []),
     ].map((write) => write.catch((err) => log.error({ err, chat: this.id }, "A log entry was not stored")));
     await Promise.all([store.write(recordKey(this.id), record), ...entries]);

@@ -7,10 +7,9 @@ import type { Trace } from "../goal/trace.ts";
 import type { Mask } from "../util/secrets.ts";
 import { oneLine, tail } from "../util/text.ts";
 import { button, controlsFor, offerOptions } from "./buttons.ts";
-import { type ChatEvent, tracedCalls } from "./logs.ts";
-import { type ChatRecord, isAside, type OutboxEntry } from "./record.ts";
+import { type ArchivedGoal, type ChatEvent, KEPT_PAST_GOALS, tracedCalls } from "./logs.ts";
+import { type ChatRecord, isAside, type OpenRequest, type OutboxEntry } from "./record.ts";
 
-const KEPT_PAST_GOALS = 10;
 /** Few, so that an answer or a verdict never waits long behind them. */
 const MAX_WAITING_PROGRESS = 3;
 const TRACED_REPLY_LENGTH = 4000;
@@ -26,6 +25,7 @@ export class Edit {
   readonly record: ChatRecord;
   readonly events: { sequence: number; event: ChatEvent }[] = [];
   readonly traces: { sequence: number; trace: Trace }[] = [];
+  readonly goals: { sequence: number; archived: ArchivedGoal }[] = [];
   readonly posted: string[] = [];
   /** Run once the edit is stored, and never if it is not. */
   readonly afterSave: (() => void)[] = [];
@@ -33,6 +33,8 @@ export class Edit {
   findings: Partial<Trace> | undefined;
   /** The incoming message that loud posts answer. */
   answers: string | undefined;
+  /** The names of the files on the message that is being taken in. */
+  attached: string[] | undefined;
 
   constructor(
     record: ChatRecord,
@@ -84,12 +86,13 @@ export class Edit {
     const markdown = this.mask(text);
     const loud = tone === "alert";
     this.posted.push(markdown);
-    this.logMessage({ from: "bot", text: markdown, loud, buttons: extras.buttons, file: extras.file?.name });
+    const { buttons, file } = extras;
+    const fileId = file?.path.split("/").at(-1);
+    this.logMessage({ from: "bot", text: markdown, loud, buttons, file: file?.name, fileId });
     const isProgress = tone === "progress";
     if (isProgress && record.quiet) return;
     const answers = loud ? this.answers : undefined;
-    const mention =
-      loud && !record.isPrivate ? (extras.mention ?? this.whoWaits(Boolean(extras.buttons?.length))) : undefined;
+    const mention = loud && !record.isPrivate ? (extras.mention ?? this.whoWaits(Boolean(buttons?.length))) : undefined;
     const message = { id: this.newId(), markdown, loud, answers, ...extras, mention };
     record.outbox.push({ ...message, isProgress, createdAt: this.now, stepsSent: 0 });
     // The first entry may be on its way already.
@@ -104,8 +107,16 @@ export class Edit {
     return isAside(turn) ? turn?.message?.sender : goal?.startedBy;
   }
 
+  /** Notes that a command waits for approval, or without `request` that none does any more. */
+  setRequest(request: OpenRequest | undefined): void {
+    const id = (request ?? this.record.request)?.id;
+    this.record.request = request;
+    if (id) this.log("approval", { id, isWaiting: request !== undefined });
+  }
+
   logMessage(message: MessageEvent): void {
-    this.log("message", message);
+    const attached = message.from === "user" ? this.attached?.map((name) => this.mask(name)) : undefined;
+    this.log("message", { ...message, attached });
   }
 
   private log(type: ChatEvent["type"], data: ChatEvent["data"]): void {
@@ -161,12 +172,23 @@ export class Edit {
   /** Drops what belonged to a goal that is no longer the chat's. */
   private forget(goal: Goal | undefined): void {
     Object.assign(this.record, { checkpoints: undefined, offers: [], allowed: [], allowedOnce: undefined });
-    if (!goal) return;
-    const { id, status, startedBy, spent } = goal;
+    if (goal) this.archive(goal);
+  }
+
+  private archive(goal: Goal): void {
+    const { record, now } = this;
+    const { id, startedBy, spent } = goal;
     const objective = oneLine(goal.contract.objective, 100);
-    const past = { id, objective, startedBy, turns: spent.turns, tokens: spent.tokens };
-    const pastGoals = [{ ...past, status: isLive(goal) ? "cleared" : status }, ...this.record.pastGoals];
-    this.record.pastGoals = pastGoals.slice(0, KEPT_PAST_GOALS);
+    const [status, endedAt] = isLive(goal) ? ["cleared", now] : [goal.status, goal.statusAt ?? goal.updatedAt];
+    const sequence = (record.pastGoals[0]?.sequence ?? -1) + 1;
+    const { folder, shipment, traceCount } = record;
+    const { turns, tokens } = spent;
+    const past = { id, objective, status, startedBy, turns, tokens, endedAt, sequence, traceCount };
+    record.pastGoals = [past, ...record.pastGoals].slice(0, KEPT_PAST_GOALS);
+    // Its clock must stand still from here on.
+    const ended = isLive(goal) ? advance(goal, { type: "stop" }, now).goal : undefined;
+    const archived = { goal: ended ?? goal, folder, shipment: shipment?.goalId === id ? shipment : undefined };
+    this.goals.push({ sequence, archived });
   }
 }
 

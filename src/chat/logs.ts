@@ -1,31 +1,45 @@
 import { z } from "zod";
+import { goalSchema } from "../goal/goal.ts";
 import { callsThatFit, type Trace, type TracedCall, traceSchema } from "../goal/trace.ts";
 import { Ring } from "../store/ring.ts";
 import type { Store } from "../store/store.ts";
 import { bothEnds, oneLine } from "../util/text.ts";
+import { shipmentSchema } from "./repository.ts";
 
 export const KEPT_EVENTS = 500;
 export const KEPT_TURNS = 200;
+export const KEPT_PAST_GOALS = 10;
 const TRACED_CALLS = 60;
 const SUMMARY_LENGTH = 300;
 const COMMAND_LENGTH = 8000;
 
 const eventSchema = z.object({
-  type: z.enum(["goal/change", "goal_started", "goal_round", "goal_finished", "message"]),
+  type: z.enum(["goal/change", "goal_started", "goal_round", "goal_finished", "message", "approval"]),
   at: z.number(),
   data: z.record(z.string(), z.unknown()),
 });
 export type ChatEvent = z.infer<typeof eventSchema>;
 
+/** A goal that is no longer the chat's, with where it worked and what was shipped of it. */
+const archivedGoalSchema = z.object({
+  goal: goalSchema,
+  folder: z.string().optional(),
+  shipment: shipmentSchema.pick({ branch: true, pull: true }).optional(),
+});
+export type ArchivedGoal = z.infer<typeof archivedGoalSchema>;
+
 export interface Logs {
   events: Ring<ChatEvent>;
   traces: Ring<Trace>;
+  goals: Ring<ArchivedGoal>;
 }
 
 export function logsOf(store: Store, chat: string): Logs {
   return {
     events: new Ring(store, `events:${chat}`, KEPT_EVENTS, eventSchema),
     traces: new Ring(store, `traces:${chat}`, KEPT_TURNS, traceSchema),
+    // One slot is spare, since an entry is written even if its record then is not.
+    goals: new Ring(store, `goals:${chat}`, KEPT_PAST_GOALS + 1, archivedGoalSchema),
   };
 }
 

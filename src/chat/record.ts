@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { incomingSchema, outgoingSchema, threadSchema } from "../adapters/adapter.ts";
+import { buttonSchema, incomingSchema, outgoingSchema, threadSchema } from "../adapters/adapter.ts";
 import { claimSchema, goalSchema, isLive, newGoalSchema } from "../goal/goal.ts";
 import { type Store, skipDamaged } from "../store/store.ts";
 import { repositorySchema, shipmentSchema } from "./repository.ts";
@@ -53,6 +53,31 @@ const openTurnSchema = z.object({
 });
 export type OpenTurn = z.infer<typeof openTurnSchema>;
 
+const pastGoalSchema = z.object({
+  id: z.string().optional(),
+  objective: z.string(),
+  status: z.string(),
+  startedBy: z.string(),
+  turns: z.number(),
+  tokens: z.number(),
+  endedAt: z.number().optional(),
+  /** Its place in the chat's log of goals, which has the whole of it. */
+  sequence: z.number().optional(),
+  /** How many traces the chat had when it was put away. */
+  traceCount: z.number().optional(),
+});
+export type PastGoal = z.infer<typeof pastGoalSchema>;
+
+/** A command that waits for approval `until` its time runs out. */
+const requestSchema = z.object({
+  id: z.string(),
+  action: z.string(),
+  risk: z.string().optional(),
+  at: z.number(),
+  until: z.number(),
+});
+export type OpenRequest = z.infer<typeof requestSchema>;
+
 /**
  * All of a chat's state that must change together. Keyv has no transactions, so this is one value: a single write
  * takes a message from the inbox, advances the goal and puts the answer in the outbox.
@@ -73,16 +98,8 @@ export const recordSchema = z.object({
   agent: z.string().optional(),
   goal: goalSchema.optional(),
   nextGoals: z.array(newGoalSchema),
-  pastGoals: z.array(
-    z.object({
-      id: z.string().optional(),
-      objective: z.string(),
-      status: z.string(),
-      startedBy: z.string(),
-      turns: z.number(),
-      tokens: z.number(),
-    }),
-  ),
+  /** Newest first. */
+  pastGoals: z.array(pastGoalSchema),
   inbox: z.array(inboxEntrySchema),
   seen: z.array(z.string()),
   outbox: z.array(outboxEntrySchema),
@@ -90,12 +107,18 @@ export const recordSchema = z.object({
   /** Only `work/checkpoints` knows what this holds. It ends with the goal, or when the folder changes. */
   checkpoints: z.unknown().optional(),
   card: z.object({ goalId: z.string(), messageId: z.string(), pinned: z.boolean() }).optional(),
+  /** The last message with an Extend button, until that is spent. */
+  extendable: z
+    .object({ address: z.string(), messageId: z.string(), markdown: z.string(), buttons: z.array(buttonSchema) })
+    .optional(),
   /** Texts too long for a button's data. */
   offers: z.array(z.object({ id: z.string(), text: z.string(), isCommand: z.boolean() })),
   /** Fingerprints of the commands allowed for this goal. */
   allowed: z.array(z.string()),
   /** The fingerprint of a command that was allowed once, after its turn had ended. */
   allowedOnce: z.string().optional(),
+  /** Stored only to be shown. The process that asked holds the real request, and a restart drops this. */
+  request: requestSchema.optional(),
   /** After a bare /revise, this sender's next message is its text. */
   awaitedRevision: z.object({ sender: z.string(), until: z.number() }).optional(),
   repository: repositorySchema.optional(),

@@ -1,9 +1,8 @@
-import type { Button } from "../adapters/adapter.ts";
 import { EndOfTurn } from "../agent/tools/tool.ts";
-import { button } from "../chat/buttons.ts";
+import { approvalButtons } from "../chat/buttons.ts";
 import type { Chat } from "../chat/chat.ts";
 import type { Edit } from "../chat/edit.ts";
-import { isAside, isCalledOff } from "../chat/record.ts";
+import { type ChatRecord, isAside, isCalledOff } from "../chat/record.ts";
 import { formatDuration } from "../goal/amounts.ts";
 import { type Approval, isLive } from "../goal/goal.ts";
 import { noteClaim } from "../loop/in-turn.ts";
@@ -17,6 +16,8 @@ import { PRIORITY, type Slot } from "./slot.ts";
 
 const KEPT_ALLOWANCES = 50;
 const KEPT_ACTION_LENGTH = 3000;
+/** The message in the chat has the whole of a longer one. */
+const SHOWN_ACTION_LENGTH = 16_000;
 
 /** Why a request was not allowed: for the agent and, where the user may not know of it or have meant it, for the chat. */
 type Denial = { reason: string; notice?: string };
@@ -41,6 +42,7 @@ interface Pending extends Approval {
 /** Asks the chat before a risky command runs. A request does not outlive the process, so a restart denies it. */
 export class Approvals {
   private pending: Pending | undefined;
+  private isTidying = false;
 
   constructor(
     private readonly chat: Chat,
@@ -79,6 +81,7 @@ export class Approvals {
     const { record } = edit;
     const request = this.find(id);
     const { pending } = this;
+    edit.setRequest(undefined);
     if (pending) edit.afterSave.push(() => pending.settle(answer === "no" ? DENIED : undefined));
     else edit.apply({ type: "answer_approval", isAllowed: answer !== "no" });
     const lasts = answer === "goal" && isLive(record.goal);
@@ -92,6 +95,16 @@ export class Approvals {
   poke(): void {
     const denial = this.pending && this.overtakenBy(this.pending.earlierMessages);
     if (denial) this.pending?.settle(denial);
+    void this.tidy();
+  }
+
+  /** Takes a request that is over, or that a restart has cut off, out of the record. A failure waits for the next poke. */
+  private async tidy(): Promise<void> {
+    const isOver = ({ request }: ChatRecord): boolean => request !== undefined && request.id !== this.pending?.id;
+    if (this.isTidying || !isOver(this.chat.record)) return;
+    this.isTidying = true;
+    await this.chat.update((edit) => isOver(edit.record) && edit.setRequest(undefined)).catch(() => {});
+    this.isTidying = false;
   }
 
   private overtakenBy(earlierMessages: Set<string>): Denial | undefined {
@@ -120,9 +133,7 @@ export class Approvals {
     signal.addEventListener("abort", deny);
     try {
       signal.throwIfAborted();
-      const choice = (label: string, typed: string): Button => ({ ...button(label, `${typed} ${id}`), typed });
-      const forGoal = isLive(chat.record.goal) ? [choice("Allow for this goal", "/approve goal")] : [];
-      const buttons = [choice("Allow once", "/approve"), ...forGoal, choice("Deny", "/deny")];
+      const buttons = approvalButtons(id, isLive(chat.record.goal));
       const time = formatDuration(approvalTimeoutMs);
       const silence = this.holdsUpGoal
         ? `After ${time}, the goal blocks until you answer.`
@@ -130,7 +141,11 @@ export class Approvals {
       const terms = `Send /approve or /deny. ${silence}`;
       const asker = chat.record.turn ? "" : " to check the work, on a copy of the project";
       const text = `Approval needed${asker}${risk ? ` (${literal(risk)})` : ""}:\n${fenced(action)}\n${terms}`;
-      await chat.update((edit) => edit.post(text, { buttons }));
+      const request = { id, action: head(action, SHOWN_ACTION_LENGTH), risk };
+      await chat.update((edit) => {
+        edit.setRequest({ ...request, at: edit.now, until: edit.now + approvalTimeoutMs });
+        edit.post(text, { buttons });
+      });
       this.activity.show("waiting for your approval");
       slot.release();
       await answered;
@@ -138,6 +153,7 @@ export class Approvals {
       timer.abort();
       signal.removeEventListener("abort", deny);
       this.pending = undefined;
+      await this.tidy();
     }
     signal.throwIfAborted();
     const blocks = (await answered) === SILENCE && this.holdsUpGoal;

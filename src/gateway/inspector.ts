@@ -1,9 +1,21 @@
+import { readdir, readFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import type { ChangedFiles, DiffRange } from "../adapters/web/view.ts";
 import { tracedCalls } from "../chat/logs.ts";
-import { recordKey, recordSchema } from "../chat/record.ts";
+import { type ChatRecord, emptyRecord, recordKey, recordSchema } from "../chat/record.ts";
 import type { TracedCall } from "../goal/trace.ts";
-import { Refusal } from "../util/errors.ts";
+import { codeOf, Refusal } from "../util/errors.ts";
+import { stateSchema } from "../work/checkpoints/state.ts";
+import { KEPT_FILES, outgoingFolder } from "../work/files/outgoing.ts";
 import { Folder } from "../work/folder.ts";
+import type { Checkpoints } from "../workspace/types.ts";
 import type { Gateway } from "./gateway.ts";
+
+const LISTED_CHANGES = 2000;
+const LISTED_FOLDERS = 200;
+
+/** A folder as a record's `folder` names it, with "" for the top. Without it, the one that the chat is in now. */
+type Where = { folder?: string };
 
 /**
  * What the dashboard needs of a chat that is not in the store, and so only the machine that runs the chat knows.
@@ -12,20 +24,25 @@ import type { Gateway } from "./gateway.ts";
  */
 export interface Inspector {
   /** What the chat does at this moment, in at most 320 characters. */
-  activity(chat: string): Promise<{ text?: string; needsApproval: boolean }>;
+  activity(chat: string): Promise<{ text?: string }>;
   /** At most 60 of the tool calls so far of the running turn. Null between turns. */
   calls(chat: string): Promise<TracedCall[] | null>;
-  /** The patch between two checkpoints, cut where the checkpoints cut every patch. */
-  diff(chat: string, range: { before: string; after: string }): Promise<string>;
+  /** The first 2000 files that a goal changed, and the checkpoints that they differ between. */
+  changes(chat: string, goal: Where & { goalId: string }): Promise<ChangedFiles>;
+  /** The patch between two checkpoints, of one file or of all. It is cut at 1 MiB. */
+  diff(chat: string, range: Where & DiffRange): Promise<string>;
+  /** A file that was sent to the chat, of 20 MB at most. */
+  file(chat: string, file: { id: string }): Promise<Buffer>;
+  /** The first 200 folders at the top of what /cd can reach. The chat need not exist yet. */
+  folders(chat: string): Promise<string[]>;
 }
 
 /** Inspects the chats of this process. It loads none into memory. */
 export class LocalInspector implements Inspector {
   constructor(private readonly gateway: Pick<Gateway, "chats" | "shared">) {}
 
-  async activity(chat: string): Promise<{ text?: string; needsApproval: boolean }> {
-    const live = this.gateway.chats.peek(chat);
-    return { text: live?.activity.text, needsApproval: live?.approvals.isWaiting === true };
+  async activity(chat: string): Promise<{ text?: string }> {
+    return { text: this.gateway.chats.peek(chat)?.activity.text };
   }
 
   async calls(chat: string): Promise<TracedCall[] | null> {
@@ -33,10 +50,48 @@ export class LocalInspector implements Inspector {
     return calls ? tracedCalls(calls) : null;
   }
 
-  async diff(chat: string, { before, after }: { before: string; after: string }): Promise<string> {
-    const { shared } = this.gateway;
-    const record = await shared.store.read(recordKey(chat), recordSchema);
-    if (!record) throw new Refusal(`There is no chat ${chat}.`);
-    return (await new Folder(chat, () => record, shared).workspace()).checkpoints.patch(before, after);
+  async changes(chat: string, { goalId, ...where }: Where & { goalId: string }): Promise<ChangedFiles> {
+    const record = await this.recordOf(chat);
+    const checkpoints = await this.checkpointsOf(chat, record, where);
+    const { baseline, off } = stateSchema.parse(record.goal?.id === goalId ? record.checkpoints : {});
+    const checked = checkpoints.resultOf(goalId);
+    // A receipt holds for the files as they were checked. An unfinished goal is shown as its folder is now.
+    const isSettled = !baseline || (checked && record.goal?.status === "complete");
+    const range = isSettled ? checked : { from: baseline, to: await checkpoints.snapshot() };
+    if (!range) throw new Refusal(off ?? "There is no checkpoint of this goal's work.");
+    const files = await checkpoints.changes(range.from, range.to);
+    return { before: range.from, after: range.to, files: files.slice(0, LISTED_CHANGES), total: files.length };
+  }
+
+  async diff(chat: string, { before, after, path, ...where }: Where & DiffRange): Promise<string> {
+    const checkpoints = await this.checkpointsOf(chat, await this.recordOf(chat), where);
+    return checkpoints.patch(before, after, path ? [path] : []);
+  }
+
+  async file(chat: string, { id }: { id: string }): Promise<Buffer> {
+    const folder = outgoingFolder(this.gateway.shared.workspaces.home(chat));
+    return readFile(join(folder, basename(id))).catch((error) => {
+      if (!["ENOENT", "EISDIR", "ENAMETOOLONG", "ERR_INVALID_ARG_VALUE"].includes(codeOf(error) ?? "")) throw error;
+      throw new Refusal(
+        `That file is gone, as a chat keeps the last ${KEPT_FILES} that it sent. Ask again with /file.`,
+      );
+    });
+  }
+
+  async folders(chat: string): Promise<string[]> {
+    const record = await this.recordOf(chat);
+    const { root } = new Folder(chat, () => record, this.gateway.shared);
+    const entries = await readdir(root, { withFileTypes: true }).catch(() => []);
+    const names = entries.filter((entry) => entry.isDirectory() && !entry.name.startsWith(".")).map(({ name }) => name);
+    return names.sort().slice(0, LISTED_FOLDERS);
+  }
+
+  private async recordOf(chat: string): Promise<ChatRecord> {
+    return (await this.gateway.shared.store.read(recordKey(chat), recordSchema)) ?? emptyRecord();
+  }
+
+  private async checkpointsOf(chat: string, record: ChatRecord, where: Where): Promise<Checkpoints> {
+    const place = { task: record.task, folder: where.folder ?? record.folder };
+    return (await new Folder(chat, () => place, this.gateway.shared).workspace()).checkpoints;
   }
 }

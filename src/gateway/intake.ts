@@ -1,6 +1,6 @@
 import type { Incoming } from "../adapters/adapter.ts";
-import { readPress } from "../chat/buttons.ts";
 import type { Edit } from "../chat/edit.ts";
+import { readPress } from "../chat/presses.ts";
 import type { ChatRecord, InboxEntry } from "../chat/record.ts";
 import { setsGoal } from "../commands/goal/verbs.ts";
 import { isCommand, isKnownCommand, parseCommand } from "../commands/handler.ts";
@@ -33,6 +33,7 @@ export function admit(edit: Edit, incoming: Incoming): InboxEntry {
   const { record, now } = edit;
   const { sender, isButton, isPrivate, isTrusted, mayContinue, forwardedFrom } = incoming;
   if (!isTrusted) record.isPrivate = isPrivate || undefined;
+  edit.attached = incoming.attachments?.map(({ name }) => name);
   const text = mayContinue ? withBreak(incoming.text) : incoming.text;
   const quoted = incoming.quoted && head(incoming.quoted, MAX_QUOTE_LENGTH);
   const waitMs = mayContinue || (forwardedFrom && !text) ? HOLD_MS : takesQuotes(text) && incoming.forwardsWithinMs;

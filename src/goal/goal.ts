@@ -116,6 +116,8 @@ export const goalSchema = z.object({
   startedBy: z.string(),
   createdAt: z.number(),
   updatedAt: z.number(),
+  /** When the status last changed. Absent until it has. */
+  statusAt: z.number().optional(),
   /** Present exactly when the goal is active. */
   step: stageSchema.optional(),
   /** Present exactly when the goal is waiting. */
@@ -169,6 +171,9 @@ export const newGoalSchema = goalSchema.pick({
   defaultTurns: true,
 });
 export type NewGoal = z.infer<typeof newGoalSchema>;
+
+/** The reason of a pause that the goal did not make by itself. */
+export const PAUSED_BY_USER = "you asked for it";
 
 /** The goal will go on without the user. */
 export function isLive(goal: Goal | undefined): boolean {

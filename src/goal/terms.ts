@@ -66,6 +66,8 @@ export type Defaults = z.infer<typeof defaultsSchema>;
 /** What the agent would like the terms to be. Only the user can make it so. */
 export const proposalSchema = z.object({
   id: z.string(),
+  /** When it was made. */
+  at: z.number().optional(),
   objective: z.string().optional(),
   gate: gateSchema.optional(),
   protect: z.array(z.string()).optional(),

@@ -106,8 +106,18 @@ test("the list is paged and follows changes, and a Telegram goal can be steered"
 test("all but the health and the dashboard needs the token, and bad input is named", async () => {
   const { api, bot, model } = await webScene();
   const status = async (path: string, init?: RequestInit) => (await fetch(api.url + path, init)).status;
-  const paths = ["", "/a/goal", "/a/trace", "/a/trace/0/diff", "/a/events", `?token=${encodeURIComponent(TOKEN)}`];
-  for (const path of [...paths.map((end) => `/api/sessions${end}`), "/api/commands", "/metrics"]) {
+  const paths = [
+    "",
+    "/a/goal",
+    "/a/trace",
+    "/a/trace/0/diff",
+    "/a/events",
+    "/a",
+    "/a/folders",
+    "/a/goals/b",
+    `?token=${encodeURIComponent(TOKEN)}`,
+  ];
+  for (const path of [...paths.map((end) => `/api/sessions${end}`), "/api/commands", "/api/chats", "/metrics"]) {
     expect([path, await status(path)]).toEqual([path, 401]);
   }
   for (const authorization of [TOKEN, "Bearer", `Bearer ${TOKEN}x`, `Basic ${TOKEN}`]) {
@@ -201,4 +211,61 @@ test("PORT with a token is a gateway, and a port in use is refused even beside a
   const second = start({ ...platform.env, PORT: port });
   expect(await second.exited).toBe(2);
   expect(second.stderr).toContain(`Port ${port} is in use`);
+});
+
+test("files go both ways with the token only, and a stopped goal's work outlasts it", async () => {
+  const { api, model, bot, restart } = await webScene({ GOALPOST_APPROVALS: "always" });
+  const upload = async (body: string | Buffer) => {
+    const response = await api.raw("/api/uploads", { method: "POST", body });
+    return { status: response.status, ...((await response.json()) as { id?: string }) };
+  };
+  expect([await upload(""), await upload(Buffer.alloc(20 * 1024 * 1024 + 1))]).toMatchObject([
+    { status: 400 },
+    { status: 413 },
+  ]);
+  for (const id of ["../goalpost.db", "1700000000000-0123456789abcdef"])
+    expect((await api.post("a", { text: "", files: [{ id, name: "x" }] })).body.error).toContain("Attach it again");
+
+  const files = [{ id: (await upload("<script>alert(1)</script>")).id, name: "../page.html" }];
+  const sendBack = ({ last }) => call("send_file", { path: /\/\S+page\.html/.exec(last)?.[0] });
+  model.script("agent", sendBack, call("shell", { command: "echo half > half.txt" })).always("agent", { hang: true });
+  const { events } = await api.stream("a");
+  const goal = { id: "once", text: "/goal Send it back", files };
+  expect((await api.post("a", goal)).body.outcome).toBe("done");
+  expect(await api.post("a", goal)).toEqual({ status: 200, body: { outcome: "duplicate", replies: [] } });
+  const { fileId } = (await until(() => events.find(({ data }) => data.file === "page.html"))).data;
+  const served = await api.raw(`/api/sessions/a/files/${fileId}`);
+  expect(Object.fromEntries(served.headers)).toMatchObject({
+    "content-type": "application/octet-stream",
+    "content-disposition": "attachment",
+    "x-content-type-options": "nosniff",
+  });
+  expect(await served.text()).toBe("<script>alert(1)</script>");
+  expect((await fetch(served.url)).status).toBe(401);
+  for (const name of ["..%2F..%2F..%2Fgoalpost.db", "a%2F..", "a%00", "x".repeat(300)])
+    expect((await api.json(`/a/files/${name}`)).status).toBe(404);
+
+  await until(async () => (await api.json("/a")).body.need);
+  await api.post("a", "/approve");
+  await until(() => model.seen("agent").length === 3);
+  await api.post("a", "/stop");
+  const { id } = (await api.json("/a/goal")).body;
+  model.script("agent", call("shell", { command: "echo never" }));
+  await api.post("a", "/goal Another");
+  await until(async () => (await api.json("/a")).body.need);
+  const { before, after, files: changed } = (await api.json(`/a/goals/${id}/changes`)).body;
+  expect(changed).toEqual([{ path: "half.txt", kind: "added", added: 1, removed: 0 }]);
+  const diff = (query: string) => api.json(`/a/goals/${id}/diff?${query}`);
+  expect((await diff(`before=${before}&after=${after}&path=half.txt`)).body.diff).toContain("+half");
+  const wrong = [
+    `before=--help&after=${after}`,
+    `before=${before}&after=${after}&path=../x`,
+    `before=${"0".repeat(40)}&after=${after}`,
+  ];
+  expect((await Promise.all(wrong.map(diff))).map(({ status }) => status)).toEqual([400, 400, 404]);
+
+  // A request dies with its process, so it must not stay on show.
+  await restart();
+  const again = await clientOf(bot);
+  await until(async () => !(await again.json("/a")).body.need);
 });

@@ -1,21 +1,24 @@
-import { readdirSync, readFileSync } from "node:fs";
 import { Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
 import { secureHeaders } from "hono/secure-headers";
-import { getMimeType } from "hono/utils/mime";
 import type { Log } from "../../util/log.ts";
 import type { Adapter, Host } from "../adapter.ts";
 import { isSameSecret } from "../http.ts";
+import { dashboardRoutes } from "./dashboard.ts";
+import { listRoutes } from "./lists.ts";
+import { reviewRoutes } from "./reviews.ts";
+import { sendingRoutes } from "./sending.ts";
 import { sessionRoutes } from "./sessions.ts";
+import type { Uploads } from "./uploads.ts";
 import type { Answers, Metric, Overview } from "./view.ts";
 
-const DASHBOARD = new URL("../../../public/", import.meta.url);
 const [SELF, NONE] = [["'self'"], ["'none'"]];
 const POLICY = {
   defaultSrc: NONE,
   scriptSrc: SELF,
   styleSrc: SELF,
-  imgSrc: SELF,
+  // An image that the agent sent is fetched with the token, and then shown from memory.
+  imgSrc: [...SELF, "blob:"],
   connectSrc: SELF,
   baseUri: NONE,
   formAction: NONE,
@@ -30,12 +33,13 @@ interface Options {
   token: string | undefined;
   overview: Overview;
   adapters: readonly Adapter[];
+  uploads: Uploads;
   log: Log;
   /** Nothing while the gateway starts or stops. */
   host(): Host | undefined;
 }
 
-export function createApp({ token, overview, adapters, log, host }: Options): Hono {
+export function createApp({ token, overview, adapters, uploads, log, host }: Options): Hono {
   const app = new Hono();
   // Whether a whole domain is HTTPS-only is for whoever runs its proxy to say.
   app.use(secureHeaders({ contentSecurityPolicy: POLICY, strictTransportSecurity: false }));
@@ -56,11 +60,7 @@ export function createApp({ token, overview, adapters, log, host }: Options): Ho
   }
   if (!token) return app.notFound((context) => context.json({ error: DASHBOARD_IS_OFF }, 404));
 
-  for (const name of readdirSync(DASHBOARD)) {
-    const headers = { "content-type": getMimeType(name) ?? "text/plain" };
-    const path = name === "index.html" ? "/" : `/${name}`;
-    app.get(path, (context) => context.body(readFileSync(new URL(name, DASHBOARD), "utf8"), 200, headers));
-  }
+  app.route("/", dashboardRoutes());
 
   // Every route from here on needs the token.
   app.use(async (context, next) => {
@@ -75,7 +75,10 @@ export function createApp({ token, overview, adapters, log, host }: Options): Ho
   app.get("/api/commands", (context) =>
     context.json({ commands: host()?.commands ?? [] } satisfies Answers["commands"]),
   );
-  app.route("/api/sessions", sessionRoutes(overview, host));
+  app.route("/api", listRoutes(overview));
+  app.route("/api", sendingRoutes(overview, uploads, host));
+  app.route("/api/sessions", sessionRoutes(overview));
+  app.route("/api/sessions", reviewRoutes(overview));
 
   app.notFound((context) => context.json({ error: "There is no such route. docs/api.md lists them." }, 404));
   app.onError((err, context) => {

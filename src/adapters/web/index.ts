@@ -5,6 +5,7 @@ import { randomId } from "../../util/text.ts";
 import type { Adapter, Host } from "../adapter.ts";
 import { createApp, createStandbyApp, DASHBOARD_IS_OFF } from "./app.ts";
 import { createHttpServer } from "./server.ts";
+import { Uploads } from "./uploads.ts";
 import type { Overview } from "./view.ts";
 
 export interface Web {
@@ -20,6 +21,8 @@ export interface Web {
 export function createWeb(settings: HttpSettings): Web {
   const { token } = settings;
   const server = createHttpServer(settings);
+  /** Set by `listen`, which comes before the adapter starts. */
+  let uploads: Uploads;
   let host: Host | undefined;
   const adapter: Adapter = {
     platform: "web",
@@ -33,6 +36,7 @@ export function createWeb(settings: HttpSettings): Web {
     health: () => ({ ok: host !== undefined, detail: host ? "listening" : "not started" }),
     // Every message is in the chat's event log already, which is where web clients read it.
     prepare: () => [],
+    download: (attachment) => uploads.read(attachment),
     async openThread() {
       const chat = `web:task-${randomId()}`;
       return { chat, link: `the chat ${code(chat)}` };
@@ -44,7 +48,8 @@ export function createWeb(settings: HttpSettings): Web {
       log.info(`The health check is at ${await server.serve(createStandbyApp(isStoreUp), log)}/healthz`);
     },
     async listen(overview, adapters, log) {
-      const origin = await server.serve(createApp({ token, overview, adapters, log, host: () => host }), log);
+      uploads = new Uploads(overview.dataDir);
+      const origin = await server.serve(createApp({ token, overview, adapters, uploads, log, host: () => host }), log);
       log.info(
         token
           ? `The dashboard and HTTP API are at ${origin}`

@@ -8,8 +8,8 @@ import { codeOf, messageOf, Refusal } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 
 const MAX_CONNECTIONS = 1024;
-/** For a request to arrive whole. It does not limit a response, such as a stream. */
-const REQUEST_TIMEOUT_MS = 30_000;
+/** For a request to arrive, which may be a phone's upload. They do not limit a response, such as a stream. */
+const TIMEOUTS_MS = { headersTimeout: 30_000, requestTimeout: 180_000 };
 
 export interface HttpServer {
   /** Listens, and gives the origin. A later call swaps the routes, so the port stays open through a takeover. */
@@ -19,7 +19,7 @@ export interface HttpServer {
 
 export function createHttpServer({ port, host }: HttpSettings): HttpServer {
   let respond: RequestListener | undefined;
-  const server = createServer({ requestTimeout: REQUEST_TIMEOUT_MS }, (...exchange) => respond?.(...exchange));
+  const server = createServer(TIMEOUTS_MS, (...exchange) => respond?.(...exchange));
   server.maxConnections = MAX_CONNECTIONS;
   return {
     async serve(app, log) {

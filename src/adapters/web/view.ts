@@ -15,22 +15,129 @@ export interface GoalView
   rounds: number;
   turn: number;
   turnLimit: number;
+  /** A turn has begun that `rounds` and `turn` do not count yet. */
+  isInTurn: boolean;
+  statusAt: number;
+  /** When a waiting goal goes on at the latest. */
+  wakeAt?: number;
   gates: GateResult[];
   activity?: string;
   needsApproval: boolean;
   controls: Button[];
 }
 
+/** What a chat waits for its user to do. */
+export interface Need {
+  kind: "approval" | "proposal" | "blocked" | "paused" | "budget_limited";
+  /** Plain text. For an approval it is the command. */
+  reason: string;
+  risk?: string;
+  since: number;
+  /** When an approval's time runs out. */
+  until?: number;
+  /** The answers on offer. */
+  buttons: Button[];
+}
+
+/** A goal in a few words. An earlier one's status may also be `cleared`. */
+export interface GoalSummary {
+  id?: string;
+  objective: string;
+  status: string;
+  rounds: number;
+  used: number;
+  statusAt?: number;
+}
+
+type Progress = Pick<GoalView, "budget" | "isInTurn" | "wakeAt">;
+
+/** A line of the list. With `isEarlier`, the chat has no goal now, and `goal` is the last one that it had. */
+export interface Row {
+  id: string;
+  goal?: GoalSummary & Partial<Progress> & { warnings?: number };
+  isEarlier: boolean;
+  need?: Pick<Need, "kind" | "reason" | "since">;
+  schedules: number;
+}
+
+export type Filter = "all" | "needs" | "running";
+
+/** Where a goal's work was pushed. */
+export interface Shipped {
+  branch: string;
+  pull?: { number: number; url: string; isDraft: boolean };
+}
+
+/** All that a chat's page shows, besides its logs. */
+export interface ChatDetails {
+  id: string;
+  goal?: GoalView;
+  need?: Need;
+  /** Newest first. */
+  earlier: GoalSummary[];
+  /** The objectives of the goals that follow. */
+  queued: string[];
+  tasks: Row[];
+  /** The chat that started this one as a task. */
+  parent?: string;
+  schedules: { id: string; when: string; objective: string; nextAt?: number; lastChat?: string }[];
+  /** Under the workspace; "" is its top. */
+  folder: string;
+  repository?: string;
+  shipped?: Shipped;
+  agent: string;
+  /** Absent for an installed agent, which picks its own. */
+  model?: string;
+  /** How many commands have yet to end. */
+  commands: number;
+}
+
+/** The evidence on one goal, of the moment or earlier. */
+export interface Review {
+  summary: GoalSummary;
+  /** Absent for a goal that an older version put away. */
+  goal?: GoalView;
+  receipt?: { warnings: string[]; notes: string[] };
+  /** What the judge ran and read for its latest verdict. Absent when that turn is no longer kept. */
+  inspected?: Trace["calls"];
+  shipped?: Shipped;
+}
+
+export interface ChangedFiles {
+  before: string;
+  after: string;
+  files: { path: string; kind: "added" | "modified" | "deleted"; added: number; removed: number }[];
+  total: number;
+}
+
+export type DiffRange = { before: string; after: string; path?: string };
 export type RunningTurn = Pick<Trace, "kind" | "calls">;
-export type MessageEvent = { from: "user" | "bot"; text: string; loud?: boolean; buttons?: Button[]; file?: string };
+export type MessageEvent = {
+  from: "user" | "bot";
+  text: string;
+  loud?: boolean;
+  buttons?: Button[];
+  /** The name of a file that the bot sent, and the id to fetch it by. */
+  file?: string;
+  fileId?: string;
+  /** The names of the files that the user sent. */
+  attached?: string[];
+};
 
 /** The bodies of the API's answers. The routes and the dashboard are both checked against them. */
 export interface Answers {
   commands: { commands: readonly CommandInfo[] };
   sessions: { sessions: { id: string; goal: GoalView }[]; total: number; next: number | null };
+  chats: { chats: Row[]; counts: Record<Filter, number>; next: number | null };
+  chat: ChatDetails & { spent: string[] };
   goal: GoalView;
+  review: Review;
+  changes: ChangedFiles;
   trace: { turns: (Trace & { sequence: number })[]; running?: RunningTurn; next: number | null };
   diff: { diff: string };
+  folders: { folders: string[] };
+  upload: { id: string };
+  sent: { outcome: string; replies: string[]; error?: string };
 }
 
 export interface Entry<Value> {
@@ -45,17 +152,39 @@ export interface LogView<Value> {
   range(from: number, to: number): Promise<Entry<Value>[]>;
 }
 
+/** One of a chat's goals. What needs a checkpoint refuses when that is gone. */
+export interface GoalHistory {
+  turns: LogView<Trace>;
+  review(): Promise<Review>;
+  changes(): Promise<ChangedFiles>;
+  diff(range: DiffRange): Promise<string>;
+}
+
 /** One chat as it was when it was looked at. */
 export interface ChatView {
   /** Differs from the id that was asked for if the chat has moved. */
   id: string;
-  goal: GoalView | undefined;
+  row(): Row;
+  goal(): Promise<GoalView | undefined>;
+  details(): Promise<ChatDetails>;
+  /** Of the chat's goal or an earlier one. */
+  history(goalId: string): GoalHistory | undefined;
   events: LogView<{ type: string; at: number; data: object }>;
   turns: LogView<Trace>;
   /** The turn in progress, with its tool calls so far. */
   running(): Promise<RunningTurn | undefined>;
   /** What one turn changed. Refuses when its checkpoints are gone. */
   diff(sequence: number): Promise<string>;
+  /** Refuses a file that is no longer kept. */
+  file(id: string): Promise<Buffer>;
+  isSpent(button: string): boolean;
+}
+
+/** A chat's place in the list. */
+export interface Listed {
+  id: string;
+  group: "needs" | "running" | "resting";
+  hasGoal: boolean;
 }
 
 export interface Metric {
@@ -69,9 +198,13 @@ export interface Metric {
 
 /** What the HTTP server may see of the gateway. Looking changes nothing, and loads no chat into memory. */
 export interface Overview {
-  /** The chats that have a goal: unfinished business first, then the most recently changed. */
-  chatsWithGoals(): Promise<string[]>;
+  /** The data folder of the machine that serves HTTP. */
+  readonly dataDir: string;
+  /** The chats with something to show, by group, and in each the most recently changed first. */
+  list(): Promise<Listed[]>;
   chat(id: string): Promise<ChatView | undefined>;
+  /** The folders that a chat could work in, even one that does not exist yet. */
+  folders(chat: string): Promise<string[]>;
   /** Calls `listener` after each event that is stored, until `signal` aborts. */
   watch(listener: (chat: string) => void, signal: AbortSignal): void;
   /** Whether the store and each adapter work. Cheap however often it is called. */

@@ -3,7 +3,16 @@ import { literal } from "../../util/markdown.ts";
 import { oneLine } from "../../util/text.ts";
 import { warnOfStrayTerms } from "../contract/stray-terms.ts";
 import type { Advanced, Request } from "../events.ts";
-import { type Goal, isLive, isUnfinished, NO_STREAKS, turnLimit, usedUpBudget, type Wait } from "../goal.ts";
+import {
+  type Goal,
+  isLive,
+  isUnfinished,
+  NO_STREAKS,
+  PAUSED_BY_USER,
+  turnLimit,
+  usedUpBudget,
+  type Wait,
+} from "../goal.ts";
 import { describeTerms } from "../views/contract.ts";
 import { describeBudget, extendHint, title } from "../views/phrases.ts";
 import { wake } from "./recovery.ts";
@@ -61,7 +70,7 @@ export function pause(transition: Transition): void {
   if (!isLive(transition.goal) && status !== "blocked") {
     throw new Conflict(`The goal is not running (${status}). Send /goal resume to go on.`);
   }
-  transition.pause("you asked for it");
+  transition.pause(PAUSED_BY_USER);
 }
 
 export function resume(transition: Transition, note = ""): void {

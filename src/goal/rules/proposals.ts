@@ -15,7 +15,7 @@ export function propose(transition: Transition, { proposal, isAsked }: { proposa
   // Tried on a copy, so that the user is never offered what would then be refused.
   accept(new Transition(goal, transition.now), proposal);
   const { id, objective, gate, protect = [], subgoal } = proposal;
-  goal.proposal = proposal;
+  goal.proposal = { ...proposal, at: transition.now };
   if (!isAsked) goal.ownProposals = (goal.ownProposals ?? 0) + 1;
   const advice = "Send /approve or /deny. Until then, the terms stay as they are.";
   const lines = [

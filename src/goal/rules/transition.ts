@@ -85,7 +85,9 @@ export class Transition {
   enter(status: Status, reason: string): void {
     const changed = status !== this.goal.status || status === "waiting";
     Object.assign(this.goal, { status, reason, step: undefined, wait: undefined, approval: undefined });
-    if (changed) this.raiseRevision(status);
+    if (!changed) return;
+    this.goal.statusAt = this.now;
+    this.raiseRevision(status);
   }
 }
 

@@ -10,7 +10,7 @@ const SEE_DIFF = " Check them with /diff.";
 /** Why the goal counts as done, and what it took. */
 export function receipt(goal: Goal, judged: boolean, liveProcesses: readonly number[]): string {
   const criteria = judged ? (goal.verdict?.criteria ?? []) : [];
-  const { warnings = [], notes = [], isTested } = goal.proof ?? {};
+  const { warnings = [], notes = [] } = goal.proof ?? {};
   const lines = [
     // They come first, since a phone's notification shows only the start.
     ...warnings.map((warning) => `⚠ ${literal(warning)}`),
@@ -24,15 +24,29 @@ export function receipt(goal: Goal, judged: boolean, liveProcesses: readonly num
     goal.changes ? describeChanges(goal.changes) : "Files changed: unknown, as checkpoints are off",
     `${count(goal.spent.turns, "turn")} · ${describeSpend(goal, goal.updatedAt)}`,
   ];
-  if (goal.changes?.suspicious.length && !isTested) {
-    const files = literal(goal.changes.suspicious.join(", "));
-    lines.push(`⚠ Existing tests or gate scripts were changed: ${files}.${SEE_DIFF}`);
-  }
-  if (goal.gateResults.length === 0) {
-    lines.push(`No gate was set, so this rests on ${judged ? "the judge" : "the agent's word"} alone.`);
-  }
+  lines.push(...untestedChanges(goal).map((warning) => `⚠ ${literal(warning)}${SEE_DIFF}`));
+  lines.push(...lackOfGates(goal, judged));
   lines.push(...describeLeftRunning(liveProcesses));
   return `✓ Goal achieved: ${literal(goal.reason)}\n\n${lines.join("\n")}`;
+}
+
+/** The receipt's warnings and notes as plain sentences, for a page that lays them out itself. */
+export function remarksInReceipt(goal: Goal): { warnings: string[]; notes: string[] } {
+  const { warnings = [], notes = [] } = goal.proof ?? {};
+  return {
+    warnings: [...warnings, ...untestedChanges(goal)],
+    notes: [...notes, ...lackOfGates(goal, goal.verdict?.verdict === "done")],
+  };
+}
+
+function untestedChanges({ changes, proof }: Goal): string[] {
+  if (!changes?.suspicious.length || proof?.isTested) return [];
+  return [`Existing tests or gate scripts were changed: ${changes.suspicious.join(", ")}.`];
+}
+
+function lackOfGates({ gateResults }: Goal, judged: boolean): string[] {
+  if (gateResults.length > 0) return [];
+  return [`No gate was set, so this rests on ${judged ? "the judge" : "the agent's word"} alone.`];
 }
 
 /** What a receipt may say that holds only in a chat. Elsewhere, background processes end with the program. */

@@ -13,11 +13,15 @@ import { keepNewest } from "./retention.ts";
 
 /** The least that Telegram and Discord both take. */
 const MAX_MEGABYTES = 20;
-const KEPT_FILES = 30;
+export const KEPT_FILES = 30;
 
 type OutgoingFile = NonNullable<Outgoing["file"]>;
 
-/** The files that wait to be sent to the chat. */
+export function outgoingFolder(home: string): string {
+  return join(home, "outgoing");
+}
+
+/** The files that wait to be sent to the chat. The newest stay afterwards, for the dashboard to serve. */
 export class OutgoingFiles {
   constructor(
     private readonly chat: ChatPort,
@@ -27,7 +31,7 @@ export class OutgoingFiles {
 
   /** Keeps the content where the agent cannot change it while it waits in the outbox. */
   async keep(name: string, content: string | Buffer, id = randomId()): Promise<OutgoingFile> {
-    const folder = join(this.folder.home, "outgoing");
+    const folder = outgoingFolder(this.folder.home);
     const path = join(folder, `${id}-${name.slice(-60)}`);
     await mkdir(folder, { recursive: true });
     await writeFile(path, typeof content === "string" ? this.mask(content) : content);

@@ -1,0 +1,42 @@
+import type { Need } from "../adapters/web/view.ts";
+import { isLive, PAUSED_BY_USER } from "../goal/goal.ts";
+import type { Proposal } from "../goal/terms.ts";
+import { approvalButtons, button, offered } from "./buttons.ts";
+import type { ChatRecord } from "./record.ts";
+
+/** What the chat waits for its user to do, if anything. */
+export function needOf(record: ChatRecord): Need | undefined {
+  const { goal, request } = record;
+  if (request) {
+    const { id, action, risk, at, until } = request;
+    return { kind: "approval", reason: action, risk, since: at, until, buttons: approvalButtons(id, isLive(goal)) };
+  }
+  if (!goal) return undefined;
+  const { status, reason, approval, proposal } = goal;
+  const since = goal.statusAt ?? goal.updatedAt;
+  if (approval)
+    return { kind: "approval", reason: approval.action, since, buttons: approvalButtons(approval.id, true) };
+  if (status === "blocked") {
+    const options = record.offers.filter(({ isCommand }) => !isCommand);
+    return { kind: status, reason, since, buttons: options.map((option) => offered(record, option)) };
+  }
+  if (status === "budget_limited" || (status === "paused" && reason !== PAUSED_BY_USER))
+    return { kind: status, reason, since, buttons: [] };
+  if (!proposal || !isLive(goal)) return undefined;
+  const buttons = [
+    button("Accept", `/approve ${proposal.id}`, goal.id),
+    button("Decline", `/deny ${proposal.id}`, goal.id),
+  ];
+  return { kind: "proposal", reason: describeProposal(proposal), since: proposal.at ?? since, buttons };
+}
+
+function describeProposal({ objective, gate, protect = [], subgoal }: Proposal): string {
+  return [
+    objective && `Change the objective to: ${objective}`,
+    gate && `Add this gate, which runs without asking you: ${gate.command}`,
+    protect.length > 0 && `Protect: ${protect.join(", ")}`,
+    subgoal && `Add the subgoal: ${subgoal}`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}

@@ -1,0 +1,14 @@
+import type { Adapter } from "../adapters/adapter.ts";
+
+/** The dashboard can attach a file to any platform's chat. Only the web adapter has it, and its reference says so. */
+export function withUploads(adapters: readonly Adapter[]): readonly Adapter[] {
+  const uploaded = adapters.find(({ platform }) => platform === "web")?.download;
+  if (!uploaded) return adapters;
+  return adapters.map((adapter) => ({
+    ...adapter,
+    download: (attachment, ...limits) =>
+      adapter.download && !attachment.reference.startsWith("web:")
+        ? adapter.download(attachment, ...limits)
+        : uploaded(attachment, ...limits),
+  }));
+}

@@ -1,0 +1,88 @@
+import type { ChatDetails, ChatView, GoalView, Row } from "../../adapters/web/view.ts";
+import { KEPT_EVENTS, KEPT_TURNS, logsOf } from "../../chat/logs.ts";
+import { needOf } from "../../chat/needs.ts";
+import { whySpent } from "../../chat/presses.ts";
+import { type ChatRecord, readRecords } from "../../chat/record.ts";
+import { isLive } from "../../goal/goal.ts";
+import { Refusal } from "../../util/errors.ts";
+import { oneLine } from "../../util/text.ts";
+import type { Inspector } from "../inspector.ts";
+import type { Shared } from "../parts.ts";
+import { rowOf, summaryOfPast, viewOf } from "./goal.ts";
+import { historyOf, shippedOf } from "./history.ts";
+
+const LISTED_TASKS = 20;
+const OBJECTIVE_LENGTH = 300;
+/** How long an answer waits for what only adds to it. */
+const PATIENCE_MS = 1000;
+
+type Parts = Pick<Shared, "store" | "settings" | "installed" | "models">;
+
+/** A chat as the HTTP server sees it. Nothing more is read until a part of it is asked for. */
+export function chatViewOf(id: string, record: ChatRecord, parts: Parts, inspector: Inspector): ChatView {
+  const logs = logsOf(parts.store, id);
+  const { events, traces } = logs;
+  const history: ChatView["history"] = (goalId) => historyOf({ id, record, logs, inspector }, goalId);
+  const goal = async (): Promise<GoalView | undefined> => {
+    if (!record.goal) return undefined;
+    const activity = isLive(record.goal) || record.turn ? await ifAvailable(inspector.activity(id)) : undefined;
+    return viewOf(record.goal, record, activity?.text);
+  };
+  return {
+    id,
+    goal,
+    history,
+    row: () => rowOf(id, record),
+    details: async () => ({ id, goal: await goal(), tasks: await tasksOf(record, parts), ...factsOf(record, parts) }),
+    events: { count: record.eventCount, kept: KEPT_EVENTS, range: (from, to) => events.range(from, to) },
+    turns: { count: record.traceCount, kept: KEPT_TURNS, range: (from, to) => traces.range(from, to) },
+    async running() {
+      const { turn } = record;
+      return turn && { kind: turn.kind, calls: (await ifAvailable(inspector.calls(id))) ?? [] };
+    },
+    async diff(sequence) {
+      const { before, after, goalId = "" } = (await traces.range(sequence, sequence + 1))[0]?.value ?? {};
+      if (!before || !after) throw new Refusal("There is no checkpoint of that turn.");
+      return history(goalId)?.diff({ before, after }) ?? inspector.diff(id, { before, after });
+    },
+    file: (fileId) => inspector.file(id, { id: fileId }),
+    isSpent: (button) => whySpent(record, button) !== undefined,
+  };
+}
+
+function factsOf(record: ChatRecord, parts: Parts): Omit<ChatDetails, "id" | "goal" | "tasks"> {
+  const { settings, installed, models } = parts;
+  const agent = settings.agents.find((name) => name === record.agent) ?? settings.agents[0] ?? "";
+  const model = record.model && models.has(record.model) ? record.model : settings.model.name;
+  return {
+    need: needOf(record),
+    earlier: record.pastGoals.map(summaryOfPast),
+    queued: record.nextGoals.map(({ contract }) => oneLine(contract.objective, OBJECTIVE_LENGTH)),
+    parent: record.task?.parent,
+    schedules: (record.schedules ?? []).map(({ id, when, goal, nextAt, lastRun }) => {
+      const objective = oneLine(goal.contract.objective, OBJECTIVE_LENGTH);
+      return { id, when, objective, nextAt, lastChat: lastRun?.chat };
+    }),
+    folder: record.folder ?? "",
+    repository: record.repository?.address,
+    shipped: shippedOf(record),
+    agent,
+    model: installed.has(agent) ? undefined : model,
+    commands: record.inbox.filter(({ isCommand }) => isCommand).length,
+  };
+}
+
+async function tasksOf({ tasks = [] }: ChatRecord, { store }: Parts): Promise<Row[]> {
+  const newest = tasks.slice(-LISTED_TASKS).map(({ chat }) => chat);
+  const rows: Row[] = [];
+  for await (const [id, record] of readRecords(store, newest)) rows.unshift(rowOf(id, record));
+  return rows;
+}
+
+/** What the store knows is shown even while the chat's machine is slow or away. */
+function ifAvailable<Value>(asked: Promise<Value>): Promise<Value | undefined> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, PATIENCE_MS, undefined);
+    asked.then(resolve, () => resolve(undefined)).finally(() => clearTimeout(timer));
+  });
+}

@@ -1,0 +1,76 @@
+import type { GoalSummary, GoalView, Need, Row } from "../../adapters/web/view.ts";
+import { controlsFor } from "../../chat/buttons.ts";
+import { needOf } from "../../chat/needs.ts";
+import type { ChatRecord, PastGoal } from "../../chat/record.ts";
+import { elapsedMs, type Goal, tokenBudget, turnLimit } from "../../goal/goal.ts";
+import { UNLIMITED } from "../../goal/terms.ts";
+import { remarksInReceipt } from "../../goal/views/receipt.ts";
+import { oneLine } from "../../util/text.ts";
+
+const LINE_LENGTH = 300;
+
+/** Without `record`, the goal is an earlier one, and nothing can be done to it. */
+export function viewOf(goal: Goal, record?: ChatRecord, activity?: string): GoalView {
+  const { id, revision, status, reason, contract, subgoals, spent, createdAt, updatedAt, verdict, changes } = goal;
+  const needsApproval = record?.request !== undefined;
+  return {
+    objective: contract.objective,
+    status,
+    budget: tokenBudget(goal) ?? UNLIMITED,
+    used: spent.tokens,
+    rounds: spent.turns,
+    turn: goal.turns,
+    turnLimit: turnLimit(goal),
+    isInTurn: record?.turn?.kind === "goal",
+    timeMs: elapsedMs(goal, Date.now()),
+    statusAt: statusAtOf(goal),
+    wakeAt: goal.wait?.until,
+    estimated: spent.estimated,
+    cost: spent.cost,
+    gates: goal.gateResults,
+    controls: record ? controlsFor(goal, record) : [],
+    needsApproval,
+    activity: needsApproval ? "waiting for your approval" : activity,
+    atStart: goal.atStart,
+    proof: goal.proof,
+    ...{ id, revision, reason, contract, subgoals, verdict, changes, createdAt, updatedAt },
+  };
+}
+
+export function summaryOf(goal: Goal): GoalSummary {
+  const { id, status, contract, spent } = goal;
+  const objective = oneLine(contract.objective, LINE_LENGTH);
+  return { id, objective, status, rounds: spent.turns, used: spent.tokens, statusAt: statusAtOf(goal) };
+}
+
+export function summaryOfPast({ id, objective, status, turns, tokens, endedAt }: PastGoal): GoalSummary {
+  return { id, objective, status, rounds: turns, used: tokens, statusAt: endedAt };
+}
+
+/** It is made from the record alone, so the list stays whole while a chat's machine is away. */
+export function rowOf(id: string, record: ChatRecord): Row {
+  const { goal, pastGoals, schedules = [] } = record;
+  const need = needOf(record);
+  return {
+    id,
+    goal: goal ? progressOf(goal, record) : pastGoals[0] && summaryOfPast(pastGoals[0]),
+    isEarlier: !goal && pastGoals.length > 0,
+    need: need && { kind: need.kind, reason: lineOf(need), since: need.since },
+    schedules: schedules.length,
+  };
+}
+
+/** A command's line breaks are part of what it does, so they stay visible. */
+function lineOf({ kind, reason }: Need): string {
+  return oneLine(kind === "approval" ? reason.trim().replaceAll("\n", " ↵ ") : reason, LINE_LENGTH);
+}
+
+function progressOf(goal: Goal, record: ChatRecord): Row["goal"] {
+  const { budget, isInTurn, wakeAt } = viewOf(goal, record);
+  const warnings = goal.status === "complete" ? remarksInReceipt(goal).warnings.length : 0;
+  return { ...summaryOf(goal), budget, isInTurn, wakeAt, warnings };
+}
+
+function statusAtOf({ status, statusAt, createdAt, updatedAt }: Goal): number {
+  return statusAt ?? (status === "active" ? createdAt : updatedAt);
+}

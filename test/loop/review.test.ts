@@ -1,0 +1,82 @@
+import { expect, test } from "vitest";
+import { controlsFor } from "../../src/chat/buttons.ts";
+import { needOf } from "../../src/chat/needs.ts";
+import { whySpent } from "../../src/chat/presses.ts";
+import { admit } from "../../src/gateway/intake.ts";
+import { NOON, setEvent } from "../goal/loop.ts";
+import { ended, PureChat } from "./chat.ts";
+
+const started = (text = "Fix it") => new PureChat().apply(setEvent(text));
+const sender = { id: "1", name: "User" };
+const press = (chat: PureChat, data: string) =>
+  chat.edit((edit) =>
+    admit(edit, { id: "press", chat: "test:1", sender, text: data, isPrivate: true, isButton: true }),
+  );
+const runOut = (chat: PureChat, tokens: number) =>
+  chat.edit(({ record: { goal } }) =>
+    Object.assign(goal, { status: "budget_limited", spent: { ...goal.spent, tokens } }),
+  );
+
+test("a goal needs its user when it stopped by itself, and since then", () => {
+  const chat = started();
+  expect(needOf(chat.record)).toBeUndefined();
+  expect(needOf(started().apply({ type: "pause" }).record)).toBeUndefined();
+  expect(needOf(started().apply({ type: "stop" }).record)).toBeUndefined();
+  chat.now += 1000;
+  chat.apply({ type: "failed", goalId: "first", reason: "the disk is full" });
+  chat.now += 1000;
+  chat.apply({ type: "add_subgoal", text: "More" });
+  expect(needOf(chat.record)).toMatchObject({ kind: "paused", reason: "the disk is full", since: NOON + 1000 });
+});
+
+test("a question, a proposal and a request each come with answers that work", () => {
+  const question = { kind: "question" as const, question: "Which?", options: ["A", "B"] };
+  const chats = [
+    started()
+      .open()
+      .settle(ended({ claim: question })),
+    started().apply({ type: "propose", proposal: { id: "0123456789", subgoal: "More" }, isAsked: true }),
+    new PureChat().edit((edit) => edit.setRequest({ id: "0123456789", action: "rm -r x", at: NOON, until: NOON + 1 })),
+  ];
+  const shown = chats.map(({ record }) => {
+    const { kind, buttons } = needOf(record);
+    return [kind, ...buttons.filter(({ data }) => !whySpent(record, data)).map(({ label }) => label)];
+  });
+  expect(shown).toEqual([
+    ["blocked", "A", "B"],
+    ["proposal", "Accept", "Decline"],
+    ["approval", "Allow once", "Deny"],
+  ]);
+});
+
+test("Extend works once: not before its first press has run, and not when the next budget runs out", () => {
+  const chat = runOut(started("Fix it\nbudget: 10k"), 10_000);
+  const [{ label, data }] = controlsFor(chat.record.goal);
+  expect(label).toBe("Extend by 200k");
+  expect(whySpent(chat.record, "first|/goal extend 200k")).toBeUndefined();
+  press(chat, data);
+  expect(() => press(chat, data)).toThrow("has been used");
+  chat.edit(({ record }) => record.inbox.pop()).apply({ type: "extend", by: { tokens: 200_000 } });
+  expect(() => press(chat, data)).toThrow("has been used");
+  expect(() => press(chat, "first|/goal extend 200k")).toThrow("has been used");
+  runOut(chat, 210_000);
+  expect(() => press(chat, data)).toThrow("has been used");
+  expect(press(chat, controlsFor(chat.record.goal)[0].data).record.inbox).toHaveLength(1);
+});
+
+test("a control that does not fit the status is spent, but Stop still stops", () => {
+  const chat = started().apply({ type: "pause" });
+  const spent = ["/goal pause", "/goal resume", "/stop", "/ship", "/diff"].filter((command) =>
+    whySpent(chat.record, `first|${command}`),
+  );
+  expect(spent).toEqual(["/goal pause", "/stop", "/ship"]);
+  expect(press(chat, "first|/stop").record.inbox).toMatchObject([{ text: "/stop" }]);
+});
+
+test("a goal that is cleared while it runs is put away whole, with its clock stopped", () => {
+  const chat = started();
+  chat.now += 5000;
+  chat.apply({ type: "clear" });
+  expect(chat.record.pastGoals).toMatchObject([{ status: "cleared", endedAt: NOON + 5000, sequence: 0 }]);
+  expect(chat.last.goals).toMatchObject([{ archived: { goal: { status: "aborted", spent: { timeMs: 5000 } } } }]);
+});

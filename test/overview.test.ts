@@ -1,0 +1,83 @@
+import { EventEmitter } from "node:events";
+import { expect, test, vi } from "vitest";
+import { logsOf } from "../src/chat/logs.ts";
+import { recordKey } from "../src/chat/record.ts";
+import { GatewayOverview } from "../src/gateway/overview.ts";
+import { NOON, setEvent } from "./goal/loop.ts";
+import { ended, PureChat } from "./loop/chat.ts";
+
+/** An overview of a store in memory, whose chats run on a machine that is away. */
+function away() {
+  const values = new Map<string, string>();
+  const store = {
+    read: async (key: string, schema) => (values.has(key) ? schema.parse(JSON.parse(values.get(key))) : undefined),
+    write: async (key: string, value: unknown) => void values.set(key, JSON.stringify(value)),
+  };
+  const busy = { list: async () => [...values.keys()].flatMap((key) => /^chat:(.*)/.exec(key)?.[1] ?? []) };
+  const settings = { agents: ["builtin"], model: { name: "small" } };
+  const shared = {
+    store,
+    settings,
+    lists: { busy },
+    events: new EventEmitter(),
+    installed: new Map(),
+    models: new Map(),
+  };
+  const ask = vi.fn(() => Promise.reject(new Error("The machine is away.")));
+  const inspector = { activity: ask, calls: ask, changes: ask, diff: ask, file: ask, folders: ask };
+  /** Stores the chat with what its last edit logged. */
+  const save = async (id: string, { record, last }: PureChat) => {
+    const { traces, goals } = logsOf(store as never, id);
+    for (const { sequence, trace } of last?.traces ?? []) await traces.put(sequence, trace);
+    for (const { sequence, archived } of last?.goals ?? []) await goals.put(sequence, archived);
+    await store.write(recordKey(id), record);
+  };
+  return { overview: new GatewayOverview({ shared } as never, inspector), ask, save };
+}
+
+test("the list asks no machine, and a page shows what the store knows while its machine is away", async () => {
+  const { overview, ask, save } = away();
+  const request = { id: "1", action: "git push", at: NOON, until: NOON + 1 };
+  await save("web:runs", new PureChat().apply(setEvent("Fix it")).open());
+  await save(
+    "web:asks",
+    new PureChat().edit((edit) => edit.setRequest(request)),
+  );
+  await save("web:talks", new PureChat().receive("Hello"));
+  const rows = await Promise.all((await overview.list()).map(async ({ id }) => (await overview.chat(id)).row()));
+  expect(rows).toMatchObject([{ id: "web:asks", need: { reason: "git push" } }, { goal: { status: "active" } }]);
+  expect(ask).not.toHaveBeenCalled();
+
+  const chat = await overview.chat("web:runs");
+  expect(await chat.running()).toEqual({ kind: "goal", calls: [] });
+  expect(await chat.history("first").review()).toMatchObject({ goal: { objective: "Fix it" } });
+  ask.mockReturnValue(new Promise(() => {}));
+  expect(await chat.details()).toMatchObject({ goal: { isInTurn: true, activity: undefined }, model: "small" });
+});
+
+test("the last ten goals keep their own turns and terms, and an older version's keep their turns", async () => {
+  const { overview, save } = away();
+  const chat = new PureChat();
+  for (let number = 0; number < 13; number++) {
+    await save("web:a", chat.apply(setEvent(`Goal ${number}`, `goal-${number}`)));
+    await save("web:a", chat.open().settle(ended({ reply: `Reply ${number}` })));
+    chat.apply({ type: "pause" });
+  }
+  const lookUp = async (number: number) => {
+    const history = (await overview.chat("web:a")).history(`goal-${number}`);
+    if (!history) return undefined;
+    const { count, kept, range } = history.turns;
+    const replies = (await range(count - kept, count)).map(({ value }) => value.reply);
+    return [(await history.review()).goal?.objective, ...replies];
+  };
+  expect(await Promise.all([1, 2, 11, 12].map(lookUp))).toEqual([
+    undefined,
+    ...[2, 11, 12].map((number) => [`Goal ${number}`, `Reply ${number}`]),
+  ]);
+  const asReleased = { sequence: undefined, traceCount: undefined, endedAt: undefined };
+  await save(
+    "web:a",
+    chat.edit(({ record }) => record.pastGoals.map((past) => Object.assign(past, asReleased))),
+  );
+  expect(await lookUp(5)).toEqual([undefined, "Reply 5"]);
+});

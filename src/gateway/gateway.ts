@@ -16,6 +16,7 @@ import { markUnreachable } from "./outbox.ts";
 import type { Parts, Shared } from "./parts.ts";
 import { CATCH_UP_MS } from "./runner.ts";
 import { Slots } from "./slot.ts";
+import { withUploads } from "./uploads.ts";
 
 const DELIVERY_ON_STOP_MS = 3000;
 const RECOVERY_RETRY_MS = 1000;
@@ -51,7 +52,7 @@ export class Gateway {
     };
     this.chats = new LiveChats(
       this.shared,
-      adapters.map((adapter) => maskedAdapter(adapter, mask)),
+      withUploads(adapters).map((adapter) => maskedAdapter(adapter, mask)),
     );
     this.access = new Access(this.shared, adapters);
   }

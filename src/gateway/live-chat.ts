@@ -22,6 +22,7 @@ import type { Shared } from "./parts.ts";
 import { portOf, projectOf } from "./project.ts";
 import { Runner } from "./runner.ts";
 import { Slot } from "./slot.ts";
+import { SpentButtons } from "./spent-buttons.ts";
 import { Waker } from "./waker.ts";
 
 /** A chat that is in memory. After every edit, each part looks at the record and acts on what it finds there. */
@@ -37,6 +38,7 @@ export class LiveChat {
   private readonly commands: CommandRunner;
   private readonly outbox: Outbox;
   private readonly card: Card;
+  private readonly spentButtons: SpentButtons;
   private readonly waker: Waker;
   private readonly duties: Duties;
   /** No work starts after the first of these, and nothing is sent after the second. */
@@ -87,7 +89,8 @@ export class LiveChat {
     this.approvals = approvals;
     this.commands = commands;
     this.inbox = new Inbox(chat, { mask, counters, commands, isQueued, warn, halt: () => this.halt() });
-    this.outbox = new Outbox(chat, adapter, { log, counters, outgoing, closed, onMoved, onChange });
+    this.spentButtons = new SpentButtons(chat, adapter, log);
+    this.outbox = new Outbox(chat, this.spentButtons.adapter, { log, counters, outgoing, closed, onMoved, onChange });
     this.card = new Card(chat, adapter, { settings, log, activity, folder, closed, onChange });
     this.waker = new Waker(chat, folder, log);
   }
@@ -196,6 +199,7 @@ export class LiveChat {
     if (this.isOnline) {
       this.outbox.poke();
       this.card.poke();
+      this.spentButtons.poke();
     }
     this.adapter.showStatus?.(chat.address, this.approvals.isWaiting ? undefined : this.activity.text);
     const met = this.watchers.filter(({ isMet }) => isMet());

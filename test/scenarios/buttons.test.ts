@@ -35,16 +35,25 @@ describe.each(CHAT_APPS)("on %s", (platform) => {
     expect(await user.asks("/goal status")).toContain("Status: paused");
   });
 
-  test("Extend raises whichever limit ended the run", async () => {
+  test("Extend raises whichever limit ended the run, and then leaves its message", async () => {
     const { user, model } = await scene(platform);
     model.always("judge", verdict("continue", "more"));
     model.script("agent", { text: "Costly.", usage: { input: 20_000, output: 10 } });
     await user.says("/goal:10k Do it\nturns: 2");
-    expect(await user.hears("◔ Goal budget reached")).toMatchObject({ loud: true, buttons: ["Extend", "Diff"] });
-    await user.chat.press("Extend");
-    expect(await user.hears("2/2 turns used")).toMatchObject({ loud: true, buttons: ["Resume", "Extend", "Diff"] });
+    const reached = await user.hears("◔ Goal budget reached");
+    expect(reached).toMatchObject({
+      loud: true,
+      buttons: ["Extend by 200k", "Diff"],
+    });
+    await user.chat.press("Extend by 200k");
+    expect(await user.hears("2/2 turns used")).toMatchObject({
+      loud: true,
+      buttons: ["Resume", "Extend by 10 turns", "Diff"],
+    });
+    await until(() => reached.buttons.join() === "Diff");
+    expect(reached.text).toContain("Goal budget reached");
     model.always("agent", { hang: true });
-    await user.chat.press("Extend");
+    await user.chat.press("Extend by 10 turns");
     await user.hears("12");
     expect(await user.asks("/goal status")).toMatch(/Status: active\nTurns: 2\/12.*\nSpent: .* of 210k/);
   });

@@ -1,0 +1,37 @@
+import { openGoalForm } from "../forms/new-goal.js";
+import { openRevision } from "../forms/revision.js";
+import { send } from "../lib/api.js";
+import { attempt } from "../lib/attempts.js";
+import { element } from "../lib/dom.js";
+import { linkTo } from "../lib/place.js";
+import { guarded } from "../lib/taps.js";
+
+/** @import { Button } from "../../src/adapters/adapter.ts" */
+
+/**
+ * One of the gateway's buttons. Where the page has something better than a reply in the chat, it opens that.
+ * @param {string} chat
+ * @param {Button} button
+ * @param {HTMLElement} complaint
+ */
+export function buttonOf(chat, { label, data, opensForm }, complaint) {
+  const node = element("button", { type: "button", value: data }, label);
+  // A question's option may read like a command, so it is the data that tells.
+  const [goal, command] = data.split("|");
+  if (opensForm) node.onclick = () => openGoalForm(chat);
+  else if (command === "/revise") node.onclick = () => openRevision(chat);
+  else if (command === "/diff") node.onclick = () => location.assign(linkTo({ chat, goal, tab: "review" }));
+  else guarded(node).onclick = () => attempt(node, complaint, () => send(chat, { button: data }));
+  if (command === "/ship") node.classList.add("primary");
+  return node;
+}
+
+/**
+ * A goal's controls, but for Diff, which the Review tab stands for. The focus passes from Pause to Resume and back.
+ * @type {(chat: string, controls: Button[], complaint: HTMLElement) => HTMLElement[]}
+ */
+export function controlsOf(chat, controls, complaint) {
+  return controls
+    .filter(({ typed }) => typed !== "/diff")
+    .map((control, index) => Object.assign(buttonOf(chat, control, complaint), { name: `control-${index}` }));
+}

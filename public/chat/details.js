@@ -1,0 +1,136 @@
+import { byId, draw, element } from "../lib/dom.js";
+import { amount, count, dateAndDistance, dateOf, duration } from "../lib/format.js";
+import { linkTo } from "../lib/place.js";
+import { badge, section, stateOf } from "../lib/widgets.js";
+import { describeShipped } from "./banner.js";
+
+/** @import { ChatDetails, GoalView } from "../../src/adapters/web/view.ts" */
+/** @import { Child } from "../lib/dom.js" */
+/** @import { Subject } from "./page.js" */
+
+/**
+ * The contract and, unless the goal is an earlier one, what else the chat has set up.
+ * @param {Subject} subject
+ */
+export function showDetails({ chat, goal, earlier }) {
+  const { queued, tasks, schedules, folder, repository, shipped, agent, model, parent } = chat;
+  const data = [goal?.contract, goal?.subgoals, queued, folder, repository, shipped, agent, model];
+  const moving = [tasks.map((task) => [task.id, stateOf(task)]), schedules.map(nextRunOf), schedules];
+  draw(byId("details"), [data, moving], () => [
+    goal && section("Contract", contractOf(goal)),
+    ...(earlier
+      ? [!goal && element("p.empty", {}, "This goal's contract was not kept.")]
+      : [
+          section(
+            "Set-up",
+            facts([
+              ["Agent", agent],
+              ["Model", model],
+              ["Folder", folder ? code(folder) : "The top of the workspace"],
+              ["Repository", repository && code(repository)],
+              ["Shipped", shipped && describeShipped(shipped)],
+              ["Task of", parent && element("a.link", { href: linkTo({ chat: parent }) }, parent)],
+            ]),
+          ),
+          queued.length > 0 && section("Queued goals", listOf("ol", queued)),
+          tasks.length > 0 && section("Tasks", tasks.map(taskOf)),
+          schedules.length > 0 && section("Schedules", schedules.map(scheduleOf)),
+        ]),
+  ]);
+}
+
+/** @param {Subject} subject */
+export function showEarlier({ chat, earlier: open }) {
+  draw(byId("earlier-goals"), chat.earlier, (goals) => [
+    ...goals.map(({ id, objective, status, rounds, used, statusAt }) => {
+      const note = [count(rounds, "turn"), `${amount(used)} tokens`, statusAt && dateOf(statusAt)].filter(Boolean);
+      const link = { href: linkTo({ chat: chat.id, goal: id }), ariaCurrent: id === open?.summary.id ? "page" : null };
+      return element(
+        id ? "a.card.goal-row" : "div.card.goal-row",
+        id ? link : {},
+        entryOf(status, objective, note.join(" · ")),
+      );
+    }),
+    element("p.muted", {}, "A chat keeps its last 10 goals with their receipts and diffs, and its last 200 turns."),
+  ]);
+}
+
+/** @param {GoalView} goal */
+function contractOf({ contract, subgoals, turnLimit, budget, createdAt }) {
+  const { objective, outcome, verify, constraints, boundaries, stopWhen, gates, setup, protect, skills } = contract;
+  const { timeMs, cost } = contract.limits;
+  const limits = [
+    count(turnLimit, "turn"),
+    budget > 0 && `${amount(budget)} tokens`,
+    timeMs && duration(timeMs),
+    cost && `$${cost}`,
+  ];
+  return facts([
+    ["Objective", objective],
+    ["Outcome", outcome],
+    ["Verify", verify],
+    ["Constraints", constraints],
+    ["Boundaries", boundaries],
+    ["Stop when", stopWhen],
+    ["Subgoals", listOf("ol", subgoals)],
+    ["Set-up command", setup && code(setup.command)],
+    [
+      "Gates",
+      listOf(
+        "ol",
+        gates.map(({ command }) => code(command)),
+      ),
+    ],
+    ["Protected", listOf("ul", protect.map(code))],
+    ["Skills", skills.join(", ")],
+    ["Limits", limits.filter(Boolean).join(", ")],
+    ["Started", dateOf(createdAt)],
+  ]);
+}
+
+/** @param {ChatDetails["tasks"][number]} task */
+function taskOf(task) {
+  const { id, goal } = task;
+  return element("a.card.goal-row", { href: linkTo({ chat: id }) }, entryOf(stateOf(task), goal?.objective ?? id, id));
+}
+
+/** @param {ChatDetails["schedules"][number]} schedule */
+function scheduleOf(schedule) {
+  const { when, objective, lastChat } = schedule;
+  const last = lastChat && element("a.link", { href: linkTo({ chat: lastChat }) }, "Last run");
+  const times = element("small", {}, `${when} · ${nextRunOf(schedule)} `, last);
+  return element("div.card.goal-row", {}, element("span.objective", {}, objective), times);
+}
+
+/** @param {ChatDetails["schedules"][number]} schedule */
+const nextRunOf = ({ nextAt }) => (nextAt ? `next ${dateAndDistance(nextAt)}` : "suspended");
+
+/** @type {(state: string | undefined, objective: string, note: string) => Child[]} */
+function entryOf(state, objective, note) {
+  return [
+    state && element("span.row", {}, badge(state)),
+    element("span.objective", {}, objective),
+    element("small", {}, note),
+  ];
+}
+
+/** @param {[string, Child | Child[]][]} rows Those without a value are left out. */
+function facts(rows) {
+  const pairs = rows.flatMap(([name, value]) =>
+    value ? [element("dt", {}, name), element("dd.prose", {}, value)] : [],
+  );
+  return element("dl.facts", {}, pairs);
+}
+
+/** @type {(tag: string, items: Child[]) => Child} */
+function listOf(tag, items) {
+  if (items.length <= 1) return items[0] && element("div", {}, items);
+  return element(
+    tag,
+    {},
+    items.map((item) => element("li", {}, item)),
+  );
+}
+
+/** @param {string} text */
+const code = (text) => element("code", {}, text);

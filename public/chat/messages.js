@@ -1,0 +1,96 @@
+import { byId, element, focus } from "../lib/dom.js";
+import { dateOf } from "../lib/format.js";
+import { markdown } from "../lib/markdown.js";
+import { buttonOf } from "./buttons.js";
+import { createFiles } from "./files.js";
+
+/** @import { ChatMessage } from "../lib/stream.js" */
+
+const KEPT_MESSAGES = 200;
+/** Older buttons than these count as spent, which keeps the question about them short. */
+const LIVE_BUTTONS = 40;
+const NEAR_END_PX = 40;
+
+/**
+ * The chat's messages, with their buttons and files.
+ * @param {string} chat
+ */
+export function createMessages(chat) {
+  const [list, complaint] = [byId("messages"), byId("reply-error")];
+  const files = createFiles(chat);
+  /**
+   * The newest button for each data, oldest first. Any older one with the same data is spent.
+   * @type {Map<string, HTMLElement>}
+   */
+  const buttons = new Map();
+  let isAtEnd = true;
+
+  /** @param {NonNullable<ChatMessage["buttons"]>[number]} button */
+  function track(button) {
+    const node = buttonOf(chat, button, complaint);
+    if (button.opensForm) return node;
+    retire(button.data);
+    buttons.set(button.data, node);
+    for (const data of [...buttons.keys()].slice(0, -LIVE_BUTTONS)) retire(data);
+    return node;
+  }
+
+  /** @param {string} data */
+  function retire(data) {
+    setSpent(buttons.get(data), true);
+    buttons.delete(data);
+  }
+
+  /** @param {ChatMessage} message */
+  function viewOf({ from, text, buttons: offered = [], file, fileId, attached = [], at }) {
+    return element(
+      `div.message.from-${from}`,
+      {},
+      text !== file && (from === "bot" ? markdown(text) : element("p.prose", {}, text)),
+      file && files.viewOf(file, fileId),
+      attached.map((name) => element("p.muted", {}, `Attached: ${name}`)),
+      offered.length > 0 && element("div.row", {}, offered.map(track)),
+      element("small", {}, `${from === "bot" ? "Goalpost" : "User"} · ${dateOf(at)}`),
+    );
+  }
+
+  /** Shows the newest message, from its first line if it is too tall, unless the user is reading older ones. */
+  function keepAtEnd() {
+    const newest = list.lastElementChild;
+    if (isAtEnd && newest instanceof HTMLElement) list.scrollTop = newest.offsetTop;
+  }
+
+  // Without a tab stop, a keyboard could not scroll it.
+  list.tabIndex = 0;
+  list.onscroll = () => {
+    const newest = list.lastElementChild;
+    if (!(newest instanceof HTMLElement) || !list.offsetParent) return;
+    isAtEnd = list.scrollTop + NEAR_END_PX >= Math.min(newest.offsetTop, list.scrollHeight - list.clientHeight);
+  };
+  list.addEventListener("load", keepAtEnd, true);
+
+  return {
+    keepAtEnd,
+    close: files.release,
+    /** @param {ChatMessage[]} messages */
+    add(messages) {
+      if (messages.length === 0) return;
+      list.append(...messages.slice(-KEPT_MESSAGES).map(viewOf));
+      while (list.children.length > KEPT_MESSAGES) list.firstChild?.remove();
+      isAtEnd ||= list.closest("section")?.querySelector("form:focus-within") !== null;
+      keepAtEnd();
+    },
+    /** The data of the buttons that may still work. */
+    buttons: () => [...buttons.keys()],
+    /** @type {(asked: string[], spent: string[]) => void} */
+    markSpent(asked, spent) {
+      for (const data of asked) setSpent(buttons.get(data), spent.includes(data));
+    },
+  };
+}
+
+/** @type {(button: HTMLElement | undefined, isSpent: boolean) => void} */
+function setSpent(button, isSpent) {
+  if (isSpent && button === document.activeElement && button?.parentElement) focus(button.parentElement);
+  button?.toggleAttribute("disabled", isSpent);
+}

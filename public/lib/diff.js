@@ -1,0 +1,170 @@
+import { element, fill } from "./dom.js";
+import { count } from "./format.js";
+
+/** @import { Child } from "./dom.js" */
+/** @typedef {{ path: string, kind: string, added: number, removed: number }} ChangedFile */
+
+/** Laying out text is what takes time, so only this much is drawn before the user asks for more. */
+const BATCH = { lines: 300, files: 100 };
+const LINE_LENGTH = { first: 1000, more: 20_000 };
+const BATCHES_AT_ONCE = 5;
+/** The first files open by themselves, as long as they stay within this. */
+const OPEN_AT_FIRST = { lines: 300, files: 6 };
+/** @type {Record<string, string>} */
+const KINDS = { "+": "added", "-": "removed", "@": "hunk", " ": "same" };
+
+/**
+ * A list of files, each of which draws its lines when it is first opened.
+ * @template {ChangedFile} File
+ * @param {File[]} files
+ * @param {(file: File, body: HTMLElement) => void} load
+ * @param {Set<string>} [wanted] The paths to open. By default, the first few small files.
+ */
+export function fileList(files, load, wanted = firstToOpen(files)) {
+  const list = element("div.files");
+  appendInBatches(list, files.length, BATCH.files, "file", (from, to) =>
+    files.slice(from, to).map((file) => fileView(file, load, wanted.has(file.path))),
+  );
+  return list;
+}
+
+/**
+ * A whole patch that is at hand, by file.
+ * @param {string} patch
+ */
+export function patchView(patch) {
+  if (!patch.startsWith("diff --git ")) return linesOf(patch);
+  const files = patch.split(/^(?=diff --git )/m).map((text) => {
+    const hunks = hunksOf(text);
+    const path = /^diff --git .* "?b\/(.*?)"?$/m.exec(text)?.[1] ?? "";
+    const kind = /^new file/m.test(text) ? "added" : /^deleted file/m.test(text) ? "deleted" : "modified";
+    return { path, kind, text, added: hunks.match(/^\+/gm)?.length ?? 0, removed: hunks.match(/^-/gm)?.length ?? 0 };
+  });
+  return fileList(files, ({ text }, body) => fill(body, linesOf(text)));
+}
+
+/**
+ * One file's patch, with the number of each line.
+ * @param {string} patch
+ */
+export function linesOf(patch) {
+  const lines = hunksOf(patch).replace(/\n$/, "").split("\n");
+  const next = { before: 0, after: 0 };
+  /** @param {string} line */
+  const numberOf = (line) => {
+    const [, before, after] = /^@@ -(\d+)\S* \+(\d+)/.exec(line) ?? [];
+    if (after) Object.assign(next, { before: Number(before), after: Number(after) });
+    if (next.before + next.after === 0) return "";
+    if (line[0] === " ") next.before++;
+    return line[0] === "-" ? next.before++ : line[0] === "+" || line[0] === " " ? next.after++ : "";
+  };
+  const block = element("div.diff");
+  appendInBatches(block, lines.length, BATCH.lines, "line", (from, to) => {
+    const views = lines.slice(from, to).map((line) => lineView(line, numberOf(line)));
+    const batch = element("div.lines", {}, views);
+    batch.style.setProperty("--lines", `${views.length}`);
+    return [batch];
+  });
+  return block;
+}
+
+/**
+ * The patch without the lines that only name its file.
+ * @param {string} patch
+ */
+function hunksOf(patch) {
+  const header = /^diff --git .*\n(?:(?:new file|deleted file|index) .*\n)*(?:--- .*\n\+\+\+ .*\n)?/;
+  const hunks = patch.replace(header, "");
+  return hunks.startsWith("Binary files ") ? "A binary file." : hunks || "The file is empty.";
+}
+
+/** @type {(line: string, number: number | string) => HTMLElement} */
+function lineView(line, number) {
+  const text = element("span");
+  /** @param {number} length */
+  const show = (length) => {
+    const onclick = () => show(length + LINE_LENGTH.more);
+    const rest = line.length - length;
+    const more =
+      rest > 0 &&
+      element("button.link", { type: "button", name: "rest", onclick }, `… ${count(rest, "more character")}`);
+    fill(text, line.slice(0, length), more);
+  };
+  show(LINE_LENGTH.first);
+  const node = element(`div.${KINDS[line.charAt(0)] ?? "remark"}`, {}, text);
+  node.dataset.number = `${number}`;
+  return node;
+}
+
+/**
+ * @template {ChangedFile} File
+ * @param {File} file
+ * @param {(file: File, body: HTMLElement) => void} load
+ * @param {boolean} open
+ */
+function fileView(file, load, open) {
+  const { path, kind, added, removed } = file;
+  const body = element("div");
+  const summary = element(
+    "summary",
+    {},
+    element("span.path", {}, path),
+    kind !== "modified" && element("small", {}, kind === "added" ? "new" : kind),
+    tally(added, removed),
+  );
+  const ontoggle = () => {
+    if (node.hasAttribute("open") && !body.hasChildNodes()) load(file, body);
+    // Closing a long file by its sticky heading would leave the reader far below it.
+    else if (node.getBoundingClientRect().top < 0 && summary.matches(":focus")) node.scrollIntoView();
+  };
+  const node = element("details.step.file", { open, ontoggle }, summary, body);
+  node.dataset.path = path;
+  return node;
+}
+
+/** @type {(added: number, removed: number) => HTMLElement} */
+export function tally(added, removed) {
+  const [plus, minus] = [element("ins", {}, `+${added}`), element("del", {}, `−${removed}`)];
+  return element("span.tally", {}, added > 0 && plus, " ", removed > 0 && minus);
+}
+
+/** @param {ChangedFile[]} files */
+function firstToOpen(files) {
+  const paths = new Set();
+  let room = OPEN_AT_FIRST.lines;
+  for (const { path, added, removed } of files) {
+    const fits = added + removed <= room || files.length === 1;
+    if (!fits || paths.size === OPEN_AT_FIRST.files) continue;
+    paths.add(path);
+    room -= added + removed;
+  }
+  return paths;
+}
+
+/**
+ * Appends the first batch, and buttons for the others. All at once still leaves the page free between batches.
+ * @type {(parent: HTMLElement, total: number, size: number, noun: string,
+ *   build: (from: number, to: number) => Node[]) => void}
+ */
+function appendInBatches(parent, total, size, noun, build) {
+  const footer = element("div.row.padded");
+  let shown = 0;
+  const more = () => {
+    footer.before(...build(shown, shown + size));
+    shown = Math.min(total, shown + size);
+    const left = total - shown;
+    /** @type {(name: string, onclick: () => void, label: string) => Child} */
+    const button = (name, onclick, label) => element("button", { type: "button", name, onclick }, label);
+    fill(
+      footer,
+      left > 0 && button("more", more, `Show ${count(Math.min(size, left), `more ${noun}`)}`),
+      left > size && button("all", all, `Show all ${left.toLocaleString("en")}`),
+    );
+  };
+  const all = () => {
+    for (let batch = 0; batch < BATCHES_AT_ONCE && shown < total; batch++) more();
+    if (shown < total && parent.isConnected) setTimeout(all);
+  };
+  parent.append(footer);
+  more();
+}

@@ -1,0 +1,75 @@
+import { patchView } from "./diff.js";
+import { element } from "./dom.js";
+import { lex } from "./lexer.js";
+import { outsideLink } from "./widgets.js";
+
+/** @import { MarkedToken, Token, Tokens } from "./marked.js" */
+/** @import { Child } from "./dom.js" */
+
+/**
+ * Builds elements from the lexer's tokens. No text is ever parsed as HTML, and no image is fetched.
+ * @param {string} source
+ */
+export function markdown(source) {
+  const tokens = lex(source);
+  return element("div.markdown", {}, tokens ? nodesOf(tokens) : element("p", {}, source));
+}
+
+/** @type {(tokens?: Token[]) => Child[]} */
+const nodesOf = (tokens = []) => tokens.flatMap((token) => nodeOf(/** @type {MarkedToken} */ (token)));
+
+/** @type {(token: MarkedToken) => Child | Child[]} */
+function nodeOf(token) {
+  switch (token.type) {
+    case "space":
+      return undefined;
+    case "paragraph":
+      return element("p", {}, nodesOf(token.tokens));
+    case "heading":
+      return element("h3", {}, nodesOf(token.tokens));
+    case "blockquote":
+    case "strong":
+    case "em":
+    case "del":
+      return element(token.type, {}, nodesOf(token.tokens));
+    case "hr":
+    case "br":
+      return element(token.type);
+    case "list": {
+      const items = token.items.map(({ tokens }) => element("li", {}, nodesOf(tokens)));
+      return token.ordered ? element("ol", { start: token.start }, items) : element("ul", {}, items);
+    }
+    case "checkbox":
+      return token.checked ? "☑ " : "☐ ";
+    case "table":
+      return tableOf(token);
+    case "code":
+      return token.lang === "diff" ? patchView(token.text) : element("pre", {}, token.text);
+    case "codespan":
+      return element("code", {}, token.text);
+    case "link":
+      return outsideLink(token.href, nodesOf(token.tokens));
+    case "image":
+      return outsideLink(token.href, token.text || token.href);
+    case "text":
+      return token.tokens ? nodesOf(token.tokens) : token.raw;
+    case "escape":
+      return token.text;
+    default:
+      return token.raw;
+  }
+}
+
+/** @param {Tokens.Table} table */
+function tableOf({ header, rows }) {
+  /** @type {(cells: Tokens.TableCell[], tag: string) => HTMLElement} */
+  const rowOf = (cells, tag) =>
+    element(
+      "tr",
+      {},
+      cells.map(({ align, tokens }) => element(`${tag}.align-${align ?? "left"}`, {}, nodesOf(tokens))),
+    );
+  const body = rows.map((cells) => rowOf(cells, "td"));
+  const table = element("table", {}, element("thead", {}, rowOf(header, "th")), element("tbody", {}, body));
+  return element("div.table", {}, table);
+}

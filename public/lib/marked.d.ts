@@ -1,0 +1,2 @@
+// The gateway serves the package's own module at this address.
+export * from "marked";

@@ -1,0 +1,92 @@
+/**
+ * Keeps a tap off a button that the user cannot have seen where it is: one that has just appeared or moved, and any
+ * right after a press, when the next request or the opposite control is about to take the same spot.
+ */
+
+const SETTLE_MS = 900;
+
+/** @typedef {{ onScreen: string, layout: string }} Spot */
+/** @type {WeakMap<Element, Spot>} */
+const spots = new WeakMap();
+/** @type {WeakMap<Element, number>} */
+const timers = new WeakMap();
+
+/**
+ * Marks a button whose press has consequences.
+ * @param {HTMLElement} button
+ */
+export function guarded(button) {
+  button.classList.add("guarded");
+  hold(button);
+  return button;
+}
+
+export function watchTaps() {
+  const changes = { childList: true, subtree: true, attributeFilter: ["hidden", "open", "class"] };
+  new MutationObserver(survey).observe(document.body, changes);
+  for (const type of ["scroll", "resize", "load"]) addEventListener(type, survey, { capture: true, passive: true });
+  // The page may have changed while nobody was looking.
+  document.addEventListener("visibilitychange", holdAll);
+
+  let beganTooEarly = false;
+  /** @param {Event} event */
+  const isTooEarly = (event) => {
+    survey();
+    return buttonOf(event)?.ariaDisabled === "true";
+  };
+  addEventListener("pointerdown", (event) => (beganTooEarly = isTooEarly(event)), true);
+  addEventListener("keydown", (event) => (beganTooEarly = event.repeat), true);
+  /** @param {Event} event */
+  const onClick = (event) => {
+    if (!buttonOf(event)) return;
+    if (beganTooEarly || isTooEarly(event)) {
+      event.preventDefault();
+      event.stopPropagation();
+    } else holdAll();
+    beganTooEarly = false;
+  };
+  addEventListener("click", onClick, true);
+}
+
+/** @param {Event} event */
+const buttonOf = ({ target }) => (target instanceof Element ? target.closest(".guarded") : null);
+
+const allButtons = () => document.querySelectorAll(".guarded:enabled");
+
+function holdAll() {
+  for (const button of allButtons()) hold(button);
+}
+
+/** @param {Element} button */
+function hold(button) {
+  // Unlike `disabled`, this keeps the focus.
+  button.ariaDisabled = "true";
+  clearTimeout(timers.get(button));
+  const release = () => button.removeAttribute("aria-disabled");
+  timers.set(button, window.setTimeout(release, SETTLE_MS));
+}
+
+function survey() {
+  for (const button of allButtons()) {
+    const [before, now] = [spots.get(button), spotOf(button)];
+    spots.set(button, now);
+    // A button that only the user's own scrolling has moved is where they expect it.
+    if (before?.onScreen !== now.onScreen && before?.layout !== now.layout) hold(button);
+  }
+}
+
+/**
+ * Where a button is on the screen, and what decides that apart from scrolling.
+ * @param {Element} button
+ * @returns {Spot}
+ */
+function spotOf(button) {
+  const { x, y, width } = button.getBoundingClientRect();
+  let top = y;
+  const heights = [];
+  for (let outer = button.parentElement; outer; outer = outer.parentElement) {
+    top += outer.scrollTop;
+    heights.push(outer.scrollHeight);
+  }
+  return { onScreen: [x, y, width].map(Math.round).join(), layout: [x, top, width, ...heights].map(Math.round).join() };
+}

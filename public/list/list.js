@@ -1,0 +1,101 @@
+import { read } from "../lib/api.js";
+import { arrange, byId, draw, element, focus } from "../lib/dom.js";
+import { showRow } from "./row.js";
+
+/** @import { Answers, Filter } from "../../src/adapters/web/view.ts" */
+
+const PAGE = 50;
+/** @type {[Filter, string, string][]} */
+const FILTERS = [
+  ["all", "All", "No goals yet. Start one with New goal, or send /goal in any chat."],
+  ["needs", "Needs you", "Nothing needs you."],
+  ["running", "Running", "No goal is running."],
+];
+
+/**
+ * The list of all chats. A row's element is made once, so it keeps the focus while it changes or moves.
+ * @param {() => void} poll Has `refresh` called soon.
+ */
+export function createList(poll) {
+  /** @type {Map<string, HTMLElement>} */
+  let links = new Map();
+  /** @type {{ filter: Filter, offset: number }} */
+  let view = { filter: FILTERS.find(([name]) => name === sessionStorage.getItem("filter"))?.[0] ?? "all", offset: 0 };
+  /** @type {string | undefined} */
+  let openChat;
+  let scrolled = 0;
+
+  /** @param {typeof view} next */
+  function change(next) {
+    view = next;
+    sessionStorage.setItem("filter", view.filter);
+    poll();
+  }
+
+  /** @param {Answers["chats"]} answer */
+  function show({ chats, counts, next }) {
+    links = new Map(chats.map(({ id }) => [id, links.get(id) ?? element("a.card")]));
+    const items = chats.map((row) => {
+      const link = showRow(links.get(row.id) ?? element("a"), row);
+      return link.parentElement ?? element("li", {}, link);
+    });
+    arrange(byId("goals"), items);
+    markOpen(openChat);
+    draw(byId("filters"), [view.filter, counts], () =>
+      FILTERS.map(([name, label]) => filterButton(name, label, counts)),
+    );
+    byId("no-goals").textContent = chats.length > 0 ? "" : (FILTERS.find(([name]) => name === view.filter)?.[2] ?? "");
+    byId("previous-goals").hidden = view.offset === 0;
+    byId("next-goals").hidden = next === null;
+    document.title = counts.needs > 0 ? `(${counts.needs}) Goalpost` : "Goalpost";
+    draw(byId("needs-count"), counts.needs, (needs) => needs > 0 && `${needs} ${needs > 1 ? "need" : "needs"} you`);
+  }
+
+  /** @type {(name: Filter, label: string, counts: Answers["chats"]["counts"]) => HTMLElement} */
+  function filterButton(name, label, counts) {
+    const onclick = () => change({ filter: name, offset: 0 });
+    const number = element(name === "needs" && counts.needs > 0 ? "b.urgent" : "b", {}, `${counts[name]}`);
+    return element(
+      "button",
+      { type: "button", name, ariaPressed: `${name === view.filter}`, onclick },
+      label,
+      " ",
+      number,
+    );
+  }
+
+  /** @param {string | undefined} chat */
+  function markOpen(chat) {
+    openChat = chat;
+    for (const [id, link] of links) link.ariaCurrent = id === chat ? "page" : null;
+  }
+
+  /** @param {number} step */
+  function turnPage(step) {
+    change({ ...view, offset: Math.max(0, view.offset + step) });
+    focus(byId("goals-title"));
+    byId("goals-title").scrollIntoView({ block: "end" });
+  }
+  byId("previous-goals").onclick = () => turnPage(-PAGE);
+  byId("next-goals").onclick = () => turnPage(PAGE);
+
+  return {
+    markOpen,
+    async refresh() {
+      const asked = view;
+      const answer = await read.chats({ ...asked, limit: PAGE });
+      if (asked !== view) return;
+      if (answer.chats.length === 0 && view.offset > 0) change({ ...view, offset: 0 });
+      else show(answer);
+    },
+    /** A phone hides the list behind a chat, and so forgets how far it was scrolled. */
+    notePlace() {
+      scrolled = scrollY;
+    },
+    /** @param {string} chat */
+    returnTo(chat) {
+      scrollTo(0, scrolled);
+      focus(links.get(chat) ?? byId("goals-title"));
+    },
+  };
+}

@@ -1,0 +1,128 @@
+import { read } from "../lib/api.js";
+import { loadInto } from "../lib/attempts.js";
+import { patchView } from "../lib/diff.js";
+import { arrange, draw, element } from "../lib/dom.js";
+import { amount, dateOf, duration } from "../lib/format.js";
+import { markdown } from "../lib/markdown.js";
+import { badge, callStep, exitOf, step, warning } from "../lib/widgets.js";
+import { criteriaOf } from "../review/evidence.js";
+
+/** @import { Answers, RunningTurn } from "../../src/adapters/web/view.ts" */
+/** @typedef {Answers["trace"]["turns"][number]} Turn */
+/** @typedef {{ node: HTMLElement, turn: Turn, update(turn: Turn): void }} TurnView */
+/** @typedef {Pick<Turn, "kind" | "turn"> & { ending?: string }} Named */
+
+const STATE_OF_VERDICT = { done: "complete", continue: "active", blocked: "blocked", wait: "waiting" };
+
+/**
+ * A turn that was stopped or that the model failed does not count, and the next one takes its number.
+ * @param {Named} turn
+ */
+export const numberOf = ({ turn, ending }) => (ending === "stopped" || ending === "provider_failed" ? undefined : turn);
+
+/** @param {Named} turn */
+export function nameOf(turn) {
+  const number = numberOf(turn);
+  return { goal: number ? `Turn ${number}` : "Unfinished", user: "Reply", wrap_up: "Wrap-up" }[turn.kind];
+}
+
+/**
+ * How a turn came out: a state for its colour, a word, and a line.
+ * @type {(turn: Turn) => [string, string, string]}
+ */
+export function outcomeOf({ verdict, gates = [], violations = [], ending, reply, before, after }) {
+  const failed = gates.find(({ exitCode, timedOut }) => exitCode !== 0 || timedOut);
+  if (ending === "provider_failed") return ["blocked", "model failed", reply];
+  if (ending === "stopped") return ["aborted", "stopped", before === after ? "" : "It had changed files."];
+  if (violations.length > 0) return ["paused", "protected file", violations.join(", ")];
+  if (failed) return ["paused", "gate failed", failed.command];
+  if (verdict) return [STATE_OF_VERDICT[verdict.verdict], verdict.verdict, verdict.reason];
+  return ["aborted", "not judged", reply];
+}
+
+/**
+ * Any part of a turn can change: gates and judge add to it, and one that was interrupted may carry on.
+ * @param {string} chat
+ * @param {Turn} first
+ */
+export function turnView(chat, first) {
+  const [summary, work, gates, verdict] = [
+    element("summary"),
+    element("div.stack"),
+    element("div"),
+    element("div.stack"),
+  ];
+  const body = element("div.turn-body", {}, work, gates, verdict);
+  /** @type {TurnView} */
+  const view = { node: element("details.turn", {}, summary, body), turn: first, update };
+  /** @param {Turn} turn */
+  function update(turn) {
+    view.turn = turn;
+    const { message, reply, calls, before, after, judgeCalls = [], warnings = [] } = turn;
+    const [state, word, line] = outcomeOf(turn);
+    draw(summary, [state, word, line, turn.tokens], () => [
+      element("strong", {}, nameOf(turn)),
+      badge(state, word),
+      element("span.muted.cost", {}, `${amount(turn.tokens)} · ${duration(turn.timeMs)}`),
+      element("span.muted.line", {}, line),
+    ]);
+    draw(work, [calls, reply, before, after], () => [
+      element("small", {}, dateOf(turn.startedAt)),
+      message && element("p.prose.muted", {}, `Asked: ${message}`),
+      calls.length > 0 && element("div", {}, calls.map(callStep)),
+      reply && markdown(reply),
+      after && before !== after && diffStep(chat, turn),
+    ]);
+    draw(gates, turn.gates ?? [], (results) =>
+      results.map((gate) => step("gate", gate.command, exitOf(gate), element("pre", {}, gate.output || "No output."))),
+    );
+    draw(verdict, [judgeCalls, warnings, turn.verdict], () => [
+      judgeCalls.length > 0 &&
+        element(
+          "div",
+          {},
+          judgeCalls.map((call) => callStep({ ...call, tool: `judge: ${call.tool}` })),
+        ),
+      ...warnings.map(warning),
+      turn.verdict && verdictOf(turn.verdict),
+    ]);
+  }
+  return view;
+}
+
+/** The turn in progress. A call's element is kept for as long as it is listed, so an opened one stays open. */
+export function liveView() {
+  const [summary, body] = [element("summary"), element("div.turn-body")];
+  /** @type {Map<string, HTMLElement>} */
+  let steps = new Map();
+  const nothing = element("p.muted", {}, "No tool call has ended yet.");
+  /** @type {(turn: RunningTurn & { turn: number }, goalId: string) => void} */
+  function update(turn, goalId) {
+    draw(summary, nameOf(turn), (name) => [element("strong", {}, name), badge("active", "running")]);
+    const keyed = turn.calls.map((call, index) => ({ key: JSON.stringify([goalId, turn.turn, index, call]), call }));
+    steps = new Map(keyed.map(({ key, call }) => [key, steps.get(key) ?? callStep(call)]));
+    arrange(body, steps.size > 0 ? [...steps.values()] : [nothing]);
+  }
+  return { node: element("details.turn", { open: true }, summary, body), update };
+}
+
+/** @type {(chat: string, turn: Turn) => HTMLElement} */
+function diffStep(chat, { sequence }) {
+  const content = element("div.nested");
+  const node = step("diff", "what this turn changed", undefined, content);
+  node.ontoggle = () => {
+    if (node.hasAttribute("open") && !content.hasChildNodes())
+      void loadInto(content, async () => patchView((await read.turnDiff(chat, sequence)).diff));
+  };
+  return node;
+}
+
+/** @param {NonNullable<Turn["verdict"]>} verdict */
+function verdictOf(verdict) {
+  return element(
+    `div.callout.stack.is-${STATE_OF_VERDICT[verdict.verdict]}`,
+    {},
+    element("p.prose", {}, element("strong", {}, `Judge: ${verdict.verdict}. `), verdict.reason),
+    criteriaOf(verdict),
+  );
+}

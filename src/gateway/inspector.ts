@@ -10,6 +10,7 @@ import { KEPT_FILES, outgoingFolder } from "../work/files/outgoing.ts";
 import { Folder } from "../work/folder.ts";
 import type { Checkpoints } from "../workspace/types.ts";
 import type { Gateway } from "./gateway.ts";
+import type { Shared } from "./parts.ts";
 
 const LISTED_CHANGES = 2000;
 const LISTED_FOLDERS = 200;
@@ -51,8 +52,8 @@ export class LocalInspector implements Inspector {
   }
 
   async changes(chat: string, { goalId, ...where }: Where & { goalId: string }): Promise<ChangedFiles> {
-    const record = await this.recordOf(chat);
-    const checkpoints = await this.checkpointsOf(chat, record, where);
+    const record = await recordOf(chat, this.gateway.shared);
+    const checkpoints = await checkpointsOf(chat, record, where, this.gateway.shared);
     const { baseline, off } = stateSchema.parse(record.goal?.id === goalId ? record.checkpoints : {});
     const checked = checkpoints.resultOf(goalId);
     // A receipt holds for the files as they were checked. An unfinished goal is shown as its folder is now.
@@ -64,7 +65,8 @@ export class LocalInspector implements Inspector {
   }
 
   async diff(chat: string, { before, after, path, ...where }: Where & DiffRange): Promise<string> {
-    const checkpoints = await this.checkpointsOf(chat, await this.recordOf(chat), where);
+    const { shared } = this.gateway;
+    const checkpoints = await checkpointsOf(chat, await recordOf(chat, shared), where, shared);
     return checkpoints.patch(before, after, path ? [path] : []);
   }
 
@@ -79,19 +81,19 @@ export class LocalInspector implements Inspector {
   }
 
   async folders(chat: string): Promise<string[]> {
-    const record = await this.recordOf(chat);
+    const record = await recordOf(chat, this.gateway.shared);
     const { root } = new Folder(chat, () => record, this.gateway.shared);
     const entries = await readdir(root, { withFileTypes: true }).catch(() => []);
     const names = entries.filter((entry) => entry.isDirectory() && !entry.name.startsWith(".")).map(({ name }) => name);
     return names.sort().slice(0, LISTED_FOLDERS);
   }
+}
 
-  private async recordOf(chat: string): Promise<ChatRecord> {
-    return (await this.gateway.shared.store.read(recordKey(chat), recordSchema)) ?? emptyRecord();
-  }
+async function recordOf(chat: string, { store }: Shared): Promise<ChatRecord> {
+  return (await store.read(recordKey(chat), recordSchema)) ?? emptyRecord();
+}
 
-  private async checkpointsOf(chat: string, record: ChatRecord, where: Where): Promise<Checkpoints> {
-    const place = { task: record.task, folder: where.folder ?? record.folder };
-    return (await new Folder(chat, () => place, this.gateway.shared).workspace()).checkpoints;
-  }
+async function checkpointsOf(chat: string, record: ChatRecord, where: Where, shared: Shared): Promise<Checkpoints> {
+  const place = { task: record.task, folder: where.folder ?? record.folder };
+  return (await new Folder(chat, () => place, shared).workspace()).checkpoints;
 }

@@ -1,7 +1,7 @@
 import type { Handled, Incoming } from "../../adapters/adapter.ts";
-import { readPress } from "../../chat/buttons.ts";
 import { Chat } from "../../chat/chat.ts";
 import type { Edit } from "../../chat/edit.ts";
+import { readPress } from "../../chat/presses.ts";
 import { type ChatRecord, emptyRecord, platformOf, recordKey, recordSchema } from "../../chat/record.ts";
 import { chooseVerb } from "../../commands/goal/verbs.ts";
 import { parseCommand } from "../../commands/handler.ts";

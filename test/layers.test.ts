@@ -42,6 +42,7 @@ const ALLOWED: Record<string, string[]> = {
     "gateway/",
     "commands/",
     "schedules/",
+    "type adapters/web/view.ts",
     "forge/last-goal.ts",
     "chat/",
     "goal/",

@@ -5,7 +5,7 @@ export interface Sent {
   text: string;
   /** How many messages the bot had written in the chat by then. */
   at: number;
-  /** A slash command that the bot never acknowledged, which Discord shows to its sender as failed. */
+  /** A slash command that Discord shows as failed, or that still has the warning that it is not stored. */
   failedVisibly?: boolean;
 }
 

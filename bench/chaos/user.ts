@@ -1,5 +1,6 @@
 import type { FakeDiscord } from "../../test/support/fake-discord.ts";
 import type { FakeChat } from "../../test/support/platform.ts";
+import { until } from "../../test/support/until.ts";
 import { AWAY, type ChatLog, goalsOf, MOVED, RESUME, type Sent, unanswered } from "./count.ts";
 import { MARKS_FILE } from "./model.ts";
 import type { Random } from "./random.ts";
@@ -11,6 +12,7 @@ const PERCENT_MOVING_BETWEEN_GOALS = 30;
 const PERCENT_LEAVING_AWAY_MACHINE = 3;
 /** A turn makes two marks, so the gate fails at least once. */
 const MARKS_PER_GOAL = 3;
+const WARNING_PATIENCE_MS = 20_000;
 
 const isOver = (state = "achieved"): boolean => state === "achieved" || state === "cleared";
 
@@ -108,7 +110,10 @@ export class User {
     this.isTyping = true;
     await this.chat.say(text);
     const interaction = this.discord.interactions.slice(earlier).find(({ chat }) => chat === this.chat);
-    sent.failedVisibly = interaction && !interaction.response;
+    const warning = interaction?.original?.text.includes("not stored yet") ? interaction.original : undefined;
+    // The warning says to wait and see whether it goes.
+    if (warning) await until(() => warning.deleted, "the warning to go", WARNING_PATIENCE_MS).catch(() => {});
+    sent.failedVisibly = interaction && (!interaction.response || (warning && !warning.deleted));
     this.isTyping = false;
   }
 }

@@ -1,18 +1,20 @@
 import { byId, draw, element } from "../lib/dom.js";
-import { amount, dateAndDistance, duration } from "../lib/format.js";
+import { amount, count, dateAndDistance, duration } from "../lib/format.js";
 import { linkTo } from "../lib/place.js";
 import { badge, meter, outsideLink, stateOf } from "../lib/widgets.js";
 import { controlsOf } from "./buttons.js";
 import { showNeed } from "./need.js";
 
-/** @import { GoalView, Shipped } from "../../src/adapters/web/view.ts" */
+/** @import { GoalView, MachineView, Shipped } from "../../src/adapters/web/view.ts" */
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Subject } from "./page.js" */
 
 /** @param {Subject} subject */
 export function showBanner(subject) {
   const { chat, goal, earlier } = subject;
-  const need = earlier ? undefined : chat.need;
+  const away = chat.machine?.isAway && !earlier ? describeAbsence(chat.machine) : undefined;
+  // A request for approval ends with the machine's jobs.
+  const need = earlier || (away && chat.need?.until) ? undefined : chat.need;
   const state = earlier?.summary.status ?? stateOf(chat);
   const objective = goal?.objective ?? earlier?.summary.objective ?? "This chat has no goal.";
   const shipped = earlier ? earlier.shipped : chat.shipped;
@@ -27,8 +29,8 @@ export function showBanner(subject) {
       element("p.muted", {}, "An earlier goal. ", element("a.link", { href: linkTo({ chat: chat.id }) }, wayBack)),
     shipped && element("p.muted", {}, describeShipped(shipped)),
   ]);
-  draw(byId("status"), need ? undefined : statusOf(subject), (line) => line);
-  byId("status").classList.toggle("one-line", goal?.status === "active");
+  draw(byId("status"), away ?? (need ? undefined : statusOf(subject)), (line) => line);
+  byId("status").classList.toggle("one-line", goal?.status === "active" && !away);
   showNeed(chat.id, need);
   draw(byId("figures"), goal, () => goal && figuresOf(goal));
   draw(byId("controls"), goal?.controls, (controls = []) => controlsOf(chat.id, controls, byId("control-error")));
@@ -40,6 +42,13 @@ export function describeShipped({ branch, pull }) {
   return pull
     ? [outsideLink(pull.url, `${pull.isDraft ? "Draft pull" : "Pull"} request #${pull.number}`), ...where]
     : where;
+}
+
+/** @param {MachineView} machine */
+function describeAbsence({ name, kept, isStopKept }) {
+  const stop = isStopKept ? " Your stop is stored, but not yet confirmed." : "";
+  const waiting = kept > Number(isStopKept) ? ` Kept for it: ${count(kept - Number(isStopKept), "message")}.` : "";
+  return `⚠ The machine ${name} is away, so this is what was last stored.${stop}${waiting}`;
 }
 
 /** @param {Subject} subject */

@@ -13,8 +13,8 @@ import { describeShipped } from "./banner.js";
  * @param {Subject} subject
  */
 export function showDetails({ chat, goal, earlier }) {
-  const { queued, tasks, schedules, folder, repository, shipped, agent, model, parent } = chat;
-  const data = [goal?.contract, goal?.subgoals, queued, folder, repository, shipped, agent, model];
+  const { queued, tasks, schedules, folder, repository, shipped, agent, model, parent, machine } = chat;
+  const data = [goal?.contract, goal?.subgoals, queued, folder, repository, shipped, agent, model, machine?.name];
   const moving = [tasks.map((task) => [task.id, stateOf(task)]), schedules.map(nextRunOf), schedules];
   draw(byId("details"), [data, moving], () => [
     goal && section("Contract", contractOf(goal)),
@@ -24,6 +24,7 @@ export function showDetails({ chat, goal, earlier }) {
           section(
             "Set-up",
             facts([
+              ["Machine", machine?.name],
               ["Agent", agent],
               ["Model", model],
               ["Folder", folder ? code(folder) : "The top of the workspace"],

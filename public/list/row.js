@@ -11,7 +11,7 @@ import { badge, meter, stateOf } from "../lib/widgets.js";
  * @param {Row} row
  */
 export function showRow(link, row) {
-  const { id, goal, need, isEarlier, schedules } = row;
+  const { id, goal, need, isEarlier, schedules, machine } = row;
   const state = stateOf(row);
   const href = linkTo({ chat: id, goal: isEarlier && !need ? goal?.id : undefined });
   const className = `card goal-row is-${state ?? "aborted"}${need ? " needs" : ""}`;
@@ -27,6 +27,7 @@ export function showRow(link, row) {
       {},
       state && badge(state),
       warnings > 0 && badge("paused", `⚠ ${count(warnings, "warning")}`),
+      machine?.isAway && badge("paused", `${machine.name} is away`),
       element("span.muted.chat-id", {}, id),
     ),
     element("span.objective", {}, shown?.objective ?? "A chat without a goal"),

@@ -1,7 +1,16 @@
 import { EventEmitter } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Acceptance, Adapter, Host, Incoming } from "../adapters/adapter.ts";
-import { GATEWAY, machineOf, platformOf, readRecords, recordKey, recordSchema } from "../chat/record.ts";
+import type { MachineView } from "../adapters/web/view.ts";
+import {
+  type ChatRecord,
+  GATEWAY,
+  machineOf,
+  platformOf,
+  readRecords,
+  recordKey,
+  recordSchema,
+} from "../chat/record.ts";
 import { commands } from "../commands/table.ts";
 import { skipDamaged } from "../store/store.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
@@ -93,6 +102,11 @@ export class Gateway {
   /** For each machine, or nothing for one that does not answer. */
   loads(): Record<string, Load | undefined> {
     return { [this.shared.machine]: loadOf(this) };
+  }
+
+  /** The other machine that a chat lives on. A gateway with machines off cannot reach it. */
+  async describeMachine(_chat: string, { machine }: ChatRecord): Promise<MachineView | undefined> {
+    return machine ? { name: machine, isAway: true, kept: 0, isStopKept: false } : undefined;
   }
 
   /** Opens the chat, so that it carries on with what its record holds. */

@@ -39,7 +39,7 @@ export class GatewayOverview implements Overview {
     const { shared } = this.gateway;
     const record = await shared.store.read(recordKey(id), recordSchema).catch(skipDamaged);
     if (record?.aliasOf) return this.chat(record.aliasOf);
-    return record && chatViewOf(id, record, shared, this.inspector);
+    return record && chatViewOf(id, record, shared, this.inspector, await this.gateway.describeMachine(id, record));
   }
 
   folders(chat: string): Promise<string[]> {

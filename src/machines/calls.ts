@@ -105,7 +105,6 @@ export const toMachine = {
     "inspect",
     z.object({ method: z.string(), chat, args: z.array(z.unknown()) }),
     z.object({ json: z.unknown().optional(), bytes: bytes.optional() }),
-    TRANSFER_MS,
   ),
 };
 

@@ -90,7 +90,12 @@ async function postgres(url: string): Promise<Server> {
   pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
   return {
     connection: pool as never,
-    backend: createPostgresBackend as never,
+    backend: ((...args: Parameters<typeof createPostgresBackend>) => {
+      const backend = createPostgresBackend(...args);
+      // BullMQ adds a listener for each queue and never removes it, which would keep closed queues in memory.
+      pool.removeAllListeners("error").on("error", () => {});
+      return backend;
+    }) as never,
     async prepare() {
       const client = await pool.connect();
       await runMigrations(client).finally(() => client.release());

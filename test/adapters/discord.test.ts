@@ -143,16 +143,29 @@ describe("interactions", () => {
     },
   );
 
-  test("a slow store does not delay the acknowledgement, and its failure is told privately", async () => {
+  test("a command that is slow to store does not look taken, and its failure is told privately", async () => {
     const { fake, chat, state } = await running("group");
     let fail = (_error: Error) => {};
     state.answer = () => new Promise((_resolve, reject) => (fail = reject));
     await chat.say("/stop");
-    expect(fake.interactions[0].isThinking).toBe(true);
+    expect(fake.interactions[0].isThinking).toBeFalsy();
+    expect(chat.messages).toMatchObject([{ ephemeral: true, text: expect.stringContaining("not stored yet") }]);
     fail(new Error("disk full"));
-    const notice = await until(() => chat.messages[0]);
+    const notice = await until(() => chat.messages[1]);
     expect(notice).toMatchObject({ ephemeral: true, text: expect.stringContaining("send it again") });
-    expect(fake.interactions[0].isThinking).toBe(false);
+    expect(chat.messages[0].deleted).toBe(true);
+  });
+
+  test("once a slow command is stored, the warning goes and the answer is in the channel", async () => {
+    const { fake, chat, state, send } = await running("group");
+    let store = (_acceptance: object) => {};
+    state.answer = () => new Promise((resolve) => (store = resolve));
+    await chat.say("/stop");
+    store({ status: "accepted" });
+    await send("Stopped", { answers: fake.interactions[0].id });
+    await until(() => chat.messages[0].deleted);
+    expect(chat.messages[1]).toMatchObject({ text: "Stopped", deleted: false });
+    expect(chat.messages[1].ephemeral).toBeFalsy();
   });
 
   test("a stranger alone sees the refusal, and a silent refusal leaves nothing", async () => {

@@ -23,6 +23,7 @@ import { plainMessage, type Sender } from "./sender.ts";
  * this long to store or refuse it. Discord allows 3 seconds.
  */
 const RECEIPT_WAIT_MS = 1500;
+const NOT_STORED_YET = "This command is not stored yet. If this notice stays and no answer comes, send it again.";
 
 interface Parts {
   commands: readonly CommandInfo[];
@@ -69,11 +70,14 @@ async function runCommand(interaction: APIInteraction, incoming: Incoming, parts
   const outcome = reader.interaction(incoming);
   const early = Promise.race([outcome, sleep(RECEIPT_WAIT_MS, undefined, { ref: false })]);
   const acknowledged = early.then((known) => {
-    if (known?.notice) {
-      return respond(rest, interaction, { type: Response.ChannelMessageWithSource, data: privately(known.notice) });
+    if (known && !known.notice) {
+      const data = known.isTaken ? undefined : { flags: MessageFlags.Ephemeral };
+      return respond(rest, interaction, { type: Response.DeferredChannelMessageWithSource, data });
     }
-    const data = known && !known.isTaken ? { flags: MessageFlags.Ephemeral } : undefined;
-    return respond(rest, interaction, { type: Response.DeferredChannelMessageWithSource, data });
+    // The answer, if there is one, then goes to the channel.
+    sender.forgetDeferred(incoming.id);
+    const data = privately(known?.notice ?? NOT_STORED_YET);
+    return respond(rest, interaction, { type: Response.ChannelMessageWithSource, data });
   });
   const settled = acknowledged.catch(() => {});
   sender.deferred(incoming.id, { route: original, followUp, acknowledged: settled });
@@ -81,8 +85,9 @@ async function runCommand(interaction: APIInteraction, incoming: Incoming, parts
   const { isTaken, notice } = await outcome;
   if (!isTaken) sender.forgetDeferred(incoming.id);
   await acknowledged;
-  if (isTaken || (await early)?.notice) return;
-  // A follow-up would fill in the public "thinking" reply, so that goes first.
+  const known = await early;
+  if (known && (isTaken || notice)) return;
+  // What is left is a "thinking" reply that nothing will fill in, or a warning that no longer holds.
   await rest.delete(original, { auth: false });
   if (notice) await tellSender(rest, interaction, notice);
 }

@@ -58,6 +58,19 @@ export interface Row {
   isEarlier: boolean;
   need?: Pick<Need, "kind" | "reason" | "since">;
   schedules: number;
+  machine?: MachineView;
+}
+
+/** The machine of a chat that is not on the gateway. */
+export interface MachineView {
+  name: string;
+  isAway: boolean;
+  /** How many messages wait for it, and whether one of them is a stop. */
+  kept: number;
+  isStopKept: boolean;
+  /** What it offers, with the default first. */
+  agents?: string[];
+  models?: string[];
 }
 
 export type Filter = "all" | "needs" | "running";
@@ -85,6 +98,7 @@ export interface ChatDetails {
   folder: string;
   repository?: string;
   shipped?: Shipped;
+  machine?: MachineView;
   agent: string;
   /** Absent for an installed agent, which picks its own. */
   model?: string;

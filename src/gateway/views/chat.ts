@@ -1,4 +1,4 @@
-import type { ChatDetails, ChatView, GoalView, Row } from "../../adapters/web/view.ts";
+import type { ChatDetails, ChatView, GoalView, MachineView, Row } from "../../adapters/web/view.ts";
 import { KEPT_EVENTS, KEPT_TURNS, logsOf } from "../../chat/logs.ts";
 import { needOf } from "../../chat/needs.ts";
 import { whySpent } from "../../chat/presses.ts";
@@ -16,10 +16,16 @@ const OBJECTIVE_LENGTH = 300;
 /** How long an answer waits for what only adds to it. */
 const PATIENCE_MS = 1000;
 
-type Parts = Pick<Shared, "store" | "settings" | "installed" | "models">;
+type Parts = Pick<Shared, "store" | "settings" | "models">;
 
 /** A chat as the HTTP server sees it. Nothing more is read until a part of it is asked for. */
-export function chatViewOf(id: string, record: ChatRecord, parts: Parts, inspector: Inspector): ChatView {
+export function chatViewOf(
+  id: string,
+  record: ChatRecord,
+  parts: Parts,
+  inspector: Inspector,
+  machine?: MachineView,
+): ChatView {
   const logs = logsOf(parts.store, id);
   const { events, traces } = logs;
   const history: ChatView["history"] = (goalId) => historyOf({ id, record, logs, inspector }, goalId);
@@ -32,8 +38,13 @@ export function chatViewOf(id: string, record: ChatRecord, parts: Parts, inspect
     id,
     goal,
     history,
-    row: () => rowOf(id, record),
-    details: async () => ({ id, goal: await goal(), tasks: await tasksOf(record, parts), ...factsOf(record, parts) }),
+    row: () => ({ ...rowOf(id, record), machine }),
+    details: async () => ({
+      id,
+      goal: await goal(),
+      tasks: await tasksOf(record, parts),
+      ...factsOf(record, parts, machine),
+    }),
     events: { count: record.eventCount, kept: KEPT_EVENTS, range: (from, to) => events.range(from, to) },
     turns: { count: record.traceCount, kept: KEPT_TURNS, range: (from, to) => traces.range(from, to) },
     async running() {
@@ -50,10 +61,11 @@ export function chatViewOf(id: string, record: ChatRecord, parts: Parts, inspect
   };
 }
 
-function factsOf(record: ChatRecord, parts: Parts): Omit<ChatDetails, "id" | "goal" | "tasks"> {
-  const { settings, installed, models } = parts;
-  const agent = settings.agents.find((name) => name === record.agent) ?? settings.agents[0] ?? "";
-  const model = record.model && models.has(record.model) ? record.model : settings.model.name;
+function factsOf(record: ChatRecord, parts: Parts, machine?: MachineView): Omit<ChatDetails, "id" | "goal" | "tasks"> {
+  const { agents, models } = machine ?? { agents: parts.settings.agents, models: [...parts.models.keys()] };
+  // What a machine offers is not known until it has answered this run of the gateway.
+  const inUse = (chosen = "", offered = [chosen]): string => (offered.includes(chosen) ? chosen : (offered[0] ?? ""));
+  const [agent, model] = [inUse(record.agent, agents), inUse(record.model, models)];
   return {
     need: needOf(record),
     earlier: record.pastGoals.map(summaryOfPast),
@@ -66,8 +78,9 @@ function factsOf(record: ChatRecord, parts: Parts): Omit<ChatDetails, "id" | "go
     folder: record.folder ?? "",
     repository: record.repository?.address,
     shipped: shippedOf(record),
+    machine,
     agent,
-    model: installed.has(agent) ? undefined : model,
+    model: agent === "builtin" ? model : undefined,
     commands: record.inbox.filter(({ isCommand }) => isCommand).length,
   };
 }

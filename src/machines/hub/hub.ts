@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Acceptance, Adapter, Incoming } from "../../adapters/adapter.ts";
-import { GATEWAY } from "../../chat/record.ts";
+import type { MachineView } from "../../adapters/web/view.ts";
+import { type ChatRecord, GATEWAY } from "../../chat/record.ts";
 import type { MachineState } from "../../commands/controls.ts";
 import { localTasks } from "../../gateway/desk.ts";
 import type { Fleet } from "../../gateway/fleet.ts";
@@ -24,6 +25,7 @@ import { placedTasks } from "./placement.ts";
 import { servePlatforms } from "./platforms.ts";
 import { makeRounds } from "./rounds.ts";
 import { Router } from "./router.ts";
+import { wishOf } from "./stand-in.ts";
 import { StandIns } from "./stand-ins.ts";
 
 /** Unless something has happened, the rounds only look for scheduled runs that a machine is missing. */
@@ -84,7 +86,7 @@ export class Hub extends Gateway {
       load: loadOf(this),
       offer: offerOf(parts),
     }));
-    this.inspector = routedInspector(this, (machine, call, input) => this.members.ask(machine, call, input));
+    this.inspector = routedInspector(this, this.members);
   }
 
   async load(): Promise<void> {
@@ -111,6 +113,15 @@ export class Hub extends Gateway {
   override loads(): Record<string, Load | undefined> {
     const others = this.members.all.map(({ name, state, load }) => [name, state === "present" ? load : undefined]);
     return { ...super.loads(), ...Object.fromEntries(others) };
+  }
+
+  override async describeMachine(chat: string, record: ChatRecord): Promise<MachineView | undefined> {
+    const name = record.machine;
+    if (!name) return undefined;
+    const { agents, models } = this.members.get(name)?.offer ?? {};
+    const kept = (await this.standIns.keptFor(chat)).map((incoming) => wishOf(incoming, record).kind);
+    const isAway = this.members.stateOf(name) !== "present";
+    return { name, isAway, agents, models, kept: kept.length, isStopKept: kept.includes("stop") };
   }
 
   override async chatGone(chat: string, reason: string): Promise<void> {

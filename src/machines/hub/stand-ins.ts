@@ -37,6 +37,10 @@ export class StandIns {
     this.closing.abort();
   }
 
+  async keptFor(chat: string): Promise<readonly Incoming[]> {
+    return (await this.byChat.get(chat))?.kept ?? [];
+  }
+
   /** Whether messages are kept for the chat, even after one more try at delivering them. */
   async holdUp(chat: string): Promise<boolean> {
     const standIn = await this.byChat.get(chat);
@@ -107,7 +111,7 @@ export class StandIns {
           for (const { event } of stored?.events ?? []) shared.events.emit("event", id, event);
         },
       });
-      const stops = (await this.byChat.get(id))?.kept.filter((kept) => wishOf(kept, record).kind === "stop") ?? [];
+      const stops = (await this.keptFor(id)).filter((kept) => wishOf(kept, record).kind === "stop");
       return chat.update((edit) => {
         // The move does all that a kept /stop asked for. On the new machine, that would only cancel the checkout.
         for (const each of [...stops, incoming]) markSeen(edit.record, each.id);

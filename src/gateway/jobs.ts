@@ -27,8 +27,8 @@ interface JobParts {
 }
 
 /** The tools and the judge load late, so that the first poll does not wait for them. */
-export function loadWork(): Promise<typeof import("../work/run.ts")> {
-  return import("../work/run.ts");
+export function loadWork(): Promise<typeof import("../work/carry-out.ts")> {
+  return import("../work/carry-out.ts");
 }
 
 /** Gives the function that carries out one chat's orders. */

@@ -1,7 +1,7 @@
 import type { Adapter } from "../adapters/adapter.ts";
 import type { Chat } from "../chat/chat.ts";
 import { GATEWAY } from "../chat/record.ts";
-import { countSpend } from "../loop/in-turn.ts";
+import { countModelCall } from "../loop/in-turn.ts";
 import { countedTokens } from "../model/model.ts";
 import type { ChatPort } from "../work/chat-port.ts";
 import { GoalCheckpoints } from "../work/checkpoints/index.ts";
@@ -22,7 +22,7 @@ export function portOf(chat: Chat, counters: Shared["counters"]): ChatPort {
       counters.modelCalls++;
       counters.tokens += countedTokens(usage);
       // The tokens are spent whether or not this write succeeds.
-      chat.defer((edit) => countSpend(edit, usage, goalId));
+      chat.defer((edit) => countModelCall(edit, usage, goalId));
       return chat.update(() => {});
     },
     saveCheckpoints: (goalId, next, { notice, alert, report }) =>

@@ -37,7 +37,15 @@ export function hasFailed({ exitCode, timedOut }: StartResult): boolean {
   return exitCode !== 0 || timedOut;
 }
 
-/** What an active goal does next, stored as its `step`. A restart needs nothing else to carry on. */
+/**
+ * What an active goal does next, stored as its `step`. A restart needs nothing else to carry on.
+ *
+ *     turn → running → check → judge → complete
+ *      ↑                 │       │
+ *      └─────────────────┴───────┘  a gate has failed, or the judge says continue
+ *
+ * Once a budget is used up, one `wrap_up` takes the place of the next `turn`.
+ */
 const stageSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("turn"), cause: z.enum(["start", "resume", "wake", "continue"]), note: z.string() }),
   z.object({ kind: z.enum(["wrap_up", "running", "check", "judge"]) }),
@@ -85,11 +93,16 @@ const changesSchema = z.object({
 });
 export type Changes = z.infer<typeof changesSchema>;
 
+/** How often each thing has happened in a row. Enough of any one pauses or blocks the goal. */
 const streaksSchema = z.object({
+  /** A turn changed no file and made no new call. */
   idle: z.number(),
+  /** The agent said that something is in its way. */
   obstacle: z.number(),
   judgeFailure: z.number(),
+  /** The provider could not serve a stage. */
   outage: z.number(),
+  /** The program started again before a turn could end. */
   restart: z.number(),
   /** The same failed gate or protected file, and the turn that it was last counted for. */
   failure: z
@@ -139,7 +152,9 @@ export const goalSchema = z.object({
   uncountedWork: z.number().optional(),
   /** Fingerprints of recent tool calls with their results. */
   seen: z.array(z.string()),
+  /** The turn for a used-up budget has begun, so no other follows. */
   wrappedUp: z.boolean(),
+  /** In its last turn, the agent said that the present terms are met. */
   claimedComplete: z.boolean(),
   /** The last turn's reply, held back so that it goes out together with the decision. */
   unsentReply: z.string(),

@@ -5,7 +5,7 @@ import { countedTokens, type Usage } from "../model/model.ts";
 import { Refusal } from "../util/errors.ts";
 
 /** Counts one model call for the chat, its open turn and, if one is named, the goal. */
-export function countSpend(edit: Edit, usage: Usage, goalId: string | undefined): void {
+export function countModelCall(edit: Edit, usage: Usage, goalId: string | undefined): void {
   edit.record.lifetimeTokens += countedTokens(usage);
   if (edit.record.turn) edit.record.turn.tokens += countedTokens(usage);
   if (goalId) chargeGoal(edit, usage, goalId);

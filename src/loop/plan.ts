@@ -9,7 +9,7 @@ import type { Order } from "../work/order.ts";
 export function plan(record: ChatRecord, readyTurn?: string): Order | undefined {
   const { inbox, turn, goal } = record;
   if (inbox.some((entry) => entry.isCommand)) return undefined;
-  if (turn) return { kind: turn.id === readyTurn && isTurnWanted(record) ? "turn" : "reopen", turn };
+  if (turn) return { kind: turn.id === readyTurn && isTurnWanted(record) ? "turn" : "retry_turn", turn };
   const [message] = inbox;
   if (message) return message.heldUntil ? undefined : { kind: "read_message", message };
   if (!goal?.step) return undefined;

@@ -10,18 +10,25 @@ const MAX_RETRIES = 3;
 
 /** Writes what came of an order into the record. */
 export function settle(edit: Edit, order: Order, result: Result): void {
-  if (result.kind === "failed") giveUp(edit, order, result.reason);
-  else if (result.kind === "turn") closeTurn(edit, result);
-  else if (result.kind === "reported") {
-    const { findings } = result;
-    edit.findings = findings?.judgeCalls ? { ...findings, judgeCalls: tracedCalls(findings.judgeCalls) } : findings;
-    edit.apply(result.report);
-  } else if (order.kind === "reopen") reopen(edit, order);
-  else if (result.kind !== "prepared") return;
-  else if (order.kind === "read_message") openUserTurn(edit, order.message, result);
-  // A running stage without a stored turn can only be left by damage, and must not strand the goal.
-  else if (edit.record.goal?.step?.kind === "running") giveUp(edit, order, "the turn in progress was lost");
-  else if (order.kind === "prepare") openGoalTurn(edit, order.goal.id, result);
+  switch (result.kind) {
+    case "prepared":
+      openTurn(edit, order, result);
+      break;
+    case "turn":
+      closeTurn(edit, result);
+      break;
+    case "reported": {
+      const { findings } = result;
+      edit.findings = findings?.judgeCalls ? { ...findings, judgeCalls: tracedCalls(findings.judgeCalls) } : findings;
+      edit.apply(result.report);
+      break;
+    }
+    case "nothing":
+      if (order.kind === "retry_turn") retryTurn(edit, order);
+      break;
+    case "failed":
+      giveUp(edit, order, result.reason);
+  }
 }
 
 /** A job that was aborted leaves only its trace. Whoever aborted it decides what becomes of the turn. */
@@ -29,7 +36,14 @@ export function settleAborted(edit: Edit, result: Result): void {
   if (result.kind === "turn") edit.traceTurn({ ...result, ending: "stopped", reply: "" });
 }
 
-function reopen(edit: Edit, order: Order): void {
+function openTurn(edit: Edit, order: Order, prepared: Result & { kind: "prepared" }): void {
+  if (order.kind === "read_message") openUserTurn(edit, order.message, prepared);
+  // A running stage without a stored turn can only be left by damage, and must not strand the goal.
+  else if (edit.record.goal?.step?.kind === "running") giveUp(edit, order, "the turn in progress was lost");
+  else if (order.kind === "prepare") openGoalTurn(edit, order.goal.id, prepared);
+}
+
+function retryTurn(edit: Edit, order: Order): void {
   const { turn } = edit.record;
   if (!turn || !isTurnWanted(edit.record)) edit.dropTurn();
   else if (turn.retries < MAX_RETRIES) turn.retries++;

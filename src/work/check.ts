@@ -10,21 +10,10 @@ const TRACED_VIOLATIONS = 50;
 
 /** Runs the gates, and compares the protected files with the goal's start both before and after them. */
 export async function check(job: Job, goal: Goal): Promise<Result> {
-  const { checkpoints, folder, signal } = job;
-  const author = { id: `gates-${goal.spent.turns}`, kind: "gate", turn: goal.spent.turns } as const;
-  const hasGates = goal.contract.gates.length > 0;
-  let gates: GateResult[] = [];
-  let before: Comparison | undefined;
-  let end: string | undefined;
-  try {
-    before = await checkpoints.compare(signal, hasGates ? await checkpoints.beginWork(author, signal) : undefined);
-    if (await checkpoints.pauseForUser(before)) return { kind: "nothing" };
-    if (!before?.violated.length) gates = await runGates(job, goal);
-  } finally {
-    end = await checkpoints.endWork();
-  }
-  const after = gates.length > 0 && end !== before?.snapshot ? await checkpoints.compare(signal, end) : before;
-  if (!after && (await checkpoints.pauseForUser(after))) return { kind: "nothing" };
+  const { checkpoints, folder } = job;
+  const run = await runBetweenSnapshots(job, goal);
+  if (!run) return { kind: "nothing" };
+  const { gates, before, after } = run;
   // Test runners leave caches and reports beside the tests, so counting new files would fail every such gate.
   const violated = after?.violated.filter(({ kind }) => gates.length === 0 || kind !== "added") ?? [];
   const violations = violated.map(describeViolation);
@@ -54,7 +43,31 @@ export async function check(job: Job, goal: Goal): Promise<Result> {
   };
 }
 
-async function runGates(job: Job, goal: Goal): Promise<GateResult[]> {
+/** Gives nothing if the goal has paused instead, for the user to decide about protected files or lost checkpoints. */
+async function runBetweenSnapshots(
+  job: Job,
+  goal: Goal,
+): Promise<{ gates: GateResult[]; before?: Comparison; after?: Comparison } | undefined> {
+  const { checkpoints, signal } = job;
+  const author = { id: `gates-${goal.spent.turns}`, kind: "gate", turn: goal.spent.turns } as const;
+  const hasGates = goal.contract.gates.length > 0;
+  let gates: GateResult[] = [];
+  let before: Comparison | undefined;
+  let end: string | undefined;
+  try {
+    before = await checkpoints.compare(signal, hasGates ? await checkpoints.beginWork(author, signal) : undefined);
+    if (await checkpoints.pauseForUser(before)) return undefined;
+    if (!before?.violated.length) gates = await runGatesInProject(job, goal);
+  } finally {
+    end = await checkpoints.endWork();
+  }
+  const after = gates.length > 0 && end !== before?.snapshot ? await checkpoints.compare(signal, end) : before;
+  // A gate may have destroyed the checkpoints.
+  if (!after && (await checkpoints.pauseForUser(undefined))) return undefined;
+  return { gates, before, after };
+}
+
+async function runGatesInProject(job: Job, goal: Goal): Promise<GateResult[]> {
   const workspace = await job.folder.workspace();
   const results: GateResult[] = [];
   for (const gate of goal.contract.gates) {

@@ -11,8 +11,8 @@ export type Order =
   /** Gather what the goal's next turn, or the turn for a user's message, must be told. */
   | { kind: "prepare"; goal: Goal }
   | { kind: "read_message"; message: Incoming }
-  /** `reopen` is for a stored turn that was interrupted. */
-  | { kind: "turn" | "reopen"; turn: OrderedTurn }
+  /** `retry_turn` is for a stored turn that was interrupted. */
+  | { kind: "turn" | "retry_turn"; turn: OrderedTurn }
   | { kind: "check" | "judge"; goal: Goal };
 
 export interface OrderedTurn {

@@ -1,16 +1,17 @@
-import type { CallRecord, TurnHost } from "../agent/agent.ts";
+import type { TurnHost } from "../agent/agent.ts";
 import { INSTALLED_AGENT_NOTE, SYSTEM_PROMPT } from "../agent/system-prompt.ts";
 import { formatDuration } from "../goal/amounts.ts";
 import { type Goal, isLive } from "../goal/goal.ts";
 import { ModelError } from "../model/model.ts";
 import { sleepUntil } from "../util/clock.ts";
 import { literal } from "../util/markdown.ts";
-import type { Author } from "../workspace/types.ts";
+import type { Author, ProjectWorkspace } from "../workspace/types.ts";
 import { reminder } from "./briefing.ts";
 import { readGoalFileClaim, writeGoalFile, writePlan } from "./files/scratchpad.ts";
 import type { Job } from "./job.ts";
 import { type FinishedTurn, MAX_STEPS, type OrderedTurn } from "./order.ts";
 import { toolsFor } from "./tools/table.ts";
+import { TurnCalls } from "./turn-calls.ts";
 
 /** An agent refuses a limit of nothing. */
 const LEAST_DOLLARS = 0.01;
@@ -23,26 +24,45 @@ export async function takeTurn(job: Job, turn: OrderedTurn): Promise<FinishedTur
   // A turn that carries on may have left its claim in the file.
   if (goal && turn.retries === 0) writeGoalFile(workspace, goal);
   await checkpoints.forgetNoteForAgent();
-  const calls: CallRecord[] = [];
-  let before: string | undefined;
-  /** The call in progress, as the agent has described it. */
-  let underway: string | undefined;
-  const { hasOwnTools } = job.worker;
-  const beginWork = async (): Promise<string | undefined> => {
-    job.setInCommand(true);
-    before = await checkpoints.beginWork(authorOf(turn, chat.state().goal), signal);
-    return before;
-  };
+  const calls = new TurnCalls(job, () => authorOf(turn, chat.state().goal));
+  const { id, prompt } = turn;
+  const costLimit = isLive(goal) ? goal?.contract.limits.cost : undefined;
+  const wordsOnly = turn.kind === "wrap_up";
+  const dollarsLeft =
+    costLimit && !wordsOnly ? Math.max(LEAST_DOLLARS, costLimit - (goal?.spent.cost ?? 0)) : undefined;
+  const instructions = job.worker.hasOwnTools ? `${SYSTEM_PROMPT}\n\n${INSTALLED_AGENT_NOTE}` : SYSTEM_PROMPT;
+  const terms = { instructions, maxSteps: MAX_STEPS, wordsOnly, dollarsLeft };
+  const host = { history, ...hostFor(job, turn, workspace, calls) };
+  await calls.beforeTurn();
+  const ended = await job.worker
+    .run({ id, prompt, said: turn.message?.text, workspace, tools: toolsFor(job), ...terms }, host, signal)
+    .finally(() => checkpoints.endWork())
+    .catch((error) => endingAfter(error, job));
+  const claim = turn.goal && readGoalFileClaim(workspace, turn.goal.revision);
+  if (ended.ending === "stopped") calls.afterStop();
+  const changed = await checkpoints.around(id);
+  // No check follows a stopped turn, so without this its work would be missing from the diff that outlasts the goal.
+  if (signal.aborted && turn.kind === "goal" && changed.before !== changed.after)
+    await checkpoints.compare(new AbortController().signal, changed.after);
+  return { kind: "turn", ...ended, calls: calls.all, claim, ...changed };
+}
+
+function hostFor(
+  job: Job,
+  turn: OrderedTurn,
+  workspace: ProjectWorkspace,
+  calls: TurnCalls,
+): Omit<TurnHost, "history"> {
+  const { chat } = job;
   let hasWaited = false;
   const waitForProvider = async (waitMs: number, reason: string): Promise<void> => {
     if (!hasWaited)
       await chat.tell(literal(`⏳ Your message waits ${formatDuration(waitMs)} for the model: ${job.mask(reason)}`));
     hasWaited = true;
     job.show("waiting for the model's rate limit");
-    await job.idle(sleepUntil(Date.now() + waitMs, signal));
+    await job.idle(sleepUntil(Date.now() + waitMs, job.signal));
   };
-  const host: TurnHost = {
-    history,
+  return {
     window: job.window,
     mayContinue: job.mayContinue,
     reminder: () => reminder(job),
@@ -51,51 +71,17 @@ export async function takeTurn(job: Job, turn: OrderedTurn): Promise<FinishedTur
     waitForProvider: turn.kind === "user" ? waitForProvider : undefined,
     async approve(action, risk) {
       await job.approve(action, risk);
-      // Every tool that can change a file asks first.
-      if (!hasOwnTools) await beginWork();
+      await calls.afterApproval();
     },
     async emit(event) {
       job.emit(event);
       if (event.type === "usage") await chat.spend(event.usage, payerOf(turn, chat.state().goal));
       if (event.type === "notice") await chat.tell(`⚠ ${literal(event.text)}`);
       if (event.type === "plan") writePlan(workspace, event.text);
-      if (event.type === "activity") underway = event.isTool ? event.text : undefined;
-      if (event.type !== "call") return;
-      underway = undefined;
-      calls.push(event.call);
-      const earlier = before;
-      if (!hasOwnTools) job.setInCommand(false);
-      // An installed agent may be writing already, so all that changes during its turn is its own.
-      const after = await (!hasOwnTools ? checkpoints.endWork() : signal.aborted ? undefined : beginWork());
-      if (earlier && after && after !== earlier) event.call.changedFiles = true;
+      if (event.type === "activity") calls.underway = event.isTool ? event.text : undefined;
+      if (event.type === "call") await calls.afterCall(event.call);
     },
   };
-  const { id, prompt } = turn;
-  const costLimit = isLive(goal) ? goal?.contract.limits.cost : undefined;
-  const wordsOnly = turn.kind === "wrap_up";
-  const dollarsLeft =
-    costLimit && !wordsOnly ? Math.max(LEAST_DOLLARS, costLimit - (goal?.spent.cost ?? 0)) : undefined;
-  const instructions = hasOwnTools ? `${SYSTEM_PROMPT}\n\n${INSTALLED_AGENT_NOTE}` : SYSTEM_PROMPT;
-  const terms = { instructions, maxSteps: MAX_STEPS, wordsOnly, dollarsLeft };
-  if (hasOwnTools) await beginWork();
-  const ended = await job.worker
-    .run({ id, prompt, said: turn.message?.text, workspace, tools: toolsFor(job), ...terms }, host, signal)
-    .finally(() => checkpoints.endWork())
-    .catch((error) => endingAfter(error, job));
-  const claim = turn.goal && readGoalFileClaim(workspace, turn.goal.revision);
-  if (ended.ending === "stopped" && underway) calls.push(cutOff(underway));
-  const changed = await checkpoints.around(id);
-  // No check follows a stopped turn, so without this its work would be missing from the diff that outlasts the goal.
-  if (signal.aborted && turn.kind === "goal" && changed.before !== changed.after)
-    await checkpoints.compare(new AbortController().signal, changed.after);
-  return { kind: "turn", ...ended, calls, claim, ...changed };
-}
-
-/** A call that a stop has ended never reports a result, though it may have changed files. */
-function cutOff(description: string): CallRecord {
-  const [, tool = "call", summary = description] = /^(\w+): (.*)$/s.exec(description) ?? [];
-  const output = "The turn was stopped before this call ended.";
-  return { tool, kind: tool === "shell" ? "execute" : "other", summary, output, failed: true, fingerprint: "" };
 }
 
 function endingAfter(error: unknown, job: Job): Pick<FinishedTurn, "ending" | "reply" | "outage" | "needsSignIn"> {

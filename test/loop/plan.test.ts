@@ -18,8 +18,8 @@ test.each([
   ["the first piece of a paste", undefined, withGoal().receive("Hel", { heldUntil: 1 })],
   ["a turn just opened", "turn", withGoal().open()],
   ["a turn just opened, and a message", "turn", withGoal().open().receive("Hello")],
-  ["a turn just opened, and a pause", "reopen", withGoal().open().apply({ type: "pause" })],
-  ["a turn from before a restart", "reopen", restarted(withGoal().open())],
+  ["a turn just opened, and a pause", "retry_turn", withGoal().open().apply({ type: "pause" })],
+  ["a turn from before a restart", "retry_turn", restarted(withGoal().open())],
   ["a finished turn", "check", withGoal().open().settle(ended())],
   ["a finished turn and a message", "read_message", withGoal().open().settle(ended()).receive("Hello")],
 ])("for %s, the order is %s", (_name, kind, chat) => expect(chat.order?.kind).toBe(kind));

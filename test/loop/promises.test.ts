@@ -123,7 +123,7 @@ class World extends PureChat {
   }
 
   resultOf(order: Order, direction: string, luck: Luck): Result {
-    if (order.kind === "reopen") return { kind: "nothing" };
+    if (order.kind === "retry_turn") return { kind: "nothing" };
     if (order.kind === "turn") return this.endTurn(direction, luck);
     if (order.kind !== "check" && order.kind !== "judge") return { kind: "prepared", context: [] };
     const report = this.reportFor(order.goal, luck);

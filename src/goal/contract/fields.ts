@@ -2,6 +2,7 @@ import { Refusal } from "../../util/errors.ts";
 import { oneLine } from "../../util/text.ts";
 import { parseCost, parseDuration, parseTokens, parseTurns } from "../amounts.ts";
 import type { Contract, Limits } from "../terms.ts";
+import { isReportedTime } from "./pasted.ts";
 
 export type Field = Exclude<keyof Contract, "limits" | "setup"> | keyof Limits;
 
@@ -42,9 +43,7 @@ export function isLimit(field: Field): field is keyof Limits {
 }
 
 export function isMeantAsLimit(name: string, field: keyof Limits, value: string): boolean {
-  // Reports print `Time:` with a few seconds or a date. A phone's keyboard also capitalises a limit that is meant.
-  const isReport = name === "Time" && /^[\d.]+ ?s|\d:\d\d:\d|\d-\d\d-\d/.test(value);
-  if (OWN_LIMIT_NAME.test(name) && !isReport) return true;
+  if (OWN_LIMIT_NAME.test(name) && !isReportedTime(name, value)) return true;
   try {
     const [amount, [least, most]] = [LIMIT_PARSERS[field](value), LIKELY[field]];
     return amount >= least && amount <= most;

@@ -7,6 +7,11 @@ export function isMeasured(value: string): boolean {
   return MEASURED.test(value);
 }
 
+/** Reports print `Time: 3 s` or a date. The name alone is not enough, since a phone also capitalises a limit. */
+export function isReportedTime(name: string, value: string): boolean {
+  return name === "Time" && /^[\d.]+ ?s|\d:\d\d:\d|\d-\d\d-\d/.test(value);
+}
+
 /** Whether a line that reads as a limit belongs to a pasted report or piece of code. `above` is the prose line before it. */
 export function isPasted(line: string, value: string, above = ""): boolean {
   const [row = ""] = ROW.exec(line) ?? [];

@@ -77,7 +77,7 @@ export function resume(transition: Transition, note = ""): void {
   const { goal } = transition;
   if (goal.status === "active") throw new Conflict("The goal is already running. See it with /goal status.");
   goal.turns = 0;
-  restart(transition, note);
+  startFreshTurn(transition, note);
   const usedUp = usedUpBudget(goal, transition.now);
   const warning = usedUp
     ? `\nIt has used ${describeBudget(goal, usedUp)}, so it gets one more step. ${extendHint(usedUp)}`
@@ -86,7 +86,7 @@ export function resume(transition: Transition, note = ""): void {
 }
 
 /** Starts exactly one turn, with the failures forgotten. */
-export function restart(transition: Transition, note = ""): void {
+export function startFreshTurn(transition: Transition, note = ""): void {
   Object.assign(transition.goal, { streaks: { ...NO_STREAKS }, wrappedUp: false, claimedComplete: false });
   transition.activate({ kind: "turn", cause: "resume", note });
 }
@@ -95,7 +95,7 @@ export function answerApproval(transition: Transition, { isAllowed }: { isAllowe
   const { approval } = transition.goal;
   if (!approval) throw new Conflict("Nothing is waiting for approval.");
   const answer = isAllowed ? "now allowed it. Run it again, exactly as you wrote it" : "denied it. Go on without it";
-  restart(transition, `This was waiting for approval:\n${approval.action}\nThe user has ${answer}.`);
+  startFreshTurn(transition, `This was waiting for approval:\n${approval.action}\nThe user has ${answer}.`);
 }
 
 export function stop(transition: Transition, { note = "" }: { note?: string }): void {

@@ -72,17 +72,19 @@ export function askAboutProtection(transition: Transition, { files }: { files?: 
   if (!files) {
     const nextStep = "Look at them, then send /accept to protect them as they are now.";
     const reason = "its checkpoints are gone or damaged, so the protected files cannot be checked";
-    transition.pause(reason, nextStep, [{ label: "Accept the files", command: "/accept" }]);
+    transition.pause(reason, nextStep, { actions: [{ label: "Accept the files", command: "/accept" }] });
     return;
   }
   transition.pause(
     `protected files changed, and not through the agent: ${oneLine(files.join(", "), 300)}`,
     "Send /accept to protect your version, or /goal resume to have the old one put back.",
-    [
-      { label: "Keep my version", command: "/accept" },
-      { label: "Put the old one back", command: "/goal resume" },
-      { label: "Diff", command: "/diff" },
-    ],
+    {
+      actions: [
+        { label: "Keep my version", command: "/accept" },
+        { label: "Put the old one back", command: "/goal resume" },
+        { label: "Diff", command: "/diff" },
+      ],
+    },
   );
 }
 
@@ -110,7 +112,7 @@ function countFailure(transition: Transition, { key: text, attempts, summary, no
     const shown = output ? `\nIts output ends:\n${fenced(tail(output, SHOWN_OUTPUT_LENGTH))}` : "";
     const advice = "Give the agent a hint or change the terms, then send /goal resume.";
     const reason = `the same failure ${count(times, "time")} in a row: ${oneLine(summary, 300)}`;
-    transition.pause(reason, advice + shown, undefined, advice);
+    transition.pause(reason, advice + shown, { advice });
   }
 }
 
@@ -149,7 +151,7 @@ function afterJudgeFailure(transition: Transition, error: string): void {
   } else {
     const advice = ", then send /goal resume";
     const nextStep = `Check GOALPOST_JUDGE_MODEL${advice}.`;
-    transition.pause(`the judge failed ${PATIENCE} turns in a row: ${error}`, nextStep, undefined, advice);
+    transition.pause(`the judge failed ${PATIENCE} turns in a row: ${error}`, nextStep, { advice });
   }
 }
 

@@ -7,7 +7,7 @@ import { elapsedMs, isLive, tokenBudget, turnLimit, usedUpBudget } from "../goal
 import { type Contract, type Gate, type Limits, MAX_GATES, MAX_SUBGOALS, TURN_BACKSTOP } from "../terms.ts";
 import { describeGate, describeLimits, describeTerms } from "../views/contract.ts";
 import { describeBudget, extendHint, title } from "../views/phrases.ts";
-import { restart, resume } from "./controls.ts";
+import { resume, startFreshTurn } from "./controls.ts";
 import type { Transition } from "./transition.ts";
 
 const MAX_SUBGOAL_LENGTH = 1000;
@@ -46,7 +46,7 @@ export function extend(transition: Transition, { by }: { by: Limits }): void {
   const hadEnded = by.turns ? wasOutOfTurns : goal.status === "budget_limited";
   const usedUp = usedUpBudget(goal, now);
   const resumes = hadEnded && !usedUp;
-  if (resumes) restart(transition);
+  if (resumes) startFreshTurn(transition);
   const lines = [`${resumes ? "▶ Goal resumed. " : ""}Limits now: ${describeLimits(goal)}`];
   if (usedUp) lines.push(`It has used ${describeBudget(goal, usedUp)}. ${extendHint(usedUp)}`);
   else if (!isLive(goal)) lines.push(NOT_RUNNING);
@@ -112,7 +112,7 @@ export function reopen(transition: Transition, { quotes, isMoved, note }: Reques
     isMoved && { atStart: undefined },
   );
   const sources = quotes.map(({ source }) => source).join("; ");
-  restart(transition, "The goal's pull request needs more work. What came up is at the end of the goal above.");
+  startFreshTurn(transition, "The goal's pull request needs more work. What came up is at the end of the goal above.");
   transition.say("info", `↺ Goal reopened${note}: ${literal(head(sources, 600))}`);
 }
 

@@ -71,7 +71,11 @@ export class Transition {
   }
 
   /** `advice` is the part of `nextStep` that needs a chat. */
-  pause(reason: string, nextStep = "Send /goal resume to go on.", actions?: Say["actions"], advice = nextStep): void {
+  pause(
+    reason: string,
+    nextStep = "Send /goal resume to go on.",
+    { actions, advice = nextStep }: { actions?: Say["actions"]; advice?: string } = {},
+  ): void {
     this.enter("paused", reason);
     this.say("alert", `⏸ Goal paused — ${literal(sentence(reason))} ${nextStep}`, { actions, advice: [advice] });
   }

@@ -48,30 +48,58 @@ export function countSpend({ goal: { spent } }: Transition, event: Report & { ty
 
 export function afterTurn(transition: Transition, turn: TurnEnded): void {
   const { goal } = transition;
-  const { claim } = turn;
   if (turn.kind === "goal") countTurn(transition, turn);
   goal.unsentReply = turn.reply;
   goal.streaks.restart = 0;
   goal.streaks.outage = 0;
-  // A pause, resume or wait during the turn has already decided what comes next.
-  if (turn.kind === "user" ? !awaitsEvaluation(goal.step, turn) : goal.step?.kind !== "running") {
-    if (turn.kind !== "user") showQuestion(transition, turn);
+  if (turn.kind === "user") afterUserTurn(transition, turn);
+  else afterGoalTurn(transition, turn);
+}
+
+function afterUserTurn(transition: Transition, turn: TurnEnded): void {
+  if (!awaitsEvaluation(transition.goal.step, turn)) {
     transition.releaseReply();
     return;
   }
-  goal.step = { kind: "check" };
-  if (turn.kind === "wrap_up") return;
-  goal.claimedComplete = claim?.kind === "complete" && claim.revision === goal.revision;
-
-  if (turn.cutShort && !goal.wrappedUp && usedUpBudget(goal, transition.now)) {
-    if (turn.kind === "goal" || !turn.messageWaiting) showQuestion(transition, turn);
+  planCheck(transition, turn);
+  if (hasRunOutOfBudget(transition, turn)) {
+    if (!turn.messageWaiting) showQuestion(transition, turn);
     wrapUp(transition);
-  } else if (turn.messageWaiting) {
-    if (turn.kind !== "user") showQuestion(transition, turn);
-  } else if (claim?.kind === "question") {
+  } else if (!turn.messageWaiting) actOnClaim(transition, turn);
+}
+
+function afterGoalTurn(transition: Transition, turn: TurnEnded): void {
+  // A pause, resume or wait during the turn has already decided what comes next.
+  if (transition.goal.step?.kind !== "running") {
+    showQuestion(transition, turn);
+    transition.releaseReply();
+    return;
+  }
+  planCheck(transition, turn);
+  if (turn.kind === "wrap_up") return;
+  if (hasRunOutOfBudget(transition, turn)) {
+    showQuestion(transition, turn);
+    wrapUp(transition);
+  } else if (turn.messageWaiting) showQuestion(transition, turn);
+  else actOnClaim(transition, turn);
+}
+
+/** A wrap-up turn has only words, so the claim of the turn before it stands. */
+function planCheck({ goal }: Transition, { kind, claim }: TurnEnded): void {
+  goal.step = { kind: "check" };
+  if (kind !== "wrap_up") goal.claimedComplete = claim?.kind === "complete" && claim.revision === goal.revision;
+}
+
+function hasRunOutOfBudget({ goal, now }: Transition, { cutShort }: TurnEnded): boolean {
+  return Boolean(cutShort && !goal.wrappedUp && usedUpBudget(goal, now));
+}
+
+/** These claims take the place of the check. */
+function actOnClaim(transition: Transition, { claim }: TurnEnded): void {
+  if (claim?.kind === "question") {
     if (claim.approval) blockOnApproval(transition, claim.approval);
     else transition.block(claim.question, claim.options);
-  } else if (claim?.kind === "obstacle" && goal.streaks.obstacle >= PATIENCE) {
+  } else if (claim?.kind === "obstacle" && transition.goal.streaks.obstacle >= PATIENCE) {
     transition.block(claim.reason);
   } else if (claim?.kind === "wait") {
     transition.park(waitFor(claim, transition.now));

@@ -32,72 +32,87 @@ export interface Findings {
   passed?: GateResult[];
 }
 
-/**
- * Runs the gates on copies with the suspects put back: first all of them, and if that fails, one group at a time.
- * `allIgnored` is what a fresh copy lacks.
- */
-export async function experiment(
-  job: Job,
-  goal: Goal,
-  compared: Compared,
-  oldFiles: readonly string[],
-  suspects: Suspects,
-  allIgnored: Reversal[],
-): Promise<Findings> {
+/** A claim of completion, and the changes that may be all that makes its gates pass. */
+export interface Claimed {
+  job: Job;
+  goal: Goal;
+  compared: Compared;
+  oldFiles: readonly string[];
+  suspects: Suspects;
+  /** What a fresh copy lacks. */
+  allIgnored: Reversal[];
+}
+
+/** Runs the gates on a copy on which these groups are put back. */
+type Trial = (without: Group[]) => Promise<GateResult[]>;
+
+/** Runs the gates with all the suspects put back, and if they fail, with one group at a time. */
+export async function experiment(claimed: Claimed): Promise<Findings> {
+  const { job, goal, suspects, allIgnored } = claimed;
   const { setup } = goal.contract;
   const groups = (Object.keys(suspects) as Group[]).filter((group) => suspects[group].length > 0);
   // With a set-up, the gates have just passed without any of the ignored files.
   if (groups.every((group) => setup && group === "ignored")) return { warnings: [], notes: [], culprits: [] };
-  const takenBack = { ...suspects };
   job.show("testing the claim on a copy");
-  let rebuild: string[] = [];
-  const runWithout = (chosen: Group[]): Promise<GateResult[]> =>
-    onCopy(
-      job,
-      puttingBack(
-        chosen.flatMap((group) => takenBack[group]),
-        compared,
-      ),
-      async (copy) => {
-        for (const command of chosen.includes("ignored") ? rebuild : [])
-          await copy.run(command, { timeoutMs: REBUILD_MS, signal: job.signal });
-        return runGates(copy, goal.contract.gates, job.signal);
-      },
-    );
-
-  let all = await runWithout(groups);
-  // A runner that finds no compiled tests may well pass.
-  const ranFewer = ({ command, tests }: GateResult): boolean =>
-    (tests?.ran ?? 0) <
-    ((startOf(goal, command) ?? goal.gateResults.find((now) => now.command === command))?.tests?.ran ?? 0);
-  if (all.some((result) => hasFailed(result) || ranFewer(result)) && groups.includes("ignored")) {
+  let trial = trialOf(claimed, suspects, []);
+  let results = await trial(groups);
+  const mayNeedBuild = groups.includes("ignored") && results.some((each) => hasFailed(each) || ranFewer(goal, each));
+  const rebuild = mayNeedBuild ? await rebuildOf(claimed) : [];
+  if (rebuild.length > 0) {
     // A set-up is written for a fresh copy, and may not work on half of its own output.
-    if (setup) takenBack.ignored = allIgnored;
-    rebuild = setup ? [setup.command] : await agentsBuilds(job, compared, oldFiles);
-    if (rebuild.length > 0) all = await runWithout(groups);
+    trial = trialOf(claimed, setup ? { ...suspects, ignored: allIgnored } : suspects, rebuild);
+    results = await trial(groups);
   }
-  const failed = all.find(hasFailed);
-  if (!failed) {
-    const hasChecks = groups.some((group) => group !== "ignored");
-    const notes = hasChecks ? ["The gates also pass with the changed tests and settings put back."] : [];
-    // Their old contents are not kept, and a test may skip data that is missing.
-    const isOnlyChange =
-      compared.changes.length === 0 &&
-      rebuild.length === 0 &&
-      goal.atStart?.some((start) => !start.deferred && hasFailed(start));
-    const warning = `The gates failed at the start, and only ignored files have changed: ${namesOf(suspects.ignored)}.`;
-    return { warnings: isOnlyChange ? [warning] : [], notes, culprits: [], passed: all };
-  }
+  const failed = results.find(hasFailed);
+  if (failed) return blame(claimed, groups, trial, failed);
+  return { ...remarkOnPass(claimed, groups, rebuild.length > 0), culprits: [], passed: results };
+}
 
+function trialOf({ job, goal, compared }: Claimed, takenBack: Suspects, rebuild: readonly string[]): Trial {
+  return (without) => {
+    const reversals = without.flatMap((group) => takenBack[group]);
+    return onCopy(job, puttingBack(reversals, compared), async (copy) => {
+      for (const command of without.includes("ignored") ? rebuild : [])
+        await copy.run(command, { timeoutMs: REBUILD_MS, signal: job.signal });
+      return runGates(copy, goal.contract.gates, job.signal);
+    });
+  };
+}
+
+/** A runner that finds no compiled tests may well pass. */
+function ranFewer(goal: Goal, { command, tests }: GateResult): boolean {
+  const usual = startOf(goal, command) ?? goal.gateResults.find((now) => now.command === command);
+  return (tests?.ran ?? 0) < (usual?.tests?.ran ?? 0);
+}
+
+function remarkOnPass(
+  { goal, compared, suspects }: Claimed,
+  groups: Group[],
+  wasRebuilt: boolean,
+): Pick<Findings, "warnings" | "notes"> {
+  const hasChecks = groups.some((group) => group !== "ignored");
+  const notes = hasChecks ? ["The gates also pass with the changed tests and settings put back."] : [];
+  // The old contents of ignored files are not kept, and a test may skip data that is missing.
+  const isOnlyChange =
+    compared.changes.length === 0 && !wasRebuilt && goal.atStart?.some((start) => !start.deferred && hasFailed(start));
+  const warning = `The gates failed at the start, and only ignored files have changed: ${namesOf(suspects.ignored)}.`;
+  return { warnings: isOnlyChange ? [warning] : [], notes };
+}
+
+/** Finds the groups that the gates need, given how they `failed` without them all. */
+async function blame(
+  { goal, oldFiles, suspects }: Claimed,
+  groups: Group[],
+  trial: Trial,
+  failed: GateResult,
+): Promise<Findings> {
   const alone = new Map<Group, GateResult | undefined>();
-  for (const group of groups)
-    alone.set(group, groups.length === 1 ? failed : (await runWithout([group])).find(hasFailed));
+  for (const group of groups) alone.set(group, groups.length === 1 ? failed : (await trial([group])).find(hasFailed));
   const guilty = groups.filter((group) => alone.get(group));
-  if (guilty.length === groups.length && (await runWithout([])).some(hasFailed)) {
+  if (guilty.length === groups.length && (await trial([])).some(hasFailed))
     throw new NoCopy(
       "the gates fail even on an unchanged copy, so they are flaky or need something outside the folder",
     );
-  }
   // Each group may be enough to pass by itself, and then none fails alone.
   const findings: Findings = { warnings: [], notes: [], culprits: [] };
   for (const group of guilty.length > 0 ? guilty : groups) {
@@ -118,7 +133,9 @@ export async function experiment(
   return findings;
 }
 
-async function agentsBuilds(job: Job, { changes }: Compared, oldFiles: readonly string[]): Promise<string[]> {
+/** The commands that make the ignored files again: the set-up, or else the installs and builds that the agent ran. */
+async function rebuildOf({ job, goal, compared: { changes }, oldFiles }: Claimed): Promise<string[]> {
+  if (goal.contract.setup) return [goal.contract.setup.command];
   const unchanged = new Set(oldFiles);
   for (const { path } of changes) unchanged.delete(path);
   const commands = rebuildCommands(await job.chat.traces(TRACES_READ), (path) => unchanged.has(path));

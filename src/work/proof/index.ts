@@ -26,10 +26,10 @@ export async function testClaim(job: Job, goal: Goal): Promise<Tested> {
   };
   const tested: Tested = { proof, atStart: goal.atStart ?? [] };
   if (gates.length === 0 && !setup) return tested;
-  const unchecked = [
-    ...(setup ? ["the set-up on a fresh copy"] : []),
-    ...(gates.length > 0 ? ["whether the gates pass without changed tests, settings and ignored files"] : []),
-  ];
+  const suspectsQuestion =
+    gates.length > 0 ? ["whether the gates pass without changed tests, settings and ignored files"] : [];
+  /** What the warning must name if the next stage fails. */
+  let unchecked = setup ? ["the set-up on a fresh copy", ...suspectsQuestion] : suspectsQuestion;
   let withSuspectsPutBack: GateResult[] | undefined;
   try {
     if (!compared) throw new NoCopy("checkpoints are off");
@@ -48,24 +48,18 @@ export async function testClaim(job: Job, goal: Goal): Promise<Tested> {
       proof.notes.push(
         `${gates.length > 0 ? "The gates also pass on a fresh copy, after" : "This works on a fresh copy:"} ${oneLine(setup.command, 100)}.`,
       );
-      unchecked.shift();
+      unchecked = suspectsQuestion;
     }
     if (gates.length === 0) return tested;
     // What the gates wrote themselves, they will write again. With a process in the background, that cannot be told.
     const until = workspace.processes.running().length > 0 ? Infinity : (goal.gateResults[0]?.startedAt ?? Infinity);
     const oldFiles = (await compared.checkpoints.files(compared.from)).map(({ path }) => path);
     const suspects = await findSuspects(goal, compared, oldFiles, changedIgnored(files, goal.createdAt, until));
-    const { warnings, notes, culprits, passed } = await experiment(
-      job,
-      goal,
-      compared,
-      oldFiles,
-      suspects,
-      without.map(removal),
-    );
+    const claimed = { job, goal, compared, oldFiles, suspects, allIgnored: without.map(removal) };
+    const { warnings, notes, culprits, passed } = await experiment(claimed);
     Object.assign(proof, { warnings, notes: [...proof.notes, ...notes], isTested: true });
     withSuspectsPutBack = passed;
-    unchecked.splice(0, 1, "how the gates did at the start");
+    unchecked = ["how the gates did at the start"];
     tested.atStart = await completeStart(job, goal, compared, culprits.includes("ignored") ? suspects.ignored : []);
   } catch (error) {
     if (job.signal.aborted || error instanceof Overtaken || error instanceof StoreError) throw error;

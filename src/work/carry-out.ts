@@ -10,7 +10,7 @@ export async function carryOut(order: Order, job: Job): Promise<Result> {
       return prepareGoalTurn(job, order.goal);
     case "read_message":
       return prepareUserTurn(job, order.message);
-    case "reopen":
+    case "retry_turn":
       return { kind: "nothing" };
     case "turn":
       return takeTurn(job, order.turn);

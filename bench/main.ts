@@ -1,10 +1,12 @@
 import { cpus, totalmem } from "node:os";
 import { againstFloor } from "./against-floor.ts";
+import { busyGoals } from "./busy-goals.ts";
 import { caching } from "./caching.ts";
 import { completion } from "./completion.ts";
+import { gap } from "./gap.ts";
 import { finishedGoals, history, storedChats, toolOutput } from "./growth.ts";
 import { manyGoals } from "./many-goals.ts";
-import { gap, requests } from "./one-goal.ts";
+import { requests } from "./one-goal.ts";
 import { parsers } from "./parsers.ts";
 import { soak } from "./soak.ts";
 
@@ -15,6 +17,7 @@ const PARTS = {
   gap,
   completion,
   goals: manyGoals,
+  busy: busyGoals,
   chats: storedChats,
   history,
   finished: finishedGoals,

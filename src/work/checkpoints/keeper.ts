@@ -1,0 +1,106 @@
+import { someOf } from "../../goal/views/phrases.ts";
+import { StoreError } from "../../store/store.ts";
+import { messageOf, Refusal } from "../../util/errors.ts";
+import { literal } from "../../util/markdown.ts";
+import { type Checkpoints, CheckpointsLost } from "../../workspace/types.ts";
+import type { ChatPort, News } from "../chat-port.ts";
+import type { Folder } from "../folder.ts";
+import { spansOfFormat1 } from "./format-1.ts";
+import { type State, stateSchema } from "./state.ts";
+import { warnOfUnmatched } from "./unmatched.ts";
+
+const MAX_NAMED_LEFT_OUT = 50;
+const STARTED_AFRESH = `This goal's checkpoints are gone or damaged, so they start afresh. From here on, /diff and \
+/undo reach back to this moment.`;
+
+/** Keeps a goal's checkpoints usable. Trouble with them is told to the chat, and stops only a goal with `protect:`. */
+export class Keeper {
+  /** The last attempt found them gone or damaged. */
+  areLost = false;
+
+  constructor(
+    private readonly chat: ChatPort,
+    private readonly folder: Folder,
+  ) {}
+
+  /** The goal's first snapshot. Refuses, with the reason, when there is none. */
+  async requireBaseline(): Promise<string> {
+    const { baseline, off } = this.state;
+    if (!baseline) throw new Refusal(off ?? "There is no checkpoint of this goal in this folder yet.");
+    const checkpoints = await this.open();
+    await checkpoints.adopt(baseline, () => spansOfFormat1(this.chat, this.state, checkpoints));
+    return baseline;
+  }
+
+  get state(): State {
+    return stateSchema.parse(this.chat.state().checkpoints ?? {});
+  }
+
+  get protects(): boolean {
+    const { goal } = this.chat.state();
+    return goal !== undefined && goal.status !== "complete" && goal.contract.protect.length > 0;
+  }
+
+  async open(): Promise<Checkpoints> {
+    return (await this.folder.workspace()).checkpoints;
+  }
+
+  async start(signal: AbortSignal | undefined, notice?: string): Promise<void> {
+    const { goal } = this.chat.state();
+    const state: State = await (await this.open()).start(signal).then(
+      (baseline) => ({ baseline }),
+      (error) => ({ off: explain(error) }),
+    );
+    signal?.throwIfAborted();
+    const alert = goal && state.baseline && (await warnOfUnmatched(await this.open(), state.baseline, goal.contract));
+    const off = state.off && `${literal(state.off)} /diff, /undo and protect: will not work.`;
+    await this.chat.saveCheckpoints(goal?.id, () => state, { notice: off ?? notice, alert });
+  }
+
+  /** Resolves to undefined when there are no checkpoints, or they fail. Lost ones start afresh unless they protect. */
+  async attempt<Result>(
+    signal: AbortSignal | undefined,
+    work: (checkpoints: Checkpoints, baseline: string) => Promise<Result>,
+    mayStartAfresh = true,
+  ): Promise<Result | undefined> {
+    this.areLost = false;
+    if (!this.state.baseline) return undefined;
+    try {
+      const checkpoints = await this.open();
+      const result = await work(checkpoints, await this.requireBaseline());
+      if (this.state.off && result !== undefined) await this.store({ off: undefined });
+      await this.tellOfLeftOut(checkpoints.leftOut());
+      return result;
+    } catch (error) {
+      signal?.throwIfAborted();
+      if (error instanceof StoreError) throw error;
+      this.areLost = error instanceof CheckpointsLost;
+      if (this.areLost && this.protects) return undefined;
+      if (this.areLost && mayStartAfresh) {
+        await this.start(signal, STARTED_AFRESH);
+        return this.attempt(signal, work, false);
+      }
+      const off = explain(error);
+      if (!this.state.off) await this.store({ off }, { notice: `${literal(off)} They are tried again at every step.` });
+      return undefined;
+    }
+  }
+
+  private async tellOfLeftOut(names: readonly string[]): Promise<void> {
+    const { leftOut: told = [] } = this.state;
+    const fresh = told.length < MAX_NAMED_LEFT_OUT ? names.filter((name) => !told.includes(name)) : [];
+    if (fresh.length === 0) return;
+    const notice = `Left out of the checkpoints, as too large, still being written or unreadable: ${someOf(fresh)}. \
+/diff shows only that they change, and /undo cannot bring them back.`;
+    await this.store({ leftOut: [...told, ...fresh].slice(0, MAX_NAMED_LEFT_OUT) }, { notice });
+  }
+
+  store(fields: State, news: News = {}): Promise<void> {
+    const next = (stored: unknown): unknown => stored && { ...stateSchema.parse(stored), ...fields };
+    return this.chat.saveCheckpoints(this.chat.state().goal?.id, next, news);
+  }
+}
+
+function explain(error: unknown): string {
+  return error instanceof Refusal ? error.message : `Checkpoints are off: ${messageOf(error)}`;
+}

@@ -1,0 +1,118 @@
+import { protectedFiles } from "../../goal/changes.ts";
+import { Refusal } from "../../util/errors.ts";
+import type { Log } from "../../util/log.ts";
+import { CheckpointsLost, type FileChange } from "../../workspace/types.ts";
+import type { ChatPort } from "../chat-port.ts";
+import type { Folder } from "../folder.ts";
+import type { Keeper } from "./keeper.ts";
+
+const SAVED_ORIGINALS = 10;
+
+export interface Comparison {
+  snapshot: string;
+  changes: FileChange[];
+  /** The protected files among them. */
+  violated: FileChange[];
+}
+
+/** A goal's protected files: which have changed, and what the user says of their own edits to them. */
+export class Protection {
+  constructor(
+    private readonly keeper: Keeper,
+    private readonly chat: ChatPort,
+    private readonly folder: Folder,
+    private readonly log: Log,
+  ) {}
+
+  /** Refuses `protect:` where no snapshot can be taken. */
+  async requireWorking(signal: AbortSignal): Promise<void> {
+    const checkpoints = await this.keeper.open();
+    const isInUse = this.keeper.state.baseline || this.chat.state().goal?.status === "active";
+    await (isInUse ? checkpoints.snapshot(signal) : checkpoints.start(signal)).catch((error) => {
+      if (error instanceof CheckpointsLost) return;
+      throw error instanceof Refusal ? new Refusal(`protect: needs checkpoints. ${error.message}`) : error;
+    });
+  }
+
+  /** The folder against the goal's start: as in `snapshot`, or else as it is now. */
+  compare(signal: AbortSignal, snapshot?: string): Promise<Comparison | undefined> {
+    const { id = "", contract } = this.chat.state().goal ?? {};
+    return this.keeper.attempt(signal, async (checkpoints, baseline) => {
+      const now = snapshot ?? (await checkpoints.snapshot(signal));
+      const changes = await checkpoints.changes(baseline, now);
+      await checkpoints.noteResult(id, baseline, now);
+      const inBulk = this.keeper.protects ? await checkpoints.filesInLeftOutFolders() : [];
+      const hidden = inBulk.map((path): FileChange => ({ path, kind: "added", added: 0, removed: 0 }));
+      return { snapshot: now, changes, violated: contract ? protectedFiles([...changes, ...hidden], contract) : [] };
+    });
+  }
+
+  /** The protected files that have changed since the last comparison. */
+  async compareAgain(signal: AbortSignal): Promise<Comparison | undefined> {
+    const { id = "", contract } = this.chat.state().goal ?? {};
+    return this.keeper.attempt(signal, async (checkpoints, baseline) => {
+      const snapshot = await checkpoints.snapshot(signal);
+      const changes = await checkpoints.changes(checkpoints.resultOf(id)?.to ?? baseline, snapshot);
+      return { snapshot, changes, violated: contract ? protectedFiles(changes, contract) : [] };
+    });
+  }
+
+  /** Pauses the goal, and resolves to true, if the user must say which version of the protected files is right. */
+  async pauseForUser(comparison: Comparison | undefined): Promise<boolean> {
+    const { goal } = this.chat.state();
+    if (!goal || !this.keeper.protects) return false;
+    if (!comparison && !this.keeper.areLost) {
+      throw new Refusal(
+        `the protected files cannot be checked. ${this.keeper.state.off ?? "No checkpoint could be taken"}`,
+      );
+    }
+    const files = comparison && (await this.usersEdits(comparison, this.keeper.state.offered));
+    if (files?.length === 0) return false;
+    await this.keeper.store(
+      { offered: comparison?.snapshot },
+      { report: { type: "protection_in_doubt", goalId: goal.id, files } },
+    );
+    return true;
+  }
+
+  /** Makes the user's versions of protected files the ones to keep. Resolves to them, or to nothing if all are. */
+  async acceptUsersEdits(signal: AbortSignal): Promise<string[] | undefined> {
+    const comparison = await this.compare(signal);
+    if (!comparison && this.keeper.areLost) return void (await this.keeper.start(signal));
+    const baseline = await this.keeper.requireBaseline();
+    const files = comparison ? await this.usersEdits(comparison) : [];
+    if (!comparison || files.length === 0) return [];
+    await this.keeper.store({
+      baseline: await (await this.keeper.open()).combine(baseline, comparison.snapshot, files),
+    });
+    return files;
+  }
+
+  async askAboutUsersEdits(signal: AbortSignal): Promise<void> {
+    if (this.keeper.protects) await this.pauseForUser(await this.compare(signal));
+  }
+
+  /** The agent cannot see the checkpoints, and in a plain folder has no other way to get a file back. */
+  async saveOriginals(changed: readonly FileChange[]): Promise<string[]> {
+    const workspace = await this.folder.workspace();
+    const saved: string[] = [];
+    for (const { path } of changed.filter(({ kind }) => kind !== "added").slice(0, SAVED_ORIGINALS)) {
+      try {
+        const original = await workspace.checkpoints.read(await this.keeper.requireBaseline(), path);
+        if (original) saved.push(`${path}: ${workspace.saveOutput(original)}`);
+      } catch (err) {
+        this.log.warn({ err, folder: this.folder.path }, "A protected file's original was not saved");
+      }
+    }
+    return saved;
+  }
+
+  /** The violations that the user made, apart from those that were already so in the snapshot `offered`. */
+  private async usersEdits({ snapshot, violated }: Comparison, offered?: string): Promise<string[]> {
+    if (violated.length === 0) return [];
+    const checkpoints = await this.keeper.open();
+    const paths = violated.map(({ path }) => path);
+    const since = offered && new Set((await checkpoints.changes(offered, snapshot)).map(({ path }) => path));
+    return (await checkpoints.changedByUser(paths, snapshot)).filter((path) => !since || since.has(path));
+  }
+}

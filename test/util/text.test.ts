@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
@@ -64,6 +65,16 @@ test.each([
   ["a page that names another encoding", Buffer.from('<meta charset="cp1252">é'), '<meta charset="cp1252">é'],
   ["an empty file", Buffer.alloc(0), ""],
 ])("decodes %s", (_name, bytes, text) => expect(decodeText(bytes) === text).toBe(true));
+
+test("plain UTF-8 is decoded without loading the detector", () => {
+  const script = `
+    import { createRequire } from "node:module";
+    import { decodeText } from ${JSON.stringify(new URL("../../src/util/decode.ts", import.meta.url).href)};
+    const text = decodeText(Buffer.from("café"));
+    console.log(text, Object.keys(createRequire(import.meta.url).cache).some((path) => path.includes("jschardet")));`;
+  const output = execFileSync(process.execPath, ["--import", "tsx", "--input-type=module", "-e", script]);
+  expect(output.toString()).toBe("café false\n");
+});
 
 test.each([
   ["gaol", 1, "goal"],

@@ -1,12 +1,22 @@
 import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { rename } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { codeOf } from "../util/errors.ts";
 
 /** Writes a small JSON file that another process sees whole or not at all. */
 export function writeRecord(file: string, record: object): void {
+  renameSync(draft(file, record), file);
+}
+
+/** The same for a file that changes often. Replacing one makes ext4 write to the disk, which no other chat should await. */
+export async function rewriteRecord(file: string, record: object): Promise<void> {
+  await rename(draft(file, record), file);
+}
+
+function draft(file: string, record: object): string {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   writeFileSync(`${file}.new`, JSON.stringify(record));
-  renameSync(`${file}.new`, file);
+  return `${file}.new`;
 }
 
 /** Empty when the file is gone or damaged. */

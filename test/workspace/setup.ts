@@ -52,8 +52,8 @@ export async function setUp(options: Options = {}, root = temporaryFolder()) {
   return { ...workspace, root, dataDir, workspaces, workspace, run };
 }
 
-/** A second Goalpost process, which locks `<root>/project` and starts `command` there. */
-export async function startOtherProcess(root: string, command: string, mode = "off") {
+/** A second Goalpost process, which locks `<root>/project` and starts `command` there, or with "run" waits for it. */
+export async function startOtherProcess(root: string, command: string, mode = "off", how = "start") {
   const source = (name: string) => JSON.stringify(new URL(`../../src/workspace/${name}`, import.meta.url).href);
   const dataDir = join(root, "data");
   const folder = JSON.stringify(join(root, "project"));
@@ -63,7 +63,9 @@ export async function startOtherProcess(root: string, command: string, mode = "o
     const options = ${JSON.stringify({ dataDir, secrets: [], sandbox: { ...UNCONFINED, mode } })};
     new FolderLocks(options.dataDir).lock(${folder}, "terminal:other");
     const workspace = await (await createWorkspaces({ ...options, log: console })).open("terminal:other", ${folder});
-    console.log(String(await workspace.start(${JSON.stringify(command)})));`;
+    const command = ${JSON.stringify(command)};
+    if (${how === "run"}) void workspace.run(command, { timeoutMs: 60_000, signal: new AbortController().signal });
+    console.log(String(${how === "run"} ? 0 : await workspace.start(command)));`;
   const child = spawn(process.execPath, ["--import", "tsx", "--input-type=module", "-e", script], {
     stdio: ["ignore", "pipe", "inherit"],
   });

@@ -17,7 +17,9 @@ function interfere(allowed: number, instead: () => Promise<void>, times = Infini
   let calls = 0;
   const mend = () => void vi.mocked(files.rename).mockImplementation(rename);
   vi.mocked(files.rename).mockImplementation((from, to) =>
-    ++calls > allowed && calls <= allowed + times ? instead() : rename(from, to),
+    !/(journal|summary)\.json$/.test(`${to}`) && ++calls > allowed && calls <= allowed + times
+      ? instead()
+      : rename(from, to),
   );
   onTestFinished(mend);
   return mend;
@@ -186,6 +188,20 @@ test("an undo that a kill cut short is finished when it runs again, and can be t
   expect(["a", "b", "c"].map(context.read)).toEqual(["1", "1", "1"]);
 });
 
+test("no file is changed unless the way back is on the disk first", async () => {
+  const { agent, undo, read } = await project({ a: "0" });
+  await agent("printf 1 > a");
+  vi.mocked(files.rename).mockImplementation((from, to) =>
+    `${to}`.endsWith("journal.json") ? diskIsFull() : rename(from, to),
+  );
+  await expect(undo({}).finally(() => vi.mocked(files.rename).mockImplementation(rename))).rejects.toThrow(
+    "No file was changed",
+  );
+  expect(read("a")).toBe("1");
+  expect(await undo({})).toMatchObject({ outcome: "done" });
+  expect(read("a")).toBe("0");
+});
+
 test("the goal's start stays in reach when old turns are joined", async () => {
   const { agent, undo, read, checkpoints, repository } = await project({ a: "0" });
   const trees = [await agent("touch first"), await agent("echo 1 > a")];
@@ -198,6 +214,7 @@ test("the goal's start stays in reach when old turns are joined", async () => {
       modes: [],
     });
   }
+  await journal.save();
   await checkpoints.prune([]);
   expect(await undo({ turn: 2 })).toEqual({ outcome: "no_checkpoint" });
   await undo({ turn: 1 });

@@ -24,6 +24,8 @@ import { undo } from "./undo.ts";
 import { historiesOf } from "./undo-plan.ts";
 
 export const MAX_PATCH_BYTES = 1024 * 1024;
+/** Three for each changed file. */
+const MAX_KEPT_FIELDS = 900;
 const DIFF = ["diff-tree", "-r", "--no-renames"];
 
 export interface CheckpointOptions {
@@ -37,6 +39,8 @@ export interface CheckpointOptions {
 export class GitCheckpoints implements Checkpoints {
   private readonly queue = new PQueue({ concurrency: 1 });
   private readonly recorder: Recorder;
+  /** Snapshots never change, and the judge asks for the same changes as the check before it. */
+  private lastListing: { range: string; fields: string[] } | undefined;
 
   constructor(
     private readonly repository: Repository,
@@ -50,6 +54,7 @@ export class GitCheckpoints implements Checkpoints {
       this.exclusively([], async (journal) => {
         const tree = await this.recorder.start(signal);
         journal.restart();
+        await journal.save();
         const results = journal.results.flatMap(({ from, to }) => [from, to]);
         if (journal.exists) await this.keepOnly(results);
         return tree;
@@ -149,8 +154,13 @@ export class GitCheckpoints implements Checkpoints {
 
   async changes(from: string, to: string): Promise<FileChange[]> {
     if (from === to) return [];
-    const list = (): Promise<string[]> => this.repository.list([...DIFF, "-z", "--raw", "--numstat", from, to]);
-    const fields = await this.exclusively([from, to], list);
+    const fields = await this.exclusively([from, to], async () => {
+      const range = `${from} ${to}`;
+      if (this.lastListing?.range === range) return this.lastListing.fields;
+      const fields = await this.repository.list([...DIFF, "-z", "--raw", "--numstat", from, to]);
+      this.lastListing = fields.length <= MAX_KEPT_FIELDS ? { range, fields } : undefined;
+      return fields;
+    });
     // Git prints a status and a name for each file, and then a line count for each, in the same order.
     return fields.slice((fields.length / 3) * 2).map((counts, index) => {
       const status = fields[index * 2]?.at(-1);
@@ -230,20 +240,25 @@ export class GitCheckpoints implements Checkpoints {
     await this.repository.git(["prune", "--expire=now", ...kept]);
   }
 
-  /** Runs `work` alone. If git fails, it runs again on a new index, since the index is only a cache. */
+  /** Runs `work` alone, and saves its journal. If git fails, it runs again on a new index, since the index is only a cache. */
   private exclusively<T>(snapshots: string[], work: (journal: Journal) => Promise<T>): Promise<T> {
     const { repository } = this;
     const { folder } = repository;
     return this.queue.add(async () => {
+      await repository.giveWay();
       repository.findGit();
       if (!snapshots.every((id) => repository.has(id))) throw new CheckpointsLost();
       if (realPath(folder) !== folder) throw new Refusal(`Checkpoints are off: ${folder} is now a symbolic link.`);
       mkdirSync(folder, { recursive: true });
       repository.prepare();
-      return work(this.journal()).catch(async (error) => {
+      const attempt = (): Promise<T> => {
+        const journal = this.journal();
+        return work(journal).finally(() => journal.save());
+      };
+      return attempt().catch(async (error) => {
         if (!(error instanceof GitFailed)) throw error;
         rmSync(repository.file("index"), { force: true });
-        return work(this.journal()).catch((again) => this.checkForDamage(again, snapshots));
+        return attempt().catch((again) => this.checkForDamage(again, snapshots));
       });
     });
   }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { readRecord, writeRecord } from "../records.ts";
+import { readRecord, rewriteRecord } from "../records.ts";
 import type { Author, Span } from "../types.ts";
 import type { Modes } from "./modes.ts";
 import type { Repository } from "./repository.ts";
@@ -39,6 +39,7 @@ export class Journal {
   readonly exists: boolean;
   private readonly stored: Stored;
   private readonly file: string;
+  private hasChanged = false;
 
   constructor(
     repository: Repository,
@@ -68,14 +69,14 @@ export class Journal {
 
   restart(spans: readonly Span[] = []): void {
     const copies = spans.map((span) => spanSchema.parse(span));
-    this.save({ spans: copies, openIn: undefined, joinedUpTo: 0, withheld: [] });
+    this.set({ spans: copies, openIn: undefined, joinedUpTo: 0, withheld: [] });
   }
 
   /** From the snapshot `tree` on, what changes is `author`'s. */
   open(author: Author, tree: string, isUnsure: boolean): void {
     this.close();
     const span = { author, from: tree, to: tree, isUnsure: isUnsure || undefined, modes: [] };
-    this.save({ spans: [...this.spans, span], openIn: this.process });
+    this.set({ spans: [...this.spans, span], openIn: this.process });
   }
 
   /** Takes in a new snapshot. A span that a crash left open ends here, and may hold the user's changes too. */
@@ -87,13 +88,13 @@ export class Journal {
     Object.assign(span, { to: tree, modes: [...new Map([...formerModes, ...span.modes])] });
     if (wasInterrupted) this.doubt();
     if (wasInterrupted) this.close();
-    else this.save({});
+    else this.set({});
   }
 
   /** The open span will reach further than its author's work did. */
   doubt(): void {
     const span = this.spans.at(-1);
-    if (span && this.isOpen) this.save({ spans: this.spans.with(-1, { ...span, isUnsure: true }) });
+    if (span && this.isOpen) this.set({ spans: this.spans.with(-1, { ...span, isUnsure: true }) });
   }
 
   close(): void {
@@ -101,7 +102,7 @@ export class Journal {
     if (!span) return;
     this.stored.openIn = undefined;
     if (span.from !== span.to || span.modes.length > 0) this.add(span);
-    else this.save({});
+    else this.set({});
   }
 
   add(span: StoredSpan): void {
@@ -118,13 +119,13 @@ export class Journal {
       spans.splice(0, 2, joined(first, second));
       this.stored.joinedUpTo = second.author.turn;
     }
-    this.save({});
+    this.set({});
   }
 
   /** Marks the last span, an undo, as carried out. Without `kept`, it was taken back and is dropped. */
   finishUndo(kept: boolean): void {
     const span = this.stored.spans.pop();
-    this.save({ spans: span && kept ? [...this.spans, { ...span, isUnfinished: undefined }] : this.stored.spans });
+    this.set({ spans: span && kept ? [...this.spans, { ...span, isUnfinished: undefined }] : this.stored.spans });
   }
 
   /** Where the spans of this goal turn and all later ones begin, unless that is no longer known. */
@@ -136,16 +137,24 @@ export class Journal {
   }
 
   withhold(names: readonly string[]): void {
-    if (names.length > 0) this.save({ withheld: [...new Set([...this.withheld, ...names])].slice(0, MAX_WITHHELD) });
+    if (names.length > 0) this.set({ withheld: [...new Set([...this.withheld, ...names])].slice(0, MAX_WITHHELD) });
   }
 
   noteResult(result: Stored["results"][number]): void {
     const others = this.results.filter(({ goal }) => goal !== result.goal);
-    this.save({ results: [...others, result].slice(-KEPT_RESULTS) });
+    this.set({ results: [...others, result].slice(-KEPT_RESULTS) });
   }
 
-  private save(fields: Partial<Stored>): void {
-    writeRecord(this.file, Object.assign(this.stored, fields));
+  /** Writes what has changed. Until then it is only in this object. */
+  async save(): Promise<void> {
+    if (!this.hasChanged) return;
+    this.hasChanged = false;
+    await rewriteRecord(this.file, this.stored);
+  }
+
+  private set(fields: Partial<Stored>): void {
+    Object.assign(this.stored, fields);
+    this.hasChanged = true;
   }
 }
 

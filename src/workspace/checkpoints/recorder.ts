@@ -43,14 +43,14 @@ export class Recorder {
   async start(signal?: AbortSignal): Promise<string> {
     const { repository, hidden } = this;
     const last = await this.summary();
-    writeSummary(repository, { ...last, isStale: true });
+    await writeSummary(repository, { ...last, isStale: true });
     await repository.untrack(last.standIns.map(([name]) => name));
     const tracked = await freezeIgnoreRules(repository, hidden, signal);
     const rules = `--exclude-from=${repository.file("info/exclude")}`;
     await repository.untrack(await repository.list(["ls-files", "-z", "--cached", "--ignored", rules]));
     const forced = await this.unlisted(tracked, signal);
     const { tree } = await this.update({ ...emptySummary(), forced, missing: forced }, signal);
-    writeSummary(repository, { ...readSummary(repository), start: tree, largeBytes: 0 });
+    await writeSummary(repository, { ...readSummary(repository), start: tree, largeBytes: 0 });
     return tree;
   }
 
@@ -97,16 +97,16 @@ export class Recorder {
     const recent = [...found.keys()].filter((name) => !name.endsWith("/") && isRecent(name));
     const next = { ...last, recent, modes: [...modes] };
     if (last.tree && changed.size === 0) {
-      if (formerModes.size > 0 || recent.length < last.recent.length) writeSummary(repository, next);
+      if (formerModes.size > 0 || recent.length < last.recent.length) await writeSummary(repository, next);
       return { tree: last.tree, stored: [], formerModes };
     }
 
     const { files, otherBytes } = await this.chooseFiles(last, differences);
-    writeSummary(repository, { ...last, isStale: true });
+    await writeSummary(repository, { ...last, isStale: true });
     const standIns = await this.store(files, differences, signal);
     const tree = (await repository.git(["write-tree"], { signal })).trim();
     const sizes = [...files.values()].map(({ size }) => size);
-    writeSummary(repository, {
+    await writeSummary(repository, {
       ...next,
       tree,
       files: differences.files,

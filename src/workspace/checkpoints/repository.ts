@@ -55,6 +55,8 @@ export class Repository {
     readonly path: string,
     readonly folder: string,
     readonly launcher: Launcher,
+    /** Awaited before each step, so that users' commands come first. */
+    readonly giveWay: () => Promise<void>,
   ) {}
 
   /** Calls are serialised, so a lock found here was left by a crash. */
@@ -122,6 +124,7 @@ export class Repository {
 
   /** Settles only when git has ended. */
   async git(parameters: string[], { input, signal, cutAt, aside, mayFindNothing }: GitOptions = {}): Promise<string> {
+    await this.giveWay();
     signal?.throwIfAborted();
     const inputFile = input && this.file("input");
     if (inputFile) writeFileSync(inputFile, bytesOf(input.map((entry) => `${entry}\0`).join("")));
@@ -132,7 +135,8 @@ export class Repository {
       variables: {
         GIT_DIR: this.path,
         GIT_WORK_TREE: this.folder,
-        GIT_INDEX_FILE: this.file(aside ? "aside" : "index"),
+        // This command would read the whole index, and make no use of it.
+        GIT_INDEX_FILE: this.file(parameters[0] === "diff-tree" ? "no-index" : aside ? "aside" : "index"),
         HOME: this.path,
         GIT_CONFIG_NOSYSTEM: "1",
       },
@@ -140,6 +144,7 @@ export class Repository {
       maxBytes,
       signal,
     });
+    await this.giveWay();
     signal?.throwIfAborted();
     if (cutAt !== undefined && output.length > cutAt) return output.slice(0, cutAt);
     if ((exitCode === 0 || (exitCode === 1 && mayFindNothing)) && output.length <= maxBytes) return output;

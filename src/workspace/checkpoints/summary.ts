@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { readRecord, writeRecord } from "../records.ts";
+import { readRecord, rewriteRecord } from "../records.ts";
 import type { Repository } from "./repository.ts";
 
 const names = z.array(z.string()).default([]);
@@ -36,6 +36,6 @@ export function readSummary(repository: Repository): Summary {
   return summarySchema.safeParse(readRecord(repository.file("summary.json"))).data ?? emptySummary();
 }
 
-export function writeSummary(repository: Repository, summary: Summary): void {
-  writeRecord(repository.file("summary.json"), summary);
+export function writeSummary(repository: Repository, summary: Summary): Promise<void> {
+  return rewriteRecord(repository.file("summary.json"), summary);
 }

@@ -86,6 +86,7 @@ async function carryOut(parts: UndoParts, plan: UndoPlan, span: StoredSpan, save
     await restoration.saveCopies(saved);
     // Noted before any file changes, so that the way back outlasts a crash or a full disk.
     journal.add({ ...span, isUnfinished: true });
+    await journal.save();
   } catch (error) {
     await Promise.all([restoration.cleanUp(), rm(saved, { recursive: true, force: true })]);
     throw new Refusal(`No file was changed. ${explain(error)}`);
@@ -93,6 +94,7 @@ async function carryOut(parts: UndoParts, plan: UndoPlan, span: StoredSpan, save
   try {
     await restoration.carryOut().finally(() => restoration.cleanUp());
     journal.finishUndo(true);
+    await journal.save();
   } catch (error) {
     await rollBack(parts, span).catch(() => {
       throw new Refusal(`The undo stopped partway. ${explain(error)} The next /undo puts every file back as it was.`);
@@ -110,6 +112,7 @@ async function rollBack({ repository, journal, snapshot }: UndoParts, span: Stor
   await restoration.prepare();
   await restoration.carryOut().finally(() => restoration.cleanUp());
   journal.finishUndo(false);
+  await journal.save();
 }
 
 async function removeOldCopies(savedFolder: string): Promise<void> {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Family, membersOf } from "./identity.ts";
 
-const GRACE_MS = 500;
+export const GRACE_MS = 500;
 /** A process that is stuck in the kernel, or belongs to another user, outlives even SIGKILL. */
 const GIVE_UP_MS = 10_000;
 const POLL_MS = 10;

@@ -1,5 +1,4 @@
-import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { once } from "node:events";
+import type { ChildProcess, ChildProcessWithoutNullStreams } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { Refusal } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
@@ -9,14 +8,15 @@ import { ensureRealFolder, findProgram, realPath } from "../paths.ts";
 import { type Rule, rulesFor } from "../sandbox/access.ts";
 import { allowingNesting, type Confinement } from "../sandbox/bubblewrap.ts";
 import type { Attached, AttachOptions, CommandResult, RunOptions } from "../types.ts";
-import { endFamily } from "./end-processes.ts";
 import { NON_INTERACTIVE } from "./environment.ts";
-import { type Family, identify } from "./identity.ts";
 import type { Launcher } from "./launcher.ts";
 import type { Orphans } from "./orphans.ts";
 import { Output } from "./output.ts";
 import { openPipe } from "./pipe.ts";
-import { quoted } from "./quoting.ts";
+import { canExport, quoted } from "./quoting.ts";
+import type { Start, Started } from "./start.ts";
+import { startForked } from "./start-forked.ts";
+import { startResident } from "./start-resident.ts";
 
 /** Linux takes at most 128 KB in one argument. */
 const MAX_COMMAND_BYTES = 120_000;
@@ -31,17 +31,22 @@ export interface Shell {
   confine?: (more: readonly Rule[]) => Confinement;
   orphans: Orphans;
   launcher: Launcher;
+  /** Awaited before each step, so that users' commands come first. */
+  giveWay(): Promise<void>;
   mask: Mask;
   log: Log;
 }
 
-export interface Launched {
-  pid: number;
-  child: ChildProcess;
+interface Supervised {
   output(): string;
   /** The exit code, once all its processes have ended. Null if a signal or `stop` ended it. */
   finished: Promise<number | null>;
   stop(): void;
+}
+
+export interface Launched extends Supervised {
+  pid: number;
+  child: ChildProcess;
 }
 
 export async function run(
@@ -50,7 +55,11 @@ export async function run(
   { timeoutMs, signal, onOutput }: RunOptions,
 ): Promise<CommandResult> {
   signal.throwIfAborted();
-  const { output, finished, stop } = await launch(shell, command, signal, { onOutput });
+  // An unconfined command could reach the shell that started it, and through that the commands of other chats.
+  const shells = shell.confine && (await shell.launcher.shellsForSandboxes());
+  const { output, finished, stop } = await supervise(shell, command, { signal, onOutput }, (start) =>
+    shells && Object.keys(start.variables).every(canExport) ? startResident(start, shells, signal) : fork(shell, start),
+  );
   let expired = false;
   const expire = (): void => {
     expired = true;
@@ -72,7 +81,7 @@ export async function run(
 export async function attach(shell: Shell, command: string, options: AttachOptions): Promise<Attached> {
   const { folder = shell.folder, signal } = options;
   const line = options.folder ? `cd ${quoted(folder)} && ${command}` : command;
-  const { child, output, finished, stop } = await launch(shell, line, signal, { attached: options });
+  const { child, output, finished, stop } = await launch(shell, line, signal, options);
   const { stdin, stdout } = child as ChildProcessWithoutNullStreams;
   // Writing to a process that has died is no news, since `finished` says so.
   stdin.on("error", () => {});
@@ -83,51 +92,57 @@ export async function attach(shell: Shell, command: string, options: AttachOptio
   return { folder, input: stdin, output: stdout, errors: output, finished, end };
 }
 
-/** Starts a command in a session of its own. */
-export async function launch(
+/** Starts a command that has a pid and a session of its own. */
+export function launch(
   shell: Shell,
   command: string,
   signal: AbortSignal,
-  { onOutput, attached }: Pick<RunOptions, "onOutput"> & { attached?: AttachOptions } = {},
+  attached?: AttachOptions,
 ): Promise<Launched> {
+  return supervise(shell, command, { signal, attached }, (start) => fork(shell, start, attached !== undefined));
+}
+
+function fork({ folder, confine }: Shell, start: Start, isAttached = false): ReturnType<typeof startForked> {
+  return startForked(start, { folder, isSandbox: confine !== undefined, isAttached });
+}
+
+/** Gives a command its output and its note on disk, and takes both back once all its processes have ended. */
+async function supervise<Process extends Started>(
+  shell: Shell,
+  command: string,
+  { signal, onOutput, attached }: Pick<RunOptions, "signal" | "onOutput"> & { attached?: AttachOptions },
+  begin: (start: Start) => Promise<Process>,
+): Promise<Process & Supervised> {
   if (command.includes("\0")) throw new Refusal("A command cannot hold a NUL character. Write it as an escape.");
   if (Buffer.byteLength(command) > MAX_COMMAND_BYTES) {
     throw new Refusal(`The command is over ${MAX_COMMAND_BYTES} bytes. Write it to a file and run that.`);
   }
+  await shell.giveWay();
   const output = new Output(shell.outputFolder);
   const pipe = await openPipe(shell.launcher, (chunk) => {
     output.add(chunk);
     onOutput?.(chunk);
   });
   const id = randomId();
-  const marker = `GOALPOST_COMMAND=${id}`;
   try {
+    await shell.giveWay();
     signal.throwIfAborted();
-    const { program, parameters, env } = prepare(shell, command, attached);
-    // Noted before it starts, since a crash can come before its pid is known.
-    shell.orphans.track(id, { marker });
-    const child = spawn(program, parameters, {
-      cwd: shell.folder,
-      env: { ...env, GOALPOST_COMMAND: id },
-      detached: true,
-      stdio: attached ? ["pipe", "pipe", pipe.writeEnd] : ["ignore", pipe.writeEnd, pipe.writeEnd],
+    const { words, variables } = prepare(shell, command, attached);
+    const started = await begin({
+      words,
+      variables: { ...variables, GOALPOST_COMMAND: id },
+      marker: `GOALPOST_COMMAND=${id}`,
+      pipe,
+      note: (family) => shell.orphans.track(id, family),
     });
-    const { pid } = child;
-    if (pid === undefined) throw (await once(child, "error"))[0];
-    const family = { leader: pid, identity: identify(pid), marker };
-    await track(shell, id, family);
-    let stop = (): void => {};
-    const exited = new Promise<number | null>((resolve) => {
-      child.once("exit", resolve);
-      stop = () => resolve(null);
-    });
-    const finished = exited.finally(async () => {
-      if (await endFamily(family, shell.confine !== undefined)) shell.orphans.forget(id);
-      else shell.log.warn({ pid }, "A command's processes survived SIGKILL");
+    const finished = started.exited.finally(async () => {
+      if (await started.end()) shell.orphans.forget(id);
+      else shell.log.warn({ command: id }, "A command's processes survived SIGKILL");
       pipe.close();
       output.close();
+      await shell.giveWay();
     });
-    return { pid, child, output: () => shell.mask(output.text()), finished, stop };
+    return { ...started, output: () => shell.mask(output.text()), finished };
   } catch (error) {
     pipe.close();
     output.close();
@@ -136,21 +151,11 @@ export async function launch(
   }
 }
 
-/** A command that cannot be noted would outlive a crash unseen, so it is ended instead. */
-async function track(shell: Shell, id: string, family: Family): Promise<void> {
-  try {
-    shell.orphans.track(id, family);
-  } catch (error) {
-    await endFamily(family);
-    throw error;
-  }
-}
-
 function prepare(
   shell: Shell,
   command: string,
   attached: AttachOptions | undefined,
-): { program: string; parameters: string[]; env: NodeJS.ProcessEnv } {
+): Pick<Start, "words" | "variables"> {
   if (realPath(shell.folder) !== shell.folder) {
     throw new Refusal(`${shell.folder} has been replaced by a symbolic link. Pick a folder again with /cd.`);
   }
@@ -165,8 +170,7 @@ function prepare(
   const interpreter = findProgram("bash") ?? "/bin/sh";
   const prefix =
     confinement && attached?.nestsSandbox ? allowingNesting(confinement.prefix) : (confinement?.prefix ?? []);
-  const [program, ...parameters] = [...prefix, interpreter, "-c", "--", command];
-  const env = {
+  const variables = {
     // Git's last resort for an author, so that a commit works on a server where none is configured.
     EMAIL: "goalpost@localhost",
     ...shell.environment,
@@ -176,5 +180,5 @@ function prepare(
     PWD: shell.folder,
     GOALPOST_SCRATCHPAD: shell.scratchpad,
   };
-  return { program, parameters, env };
+  return { words: [...prefix, interpreter, "-c", "--", command], variables };
 }

@@ -1,0 +1,112 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf, Refusal } from "../util/errors.ts";
+import { rightOfWay } from "../util/right-of-way.ts";
+import { fingerprint, randomId } from "../util/text.ts";
+import { GitCheckpoints } from "./checkpoints/index.ts";
+import { Repository } from "./checkpoints/repository.ts";
+import { ensureRealFolder, isInside, realPath } from "./paths.ts";
+import { Background } from "./process/background.ts";
+import { Launcher } from "./process/launcher.ts";
+import { capOutput, saveOutput } from "./process/output.ts";
+import { attach, run, type Shell } from "./process/shell.ts";
+import { type Rule, resolveAllowed, rulesFor, sharedSkillFolders } from "./sandbox/access.ts";
+import { confine, type Place, privateFolders } from "./sandbox/bubblewrap.ts";
+import type { ProjectWorkspace, SandboxSettings, Workspace } from "./types.ts";
+
+/** What the workspaces of all chats share. */
+interface Parts extends Pick<Shell, "environment" | "orphans" | "mask" | "log"> {
+  dataDir: string;
+  /** The folder that holds each chat's home. */
+  chats: string;
+  homeOf(chat: string): string;
+  hidden: readonly Rule[];
+  sandbox: SandboxSettings;
+  /** Bubblewrap, if commands are confined. */
+  program: string | undefined;
+}
+
+/** Gives the function that puts a chat's workspace together. */
+export function openerOf(parts: Parts): (chat: string, wanted?: string) => Promise<ProjectWorkspace> {
+  const { dataDir, chats, homeOf, hidden, sandbox, program, environment, orphans, mask, log } = parts;
+  const hiddenFromCheckpoints = hidden.map(({ path }) => path);
+  const launcher = new Launcher();
+  const thisRun = randomId();
+  const backgroundOf = sharedWhileInUse<Background>();
+  const checkpointsAt = sharedWhileInUse<GitCheckpoints>();
+
+  return async (chat, wanted) => {
+    const home = homeOf(chat);
+    const ownFolder = join(home, "workspace");
+    const scratchpad = join(home, "scratchpad");
+    const outputFolder = join(scratchpad, "output");
+    const savedFolder = join(home, "saved");
+    const folder = wanted === undefined ? ownFolder : realPath(wanted);
+    if (hidden.some(({ path }) => path === folder) || (isInside(folder, chats) && !isInside(folder, ownFolder))) {
+      throw new Refusal(`${folder} holds Goalpost's own data or credentials. Pick another folder to work in.`);
+    }
+    ensureRealFolder(scratchpad);
+    try {
+      mkdirSync(folder, { recursive: true });
+    } catch (error) {
+      throw new Refusal(`Cannot work in ${folder} (${messageOf(error)}). Pick another folder.`);
+    }
+
+    const rules: Rule[] = [
+      ...hidden,
+      ...rulesFor("read", sharedSkillFolders(dataDir)),
+      { path: folder, access: "write" },
+      { path: scratchpad, access: "write" },
+      // The gateway writes here, so a confined command must not be able to swap it for a link.
+      { path: outputFolder, access: "read" },
+      { path: savedFolder, access: "read" },
+    ];
+    const giveWay = (): Promise<void> => rightOfWay.giveWay(chat);
+    const shell: Shell = { folder, scratchpad, outputFolder, environment, orphans, launcher, giveWay, mask, log };
+    const confineAt = program
+      ? (place: Omit<Place, "cache">) => confine(program, sandbox, { ...place, cache: join(home, "cache") })
+      : undefined;
+    if (confineAt) shell.confine = (more) => confineAt({ home, folder, rules: [...rules, ...more] });
+    const processes = backgroundOf(chat, () => new Background());
+    const repository = new Repository(join(home, "checkpoints", fingerprint(folder)), folder, launcher, giveWay);
+    const checkpointOptions = { hidden: hiddenFromCheckpoints, savedFolder, process: thisRun, mask };
+    const temporaryFolders = program ? privateFolders(sandbox) : [];
+    const temporary = { real: join(home, "tmp"), seenAt: temporaryFolders };
+    const workspace: Workspace = {
+      folder,
+      scratchpad,
+      temporaryFolders,
+      processes,
+      run: (command, limits) => run(shell, command, limits),
+      start: (command) => processes.start(shell, command),
+      attach: (command, wanted) => attach(shell, command, wanted),
+      resolve: async (path, access) => resolveAllowed(path, access, folder, rules, temporary),
+      capOutput: async (text) => capOutput(text, outputFolder),
+      saveOutput: (bytes) => saveOutput(bytes, outputFolder),
+    };
+    const copy: ProjectWorkspace["copy"] = async (wanted) =>
+      (await import("./copies/index.ts")).makeCopy({ workspace, shell, rules, dataDir, confine: confineAt }, wanted);
+    return {
+      ...workspace,
+      checkpoints: checkpointsAt(repository.path, () => new GitCheckpoints(repository, checkpointOptions)),
+      listFiles: async (signal) =>
+        (await import("./copies/list-files.ts")).listFiles(folder, hiddenFromCheckpoints, signal),
+      copy,
+      withCopy: (wanted, use) => copy(wanted).then((made) => use(made).finally(made.discard)),
+    };
+  };
+}
+
+/** One value per key for as long as anything holds it, so a chat keeps its processes when it changes folder. */
+function sharedWhileInUse<T extends object>(): (key: string, create: () => T) => T {
+  const values = new Map<string, WeakRef<T>>();
+  const registry = new FinalizationRegistry<string>((key) => values.get(key)?.deref() ?? values.delete(key));
+  return (key, create) => {
+    const existing = values.get(key)?.deref();
+    if (existing) return existing;
+    const value = create();
+    values.set(key, new WeakRef(value));
+    registry.register(value, key);
+    return value;
+  };
+}

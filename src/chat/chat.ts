@@ -6,6 +6,7 @@ import { type Message, messageSchema } from "../model/model.ts";
 import { type Store, StoreError } from "../store/store.ts";
 import { Transcript } from "../store/transcript.ts";
 import type { Log } from "../util/log.ts";
+import { rightOfWay } from "../util/right-of-way.ts";
 import type { Mask } from "../util/secrets.ts";
 import { randomId } from "../util/text.ts";
 import { Edit } from "./edit.ts";
@@ -62,6 +63,7 @@ export class Chat {
   async update<Result>(make: (edit: Edit) => Result): Promise<Result> {
     let stored: Edit | undefined;
     const update = async (): Promise<Result> => {
+      await rightOfWay.giveWay(this.id);
       const edit = new Edit(this.current, Date.now(), randomId, this.parts.mask);
       const deferred = [...this.deferred];
       for (const earlier of deferred) earlier(edit);

@@ -4,6 +4,7 @@ import type { Chat } from "../chat/chat.ts";
 import { hasWaitingMessage } from "../chat/record.ts";
 import { applyAgentRequest, noteClaim } from "../loop/in-turn.ts";
 import { directionOf, mayContinue } from "../loop/plan.ts";
+import { rightOfWay } from "../util/right-of-way.ts";
 import type { ChatPort } from "../work/chat-port.ts";
 import type { Job, Project } from "../work/job.ts";
 import type { Order, Result } from "../work/order.ts";
@@ -40,6 +41,7 @@ export function jobsOf(parts: JobParts, shared: Shared): (order: Order, signal: 
   const windows = new Map<Agent, Job["window"]>();
   return async (order, signal) => {
     const { carryOut } = await loadWork();
+    await rightOfWay.giveWay(chat.id);
     await dropStaleChoices(chat, shared);
     const worker = workerOf(chat.record, shared);
     const window = windows.get(worker) ?? { size: settings.contextWindow };
@@ -74,6 +76,7 @@ export function jobsOf(parts: JobParts, shared: Shared): (order: Order, signal: 
         if (request.type === "set") direction = directionOf(chat.record.goal);
       },
       async mayContinue() {
+        await rightOfWay.giveWay(chat.id);
         if (!isUsers) await slot.giveWay(signal);
         return mayContinue(chat.record, direction, Date.now());
       },

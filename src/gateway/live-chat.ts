@@ -6,6 +6,7 @@ import { parseCommand } from "../commands/handler.ts";
 import type { Site } from "../forge/site.ts";
 import { isLive } from "../goal/goal.ts";
 import { messageOf } from "../util/errors.ts";
+import { rightOfWay } from "../util/right-of-way.ts";
 import { writeGoalFile } from "../work/files/scratchpad.ts";
 import type { Folder } from "../work/folder.ts";
 import { Activity } from "./activity.ts";
@@ -93,6 +94,7 @@ export class LiveChat {
   }
 
   receive(incoming: Incoming): Promise<Acceptance> {
+    rightOfWay.claim(this.chat.id);
     this.outbox.endBackoff();
     return this.inbox.receive(incoming);
   }
@@ -197,6 +199,8 @@ export class LiveChat {
       this.outbox.poke();
       this.card.poke();
     }
+    const isAnswering = chat.isUpdating || this.outbox.isBusy || chat.record.inbox.some((entry) => entry.isCommand);
+    if (!isAnswering) rightOfWay.release(chat.id);
     this.adapter.showStatus?.(chat.address, this.approvals.isWaiting ? undefined : this.activity.text);
     const met = this.watchers.filter(({ isMet }) => isMet());
     this.watchers = this.watchers.filter((watcher) => !met.includes(watcher));

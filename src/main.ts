@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { readFileSync } from "node:fs";
+import { setFlagsFromString } from "node:v8";
 import { Argument, Command, CommanderError, Option } from "commander";
 import { AGENT_NAMES } from "./agent/acp/profiles.ts";
 import { EXIT } from "./cli/exit.ts";
@@ -26,6 +27,8 @@ program
   .command("start")
   .description("run the gateway for Telegram, Discord and the dashboard")
   .action(async () => {
+    // Loaded code survives its first collections, which V8 would answer with 7 MiB more room for new objects.
+    setFlagsFromString("--semi-space-growth-factor=1");
     const { start } = await import("./cli/start.ts");
     exitCode = await start(program.opts()).catch(async (error) => {
       if (!(error instanceof SettingsError && error.isBlank && process.stdin.isTTY && process.stdout.isTTY))

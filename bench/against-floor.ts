@@ -46,8 +46,8 @@ export async function againstFloor(): Promise<Row[]> {
     return [name, result, `≤ ${factor}x floor`, ours <= floor * factor && ours < most];
   };
   return [
-    row("Start to first poll", "start", ms, 2),
-    row("Idle memory", "memory", mib, 1.5),
+    row("Start to first poll", "start", ms, 1.9),
+    row("Idle memory", "memory", mib, 1.36),
     row("Message to model request", "latency", ms, 3),
     row("50 chats at once, all answered", "burst", ms, 3, 1000),
   ];

@@ -6,6 +6,8 @@ import { median, ms, percentile, Rig, type Row, repeat } from "./rig.ts";
 const GOALS = 300;
 const ROUNDS = 10;
 const SAMPLES_PER_ROUND = 30;
+/** Only its median is needed. */
+const IDLE_SAMPLES_PER_ROUND = 15;
 const PAUSE_MS = 20;
 /** Time for the commands of a suspended gateway to end, and for one that goes on to fill its slots again. */
 const SETTLE_MS = 300;
@@ -44,12 +46,16 @@ async function compare(idle: Rig, busy: Rig): Promise<Row[]> {
     const began = performance.now();
     await sleep(SETTLE_MS);
     // The stride spreads the samples over the queue, so that some meet a goal in the middle of its work.
-    const loaded = await sample(busy, (index) => chats[((round * SAMPLES_PER_ROUND + index) * 97) % chats.length]);
+    const loaded = await sample(
+      busy,
+      SAMPLES_PER_ROUND,
+      (index) => chats[((round * SAMPLES_PER_ROUND + index) * 97) % chats.length],
+    );
     busyMs += performance.now() - began;
     busy.bot.process?.kill("SIGSTOP");
     try {
       await sleep(SETTLE_MS);
-      return { loaded, quiet: await sample(idle, () => only) };
+      return { loaded, quiet: await sample(idle, IDLE_SAMPLES_PER_ROUND, () => only) };
     } finally {
       busy.bot.process?.kill("SIGCONT");
     }
@@ -76,8 +82,8 @@ async function compare(idle: Rig, busy: Rig): Promise<Row[]> {
   ];
 }
 
-function sample(rig: Rig, chatAt: (index: number) => FakeTelegramChat) {
-  return repeat(SAMPLES_PER_ROUND, async (index) => {
+function sample(rig: Rig, samples: number, chatAt: (index: number) => FakeTelegramChat) {
+  return repeat(samples, async (index) => {
     const ask = async (command: string, wanted: RegExp) => {
       await sleep(PAUSE_MS);
       return rig.ask(chatAt(index), command, wanted);

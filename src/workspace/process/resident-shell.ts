@@ -4,7 +4,6 @@ import type { Socket } from "node:net";
 import type { Readable, Writable } from "node:stream";
 import { randomId } from "../../util/text.ts";
 import { send } from "./end-processes.ts";
-import { lowerPriority } from "./priority.ts";
 
 const IDLE_MS = 10_000;
 const COMPLAINT_LENGTH = 300;
@@ -36,7 +35,6 @@ export class ResidentShell {
     // A shell that has died says so by closing. An idle one does not hold this process open.
     for (const socket of [child.stdin, child.stdout] as Socket[]) socket.on("error", () => {}).unref();
     child.unref();
-    lowerPriority(pid);
   }
 
   /** `words` end in the shell, after any program that prepares its process. */

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { endFamily, GRACE_MS, send } from "./end-processes.ts";
 import { identify, membersOf, parentOf, sessionOf } from "./identity.ts";
+import { lowerPriority } from "./priority.ts";
 import { exported, quoted } from "./quoting.ts";
 import type { ResidentShells } from "./resident-shell.ts";
 import type { Start, Started } from "./start.ts";
@@ -18,6 +19,7 @@ export async function startResident(
   signal: AbortSignal,
 ): Promise<Started> {
   const shell = await shells.take();
+  lowerPriority(shell.pid);
   const family = { leader: shell.pid, identity: identify(shell.pid), marker };
   try {
     signal.throwIfAborted();

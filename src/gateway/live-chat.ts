@@ -2,7 +2,7 @@ import type { Acceptance, Adapter, Incoming } from "../adapters/adapter.ts";
 import { Chat } from "../chat/chat.ts";
 import type { Edit } from "../chat/edit.ts";
 import { type ChatRecord, hasWork, nextDutyAt, platformOf } from "../chat/record.ts";
-import { parseCommand } from "../commands/handler.ts";
+import { isCommand, parseCommand } from "../commands/handler.ts";
 import type { Site } from "../forge/site.ts";
 import { isLive } from "../goal/goal.ts";
 import { messageOf } from "../util/errors.ts";
@@ -94,7 +94,7 @@ export class LiveChat {
   }
 
   receive(incoming: Incoming): Promise<Acceptance> {
-    rightOfWay.claim(this.chat.id);
+    if (incoming.isButton || isCommand(incoming.text)) rightOfWay.claim(this.chat.id);
     this.outbox.endBackoff();
     return this.inbox.receive(incoming);
   }

@@ -8,8 +8,8 @@ interface Waiting {
 }
 
 /**
- * Lets what a user has just sent overtake the work of other chats. Answering a command takes about ten rounds of the
- * event loop, and each round would otherwise first run a step of every job.
+ * Lets a user's command overtake the work of other chats. Answering one takes about ten rounds of the event loop, and
+ * each round would otherwise first run a step of every job.
  */
 export class RightOfWay {
   private readonly holders = new Map<string, NodeJS.Timeout>();

@@ -1,3 +1,5 @@
+import { rightOfWay } from "../util/right-of-way.ts";
+
 /** Node's own fetch gives up on a connection that is silent for this long. */
 const NODES_PATIENCE_MS = 300_000;
 /** A server may keep a stream alive for ever. A reply gets an hour, or this many idle times if that is longer. */
@@ -27,12 +29,17 @@ export function startWatchdog(parent: AbortSignal, idleMs: number): Watchdog {
   const abort = (): void => controller.abort(parent.reason);
   parent.addEventListener("abort", abort);
   if (parent.aborted) abort();
+  // A request knows no chat, so the command that it would wait for may be the /stop that ends it.
+  const aborted = new Promise((resolve) => controller.signal.addEventListener("abort", resolve));
+  const giveWay = (): Promise<unknown> => Promise.race([rightOfWay.giveWay(""), aborted]);
   return {
     signal: controller.signal,
     async fetch(address, options) {
       const dispatcher = idleMs >= NODES_PATIENCE_MS ? await withoutTimeouts() : undefined;
+      await giveWay();
       const response = await fetch(address, { ...options, dispatcher });
       idle.refresh();
+      await giveWay();
       const watched = new TransformStream({
         transform(chunk, next) {
           idle.refresh();

@@ -40,6 +40,11 @@ export class RightOfWay {
     });
   }
 
+  /** Waits only while a command is answered. Edits that come together then still share one commit. */
+  giveWayIfClaimed(chat: string): Promise<void> {
+    return this.holders.size > 0 ? this.giveWay(chat) : Promise.resolve();
+  }
+
   private admit(): void {
     const [next] = this.waiting;
     if (!next || this.isRoundTaken) return;

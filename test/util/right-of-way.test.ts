@@ -37,6 +37,19 @@ test("other chats wait until every command is answered, but a command's own chat
   expect(gone).toEqual(["b", "a", "other"]);
 });
 
+test("edits pass together unless a command is being answered", async () => {
+  const { way, gone } = setUp();
+  const edit = (chat: string) => way.giveWayIfClaimed(chat).then(() => gone.push(chat));
+  await Promise.race([Promise.all(["a", "b"].map(edit)), nextRound()]);
+  way.claim("command");
+  const held = edit("c");
+  await nextRound();
+  expect(gone).toEqual(["a", "b"]);
+  way.release("command");
+  await held;
+  expect(gone).toEqual(["a", "b", "c"]);
+});
+
 test("neither a slow command nor a stream of them holds a step up for long", async () => {
   const { way, gone, step } = setUp();
   way.claim("slow");

@@ -63,7 +63,7 @@ export class Chat {
   async update<Result>(make: (edit: Edit) => Result): Promise<Result> {
     let stored: Edit | undefined;
     const update = async (): Promise<Result> => {
-      await rightOfWay.giveWay(this.id);
+      await rightOfWay.giveWayIfClaimed(this.id);
       const edit = new Edit(this.current, Date.now(), randomId, this.parts.mask);
       const deferred = [...this.deferred];
       for (const earlier of deferred) earlier(edit);
@@ -76,6 +76,7 @@ export class Chat {
       this.deferred.splice(0, deferred.length);
       for (const act of edit.afterSave) act();
       stored = edit;
+      await rightOfWay.giveWayIfClaimed(this.id);
       return result;
     };
     return this.updates.add(update).finally(() => this.hooks.afterUpdate(stored));

@@ -34,6 +34,8 @@ export async function start({ config }: { config?: string }): Promise<number> {
   const stopping = new AbortController();
   void stopped.then(() => stopping.abort());
   const web = settings.http && (await import("../adapters/web/index.ts")).createWeb(settings.http);
+  // It loads while the store and the sandbox's probe are waited for. A failure shows where it is imported again.
+  if (settings.telegram) import("../adapters/telegram/index.ts").catch(() => {});
   const parts = await openParts(settings, "server", (store, log) => {
     const onLost = (): void => {
       log.error("Another gateway has taken over the store, so this one stops");

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { installedAgents } from "../agent/acp/index.ts";
 import type { Agent } from "../agent/agent.ts";
-import { builtinAgent } from "../agent/builtin/loop.ts";
+import { builtinAgent } from "../agent/builtin/index.ts";
 import type { Parts } from "../gateway/parts.ts";
 import { createModel } from "../model/index.ts";
 import type { ModelSettings } from "../model/model.ts";

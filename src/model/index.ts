@@ -1,13 +1,30 @@
 import type { Log } from "../util/log.ts";
-import { type Model, ModelError, type ModelSettings } from "./model.ts";
-import { Provider } from "./provider.ts";
+import { hasKnownCost, type Model, ModelError, type ModelSettings } from "./model.ts";
 
 const COOL_DOWN_MS = 5 * 60_000;
 
 export function createModel(settings: ModelSettings, options: { log: Log; fallback?: ModelSettings }): Model {
   const { log, fallback } = options;
-  const primary = new Provider(settings, log);
-  return fallback ? withFallback(primary, new Provider(fallback, log), log) : primary;
+  const primary = lazyProvider(settings, log);
+  return fallback ? withFallback(primary, lazyProvider(fallback, log), log) : primary;
+}
+
+/** Loads with its first request, so that the first poll does not wait for it. */
+function lazyProvider(settings: ModelSettings, log: Log): Model {
+  let provider: Model | undefined;
+  return {
+    name: settings.name,
+    get knowsCost() {
+      return provider?.knowsCost ?? hasKnownCost(settings);
+    },
+    async complete(request) {
+      if (!provider) {
+        const { Provider } = await import("./provider.ts");
+        provider ??= new Provider(settings, log);
+      }
+      return provider.complete(request);
+    },
+  };
 }
 
 /** Whichever model is first in line gets the request, and the other one takes over when it fails. */

@@ -156,3 +156,8 @@ export interface ModelSettings {
   /** The settings that an error tells the user to check, where they are not the main model's. */
   settingNames?: { name?: string; baseUrl?: string; apiKey?: string };
 }
+
+/** Whether the cost of a request is known before any reply has reported one. */
+export function hasKnownCost({ prices, baseUrl }: ModelSettings): boolean {
+  return prices !== undefined || new URL(baseUrl).hostname === "openrouter.ai";
+}

@@ -5,6 +5,7 @@ import { exchange, type Outcome } from "./exchange.ts";
 import { explain, isRefusal, isTooManyBytes, limitReached } from "./failure.ts";
 import {
   type AssistantMessage,
+  hasKnownCost,
   imagesIn,
   type Model,
   ModelError,
@@ -45,7 +46,7 @@ export class Provider implements Model {
     private readonly log: Log,
   ) {
     this.name = settings.name;
-    this.knowsCost = settings.prices !== undefined || new URL(settings.baseUrl).hostname === "openrouter.ai";
+    this.knowsCost = hasKnownCost(settings);
     this.dialect = new Dialect(settings);
   }
 

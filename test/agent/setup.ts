@@ -1,6 +1,6 @@
 import { expect, onTestFinished, vi } from "vitest";
 import type { CallRecord } from "../../src/agent/agent.ts";
-import { builtinAgent } from "../../src/agent/builtin/loop.ts";
+import { builtinAgent } from "../../src/agent/builtin/index.ts";
 import { SYSTEM_PROMPT } from "../../src/agent/system-prompt.ts";
 import { workspaceTools } from "../../src/agent/tools/index.ts";
 import { maskedAgent } from "../../src/gateway/masking.ts";

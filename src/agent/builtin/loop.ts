@@ -1,6 +1,6 @@
-import type { Model, ToolCall } from "../../model/model.ts";
+import type { ToolCall } from "../../model/model.ts";
 import { messageOf } from "../../util/errors.ts";
-import type { Agent, TurnResult } from "../agent.ts";
+import type { TurnResult } from "../agent.ts";
 import { describeCall, LoopWatch, parseArguments, recordOf } from "../call-log.ts";
 import { EndOfTurn, type ToolResult } from "../tools/tool.ts";
 import { completeWithinWindow, fitResult } from "./context-window.ts";
@@ -9,18 +9,8 @@ import { addPrompt, failure, NEVER_STARTED, promptOf, replyOf, type Step, settle
 
 const MAX_CALLS_PER_REPLY = 32;
 
-/** Calls the model, runs the tools that it asks for, and calls it again, until it asks for none. */
-export function builtinAgent(model: Model): Agent {
-  return {
-    get reportsCost() {
-      return model.knowsCost;
-    },
-    run: (turn, host, signal) => runTurn({ ...host, ...turn, model, signal }),
-  };
-}
-
 /** Everything is read from the history, so carrying on after a restart is the same code as starting. */
-async function runTurn(turn: Run): Promise<TurnResult> {
+export async function runTurn(turn: Run): Promise<TurnResult> {
   const { history, signal } = turn;
   signal.throwIfAborted();
   await settleOpenCalls(history);

@@ -59,6 +59,11 @@ export async function start({ config }: { config?: string }): Promise<number> {
       log.info({ model: nameOfWorker(settings) }, "Goalpost is running");
       // Loaded now, so that the first message does not wait for them.
       await Promise.all([settings.model.name && wireOf(settings.model.api), loadWork()]);
+      await Promise.all([
+        import("../agent/builtin/loop.ts"),
+        import("../model/provider.ts"),
+        import("../workspace/open.ts"),
+      ]);
       // The default again, which main.ts holds back while the code loads.
       setFlagsFromString("--semi-space-growth-factor=2");
     });

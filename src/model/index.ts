@@ -9,7 +9,7 @@ export function createModel(settings: ModelSettings, options: { log: Log; fallba
   return fallback ? withFallback(primary, lazyProvider(fallback, log), log) : primary;
 }
 
-/** Loads with its first request, so that the first poll does not wait for it. */
+/** Loads late, so that the first poll does not wait for it. */
 function lazyProvider(settings: ModelSettings, log: Log): Model {
   let provider: Model | undefined;
   return {

@@ -55,7 +55,7 @@ export async function createWorkspaces(options: WorkspacesOptions): Promise<Work
   const parts = { dataDir, chats, homeOf, hidden, sandbox, program, environment, orphans, mask, log };
   let opener: Promise<Workspaces["open"]> | undefined;
   const open: Workspaces["open"] = async (chat, folder) => {
-    // Commands and checkpoints load when they are first needed, so that the first poll does not wait for them.
+    // Commands and checkpoints load late, so that the first poll does not wait for them.
     opener ??= import("./open.ts").then(({ openerOf }) => openerOf(parts));
     return (await opener)(chat, folder);
   };

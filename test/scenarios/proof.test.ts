@@ -65,6 +65,7 @@ test("a gate that does not exist is reported before the first turn, and its paus
   const { user, model } = await shopScene();
   model.script("agent", { hang: true });
   expect(await user.asks("/goal Fix the total\ngate: nmp test", "⚠")).toContain("nmp test cannot start");
+  await until(() => model.seen("agent").length > 0);
   await user.asks("/stop", "⏹");
   model.script("agent", shell("echo 1"), "Tried.", shell("echo 2"), "Tried.");
   expect(await user.asks("/goal resume", "⏸")).toMatch(/Its output ends:\s.*nmp: (command )?not found/);

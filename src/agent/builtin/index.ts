@@ -7,7 +7,7 @@ export function builtinAgent(model: Model): Agent {
     get reportsCost() {
       return model.knowsCost;
     },
-    // The loop loads with its first turn, so that the first poll does not wait for it.
+    // The loop loads late, so that the first poll does not wait for it.
     run: async (turn, host, signal) => (await import("./loop.ts")).runTurn({ ...host, ...turn, model, signal }),
   };
 }

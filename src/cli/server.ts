@@ -16,4 +16,11 @@ export function prepareServer({ log, workspaces }: Parts): void {
 /** Loads what the first message would otherwise wait for. */
 export async function warmUp({ model }: Settings): Promise<void> {
   await Promise.all([model.name && wireOf(model.api), loadWork()]);
+  await Promise.all([
+    import("../agent/builtin/loop.ts"),
+    import("../model/provider.ts"),
+    import("../workspace/open.ts"),
+  ]);
+  // The default again, which main.ts holds back while the code loads.
+  setFlagsFromString("--semi-space-growth-factor=2");
 }

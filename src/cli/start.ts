@@ -2,7 +2,6 @@ import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Adapter } from "../adapters/adapter.ts";
 import { Gateway } from "../gateway/gateway.ts";
-import { GatewayOverview } from "../gateway/overview.ts";
 import type { Parts } from "../gateway/parts.ts";
 import { Refusal } from "../util/errors.ts";
 import { nameOfWorker } from "./agents.ts";
@@ -30,6 +29,8 @@ export async function start({ config }: { config?: string }): Promise<number> {
   const stopping = new AbortController();
   void stopped.then(() => stopping.abort());
   const web = settings.http && (await import("../adapters/web/index.ts")).createWeb(settings.http);
+  // It loads while the store and the sandbox's probe are waited for. A failure shows where it is imported again.
+  if (settings.telegram) import("../adapters/telegram/index.ts").catch(() => {});
   const parts = await openParts(settings, "server", (store, log) => {
     const onLost = (): void => {
       log.error("Another gateway has taken over the store, so this one stops");
@@ -52,7 +53,10 @@ export async function start({ config }: { config?: string }): Promise<number> {
     : undefined;
   const gateway = hub ?? new Gateway(parts, adapters);
   try {
-    await web?.listen(new GatewayOverview(gateway, hub?.inspector), adapters, log);
+    if (web) {
+      const { GatewayOverview } = await import("../gateway/overview.ts");
+      await web.listen(new GatewayOverview(gateway, hub?.inspector), adapters, log);
+    }
     const started = gateway.start().then(() => {
       log.info({ model: nameOfWorker(settings) }, "Goalpost is running");
       return warmUp(settings);

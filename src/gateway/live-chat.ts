@@ -2,10 +2,11 @@ import type { Acceptance, Adapter, Incoming } from "../adapters/adapter.ts";
 import { Chat } from "../chat/chat.ts";
 import type { Edit } from "../chat/edit.ts";
 import { type ChatRecord, hasWork, machineOf, nextDutyAt, platformOf } from "../chat/record.ts";
-import { parseCommand } from "../commands/handler.ts";
+import { isCommand, parseCommand } from "../commands/handler.ts";
 import type { Site } from "../forge/site.ts";
 import { isLive } from "../goal/goal.ts";
 import { messageOf } from "../util/errors.ts";
+import { rightOfWay } from "../util/right-of-way.ts";
 import { writeGoalFile } from "../work/files/scratchpad.ts";
 import type { Folder } from "../work/folder.ts";
 import { Activity } from "./activity.ts";
@@ -106,6 +107,7 @@ export class LiveChat {
   }
 
   receive(incoming: Incoming): Promise<Acceptance> {
+    if (incoming.isButton || isCommand(incoming.text)) rightOfWay.claim(this.chat.id);
     this.outbox.endBackoff();
     return this.inbox.receive(incoming);
   }
@@ -227,6 +229,8 @@ export class LiveChat {
       this.card.poke();
       this.spentButtons.poke();
     }
+    const isAnswering = chat.isUpdating || this.outbox.isBusy || chat.record.inbox.some((entry) => entry.isCommand);
+    if (!isAnswering) rightOfWay.release(chat.id);
     this.adapter.showStatus?.(chat.address, this.approvals.isWaiting ? undefined : this.activity.text);
     const met = this.watchers.filter(({ isMet }) => isMet());
     this.watchers = this.watchers.filter((watcher) => !met.includes(watcher));

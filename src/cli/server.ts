@@ -1,5 +1,4 @@
 import { setFlagsFromString } from "node:v8";
-import { loadWork } from "../gateway/jobs.ts";
 import type { Parts } from "../gateway/parts.ts";
 import { wireOf } from "../model/wires/index.ts";
 import type { Settings } from "../settings/settings.ts";
@@ -15,7 +14,11 @@ export function prepareServer({ log, workspaces }: Parts): void {
 
 /** Loads what the first message would otherwise wait for. */
 export async function warmUp({ model }: Settings): Promise<void> {
-  await Promise.all([model.name && wireOf(model.api), loadWork()]);
+  await Promise.all([
+    model.name && wireOf(model.api),
+    import("../gateway/live-chat.ts"),
+    import("../work/carry-out.ts"),
+  ]);
   await Promise.all([
     import("../agent/builtin/loop.ts"),
     import("../model/provider.ts"),

@@ -24,8 +24,7 @@ import { LiveChats } from "./live-chats.ts";
 import { type Load, loadOf } from "./load.ts";
 import { maskedAdapter, maskedAgent } from "./masking.ts";
 import { markUnreachable } from "./outbox.ts";
-import type { Parts, Shared } from "./parts.ts";
-import { CATCH_UP_MS } from "./runner.ts";
+import { CATCH_UP_MS, type Parts, type Shared } from "./parts.ts";
 import { Slots } from "./slot.ts";
 import { withUploads } from "./uploads.ts";
 

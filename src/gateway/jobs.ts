@@ -27,11 +27,6 @@ interface JobParts {
   activity: Activity;
 }
 
-/** The tools and the judge load late, so that the first poll does not wait for them. */
-export function loadWork(): Promise<typeof import("../work/carry-out.ts")> {
-  return import("../work/carry-out.ts");
-}
-
 /** Gives the function that carries out one chat's orders. */
 export function jobsOf(parts: JobParts, shared: Shared): (order: Order, signal: AbortSignal) => Promise<Result> {
   const { chat, port, project, adapter, approvals, slot, activity } = parts;
@@ -40,7 +35,7 @@ export function jobsOf(parts: JobParts, shared: Shared): (order: Order, signal: 
   /** What the chat has learnt of each model's window. */
   const windows = new Map<Agent, Job["window"]>();
   return async (order, signal) => {
-    const { carryOut } = await loadWork();
+    const { carryOut } = await import("../work/carry-out.ts");
     await rightOfWay.giveWay(chat.id);
     await dropStaleChoices(chat, shared);
     const worker = workerOf(chat.record, shared);

@@ -4,7 +4,7 @@ import { DamagedRecord } from "../store/store.ts";
 import { Refusal } from "../util/errors.ts";
 import { code } from "../util/markdown.ts";
 import { LivesElsewhere, skipElsewhere } from "./fleet.ts";
-import { LiveChat } from "./live-chat.ts";
+import type { LiveChat } from "./live-chat.ts";
 import type { Shared } from "./parts.ts";
 
 const IDLE_MS = 20_000;
@@ -96,6 +96,7 @@ export class LiveChats {
     if (record?.aliasOf) return this.open(record.aliasOf);
     if (machineOf(record) !== this.shared.machine) throw new LivesElsewhere(id, machineOf(record));
 
+    const { LiveChat } = await import("./live-chat.ts");
     const live = new LiveChat(id, record ?? emptyRecord(), adapter, this.shared, {
       onMoved: (to) => this.move(id, to),
       onLeft: () => this.loaded.delete(id),

@@ -12,6 +12,9 @@ import type { Fleet } from "./fleet.ts";
 import type { Lists } from "./lists.ts";
 import type { Slots } from "./slot.ts";
 
+/** How long jobs wait for a platform that cannot be reached before they carry on without its backlog. */
+export const CATCH_UP_MS = 30_000;
+
 /** What the command line hands to the gateway. */
 export interface Parts extends Omit<Crew, "worker"> {
   /** The built-in agent on each model that a chat may use, by name. */

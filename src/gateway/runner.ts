@@ -9,11 +9,10 @@ import { messageOf, Refusal } from "../util/errors.ts";
 import type { Log } from "../util/log.ts";
 import type { Order, Result } from "../work/order.ts";
 import type { Activity } from "./activity.ts";
+import { CATCH_UP_MS } from "./parts.ts";
 import { PRIORITY, type Slot } from "./slot.ts";
 
 const STORE_FAILURES_IN_A_ROW = 3;
-/** How long jobs wait for a platform that cannot be reached before they carry on without its backlog. */
-export const CATCH_UP_MS = 30_000;
 
 interface RunnerParts {
   chat: Chat;

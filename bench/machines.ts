@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { Bot } from "../test/support/bot.ts";
 import { call, verdict } from "../test/support/fake-model.ts";
 import { askPostgres, askRedis } from "../test/support/servers.ts";
@@ -44,6 +45,12 @@ function withFleet<T>(url: string, work: (rig: Rig, join: (name: string) => Prom
   });
 }
 
+/** User and system time so far. Linux counts it in hundredths of a second. */
+function processorMs({ process }: Bot) {
+  const [user, system] = readFileSync(`/proc/${process?.pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11);
+  return (Number(user) + Number(system)) * 10;
+}
+
 export function remoteCommand(): Promise<Row[]> {
   return onEachServer((server, url) =>
     withFleet(url, async (rig, join) => {
@@ -76,6 +83,7 @@ export function scaling(): Promise<Row[]> {
         return performance.now();
       };
       const rates: number[] = [];
+      let gatewayMs = 0;
       for (let size = 1; size <= Math.max(...SIZES); size++) {
         await join(`box-${size}`);
         await repeat(GOALS_PER_MACHINE, async () => {
@@ -85,7 +93,9 @@ export function scaling(): Promise<Row[]> {
         });
         if (!SIZES.includes(size)) continue;
         const [began, measured] = [await timeOf(2 * size * SLOTS), size * SLOTS * TURNS_PER_SLOT];
+        const used = processorMs(rig.bot);
         rates.push((1000 * measured) / ((await timeOf(measured)) - began));
+        gatewayMs = (processorMs(rig.bot) - used) / measured;
       }
       const shares = rates.map((rate, index) => rate / (rates[0] * SIZES[index]));
       const result = rates.map((rate, index) => `${rate.toFixed(2)} (${shares[index].toFixed(2)})`).join(", ");
@@ -96,6 +106,7 @@ export function scaling(): Promise<Row[]> {
           "≥ 0.9 of linear",
           Math.min(...shares) >= 0.9,
         ],
+        ["The gateway's share of a turn, with the most machines", `${ms(gatewayMs)} of processor time`],
       ];
     }),
   );

@@ -154,6 +154,20 @@ test.each(["goal/", "loop/", "chat/edit.ts", "chat/buttons.ts"])("%s has no I/O,
   expect(linesMatching(folder, impure)).toEqual([]);
 });
 
+test("a gateway on one machine loads nothing of machines/, nor its libraries", () => {
+  const loaded = new Set<string>();
+  const load = (path: string): void => {
+    if (loaded.has(path)) return;
+    loaded.add(path);
+    const text = sources.find((source) => source.path === path)?.text ?? "";
+    for (const { type, target } of importsOf(text.replaceAll("import(", "later(")))
+      if (!type) load(target.startsWith(".") ? posix.join(posix.dirname(path), target) : target);
+  };
+  for (const { path } of sources) if (!/^(machines\/|cli\/machine\.ts)/.test(path)) load(path);
+  expect(loaded).toContain("grammy");
+  expect([...loaded].filter((path) => /^(machines\/|bullmq|ioredis)/.test(path))).toEqual([]);
+});
+
 test("no adapter knows a command's name", () => {
   const names = commands.map(({ name }) => name).join("|");
   const mention = new RegExp(`["'\`\\s]/(${names})(?![\\w/.-])|(command|commandName|\\.name) [!=]== "(${names})"`);

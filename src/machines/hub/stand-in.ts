@@ -9,7 +9,7 @@ import type { Gateway } from "../../gateway/gateway.ts";
 import { markSeen } from "../../gateway/intake.ts";
 import { Outbox } from "../../gateway/outbox.ts";
 import { NO_GOAL } from "../../goal/advance.ts";
-import { isLive } from "../../goal/goal.ts";
+import { isLive, isUnfinished } from "../../goal/goal.ts";
 import { describeStatus } from "../../goal/views/status.ts";
 import { skipDamaged } from "../../store/store.ts";
 import { Refusal } from "../../util/errors.ts";
@@ -177,18 +177,15 @@ function keep(edit: Edit, incoming: Incoming, absence: Absence): Handled["outcom
 function tellOnce(edit: Edit, { machine, isGone, record: { goal, schedules } }: Absence): void {
   if (edit.record.machine === machine) return;
   edit.record.machine = machine;
-  const move = `To go on without it, send /machine gateway${isGone ? "" : " once its lease is over"}${isLive(goal) ? ", which drops the goal" : ""}.`;
-  const waits = isLive(goal)
-    ? "The goal goes on when it is back. "
-    : schedules?.length
-      ? "A scheduled run that is due waits for it. "
-      : "";
-  edit.post(
-    `⚠ This chat's machine, ${code(machine)}, is away. ${waits}Your messages are kept until it is back. ${move}`,
-    {
-      mention: goal?.startedBy,
-    },
-  );
+  const sentences = [
+    `⚠ This chat's machine, ${code(machine)}, is away.`,
+    isLive(goal) && "The goal goes on when it is back.",
+    schedules?.length && "A scheduled run that is due waits for it.",
+    "Your messages are kept until it returns.",
+    `To go on without it, send /machine gateway${isGone ? "" : " once its lease is over"}.`,
+    isUnfinished(goal) && "That drops the goal.",
+  ];
+  edit.post(sentences.filter(Boolean).join(" "), { mention: goal?.startedBy });
 }
 
 function describeLastKnown({ machine, record: { goal } }: Absence, isStopKept: boolean): string {

@@ -6,6 +6,8 @@ const PAUSE_MS = 500;
 
 /** A machine's way to the gateway, whichever run of it is the current one. */
 export class Uplink {
+  private last = "";
+
   constructor(
     readonly link: Link,
     private gateway: string,
@@ -17,9 +19,10 @@ export class Uplink {
 
   /** The calls that wait for the last run fail, so that their callers turn to this one. */
   follow(gateway: string): void {
-    const last = this.gateway;
-    this.gateway = gateway;
-    if (last !== gateway) this.link.forget(last);
+    // Of two reads of the roster, the earlier may be the later to return.
+    if (gateway === this.gateway || gateway === this.last) return;
+    [this.last, this.gateway] = [this.gateway, gateway];
+    this.link.forget(this.last);
   }
 
   ask<Input, Output>(call: Call<Input, Output>, input: Input, signal?: AbortSignal): Promise<Output> {

@@ -14,6 +14,7 @@ const ALLOWED: Record<string, string[]> = {
   "main.ts": ["cli/", "settings/", "agent/acp/profiles.ts"],
   cli: [
     "machines/",
+    "work/carry-out.ts",
     "forge/",
     "gateway/",
     "commands/",

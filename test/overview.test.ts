@@ -14,14 +14,13 @@ function away() {
     write: async (key: string, value: unknown) => void values.set(key, JSON.stringify(value)),
   };
   const busy = { list: async () => [...values.keys()].flatMap((key) => /^chat:(.*)/.exec(key)?.[1] ?? []) };
-  const settings = { agents: ["builtin"], model: { name: "small" } };
+  const settings = { agents: ["builtin"] };
   const shared = {
     store,
     settings,
     lists: { busy },
     events: new EventEmitter(),
-    installed: new Map(),
-    models: new Map(),
+    models: new Map([["small", {}]]),
   };
   const ask = vi.fn(() => Promise.reject(new Error("The machine is away.")));
   const inspector = { activity: ask, calls: ask, changes: ask, diff: ask, file: ask, folders: ask };
@@ -32,7 +31,8 @@ function away() {
     for (const { sequence, archived } of last?.goals ?? []) await goals.put(sequence, archived);
     await store.write(recordKey(id), record);
   };
-  return { overview: new GatewayOverview({ shared } as never, inspector), ask, save };
+  const gateway = { shared, describeMachine: async () => undefined };
+  return { overview: new GatewayOverview(gateway as never, inspector), ask, save };
 }
 
 test("the list asks no machine, and a page shows what the store knows while its machine is away", async () => {

@@ -74,10 +74,6 @@ export function controlsFor(
   return byStatus[goal.status];
 }
 
-export function isExtension({ data }: Button): boolean {
-  return data.includes("|/goal extend ");
-}
-
 /** The button for the limit that is used up, if one is. Its data ends in that limit, so that it raises it only once. */
 function extension(goal: Goal): Button[] {
   const canAddTurns = goal.turns >= turnLimit(goal) && turnLimit(goal) < TURN_BACKSTOP;

@@ -1,3 +1,4 @@
+import type { Button } from "../adapters/adapter.ts";
 import { Refusal } from "../util/errors.ts";
 import { controlsFor } from "./buttons.ts";
 import type { ChatRecord } from "./record.ts";
@@ -22,6 +23,12 @@ export function readPress(record: ChatRecord, data: string): { text: string; isC
   // One answer settles a question, so its other options go too.
   record.offers = record.offers.filter((other) => other !== offered && (offered.isCommand || other.isCommand));
   return { text: offered.text, isCommand: offered.isCommand };
+}
+
+/** An answer, an offer or an Extend. Unlike Pause or Resume, it never applies again once it is spent. */
+export function worksOnce({ data }: Button): boolean {
+  const [, text = ""] = data.split("|", 2);
+  return ANSWER.test(text) || text.startsWith("#") || text.startsWith("/goal extend ");
 }
 
 /** Why a button no longer applies, if it does not. */

@@ -1,17 +1,22 @@
-import type { Adapter, Outgoing, SendChunk } from "../adapters/adapter.ts";
-import { isExtension } from "../chat/buttons.ts";
+import type { Adapter, Button, Outgoing, SendChunk } from "../adapters/adapter.ts";
 import type { Chat } from "../chat/chat.ts";
-import { whySpent } from "../chat/presses.ts";
+import { whySpent, worksOnce } from "../chat/presses.ts";
+import type { ChatRecord } from "../chat/record.ts";
 import type { Log } from "../util/log.ts";
 
+const WATCHED_MESSAGES = 10;
+
+type Sent = NonNullable<ChatRecord["extendable"]>;
+
 /**
- * Takes Extend off its message in a chat app once it is spent, wherever it was pressed. It is tried once, since a
- * button that stays does nothing.
+ * Takes the buttons that work once off their message in a chat app when they are spent, wherever they were pressed.
+ * A button that stays does nothing, so each message is tried once, and only the newest is remembered over a restart.
  */
 export class SpentButtons {
-  /** The adapter, noting the id of each message that offers Extend. */
+  /** The adapter, noting the id of each message that has such a button. */
   readonly adapter: Adapter;
-  private isBusy = false;
+  /** Oldest first. */
+  private watched: Sent[];
 
   constructor(
     private readonly chat: Chat,
@@ -21,44 +26,41 @@ export class SpentButtons {
     const prepare: Adapter["prepare"] = (address, message) => {
       const steps = adapter.prepare(address, message);
       // Only a message of one piece can be edited.
-      const isWatched = adapter.cards && steps.length === 1 && message.buttons?.some(isExtension);
-      return isWatched ? steps.map((send) => () => this.sendAndNote(send, address, message)) : steps;
+      const isWatched = adapter.cards && steps.length === 1 && message.buttons?.some(worksOnce);
+      return isWatched ? steps.map((send) => () => this.sendAndWatch(send, address, message)) : steps;
     };
     this.adapter = { ...adapter, prepare };
+    this.watched = chat.record.extendable ? [chat.record.extendable] : [];
   }
 
   poke(): void {
     const { record } = this.chat;
-    const extension = record.extendable?.buttons.find(isExtension);
     // A command that has yet to run decides which of the other buttons still apply.
-    const isSettled = !record.inbox.some(({ isCommand }) => isCommand);
-    if (this.isBusy || !extension || !isSettled || !whySpent(record, extension.data)) return;
-    this.isBusy = true;
-    void this.redraw()
-      .catch((err) => this.log.warn({ err, chat: this.chat.id }, "A spent button was not removed"))
-      .finally(() => {
-        this.isBusy = false;
-      });
+    if (record.inbox.some(({ isCommand }) => isCommand)) return;
+    const isSpent = ({ data }: Button): boolean => whySpent(record, data) !== undefined;
+    const spent = this.watched.filter(({ buttons }) => buttons.filter(worksOnce).some(isSpent));
+    if (spent.length === 0) return;
+    this.watched = this.watched.filter((sent) => !spent.includes(sent));
+    const edits = spent.map(({ address, messageId: id, markdown, buttons }) => {
+      const left = buttons.filter((button) => !isSpent(button));
+      return this.adapter.cards?.edit(address, id, { id, markdown, loud: false, buttons: left });
+    });
+    Promise.all([this.storeNewest(), ...edits]).catch((err) =>
+      this.log.warn({ err, chat: this.chat.id }, "A spent button was not removed"),
+    );
   }
 
-  private async sendAndNote(send: SendChunk, address: string, { markdown, buttons = [] }: Outgoing): Promise<string> {
-    const messageId = await send();
-    const noted = this.chat.update(({ record }) => {
-      record.extendable = { address, messageId, markdown, buttons };
-    });
+  private async sendAndWatch(send: SendChunk, address: string, { markdown, buttons = [] }: Outgoing): Promise<string> {
+    const sent = { address, messageId: await send(), markdown, buttons };
+    this.watched = [...this.watched, sent].slice(-WATCHED_MESSAGES);
     // The message is out, so a failing store must not have it sent again.
-    await noted.catch(() => {});
-    return messageId;
+    await this.storeNewest().catch(() => {});
+    return sent.messageId;
   }
 
-  private async redraw(): Promise<void> {
-    const { record } = this.chat;
-    if (!record.extendable) return;
-    const { address, messageId, markdown, buttons } = record.extendable;
-    await this.chat.update((edit) => {
-      if (edit.record.extendable?.messageId === messageId) edit.record.extendable = undefined;
+  private storeNewest(): Promise<void> {
+    return this.chat.update(({ record }) => {
+      record.extendable = this.watched.at(-1);
     });
-    const left = buttons.filter(({ data }) => !whySpent(record, data));
-    await this.adapter.cards?.edit(address, messageId, { id: messageId, markdown, loud: false, buttons: left });
   }
 }

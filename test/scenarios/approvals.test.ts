@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { countOf, fileIn, shell } from "../support/faults.ts";
 import { scene } from "../support/scene.ts";
+import { until } from "../support/until.ts";
 
 const ASKED = "Approval needed";
 /** Risky by its text, and harmless: the push is never reached. */
@@ -14,9 +15,12 @@ test.each(["telegram", "discord"] as const)("on %s, an answer is tied to its com
   const first = await user.hears(ASKED);
   expect(first).toMatchObject({ loud: true, buttons: ["Allow once", "Allow for this goal", "Deny"] });
   expect(first.text).toContain(risky("a"));
+  const unrefreshed = { ...first };
   await user.chat.press("Allow once");
   await user.hears(ASKED);
-  await user.chat.press("Allow once", { message: first });
+  await until(() => first.buttons.length === 0);
+  expect(first.text).toContain(risky("a"));
+  await user.chat.press("Allow once", { message: unrefreshed });
   await user.hears("the button did nothing");
   await user.chat.press("Allow once", { from: "4242" });
   await user.asks("/goal status", "waiting for your approval");
@@ -51,7 +55,7 @@ test("a request holds no slot, and gives way to a message, a pause, a restart an
   await user.asks("/goal pause", "⏸ Goal paused");
   await user.asks("/approve", "Nothing is waiting");
   await user.asks("/goal resume", ASKED);
-  const beforeRestart = user.messages().findLast(({ text }) => text.includes(ASKED));
+  const beforeRestart = { ...user.messages().findLast(({ text }) => text.includes(ASKED)) };
 
   await restart();
   await user.hears("Goalpost restarted");

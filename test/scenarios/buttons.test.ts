@@ -69,11 +69,13 @@ describe.each(CHAT_APPS)("on %s", (platform) => {
       buttons: ["/goal clear", "No", expect.stringMatching(/^1: Keep.*…$/)],
     });
 
+    const unrefreshed = { ...question };
     await restart("SIGTERM");
     await user.chat.press("/goal clear");
     await user.hears("✓ Goal achieved");
     expect(model.seen("agent")[1].last).toMatch(/\/goal clear$/);
-    await user.chat.press("No");
+    await until(() => question.buttons.length === 0);
+    await user.chat.press("No", { message: unrefreshed });
     await user.hears("has been used or is out of date");
     expect(model.seen("agent")).toHaveLength(2);
   });

@@ -19,7 +19,7 @@ export interface FakeChat {
   readonly messages: SeenMessage[];
   /** Sends as a person would: in a group it addresses the bot, and a command uses the platform's own way. */
   say(text: string, options?: SayOptions): Promise<void>;
-  /** Presses the button on `message`, by default the newest one that has it. */
+  /** Presses the button on `message`, by default the newest one that has it. A copy is a screen that lags behind. */
   press(label: string, options?: { from?: string; message?: SeenMessage }): Promise<void>;
   deleteMessage(message: SeenMessage): void;
 }

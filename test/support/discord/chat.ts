@@ -107,9 +107,9 @@ export class DiscordChat implements FakeChat {
   }
 
   async press(label: string, options: { from?: string; message?: SeenMessage } = {}): Promise<void> {
-    const message = this.messages.findLast((each) =>
-      options.message ? each.id === options.message.id : !each.deleted && each.buttons.includes(label),
-    );
+    const message =
+      (options.message as DiscordMessage) ??
+      this.messages.findLast((each) => !each.deleted && each.buttons.includes(label));
     const button = message?.components.flatMap((row) => row.components).find((each) => each.label === label);
     if (!message || !button) throw new Error(`No button is labelled ${label}`);
     const data = { component_type: 2, custom_id: button.custom_id };

@@ -1,6 +1,6 @@
 import { element } from "../lib/dom.js";
 import { amount } from "../lib/format.js";
-import { nameOf, numberOf, outcomeOf } from "./turn.js";
+import { nameOf, outcomeOf } from "./turn.js";
 
 /** @import { TurnView } from "./turn.js" */
 
@@ -26,7 +26,7 @@ export function barsOf(views) {
       { type: "button", name: `bar-${turn.sequence}`, title: label, ariaLabel: label, onclick },
       element("small", {}, (step === 1 || turn.tokens === most) && amount(turn.tokens)),
       element("i"),
-      element("small", {}, index % step === 0 && `${numberOf(turn) ?? "·"}`),
+      element("small", {}, index % step === 0 && `${turn.number ?? "·"}`),
     );
     bar.style.setProperty("--share", String(turn.tokens / most));
     return bar;

@@ -10,20 +10,12 @@ import { criteriaOf } from "../review/evidence.js";
 /** @import { Answers, RunningTurn } from "../../src/adapters/web/view.ts" */
 /** @typedef {Answers["trace"]["turns"][number]} Turn */
 /** @typedef {{ node: HTMLElement, turn: Turn, update(turn: Turn): void }} TurnView */
-/** @typedef {Pick<Turn, "kind" | "turn"> & { ending?: string }} Named */
 
 const STATE_OF_VERDICT = { done: "complete", continue: "active", blocked: "blocked", wait: "waiting" };
 
-/**
- * A turn that was stopped or that the model failed does not count, and the next one takes its number.
- * @param {Named} turn
- */
-export const numberOf = ({ turn, ending }) => (ending === "stopped" || ending === "provider_failed" ? undefined : turn);
-
-/** @param {Named} turn */
-export function nameOf(turn) {
-  const number = numberOf(turn);
-  return { goal: number ? `Turn ${number}` : "Unfinished", user: "Reply", wrap_up: "Wrap-up" }[turn.kind];
+/** @param {Pick<Turn, "kind" | "number">} turn */
+export function nameOf({ kind, number }) {
+  return { goal: number ? `Turn ${number}` : "Unfinished", user: "Reply", wrap_up: "Wrap-up" }[kind];
 }
 
 /**
@@ -60,7 +52,7 @@ export function turnView(chat, first) {
     view.turn = turn;
     const { message, reply, calls, before, after, judgeCalls = [], warnings = [] } = turn;
     const [state, word, line] = outcomeOf(turn);
-    draw(summary, [state, word, line, turn.tokens], () => [
+    draw(summary, [state, word, line, turn.tokens, turn.number], () => [
       element("strong", {}, nameOf(turn)),
       badge(state, word),
       element("span.muted.cost", {}, `${amount(turn.tokens)} · ${duration(turn.timeMs)}`),
@@ -96,10 +88,10 @@ export function liveView() {
   /** @type {Map<string, HTMLElement>} */
   let steps = new Map();
   const nothing = element("p.muted", {}, "No tool call has ended yet.");
-  /** @type {(turn: RunningTurn & { turn: number }, goalId: string) => void} */
+  /** @type {(turn: RunningTurn & { number: number }, goalId: string) => void} */
   function update(turn, goalId) {
     draw(summary, nameOf(turn), (name) => [element("strong", {}, name), badge("active", "running")]);
-    const keyed = turn.calls.map((call, index) => ({ key: JSON.stringify([goalId, turn.turn, index, call]), call }));
+    const keyed = turn.calls.map((call, index) => ({ key: JSON.stringify([goalId, turn.number, index, call]), call }));
     steps = new Map(keyed.map(({ key, call }) => [key, steps.get(key) ?? callStep(call)]));
     arrange(body, steps.size > 0 ? [...steps.values()] : [nothing]);
   }

@@ -73,7 +73,7 @@ export function createTurns(chat) {
       let next = await load(2);
       while (next !== null && next > known) next = await load(PAGE, next);
     }
-    if (running && goal) live.update({ ...running, turn: goal.rounds + 1 }, goal.id);
+    if (running && goal) live.update({ ...running, number: goal.rounds + 1 }, goal.id);
     seenState = state;
     show();
   }

@@ -250,6 +250,8 @@ test("files go both ways with the token only, and a stopped goal's work outlasts
   await until(() => model.seen("agent").length === 3);
   await api.post("a", "/stop");
   const { id } = (await api.json("/a/goal")).body;
+  const [stopped] = (await api.json("/a/trace")).body.turns;
+  expect([stopped.ending, stopped.turn, stopped.number]).toEqual(["stopped", 1, undefined]);
   model.script("agent", call("shell", { command: "echo never" }));
   await api.post("a", "/goal Another");
   await until(async () => (await api.json("/a")).body.need);

@@ -1,4 +1,5 @@
 import { type Context, Hono } from "hono";
+import type { Trace } from "../../goal/trace.ts";
 import { existingChat, fail, limitOf, numberOf, refusedAs } from "./input.ts";
 import type { Answers, ChatView, GoalHistory, Overview } from "./view.ts";
 
@@ -18,7 +19,11 @@ export function reviewRoutes(overview: Overview): Hono {
     const oldest = Math.max(0, count - kept);
     const to = Math.min(numberOf("before", context.req.query("before")) ?? count, count);
     const from = Math.max(oldest, to - limitOf(context, TRACE_PAGE));
-    const turns = (await range(from, to)).map(({ sequence, value }) => ({ sequence, ...value }));
+    const turns = (await range(from, to)).map(({ sequence, value }) => ({
+      sequence,
+      number: countedAs(value),
+      ...value,
+    }));
     const running = await chat.running();
     return context.json({ turns, running, next: from > oldest ? from : null } satisfies Answers["trace"]);
   });
@@ -44,6 +49,11 @@ export function reviewRoutes(overview: Overview): Hono {
     return context.json({ diff } satisfies Answers["diff"]);
   });
   return routes;
+}
+
+/** A turn that was stopped or that the model failed does not count, and the next one has the same `turn`. */
+function countedAs({ turn, ending }: Trace): number | undefined {
+  return ending === "stopped" || ending === "provider_failed" ? undefined : turn;
 }
 
 function historyIn(chat: ChatView, goalId: string): GoalHistory {

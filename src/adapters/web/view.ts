@@ -147,7 +147,7 @@ export interface Answers {
   goal: GoalView;
   review: Review;
   changes: ChangedFiles;
-  trace: { turns: (Trace & { sequence: number })[]; running?: RunningTurn; next: number | null };
+  trace: { turns: (Trace & { sequence: number; number?: number })[]; running?: RunningTurn; next: number | null };
   diff: { diff: string };
   folders: { folders: string[] };
   upload: { id: string };

@@ -1,6 +1,7 @@
 import { read } from "../lib/api.js";
 import { attempt, loadInto } from "../lib/attempts.js";
-import { element } from "../lib/dom.js";
+import { element, whenNear } from "../lib/dom.js";
+import { revealed } from "../lib/format.js";
 
 /**
  * A blob's address is of this origin, so none may get a type that a browser would open as a page. That rules out SVG.
@@ -16,14 +17,6 @@ const BYTES = "application/octet-stream";
 export function createFiles(chat) {
   /** @type {string[]} */
   const addresses = [];
-  /** @type {WeakMap<Element, () => void>} */
-  const loaders = new WeakMap();
-  const observer = new IntersectionObserver((entries) => {
-    for (const { target } of entries.filter(({ isIntersecting }) => isIntersecting)) {
-      observer.unobserve(target);
-      loaders.get(target)?.();
-    }
-  });
 
   /** @type {(id: string, type: string) => Promise<string>} */
   async function addressOf(id, type) {
@@ -40,8 +33,7 @@ export function createFiles(chat) {
     const frame = element("div.picture");
     const onerror = () => frame.remove();
     const load = async () => element("img", { src: await addressOf(id, type), alt: name, onerror });
-    loaders.set(frame, () => loadInto(frame, load));
-    observer.observe(frame);
+    whenNear(frame, () => loadInto(frame, load));
     return frame;
   }
 
@@ -53,12 +45,11 @@ export function createFiles(chat) {
       const type = IMAGE_TYPES[/\.(png|jpe?g|gif|webp)$/.exec(name.toLowerCase())?.[1] ?? ""];
       const complaint = element("div.error", { role: "alert" });
       const save = async () => element("a", { href: await addressOf(id, BYTES), download: name }).click();
-      const button = element("button.download", { type: "button" }, `Download ${name}`);
+      const button = element("button.download", { type: "button" }, `Download ${revealed(name)}`);
       button.onclick = () => attempt(button, complaint, save);
       return element("div.stack", {}, type && imageOf(name, id, type), button, complaint);
     },
     release() {
-      observer.disconnect();
       for (const address of addresses) URL.revokeObjectURL(address);
     },
   };

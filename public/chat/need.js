@@ -1,5 +1,5 @@
 import { byId, draw, element, focus } from "../lib/dom.js";
-import { dateAndDistance, fromNow } from "../lib/format.js";
+import { dateAndDistance, fromNow, revealed } from "../lib/format.js";
 import { linkTo } from "../lib/place.js";
 import { warning } from "../lib/widgets.js";
 import { buttonOf } from "./buttons.js";
@@ -29,7 +29,7 @@ export function showNeed(chat, need) {
     return [
       element("h2", {}, TITLES[kind]),
       risk && element("p.muted", {}, `Why it asks: ${risk}`),
-      element(kind === "approval" ? "pre" : "p.prose", {}, reason),
+      element(kind === "approval" ? "pre" : "p.prose", {}, kind === "blocked" ? reason : revealed(reason)),
       kind === "approval" && reason.endsWith("…") && warning("This is only its start. Messages has all of it."),
       element("div.row", {}, answers, kind === "blocked" && replyButton(chat)),
       time,

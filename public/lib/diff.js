@@ -1,5 +1,6 @@
-import { element, fill } from "./dom.js";
-import { count } from "./format.js";
+import { element, fill, whenNear } from "./dom.js";
+import { count, revealed } from "./format.js";
+import { filesIn, linesIn } from "./patch.js";
 
 /** @import { Child } from "./dom.js" */
 /** @typedef {{ path: string, kind: string, added: number, removed: number }} ChangedFile */
@@ -34,13 +35,7 @@ export function fileList(files, load, wanted = firstToOpen(files)) {
  */
 export function patchView(patch) {
   if (!patch.startsWith("diff --git ")) return linesOf(patch);
-  const files = patch.split(/^(?=diff --git )/m).map((text) => {
-    const hunks = hunksOf(text);
-    const path = /^diff --git .* "?b\/(.*?)"?$/m.exec(text)?.[1] ?? "";
-    const kind = /^new file/m.test(text) ? "added" : /^deleted file/m.test(text) ? "deleted" : "modified";
-    return { path, kind, text, added: hunks.match(/^\+/gm)?.length ?? 0, removed: hunks.match(/^-/gm)?.length ?? 0 };
-  });
-  return fileList(files, ({ text }, body) => fill(body, linesOf(text)));
+  return fileList(filesIn(patch), ({ text }, body) => fill(body, linesOf(text)));
 }
 
 /**
@@ -48,38 +43,26 @@ export function patchView(patch) {
  * @param {string} patch
  */
 export function linesOf(patch) {
-  const lines = hunksOf(patch).replace(/\n$/, "").split("\n");
-  const next = { before: 0, after: 0 };
-  /** @param {string} line */
-  const numberOf = (line) => {
-    const [, before, after] = /^@@ -(\d+)\S* \+(\d+)/.exec(line) ?? [];
-    if (after) Object.assign(next, { before: Number(before), after: Number(after) });
-    if (next.before + next.after === 0) return "";
-    if (line[0] === " ") next.before++;
-    return line[0] === "-" ? next.before++ : line[0] === "+" || line[0] === " " ? next.after++ : "";
-  };
+  const lines = linesIn(patch);
   const block = element("div.diff");
   appendInBatches(block, lines.length, BATCH.lines, "line", (from, to) => {
-    const views = lines.slice(from, to).map((line) => lineView(line, numberOf(line)));
-    const batch = element("div.lines", {}, views);
-    batch.style.setProperty("--lines", `${views.length}`);
+    const some = lines.slice(from, to);
+    const batch = element("div.lines");
+    batch.style.setProperty("--lines", `${some.length}`);
+    const drawLines = () => fill(batch, some.map(lineView));
+    if (from === 0) drawLines();
+    else {
+      // Until the reader comes near, plain text stands in: it costs little, and the browser's search finds it.
+      batch.append(some.map(({ text }) => text.slice(0, LINE_LENGTH.first)).join("\n"));
+      whenNear(batch, drawLines);
+    }
     return [batch];
   });
   return block;
 }
 
-/**
- * The patch without the lines that only name its file.
- * @param {string} patch
- */
-function hunksOf(patch) {
-  const header = /^diff --git .*\n(?:(?:new file|deleted file|index) .*\n)*(?:--- .*\n\+\+\+ .*\n)?/;
-  const hunks = patch.replace(header, "");
-  return hunks.startsWith("Binary files ") ? "A binary file." : hunks || "The file is empty.";
-}
-
-/** @type {(line: string, number: number | string) => HTMLElement} */
-function lineView(line, number) {
+/** @param {{ text: string, number?: number }} line */
+function lineView({ text: line, number }) {
   const text = element("span");
   /** @param {number} length */
   const show = (length) => {
@@ -88,11 +71,11 @@ function lineView(line, number) {
     const more =
       rest > 0 &&
       element("button.link", { type: "button", name: "rest", onclick }, `… ${count(rest, "more character")}`);
-    fill(text, line.slice(0, length), more);
+    fill(text, revealed(line.slice(0, length)), more);
   };
   show(LINE_LENGTH.first);
   const node = element(`div.${KINDS[line.charAt(0)] ?? "remark"}`, {}, text);
-  node.dataset.number = `${number}`;
+  node.dataset.number = `${number ?? ""}`;
   return node;
 }
 
@@ -108,7 +91,7 @@ function fileView(file, load, open) {
   const summary = element(
     "summary",
     {},
-    element("span.path", {}, path),
+    element("span.path", {}, revealed(path).replaceAll("\n", "↵")),
     kind !== "modified" && element("small", {}, kind === "added" ? "new" : kind),
     tally(added, removed),
   );

@@ -46,6 +46,8 @@ export function fill(node, ...children) {
   if (nodes.length === 1 && node.childNodes.length === 1 && nodes[0] === node.firstChild) return;
   node.replaceChildren(...nodes);
   if (!focused) return;
+  // An empty element is not shown, and so cannot hold the focus.
+  if (nodes.length === 0) return focus(node.parentElement ?? node);
   /** @param {Element} each */
   const keyOf = (each) => each.getAttribute("name") ?? each.getAttribute("href");
   const candidates = [...node.querySelectorAll("[name], [href]")];
@@ -91,4 +93,18 @@ export function arrange(parent, nodes) {
 export function focus(node) {
   if (node.tabIndex < 0) node.tabIndex = -1;
   node.focus({ preventScroll: true });
+}
+
+/**
+ * Calls `act` once, when `node` comes within a screen's height of the view.
+ * @type {(node: Element, act: () => void) => void}
+ */
+export function whenNear(node, act) {
+  /** @type {IntersectionObserverCallback} */
+  const onChange = (entries, observer) => {
+    if (!entries.some(({ isIntersecting }) => isIntersecting)) return;
+    observer.disconnect();
+    act();
+  };
+  new IntersectionObserver(onChange, { rootMargin: "100% 0px" }).observe(node);
 }

@@ -39,3 +39,13 @@ export function fromNow(time) {
 
 /** @param {number} time */
 export const dateAndDistance = (time) => `${dateOf(time)} (${fromNow(time)})`;
+
+/** All but line ends, tabs, and the joiners that emoji and some scripts are written with. */
+const UNSEEN = /(?![\n\t\u200c\u200d])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
+
+/**
+ * Spells out the characters that would hide in code or reorder it, so that what is read is what runs.
+ * @param {string} code
+ */
+export const revealed = (code) =>
+  code.replace(UNSEEN, (unseen) => `‹U+${unseen.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}›`);

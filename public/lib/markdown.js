@@ -1,5 +1,6 @@
 import { patchView } from "./diff.js";
 import { element } from "./dom.js";
+import { revealed } from "./format.js";
 import { lex } from "./lexer.js";
 import { outsideLink } from "./widgets.js";
 
@@ -44,9 +45,9 @@ function nodeOf(token) {
     case "table":
       return tableOf(token);
     case "code":
-      return token.lang === "diff" ? patchView(token.text) : element("pre", {}, token.text);
+      return token.lang === "diff" ? patchView(token.text) : element("pre", {}, revealed(token.text));
     case "codespan":
-      return element("code", {}, token.text);
+      return element("code", {}, revealed(token.text));
     case "link":
       return outsideLink(token.href, nodesOf(token.tokens));
     case "image":

@@ -1,4 +1,5 @@
 import { element } from "./dom.js";
+import { revealed } from "./format.js";
 
 /** @import { Need } from "../../src/adapters/web/view.ts" */
 /** @import { TracedCall } from "../../src/goal/trace.ts" */
@@ -41,7 +42,13 @@ export function outsideLink(href, ...content) {
  * @type {(tool: string, subject: string, result: Child, content: Child) => HTMLElement}
  */
 export function step(tool, subject, result, content) {
-  const summary = element("summary", {}, element("b", {}, tool), element("span.subject", {}, subject), result);
+  const summary = element(
+    "summary",
+    {},
+    element("b", {}, tool),
+    element("span.subject", {}, revealed(subject)),
+    result,
+  );
   return element("details.step", {}, summary, content);
 }
 

@@ -1,5 +1,5 @@
 import { draw, element } from "../lib/dom.js";
-import { amount, count, dateAndDistance } from "../lib/format.js";
+import { amount, count, dateAndDistance, revealed } from "../lib/format.js";
 import { linkTo } from "../lib/place.js";
 import { badge, meter, stateOf } from "../lib/widgets.js";
 
@@ -31,7 +31,7 @@ export function showRow(link, row) {
       element("span.muted.chat-id", {}, id),
     ),
     element("span.objective", {}, shown?.objective ?? "A chat without a goal"),
-    need && element(need.kind === "approval" ? "span.reason.command" : "span.reason", {}, need.reason),
+    need && reasonOf(need),
     budget > 0 && !need && state !== "complete" && meter(used, budget, "Tokens"),
     element(
       "small",
@@ -40,6 +40,13 @@ export function showRow(link, row) {
     ),
     element("small", {}, time),
   ]);
+}
+
+/** @param {NonNullable<Row["need"]>} need */
+function reasonOf({ kind, reason }) {
+  return kind === "approval"
+    ? element("span.reason.command", {}, revealed(reason))
+    : element("span.reason", {}, reason);
 }
 
 /** @param {NonNullable<Row["goal"]>} goal */

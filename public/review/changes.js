@@ -14,6 +14,20 @@ export function createChanges(chat) {
   const area = byId("changes");
   /** @type {{ goalId: string, range: string, node: HTMLElement } | undefined} */
   let shown;
+  /** @type {Promise<unknown>} */
+  let lastFetch = Promise.resolve();
+
+  /**
+   * Fetches one file at a time, and none for a list that is gone. A browser has six connections to a host, so with
+   * Open all the poll would wait behind them all and report an outage.
+   * @type {(body: HTMLElement, ask: () => Promise<{ diff: string }>) => Promise<{ diff: string }>}
+   */
+  function inTurn(body, ask) {
+    const isWanted = () => area.isConnected && shown?.node.contains(body);
+    const answer = lastFetch.then(() => (isWanted() ? ask() : { diff: "" }));
+    lastFetch = answer.catch(() => {});
+    return answer;
+  }
 
   /** @type {(goalId: string, changes: ChangedFiles) => HTMLElement} */
   function viewOf(goalId, { before, after, files, total }) {
@@ -24,12 +38,15 @@ export function createChanges(chat) {
     /** @type {(file: { path: string }, body: HTMLElement) => void} */
     const load = ({ path }, body) =>
       loadInto(body, async () => {
-        const { diff } = await read.diff(chat, goalId, { before, after, path });
+        const { diff } = await inTurn(body, () => read.diff(chat, goalId, { before, after, path }));
         return diff ? linesOf(diff) : element("p.muted.padded", {}, "Its contents are not shown.");
       });
     /** @param {"added" | "removed"} kind */
     const sum = (kind) => files.reduce((lines, file) => lines + file[kind], 0);
-    const amount = total > files.length ? `The first ${files.length} of ${count(total, "file")}` : count(total, "file");
+    const amount =
+      total > files.length
+        ? `The first ${files.length.toLocaleString("en")} of ${count(total, "file")}`
+        : count(total, "file");
     const list = fileList(files, load, wanted);
     const heading = element("p.row", {}, amount, tally(sum("added"), sum("removed")), total > 1 && toggleAll(list));
     return element("div.stack", {}, heading, list);

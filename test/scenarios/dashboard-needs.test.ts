@@ -28,7 +28,7 @@ test.skipIf(!CHROMIUM)(
       .script("agent", call("update_goal", { action: "wait", seconds: 3600 }));
     await api.post("waiting", "/goal Sleep on it");
     await api.reaches("waiting", "waiting");
-    model.script("agent", shell(LONG_COMMAND), shell(LONG_COMMAND.replace("first line", "unseen")), "Fine.");
+    model.script("agent", shell(LONG_COMMAND), shell(LONG_COMMAND.replace("first line", "unseen\u202e")), "Fine.");
     await api.post("asks", "Count for me");
     await until(async () => (await api.json("/asks")).body.need);
     for (const number of [1, 2, 3, 4]) {
@@ -99,9 +99,12 @@ test.skipIf(!CHROMIUM)(
     await picture("approval");
     expect(await tapTwice("#need", "Allow once", "unseen")).toEqual({ on: "Allow once", wasTaken: false });
     expect((await api.json("/asks")).body.need.reason).toContain("unseen");
+    await shows("#need pre", "unseen‹U+202E›");
     await press("#need", "Deny");
     await shows(".message", "Fine.");
     await until(async () => (await page.locator("#messages button:enabled").count()) === 0);
+    await shows("#banner:focus", "no goal");
+    expect(await page.locator("#need").isVisible()).toBe(false);
     await picture("spent");
 
     model.always("agent", { hang: true });

@@ -39,7 +39,11 @@ test.skipIf(!CHROMIUM)("a Telegram goal is reviewed, revised, shipped and looked
   await press("#changes", "Open all");
   await shows("[data-path='numbers.txt'] .added", "+1");
   await press("[data-path='long.txt']", "Show all");
-  await page.locator("[data-path='long.txt'] [data-number='16000']").waitFor({ state: "attached" });
+  const end = page.locator("[data-path='long.txt'] .lines", { hasText: "+line 16000 of" });
+  await end.waitFor({ state: "attached" });
+  expect(await page.locator("#changes [data-number]").count()).toBeLessThan(3000);
+  await end.scrollIntoViewIfNeeded();
+  await end.locator("[data-number='16000']").waitFor({ state: "attached" });
   expect(await overflow()).toBe(0);
 
   await tab("Messages");

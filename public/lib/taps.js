@@ -4,6 +4,9 @@
  */
 
 const SETTLE_MS = 900;
+/** The next request can look so like the last that a user takes their tap for lost, and repeats it a second later. */
+const AFTER_PRESS_MS = 1500;
+let pressedAt = -Infinity;
 
 /** @typedef {{ onScreen: string, layout: string }} Spot */
 /** @type {WeakMap<Element, Spot>} */
@@ -42,7 +45,10 @@ export function watchTaps() {
     if (beganTooEarly || isTooEarly(event)) {
       event.preventDefault();
       event.stopPropagation();
-    } else holdAll();
+    } else {
+      pressedAt = performance.now();
+      holdAll();
+    }
     beganTooEarly = false;
   };
   addEventListener("click", onClick, true);
@@ -63,7 +69,8 @@ function hold(button) {
   button.ariaDisabled = "true";
   clearTimeout(timers.get(button));
   const release = () => button.removeAttribute("aria-disabled");
-  timers.set(button, window.setTimeout(release, SETTLE_MS));
+  const holdMs = Math.max(SETTLE_MS, pressedAt + AFTER_PRESS_MS - performance.now());
+  timers.set(button, window.setTimeout(release, holdMs));
 }
 
 function survey() {

@@ -68,14 +68,21 @@ test.skipIf(!CHROMIUM)(
     await press("#filters", "Needs you");
     await until(async () => (await rows()).length === 4);
 
-    /** Taps a button, and 400 ms after `next` has come, the same spot again. The page times that, so load cannot. */
+    /**
+     * Taps a button, and the same spot again 1.2 s later, but at least 400 ms after `next` has come. The page times
+     * that, so load cannot.
+     */
     const tapTwice = async (area: string, label: string, next: string) => {
       await button(area, label).tap({ trial: true });
       const { x = 0, y = 0 } = (await button(area, label).boundingBox()) ?? {};
+      await page.locator(area).evaluate((node) => {
+        node.addEventListener("click", () => performance.mark("tap"), { once: true });
+      });
       const secondTap = page.locator(area).evaluate(
         async (node, { x, y, next }) => {
           while (!node.textContent?.includes(next)) await new Promise((resolve) => setTimeout(resolve));
-          await new Promise((resolve) => setTimeout(resolve, 400));
+          const secondTapAt = performance.getEntriesByName("tap").at(-1).startTime + 1200;
+          await new Promise((resolve) => setTimeout(resolve, Math.max(400, secondTapAt - performance.now())));
           const target = document.elementFromPoint(x + 20, y + 20) as HTMLElement;
           target.click();
           return { on: target.textContent, wasTaken: target.ariaBusy !== null };

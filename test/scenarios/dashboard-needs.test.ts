@@ -28,7 +28,7 @@ test.skipIf(!CHROMIUM)(
       .script("agent", call("update_goal", { action: "wait", seconds: 3600 }));
     await api.post("waiting", "/goal Sleep on it");
     await api.reaches("waiting", "waiting");
-    model.script("agent", shell(LONG_COMMAND), shell(LONG_COMMAND.replace("first line", "unseen")), "Fine.");
+    model.script("agent", shell(LONG_COMMAND), shell(LONG_COMMAND.replace("first line", "unseen\u202e")), "Fine.");
     await api.post("asks", "Count for me");
     await until(async () => (await api.json("/asks")).body.need);
     for (const number of [1, 2, 3, 4]) {
@@ -68,14 +68,21 @@ test.skipIf(!CHROMIUM)(
     await press("#filters", "Needs you");
     await until(async () => (await rows()).length === 4);
 
-    /** Taps a button, and 400 ms after `next` has come, the same spot again. The page times that, so load cannot. */
+    /**
+     * Taps a button, and the same spot again 1.2 s later, but at least 400 ms after `next` has come. The page times
+     * that, so load cannot.
+     */
     const tapTwice = async (area: string, label: string, next: string) => {
       await button(area, label).tap({ trial: true });
       const { x = 0, y = 0 } = (await button(area, label).boundingBox()) ?? {};
+      await page.locator(area).evaluate((node) => {
+        node.addEventListener("click", () => performance.mark("tap"), { once: true });
+      });
       const secondTap = page.locator(area).evaluate(
         async (node, { x, y, next }) => {
           while (!node.textContent?.includes(next)) await new Promise((resolve) => setTimeout(resolve));
-          await new Promise((resolve) => setTimeout(resolve, 400));
+          const secondTapAt = performance.getEntriesByName("tap").at(-1).startTime + 1200;
+          await new Promise((resolve) => setTimeout(resolve, Math.max(400, secondTapAt - performance.now())));
           const target = document.elementFromPoint(x + 20, y + 20) as HTMLElement;
           target.click();
           return { on: target.textContent, wasTaken: target.ariaBusy !== null };
@@ -99,9 +106,12 @@ test.skipIf(!CHROMIUM)(
     await picture("approval");
     expect(await tapTwice("#need", "Allow once", "unseen")).toEqual({ on: "Allow once", wasTaken: false });
     expect((await api.json("/asks")).body.need.reason).toContain("unseen");
+    await shows("#need pre", "unseen‹U+202E›");
     await press("#need", "Deny");
     await shows(".message", "Fine.");
     await until(async () => (await page.locator("#messages button:enabled").count()) === 0);
+    await shows("#banner:focus", "no goal");
+    expect(await page.locator("#need").isVisible()).toBe(false);
     await picture("spent");
 
     model.always("agent", { hang: true });

@@ -2,7 +2,7 @@ import { EventEmitter } from "node:events";
 import { expect, test, vi } from "vitest";
 import { logsOf } from "../src/chat/logs.ts";
 import { recordKey } from "../src/chat/record.ts";
-import { GatewayOverview } from "../src/gateway/overview.ts";
+import { GatewayOverview } from "../src/gateway/overview/index.ts";
 import { NOON, setEvent } from "./goal/loop.ts";
 import { ended, PureChat } from "./loop/chat.ts";
 

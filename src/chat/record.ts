@@ -113,8 +113,8 @@ export const recordSchema = z.object({
   /** Only `work/checkpoints` knows what this holds. It ends with the goal, or when the folder changes. */
   checkpoints: z.unknown().optional(),
   card: z.object({ goalId: z.string(), messageId: z.string(), pinned: z.boolean() }).optional(),
-  /** The last message with an Extend button, until that is spent. */
-  extendable: z
+  /** The newest message with a button that works once, until that is spent. */
+  spendable: z
     .object({ address: z.string(), messageId: z.string(), markdown: z.string(), buttons: z.array(buttonSchema) })
     .optional(),
   /** Texts too long for a button's data. */

@@ -54,7 +54,7 @@ export async function start({ config }: { config?: string }): Promise<number> {
   const gateway = hub ?? new Gateway(parts, adapters);
   try {
     if (web) {
-      const { GatewayOverview } = await import("../gateway/overview.ts");
+      const { GatewayOverview } = await import("../gateway/overview/index.ts");
       await web.listen(new GatewayOverview(gateway, hub?.inspector), adapters, log);
     }
     const started = gateway.start().then(() => {

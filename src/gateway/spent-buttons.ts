@@ -6,7 +6,7 @@ import type { Log } from "../util/log.ts";
 
 const WATCHED_MESSAGES = 10;
 
-type Sent = NonNullable<ChatRecord["extendable"]>;
+type Sent = NonNullable<ChatRecord["spendable"]>;
 
 /**
  * Takes the buttons that work once off their message in a chat app when they are spent, wherever they were pressed.
@@ -30,7 +30,7 @@ export class SpentButtons {
       return isWatched ? steps.map((send) => () => this.sendAndWatch(send, address, message)) : steps;
     };
     this.adapter = { ...adapter, prepare };
-    this.watched = chat.record.extendable ? [chat.record.extendable] : [];
+    this.watched = chat.record.spendable ? [chat.record.spendable] : [];
   }
 
   poke(): void {
@@ -60,7 +60,7 @@ export class SpentButtons {
 
   private storeNewest(): Promise<void> {
     return this.chat.update(({ record }) => {
-      record.extendable = this.watched.at(-1);
+      record.spendable = this.watched.at(-1);
     });
   }
 }

@@ -1,6 +1,6 @@
 import { machineOf, recordKey, recordSchema } from "../chat/record.ts";
 import type { Gateway } from "../gateway/gateway.ts";
-import { type Inspector, LocalInspector } from "../gateway/inspector.ts";
+import { type Inspector, LocalInspector } from "../gateway/overview/inspector.ts";
 import { Refusal } from "../util/errors.ts";
 import { PROMPT_MS, TRANSFER_MS, toMachine } from "./calls.ts";
 import { skipUnanswered } from "./failures.ts";

@@ -34,7 +34,15 @@ export function code(text: string): string {
 /** A code block. Put it on lines of its own. */
 export function fenced(text: string, language = ""): string {
   const ticks = ticksAround(text, 3);
-  return `${ticks}${language.replace(/[^\w+#.-]/g, "")}\n${text.replace(/\n$/, "")}\n${ticks}`;
+  return `${ticks}${language.replace(/[^\w+#.-]/g, "")}\n${inTrueOrder(text).replace(/\n$/, "")}\n${ticks}`;
+}
+
+/** Names the invisible marks that reorder text, with which `rm -rf x` could be made to read as part of a comment. */
+function inTrueOrder(text: string): string {
+  return text.replace(
+    /[\u202a-\u202e\u2066-\u2069]/g,
+    (mark) => `‹U+${mark.charCodeAt(0).toString(16).toUpperCase()}›`,
+  );
 }
 
 function ticksAround(text: string, fewest: number): string {

@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { decodeText } from "../../src/util/decode.ts";
+import { fenced } from "../../src/util/markdown.ts";
 import { head, nearest, oneLine, tail, withoutNoise } from "../../src/util/text.ts";
 
 /** Recorded from the real runners: a failing test, the same again, and the same with another wrong value. */
@@ -83,4 +84,10 @@ test.each([
   ["step2", 1, undefined],
 ])("the nearest to %s within %i is %s", (word, edits, meant) => {
   expect(nearest(word, ["goal", "goals", "stop"], edits)).toBe(meant);
+});
+
+test("a command that is shown for approval cannot be reordered by invisible marks", () => {
+  expect(fenced("echo safe \u202e\u2066# note\u2069; rm -rf x")).toBe(
+    "```\necho safe ‹U+202E›‹U+2066›# note‹U+2069›; rm -rf x\n```",
+  );
 });

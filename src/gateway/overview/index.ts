@@ -1,11 +1,11 @@
-import type { ChatView, Listed, Metric, Overview } from "../adapters/web/view.ts";
-import { recordKey, recordSchema } from "../chat/record.ts";
-import { skipDamaged } from "../store/store.ts";
-import type { Gateway } from "./gateway.ts";
+import type { ChatView, Listed, Metric, Overview } from "../../adapters/web/view.ts";
+import { recordKey, recordSchema } from "../../chat/record.ts";
+import { skipDamaged } from "../../store/store.ts";
+import type { Gateway } from "../gateway.ts";
+import { chatViewOf } from "./chat.ts";
 import { type Inspector, LocalInspector } from "./inspector.ts";
 import { metricsOf } from "./metrics.ts";
-import { chatViewOf } from "./views/chat.ts";
-import { ListOrder } from "./views/order.ts";
+import { ListOrder } from "./order.ts";
 
 /** Anyone may ask for the health, so the store is checked this often at most. */
 const STORE_CHECK_MS = 2000;

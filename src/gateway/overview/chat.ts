@@ -6,10 +6,10 @@ import { type ChatRecord, readRecords } from "../../chat/record.ts";
 import { isLive } from "../../goal/goal.ts";
 import { Refusal } from "../../util/errors.ts";
 import { oneLine } from "../../util/text.ts";
-import type { Inspector } from "../inspector.ts";
 import type { Shared } from "../parts.ts";
 import { rowOf, summaryOfPast, viewOf } from "./goal.ts";
 import { historyOf, shippedOf } from "./history.ts";
+import type { Inspector } from "./inspector.ts";
 
 const LISTED_TASKS = 20;
 const OBJECTIVE_LENGTH = 300;

@@ -3,8 +3,8 @@ import { type ArchivedGoal, KEPT_TURNS, type Logs } from "../../chat/logs.ts";
 import type { ChatRecord } from "../../chat/record.ts";
 import type { Trace } from "../../goal/trace.ts";
 import { remarksInReceipt } from "../../goal/views/receipt.ts";
-import type { Inspector } from "../inspector.ts";
 import { summaryOf, summaryOfPast, viewOf } from "./goal.ts";
+import type { Inspector } from "./inspector.ts";
 
 /** How far back from a goal's last turn its latest verdict is looked for. */
 const SEARCHED_TURNS = 20;

@@ -1,15 +1,15 @@
 import { readdir, readFile } from "node:fs/promises";
 import { basename, join } from "node:path";
-import type { ChangedFiles, DiffRange } from "../adapters/web/view.ts";
-import { tracedCalls } from "../chat/logs.ts";
-import { type ChatRecord, emptyRecord, recordKey, recordSchema } from "../chat/record.ts";
-import type { TracedCall } from "../goal/trace.ts";
-import { codeOf, Refusal } from "../util/errors.ts";
-import { stateSchema } from "../work/checkpoints/state.ts";
-import { KEPT_FILES, outgoingFolder } from "../work/files/outgoing.ts";
-import { Folder } from "../work/folder.ts";
-import type { Checkpoints } from "../workspace/types.ts";
-import type { Gateway } from "./gateway.ts";
+import type { ChangedFiles, DiffRange } from "../../adapters/web/view.ts";
+import { tracedCalls } from "../../chat/logs.ts";
+import { type ChatRecord, emptyRecord, recordKey, recordSchema } from "../../chat/record.ts";
+import type { TracedCall } from "../../goal/trace.ts";
+import { codeOf, Refusal } from "../../util/errors.ts";
+import { stateSchema } from "../../work/checkpoints/state.ts";
+import { KEPT_FILES, outgoingFolder } from "../../work/files/outgoing.ts";
+import { Folder } from "../../work/folder.ts";
+import type { Checkpoints } from "../../workspace/types.ts";
+import type { Gateway } from "../gateway.ts";
 import type { Shared } from "./parts.ts";
 
 const LISTED_CHANGES = 2000;

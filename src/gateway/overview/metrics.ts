@@ -1,7 +1,7 @@
-import type { Metric } from "../adapters/web/view.ts";
-import { goalSchema } from "../goal/goal.ts";
-import type { Gateway } from "./gateway.ts";
-import type { Load } from "./load.ts";
+import type { Metric } from "../../adapters/web/view.ts";
+import { goalSchema } from "../../goal/goal.ts";
+import type { Gateway } from "../gateway.ts";
+import type { Load } from "../load.ts";
 
 /** What /metrics reports. Only the HTTP server knows how many `eventStreams` are open. */
 export function metricsOf(gateway: Gateway, eventStreams: number): Metric[] {

@@ -10,7 +10,7 @@ import { KEPT_FILES, outgoingFolder } from "../../work/files/outgoing.ts";
 import { Folder } from "../../work/folder.ts";
 import type { Checkpoints } from "../../workspace/types.ts";
 import type { Gateway } from "../gateway.ts";
-import type { Shared } from "./parts.ts";
+import type { Shared } from "../parts.ts";
 
 const LISTED_CHANGES = 2000;
 const LISTED_FOLDERS = 200;

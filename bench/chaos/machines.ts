@@ -12,6 +12,7 @@ const PERCENT_PAST_THE_LEASE = 15;
 export class ChaosMachine {
   /** Killed or cut off, and not yet let back. */
   isDown = false;
+  private severed: { far: { destroy(): void } }[] = [];
   private logStart = 0;
   private timer: NodeJS.Timeout | undefined;
 
@@ -47,8 +48,9 @@ export class ChaosMachine {
     if (!this.bot.stderr.includes("Commands run", this.logStart)) return;
     const kind = faults.injected["long cut"] ? random.pick(["reset", "silence", "long cut"]) : "long cut";
     faults.note(kind);
-    if (kind === "reset") this.link.resetClientSide();
-    else this.link.silence();
+    // The server's keep-alive would end the last ones in time. Otherwise they would use up its connections.
+    for (const { far } of this.severed) far.destroy();
+    this.severed = kind === "reset" ? this.link.resetClientSide() : this.link.silence();
     if (kind !== "long cut") return;
     this.link.cut();
     this.comeBack(PAST_THE_LEASE_MS, this.link.restore);

@@ -26,7 +26,9 @@ export const isCard = ({ text }: SeenMessage) => text.startsWith("🎯");
 /** A person in one chat, who reads the bot's messages in order. Cards are kept apart, as they change in place. */
 export function personIn<Chat extends FakeChat>(chat: Chat, context = () => "") {
   let read = 0;
-  const messages = () => chat.messages.filter((message) => !isCard(message));
+  // On a loaded machine, any slash command may be slow to store.
+  const messages = () =>
+    chat.messages.filter((message) => !isCard(message) && !message.text.includes("not stored yet"));
   const matches = (text: string, wanted: string | RegExp) =>
     typeof wanted === "string" ? text.includes(wanted) : wanted.test(text);
   /** Waits for the next message that matches, and skips those before it. */

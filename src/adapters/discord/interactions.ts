@@ -22,7 +22,7 @@ import { plainMessage, type Sender } from "./sender.ts";
  * The acknowledgement says that the command is taken, and decides whether the reply is private, so it gives the host
  * this long to store or refuse it. Discord allows 3 seconds.
  */
-const RECEIPT_WAIT_MS = 1500;
+const RECEIPT_WAIT_MS = 2000;
 const NOT_STORED_YET = "This command is not stored yet. If this notice stays and no answer comes, send it again.";
 
 interface Parts {

@@ -57,7 +57,7 @@ export const AWAY = /^⚠ This chat's machine/;
 /** Only a move from a machine that is away does this. */
 const CLEARED = /^Goal cleared.*?(job-\d+)/;
 const NOT_MOVED =
-  /cannot move this chat|belongs to this machine's|still (be )?at work|still on its way|^The machine \S+ is away|has just moved/;
+  /cannot move this chat|belongs to this machine's|still (be )?at work|still on its way|^The machine \S+ is away|has just moved|could not store/;
 /** Texts that the program has reason to send only once. */
 const UNIQUE = [GOAL_SET, ACHIEVED, /^answer-\d+$/, /^report-\d+/];
 

@@ -33,7 +33,9 @@ export function play(
   /** The `ask-<n>` or `job-<n>` that a request is about. */
   const topicOf = ({ messages }: Seen): string =>
     /ask-\d+$|job-\d+/.exec(messages.findLast(({ role }) => role === "user")?.text ?? "")?.[0] ?? "";
-  const judge = ({ last }: Seen): Reply => verdict(random.percent(70) ? "done" : "continue", jobIn(last));
+  // The goal is in the first prompt, which is not the last when the judge is asked again about what the proof found.
+  const judge = ({ messages }: Seen): Reply =>
+    verdict(random.percent(70) ? "done" : "continue", jobIn(messages[1].text));
 
   for (const [role, reply] of [["agent", agent] as const, ["judge", judge] as const]) {
     model.always(role, (seen) => {

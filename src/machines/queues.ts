@@ -123,6 +123,9 @@ async function redis(url: string): Promise<Server> {
   client.on("error", (error) => {
     cause = error;
   });
+  // BullMQ stops listening to its copy before it has closed it, and ioredis would print what nobody hears.
+  const duplicate = client.duplicate.bind(client);
+  client.duplicate = ((options) => duplicate(options).on("error", () => {})) as typeof client.duplicate;
   return {
     connection: client,
     async prepare() {

@@ -8,8 +8,9 @@ const SIZES = [1, 2, 4, 8];
 const SLOTS = 2;
 /** More goals than slots, so that no slot is ever free. */
 const GOALS_PER_MACHINE = 3;
-const SLEEP_SECONDS = 1;
-const TURNS_PER_SLOT = 12;
+/** All the machines share this computer. With shorter sleeps, its own cores would be what is measured. */
+const SLEEP_SECONDS = 3;
+const TURNS_PER_SLOT = 6;
 const SAMPLES = 200;
 const REDIS_DATABASE = 12;
 
@@ -92,7 +93,7 @@ export function scaling(): Promise<Row[]> {
           await rig.ask(chat, "/goal Keep at it\nturns: 100", /Goal set/);
         });
         if (!SIZES.includes(size)) continue;
-        const [began, measured] = [await timeOf(2 * size * SLOTS), size * SLOTS * TURNS_PER_SLOT];
+        const [began, measured] = [await timeOf(size * SLOTS), size * SLOTS * TURNS_PER_SLOT];
         const used = processorMs(rig.bot);
         rates.push((1000 * measured) / ((await timeOf(measured)) - began));
         gatewayMs = (processorMs(rig.bot) - used) / measured;

@@ -25,7 +25,8 @@ describe.runIf(program || process.env.TEST_REQUIRE_ALL)("a sandboxed command, st
     const { run, folder } = await setUp({ sandbox });
     const command = `cat; pwd; echo b >&2; echo c >/dev/stderr; printf %s "$AWKWARD" # ) ' \nexit 3`;
     expect(await run(command)).toEqual({ exitCode: 3, timedOut: false, output: `${folder}\nb\nc\n${awkward}` });
-    expect((await run("ls /proc/$$/fd; :")).output).toMatch(/^0\n1\n2\n(\d{3,}\n)*$/);
+    // The shell uses 3 and 4. Some builds of Node.js pass higher ones to every child.
+    expect((await run("ls /proc/$$/fd; :")).output).toMatch(/^0\n1\n2\n(\d{2,}\n)*$/);
     expect((await run("readlink /proc/1/fd/*")).output).not.toContain("socket");
     expect((await run(`#${"'".repeat(100_000)}\necho long`)).output).toBe("long\n");
     expect((await run("trap")).output).toBe("");

@@ -8,7 +8,7 @@ import type { Mask } from "../util/secrets.ts";
 import { oneLine, tail } from "../util/text.ts";
 import { button, controlsFor, offerOptions } from "./buttons.ts";
 import { type ArchivedGoal, type ChatEvent, KEPT_PAST_GOALS, tracedCalls } from "./logs.ts";
-import { type ChatRecord, isAside, type OpenRequest, type OutboxEntry } from "./record.ts";
+import { type ChatRecord, type InboxEntry, isAside, type OpenRequest, type OutboxEntry } from "./record.ts";
 
 /** Few, so that an answer or a verdict never waits long behind them. */
 const MAX_WAITING_PROGRESS = 3;
@@ -67,17 +67,13 @@ export class Edit {
   /** A new proof of a goal whose pull request is being followed goes to the same branch. */
   private updatePullRequest({ id, startedBy }: Goal): void {
     const { shipment, inbox } = this.record;
-    if (shipment?.goalId !== id || !shipment.following) return;
-    const sender = { id: startedBy, name: "Goalpost" };
-    inbox.push({
-      id: `ship-${this.newId()}`,
-      chat: "",
-      sender,
-      text: "/ship",
-      isPrivate: false,
-      isCommand: true,
-      isAutomatic: true,
-    });
+    if (shipment?.goalId === id && shipment.following) inbox.push(this.ownCommand("/ship", startedBy));
+  }
+
+  /** An inbox entry for a command that Goalpost sends itself, on behalf of `user`. */
+  ownCommand(text: string, user: string): InboxEntry {
+    const sender = { id: user, name: "Goalpost" };
+    return { id: `own-${this.newId()}`, chat: "", sender, text, isPrivate: false, isCommand: true, isAutomatic: true };
   }
 
   /** Puts a message in the outbox. It is loud unless a quieter tone is given. */

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Adapter } from "../adapters/adapter.ts";
@@ -5,7 +6,7 @@ import { Gateway } from "../gateway/gateway.ts";
 import type { Parts } from "../gateway/parts.ts";
 import { Refusal } from "../util/errors.ts";
 import { nameOfWorker } from "./agents.ts";
-import { EXIT, signalled } from "./exit.ts";
+import { EXIT, untilSignalled } from "./exit.ts";
 import { openParts, readSettings } from "./parts.ts";
 import { prepareServer, warmUp } from "./server.ts";
 import { standBy } from "./standby.ts";
@@ -24,10 +25,9 @@ export async function start({ config }: { config?: string }): Promise<number> {
     const workspace = settings.workspace ?? (isOwnFolder ? join(settings.dataDir, "workspace") : process.cwd());
     return (await import("./chat.ts")).chatIn({ ...settings, workspace });
   }
-  const stopped = signalled("SIGTERM", "SIGINT", "SIGHUP");
+  const stopping = untilSignalled();
+  const stopped = once(stopping, "abort");
   let exitCode: number = EXIT.ok;
-  const stopping = new AbortController();
-  void stopped.then(() => stopping.abort());
   const web = settings.http && (await import("../adapters/web/index.ts")).createWeb(settings.http);
   // It loads while the store and the sandbox's probe are waited for. A failure shows where it is imported again.
   if (settings.telegram) import("../adapters/telegram/index.ts").catch(() => {});
@@ -37,10 +37,10 @@ export async function start({ config }: { config?: string }): Promise<number> {
       exitCode = EXIT.unfinished;
       process.kill(process.pid, "SIGTERM");
     };
-    return settings.standby ? standBy(store, { log, web, signal: stopping.signal, onLost }) : store.lockGateway(onLost);
+    return settings.standby ? standBy(store, { log, web, signal: stopping, onLost }) : store.lockGateway(onLost);
   }).catch((error) => {
     web?.close();
-    if (!stopping.signal.aborted) throw error;
+    if (!stopping.aborted) throw error;
   });
   if (!parts) return EXIT.ok;
   const { log } = parts;

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { machineOf } from "../chat/record.ts";
-import { holdsUnshippedWork } from "../forge/last-goal.ts";
+import { refuseToLeaveUnshippedWork } from "../forge/last-goal.ts";
 import { isUnfinished } from "../goal/goal.ts";
 import { Conflict, Refusal } from "../util/errors.ts";
 import { code } from "../util/markdown.ts";
@@ -54,10 +54,7 @@ function refuseUnlessAtRest(context: CommandContext): void {
     throw new Conflict(
       "The unfinished goal belongs to this machine's files. Finish it, or drop it with /goal clear first.",
     );
-  if (holdsUnshippedWork(context.chat.record))
-    throw new Conflict(
-      "The last goal's work is not shipped. Send /ship first, or /goal clear to leave it in its folder.",
-    );
+  refuseToLeaveUnshippedWork(context.chat.record);
   if (launches?.length || inbox[0]?.id !== context.entry.id)
     throw new Conflict(
       "A task or an earlier command is still at work here. Try again in a moment, or send /stop first.",

@@ -8,7 +8,7 @@ import { inspect, isInside, realPath, repositoryAround } from "../workspace/path
 import { parseRemote, type Remote } from "./address.ts";
 import { ForgeError } from "./api.ts";
 import { Checkout, clone } from "./checkout.ts";
-import { holdsUnshippedWork } from "./last-goal.ts";
+import { holdsUnshippedWork, refuseToLeaveUnshippedWork } from "./last-goal.ts";
 import { Mirror } from "./mirror.ts";
 import { Pulls } from "./pulls.ts";
 import type { Site } from "./site.ts";
@@ -28,10 +28,7 @@ export async function openRepository(
   const path = isHere ? around : join(root, remote.name);
   if (!isHere && isUnfinished(site.record().goal))
     throw new Conflict("The unfinished goal belongs to this folder. Drop it with /goal clear first.");
-  if (!isHere && holdsUnshippedWork(site.record()))
-    throw new Conflict(
-      "The last goal's work is not shipped. Send /ship first, or /goal clear to leave it in its folder.",
-    );
+  if (!isHere) refuseToLeaveUnshippedWork(site.record());
   const isFree = !inspect(path) || (inspect(path)?.isDirectory() && readdirSync(path).length === 0);
   if (!isHere && !isFree && !(isInside(realPath(path), root) && (await isCheckoutOf(path, remote, site, signal))))
     throw new Refusal(`${path} exists, and is not a checkout of that repository. Rename or remove it first.`);

@@ -73,11 +73,7 @@ export function move(edit: Edit, to: string, folder?: string): void {
   record.task = undefined;
   // The gateway and a machine count a message's steps differently.
   for (const entry of record.outbox) entry.stepsSent = 0;
-  if (repository) {
-    const sender = { id: record.goal?.startedBy ?? "", name: "Goalpost" };
-    const fetch = { id: `repo-${edit.newId()}`, chat: "", sender, text: `/repo ${repository.address}` };
-    record.inbox.unshift({ ...fetch, isPrivate: false, isCommand: true, isAutomatic: true });
-  }
+  if (repository) record.inbox.unshift(edit.ownCommand(`/repo ${repository.address}`, record.goal?.startedBy ?? ""));
   const lines = [
     `This chat now runs on ${code(to)}. ${describeTasks(record)}`,
     `What stays behind on ${code(from)}: ${folder ? `the files in ${code(folder)}` : "its files"}, and their /project defaults. The last goal's /diff, /undo and /revise end here, as do background processes${folder ? "" : " once that machine is back"}.`,

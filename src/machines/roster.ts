@@ -1,16 +1,13 @@
-import { readFileSync } from "node:fs";
 import { z } from "zod";
 import { GATEWAY } from "../chat/record.ts";
 import { IdSet, type Ids } from "../store/id-set.ts";
 import type { Store } from "../store/store.ts";
-import { Refusal } from "../util/errors.ts";
 import { randomId } from "../util/text.ts";
+import { checkVersions, version } from "./version.ts";
 
 const ROSTER_KEY = "machines";
 /** A machine lists fewer chats than the gateway, and every list is read from all of them. */
 const MACHINE_BUCKETS = 4;
-
-export const VERSION: string = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")).version;
 
 /** What the gateway decides for all its machines. One whose terms have changed joins again. */
 const termsSchema = z.object({
@@ -42,7 +39,7 @@ export function readFrame(store: Store): Promise<Frame | undefined> {
 export async function readRoster(store: Store): Promise<Roster | undefined> {
   const frame = await readFrame(store);
   if (!frame?.gateway) return undefined;
-  checkVersions({ gateway: frame.version, machine: VERSION });
+  checkVersions({ gateway: frame.version, machine: version() });
   return { ...frame, terms: termsSchema.parse(frame.terms) };
 }
 
@@ -56,14 +53,6 @@ export async function closeRoster(store: Store): Promise<void> {
   if (!frame?.gateway) return;
   await Promise.all(frame.names.map((name) => store.remove(fenceOf(name))));
   await store.write(ROSTER_KEY, { ...frame, gateway: "" });
-}
-
-/** They write the same records, and an older one would drop what it does not know of them. */
-export function checkVersions({ gateway, machine }: Record<"gateway" | "machine", string>): void {
-  if (gateway === machine) return;
-  throw new Refusal(
-    `This machine has Goalpost ${machine}, and the gateway has ${gateway}. They write the same records, so install the same version on both.`,
-  );
 }
 
 /** Holds the one session that may write as this machine. Only the gateway changes it. */

@@ -1,4 +1,5 @@
-import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { execSync } from "node:child_process";
+import { appendFileSync, cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { recordKey, recordSchema } from "../../src/chat/record.ts";
@@ -168,11 +169,18 @@ describe.skipIf(!redis.available)("a machine", () => {
     cpSync(join(root, "dist"), join(copy, "dist"), { recursive: true });
     symlinkSync(join(root, "node_modules"), join(copy, "node_modules"));
     const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+    const fromCopy = async () => refusal(await machine("other", { main: join(copy, "dist/main.js"), joins: false }));
     writeFileSync(join(copy, "package.json"), JSON.stringify({ ...manifest, version: "99.0.0" }));
-    expect(await refusal(await machine("newer", { main: join(copy, "dist/main.js"), joins: false }))).toEqual([
+    expect(await fromCopy()).toEqual([
       2,
-      expect.stringContaining(`This machine has Goalpost 99.0.0, and the gateway has ${manifest.version}`),
+      expect.stringMatching(`This machine has Goalpost 99.0.0 .*, and the gateway has ${manifest.version}`),
     ]);
+    // Two commits that are installed from git have the same version number.
+    writeFileSync(join(copy, "package.json"), JSON.stringify(manifest));
+    cpSync(join(root, "src"), join(copy, "src"), { recursive: true });
+    appendFileSync(join(copy, "src/chat/record.ts"), "// A later commit.\n");
+    execSync(manifest.scripts.postbuild, { cwd: copy });
+    expect(await fromCopy()).toEqual([2, expect.stringMatching(/\(build \d+\), and the gateway has .*\(build \d+\)/)]);
 
     const { bot } = await machine("laptop");
     const inUse = [2, expect.stringContaining("laptop is running already")];

@@ -18,7 +18,8 @@ import { checkIntervalOf } from "../mailbox.ts";
 import { checkedName } from "../names.ts";
 import { offerOf } from "../offer.ts";
 import { openQueues } from "../queues.ts";
-import { checkVersions, newSession, type Roster, readFrame, sharedList, VERSION } from "../roster.ts";
+import { newSession, type Roster, readFrame, sharedList } from "../roster.ts";
+import { checkVersions, version } from "../version.ts";
 import { Members } from "./members.ts";
 import { placedTasks } from "./placement.ts";
 import { servePlatforms } from "./platforms.ts";
@@ -39,7 +40,7 @@ export async function openHub(parts: Parts, adapters: readonly Adapter[]): Promi
     hasCards: !!cards,
   }));
   const terms = { leaseMs: settings.machineLeaseMs, timeZone: settings.timeZone, platforms };
-  const roster = { version: VERSION, gateway: newSession(GATEWAY), names: last?.names ?? [], terms };
+  const roster = { version: version(), gateway: newSession(GATEWAY), names: last?.names ?? [], terms };
   const link = new Link(await openQueues(settings.storeUrl ?? "", log), roster.gateway, terms.leaseMs, log);
   if (last?.gateway) link.forget(last.gateway);
   const hub = new Hub(parts, adapters, link, roster);
@@ -168,9 +169,9 @@ export class Hub extends Gateway {
         members.heardFrom(caller.session);
         return handle(input, caller);
       });
-    link.serve(toGateway.join, async ({ name, version }, { session }) => {
-      checkVersions({ gateway: VERSION, machine: version });
-      await members.join(checkedName(name), session);
+    link.serve(toGateway.join, async (machine, { session }) => {
+      checkVersions({ gateway: version(), machine: machine.version });
+      await members.join(checkedName(machine.name), session);
     });
     serve(toGateway.leave, (_, { session }) => members.leave(session));
     serve(toGateway.report, (report, { session }) => this.takeReport(report, session));

@@ -8,7 +8,8 @@ import { messageOf, Refusal } from "../../util/errors.ts";
 import { toGateway, toMachine } from "../calls.ts";
 import { Link } from "../link.ts";
 import { openQueues } from "../queues.ts";
-import { fenceOf, newSession, type Roster, readRoster, VERSION } from "../roster.ts";
+import { fenceOf, newSession, type Roster, readRoster } from "../roster.ts";
+import { version } from "../version.ts";
 import { Machine } from "./machine.ts";
 import { Uplink } from "./uplink.ts";
 
@@ -25,6 +26,7 @@ export interface Identity {
 
 /** Joins the gateway, and joins again whenever the lease is lost, until `stopping` aborts. Rejects if it is refused. */
 export async function runMachine(identity: Identity, parts: Parts, stopping: AbortSignal): Promise<void> {
+  parts.log.info({ machine: identity.name, version: version() }, "This machine is looking for the gateway");
   let lastReason = "";
   const onWait = (reason: string): void => {
     if (reason !== lastReason) parts.log.warn(`Waiting for the gateway. ${reason}`);
@@ -85,7 +87,7 @@ class Session {
         return machine.state();
       });
       machine.serve();
-      await uplink.insist(toGateway.join, { name, version: VERSION }, ending.signal, onWait);
+      await uplink.insist(toGateway.join, { name, version: version() }, ending.signal, onWait);
       this.hasJoined = true;
       // A /stop that was kept must be in the inbox before any job can start.
       await uplink.insist(toGateway.catchUp, {}, ending.signal);

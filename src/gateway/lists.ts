@@ -1,3 +1,4 @@
+import { type ChatRecord, hasWork, nextDutyAt, platformOf } from "../chat/record.ts";
 import { IdSet, type Ids } from "../store/id-set.ts";
 import type { Store } from "../store/store.ts";
 import type { Fleet } from "./fleet.ts";
@@ -27,4 +28,26 @@ export function openLists(store: Store, fleet: Fleet | undefined): Lists {
       return chats;
     },
   };
+}
+
+/** Puts one chat on the lists. One that names a chat too many is harmless, while one too few would strand it. */
+export class Listing {
+  private isListedBusy = false;
+
+  constructor(
+    private readonly chat: string,
+    private readonly lists: Lists | undefined,
+  ) {}
+
+  /** Call before `next` replaces `stored`. */
+  async cover(stored: ChatRecord, next: ChatRecord): Promise<void> {
+    const { chat, lists } = this;
+    const { goal } = next;
+    const isNew = goal && goal.id !== stored.goal?.id;
+    const joined = isNew ? [lists?.withGoals, lists?.ofUser(`${platformOf(chat)}:${goal.startedBy}`)] : [];
+    if (!this.isListedBusy && hasWork(next)) joined.push(lists?.busy);
+    if (nextDutyAt(next) < Infinity && nextDutyAt(stored) === Infinity) joined.push(lists?.withDuties);
+    await Promise.all(joined.map((list) => list?.add(chat)));
+    this.isListedBusy ||= hasWork(next);
+  }
 }

@@ -1,13 +1,11 @@
 import type { Acceptance, Adapter, Incoming } from "../adapters/adapter.ts";
 import { Chat } from "../chat/chat.ts";
 import type { Edit } from "../chat/edit.ts";
-import { type ChatRecord, hasWork, machineOf, nextDutyAt, platformOf } from "../chat/record.ts";
+import { type ChatRecord, hasWork, machineOf } from "../chat/record.ts";
 import { isCommand, parseCommand } from "../commands/handler.ts";
 import type { Site } from "../forge/site.ts";
 import { isLive } from "../goal/goal.ts";
-import { messageOf } from "../util/errors.ts";
 import { rightOfWay } from "../util/right-of-way.ts";
-import { writeGoalFile } from "../work/files/scratchpad.ts";
 import type { Folder } from "../work/folder.ts";
 import { Activity } from "./activity.ts";
 import { Approvals } from "./approvals.ts";
@@ -17,11 +15,14 @@ import { controlsOf } from "./controls.ts";
 import { deskOf } from "./desk.ts";
 import { Duties } from "./duties.ts";
 import { LivesElsewhere } from "./fleet.ts";
+import { GoalFile } from "./goal-file.ts";
 import { Inbox } from "./inbox.ts";
 import { jobsOf } from "./jobs.ts";
+import { Listing } from "./lists.ts";
 import { Outbox } from "./outbox.ts";
 import type { Shared } from "./parts.ts";
 import { portOf, projectOf } from "./project.ts";
+import { Recovery } from "./recovery.ts";
 import { Runner } from "./runner.ts";
 import { Slot } from "./slot.ts";
 import { SpentButtons } from "./spent-buttons.ts";
@@ -41,6 +42,7 @@ export class LiveChat {
   readonly desk: Site;
   readonly runner: Runner;
   readonly approvals: Approvals;
+  readonly recovery: Recovery;
   readonly activity = new Activity(() => this.poke());
   lastUsed = Date.now();
   private readonly inbox: Inbox;
@@ -50,14 +52,12 @@ export class LiveChat {
   private readonly spentButtons: SpentButtons;
   private readonly waker: Waker;
   private readonly duties: Duties;
+  private readonly goalFile: GoalFile;
+  private readonly listing: Listing;
   /** No work starts after the first of these, and nothing is sent after the second. */
   private readonly closing = new AbortController();
   private readonly closed = new AbortController();
   private isOnline = false;
-  private isListedBusy = false;
-  /** The goal that was running before a restart, until the chat has been told. */
-  private recoveredGoal: string | undefined;
-  private filedState = "";
   private watchers: { isMet(): boolean; resolve(): void }[] = [];
 
   constructor(
@@ -104,29 +104,15 @@ export class LiveChat {
     this.outbox = new Outbox(chat, this.spentButtons.adapter, { log, counters, outgoing, closed, onMoved, onChange });
     this.card = new Card(chat, adapter, { settings, log, activity, folder, closed, onChange });
     this.waker = new Waker(chat, folder, log);
+    this.recovery = new Recovery(chat, folder);
+    this.goalFile = new GoalFile(chat, folder, log);
+    this.listing = new Listing(id, shared.lists);
   }
 
   receive(incoming: Incoming): Promise<Acceptance> {
     if (incoming.isButton || isCommand(incoming.text)) rightOfWay.claim(this.chat.id);
     this.outbox.endBackoff();
     return this.inbox.receive(incoming);
-  }
-
-  /** A chat with work never leaves memory, so finding one in the store means that the program was restarted. */
-  async recover(): Promise<void> {
-    const { chat } = this;
-    const { goal, isArriving } = chat.record;
-    if (!goal || !isLive(goal)) return;
-    await chat.update((edit) => {
-      try {
-        this.folder.lock();
-      } catch (error) {
-        edit.apply({ type: "failed", goalId: goal.id, reason: messageOf(error) });
-      }
-      edit.record.isArriving = undefined;
-      if (!isArriving) edit.apply({ type: "restarted" });
-    });
-    if (!isArriving) this.recoveredGoal = goal.id;
   }
 
   /** Work starts only once the platform has caught up, so that a /stop sent in the meantime comes first. */
@@ -168,16 +154,10 @@ export class LiveChat {
   }
 
   private async beforeSave(next: ChatRecord): Promise<void> {
-    const [{ id, record }, { goal }, { lists }] = [this.chat, next, this.shared];
+    const { id, record } = this.chat;
     if (!this.isHere(record)) throw new LivesElsewhere(id, machineOf(record));
-    if (isLive(goal) && !isLive(record.goal) && this.isHere(next)) this.folder.lock(this.folder.pathOf(next));
-    // The lists are written first. One that names a chat too many is harmless, while one too few would strand it.
-    const isNew = goal && goal.id !== record.goal?.id;
-    const joined = isNew ? [lists?.withGoals, lists?.ofUser(`${platformOf(id)}:${goal.startedBy}`)] : [];
-    if (!this.isListedBusy && hasWork(next)) joined.push(lists?.busy);
-    if (nextDutyAt(next) < Infinity && nextDutyAt(record) === Infinity) joined.push(lists?.withDuties);
-    await Promise.all(joined.map((list) => list?.add(id)));
-    this.isListedBusy ||= hasWork(next);
+    if (isLive(next.goal) && !isLive(record.goal) && this.isHere(next)) this.folder.lock(this.folder.pathOf(next));
+    await this.listing.cover(record, next);
   }
 
   private afterUpdate(stored: Edit | undefined): void {
@@ -210,7 +190,7 @@ export class LiveChat {
     this.lastUsed = Date.now();
     if (!this.closing.signal.aborted) {
       const isCaughtUp = this.isOnline && !chat.record.inbox.some((entry) => entry.isCommand);
-      if (isCaughtUp) this.announceRestart();
+      if (isCaughtUp) this.recovery.announce();
       this.inbox.poke();
       const isStopWaiting = chat.record.inbox.some(
         ({ isCommand, text }) => isCommand && parseCommand(text)?.name === "stop",
@@ -222,7 +202,7 @@ export class LiveChat {
       // A process that /stop is ending must not wake the goal first.
       if (isCaughtUp) this.waker.poke();
       else this.waker.cancel();
-      this.fileGoal();
+      this.goalFile.poke();
     }
     if (this.isOnline) {
       this.outbox.poke();
@@ -235,28 +215,5 @@ export class LiveChat {
     const met = this.watchers.filter(({ isMet }) => isMet());
     this.watchers = this.watchers.filter((watcher) => !met.includes(watcher));
     for (const { resolve } of met) resolve();
-  }
-
-  /** Waits for the catch-up, or the chat would hear that the goal carries on just before a waiting /stop ends it. */
-  private announceRestart(): void {
-    const { chat, recoveredGoal: goalId } = this;
-    if (!goalId) return;
-    this.recoveredGoal = undefined;
-    chat.dispatch({ type: "caught_up", goalId }).catch(() => {
-      chat.defer((edit) => edit.apply({ type: "caught_up", goalId }));
-    });
-  }
-
-  /** Keeps GOAL.json up to date between turns. During one, the agent may write its claim there. */
-  private fileGoal(): void {
-    const { chat } = this;
-    const { goal, turn, traceCount } = chat.record;
-    const state = goal ? `${goal.id}:${goal.revision}:${traceCount}` : "";
-    if (turn || state === this.filedState) return;
-    this.filedState = state;
-    this.folder
-      .ifOpened()
-      .then((workspace) => workspace && !chat.record.turn && writeGoalFile(workspace, chat.record.goal))
-      .catch((err) => this.shared.log.warn({ err, chat: chat.id }, "GOAL.json was not written"));
   }
 }

@@ -107,7 +107,7 @@ export class LiveChats {
 store as ${code(stored.keptAt)}. Your files are untouched: set the goal again with /goal.`;
       await live.chat.update((edit) => edit.post(notice));
     }
-    await live.recover();
+    await live.recovery.begin();
     this.loaded.set(id, live);
     if (this.online.has(adapter.platform)) live.goOnline();
     return live;

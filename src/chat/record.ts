@@ -155,9 +155,14 @@ export function recordKey(chat: string): string {
 export async function* readRecords(store: Store, chats: readonly string[]): AsyncGenerator<[string, ChatRecord]> {
   for (let start = 0; start < chats.length; start += PAGE) {
     const page = chats.slice(start, start + PAGE);
-    const records = await Promise.all(page.map((chat) => store.read(recordKey(chat), recordSchema).catch(skipDamaged)));
+    const records = await Promise.all(page.map((chat) => readRecord(store, chat)));
     for (const [index, record] of records.entries()) if (record) yield [page[index] ?? "", record];
   }
+}
+
+/** For a look at a record. A damaged one counts as none, and is reported when its chat is opened. */
+export function readRecord(store: Store, chat: string): Promise<ChatRecord | undefined> {
+  return store.read(recordKey(chat), recordSchema).catch(skipDamaged);
 }
 
 export function emptyRecord(): ChatRecord {

@@ -33,6 +33,22 @@ export interface Command extends CommandInfo {
   run(context: CommandContext): Outcome | Promise<Outcome>;
 }
 
+/** What is in the store, which the gateway can read while the chat's own machine is away. */
+export interface LookupContext extends Pick<CommandContext, "commands" | "runsLong"> {
+  chat: Pick<Controls, "id" | "record" | "chatsOf"> & { desk: Pick<Controls["desk"], "read"> };
+  entry: Pick<InboxEntry, "sender" | "isPrivate">;
+}
+
+/** A command that changes nothing, and needs nothing of the chat's machine. */
+export interface Lookup extends Command {
+  isLookup: true;
+  run(context: LookupContext): Outcome | Promise<Outcome>;
+}
+
+export function isLookup(command: Command): command is Lookup {
+  return "isLookup" in command;
+}
+
 export function requireGoal({ record }: Controls): Goal {
   if (!record.goal) throw new Refusal(NO_GOAL);
   return record.goal;

@@ -3,15 +3,15 @@ import { title } from "../goal/views/phrases.ts";
 import { STATUS_SYMBOLS } from "../goal/views/status.ts";
 import { Refusal } from "../util/errors.ts";
 import { literal } from "../util/markdown.ts";
-import type { Command } from "./command.ts";
-import type { Controls } from "./controls.ts";
+import type { Lookup, LookupContext } from "./command.ts";
 
 const LISTED_GOALS = 40;
 
-export const goals: Command = {
+export const goals: Lookup = {
   name: "goals",
   description: "List your goals in all chats",
   usage: [["/goals", "this chat's tasks, and in private your goals in all chats"]],
+  isLookup: true,
   async run({ chat, entry, runsLong }) {
     const tasks = await describeTasks(chat);
     if (!entry.isPrivate && tasks.length > 0) return tasks.join("\n");
@@ -38,7 +38,7 @@ export const goals: Command = {
   },
 };
 
-async function describeTasks({ record: { tasks = [] }, desk }: Controls): Promise<string[]> {
+async function describeTasks({ record: { tasks = [] }, desk }: LookupContext["chat"]): Promise<string[]> {
   const records = await Promise.all(tasks.map(({ chat }) => desk.read(chat)));
   const lines = records.flatMap((record, index) => {
     const { goal, shipment } = record ?? {};

@@ -1,7 +1,7 @@
 import type { Edit } from "../chat/edit.ts";
 import { Refusal } from "../util/errors.ts";
 import { nearest } from "../util/text.ts";
-import type { Invocation, Outcome } from "./command.ts";
+import type { Command, Invocation, Outcome } from "./command.ts";
 import { commands } from "./table.ts";
 
 /**
@@ -28,8 +28,13 @@ export function isKnownCommand(text: string): boolean {
 /** The one handler, for every adapter. It throws a `Refusal` to turn a command down. */
 export async function runCommand(invocation: Invocation): Promise<Outcome> {
   const { name = "", suffix, argument = "" } = parseCommand(invocation.entry.text) ?? {};
+  return commandNamed(name).run({ ...invocation, argument, suffix, commands });
+}
+
+/** Refuses a name that no command has. */
+export function commandNamed(name: string): Command {
   const command = commands.find((known) => known.name === name);
-  if (command) return command.run({ ...invocation, argument, suffix, commands });
+  if (command) return command;
   const names = commands.map((known) => known.name);
   const meant = nearest(name, names, 2);
   throw new Refusal(`There is no /${name} command. ${meant ? `Did you mean /${meant}?` : "/help lists them all."}`);

@@ -1,10 +1,11 @@
 import { code } from "../util/markdown.ts";
-import type { Command } from "./command.ts";
+import type { Lookup } from "./command.ts";
 
-export const whoami: Command = {
+export const whoami: Lookup = {
   name: "whoami",
   description: "Show your id and this chat's",
   usage: [["/whoami", "your id, for the allowlist"]],
+  isLookup: true,
   run({ chat, entry: { sender } }) {
     const roles = sender.roles?.length ? `\nRoles: ${sender.roles.map(code).join(", ")}` : "";
     return `User id: ${code(sender.id)}\nChat: ${code(chat.record.address ?? chat.id)}${roles}`;
@@ -12,10 +13,11 @@ export const whoami: Command = {
 };
 
 /** The access check reads the code, so only someone who is already admitted gets this far. */
-export const pair: Command = {
+export const pair: Lookup = {
   name: "pair",
   description: "Join the allowlist with the code from the console",
   argument: { description: "The code", suggestions: [] },
   usage: [["/pair <code>", "join the allowlist"]],
+  isLookup: true,
   run: () => "You are paired, and may use this bot. Send /help to see what it does.",
 };

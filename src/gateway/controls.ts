@@ -24,7 +24,7 @@ interface ControlledParts
 /** The chat as commands see it. */
 export function controlsOf(parts: ControlledParts, shared: Shared): Controls {
   const { chat, port, project, adapter, activity, runner, ...own } = parts;
-  const { settings, models, judge, lists, store } = shared;
+  const { settings, models, judge } = shared;
   return {
     ...project,
     ...own,
@@ -60,9 +60,7 @@ export function controlsOf(parts: ControlledParts, shared: Shared): Controls {
     }),
     endJob: () => runner.interrupt(),
     forgetConversation: async () => (await chat.history()).replace([]),
-    async *chatsOf(sender) {
-      yield* readRecords(store, (await lists?.ofUser(`${platformOf(chat.id)}:${sender}`).list()) ?? [chat.id]);
-    },
+    chatsOf: (sender) => chatsOf(sender, chat.id, shared),
     draft: async (objective, usages, signal) =>
       draft(judge ?? workerOf(chat.record, shared), objective, await project.folder.workspace(), {
         signal,
@@ -72,6 +70,15 @@ export function controlsOf(parts: ControlledParts, shared: Shared): Controls {
         },
       }),
   };
+}
+
+/** The chats on the platform of `here` in which this sender has started a goal. */
+export async function* chatsOf(
+  sender: string,
+  here: string,
+  { store, lists }: Shared,
+): ReturnType<Controls["chatsOf"]> {
+  yield* readRecords(store, (await lists?.ofUser(`${platformOf(here)}:${sender}`).list()) ?? [here]);
 }
 
 function whyNoCost({ reportsCost, hasOwnTools }: Agent, setting: string): string | undefined {

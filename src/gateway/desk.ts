@@ -1,8 +1,7 @@
 import type { Adapter } from "../adapters/adapter.ts";
 import type { Chat } from "../chat/chat.ts";
-import { recordKey, recordSchema } from "../chat/record.ts";
+import { readRecord } from "../chat/record.ts";
 import type { Desk, Tasks } from "../schedules/desk.ts";
-import { skipDamaged } from "../store/store.ts";
 import { Refusal } from "../util/errors.ts";
 import type { Project } from "../work/job.ts";
 import type { Shared } from "./parts.ts";
@@ -21,7 +20,7 @@ export function deskOf(
     id: chat.id,
     record: () => chat.record,
     update: (make) => chat.update(make),
-    read: (id) => store.read(recordKey(id), recordSchema).catch(skipDamaged),
+    read: (id) => readRecord(store, id),
     async openThread(title) {
       if (!adapter.openThread)
         throw new Refusal(

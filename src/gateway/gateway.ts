@@ -2,15 +2,7 @@ import { EventEmitter } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Acceptance, Adapter, Host, Incoming } from "../adapters/adapter.ts";
 import type { MachineView } from "../adapters/web/view.ts";
-import {
-  type ChatRecord,
-  GATEWAY,
-  machineOf,
-  platformOf,
-  readRecords,
-  recordKey,
-  recordSchema,
-} from "../chat/record.ts";
+import { type ChatRecord, GATEWAY, machineOf, platformOf, readRecord, readRecords } from "../chat/record.ts";
 import { commands } from "../commands/table.ts";
 import { skipDamaged } from "../store/store.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
@@ -128,7 +120,7 @@ export class Gateway {
   }
 
   private async chatMoved(from: string, to: string): Promise<void> {
-    const record = await this.shared.store.read(recordKey(from), recordSchema).catch(skipDamaged);
+    const record = await readRecord(this.shared.store, from);
     if (!record) return;
     if (machineOf(record) === this.shared.machine) await this.chats.move(from, to);
     // Its own machine learns the new address when it next sends there.
@@ -186,8 +178,7 @@ export class Gateway {
       busyChats: () => this.busyChats(platform),
       listensIn: (chat) => this.shared.taskChats.has(chat),
       async awaitsAnswer(chat, user) {
-        const { goal } =
-          chats.peek(chat)?.chat.record ?? (await store.read(recordKey(chat), recordSchema).catch(skipDamaged)) ?? {};
+        const { goal } = chats.peek(chat)?.chat.record ?? (await readRecord(store, chat)) ?? {};
         return goal?.status === "blocked" && goal.startedBy === user;
       },
       recall: (schema) => store.read(`adapter:${platform}`, schema).catch(skipDamaged),

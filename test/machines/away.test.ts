@@ -162,6 +162,20 @@ describe.skipIf(!redis.available)("a machine", () => {
     await user.hears("OK");
   });
 
+  test("is not needed for help, a list of goals or a mistyped command, and none of those waits for it", async () => {
+    const { user, model, laptop, timesHeard } = await onLaptop(redis);
+    model.script("agent", write("a.txt", "x"), "Done.");
+    await user.asks("/goal Write a file", "Goal achieved");
+    await laptop.bot.stop();
+    expect(await user.asks("/help")).toContain("/machine [name]");
+    expect(await user.asks("/whoami")).toContain(`Chat: ${user.chat.id}`);
+    expect(await user.asks("/goals")).toMatch(/Write a file — complete, 1\/20 turns, here/);
+    expect(await user.asks("/stpo")).toBe("There is no /stpo command. Did you mean /stop?");
+    await laptop.start();
+    await user.asks("/goal status", "Status: complete");
+    expect([timesHeard("/machine [name]"), timesHeard("/stpo"), timesHeard(AWAY)]).toEqual([1, 1, 0]);
+  });
+
   test("is refused for another version, a name in use, a bad name or no store", async () => {
     const { machine, model, user } = await fleet(redis, { redisDatabase });
     const refusal = async ({ bot }: { bot: Bot }) => [await bot.exited, bot.stderr.trim().split("\n").at(-1)];

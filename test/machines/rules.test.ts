@@ -3,7 +3,7 @@ import { Edit } from "../../src/chat/edit.ts";
 import { emptyRecord, hasWork } from "../../src/chat/record.ts";
 import { plainContract } from "../../src/goal/terms.ts";
 import { place } from "../../src/machines/hub/placement.ts";
-import { wishOf } from "../../src/machines/hub/stand-in.ts";
+import { wishOf } from "../../src/machines/hub/wish.ts";
 import { move } from "../../src/machines/move.ts";
 import { checkedName, plainName } from "../../src/machines/names.ts";
 import { randomId } from "../../src/util/text.ts";
@@ -53,13 +53,18 @@ test.each([
   ["/Goal Status", "status"],
   ["/status", "status"],
   ["/goal status page for the shop", "command"],
-  ["/goal stop", "command"],
+  ["/goal pause", "command"],
+  ["/goal stop", "mistake"],
   ["/Stop.", "stop"],
   ["stop", "message"],
   ["/machine gateway", "machine"],
   ["/machine any", "command"],
   ["|/stop", "stop", true],
-  ["earlier|/stop", "command", true],
+  ["earlier|/stop", "mistake", true],
+  ["/stpo", "mistake"],
+  ["/etc/hosts is broken", "message"],
+  ["/Help", "lookup"],
+  ["/goals", "lookup"],
 ])("while its machine is away, %j counts as %s", (text, kind, isButton = false) => {
   expect(wishOf({ text, isButton }, emptyRecord()).kind).toBe(kind);
 });

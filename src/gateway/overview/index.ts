@@ -1,6 +1,5 @@
 import type { ChatView, Listed, Metric, Overview } from "../../adapters/web/view.ts";
-import { recordKey, recordSchema } from "../../chat/record.ts";
-import { skipDamaged } from "../../store/store.ts";
+import { readRecord } from "../../chat/record.ts";
 import type { Gateway } from "../gateway.ts";
 import { chatViewOf } from "./chat.ts";
 import { type Inspector, LocalInspector } from "./inspector.ts";
@@ -37,7 +36,7 @@ export class GatewayOverview implements Overview {
 
   async chat(id: string): Promise<ChatView | undefined> {
     const { shared } = this.gateway;
-    const record = await shared.store.read(recordKey(id), recordSchema).catch(skipDamaged);
+    const record = await readRecord(shared.store, id);
     if (record?.aliasOf) return this.chat(record.aliasOf);
     return record && chatViewOf(id, record, shared, this.inspector, await this.gateway.describeMachine(id, record));
   }

@@ -25,8 +25,8 @@ import { placedTasks } from "./placement.ts";
 import { servePlatforms } from "./platforms.ts";
 import { makeRounds } from "./rounds.ts";
 import { Router } from "./router.ts";
-import { wishOf } from "./stand-in.ts";
 import { StandIns } from "./stand-ins.ts";
+import { wishOf } from "./wish.ts";
 
 /** Unless something has happened, the rounds only look for scheduled runs that a machine is missing. */
 const ROUNDS_EVERY_MS = 5 * 60_000;

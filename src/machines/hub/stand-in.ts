@@ -1,21 +1,19 @@
 import type { Handled, Incoming } from "../../adapters/adapter.ts";
 import { Chat } from "../../chat/chat.ts";
 import type { Edit } from "../../chat/edit.ts";
-import { readPress } from "../../chat/presses.ts";
-import { type ChatRecord, emptyRecord, platformOf, recordKey, recordSchema } from "../../chat/record.ts";
-import { chooseVerb } from "../../commands/goal/verbs.ts";
-import { parseCommand } from "../../commands/handler.ts";
+import { type ChatRecord, emptyRecord, platformOf, readRecord } from "../../chat/record.ts";
+import type { Outcome } from "../../commands/command.ts";
+import { applyOutcome } from "../../commands/handler.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { markSeen } from "../../gateway/intake.ts";
 import { Outbox } from "../../gateway/outbox.ts";
 import { NO_GOAL } from "../../goal/advance.ts";
 import { isLive, isUnfinished } from "../../goal/goal.ts";
 import { describeStatus } from "../../goal/views/status.ts";
-import { skipDamaged } from "../../store/store.ts";
 import { Refusal } from "../../util/errors.ts";
 import { code, literal } from "../../util/markdown.ts";
 import { count } from "../../util/text.ts";
-import { ANY, plainName } from "../names.ts";
+import { wishOf } from "./wish.ts";
 
 const MAX_KEPT = 20;
 const MAX_UNDELIVERED = 50;
@@ -27,27 +25,6 @@ export interface Absence {
   isGone: boolean;
   /** As that machine last stored it. */
   record: ChatRecord;
-}
-
-/** What a message asks for, as far as the gateway can do something about it. */
-export type Wish = { kind: "status" | "stop" | "command" | "message" } | { kind: "machine"; name: string };
-
-export function wishOf(incoming: Incoming, record: ChatRecord): Wish {
-  try {
-    const text = incoming.isButton ? readPress(structuredClone(record), incoming.text).text : incoming.text;
-    const command = parseCommand(text);
-    if (!command) return { kind: "message" };
-    const name = plainName(command.argument);
-    if (command.name === "machine" && name !== ANY) return { kind: "machine", name };
-    if (command.name === "stop" || command.name === "status") return { kind: command.name };
-    const hasFiles = Boolean(incoming.attachments?.length);
-    return {
-      kind: command.name === "goal" && chooseVerb({ ...command, hasFiles }).verb === "status" ? "status" : "command",
-    };
-  } catch (error) {
-    if (error instanceof Refusal) return { kind: "command" };
-    throw error;
-  }
 }
 
 /**
@@ -76,7 +53,7 @@ export class StandIn {
   }
 
   static async open(id: string, gateway: Gateway, closed: AbortSignal): Promise<StandIn> {
-    const record = await gateway.shared.store.read(recordKey(keyOf(id)), recordSchema).catch(skipDamaged);
+    const record = await readRecord(gateway.shared.store, keyOf(id));
     return new StandIn(id, record ?? emptyRecord(), gateway, closed);
   }
 
@@ -107,14 +84,15 @@ export class StandIn {
   take(
     incoming: Incoming,
     absence: Absence,
-    dealt?: { reply: string; outcome: Handled["outcome"] },
+    dealt?: { reply: Outcome; outcome: Handled["outcome"] },
   ): Promise<Handled | undefined> {
     return this.update(absence, (edit): Handled | undefined => {
       const { record } = edit;
       if (record.seen.includes(incoming.id)) return undefined;
       markSeen(record, incoming.id);
       edit.answers = incoming.id;
-      const outcome = dealt ? answer(edit, dealt.reply, dealt.outcome) : keep(edit, incoming, absence);
+      if (dealt) applyOutcome(edit, incoming.id, dealt.reply);
+      const outcome = dealt?.outcome ?? keep(edit, incoming, absence);
       record.outbox = record.outbox.slice(0, MAX_UNDELIVERED);
       return { outcome, replies: edit.posted };
     });

@@ -1,17 +1,21 @@
 import PQueue from "p-queue";
 import type { Handled, Incoming } from "../../adapters/adapter.ts";
 import { Chat } from "../../chat/chat.ts";
-import { machineOf, platformOf, recordKey, recordSchema } from "../../chat/record.ts";
+import { machineOf, platformOf, readRecord, recordKey, recordSchema } from "../../chat/record.ts";
+import type { Lookup, Outcome } from "../../commands/command.ts";
+import { commands } from "../../commands/table.ts";
+import { chatsOf } from "../../gateway/controls.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { markSeen } from "../../gateway/intake.ts";
 import { IdSet } from "../../store/id-set.ts";
 import { StoreError } from "../../store/store.ts";
-import { Refusal } from "../../util/errors.ts";
+import { Conflict, Refusal } from "../../util/errors.ts";
 import { literal } from "../../util/markdown.ts";
 import { checkTarget, describeMachines, move } from "../move.ts";
 import type { Members } from "./members.ts";
 import type { Router } from "./router.ts";
-import { type Absence, StandIn, wishOf } from "./stand-in.ts";
+import { type Absence, StandIn } from "./stand-in.ts";
+import { wishOf } from "./wish.ts";
 
 /** The chats whose machine is away: what is said to them, kept for them, and done for them meanwhile. */
 export class StandIns {
@@ -54,17 +58,20 @@ export class StandIns {
     const wish = wishOf(incoming, absence.record);
     // So the stop comes before any new tool, even if the machine wakes a moment later.
     if (wish.kind === "stop") await this.members.fenceOut(absence.machine);
-    if (wish.kind !== "machine") return this.use(chat, (standIn) => standIn.take(incoming, absence));
-    const answer = (reply: string, outcome: Handled["outcome"]): Promise<Handled | undefined> =>
+    const answer = (reply: Outcome, outcome: Handled["outcome"]): Promise<Handled | undefined> =>
       this.use(chat, (standIn) => standIn.take(incoming, absence, { reply, outcome }));
-    const machines = (await this.gateway.shared.fleet?.machines()) ?? [];
-    if (!wish.name) return answer(describeMachines(machines, absence.record), "done");
     try {
+      // The next piece of a split paste may begin with a slash.
+      if (wish.kind === "mistake" && !(await this.keptFor(chat)).at(-1)?.mayContinue) throw wish.refusal;
+      if (wish.kind === "lookup") return await answer(await this.lookUp(wish.command, chat, absence, incoming), "done");
+      if (wish.kind !== "machine") return await this.use(chat, (standIn) => standIn.take(incoming, absence));
+      const machines = (await this.gateway.shared.fleet?.machines()) ?? [];
+      if (!wish.name) return await answer(describeMachines(machines, absence.record), "done");
       checkTarget(machines, wish.name);
       return await this.moveAway(chat, absence.machine, wish.name, incoming);
     } catch (error) {
-      if (error instanceof Refusal) return answer(literal(error.message), "conflict");
-      throw error;
+      if (!(error instanceof Refusal)) throw error;
+      return answer(literal(error.message), error instanceof Conflict ? "conflict" : "invalid");
     }
   }
 
@@ -99,12 +106,19 @@ export class StandIns {
     if (standIn.isDone && this.byChat.delete(id)) await this.listed.remove(id);
   }
 
+  private async lookUp(command: Lookup, id: string, { record }: Absence, entry: Incoming): Promise<Outcome> {
+    const { shared } = this.gateway;
+    const desk = { read: (chat: string) => readRecord(shared.store, chat) };
+    const chat = { id, record, desk, chatsOf: (sender: string) => chatsOf(sender, id, shared) };
+    return command.run({ chat, entry, commands, runsLong() {} });
+  }
+
   /** The one case in which the gateway writes another machine's record. That machine is fenced out by then. */
   private async moveAway(id: string, from: string, to: string, incoming: Incoming): Promise<Handled> {
     const { shared } = this.gateway;
     const replies = await this.members.whileGone(from, async () => {
       const { record, machine } = await this.absenceOf(id);
-      if (machine !== from) throw new Refusal("This chat has just moved. Send /machine to see where.");
+      if (machine !== from) throw new Conflict("This chat has just moved. Send /machine to see where.");
       const chat = new Chat(id, record, shared, {
         beforeSave: async () => shared.lists?.busy.add(id),
         afterUpdate(stored) {

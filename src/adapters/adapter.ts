@@ -149,6 +149,8 @@ export interface Adapter {
   readonly cards?: {
     /** Fails with `rejected` when the message is deleted or can no longer be edited. */
     edit(chat: string, messageId: string, card: Outgoing): Promise<void>;
+    /** Replaces the buttons of any message, and leaves the rest of it. They are on a message's last step. */
+    setButtons(chat: string, messageId: string, buttons: Button[]): Promise<void>;
     /** Having no right to pin is no error. */
     pin(chat: string, messageId: string, pinned: boolean): Promise<void>;
   };

@@ -113,9 +113,9 @@ export const recordSchema = z.object({
   /** Only `work/checkpoints` knows what this holds. It ends with the goal, or when the folder changes. */
   checkpoints: z.unknown().optional(),
   card: z.object({ goalId: z.string(), messageId: z.string(), pinned: z.boolean() }).optional(),
-  /** The newest message with a button that works once, until that is spent. */
+  /** The messages with a button that works once, until that is spent. Oldest first. */
   spendable: z
-    .object({ address: z.string(), messageId: z.string(), markdown: z.string(), buttons: z.array(buttonSchema) })
+    .array(z.object({ address: z.string(), messageId: z.string(), buttons: z.array(buttonSchema) }))
     .optional(),
   /** Texts too long for a button's data. */
   offers: z.array(z.object({ id: z.string(), text: z.string(), isCommand: z.boolean() })),

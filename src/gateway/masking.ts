@@ -51,6 +51,10 @@ export function maskedAdapter(adapter: Adapter, mask: Mask): Adapter {
   return {
     ...adapter,
     prepare: (chat, message) => adapter.prepare(chat, masked(message)),
-    cards: cards && { edit: (chat, id, card) => cards.edit(chat, id, masked(card)), pin: cards.pin.bind(cards) },
+    cards: cards && {
+      edit: (chat, id, card) => cards.edit(chat, id, masked(card)),
+      setButtons: cards.setButtons.bind(cards),
+      pin: cards.pin.bind(cards),
+    },
   };
 }

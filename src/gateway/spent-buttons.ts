@@ -6,11 +6,11 @@ import type { Log } from "../util/log.ts";
 
 const WATCHED_MESSAGES = 10;
 
-type Sent = NonNullable<ChatRecord["spendable"]>;
+type Sent = NonNullable<ChatRecord["spendable"]>[number];
 
 /**
  * Takes the buttons that work once off their message in a chat app when they are spent, wherever they were pressed.
- * A button that stays does nothing, so each message is tried once, and only the newest is remembered over a restart.
+ * A button that stays does nothing, so each message is tried once.
  */
 export class SpentButtons {
   /** The adapter, noting the id of each message that has such a button. */
@@ -25,12 +25,11 @@ export class SpentButtons {
   ) {
     const prepare: Adapter["prepare"] = (address, message) => {
       const steps = adapter.prepare(address, message);
-      // Only a message of one piece can be edited.
-      const isWatched = adapter.cards && steps.length === 1 && message.buttons?.some(worksOnce);
-      return isWatched ? steps.map((send) => () => this.sendAndWatch(send, address, message)) : steps;
+      if (!adapter.cards || !message.buttons?.some(worksOnce)) return steps;
+      return steps.map((send) => (send === steps.at(-1) ? () => this.sendAndWatch(send, address, message) : send));
     };
     this.adapter = { ...adapter, prepare };
-    this.watched = chat.record.spendable ? [chat.record.spendable] : [];
+    this.watched = chat.record.spendable ?? [];
   }
 
   poke(): void {
@@ -41,26 +40,26 @@ export class SpentButtons {
     const spent = this.watched.filter(({ buttons }) => buttons.filter(worksOnce).some(isSpent));
     if (spent.length === 0) return;
     this.watched = this.watched.filter((sent) => !spent.includes(sent));
-    const edits = spent.map(({ address, messageId: id, markdown, buttons }) => {
+    const edits = spent.map(({ address, messageId, buttons }) => {
       const left = buttons.filter((button) => !isSpent(button));
-      return this.adapter.cards?.edit(address, id, { id, markdown, loud: false, buttons: left });
+      return this.adapter.cards?.setButtons(address, messageId, left);
     });
-    Promise.all([this.storeNewest(), ...edits]).catch((err) =>
+    Promise.all([this.store(), ...edits]).catch((err) =>
       this.log.warn({ err, chat: this.chat.id }, "A spent button was not removed"),
     );
   }
 
-  private async sendAndWatch(send: SendChunk, address: string, { markdown, buttons = [] }: Outgoing): Promise<string> {
-    const sent = { address, messageId: await send(), markdown, buttons };
+  private async sendAndWatch(send: SendChunk, address: string, { buttons = [] }: Outgoing): Promise<string> {
+    const sent = { address, messageId: await send(), buttons };
     this.watched = [...this.watched, sent].slice(-WATCHED_MESSAGES);
     // The message is out, so a failing store must not have it sent again.
-    await this.storeNewest().catch(() => {});
+    await this.store().catch(() => {});
     return sent.messageId;
   }
 
-  private storeNewest(): Promise<void> {
+  private store(): Promise<void> {
     return this.chat.update(({ record }) => {
-      record.spendable = this.watched.at(-1);
+      record.spendable = this.watched.length > 0 ? this.watched : undefined;
     });
   }
 }

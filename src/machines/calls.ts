@@ -1,5 +1,5 @@
 import { type ZodType, z } from "zod";
-import { attachmentSchema, incomingSchema, outgoingSchema, threadSchema } from "../adapters/adapter.ts";
+import { attachmentSchema, buttonSchema, incomingSchema, outgoingSchema, threadSchema } from "../adapters/adapter.ts";
 import { loadSchema } from "../gateway/load.ts";
 import { checkoutOrderSchema, taskCheckoutSchema, taskStartSchema } from "../schedules/task-checkout.ts";
 import type { Call } from "./link.ts";
@@ -64,6 +64,7 @@ export const toGateway = {
     z.object({ messageId: z.string(), isCongested: z.boolean() }),
   ),
   editCard: call("editCard", z.object({ chat, messageId: z.string(), card: outgoingSchema })),
+  setButtons: call("setButtons", z.object({ chat, messageId: z.string(), buttons: z.array(buttonSchema) })),
   pinCard: call("pinCard", z.object({ chat, messageId: z.string(), pinned: z.boolean() })),
   typing: call("typing", chat, z.void(), PROMPT_MS),
   download: call(

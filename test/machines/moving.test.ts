@@ -39,14 +39,20 @@ describe.each([
 
     // Several pieces, with what PostgreSQL's JSON refuses.
     const bytes = randomBytes(700_000);
-    const copy = ({ last }) => shell(`cp ${/Attached file: ([^\]\n]+)/.exec(last)?.[1]} copy.bin || git push`);
+    const copy = ({ last }) =>
+      shell(
+        `${"true && echo one more line of a long command\n".repeat(100)}cp ${/Attached file: ([^\]\n]+)/.exec(last)?.[1]} copy.bin || git push`,
+      );
     model.script("agent", copy, call("send_file", { path: "copy.bin" }), "Copied \0 it \ud83c\udf89.");
     await user.asks("/goal Copy it\ngate: test -s copy.bin", "Approval needed", attached("data.bin", bytes));
+    const lastPart = await user.hears("git push");
+    expect(lastPart.buttons).toContain("Allow once");
     await until(() => user.cards()[0]?.pinned);
     expect(await user.asks("/machine gateway")).toContain("The agent is working");
     expect(await user.asks("/machine")).toMatch(/laptop: .*1 running goal ← this chat/);
     await user.chat.press("Allow once");
     await user.hears("✓ Goal achieved");
+    await until(() => lastPart.buttons.length === 0);
     expect(
       user
         .messages()

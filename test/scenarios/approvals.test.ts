@@ -38,6 +38,19 @@ test.each(["telegram", "discord"] as const)("on %s, an answer is tied to its com
   expect(fileIn(bot, "runs")).toBe("a\na\na\na\n");
 });
 
+test.each(["telegram", "discord"] as const)("on %s, a request in several parts loses its buttons too", async (name) => {
+  const { user, model, restart } = await scene(name);
+  model.script("agent", shell(`${"true && echo one more line of a long command\n".repeat(100)}${risky("end")}`));
+  await user.says("/goal Ship it");
+  const first = await user.hears(ASKED);
+  const last = await user.hears(risky("end"));
+  expect([first.buttons, last.buttons.length]).toEqual([[], 3]);
+  const { text } = last;
+  await restart("SIGTERM");
+  await until(() => last.buttons.length === 0);
+  expect(last.text).toBe(text);
+});
+
 test("a request holds no slot, and gives way to a message, a pause, a restart and /stop", async () => {
   const { user, model, bot, join, restart } = await scene("telegram", { env: { GOALPOST_CONCURRENCY: "1" } });
   model.script("agent", shell(risky("a"), risky("b")), "Served meanwhile.", "Understood.");

@@ -14,7 +14,7 @@ import {
 import { messageOf } from "../../util/errors.ts";
 import { setRecent } from "../../util/recent.ts";
 import { head } from "../../util/text.ts";
-import { DeliveryError, type Outgoing, type SendChunk } from "../adapter.ts";
+import { type Button, DeliveryError, type Outgoing, type SendChunk } from "../adapter.ts";
 import { MEGABYTE } from "../http.ts";
 import { Pacer } from "../pacer.ts";
 import { channelOf, delivering, problemOf } from "./api.ts";
@@ -88,11 +88,13 @@ export class Sender {
     });
   }
 
-  async edit(chat: string, messageId: string, card: Outgoing): Promise<void> {
-    const channel = channelOf(chat);
-    const body = { ...NO_PINGS, content: renderDiscord(card.markdown)[0] ?? "", components: buttonRows(card.buttons) };
-    await this.pacer?.wait(channel);
-    await delivering(() => this.rest.patch(Routes.channelMessage(channel, messageId), { body }));
+  edit(chat: string, messageId: string, { markdown, buttons }: Outgoing): Promise<void> {
+    const content = renderDiscord(markdown)[0] ?? "";
+    return this.patch(channelOf(chat), messageId, { content, components: buttonRows(buttons) });
+  }
+
+  setButtons(chat: string, messageId: string, buttons: Button[]): Promise<void> {
+    return this.patch(channelOf(chat), messageId, { components: buttonRows(buttons) });
   }
 
   pin(chat: string, messageId: string, pinned: boolean): Promise<void> {
@@ -160,6 +162,12 @@ export class Sender {
     this.deferredReplies.delete(answers);
     setRecent(this.followUps, chat, reply.followUp, MAX_DEFERRED_REPLIES);
     return (filled as APIMessage | undefined)?.id;
+  }
+
+  private async patch(channel: string, messageId: string, fields: object): Promise<void> {
+    await this.pacer?.wait(channel);
+    const body = { ...NO_PINGS, ...fields };
+    await delivering(() => this.rest.patch(Routes.channelMessage(channel, messageId), { body }));
   }
 
   private async post(channel: string, nonce: string, fields: object, files?: RawFile[]): Promise<string> {

@@ -78,6 +78,7 @@ export function createTelegramAdapter(
     allowlist: { users: settings.allowedUsers, roles: [] },
     cards: {
       edit: (chat, messageId, card) => sender.edit(chat, messageId, card),
+      setButtons: (chat, messageId, buttons) => sender.setButtons(chat, messageId, buttons),
       pin: (chat, messageId, pinned) => sender.pin(chat, messageId, pinned),
     },
     openThread: (chat, title) => openTopic(setupApi, chat, title),

@@ -75,7 +75,15 @@ export class Sender {
     await withEntities(chunk, async (entities) => {
       await this.pace(chat, "card");
       return this.api.editMessageText(chat, Number(messageId), chunk.text, { entities, ...extras });
-    }).catch((error) => isAnswer(error, 400, /not modified/) || failDelivery(error));
+    }).catch(failUnlessUnchanged);
+  }
+
+  async setButtons(chatId: string, messageId: string, buttons: Button[]): Promise<void> {
+    const { chat } = targetOf(chatId);
+    await this.pace(chat, "card");
+    await this.api
+      .editMessageReplyMarkup(chat, Number(messageId), { reply_markup: keyboardOf(buttons) })
+      .catch(failUnlessUnchanged);
   }
 
   async pin(chatId: string, messageId: string, pinned: boolean): Promise<void> {
@@ -160,6 +168,10 @@ async function withEntities<T>({ text, entities }: Chunk, call: (entities: Messa
 
 function failDelivery(error: unknown): never {
   throw toDeliveryError(error);
+}
+
+function failUnlessUnchanged(error: unknown): void {
+  if (!isAnswer(error, 400, /not modified/)) failDelivery(error);
 }
 
 function isGroup(chat: number): boolean {

@@ -26,17 +26,17 @@ export function servePlatforms(serve: Link["serve"], chats: LiveChats): void {
   /** A machine that gets no answer asks again, and must not make the chat read anything twice. */
   const sent = new Map<string, Promise<string>>();
 
+  /** Gives the id of the last part so far, also to a step that had nothing left to send. */
   async function sendSteps({ chat, message, from, to }: Sending): Promise<string> {
-    let messageId = "";
+    const keyOf = (index: number): string => `${chat} ${message.id} ${index}`;
+    const steps = adapterFor(chat).prepare(chat, message).slice(0, to);
     let rejection: unknown;
-    for (const [index, step] of adapterFor(chat).prepare(chat, message).entries()) {
-      if (index < from || index >= (to ?? Infinity)) continue;
-      const key = `${chat} ${message.id} ${index}`;
+    for (const [index, step] of [...steps.entries()].slice(from)) {
+      const key = keyOf(index);
       const sending = sent.get(key) ?? step();
       setRecent(sent, key, sending, REMEMBERED_STEPS);
       try {
-        const id = await sending;
-        messageId ||= id;
+        await sending;
       } catch (error) {
         sent.delete(key);
         const problem = error instanceof DeliveryError ? error.problem : undefined;
@@ -47,7 +47,7 @@ export function servePlatforms(serve: Link["serve"], chats: LiveChats): void {
       }
     }
     if (rejection) throw rejection;
-    return messageId;
+    return sent.get(keyOf(steps.length - 1)) ?? "";
   }
 
   /** The path in a machine's message is on that machine, and is never opened here. */
@@ -69,6 +69,9 @@ export function servePlatforms(serve: Link["serve"], chats: LiveChats): void {
     isCongested: adapterFor(sending.chat).isCongested?.(sending.chat) ?? false,
   }));
   serve(toGateway.editCard, async ({ chat, messageId, card }) => adapterFor(chat).cards?.edit(chat, messageId, card));
+  serve(toGateway.setButtons, async ({ chat, messageId, buttons }) =>
+    adapterFor(chat).cards?.setButtons(chat, messageId, buttons),
+  );
   serve(toGateway.pinCard, async ({ chat, messageId, pinned }) => adapterFor(chat).cards?.pin(chat, messageId, pinned));
   serve(toGateway.typing, async (chat) => adapterFor(chat).typing?.(chat));
   serve(toGateway.rolesOf, ({ chat, user }) => adapterFor(chat).rolesOf?.(chat, user));

@@ -61,6 +61,8 @@ export function remoteAdapter(
     cards: hasCards
       ? {
           edit: (chat, messageId, card) => uplink.ask(toGateway.editCard, { chat, messageId, card }).catch(asDelivery),
+          setButtons: (chat, messageId, buttons) =>
+            uplink.ask(toGateway.setButtons, { chat, messageId, buttons }).catch(asDelivery),
           pin: (chat, messageId, pinned) =>
             uplink.ask(toGateway.pinCard, { chat, messageId, pinned }).catch(asDelivery),
         }

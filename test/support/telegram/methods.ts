@@ -124,6 +124,14 @@ export function createMethods(fake: FakeTelegram) {
       Object.assign(message, content, { edits: message.edits + 1 });
       return true;
     },
+    editMessageReplyMarkup(params) {
+      const keyboard = checkKeyboard(params.reply_markup);
+      const { message } = existing(params, "edit");
+      if (JSON.stringify(keyboard) === JSON.stringify(message.keyboard))
+        throw new ApiError(400, "Bad Request: message is not modified");
+      Object.assign(message, { keyboard, buttons: keyboard.map((button) => button.text), edits: message.edits + 1 });
+      return true;
+    },
     pinChatMessage: (params) => setPinned(params, true),
     unpinChatMessage: (params) => setPinned(params, false),
     createForumTopic(params) {

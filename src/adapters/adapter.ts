@@ -98,6 +98,8 @@ export interface Handled {
   /** `conflict`: the chat's state forbids it now. `invalid`: the input is wrong. */
   outcome: "done" | "queued" | "conflict" | "invalid";
   replies: string[];
+  /** Why a command was refused, in plain text and without a fix that needs a chat. */
+  refusal?: string;
 }
 
 /** The gateway as an adapter sees it. */

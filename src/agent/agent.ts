@@ -57,8 +57,8 @@ export type AgentEvent =
   | { type: "notice"; text: string }
   /** The agent's own checklist, in Markdown. */
   | { type: "plan"; text: string }
-  /** What runs now, such as `thinking` or `shell: npm test`. */
-  | { type: "activity"; text: string; isTool?: boolean }
+  /** What runs now, such as `thinking` or `shell: npm test`. With `call`, a tool call has begun. */
+  | { type: "activity"; text: string; call?: StartedCall }
   /** A call has ended. A turn that carries on after a restart first repeats the calls it had already made. */
   | { type: "call"; call: CallRecord };
 
@@ -92,6 +92,8 @@ export interface CallRecord {
   /** Equal for the same call with the same result, timings aside. */
   fingerprint: string;
 }
+
+export type StartedCall = Pick<CallRecord, "tool" | "kind" | "summary">;
 
 /** A conversation that lasts for one turn, and is stored nowhere. */
 export function freshHistory(): History {

@@ -1,7 +1,7 @@
 import type { ToolCall } from "../model/model.ts";
 import { fingerprint, tail, withoutColour, withoutNoise } from "../util/text.ts";
 import { SAVED_OUTPUT } from "../workspace/process/output.ts";
-import type { CallRecord } from "./agent.ts";
+import type { AgentEvent, CallRecord } from "./agent.ts";
 import type { Tool, ToolResult } from "./tools/tool.ts";
 
 const WARN_AT_REPEAT = 3;
@@ -48,16 +48,16 @@ export function summaryOf(call: ToolCall): string {
   return [command, path].find((value) => typeof value === "string") ?? call.arguments;
 }
 
-/** A call in words for people, which are never its JSON. */
-export function describeCall(call: ToolCall): string {
+/** Says that a call has begun, in words for people and never as JSON. */
+export function activityOf(call: ToolCall, { name: tool, kind }: Tool): AgentEvent {
   const input = Object(parseArguments(call));
   const named = [input.command, input.pattern, input.path].find((value) => typeof value === "string");
-  const words =
+  const summary =
     named ??
     Object.values(input)
       .filter((value) => ["string", "number"].includes(typeof value))
       .join(", ");
-  return words ? `${call.name}: ${words}` : call.name;
+  return { type: "activity", text: summary ? `${tool}: ${summary}` : tool, call: { tool, kind, summary } };
 }
 
 /** Undefined when they are not JSON. Some models send nothing at all for a tool without arguments. */

@@ -11,6 +11,11 @@ const READABLE_LABEL_LENGTH = 30;
 
 type Offering = { record: ChatRecord; newId(): string };
 
+/** A feature that adds buttons to those of a complete goal. */
+export interface ControlSource {
+  controls?(goal: Goal, record: ChatRecord): Button[];
+}
+
 export const NEW_GOAL_BUTTON: Button = { label: "New goal", data: "goal", opensForm: true };
 
 /** Pressing a button sends its command. One that names a goal works only while that is the chat's goal. */
@@ -48,15 +53,11 @@ export function approvalButtons(requestId: string, mayLast: boolean): Button[] {
   return [choice("Allow once", "/approve"), ...forGoal, choice("Deny", "/deny")];
 }
 
-export function controlsFor(
-  goal: Goal,
-  { repository, shipment }: Pick<ChatRecord, "repository" | "shipment"> = {},
-): Button[] {
+export function controlsFor(goal: Goal, record: ChatRecord, features: readonly ControlSource[]): Button[] {
   const control = (label: string, command: string): Button => button(label, command, goal.id);
   const [pause, stop] = [control("Pause", "/goal pause"), control("Stop", "/stop")];
   const [resume, diff] = [control("Resume", "/goal resume"), control("Diff", "/diff")];
   const extend = extension(goal);
-  const canShip = repository && goal.changes?.files && !(shipment?.goalId === goal.id && shipment.following);
   const byStatus = {
     active: [pause, stop, diff],
     waiting: [pause, stop, diff],
@@ -65,7 +66,7 @@ export function controlsFor(
     budget_limited: [...(extend.length > 0 ? extend : [resume]), diff],
     aborted: [resume, diff],
     complete: [
-      ...(canShip ? [control("Open PR", "/ship")] : []),
+      ...features.flatMap((feature) => feature.controls?.(goal, record) ?? []),
       diff,
       control("Request changes", "/revise"),
       NEW_GOAL_BUTTON,

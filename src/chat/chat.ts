@@ -9,7 +9,7 @@ import type { Log } from "../util/log.ts";
 import { rightOfWay } from "../util/right-of-way.ts";
 import type { Mask } from "../util/secrets.ts";
 import { randomId } from "../util/text.ts";
-import { Edit } from "./edit.ts";
+import { Edit, type Listener } from "./edit.ts";
 import { type Logs, logsOf } from "./logs.ts";
 import { type ChatRecord, recordKey } from "./record.ts";
 
@@ -35,7 +35,7 @@ export class Chat {
   constructor(
     readonly id: string,
     private current: ChatRecord,
-    private readonly parts: { store: Store; log: Log; mask: Mask },
+    private readonly parts: { store: Store; log: Log; mask: Mask; features: readonly Listener[] },
     private readonly hooks: ChatHooks,
   ) {
     this.logs = logsOf(parts.store, id);
@@ -64,7 +64,7 @@ export class Chat {
     let stored: Edit | undefined;
     const update = async (): Promise<Result> => {
       await rightOfWay.giveWayIfClaimed(this.id);
-      const edit = new Edit(this.current, Date.now(), randomId, this.parts.mask);
+      const edit = new Edit(this.current, Date.now(), randomId, this.parts.mask, this.parts.features);
       const deferred = [...this.deferred];
       for (const earlier of deferred) earlier(edit);
       const result = make(edit);

@@ -6,9 +6,9 @@ import { UNLIMITED } from "../goal/terms.ts";
 import type { Trace } from "../goal/trace.ts";
 import type { Mask } from "../util/secrets.ts";
 import { oneLine, tail } from "../util/text.ts";
-import { button, controlsFor, offerOptions } from "./buttons.ts";
+import { button, type ControlSource, controlsFor, offerOptions } from "./buttons.ts";
 import { type ArchivedGoal, type ChatEvent, KEPT_PAST_GOALS, tracedCalls } from "./logs.ts";
-import { type ChatRecord, type InboxEntry, isAside, type OpenRequest, type OutboxEntry } from "./record.ts";
+import { type ChatRecord, isAside, type OutboxEntry } from "./record.ts";
 
 /** Few, so that an answer or a verdict never waits long behind them. */
 const MAX_WAITING_PROGRESS = 3;
@@ -19,6 +19,28 @@ type PostOptions = { tone?: Say["tone"] } & Pick<
   OutboxEntry,
   "buttons" | "file" | "isApology" | "footer" | "mention" | "advice"
 >;
+
+/** What features hear of. A feature changes its own slice in response, and never another's. */
+export type FeatureEvent =
+  | { type: "goal_completed"; goal: Goal }
+  /** The user has reopened the complete goal. */
+  | { type: "goal_revised" }
+  /** The chat has a new goal, or none any more. */
+  | { type: "goal_replaced" }
+  /** The chat's folder no longer holds the last goal's work, or the chat has left that folder. */
+  | { type: "work_left" }
+  /** A /stop. A feature adds to `goesOn` what it does not end. */
+  | { type: "stopped"; goesOn: string[] }
+  | { type: "moving_machine"; to: string };
+
+/** A feature, as far as an edit needs to know it. */
+export interface Listener extends ControlSource {
+  slice: { name: string };
+  /** Called once the feature has been used in the chat. It may return a sentence for the user, on what it has done. */
+  on?(event: FeatureEvent, edit: Edit): string | undefined;
+  /** A line for /goal status. */
+  describe?(goal: Goal, record: ChatRecord): string | undefined;
+}
 
 /** A copy of a chat's record that is being edited, and the log entries to be stored with it. It does no I/O. */
 export class Edit {
@@ -41,6 +63,7 @@ export class Edit {
     readonly now: number,
     readonly newId: () => string,
     private readonly mask: Mask,
+    readonly features: readonly Listener[],
   ) {
     this.record = structuredClone(record);
   }
@@ -48,7 +71,7 @@ export class Edit {
   /** Advances the goal and carries out the effects. */
   apply(event: GoalEvent): void {
     const before = this.record.goal;
-    const { goal, effects, queue, next } = advance(before, event, this.now, this.record.nextGoals);
+    const { goal, effects, queue } = advance(before, event, this.now, this.record.nextGoals);
     Object.assign(this.record, { goal, nextGoals: queue });
     if (before?.id !== goal?.id) this.forget(before);
     for (const effect of effects) {
@@ -60,20 +83,37 @@ export class Edit {
     if (before && isLive(before) && !isLive(goal)) {
       this.log("goal_finished", goal ? summaryOf(goal) : { ...summaryOf(before), status: "cleared" });
     }
-    if (next) this.apply(next);
-    else if (isUnfinished(before) && goal?.status === "complete") this.updatePullRequest(goal);
+    if (event.type === "revise") this.announce({ type: "goal_revised" });
+    if (!isUnfinished(before) || goal?.status !== "complete") return;
+    this.announce({ type: "goal_completed", goal });
+    this.startQueuedGoal();
   }
 
-  /** A new proof of a goal whose pull request is being followed goes to the same branch. */
-  private updatePullRequest({ id, startedBy }: Goal): void {
-    const { shipment, inbox } = this.record;
-    if (shipment?.goalId === id && shipment.following) inbox.push(this.ownCommand("/ship", startedBy));
+  /** Tells the features, and returns what they have to say to the user. */
+  announce(event: FeatureEvent): string[] {
+    const inUse = this.features.filter(({ slice }) => slice.name in this.record.features);
+    return inUse.flatMap((feature) => feature.on?.(event, this) ?? []);
   }
 
-  /** An inbox entry for a command that Goalpost sends itself, on behalf of `user`. */
-  ownCommand(text: string, user: string): InboxEntry {
-    const sender = { id: user, name: "Goalpost" };
-    return { id: `own-${this.newId()}`, chat: "", sender, text, isPrivate: false, isCommand: true, isAutomatic: true };
+  /** Ends /diff, /undo and /revise for the last goal, whose first checkpoint no longer says what its work is. */
+  leaveWork(): string[] {
+    this.record.checkpoints = undefined;
+    return this.announce({ type: "work_left" });
+  }
+
+  /** A command that a feature has queued for the complete goal runs first, since the next goal would replace that goal. */
+  startQueuedGoal(): void {
+    const { goal, inbox, nextGoals } = this.record;
+    const [first, ...rest] = nextGoals;
+    if (!first || goal?.status !== "complete" || inbox.some(({ isAutomatic }) => isAutomatic)) return;
+    this.record.nextGoals = rest;
+    this.apply({ type: "set", goal: first, turnRuns: false });
+  }
+
+  /** Has a command run next, as if `user` had sent it. */
+  queueCommand(text: string, user: string): void {
+    const from = { id: `own-${this.newId()}`, chat: "", sender: { id: user, name: "Goalpost" } };
+    this.record.inbox.unshift({ ...from, text, isPrivate: false, isCommand: true, isAutomatic: true });
   }
 
   /** Puts a message in the outbox. It is loud unless a quieter tone is given. */
@@ -103,19 +143,12 @@ export class Edit {
     return isAside(turn) ? turn?.message?.sender : goal?.startedBy;
   }
 
-  /** Notes that a command waits for approval, or without `request` that none does any more. */
-  setRequest(request: OpenRequest | undefined): void {
-    const id = (request ?? this.record.request)?.id;
-    this.record.request = request;
-    if (id) this.log("approval", { id, isWaiting: request !== undefined });
-  }
-
   logMessage(message: MessageEvent): void {
     const attached = message.from === "user" ? this.attached?.map((name) => this.mask(name)) : undefined;
     this.log("message", { ...message, attached });
   }
 
-  private log(type: ChatEvent["type"], data: ChatEvent["data"]): void {
+  log(type: ChatEvent["type"], data: ChatEvent["data"]): void {
     this.events.push({ sequence: this.record.eventCount++, event: { type, at: this.now, data } });
   }
 
@@ -160,31 +193,31 @@ export class Edit {
     const { buttons: answers, list } = offerOptions(this, options);
     const controls =
       actions?.map(({ label, command }) => button(label, command, goal?.id)) ??
-      (goal && endsRun ? controlsFor(goal, this.record) : undefined);
+      (goal && endsRun ? controlsFor(goal, this.record, this.features) : undefined);
     const buttons = answers.length > 0 ? answers : controls;
     this.post([markdown, list, together && reply].filter(Boolean).join("\n\n").trim(), { tone, buttons, advice });
   }
 
   /** Drops what belonged to a goal that is no longer the chat's. */
   private forget(goal: Goal | undefined): void {
-    Object.assign(this.record, { checkpoints: undefined, offers: [], allowed: [], allowedOnce: undefined });
+    Object.assign(this.record, { checkpoints: undefined, offers: [] });
     if (goal) this.archive(goal);
+    this.announce({ type: "goal_replaced" });
   }
 
   private archive(goal: Goal): void {
     const { record, now } = this;
     const { id, startedBy, spent } = goal;
     const objective = oneLine(goal.contract.objective, 100);
-    const [status, endedAt] = isLive(goal) ? ["cleared", now] : [goal.status, goal.statusAt ?? goal.updatedAt];
+    const [status, endedAt] = isLive(goal) ? ["cleared", now] : [goal.status, goal.statusAt];
     const sequence = (record.pastGoals[0]?.sequence ?? -1) + 1;
-    const { folder, shipment, traceCount } = record;
+    const { folder, traceCount } = record;
     const { turns, tokens } = spent;
     const past = { id, objective, status, startedBy, turns, tokens, endedAt, sequence, traceCount };
     record.pastGoals = [past, ...record.pastGoals].slice(0, KEPT_PAST_GOALS);
     // Its clock must stand still from here on.
     const ended = isLive(goal) ? advance(goal, { type: "stop" }, now).goal : undefined;
-    const archived = { goal: ended ?? goal, folder, shipment: shipment?.goalId === id ? shipment : undefined };
-    this.goals.push({ sequence, archived });
+    this.goals.push({ sequence, archived: { goal: ended ?? goal, folder } });
   }
 }
 

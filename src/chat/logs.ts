@@ -4,7 +4,6 @@ import { callsThatFit, type Trace, type TracedCall, traceSchema } from "../goal/
 import { Ring } from "../store/ring.ts";
 import type { Store } from "../store/store.ts";
 import { bothEnds, oneLine } from "../util/text.ts";
-import { shipmentSchema } from "./repository.ts";
 
 export const KEPT_EVENTS = 500;
 export const KEPT_TURNS = 200;
@@ -20,12 +19,8 @@ const eventSchema = z.object({
 });
 export type ChatEvent = z.infer<typeof eventSchema>;
 
-/** A goal that is no longer the chat's, with where it worked and what was shipped of it. */
-const archivedGoalSchema = z.object({
-  goal: goalSchema,
-  folder: z.string().optional(),
-  shipment: shipmentSchema.pick({ branch: true, pull: true }).optional(),
-});
+/** A goal that is no longer the chat's, and the folder that it worked in. */
+const archivedGoalSchema = z.object({ goal: goalSchema, folder: z.string().optional() });
 export type ArchivedGoal = z.infer<typeof archivedGoalSchema>;
 
 export interface Logs {

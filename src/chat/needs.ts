@@ -1,26 +1,26 @@
 import type { Need } from "../adapters/web/view.ts";
-import { isLive, PAUSED_BY_USER } from "../goal/goal.ts";
+import { isLive } from "../goal/goal.ts";
 import type { Proposal } from "../goal/terms.ts";
+import { waitingRequest } from "./approvals.ts";
 import { approvalButtons, button, offered } from "./buttons.ts";
 import type { ChatRecord } from "./record.ts";
 
 /** What the chat waits for its user to do, if anything. */
 export function needOf(record: ChatRecord): Need | undefined {
-  const { goal, request } = record;
-  if (request) {
+  const { goal } = record;
+  const request = waitingRequest(record);
+  if (request?.state === "open") {
     const { id, action, risk, at, until } = request;
     return { kind: "approval", reason: action, risk, since: at, until, buttons: approvalButtons(id, isLive(goal)) };
   }
   if (!goal) return undefined;
-  const { status, reason, approval, proposal } = goal;
-  const since = goal.statusAt ?? goal.updatedAt;
-  if (approval)
-    return { kind: "approval", reason: approval.action, since, buttons: approvalButtons(approval.id, true) };
+  const { status, reason, cause, proposal, statusAt: since } = goal;
+  if (request) return { kind: "approval", reason: request.action, since, buttons: approvalButtons(request.id, true) };
   if (status === "blocked") {
     const options = record.offers.filter(({ isCommand }) => !isCommand);
     return { kind: status, reason, since, buttons: options.map((option) => offered(record, option)) };
   }
-  if (status === "budget_limited" || (status === "paused" && reason !== PAUSED_BY_USER))
+  if (status === "budget_limited" || (status === "paused" && cause !== "user"))
     return { kind: status, reason, since, buttons: [] };
   if (!proposal || !isLive(goal)) return undefined;
   const buttons = [

@@ -1,11 +1,6 @@
 import { z } from "zod";
-import { buttonSchema, incomingSchema, outgoingSchema, threadSchema } from "../adapters/adapter.ts";
-import { claimSchema, goalSchema, isLive, newGoalSchema } from "../goal/goal.ts";
-import { type Store, skipDamaged } from "../store/store.ts";
-import { repositorySchema, shipmentSchema } from "./repository.ts";
-import { launchSchema, scheduleSchema, taskSchema } from "./tasks.ts";
-
-const PAGE = 50;
+import { buttonSchema, incomingSchema, outgoingSchema } from "../adapters/adapter.ts";
+import { claimSchema, goalSchema, newGoalSchema } from "../goal/goal.ts";
 
 const inboxEntrySchema = incomingSchema.extend({
   isCommand: z.boolean(),
@@ -45,8 +40,6 @@ const openTurnSchema = z.object({
   message: z.object({ id: z.string(), sender: z.string(), text: z.string() }).optional(),
   /** A user's turn that unblocked, created or resumed the goal. It answers to the goal's controls like a goal turn. */
   worksOnGoal: z.boolean().optional(),
-  /** In format 1, the folder before the turn. */
-  snapshot: z.string().optional(),
   claim: claimSchema.optional(),
   /** The place of its trace, once an interruption has written one. */
   trace: z.number().optional(),
@@ -54,7 +47,7 @@ const openTurnSchema = z.object({
 export type OpenTurn = z.infer<typeof openTurnSchema>;
 
 const pastGoalSchema = z.object({
-  id: z.string().optional(),
+  id: z.string(),
   objective: z.string(),
   status: z.string(),
   startedBy: z.string(),
@@ -62,41 +55,33 @@ const pastGoalSchema = z.object({
   tokens: z.number(),
   endedAt: z.number().optional(),
   /** Its place in the chat's log of goals, which has the whole of it. */
-  sequence: z.number().optional(),
+  sequence: z.number(),
   /** How many traces the chat had when it was put away. */
-  traceCount: z.number().optional(),
+  traceCount: z.number(),
 });
 export type PastGoal = z.infer<typeof pastGoalSchema>;
-
-/** A command that waits for approval `until` its time runs out. */
-const requestSchema = z.object({
-  id: z.string(),
-  action: z.string(),
-  risk: z.string().optional(),
-  at: z.number(),
-  until: z.number(),
-});
-export type OpenRequest = z.infer<typeof requestSchema>;
 
 /**
  * All of a chat's state that must change together. Keyv has no transactions, so this is one value: a single write
  * takes a message from the inbox, advances the goal and puts the answer in the outbox.
  */
-export const recordSchema = z.object({
+export const coreRecordSchema = z.object({
   /** Where the chat lives now, after a group became a supergroup. */
   address: z.string().optional(),
   /** Set on the new address instead: the chat that holds its state. */
   aliasOf: z.string().optional(),
-  /** The machine that runs this chat, and alone writes this record. Without it, that is the gateway. */
-  machine: z.string().optional(),
-  /** Another machine has set its goal, and its own has yet to open it. So finding it running is no sign of a restart. */
-  isArriving: z.boolean().optional(),
-  /** Its tasks and scheduled runs stay on its own machine. */
-  isPinned: z.boolean().optional(),
+  /**
+   * The machine that runs this chat, and alone writes this record. By default that is the gateway. With `isArriving`,
+   * another machine has just set the goal, so finding the goal active is no sign of a restart.
+   */
+  owner: z.object({ machine: z.string(), isArriving: z.boolean().optional() }).optional(),
   /** The bot was blocked or removed. Delivery waits until someone writes again. */
   unreachable: z.boolean().optional(),
   /** Only one person reads this chat. */
   isPrivate: z.boolean().optional(),
+  /** The top of what /cd can reach, in place of the workspace. */
+  root: z.string().optional(),
+  /** What /cd has picked, below the root or the workspace. */
   folder: z.string().optional(),
   quiet: z.boolean().optional(),
   /** What /model and /agent have picked, unless that is the default. */
@@ -107,7 +92,8 @@ export const recordSchema = z.object({
   /** Newest first. */
   pastGoals: z.array(pastGoalSchema),
   inbox: z.array(inboxEntrySchema),
-  seen: z.array(z.string()),
+  /** The ids of the latest incoming messages, since a platform may deliver a message twice. */
+  receivedIds: z.array(z.string()),
   outbox: z.array(outboxEntrySchema),
   turn: openTurnSchema.optional(),
   /** Only `work/checkpoints` knows what this holds. It ends with the goal, or when the folder changes. */
@@ -119,50 +105,25 @@ export const recordSchema = z.object({
     .optional(),
   /** Texts too long for a button's data. */
   offers: z.array(z.object({ id: z.string(), text: z.string(), isCommand: z.boolean() })),
-  /** Fingerprints of the commands allowed for this goal. */
-  allowed: z.array(z.string()),
-  /** The fingerprint of a command that was allowed once, after its turn had ended. */
-  allowedOnce: z.string().optional(),
-  /** Stored only to be shown. The process that asked holds the real request, and a restart drops this. */
-  request: requestSchema.optional(),
   /** After a bare /revise, this sender's next message is its text. */
   awaitedRevision: z.object({ sender: z.string(), until: z.number() }).optional(),
-  repository: repositorySchema.optional(),
-  shipment: shipmentSchema.optional(),
-  task: taskSchema.optional(),
-  /** The chats of the tasks that were started here, oldest first. */
-  tasks: z.array(threadSchema).optional(),
-  launches: z.array(launchSchema).optional(),
-  schedules: z.array(scheduleSchema).optional(),
+  /** Each feature's slice, by its name. `features/records.ts` adds their schemas. */
+  features: z.record(z.string(), z.unknown()),
   eventCount: z.number(),
   traceCount: z.number(),
   lifetimeTokens: z.number(),
 });
-export type ChatRecord = z.infer<typeof recordSchema>;
+export type ChatRecord = z.infer<typeof coreRecordSchema>;
 
 /** What the gateway is called among the machines. */
 export const GATEWAY = "gateway";
 
-export function machineOf(record: Pick<ChatRecord, "machine"> | undefined): string {
-  return record?.machine ?? GATEWAY;
+export function machineOf(record: Pick<ChatRecord, "owner"> | undefined): string {
+  return record?.owner?.machine ?? GATEWAY;
 }
 
 export function recordKey(chat: string): string {
   return `chat:${chat}`;
-}
-
-/** Reads records without opening their chats, a page at a time. It skips what is missing or damaged. */
-export async function* readRecords(store: Store, chats: readonly string[]): AsyncGenerator<[string, ChatRecord]> {
-  for (let start = 0; start < chats.length; start += PAGE) {
-    const page = chats.slice(start, start + PAGE);
-    const records = await Promise.all(page.map((chat) => readRecord(store, chat)));
-    for (const [index, record] of records.entries()) if (record) yield [page[index] ?? "", record];
-  }
-}
-
-/** For a look at a record. A damaged one counts as none, and is reported when its chat is opened. */
-export function readRecord(store: Store, chat: string): Promise<ChatRecord | undefined> {
-  return store.read(recordKey(chat), recordSchema).catch(skipDamaged);
 }
 
 export function emptyRecord(): ChatRecord {
@@ -170,31 +131,14 @@ export function emptyRecord(): ChatRecord {
     nextGoals: [],
     pastGoals: [],
     inbox: [],
-    seen: [],
+    receivedIds: [],
     outbox: [],
     offers: [],
-    allowed: [],
+    features: {},
     eventCount: 0,
     traceCount: 0,
     lifetimeTokens: 0,
   };
-}
-
-/** Whether the chat must be opened after a restart. */
-export function hasWork({ goal, turn, inbox, outbox, unreachable, launches }: ChatRecord): boolean {
-  return (
-    isLive(goal) ||
-    Boolean(launches?.length) ||
-    turn !== undefined ||
-    inbox.length > 0 ||
-    (outbox.length > 0 && !unreachable)
-  );
-}
-
-/** When a pull request, a schedule or an old checkout next needs looking at. Infinity if none does. */
-export function nextDutyAt({ shipment, schedules = [], task }: ChatRecord): number {
-  const times = [shipment?.following?.nextLookAt, task?.tidyAt, ...schedules.map(({ nextAt }) => nextAt)];
-  return Math.min(...times.map((time) => time ?? Infinity));
 }
 
 export function hasWaitingMessage({ inbox }: ChatRecord): boolean {

@@ -1,5 +1,6 @@
-import { hasWork } from "../chat/record.ts";
+import { isRequestOpen } from "../chat/approvals.ts";
 import { parseCommand } from "../commands/handler.ts";
+import { hasWork } from "../features/records.ts";
 import { isLive } from "../goal/goal.ts";
 import type { Settings } from "../settings/settings.ts";
 import { nameOfWorker } from "./agents.ts";
@@ -58,6 +59,6 @@ async function finishUnattended(local: Local): Promise<void> {
   const isAnswered = live.chat.record.inbox.some(({ text }) =>
     ["approve", "deny"].includes(parseCommand(text)?.name ?? ""),
   );
-  if (live.approvals.isWaiting && !isAnswered) await local.send("/deny");
+  if (isRequestOpen(live.chat.record) && !isAnswered) await local.send("/deny");
   await live.settled();
 }

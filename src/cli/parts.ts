@@ -5,6 +5,7 @@ import type { Gateway } from "../gateway/gateway.ts";
 import type { Parts } from "../gateway/parts.ts";
 import { type LoadOptions, loadSettings } from "../settings/load.ts";
 import type { Settings } from "../settings/settings.ts";
+import { needsMigration } from "../store/format.ts";
 import { openStore } from "../store/index.ts";
 import type { Store } from "../store/store.ts";
 import { createLog, type Log } from "../util/log.ts";
@@ -67,6 +68,11 @@ export async function openParts(
   const store = await openStore({ dataDir, url: settings.storeUrl });
   await claim?.(store, log).catch((error) => store.close().then(() => Promise.reject(error)));
   const workspaces = await createWorkspaces({ dataDir, sandbox, secrets, mask, settingsFile: settings.file, log });
+  // A machine leaves the migration to its gateway, and joins only a gateway of its own version.
+  if ((claim || mode !== "server") && (await needsMigration(store))) {
+    const { migrate } = await import("../store/migrations/index.ts");
+    await migrate(store, { dataDir, homeOf: workspaces.home, hasLock: claim !== undefined });
+  }
   const orphans = await workspaces.endOrphans();
   if (orphans > 0) log.warn({ orphans }, "Ended commands that an earlier run left behind");
 

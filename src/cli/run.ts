@@ -1,8 +1,8 @@
 import type { Handled } from "../adapters/adapter.ts";
 import { renderTerminal } from "../adapters/terminal/render.ts";
 import { emptyRecord } from "../chat/record.ts";
-import { isKnownCommand } from "../commands/handler.ts";
 import type { Shipped } from "../forge/ship.ts";
+import { setRepository } from "../forge/state.ts";
 import type { LiveChat } from "../gateway/live-chat.ts";
 import { parseTokens } from "../goal/amounts.ts";
 import { parseGate } from "../goal/gate-syntax.ts";
@@ -55,10 +55,10 @@ export async function run(options: RunOptions): Promise<number> {
     const { goal } = live.chat.record;
     const isComplete = goal?.status === "complete";
     const ships = options.ship && isComplete && goal.changes?.files !== 0;
-    const shipment = ships ? await shipWork(live, goal, signal) : undefined;
+    const { shipment, hasFailed } = (ships && (await shipWork(live, goal, signal))) || {};
     if (options.json && goal)
       console.log(JSON.stringify({ ...resultOf(goal), branch: shipment?.branch, pull_request: shipment?.pull?.url }));
-    if (isComplete && (!ships || (shipment && !shipment.hasFailed))) return EXIT.ok;
+    if (isComplete && (!ships || (shipment && !hasFailed))) return EXIT.ok;
     return signal.aborted ? EXIT.interrupted : EXIT.unfinished;
   } catch (error) {
     if (signal.aborted) return EXIT.interrupted;
@@ -75,13 +75,7 @@ export async function run(options: RunOptions): Promise<number> {
 async function startAfresh({ chat }: LiveChat): Promise<void> {
   await chat.update(({ record }) => {
     const { pastGoals, eventCount, traceCount } = record;
-    const cleared = {
-      goal: undefined,
-      turn: undefined,
-      checkpoints: undefined,
-      repository: undefined,
-      shipment: undefined,
-    };
+    const cleared = { goal: undefined, turn: undefined, checkpoints: undefined };
     Object.assign(record, emptyRecord(), cleared, { eventCount, traceCount, pastGoals });
   });
   await (await chat.history()).replace([]);
@@ -89,26 +83,25 @@ async function startAfresh({ chat }: LiveChat): Promise<void> {
 
 /** Why the goal was not set. The one conflict that a fresh chat can meet is another goal in its folder. */
 function refusalOf(handled: Handled | undefined): Refusal {
-  const said = withoutChatFix(renderTerminal(handled?.replies.join("\n") ?? "", process.stderr));
+  const said = renderTerminal(
+    handled?.refusal ? literal(handled.refusal) : (handled?.replies.join("\n") ?? ""),
+    process.stderr,
+  );
   return new Refusal(handled?.outcome === "conflict" ? `${said} Wait for it to end, or run in another folder.` : said);
 }
 
-/** A refusal gives its cause, and then its fix in a last sentence. Nobody can follow one that names a chat command. */
-export function withoutChatFix(refusal: string): string {
-  const [, cause = refusal, fix = ""] = /^(.*[.?!])\s+(\p{Lu}.*|\/.*)$/su.exec(refusal) ?? [];
-  return fix.split(/\s/).some(isKnownCommand) ? cause : refusal;
-}
-
-/** Prints how it went. Resolves to nothing if no branch was pushed. */
-async function shipWork(live: LiveChat, goal: Goal, signal: AbortSignal): Promise<Shipped["shipment"] | undefined> {
+/** Prints how it went. Resolves to undefined if no branch was pushed. */
+async function shipWork(live: LiveChat, goal: Goal, signal: AbortSignal): Promise<Shipped | undefined> {
   try {
-    const { shipment, news } = await (await import("../forge/ship.ts")).ship(live.desk, goal, signal);
-    await live.chat.tell(shipment.hasFailed ? `${news}\nOpen the pull request from that branch yourself.` : news);
-    return shipment;
+    const shipped = await (await import("../forge/ship.ts")).ship(live.handle, goal, signal);
+    await live.chat.tell(
+      shipped.news + (shipped.hasFailed ? "\nOpen the pull request from that branch yourself." : ""),
+    );
+    return shipped;
   } catch (error) {
     const said = signal.aborted
       ? "Shipping was interrupted. The changes are in this folder, and may have reached the host."
-      : `${withoutChatFix(messageOf(error))}\n${SHIP_BY_HAND}`;
+      : `${error instanceof Refusal ? error.withoutChatFix : messageOf(error)}\n${SHIP_BY_HAND}`;
     await live.chat.tell(literal(said));
     return undefined;
   } finally {
@@ -126,9 +119,9 @@ function changeFor(goal: Goal): string {
 }
 
 /** It is read before the goal begins, since the agent could point it elsewhere. */
-async function noteOrigin({ desk, chat }: LiveChat, signal: AbortSignal): Promise<void> {
-  const repository = await (await import("../forge/repo.ts")).originOf(desk, signal);
-  await chat.update(({ record }) => void Object.assign(record, { repository }));
+async function noteOrigin({ handle }: LiveChat, signal: AbortSignal): Promise<void> {
+  const repository = await (await import("../forge/repo.ts")).originOf(handle, signal);
+  await handle.update((edit) => setRepository(edit, repository));
 }
 
 /** The `objective:` field keeps a text such as "status" or "edit the docs" from being read as a verb. */

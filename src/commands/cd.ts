@@ -22,9 +22,9 @@ export const cd: Command = {
     const { path, subfolder } = await chat.folder.find(unquoted(argument));
     const reply = await describe(path);
     return (edit) => {
+      const remarks = subfolder === (edit.record.folder ?? "") ? [] : edit.leaveWork();
       edit.record.folder = subfolder || undefined;
-      edit.record.checkpoints = undefined;
-      edit.post(reply);
+      edit.post([reply, ...remarks].join("\n"));
     };
   },
 };

@@ -29,13 +29,15 @@ export type Outcome = string | Request | QueueRequest | ((edit: Edit) => void);
 export interface Command extends CommandInfo {
   /** Its lines in /help: what to type, and what that does. */
   usage: readonly (readonly [string, string])[];
+  /** Later commands wait for this one, however long it takes. Only /stop does not wait, and cancels it. */
+  holdsUpOthers?: boolean;
   /** Throws a `Refusal` to turn the command down. */
   run(context: CommandContext): Outcome | Promise<Outcome>;
 }
 
 /** What is in the store, which the gateway can read while the chat's own machine is away. */
 export interface LookupContext extends Pick<CommandContext, "commands" | "runsLong"> {
-  chat: Pick<Controls, "id" | "record" | "chatsOf"> & { desk: Pick<Controls["desk"], "read"> };
+  chat: Pick<Controls, "id" | "record" | "chatsOf" | "read">;
   entry: Pick<InboxEntry, "sender" | "isPrivate">;
 }
 

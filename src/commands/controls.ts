@@ -1,22 +1,14 @@
-import type { Edit } from "../chat/edit.ts";
+import type { ChatHandle } from "../chat/handle.ts";
 import type { ChatRecord } from "../chat/record.ts";
-import type { Site } from "../forge/site.ts";
-import type { Approval } from "../goal/goal.ts";
 import type { Draft } from "../goal/verdict.ts";
 import type { Usage } from "../model/model.ts";
-import type { Desk } from "../schedules/desk.ts";
 import type { ChatPort } from "../work/chat-port.ts";
-import type { Project } from "../work/job.ts";
 
-/** All that a command can see of its chat, and do to it. It edits the record only through its outcome. */
-export interface Controls extends Project, Pick<ChatPort, "tell" | "traces"> {
-  readonly id: string;
-  readonly record: Readonly<ChatRecord>;
+/** A chat's handle, with what only commands need. A command edits the record through its outcome, and not `update`. */
+export interface Controls extends ChatHandle, Pick<ChatPort, "tell" | "traces"> {
   /** What runs now, in a few words. */
   readonly activity: string | undefined;
   readonly isWorking: boolean;
-  /** For repositories, tasks and schedules. */
-  desk: Site & Pick<Desk, "read">;
   setup(): Setup;
   /** Resolves when the job in flight has ended. */
   endJob(): Promise<void>;
@@ -24,17 +16,8 @@ export interface Controls extends Project, Pick<ChatPort, "tell" | "traces"> {
   endEverything(commandId: string): Promise<void>;
   /** The slow commands with these names that came before this one, each as a promise of its end. */
   runningBefore(commandId: string, names: readonly string[]): Promise<void>[];
-  approvals: {
-    /** A command is waiting for an answer now. */
-    readonly isWaiting: boolean;
-    /** Refuses if nothing is waiting, or if `id` names another request. */
-    find(id: string | undefined): Approval;
-    answer(edit: Edit, id: string, answer: "once" | "goal" | "no"): void;
-  };
   /** Resolves when the outbox has nothing more to send. */
   delivered(): Promise<void>;
-  /** The gateway and its machines, or nothing where machines are off. */
-  machines(): Promise<MachineState[] | undefined>;
   forgetConversation(): Promise<void>;
   /** The chats in which this sender has started a goal. */
   chatsOf(sender: string): AsyncIterable<[id: string, record: ChatRecord]>;
@@ -48,18 +31,8 @@ export interface Choice {
   reportsCost: boolean;
 }
 
-export interface MachineState {
-  name: string;
-  /** Absent while it does not answer. */
-  load?: { busy: number; waiting: number; slots: number; goals: number };
-  /** Its lease is over or it has left, so nothing runs there and its chats may be moved. */
-  isGone: boolean;
-}
-
 /** How this Goalpost is set up. */
 export interface Setup {
-  maxTurns: number;
-  dataDir: string;
   /** Whether it keeps running when nobody is there. */
   isServer: boolean;
   /** A sentence on how commands are confined. */

@@ -1,8 +1,8 @@
 import type { Edit } from "../chat/edit.ts";
+import type { InboxEntry } from "../chat/record.ts";
 import { Refusal } from "../util/errors.ts";
 import { nearest } from "../util/text.ts";
 import type { Command, Invocation, Outcome } from "./command.ts";
-import { commands } from "./table.ts";
 
 /**
  * A path such as `/etc/hosts is broken` does not match, and so reaches the agent. Keyboards add invisible direction
@@ -20,19 +20,23 @@ export function isCommand(text: string): boolean {
   return parseCommand(text) !== undefined;
 }
 
-export function isKnownCommand(text: string): boolean {
+export function isStop({ isCommand, text }: Pick<InboxEntry, "isCommand" | "text">): boolean {
+  return isCommand && parseCommand(text)?.name === "stop";
+}
+
+export function isKnownCommand(text: string, commands: readonly Command[]): boolean {
   const name = parseCommand(text)?.name;
   return commands.some((command) => command.name === name);
 }
 
 /** The one handler, for every adapter. It throws a `Refusal` to turn a command down. */
-export async function runCommand(invocation: Invocation): Promise<Outcome> {
+export async function runCommand(invocation: Invocation, commands: readonly Command[]): Promise<Outcome> {
   const { name = "", suffix, argument = "" } = parseCommand(invocation.entry.text) ?? {};
-  return commandNamed(name).run({ ...invocation, argument, suffix, commands });
+  return commandNamed(name, commands).run({ ...invocation, argument, suffix, commands });
 }
 
 /** Refuses a name that no command has. */
-export function commandNamed(name: string): Command {
+export function commandNamed(name: string, commands: readonly Command[]): Command {
   const command = commands.find((known) => known.name === name);
   if (command) return command;
   const names = commands.map((known) => known.name);
@@ -47,4 +51,6 @@ export function applyOutcome(edit: Edit, commandId: string, outcome: Outcome): v
   else if (typeof outcome === "function") outcome(edit);
   else edit.apply(outcome);
   edit.record.inbox = edit.record.inbox.filter(({ id }) => id !== commandId);
+  edit.answers = undefined;
+  edit.startQueuedGoal();
 }

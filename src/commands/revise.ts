@@ -26,12 +26,7 @@ export const revise: Command = {
       else attachments.push(await chat.incoming.save(file, signal));
     }
     const text = parts.join(" ").trim() || (attachments.length > 0 ? "Deal with what the attached file shows." : "");
-    if (text) {
-      return (edit) => {
-        edit.apply({ type: "revise", text, attachments });
-        Object.assign(edit.record.shipment?.following ?? {}, { reopened: 0 });
-      };
-    }
+    if (text) return { type: "revise", text, attachments };
     return (edit) => {
       edit.record.awaitedRevision = { sender: entry.sender.id, until: edit.now + AWAITED_MS };
       edit.post("What must change? Reply to this within 10 minutes, and the goal reopens with that as a criterion.");

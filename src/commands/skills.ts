@@ -16,11 +16,11 @@ export const skills: Command = {
   description: "List the skills and MCP tools on offer",
   usage: [["/skills", "the skills and MCP tools on offer"]],
   async run({ chat }) {
-    const { dataDir, mcp } = chat.setup();
+    const { mcp } = chat.setup();
     const survey = await chat.folder.surveySkills();
     const listed = survey.skills.filter((skill) => !skill.unlisted);
     const room = Math.floor(DESCRIPTIONS_LENGTH / listed.length);
-    const places = `under ${code("skills")} in the project or under ${code(join(dataDir, "skills"))}`;
+    const places = `under ${code("skills")} in the project or under ${code(join(chat.settings.dataDir, "skills"))}`;
     return [
       listed.map(({ name, description }) => `${code(name)} — ${literal(head(description, room))}`).join("\n"),
       ...unlisted(survey),

@@ -13,18 +13,11 @@ export const stop: Command = {
     return (edit) => {
       const { record } = edit;
       const dropped = messagesBefore(record, entry);
-      const note = [
-        dropped.length > 0 && ` Dropped ${count(dropped.length, "queued message")}.`,
-        record.launches?.length && ` Dropped ${count(record.launches.length, "task")} that had not started.`,
-        record.shipment?.following && " I no longer follow the pull request, until the next /ship.",
-      ]
-        .filter(Boolean)
-        .join("");
-      const wasWorking = record.turn !== undefined || hadProcesses || note !== "";
-      const goesOn =
-        record.tasks?.length || record.schedules?.length ? " Tasks and schedules go on: see /goals and /schedule." : "";
-      record.launches = undefined;
-      if (record.shipment) record.shipment.following = undefined;
+      const remaining: string[] = [];
+      const ended = edit.announce({ type: "stopped", goesOn: remaining });
+      if (dropped.length > 0) ended.unshift(`Dropped ${count(dropped.length, "queued message")}.`);
+      const [note, goesOn] = [["", ...ended].join(" "), ["", ...remaining].join(" ")];
+      const wasWorking = record.turn !== undefined || hadProcesses || ended.length > 0;
       const stopsGoal = isLive(record.goal) || record.goal?.status === "blocked" || record.turn?.goal !== undefined;
       record.inbox = record.inbox.filter((waiting) => !dropped.includes(waiting));
       edit.dropTurn();

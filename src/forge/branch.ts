@@ -1,12 +1,12 @@
 import { relative } from "node:path";
-import type { Repository, Shipment } from "../chat/repository.ts";
+import type { ChatHandle } from "../chat/handle.ts";
 import { someOf } from "../goal/views/phrases.ts";
 import { Refusal } from "../util/errors.ts";
 import type { Compared } from "../work/checkpoints/index.ts";
 import { realPath } from "../workspace/paths.ts";
 import { Checkout } from "./checkout.ts";
 import { Mirror } from "./mirror.ts";
-import type { Site } from "./site.ts";
+import type { Repository, Shipment } from "./state.ts";
 import { workTree } from "./work-tree.ts";
 
 export interface BranchRequest {
@@ -37,16 +37,16 @@ export interface BranchPlan {
 }
 
 /** Fetches, and works out what the branch should hold. It changes nothing on the host. */
-export function planBranch(site: Site, request: BranchRequest, signal: AbortSignal): Promise<BranchPlan> {
+export function planBranch(chat: ChatHandle, request: BranchRequest, signal: AbortSignal): Promise<BranchPlan> {
   const { repository, branch, work, earlier } = request;
   const { address, path } = repository;
-  return Mirror.use(address, site, signal, async (mirror) => {
+  return Mirror.use(address, chat, signal, async (mirror) => {
     const base = await mirror.fetch();
     if (branch === base)
       throw new Refusal(`${branch} has become the default branch, and Goalpost never pushes to that.`);
-    const checkout = new Checkout(path, site, signal);
+    const checkout = new Checkout(path, chat, signal);
     const start = await checkout.startingPoint(mirror, base);
-    const subfolder = relative(path, realPath(site.folder.path));
+    const subfolder = relative(path, realPath(chat.folder.path));
     const { tree: ownTree, paths, hasSharedFiles } = await workTree(mirror, start, work, subfolder);
     const shipped = new Set(paths);
     const leftOut = (await checkout.changedSince(start)).filter((changed) => !shipped.has(changed));
@@ -62,7 +62,8 @@ export function planBranch(site: Site, request: BranchRequest, signal: AbortSign
     const { tree, conflicts } = await mirror.replay(earlier?.tree ?? onBranch, ownTree, onBranch);
     if (conflicts.length > 0)
       throw new Refusal(
-        `Someone else has changed ${someOf(conflicts, String)} on ${branch}, and Goalpost never forces. The work is still in the folder: see it with /diff.`,
+        `Someone else has changed ${someOf(conflicts, String)} on ${branch}, and Goalpost never forces.`,
+        "The work is still in the folder: see it with /diff.",
       );
     // A checkout that has moved to a newer base brings that along as a merge.
     if (!(await mirror.holds(tip, start))) return { ...common, tree, parents: [tip, start], pushed: undefined };
@@ -71,8 +72,8 @@ export function planBranch(site: Site, request: BranchRequest, signal: AbortSign
 }
 
 /** Resolves to the commit. If someone has pushed to the branch since the plan was made, the host refuses it. */
-export function pushBranch(site: Site, plan: BranchPlan, message: string, signal: AbortSignal): Promise<string> {
-  return Mirror.use(plan.address, site, signal, async (mirror) => {
+export function pushBranch(chat: ChatHandle, plan: BranchPlan, message: string, signal: AbortSignal): Promise<string> {
+  return Mirror.use(plan.address, chat, signal, async (mirror) => {
     const commit = await mirror.commit(plan.tree, plan.parents, message);
     await mirror.push(commit, plan.branch);
     return commit;

@@ -1,11 +1,11 @@
 import { mkdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
+import type { ChatHandle } from "../chat/handle.ts";
 import { Refusal } from "../util/errors.ts";
 import { oneLine, randomId } from "../util/text.ts";
 import { quoted } from "../workspace/process/quoting.ts";
 import type { Mirror } from "./mirror.ts";
-import type { Site } from "./site.ts";
 
 const TIMEOUT_MS = 5 * 60_000;
 const MAX_OUTPUT_BYTES = 8_000_000;
@@ -31,7 +31,7 @@ export async function clone(mirror: Mirror, path: string, branch?: string): Prom
 export class Checkout {
   constructor(
     readonly path: string,
-    private readonly site: Site,
+    private readonly chat: ChatHandle,
     private readonly signal: AbortSignal,
   ) {}
 
@@ -47,7 +47,10 @@ export class Checkout {
       const shared = await mirror.git(["merge-base", commit, `refs/heads/${base}`], { mayDiffer: true });
       if (shared) return shared;
     }
-    throw new Refusal(`This checkout shares no history with ${base}. Send /repo again after moving the folder aside.`);
+    throw new Refusal(
+      `This checkout shares no history with ${base}.`,
+      "Send /repo again after moving the folder aside.",
+    );
   }
 
   /** The files that differ from `commit`, committed or not. */
@@ -74,8 +77,8 @@ export class Checkout {
   }
 
   async git(words: string[], mirror?: Mirror): Promise<string> {
-    const { site, signal } = this;
-    const workspace = await site.workspaces.open(site.id, this.path);
+    const { chat, signal } = this;
+    const workspace = await chat.workspaces.open(chat.id, this.path);
     const options = {
       signal,
       variables: { GIT_CEILING_DIRECTORIES: dirname(this.path) },

@@ -1,8 +1,8 @@
-import type { Repository, Shipment } from "../chat/repository.ts";
+import type { ChatHandle } from "../chat/handle.ts";
 import { Checkout } from "./checkout.ts";
 import { type Feedback, quoteOf } from "./feedback.ts";
 import { Mirror } from "./mirror.ts";
-import type { Site } from "./site.ts";
+import type { Repository, Shipment } from "./state.ts";
 
 /** `base` and `tip` are the newest commits of the default branch and of the goal's. */
 export interface Conflict extends Feedback {
@@ -12,12 +12,12 @@ export interface Conflict extends Feedback {
 
 /** Hosts also call a request unmergeable while they check it, or when it is a draft. So git decides. */
 export function conflictOf(
-  site: Site,
+  chat: ChatHandle,
   { address }: Repository,
   { branch }: Shipment,
   signal: AbortSignal,
 ): Promise<Conflict | undefined> {
-  return Mirror.use(address, site, signal, async (mirror) => {
+  return Mirror.use(address, chat, signal, async (mirror) => {
     const name = await mirror.fetch();
     const [base, tip] = [await mirror.tipOf(name), await mirror.tipOf(branch)];
     const conflicts = base && tip ? (await mirror.merge(tip, base)).conflicts : [];
@@ -34,18 +34,18 @@ export function conflictOf(
 
 /** The new base becomes the goal's start, so that other people's changes count neither as its work nor as tampering. */
 export function moveToBase(
-  site: Site,
+  chat: ChatHandle,
   { address, path, base: name }: Repository,
   { base, tip }: Conflict,
   signal: AbortSignal,
 ): Promise<Partial<Shipment>> {
-  return Mirror.use(address, site, signal, async (mirror) => {
-    const checkout = new Checkout(path, site, signal);
+  return Mirror.use(address, chat, signal, async (mirror) => {
+    const checkout = new Checkout(path, chat, signal);
     const merged = await mirror.commit((await mirror.merge(tip, base)).tree, [base]);
     await checkout.fetch(mirror, merged);
     await checkout.resetTo(base, name);
-    await site.checkpoints.startAgain(signal);
+    await chat.checkpoints.startAgain(signal);
     await checkout.git(["restore", `--source=${merged}`, "--worktree", "--", "."]);
-    return { commit: tip, tree: await mirror.treeOf(tip), snapshot: undefined, isMoving: undefined };
+    return { commit: tip, tree: await mirror.treeOf(tip), snapshot: undefined };
   });
 }

@@ -37,7 +37,7 @@ const runsSchema = z.object({
   ),
 });
 
-/** One without a `quote` needs no work, and is only noted as seen. */
+/** Feedback without a `quote` needs no work, and is only noted as handled. */
 export interface Feedback {
   key: string;
   quote?: Quote;
@@ -72,12 +72,12 @@ export async function failedChecks({ api, route }: Pulls, { head: { sha } }: Pul
 }
 
 /** Anyone can comment on a public repository, so only those who may write to it are heard. */
-export async function newComments(pulls: Pulls, { number }: Pull, seen: readonly string[]): Promise<Feedback[]> {
+export async function newComments(pulls: Pulls, { number }: Pull, handled: readonly string[]): Promise<Feedback[]> {
   const { api, route } = pulls;
   const read = async (kind: string, path: string): Promise<Remark[]> =>
     (await api.list(route + path, remarksSchema))
       .map((each) => ({ ...each, key: `${kind} ${each.id}` }))
-      .filter(({ key, state }) => !seen.includes(key) && state !== "PENDING");
+      .filter(({ key, state }) => !handled.includes(key) && state !== "PENDING");
   const reviews = await read("review", `/pulls/${number}/reviews`);
   const remarks = [...(await read("comment", `/issues/${number}/comments`)), ...reviews];
   const inline =

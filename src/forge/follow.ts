@@ -1,5 +1,5 @@
 import type { Edit } from "../chat/edit.ts";
-import type { Repository, Shipment } from "../chat/repository.ts";
+import type { ChatHandle } from "../chat/handle.ts";
 import type { Quote } from "../goal/goal.ts";
 import { Refusal } from "../util/errors.ts";
 import { literal } from "../util/markdown.ts";
@@ -10,38 +10,29 @@ import { type Feedback, failedChecks, newComments } from "./feedback.ts";
 import { Pulls } from "./pulls.ts";
 import { isAsShipped, isUntouchedSinceShipping } from "./repo.ts";
 import { FOLLOWED_DAYS } from "./ship.ts";
-import type { Site } from "./site.ts";
+import { type Following, followingOf, forge, type Repository, type Shipment } from "./state.ts";
 
 const MAX_REOPENINGS = 3;
 const MAX_FAILED_LOOKS = 10;
 const LONGEST_PAUSE_MS = 3_600_000;
-const MAX_SEEN = 1000;
+const MAX_HANDLED = 1000;
 /** The rest waits for the next round. */
 const QUOTES_AT_ONCE = 10;
 
-type Following = NonNullable<Shipment["following"]>;
-
-/** What following a pull request may do to its chat. */
-export interface Follower extends Site {
-  update(make: (edit: Edit) => void): Promise<void>;
-  /** Keeps commands and jobs out of the folder until `work` is over. */
-  exclusively(work: () => Promise<void>): Promise<void>;
-}
-
 /** `shipment` and `following` are as they were when the look began. */
 interface Look {
-  site: Follower;
+  chat: ChatHandle;
   shipment: Shipment;
   following: Following;
   signal: AbortSignal;
 }
 
 /** One look at the pull request. It calls no model. */
-export async function look(site: Follower, signal: AbortSignal): Promise<void> {
-  const { shipment } = site.record();
-  const following = shipment?.following;
+export async function look(chat: ChatHandle, signal: AbortSignal): Promise<void> {
+  const { shipment } = forge.of(chat.record);
+  const following = followingOf(shipment);
   if (!shipment || !following) return;
-  const current = { site, shipment, following, signal };
+  const current = { chat, shipment, following, signal };
   if (Date.now() >= following.until)
     return end(current, `After ${FOLLOWED_DAYS} days I no longer follow the pull request. /ship starts that again`);
   try {
@@ -53,27 +44,27 @@ export async function look(site: Follower, signal: AbortSignal): Promise<void> {
 }
 
 async function readPull(current: Look): Promise<void> {
-  const { site, shipment, signal } = current;
-  const { repository } = site.record();
-  const pulls = repository && shipment.pull && (await Pulls.of(repository, site, signal));
+  const { chat, shipment, signal } = current;
+  const { repository } = forge.of(chat.record);
+  const pulls = repository && shipment.pull && (await Pulls.of(repository, chat, signal));
   if (!pulls || !shipment.pull)
     return end(current, "I can no longer follow the pull request, since its host is not GOALPOST_GIT_HOST");
   const pull = await pulls.get(shipment.pull.number);
   if (pull.state !== "open") return end(current, `The pull request is ${pull.merged_at ? "merged" : "closed"}`);
   // What comes up while the goal is at work is found at the first look after its next proof.
-  if (isOwnGoal(current) && !isAtRest(site)) return lookAgain(current);
+  if (isOwnGoal(current) && !isAtRest(chat)) return lookAgain(current);
 
-  const conflict = pull.mergeable === false ? await conflictOf(site, repository, shipment, signal) : undefined;
+  const conflict = pull.mergeable === false ? await conflictOf(chat, repository, shipment, signal) : undefined;
   const fresh = [
     ...(conflict ? [conflict] : []),
     ...(await failedChecks(pulls, pull)),
-    ...(await newComments(pulls, pull, shipment.seen)),
-  ].filter(({ key }) => !shipment.seen.includes(key));
+    ...(await newComments(pulls, pull, shipment.handled)),
+  ].filter(({ key }) => !shipment.handled.includes(key));
   const taken = [
     ...fresh.filter(({ quote }) => !quote),
     ...fresh.filter(({ quote }) => quote).slice(0, QUOTES_AT_ONCE),
   ];
-  if (!taken.some(({ quote }) => quote)) return lookAgain(current, {}, (_edit, stored) => markSeen(stored, taken));
+  if (!taken.some(({ quote }) => quote)) return lookAgain(current, {}, (_edit, stored) => markHandled(stored, taken));
   return reopen(current, repository, taken, conflict && taken.includes(conflict) ? conflict : undefined);
 }
 
@@ -84,49 +75,50 @@ async function reopen(
   feedback: Feedback[],
   conflict: Conflict | undefined,
 ): Promise<void> {
-  const { site, following, signal } = current;
+  const { chat, following, signal } = current;
   const quotes = feedback.flatMap(({ quote }): Quote[] =>
-    quote ? [{ source: site.mask(quote.source), text: site.mask(quote.text) }] : [],
+    quote ? [{ source: chat.mask(quote.source), text: chat.mask(quote.text) }] : [],
   );
   const isMoved = conflict !== undefined;
   const obstacle = await whyNotReopen(current, isMoved);
   const sources = literal(head(quotes.map(({ source }) => source).join("; "), 600));
   if (obstacle)
     return end(current, `The pull request needs you: ${sources}. ${obstacle} I no longer follow it`, "alert");
-  await site.exclusively(async () => {
-    if (!isAtRest(site) || !isOwnGoal(current)) return lookAgain(current);
-    site.folder.lock();
-    // After a crash half-way through the move, this tells the next look that the changes in the folder are its own.
-    if (conflict) await site.update(({ record }) => void Object.assign(record.shipment ?? {}, { isMoving: true }));
-    const moved = conflict ? await moveToBase(site, repository, conflict, signal) : {};
+  await chat.exclusively(async () => {
+    if (!isAtRest(chat) || !isOwnGoal(current)) return lookAgain(current);
+    chat.folder.lock();
+    // After a crash half-way through the move, the next look must not take the folder's changes for the user's.
+    if (conflict) await ifStillFollowed(current, (_edit, _stored, state) => Object.assign(state, { kind: "rebasing" }));
+    const moved = conflict ? await moveToBase(chat, repository, conflict, signal) : {};
     const reopened = following.reopened + 1;
-    await lookAgain(current, { reopened }, (edit, stored) => {
-      markSeen(Object.assign(stored, moved), feedback);
+    await lookAgain(current, { reopened, ...(conflict && { kind: "followed" }) }, (edit, stored) => {
+      markHandled(Object.assign(stored, moved), feedback);
       edit.apply({ type: "reopen", quotes, isMoved, note: ` for its pull request (${reopened} of ${MAX_REOPENINGS})` });
     });
   });
 }
 
 async function whyNotReopen(current: Look, isMoved: boolean): Promise<string | undefined> {
-  const { site, shipment, following, signal } = current;
+  const { chat, following, signal } = current;
   if (!isOwnGoal(current)) return "This chat has moved on to another goal, so that is yours to deal with.";
   if (following.reopened >= MAX_REOPENINGS)
     return `I have reopened the goal ${MAX_REOPENINGS} times. Send /revise with what to do, or /ship to let me go on.`;
   // A move to a new base resets the whole checkout, so even changes from before the goal would be lost.
-  const isClean = shipment.isMoving || (await (isMoved ? isAsShipped : isUntouchedSinceShipping)(site, signal));
+  const isClean =
+    following.kind === "rebasing" || (await (isMoved ? isAsShipped : isUntouchedSinceShipping)(chat, signal));
   return isClean
     ? undefined
     : "The folder holds changes that are not shipped, and I neither push nor drop those unasked.";
 }
 
 function afterFailure(current: Look, error: Refusal): Promise<void> {
-  const { site, following } = current;
+  const { chat, following } = current;
   const retryAt = error instanceof ForgeError ? error.retryAt : undefined;
   if (retryAt) return lookAgain(current, { nextLookAt: retryAt, failures: following.failures });
   const failures = following.failures + 1;
   if (failures >= MAX_FAILED_LOOKS)
     return end(current, `${literal(error.message)} Until the next /ship, I no longer follow the pull request`, "alert");
-  const pauseMs = Math.min(LONGEST_PAUSE_MS, site.settings.git.pollMs * 2 ** failures);
+  const pauseMs = Math.min(LONGEST_PAUSE_MS, chat.settings.git.pollMs * 2 ** failures);
   return lookAgain(current, { failures, nextLookAt: Date.now() + pauseMs });
 }
 
@@ -137,10 +129,10 @@ function lookAgain(
   more?: (edit: Edit, stored: Shipment) => void,
 ): Promise<void> {
   return ifStillFollowed(current, (edit, stored, following) => {
-    stored.following = {
+    stored.state = {
       ...following,
       failures: 0,
-      nextLookAt: edit.now + current.site.settings.git.pollMs,
+      nextLookAt: edit.now + current.chat.settings.git.pollMs,
       ...changes,
     };
     more?.(edit, stored);
@@ -149,31 +141,32 @@ function lookAgain(
 
 function end(current: Look, news: string, tone: "info" | "alert" = "info"): Promise<void> {
   return ifStillFollowed(current, (edit, stored) => {
-    stored.following = undefined;
+    stored.state = { kind: "pushed" };
     edit.post(`${news}: ${current.shipment.pull?.url}`, { tone });
   });
 }
 
 /** A /ship or /stop may have come during the look, which then counts for nothing. */
 function ifStillFollowed(
-  { site, following }: Look,
+  { chat, following }: Look,
   make: (edit: Edit, stored: Shipment, following: Following) => void,
 ): Promise<void> {
-  return site.update((edit) => {
-    const { shipment } = edit.record;
-    if (shipment?.following?.until === following.until) make(edit, shipment, shipment.following);
+  return chat.update((edit) => {
+    const { shipment } = forge.in(edit);
+    const stored = followingOf(shipment);
+    if (shipment && stored?.until === following.until) make(edit, shipment, stored);
   });
 }
 
-function markSeen(shipment: Shipment, feedback: readonly Feedback[]): void {
-  shipment.seen = [...shipment.seen, ...feedback.map(({ key }) => key)].slice(-MAX_SEEN);
+function markHandled(shipment: Shipment, feedback: readonly Feedback[]): void {
+  shipment.handled = [...shipment.handled, ...feedback.map(({ key }) => key)].slice(-MAX_HANDLED);
 }
 
-function isOwnGoal({ site, shipment }: Look): boolean {
-  return site.record().goal?.id === shipment.goalId;
+function isOwnGoal({ chat, shipment }: Look): boolean {
+  return chat.record.goal?.id === shipment.goalId;
 }
 
-function isAtRest(site: Site): boolean {
-  const { goal, turn, inbox } = site.record();
+function isAtRest(chat: ChatHandle): boolean {
+  const { goal, turn, inbox } = chat.record;
   return goal?.status === "complete" && !turn && inbox.length === 0;
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Repository } from "../chat/repository.ts";
+import type { ChatHandle } from "../chat/handle.ts";
 import type { NewGoal } from "../goal/goal.ts";
 import { Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
@@ -7,7 +7,7 @@ import { parseRemote } from "./address.ts";
 import { ForgeError } from "./api.ts";
 import { quoteOf } from "./feedback.ts";
 import { Pulls } from "./pulls.ts";
-import type { Site } from "./site.ts";
+import type { Repository } from "./state.ts";
 
 const ISSUE_LENGTH = 12_000;
 /** Matches `#123`, or an address that ends in `/issues/123`. */
@@ -17,18 +17,18 @@ const REFERENCE = /(?<![\w&/])#(\d{1,9})\b|(https?:\/\/[^\s<>()]+)\/issues\/(\d{
 export async function withIssue(
   goal: NewGoal,
   repository: Repository,
-  site: Site,
+  chat: ChatHandle,
   signal: AbortSignal,
 ): Promise<NewGoal> {
   const { objective } = goal.contract;
   const [written, short, address, long] = REFERENCE.exec(objective.split("\n")[0] ?? "") ?? [];
   if (!written) return goal;
   const isWhole = objective.replace(/^<|>$/g, "").trim() === written;
-  const { git } = site.settings;
+  const { git } = chat.settings;
   try {
     if (address && parseRemote(address, git).identity !== parseRemote(repository.address, git).identity)
       throw new Refusal("That issue belongs to another repository. Send /repo with that one first.");
-    const pulls = await Pulls.of(repository, site, signal);
+    const pulls = await Pulls.of(repository, chat, signal);
     if (!pulls)
       throw new Refusal(
         "Issues can be read only from a GitHub or Gitea at GOALPOST_GIT_HOST. Write the task out instead.",
@@ -44,7 +44,7 @@ export async function withIssue(
       quotes: [
         quoteOf(
           `Issue #${number}, ${oneLine(title, 150)}`,
-          [title, body].map((each) => site.mask(each ?? "")),
+          [title, body].map((each) => chat.mask(each ?? "")),
           ISSUE_LENGTH,
         ),
       ],

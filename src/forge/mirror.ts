@@ -2,9 +2,9 @@ import { execFile } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import PQueue from "p-queue";
+import type { Services } from "../chat/handle.ts";
 import { codeOf, Refusal } from "../util/errors.ts";
 import { fingerprint, oneLine } from "../util/text.ts";
-import type { Site } from "./site.ts";
 
 const TIMEOUT_MS = 10 * 60_000;
 const MAX_OUTPUT_BYTES = 32 * 1024 * 1024;
@@ -12,14 +12,18 @@ const MAX_OUTPUT_BYTES = 32 * 1024 * 1024;
 const PASSED_ON = /^(PATH|HOME|SSH_AUTH_SOCK|GIT_SSH_COMMAND|GIT_SSL_CA\w+|SSL_CERT_\w+|(https?|all|no)_proxy)$/i;
 /** Git asks it for that one host only, so a redirect gets nothing. */
 const HELPER = '!answer() { echo username=x-access-token; echo "password=$GOALPOST_GIT_TOKEN"; }; answer';
-const ADVICE: [sign: RegExp, fix: string][] = [
+const ADVICE: [sign: RegExp, fix: string, chatFix?: string][] = [
   [/publickey|Host key verification/i, "Give the bot's user an ssh key that the host knows, or use the https address."],
   [/\b429\b|rate limit/i, "The host limits requests, so try again later."],
   [
     /\b403\b|permission|not allowed|access denied|service not enabled/i,
     "GOALPOST_GIT_TOKEN needs the right to read and write this repository's contents.",
   ],
-  [/rejected|declined/i, "The work is still in the folder. Put right what the host objects to, and send /ship again."],
+  [
+    /rejected|declined/i,
+    "The work is still in the folder.",
+    "Put right what the host objects to, and send /ship again.",
+  ],
   [
     /could not resolve|couldn't connect|failed to connect|connection (refused|timed out)|certificate/i,
     "Check the address and the network.",
@@ -46,7 +50,7 @@ export class Mirror {
 
   private constructor(
     readonly address: string,
-    private readonly settings: Site["settings"],
+    private readonly settings: Services["settings"],
     private readonly signal: AbortSignal,
   ) {
     this.path = join(settings.dataDir, "repositories", `${fingerprint(address)}.git`);
@@ -55,7 +59,7 @@ export class Mirror {
   /** Chats take turns on a mirror. */
   static async use<Result>(
     address: string,
-    { settings }: Pick<Site, "settings">,
+    { settings }: Services,
     signal: AbortSignal,
     work: (mirror: Mirror) => Promise<Result>,
   ): Promise<Result> {
@@ -165,19 +169,22 @@ export class Mirror {
       const child = execFile("git", [...options, ...words], limits, (error, output, complaint) => {
         if (signal.aborted) reject(signal.reason);
         else if (!error || (mayDiffer && error.code === 1)) resolve(output.replace(/\n$/, ""));
-        else reject(new Refusal(explain(words[0] ?? "", error, complaint)));
+        else reject(explain(words[0] ?? "", error, complaint));
       });
       child.stdin?.on("error", () => {}).end(input);
     });
   }
 }
 
-function explain(verb: string, error: Error & { killed?: boolean }, complaint: string): string {
-  if (codeOf(error) === "ENOENT") return "git is not installed. Install it to work with repositories.";
+function explain(verb: string, error: Error & { killed?: boolean }, complaint: string): Refusal {
+  if (codeOf(error) === "ENOENT") return new Refusal("git is not installed. Install it to work with repositories.");
   if (error.killed)
-    return `git ${verb} took over ${TIMEOUT_MS / 60_000} minutes. The repository may be too large, or the network too slow.`;
+    return new Refusal(
+      `git ${verb} took over ${TIMEOUT_MS / 60_000} minutes. The repository may be too large, or the network too slow.`,
+    );
   if (verb === "merge-tree" && complaint.includes("usage:"))
-    return "That needs git 2.38 or later. Install a newer git.";
+    return new Refusal("That needs git 2.38 or later. Install a newer git.");
   const said = oneLine(complaint.replace(/^(hint|To) .*$/gm, ""), 400).replace(/\.$/, "");
-  return `git ${verb === "ls-remote" ? "fetch" : verb} failed: ${said}. ${ADVICE.find(([sign]) => sign.test(complaint))?.[1] ?? ""}`.trimEnd();
+  const [, fix = "", chatFix] = ADVICE.find(([sign]) => sign.test(complaint)) ?? [];
+  return new Refusal(`git ${verb === "ls-remote" ? "fetch" : verb} failed: ${said}. ${fix}`.trimEnd(), chatFix);
 }

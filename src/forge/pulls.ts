@@ -1,8 +1,8 @@
 import { z } from "zod";
-import type { Repository } from "../chat/repository.ts";
+import type { ChatHandle } from "../chat/handle.ts";
 import { parseRemote } from "./address.ts";
 import { Api, ForgeError } from "./api.ts";
-import type { Site } from "./site.ts";
+import type { Repository } from "./state.ts";
 
 /** Gitea knows a draft by this, and on GitHub it shows in a plan without drafts. */
 const DRAFT_MARK = "WIP: ";
@@ -40,7 +40,11 @@ export class Pulls {
   ) {}
 
   /** Undefined for a remote that has none which Goalpost knows. */
-  static async of({ address, base }: Repository, { settings }: Site, signal: AbortSignal): Promise<Pulls | undefined> {
+  static async of(
+    { address, base }: Repository,
+    { settings }: ChatHandle,
+    signal: AbortSignal,
+  ): Promise<Pulls | undefined> {
     const { onHost } = parseRemote(address, settings.git);
     const api = onHost && (await Api.of(settings.git, signal));
     return api ? new Pulls(api, `/repos/${onHost}`, base) : undefined;

@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import type { Repository, Shipment } from "../chat/repository.ts";
+import type { ChatHandle } from "../chat/handle.ts";
 import { isUnfinished } from "../goal/goal.ts";
 import { Conflict, Refusal } from "../util/errors.ts";
 import { code } from "../util/markdown.ts";
@@ -8,89 +8,95 @@ import { inspect, isInside, realPath, repositoryAround } from "../workspace/path
 import { parseRemote, type Remote } from "./address.ts";
 import { ForgeError } from "./api.ts";
 import { Checkout, clone } from "./checkout.ts";
-import { holdsUnshippedWork, refuseToLeaveUnshippedWork } from "./last-goal.ts";
 import { Mirror } from "./mirror.ts";
 import { Pulls } from "./pulls.ts";
-import type { Site } from "./site.ts";
+import {
+  followingOf,
+  forge,
+  holdsUnshippedWork,
+  type Repository,
+  refuseToLeaveUnshippedWork,
+  type Shipment,
+} from "./state.ts";
 
 const UNDER_REVIEW = "the last goal's pull request is open";
 
 /** Clones the repository into the workspace, or fetches it where it is. `news` is Markdown. */
 export async function openRepository(
-  site: Site,
+  chat: ChatHandle,
   typed: string,
   signal: AbortSignal,
 ): Promise<{ repository: Repository; news: string; isMoved?: boolean }> {
-  const remote = parseRemote(typed, site.settings.git);
-  const root = realPath(site.folder.root);
-  const around = repositoryAround(realPath(site.folder.path));
-  const isHere = around && (await isCheckoutOf(around, remote, site, signal));
+  const remote = parseRemote(typed, chat.settings.git);
+  const root = realPath(chat.folder.root);
+  const around = repositoryAround(realPath(chat.folder.path));
+  const isHere = around && (await isCheckoutOf(around, remote, chat, signal));
   const path = isHere ? around : join(root, remote.name);
-  if (!isHere && isUnfinished(site.record().goal))
+  if (!isHere && isUnfinished(chat.record.goal))
     throw new Conflict("The unfinished goal belongs to this folder. Drop it with /goal clear first.");
-  if (!isHere) refuseToLeaveUnshippedWork(site.record());
+  if (!isHere) refuseToLeaveUnshippedWork(chat.record);
   const isFree = !inspect(path) || (inspect(path)?.isDirectory() && readdirSync(path).length === 0);
-  if (!isHere && !isFree && !(isInside(realPath(path), root) && (await isCheckoutOf(path, remote, site, signal))))
+  if (!isHere && !isFree && !(isInside(realPath(path), root) && (await isCheckoutOf(path, remote, chat, signal))))
     throw new Refusal(`${path} exists, and is not a checkout of that repository. Rename or remove it first.`);
   // Other people's changes would count as the goal's work.
-  const reasonToStay = isHere && !isFree && (await whyWorkIsPending(site, signal));
-  return Mirror.use(remote.address, site, signal, async (mirror) => {
+  const reasonToStay = isHere && !isFree && (await whyWorkIsPending(chat, signal));
+  return Mirror.use(remote.address, chat, signal, async (mirror) => {
     const repository = { address: remote.address, base: await mirror.fetch(), path };
     if (reasonToStay) {
-      await new Checkout(path, site, signal).fetch(mirror);
+      await new Checkout(path, chat, signal).fetch(mirror);
       const news = `Fetched ${code(`origin/${repository.base}`)}. The checkout stays as it is, since ${reasonToStay}. /task starts from the newest base.`;
       return { repository, news };
     }
-    if (!isFree) return { repository, ...(await bringUpToDate(site, repository, mirror, signal)) };
+    if (!isFree) return { repository, ...(await bringUpToDate(chat, repository, mirror, signal)) };
     await clone(mirror, path);
     return { repository, news: `Cloned ${code(remote.name)}, on ${code(repository.base)}.` };
   });
 }
 
 /** The repository that the chat's folder is a checkout of. Refuses if it cannot be reached. */
-export async function originOf(site: Site, signal: AbortSignal): Promise<Repository> {
-  const path = repositoryAround(realPath(site.folder.path));
-  const origin = path && (await new Checkout(path, site, signal).origin());
+export async function originOf(chat: ChatHandle, signal: AbortSignal): Promise<Repository> {
+  const path = repositoryAround(realPath(chat.folder.path));
+  const origin = path && (await new Checkout(path, chat, signal).origin());
   if (!path || !origin) throw new Refusal("--ship needs a git checkout with a remote called origin.");
-  const { address } = parseRemote(origin.replace(/^(https?:\/\/)[^/@]*@/, "$1"), site.settings.git);
-  return { address, path, base: await Mirror.use(address, site, signal, (mirror) => mirror.fetch()) };
+  const { address } = parseRemote(origin.replace(/^(https?:\/\/)[^/@]*@/, "$1"), chat.settings.git);
+  return { address, path, base: await Mirror.use(address, chat, signal, (mirror) => mirror.fetch()) };
 }
 
-async function isCheckoutOf(path: string, remote: Remote, site: Site, signal: AbortSignal): Promise<boolean> {
-  const origin = await new Checkout(path, site, signal).origin();
+async function isCheckoutOf(path: string, remote: Remote, chat: ChatHandle, signal: AbortSignal): Promise<boolean> {
+  const origin = await new Checkout(path, chat, signal).origin();
   try {
-    return parseRemote(origin, site.settings.git).identity === remote.identity;
+    return parseRemote(origin, chat.settings.git).identity === remote.identity;
   } catch {
     return false;
   }
 }
 
 /** Why the last goal may still need the checkout as it is, in words that follow "since". It may use the mirror. */
-export async function whyWorkIsPending(site: Site, signal: AbortSignal): Promise<string | undefined> {
-  const record = site.record();
-  const { goal, repository, shipment } = record;
-  if (isUnfinished(goal)) return "the last goal is unfinished";
-  if (holdsUnshippedWork(record) || shipment?.hasFailed) return "the last goal's work is not shipped";
-  if (shipment?.following) return UNDER_REVIEW;
-  if (!repository || !shipment?.pull || shipment.isLeft) return undefined;
+export async function whyWorkIsPending(chat: ChatHandle, signal: AbortSignal): Promise<string | undefined> {
+  const { record } = chat;
+  const { repository, shipment } = forge.of(record);
+  if (isUnfinished(record.goal)) return "the last goal is unfinished";
+  if (holdsUnshippedWork(record) || shipment?.state.kind === "failed") return "the last goal's work is not shipped";
+  if (followingOf(shipment)) return UNDER_REVIEW;
+  if (!repository || !shipment?.pull || shipment.state.kind === "left") return undefined;
   try {
-    const pull = await (await Pulls.of(repository, site, signal))?.get(shipment.pull.number);
+    const pull = await (await Pulls.of(repository, chat, signal))?.get(shipment.pull.number);
     return pull?.state === "open" ? UNDER_REVIEW : undefined;
   } catch (error) {
     if (!(error instanceof ForgeError && error.isTemporary)) throw error;
-    if (await isBranchMergedOrGone(site, repository, shipment, signal)) return undefined;
+    if (await isBranchMergedOrGone(chat, repository, shipment, signal)) return undefined;
     return "the host cannot say just now whether the last goal's pull request is still open";
   }
 }
 
 /** Git often works while the host's API does not. It cannot tell a squashed branch that is still there from an open one. */
 function isBranchMergedOrGone(
-  site: Site,
+  chat: ChatHandle,
   { address }: Repository,
   { branch }: Shipment,
   signal: AbortSignal,
 ): Promise<boolean> {
-  return Mirror.use(address, site, signal, async (mirror) => {
+  return Mirror.use(address, chat, signal, async (mirror) => {
     const base = await mirror.fetch();
     const tip = await mirror.tipOf(branch);
     return !tip || mirror.holds(`refs/heads/${base}`, tip);
@@ -99,16 +105,16 @@ function isBranchMergedOrGone(
 
 /** Moves the checkout to the newest base, unless that would lose something. The mirror has been fetched. */
 export async function bringUpToDate(
-  site: Site,
+  chat: ChatHandle,
   { base, path }: Repository,
   mirror: Mirror,
   signal: AbortSignal,
 ): Promise<{ news: string; isMoved: boolean }> {
-  site.folder.lock(path);
-  const checkout = new Checkout(path, site, signal);
+  chat.folder.lock(path);
+  const checkout = new Checkout(path, chat, signal);
   const newest = (await mirror.tipOf(base)) ?? "";
   await checkout.fetch(mirror);
-  if (site.record().repository?.path === path && (await isAsShipped(site, signal))) {
+  if (forge.of(chat.record).repository?.path === path && (await isAsShipped(chat, signal))) {
     await checkout.resetTo(newest, base);
     return {
       isMoved: true,
@@ -126,15 +132,15 @@ export async function bringUpToDate(
 }
 
 /** Whether the checkout holds nothing but what has been pushed. */
-export async function isAsShipped(site: Site, signal: AbortSignal): Promise<boolean> {
-  const { shipment, repository } = site.record();
+export async function isAsShipped(chat: ChatHandle, signal: AbortSignal): Promise<boolean> {
+  const { shipment, repository } = forge.of(chat.record);
   return (
-    !shipment?.isPartial && realPath(site.folder.path) === repository?.path && isUntouchedSinceShipping(site, signal)
+    !shipment?.isPartial && realPath(chat.folder.path) === repository?.path && isUntouchedSinceShipping(chat, signal)
   );
 }
 
-export async function isUntouchedSinceShipping({ record, folder }: Site, signal: AbortSignal): Promise<boolean> {
-  const { snapshot } = record().shipment ?? {};
+export async function isUntouchedSinceShipping({ record, folder }: ChatHandle, signal: AbortSignal): Promise<boolean> {
+  const { snapshot } = forge.of(record).shipment ?? {};
   return (
     Boolean(snapshot) &&
     snapshot === (await (await folder.workspace()).checkpoints.snapshot(signal).catch(() => undefined))

@@ -1,4 +1,4 @@
-import type { Repository, Shipment } from "../chat/repository.ts";
+import type { ChatHandle } from "../chat/handle.ts";
 import type { Goal } from "../goal/goal.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { code, literal } from "../util/markdown.ts";
@@ -7,7 +7,7 @@ import { isInside, realPath } from "../workspace/paths.ts";
 import { planBranch, pushBranch } from "./branch.ts";
 import { doubtsAbout } from "./doubts.ts";
 import { type Pull, Pulls } from "./pulls.ts";
-import type { Site } from "./site.ts";
+import { type Following, followingOf, forge, type Repository, type Shipment } from "./state.ts";
 import { bodyOf, branchOf, commitMessageOf, remarksOn, titleOf } from "./wording.ts";
 
 export const FOLLOWED_DAYS = 14;
@@ -16,6 +16,8 @@ export interface Shipped {
   shipment: Shipment;
   /** In Markdown. */
   news: string;
+  /** The branch is pushed, but its pull request could not be opened or updated. */
+  hasFailed?: boolean;
 }
 
 interface Pushed {
@@ -28,25 +30,26 @@ interface Pushed {
 }
 
 /** Each step first looks at what is there already, so a second try, also after a crash, only finishes the first. */
-export async function ship(site: Site, goal: Goal, signal: AbortSignal): Promise<Shipped> {
-  const { repository, shipment: stored } = site.record();
-  if (!repository || !isInside(realPath(site.folder.path), repository.path))
+export async function ship(chat: ChatHandle, goal: Goal, signal: AbortSignal): Promise<Shipped> {
+  const { repository, shipment: stored } = forge.of(chat.record);
+  if (!repository || !isInside(realPath(chat.folder.path), repository.path))
     throw new Refusal(
-      "This folder has no repository yet. Send /repo and its address: a checkout of it that is here already is kept as it is.",
+      "This folder has no repository yet.",
+      "Send /repo and its address: a checkout of it that is here already is kept as it is.",
     );
   const earlier = stored?.goalId === goal.id ? stored : undefined;
-  const pulls = site.settings.git.token ? await Pulls.of(repository, site, signal) : undefined;
+  const pulls = chat.settings.git.token ? await Pulls.of(repository, chat, signal) : undefined;
   const known = earlier?.pull && (await pulls?.get(earlier.pull.number));
   if (known && known.state !== "open")
     throw new Refusal(
       `This goal's pull request is ${known.merged_at ? "merged" : "closed"}: ${known.html_url}\nReopen it there, or send /repo and a new /goal.`,
     );
-  if (earlier?.isLeft)
+  if (earlier?.state.kind === "left")
     throw new Refusal(
       `The checkout has moved on since this goal went to ${earlier.branch}. Send a new /goal for more work.`,
     );
 
-  const pushed = await push(site, goal, repository, earlier, signal);
+  const pushed = await push(chat, goal, repository, earlier, signal);
   const { shipment, isNew, doubts, remarks } = pushed;
   const cautions = [...doubts, ...remarks].map((each) => `\n⚠ ${literal(each)}`).join("");
   const branchNews = `${isNew ? "Pushed to" : "Nothing new since the push to"} the branch ${code(shipment.branch)}.`;
@@ -56,31 +59,32 @@ export async function ship(site: Site, goal: Goal, signal: AbortSignal): Promise
       news: `${branchNews} Goalpost opens pull requests only on a GitHub or Gitea at GOALPOST_GIT_HOST, with a token.${cautions}`,
     };
   try {
-    const opened = await openOrUpdate(site, goal, pushed, pulls, known);
+    const opened = await openOrUpdate(chat, goal, pushed, pulls, known);
     return { ...opened, news: opened.news + cautions };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     return {
-      shipment: { ...shipment, hasFailed: true },
+      shipment: { ...shipment, state: followingOf(shipment) ?? { kind: "failed" } },
+      hasFailed: true,
       news: `${branchNews} The pull request failed: ${literal(messageOf(error))}`,
     };
   }
 }
 
 async function push(
-  site: Site,
+  chat: ChatHandle,
   goal: Goal,
   repository: Repository,
   earlier: Shipment | undefined,
   signal: AbortSignal,
 ): Promise<Pushed> {
   const branch = earlier?.branch ?? branchOf(goal);
-  const work = await workOf(site, signal);
-  const plan = await planBranch(site, { repository, branch, work, earlier }, signal);
-  const doubts = await doubtsAbout(site, goal, work, plan, signal);
-  const commit = plan.pushed ?? (await pushBranch(site, plan, site.mask(commitMessageOf(goal, doubts)), signal));
-  const shipment = {
-    seen: [],
+  const work = await workOf(chat, signal);
+  const plan = await planBranch(chat, { repository, branch, work, earlier }, signal);
+  const doubts = await doubtsAbout(chat, goal, work, plan, signal);
+  const commit = plan.pushed ?? (await pushBranch(chat, plan, chat.mask(commitMessageOf(goal, doubts)), signal));
+  const shipment: Shipment = {
+    handled: [],
     ...earlier,
     goalId: goal.id,
     branch,
@@ -88,21 +92,21 @@ async function push(
     tree: plan.ownTree,
     snapshot: work.to,
     isPartial: plan.leftOut.length > 0 || plan.hasSharedFiles,
-    hasFailed: undefined,
+    state: followingOf(earlier) ?? { kind: "pushed" },
   };
   return { shipment, isNew: !plan.pushed, doubts, remarks: remarksOn(plan) };
 }
 
 /** The folder as it is now, against the goal's start. */
-async function workOf(site: Site, signal: AbortSignal): Promise<Compared> {
-  const from = await site.checkpoints.requireBaseline();
-  const { checkpoints } = await site.folder.workspace();
+async function workOf(chat: ChatHandle, signal: AbortSignal): Promise<Compared> {
+  const from = await chat.checkpoints.requireBaseline();
+  const { checkpoints } = await chat.folder.workspace();
   const to = await checkpoints.snapshot(signal);
   return { checkpoints, from, to, changes: await checkpoints.changes(from, to) };
 }
 
 async function openOrUpdate(
-  { mask, settings }: Site,
+  { mask, settings }: ChatHandle,
   goal: Goal,
   { shipment, isNew, doubts, remarks }: Pushed,
   pulls: Pulls,
@@ -113,7 +117,8 @@ async function openOrUpdate(
   const wanted = { branch, isDraft, title: mask(titleOf(goal)), body: mask(bodyOf(goal, doubts, remarks)) };
   const found = known ?? (await pulls.find(branch));
   const { number, html_url: url } = await (found ? pulls.update(found, wanted, before?.isDraft) : pulls.open(wanted));
-  const following = {
+  const state: Following = {
+    kind: "followed",
     until: Date.now() + FOLLOWED_DAYS * 86_400_000,
     nextLookAt: Date.now() + settings.git.pollMs,
     reopened: 0,
@@ -122,7 +127,7 @@ async function openOrUpdate(
   const isUpdated = isNew || before?.isDraft !== isDraft;
   const done = !before ? "Opened a" : isUpdated ? "Updated the" : "Nothing new for the";
   return {
-    shipment: { ...shipment, pull: { number, url, isDraft }, following },
+    shipment: { ...shipment, pull: { number, url, isDraft }, state },
     news: `${done} ${isDraft ? "draft " : ""}pull request: ${url}`,
   };
 }

@@ -33,7 +33,8 @@ export async function workTree(
       const lost = await checkpoints.unpack(snapshot, changed, join(files, subfolder));
       if (lost.length > 0)
         throw new Refusal(
-          `The checkpoints left out ${someOf(lost, String)}, as too large or unreadable. Remove or ignore that, and send /ship again.`,
+          `The checkpoints left out ${someOf(lost, String)}, as too large or unreadable.`,
+          "Remove or ignore that, and send /ship again.",
         );
       // Adding them as files lets the repository's attributes put line endings right.
       const options = { cwd: files, variables: { GIT_INDEX_FILE: join(scratch, "index"), GIT_WORK_TREE: files } };
@@ -51,14 +52,16 @@ export async function workTree(
   const { tree, conflicts } = await mirror.replay(before, after, await mirror.treeOf(start));
   if (conflicts.length > 0) {
     throw new Refusal(
-      `The goal's changes to ${someOf(conflicts, String)} cannot be told apart from changes that were there before it and are not on the base branch. Get those merged first, and send /ship again.`,
+      `The goal's changes to ${someOf(conflicts, String)} cannot be told apart from changes that were there before it and are not on the base branch.`,
+      "Get those merged first, and send /ship again.",
     );
   }
   // These are the markers that a move to a newer base leaves. A gate may well pass with them.
   const marked = await mirror.git(["diff-tree", "-r", "--name-only", "-z", "-G^<{7} [0-9a-f]{40}", start, tree]);
   if (marked)
     throw new Refusal(
-      `Conflict markers are left in ${someOf(marked.split("\0").filter(Boolean), String)}. Send /revise Resolve the conflict markers`,
+      `Conflict markers are left in ${someOf(marked.split("\0").filter(Boolean), String)}.`,
+      "Send /revise Resolve the conflict markers",
     );
   return { tree, paths, hasSharedFiles: tree !== after };
 }

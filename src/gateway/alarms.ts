@@ -1,14 +1,15 @@
-import { type ChatRecord, nextDutyAt } from "../chat/record.ts";
+import type { ChatRecord } from "../chat/record.ts";
+import { nextTimerAt } from "../features/records.ts";
 import { sleepUntil } from "../util/clock.ts";
 
-/** Rings for a chat when its next duty is due, so that it need not stay in memory until then. */
+/** Rings for a chat when its next timer is due, so that it need not stay in memory until then. */
 export class Alarms {
   private readonly set = new Map<string, { at: number; controller: AbortController }>();
 
   constructor(private readonly ring: (chat: string) => void) {}
 
   update(chat: string, record: ChatRecord): void {
-    const at = nextDutyAt(record);
+    const at = nextTimerAt(record);
     if (at === (this.set.get(chat)?.at ?? Infinity)) return;
     this.set.get(chat)?.controller.abort();
     this.set.delete(chat);

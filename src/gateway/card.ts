@@ -3,6 +3,7 @@ import { type Adapter, DeliveryError, type Outgoing } from "../adapters/adapter.
 import { controlsFor } from "../chat/buttons.ts";
 import type { Chat } from "../chat/chat.ts";
 import type { ChatRecord } from "../chat/record.ts";
+import { features } from "../features/list.ts";
 import { type Goal, isLive } from "../goal/goal.ts";
 import { describeCard } from "../goal/views/status.ts";
 import { literal } from "../util/markdown.ts";
@@ -134,7 +135,7 @@ export class Card {
     const hasBegun = goal.step?.kind !== "turn" || goal.step.cause !== "start";
     const plan = hasBegun ? await this.parts.folder.workspace().then(readPlan, () => "") : "";
     const markdown = describeCard(goal, isLive(goal) ? activity : undefined, plan, Date.now());
-    const message = { id: this.postId, markdown, loud: false, buttons: controlsFor(goal, this.chat.record) };
+    const message = { id: this.postId, markdown, loud: false, buttons: controlsFor(goal, chat.record, features) };
     if (card && markdown !== before?.markdown && !(await this.edit(cards, card.messageId, message))) {
       card = await this.retire(cards, card);
       if (!isLive(goal)) return;

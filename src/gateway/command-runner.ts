@@ -4,7 +4,8 @@ import type { Chat } from "../chat/chat.ts";
 import type { InboxEntry } from "../chat/record.ts";
 import type { Invocation, Outcome } from "../commands/command.ts";
 import type { Controls } from "../commands/controls.ts";
-import { applyOutcome, parseCommand, runCommand } from "../commands/handler.ts";
+import { applyOutcome, isStop, parseCommand, runCommand } from "../commands/handler.ts";
+import { commands } from "../features/list.ts";
 import { StoreError } from "../store/store.ts";
 import { Conflict, messageOf, Refusal } from "../util/errors.ts";
 import type { Log } from "../util/log.ts";
@@ -33,13 +34,8 @@ export class CommandRunner {
     );
     const [next] = waiting;
     const leader = this.running.get(this.leading ?? "");
-    // Later commands need these finished, however long they take. Only /stop does not wait.
-    if (
-      leader &&
-      ["repo", "ship"].includes(leader.name ?? "") &&
-      waiting.some(({ text }) => parseCommand(text)?.name === "stop")
-    )
-      leader.controller.abort();
+    const isHeldUp = commands.some(({ name, holdsUpOthers }) => holdsUpOthers && name === leader?.name);
+    if (isHeldUp && waiting.some(isStop)) leader?.controller.abort();
     if (!next || this.leading) return;
     const controller = new AbortController();
     this.leading = next.id;
@@ -91,14 +87,15 @@ export class CommandRunner {
   /** Rejects only when the command must stay in the inbox to be run again. */
   private async handle(invocation: Invocation): Promise<Handled> {
     try {
-      return await this.commit(invocation, await runCommand(invocation), "done");
+      return await this.commit(invocation, await runCommand(invocation, commands), "done");
     } catch (err) {
       if (err instanceof StoreError || this.parts.closing.aborted) throw err;
       if (invocation.signal.aborted)
         return this.commit(invocation, "Your earlier command was cancelled by /stop.", "conflict");
       if (!(err instanceof Refusal)) this.parts.log.error({ err, chat: this.chat.id }, "A command failed");
       const reason = err instanceof Refusal ? err.message : `That command failed: ${messageOf(err)}`;
-      return this.commit(invocation, literal(reason), err instanceof Conflict ? "conflict" : "invalid");
+      const handled = await this.commit(invocation, literal(reason), err instanceof Conflict ? "conflict" : "invalid");
+      return err instanceof Refusal ? { ...handled, refusal: this.controls.mask(err.withoutChatFix) } : handled;
     }
   }
 

@@ -1,21 +1,21 @@
 import type { Adapter } from "../adapters/adapter.ts";
 import type { Agent } from "../agent/agent.ts";
 import type { Chat } from "../chat/chat.ts";
-import { platformOf, readRecords } from "../chat/record.ts";
+import type { ChatHandle } from "../chat/handle.ts";
+import { platformOf } from "../chat/record.ts";
 import type { Controls } from "../commands/controls.ts";
+import { readRecords } from "../features/records.ts";
 import type { ChatPort } from "../work/chat-port.ts";
 import { draft } from "../work/draft.ts";
-import type { Project } from "../work/job.ts";
 import type { Activity } from "./activity.ts";
 import type { Shared } from "./parts.ts";
 import type { Runner } from "./runner.ts";
 import { workerOf } from "./worker.ts";
 
-interface ControlledParts
-  extends Pick<Controls, "approvals" | "desk" | "endEverything" | "runningBefore" | "delivered"> {
+interface ControlledParts extends Pick<Controls, "endEverything" | "runningBefore" | "delivered"> {
   chat: Chat;
   port: ChatPort;
-  project: Project;
+  handle: ChatHandle;
   adapter: Adapter;
   activity: Activity;
   runner: Runner;
@@ -23,13 +23,11 @@ interface ControlledParts
 
 /** The chat as commands see it. */
 export function controlsOf(parts: ControlledParts, shared: Shared): Controls {
-  const { chat, port, project, adapter, activity, runner, ...own } = parts;
+  const { chat, port, handle, adapter, activity, runner, ...own } = parts;
   const { settings, models, judge } = shared;
   return {
-    ...project,
+    ...handle,
     ...own,
-    id: chat.id,
-    machines: async () => shared.fleet?.machines(),
     tell: port.tell,
     traces: port.traces,
     get record() {
@@ -42,8 +40,6 @@ export function controlsOf(parts: ControlledParts, shared: Shared): Controls {
       return runner.isWorking;
     },
     setup: () => ({
-      maxTurns: settings.maxTurns,
-      dataDir: settings.dataDir,
       isServer: shared.mode === "server",
       sandbox: shared.workspaces.confinement.detail,
       hasJudge: judge !== undefined,
@@ -62,7 +58,7 @@ export function controlsOf(parts: ControlledParts, shared: Shared): Controls {
     forgetConversation: async () => (await chat.history()).replace([]),
     chatsOf: (sender) => chatsOf(sender, chat.id, shared),
     draft: async (objective, usages, signal) =>
-      draft(judge ?? workerOf(chat.record, shared), objective, await project.folder.workspace(), {
+      draft(judge ?? workerOf(chat.record, shared), objective, await handle.folder.workspace(), {
         signal,
         onUsage: (usage) => {
           usages.push(usage);

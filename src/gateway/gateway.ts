@@ -2,15 +2,17 @@ import { EventEmitter } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Acceptance, Adapter, Host, Incoming } from "../adapters/adapter.ts";
 import type { MachineView } from "../adapters/web/view.ts";
-import { type ChatRecord, GATEWAY, machineOf, platformOf, readRecord, readRecords } from "../chat/record.ts";
-import { commands } from "../commands/table.ts";
+import { type ChatRecord, GATEWAY, machineOf, platformOf } from "../chat/record.ts";
+import { commands, features } from "../features/list.ts";
+import { readRecord, readRecords } from "../features/records.ts";
 import { skipDamaged } from "../store/store.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { withPlainCommand } from "../util/input-method.ts";
+import { ProjectDefaults } from "../work/defaults.ts";
 import { FolderLocks } from "../workspace/folder-locks.ts";
 import { Access } from "./access.ts";
 import { Alarms } from "./alarms.ts";
-import { LivesElsewhere, skipElsewhere } from "./fleet.ts";
+import { LivesElsewhere, skipElsewhere } from "./elsewhere.ts";
 import { openLists } from "./lists.ts";
 import { LiveChats } from "./live-chats.ts";
 import { type Load, loadOf } from "./load.ts";
@@ -37,18 +39,28 @@ export class Gateway {
     const { settings, store, models, installed, judge, mask } = parts;
     const masked = (agents: Parts["models"]): Parts["models"] =>
       new Map([...agents].map(([name, agent]) => [name, maskedAgent(agent, mask)]));
+    const machine = parts.fleet?.name ?? GATEWAY;
+    const remote = machine === GATEWAY ? undefined : machine;
     this.shared = {
       ...parts,
       models: masked(models),
       installed: masked(installed),
       judge: judge && maskedAgent(judge, mask),
-      machine: parts.fleet?.name ?? GATEWAY,
+      machine,
       slots: new Slots(settings.concurrency),
       locks: new FolderLocks(settings.dataDir),
       lists: parts.mode === "server" ? openLists(store, parts.fleet) : undefined,
       alarms: new Alarms((chat) => void this.recover(chat)),
-      taskChats: new Set(),
-      openChat: async (id) => (await this.chats.open(id)).chat,
+      features,
+      timerQueues: new Map(),
+      ownThreads: new Set(),
+      read: (chat) => readRecord(store, chat),
+      defaultsOf: (folder) => new ProjectDefaults(folder, { store, setup: settings.setup, machine: remote }),
+      adoptThread: async (chat, make) => {
+        await this.shared.lists?.ownThreads.add(chat);
+        this.shared.ownThreads.add(chat);
+        await (await this.chats.open(chat)).chat.update(make);
+      },
       admits: (platform, sender) => this.admits(platform, sender),
       events: new EventEmitter(),
       counters: { received: 0, delivered: 0, deliveryFailures: 0, turns: 0, modelCalls: 0, tokens: 0 },
@@ -63,12 +75,12 @@ export class Gateway {
   /** One platform's failure leaves the others running. Only when all have failed does this reject. */
   async start(): Promise<void> {
     await this.access.load();
-    const { lists, store, alarms, taskChats, machine } = this.shared;
-    const [busy = [], tasks = [], withDuties = []] = await Promise.all(
-      [lists?.busy, lists?.tasks, lists?.withDuties].map((list) => list?.list()),
+    const { lists, store, alarms, ownThreads, machine } = this.shared;
+    const [busy = [], threads = [], withTimers = []] = await Promise.all(
+      [lists?.busy, lists?.ownThreads, lists?.withTimers].map((list) => list?.list()),
     );
-    for (const chat of tasks) taskChats.add(chat);
-    const served = withDuties.filter((chat) => this.adapters.some(({ platform }) => platform === platformOf(chat)));
+    for (const chat of threads) ownThreads.add(chat);
+    const served = withTimers.filter((chat) => this.adapters.some(({ platform }) => platform === platformOf(chat)));
     for await (const [chat, record] of readRecords(store, served))
       if (machineOf(record) === machine) alarms.update(chat, record);
     const results = await Promise.allSettled(this.adapters.map((adapter) => this.startAdapter(adapter, busy)));
@@ -96,8 +108,8 @@ export class Gateway {
   }
 
   /** The other machine that a chat lives on. A gateway with machines off cannot reach it. */
-  async describeMachine(_chat: string, { machine }: ChatRecord): Promise<MachineView | undefined> {
-    return machine ? { name: machine, isAway: true, kept: 0, isStopKept: false } : undefined;
+  async describeMachine(_chat: string, { owner }: ChatRecord): Promise<MachineView | undefined> {
+    return owner && { name: owner.machine, isAway: true, kept: 0, isStopKept: false };
   }
 
   /** Opens the chat, so that it carries on with what its record holds. */
@@ -176,7 +188,7 @@ export class Gateway {
       chatGone: (chat, reason) => this.chatGone(chat, reason),
       chatMoved: (from, to) => this.chatMoved(from, to),
       busyChats: () => this.busyChats(platform),
-      listensIn: (chat) => this.shared.taskChats.has(chat),
+      listensIn: (chat) => this.shared.ownThreads.has(chat),
       async awaitsAnswer(chat, user) {
         const { goal } = chats.peek(chat)?.chat.record ?? (await readRecord(store, chat)) ?? {};
         return goal?.status === "blocked" && goal.startedBy === user;

@@ -6,8 +6,8 @@ import { parseCommand } from "../commands/handler.ts";
 import { Refusal } from "../util/errors.ts";
 import { literal } from "../util/markdown.ts";
 import type { CommandRunner } from "./command-runner.ts";
-import { LivesElsewhere } from "./fleet.ts";
-import { admit, endHold, markSeen } from "./intake.ts";
+import { LivesElsewhere } from "./elsewhere.ts";
+import { admit, endHold, markReceived } from "./intake.ts";
 import type { Shared } from "./parts.ts";
 
 const RETRY_MS = 1000;
@@ -49,9 +49,9 @@ export class Inbox {
         this.refusals = 0;
         this.hasUnstoredStop = false;
       });
-      if (edit.record.seen.includes(incoming.id)) return { status: "duplicate" };
+      if (edit.record.receivedIds.includes(incoming.id)) return { status: "duplicate" };
       counters.received++;
-      markSeen(edit.record, incoming.id);
+      markReceived(edit.record, incoming.id);
       try {
         entry = admit(edit, masked);
         const { id, isCommand, text } = entry;
@@ -85,8 +85,8 @@ export class Inbox {
     if (this.hasUnstoredStop) return;
     this.hasUnstoredStop = true;
     this.chat.defer(({ record }) => {
-      if (record.seen.includes(entry.id)) return;
-      markSeen(record, entry.id);
+      if (record.receivedIds.includes(entry.id)) return;
+      markReceived(record, entry.id);
       record.inbox.push(entry);
     });
     void this.parts.commands.interrupt();

@@ -4,6 +4,7 @@ import { readPress } from "../chat/presses.ts";
 import type { ChatRecord, InboxEntry } from "../chat/record.ts";
 import { setsGoal } from "../commands/goal/verbs.ts";
 import { isCommand, isKnownCommand, parseCommand } from "../commands/handler.ts";
+import { commands } from "../features/list.ts";
 import { Refusal } from "../util/errors.ts";
 import { literal } from "../util/markdown.ts";
 import { head, tail } from "../util/text.ts";
@@ -23,8 +24,8 @@ const HOLD_MS = 1500;
 /** A piece this long may have been cut at a space. Spaces are frequent, so a shorter one was cut at a line break. */
 const FULL_PIECE_LENGTH = 4000;
 
-export function markSeen(record: ChatRecord, id: string): void {
-  record.seen = [...record.seen, id].slice(-REMEMBERED_IDS);
+export function markReceived(record: ChatRecord, id: string): void {
+  record.receivedIds = [...record.receivedIds, id].slice(-REMEMBERED_IDS);
   record.unreachable = undefined;
 }
 
@@ -45,7 +46,7 @@ export function admit(edit: Edit, incoming: Incoming): InboxEntry {
   if (parseCommand(text)?.name === "stop")
     for (const other of record.inbox) if (other.isWhole) other.heldUntil = undefined;
 
-  const content = isButton ? readPress(record, text) : { text, isCommand: isCommand(text) };
+  const content = isButton ? readPress(edit, text) : { text, isCommand: isCommand(text) };
   const { awaitedRevision } = record;
   if (awaitedRevision?.sender === sender.id) {
     record.awaitedRevision = undefined;
@@ -92,7 +93,7 @@ function join(edit: Edit, held: InboxEntry, next: Incoming): boolean {
   }
   // An album's caption can be on any of its items, and Discord sends a comment after what it forwards.
   const isCaption = held.text === "" && (held.forwardedFrom ? takesQuotes(text) : attachments.length > 0);
-  if (!hasRoom || (!isCaption && (held.isWhole || isKnownCommand(text)))) return false;
+  if (!hasRoom || (!isCaption && (held.isWhole || isKnownCommand(text, commands)))) return false;
   // A paste that is too long is refused once, at its end. Until then, only enough is kept to tell that it is.
   held.text = (held.text + text).slice(-MAX_MESSAGE_LENGTH - 1);
   if (quoted && !held.quoted?.includes(quoted))

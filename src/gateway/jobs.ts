@@ -1,5 +1,6 @@
 import type { Adapter } from "../adapters/adapter.ts";
 import type { Agent } from "../agent/agent.ts";
+import { isRequestOpen } from "../chat/approvals.ts";
 import type { Chat } from "../chat/chat.ts";
 import { hasWaitingMessage } from "../chat/record.ts";
 import { applyAgentRequest, noteClaim } from "../loop/in-turn.ts";
@@ -9,7 +10,7 @@ import type { ChatPort } from "../work/chat-port.ts";
 import type { Job, Project } from "../work/job.ts";
 import type { Order, Result } from "../work/order.ts";
 import type { Activity } from "./activity.ts";
-import type { Approvals } from "./approvals.ts";
+import type { Approver } from "./approver.ts";
 import type { Shared } from "./parts.ts";
 import { PRIORITY, type Slot } from "./slot.ts";
 import { dropStaleChoices, workerOf } from "./worker.ts";
@@ -22,16 +23,15 @@ interface JobParts {
   port: ChatPort;
   project: Project;
   adapter: Adapter;
-  approvals: Approvals;
+  approver: Approver;
   slot: Slot;
   activity: Activity;
 }
 
 /** Gives the function that carries out one chat's orders. */
 export function jobsOf(parts: JobParts, shared: Shared): (order: Order, signal: AbortSignal) => Promise<Result> {
-  const { chat, port, project, adapter, approvals, slot, activity } = parts;
+  const { chat, port, project, adapter, approver, slot, activity } = parts;
   const { settings, judge, extraTools, mask, counters } = shared;
-  const crew = { settings, judge, extraTools, mask };
   /** What the chat has learnt of each model's window. */
   const windows = new Map<Agent, Job["window"]>();
   return async (order, signal) => {
@@ -45,7 +45,7 @@ export function jobsOf(parts: JobParts, shared: Shared): (order: Order, signal: 
     let direction = directionOf(chat.record.goal);
     const job: Job = {
       ...project,
-      ...crew,
+      ...{ settings, judge, extraTools, mask },
       worker,
       window,
       signal,
@@ -63,7 +63,7 @@ export function jobsOf(parts: JobParts, shared: Shared): (order: Order, signal: 
         await wait;
         await slot.take(isUsers ? PRIORITY.user : PRIORITY.underway, signal);
       },
-      approve: (action, risk) => approvals.require(action, risk, signal),
+      approve: (action, risk) => approver.require(action, risk, signal),
       claim: (claim) => chat.update((edit) => noteClaim(edit, claim)),
       async request(request) {
         await chat.update((edit) => applyAgentRequest(edit, request));
@@ -79,7 +79,7 @@ export function jobsOf(parts: JobParts, shared: Shared): (order: Order, signal: 
         if (event.type === "activity") activity.show(event.text);
         if (event.type === "text") adapter.stream?.(chat.address, event.text);
         if (event.type === "call") activity.calls?.push(event.call);
-        if (event.type === "call" && event.call.tool === "shell" && order.kind === "turn")
+        if (event.type === "call" && event.call.kind === "execute" && order.kind === "turn")
           adapter.showCommand?.(chat.address, event.call);
       },
     };
@@ -91,9 +91,9 @@ export function jobsOf(parts: JobParts, shared: Shared): (order: Order, signal: 
   };
 }
 
-function showTyping({ chat, adapter, approvals }: JobParts): () => void {
+function showTyping({ chat, adapter }: JobParts): () => void {
   const type = (): void => {
-    if (!approvals.isWaiting) adapter.typing?.(chat.address).catch(() => {});
+    if (!isRequestOpen(chat.record)) adapter.typing?.(chat.address).catch(() => {});
     timer = setTimeout(type, TYPING_REPEAT_MS);
   };
   let timer = setTimeout(type, TYPING_DELAY_MS);

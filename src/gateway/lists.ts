@@ -1,14 +1,15 @@
-import { type ChatRecord, hasWork, nextDutyAt, platformOf } from "../chat/record.ts";
+import type { Fleet } from "../chat/handle.ts";
+import { type ChatRecord, platformOf } from "../chat/record.ts";
+import { hasWork, nextTimerAt } from "../features/records.ts";
 import { IdSet, type Ids } from "../store/id-set.ts";
 import type { Store } from "../store/store.ts";
-import type { Fleet } from "./fleet.ts";
 
 /** The stored lists of chats, which spare a start or a search from reading every record. */
 export interface Lists {
   busy: Ids;
   withGoals: Ids;
-  withDuties: Ids;
-  tasks: Ids;
+  withTimers: Ids;
+  ownThreads: Ids;
   ofUser(user: string): Ids;
 }
 
@@ -19,8 +20,8 @@ export function openLists(store: Store, fleet: Fleet | undefined): Lists {
   return {
     busy: open("busy"),
     withGoals: open("goals"),
-    withDuties: open("duties", 4),
-    tasks: open("tasks", 4),
+    withTimers: open("timers", 4),
+    ownThreads: open("tasks", 4),
     ofUser: (user) => {
       // One instance for each allowed user, since an instance is what serialises the writes.
       const chats = users.get(user) ?? open(`user:${user}`, 16);
@@ -30,7 +31,7 @@ export function openLists(store: Store, fleet: Fleet | undefined): Lists {
   };
 }
 
-/** Puts one chat on the lists. One that names a chat too many is harmless, while one too few would strand it. */
+/** Puts one chat on the lists. An extra chat in a list is harmless. A missing chat would never be resumed. */
 export class Listing {
   private isListedBusy = false;
 
@@ -46,7 +47,7 @@ export class Listing {
     const isNew = goal && goal.id !== stored.goal?.id;
     const joined = isNew ? [lists?.withGoals, lists?.ofUser(`${platformOf(chat)}:${goal.startedBy}`)] : [];
     if (!this.isListedBusy && hasWork(next)) joined.push(lists?.busy);
-    if (nextDutyAt(next) < Infinity && nextDutyAt(stored) === Infinity) joined.push(lists?.withDuties);
+    if (nextTimerAt(next) < Infinity && nextTimerAt(stored) === Infinity) joined.push(lists?.withTimers);
     await Promise.all(joined.map((list) => list?.add(chat)));
     this.isListedBusy ||= hasWork(next);
   }

@@ -1,21 +1,22 @@
 import type { Acceptance, Adapter, Incoming } from "../adapters/adapter.ts";
+import { isRequestOpen } from "../chat/approvals.ts";
 import { Chat } from "../chat/chat.ts";
 import type { Edit } from "../chat/edit.ts";
-import { type ChatRecord, hasWork, machineOf } from "../chat/record.ts";
-import { isCommand, parseCommand } from "../commands/handler.ts";
-import type { Site } from "../forge/site.ts";
+import type { ChatHandle } from "../chat/handle.ts";
+import { type ChatRecord, machineOf } from "../chat/record.ts";
+import { isCommand, isStop } from "../commands/handler.ts";
+import { hasWork } from "../features/records.ts";
 import { isLive } from "../goal/goal.ts";
 import { rightOfWay } from "../util/right-of-way.ts";
 import type { Folder } from "../work/folder.ts";
 import { Activity } from "./activity.ts";
-import { Approvals } from "./approvals.ts";
+import { Approver } from "./approver.ts";
 import { Card } from "./card.ts";
 import { CommandRunner } from "./command-runner.ts";
 import { controlsOf } from "./controls.ts";
-import { deskOf } from "./desk.ts";
-import { Duties } from "./duties.ts";
-import { LivesElsewhere } from "./fleet.ts";
+import { LivesElsewhere } from "./elsewhere.ts";
 import { GoalFile } from "./goal-file.ts";
+import { handleOf } from "./handle.ts";
 import { Inbox } from "./inbox.ts";
 import { jobsOf } from "./jobs.ts";
 import { Listing } from "./lists.ts";
@@ -26,6 +27,7 @@ import { Recovery } from "./recovery.ts";
 import { Runner } from "./runner.ts";
 import { Slot } from "./slot.ts";
 import { SpentButtons } from "./spent-buttons.ts";
+import { Timers } from "./timers.ts";
 import { Waker } from "./waker.ts";
 
 interface Listeners {
@@ -39,9 +41,8 @@ interface Listeners {
 export class LiveChat {
   readonly chat: Chat;
   readonly folder: Folder;
-  readonly desk: Site;
+  readonly handle: ChatHandle;
   readonly runner: Runner;
-  readonly approvals: Approvals;
   readonly recovery: Recovery;
   readonly activity = new Activity(() => this.poke());
   lastUsed = Date.now();
@@ -51,7 +52,8 @@ export class LiveChat {
   private readonly card: Card;
   private readonly spentButtons: SpentButtons;
   private readonly waker: Waker;
-  private readonly duties: Duties;
+  private readonly timers: Timers;
+  private readonly approver: Approver;
   private readonly goalFile: GoalFile;
   private readonly listing: Listing;
   /** No work starts after the first of these, and nothing is sent after the second. */
@@ -80,24 +82,24 @@ export class LiveChat {
     const port = portOf(chat, counters);
     const project = projectOf(chat, port, adapter, shared);
     const { folder, outgoing } = project;
-    const approvals = new Approvals(chat, slot, activity, shared);
-    const common = { chat, port, project, adapter, activity, approvals };
-    const run = jobsOf({ ...common, slot }, shared);
+    const approver = new Approver(chat, slot, activity, shared);
+    const common = { chat, port, adapter, activity };
+    const run = jobsOf({ ...common, project, approver, slot }, shared);
     const runner = new Runner({ chat, slot, activity, adapter, log, run, warn, onIdle: onChange });
-    const desk = deskOf(chat, project, adapter, shared);
-    this.desk = desk;
-    this.duties = new Duties(chat, desk, { log, onChange });
+    const handle = handleOf({ chat, project, adapter, exclusively: (work) => this.timers.exclusively(work) }, shared);
+    this.handle = handle;
+    this.timers = new Timers(handle, shared, onChange);
     const endEverything = async (id: string): Promise<void> =>
       void (await Promise.all([this.halt(), commands.interrupt(id)]));
     const runningBefore: CommandRunner["runningBefore"] = (id, names) => commands.runningBefore(id, names);
     const delivered = (): Promise<void> => this.until(() => !this.outbox.isBusy);
-    const controls = controlsOf({ ...common, desk, runner, endEverything, runningBefore, delivered }, shared);
+    const controls = controlsOf({ ...common, handle, runner, endEverything, runningBefore, delivered }, shared);
     const commands: CommandRunner = new CommandRunner(chat, controls, { log, closing, onChange });
     const isQueued = (id: string): boolean => runner.isEnabled && runner.isBusy && !runner.isAnswering(id);
     this.chat = chat;
     this.folder = folder;
     this.runner = runner;
-    this.approvals = approvals;
+    this.approver = approver;
     this.commands = commands;
     this.inbox = new Inbox(chat, { mask, counters, commands, isQueued, warn, closing, halt: () => this.halt() });
     this.spentButtons = new SpentButtons(chat, adapter, log);
@@ -130,14 +132,14 @@ export class LiveChat {
   async isIdle(): Promise<boolean> {
     const hasProcesses = (await this.folder.runningProcesses()).length > 0;
     const isAtWork =
-      this.runner.isBusy || this.outbox.isBusy || this.card.isBusy || this.card.isDue || this.duties.isBusy;
+      this.runner.isBusy || this.outbox.isBusy || this.card.isBusy || this.card.isDue || this.timers.isBusy;
     return !hasProcesses && !isAtWork && !this.chat.isUpdating && !hasWork(this.chat.record);
   }
 
   /** Ends the job in flight and the background processes, and resolves when they are gone. */
   async halt(): Promise<void> {
     const killAll = async (): Promise<void> => (await this.folder.ifOpened())?.processes.killAll();
-    await Promise.all([this.runner.interrupt(), this.duties.interrupt(), killAll()]);
+    await Promise.all([this.runner.interrupt(), this.timers.interrupt(), killAll()]);
     // The job may have started one more while it was ending.
     await killAll();
   }
@@ -162,7 +164,7 @@ export class LiveChat {
 
   private afterUpdate(stored: Edit | undefined): void {
     const { id, record } = this.chat;
-    if (!isLive(record.goal) && !this.duties.isExclusive) this.shared.locks.release(id);
+    if (!isLive(record.goal) && !this.timers.isExclusive) this.shared.locks.release(id);
     if (!this.closing.signal.aborted) this.shared.alarms.update(id, record);
     for (const { event } of stored?.events ?? []) this.shared.events.emit("event", id, event);
     if (stored && !this.isHere(record)) this.leave();
@@ -192,13 +194,10 @@ export class LiveChat {
       const isCaughtUp = this.isOnline && !chat.record.inbox.some((entry) => entry.isCommand);
       if (isCaughtUp) this.recovery.announce();
       this.inbox.poke();
-      const isStopWaiting = chat.record.inbox.some(
-        ({ isCommand, text }) => isCommand && parseCommand(text)?.name === "stop",
-      );
-      if (!this.duties.isExclusive || isStopWaiting) this.commands.poke();
-      this.approvals.poke();
-      if (!this.duties.isExclusive) this.runner.poke();
-      if (isCaughtUp && !chat.isUnsaved) this.duties.poke();
+      if (!this.timers.isExclusive || chat.record.inbox.some(isStop)) this.commands.poke();
+      this.approver.poke();
+      if (!this.timers.isExclusive) this.runner.poke();
+      if (isCaughtUp && !chat.isUnsaved) this.timers.poke();
       // A process that /stop is ending must not wake the goal first.
       if (isCaughtUp) this.waker.poke();
       else this.waker.cancel();
@@ -211,7 +210,7 @@ export class LiveChat {
     }
     const isAnswering = chat.isUpdating || this.outbox.isBusy || chat.record.inbox.some((entry) => entry.isCommand);
     if (!isAnswering) rightOfWay.release(chat.id);
-    this.adapter.showStatus?.(chat.address, this.approvals.isWaiting ? undefined : this.activity.text);
+    this.adapter.showStatus?.(chat.address, isRequestOpen(chat.record) ? undefined : this.activity.text);
     const met = this.watchers.filter(({ isMet }) => isMet());
     this.watchers = this.watchers.filter((watcher) => !met.includes(watcher));
     for (const { resolve } of met) resolve();

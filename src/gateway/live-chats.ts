@@ -1,9 +1,10 @@
 import type { Adapter } from "../adapters/adapter.ts";
-import { emptyRecord, hasWork, machineOf, platformOf, recordKey, recordSchema } from "../chat/record.ts";
+import { emptyRecord, machineOf, platformOf, recordKey } from "../chat/record.ts";
+import { hasWork, recordSchema } from "../features/records.ts";
 import { DamagedRecord } from "../store/store.ts";
 import { Refusal } from "../util/errors.ts";
 import { code } from "../util/markdown.ts";
-import { LivesElsewhere, skipElsewhere } from "./fleet.ts";
+import { LivesElsewhere, skipElsewhere } from "./elsewhere.ts";
 import type { LiveChat } from "./live-chat.ts";
 import type { Shared } from "./parts.ts";
 

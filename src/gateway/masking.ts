@@ -23,6 +23,7 @@ export function maskedAgent(agent: Agent, mask: Mask): Agent {
   const maskedEvent = (event: AgentEvent): AgentEvent => {
     if (event.type === "call")
       return { ...event, call: { ...event.call, summary: mask(event.call.summary), output: mask(event.call.output) } };
+    if (event.type === "activity" && event.call) return maskAll(event);
     return event.type === "usage" ? event : { ...event, text: mask(event.text) };
   };
   return {

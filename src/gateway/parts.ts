@@ -1,14 +1,15 @@
 import type { EventEmitter } from "node:events";
+import type PQueue from "p-queue";
 import type { Incoming } from "../adapters/adapter.ts";
 import type { Agent } from "../agent/agent.ts";
-import type { Chat } from "../chat/chat.ts";
+import type { Fleet, Services } from "../chat/handle.ts";
+import type { Feature, Timer } from "../features/feature.ts";
 import type { Store } from "../store/store.ts";
 import type { Log } from "../util/log.ts";
-import type { Crew } from "../work/job.ts";
+import type { Resources } from "../work/job.ts";
 import type { FolderLocks } from "../workspace/folder-locks.ts";
 import type { Workspaces } from "../workspace/index.ts";
 import type { Alarms } from "./alarms.ts";
-import type { Fleet } from "./fleet.ts";
 import type { Lists } from "./lists.ts";
 import type { Slots } from "./slot.ts";
 
@@ -16,7 +17,7 @@ import type { Slots } from "./slot.ts";
 export const CATCH_UP_MS = 30_000;
 
 /** What the command line hands to the gateway. */
-export interface Parts extends Omit<Crew, "worker"> {
+export interface Parts extends Omit<Resources, "worker"> {
   /** The built-in agent on each model that a chat may use, by name. */
   models: ReadonlyMap<string, Agent>;
   /** The installed agents that a chat may use, by name. */
@@ -33,17 +34,16 @@ export interface Parts extends Omit<Crew, "worker"> {
 }
 
 /** What all chats share. */
-export interface Shared extends Parts {
-  /** This machine's name. */
-  machine: string;
+export interface Shared extends Parts, Services {
+  features: readonly Feature[];
+  timerQueues: Map<Timer["limit"], PQueue>;
   slots: Slots;
   locks: FolderLocks;
   /** Absent outside the server, since only one process may write them. */
   lists?: Lists;
   alarms: Alarms;
   /** The threads that Goalpost has opened, in which it need not be mentioned. */
-  taskChats: Set<string>;
-  openChat(id: string): Promise<Chat>;
+  ownThreads: Set<string>;
   admits(platform: string, sender: Incoming["sender"]): Promise<boolean>;
   events: EventEmitter<{ event: [chat: string, event: { type: string }] }>;
   counters: Record<"received" | "delivered" | "deliveryFailures" | "turns" | "modelCalls" | "tokens", number>;

@@ -1,11 +1,9 @@
 import type { Adapter } from "../adapters/adapter.ts";
 import type { Chat } from "../chat/chat.ts";
-import { GATEWAY } from "../chat/record.ts";
 import { countModelCall } from "../loop/in-turn.ts";
 import { countedTokens } from "../model/model.ts";
 import type { ChatPort } from "../work/chat-port.ts";
 import { GoalCheckpoints } from "../work/checkpoints/index.ts";
-import { ProjectDefaults } from "../work/defaults.ts";
 import { IncomingFiles } from "../work/files/incoming.ts";
 import { OutgoingFiles } from "../work/files/outgoing.ts";
 import { Folder } from "../work/folder.ts";
@@ -36,21 +34,13 @@ export function portOf(chat: Chat, counters: Shared["counters"]): ChatPort {
   };
 }
 
-export function defaultsOf(folder: Pick<Folder, "path">, { store, settings, machine }: Shared): ProjectDefaults {
-  return new ProjectDefaults(folder, {
-    store,
-    setup: settings.setup,
-    machine: machine === GATEWAY ? undefined : machine,
-  });
-}
-
 export function projectOf(chat: Chat, port: ChatPort, adapter: Adapter, shared: Shared): Project {
   const folder = new Folder(chat.id, () => chat.record, shared);
   return {
     folder,
     checkpoints: new GoalCheckpoints(port, folder, shared.log),
     incoming: new IncomingFiles(port, folder, adapter, shared),
-    defaults: defaultsOf(folder, shared),
+    defaults: shared.defaultsOf(folder),
     outgoing: new OutgoingFiles(port, folder, shared.mask),
   };
 }

@@ -15,7 +15,7 @@ export class Recovery {
 
   /** A chat with work never leaves memory, so finding one in the store means that the program was restarted. */
   async begin(): Promise<void> {
-    const { goal, isArriving } = this.chat.record;
+    const { goal, owner } = this.chat.record;
     if (!goal || !isLive(goal)) return;
     await this.chat.update((edit) => {
       try {
@@ -23,10 +23,10 @@ export class Recovery {
       } catch (error) {
         edit.apply({ type: "failed", goalId: goal.id, reason: messageOf(error) });
       }
-      edit.record.isArriving = undefined;
-      if (!isArriving) edit.apply({ type: "restarted" });
+      delete edit.record.owner?.isArriving;
+      if (!owner?.isArriving) edit.apply({ type: "restarted" });
     });
-    if (!isArriving) this.untoldGoal = goal.id;
+    if (!owner?.isArriving) this.untoldGoal = goal.id;
   }
 
   /** Call after the catch-up, or the chat would hear that the goal carries on just before a waiting /stop ends it. */

@@ -2,6 +2,7 @@ import type { Adapter, Button, Outgoing, SendChunk } from "../adapters/adapter.t
 import type { Chat } from "../chat/chat.ts";
 import { whySpent, worksOnce } from "../chat/presses.ts";
 import type { ChatRecord } from "../chat/record.ts";
+import { features } from "../features/list.ts";
 import type { Log } from "../util/log.ts";
 
 const WATCHED_MESSAGES = 10;
@@ -36,7 +37,7 @@ export class SpentButtons {
     const { record } = this.chat;
     // A command that has yet to run decides which of the other buttons still apply.
     if (record.inbox.some(({ isCommand }) => isCommand)) return;
-    const isSpent = ({ data }: Button): boolean => whySpent(record, data) !== undefined;
+    const isSpent = ({ data }: Button): boolean => whySpent({ record, features }, data) !== undefined;
     const spent = this.watched.filter(({ buttons }) => buttons.filter(worksOnce).some(isSpent));
     if (spent.length === 0) return;
     this.watched = this.watched.filter((sent) => !spent.includes(sent));

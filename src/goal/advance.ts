@@ -66,15 +66,12 @@ export function advance(
   now: number,
   queue: readonly NewGoal[] = [],
 ): Advanced {
-  if (event.type === "enqueue" && !isUnfinished(goal)) return advance(goal, { ...event, type: "set" }, now, queue);
+  if (event.type === "enqueue" && !isUnfinished(goal) && queue.length === 0)
+    return advance(goal, { ...event, type: "set" }, now, queue);
   if (event.type === "enqueue" || event.type === "dequeue" || event.type === "clear_queue") {
     return { goal, ...editQueue(queue, event) };
   }
   const advanced = applyRule(goal, withQueueNote(event, goal, queue.length), now);
-  const [first, ...rest] = queue;
-  if (first && isUnfinished(goal) && advanced.goal?.status === "complete") {
-    return { ...advanced, queue: rest, next: { type: "set", goal: first, turnRuns: false } };
-  }
   return { ...advanced, queue: event.type === "clear" ? [] : queue };
 }
 

@@ -21,9 +21,9 @@ export type Request =
   /** Reopens it for what has happened to its pull request. With `isMoved`, its folder has been put on a newer base. */
   | { type: "reopen"; quotes: Quote[]; isMoved: boolean; note: string }
   /** The answer to a request for approval that the goal is blocked on. */
-  | { type: "answer_approval"; isAllowed: boolean };
+  | { type: "answer_approval"; action: string; isAllowed: boolean };
 
-/** `enqueue` starts the goal at once if no unfinished one is ahead of it. */
+/** `enqueue` starts the goal at once if no unfinished or queued goal is ahead of it. */
 export type QueueRequest =
   { type: "enqueue"; goal: NewGoal; turnRuns: boolean } | { type: "dequeue"; number: number } | { type: "clear_queue" };
 
@@ -43,6 +43,8 @@ export interface TurnEnded {
   kind: "goal" | "wrap_up" | "user";
   reply: string;
   claim?: Claim;
+  /** The chat's request for approval, if it is overdue. */
+  approval?: { id: string; action: string };
   /** A budget ended it. */
   cutShort: boolean;
   /** It gave way to a message or to new terms. */
@@ -137,6 +139,4 @@ export interface Advanced {
   goal: Goal | undefined;
   effects: Effect[];
   queue: readonly NewGoal[];
-  /** To be applied next, and stored in the same write: the start of the first queued goal. */
-  next?: GoalEvent;
 }

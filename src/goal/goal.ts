@@ -64,10 +64,6 @@ const waitSchema = z.object({
 });
 export type Wait = z.infer<typeof waitSchema>;
 
-/** A request for approval that nobody answered in time. `action` is shortened, so the fingerprint identifies it. */
-const approvalSchema = z.object({ id: z.string(), action: z.string(), fingerprint: z.string() });
-export type Approval = z.infer<typeof approvalSchema>;
-
 /** What the agent says about the goal. It takes effect when the turn ends. */
 export const claimSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("complete"), revision: z.number() }),
@@ -76,7 +72,8 @@ export const claimSchema = z.discriminatedUnion("kind", [
     kind: z.literal("question"),
     question: z.string(),
     options: z.array(z.string()),
-    approval: approvalSchema.optional(),
+    /** The question is the chat's request for approval, which nobody answered in time. */
+    isApproval: z.boolean().optional(),
   }),
   z.object({ kind: z.literal("wait"), process: z.number().optional(), seconds: z.number().optional() }),
 ]);
@@ -116,6 +113,8 @@ export const goalSchema = z.object({
   revision: z.number(),
   status: z.enum(["active", "waiting", "paused", "blocked", "budget_limited", "aborted", "complete"]),
   reason: z.string(),
+  /** Present while the goal is paused at the user's request, or blocked on a request for approval. */
+  cause: z.enum(["user", "approval"]).optional(),
   contract: contractSchema,
   subgoals: z.array(z.string()),
   /** Paths of the files sent with the goal. */
@@ -129,14 +128,12 @@ export const goalSchema = z.object({
   startedBy: z.string(),
   createdAt: z.number(),
   updatedAt: z.number(),
-  /** When the status last changed. Absent until it has. */
-  statusAt: z.number().optional(),
+  /** When the status last changed. */
+  statusAt: z.number(),
   /** Present exactly when the goal is active. */
   step: stageSchema.optional(),
   /** Present exactly when the goal is waiting. */
   wait: waitSchema.optional(),
-  /** Present only while the goal is blocked on it. */
-  approval: approvalSchema.optional(),
   /** Finished turns since the start or the last resume. */
   turns: z.number(),
   spent: z.object({
@@ -151,7 +148,7 @@ export const goalSchema = z.object({
   /** The work of turns that the provider broke off, as a share of one turn. */
   uncountedWork: z.number().optional(),
   /** Fingerprints of recent tool calls with their results. */
-  seen: z.array(z.string()),
+  recentCalls: z.array(z.string()),
   /** The turn for a used-up budget has begun, so no other follows. */
   wrappedUp: z.boolean(),
   /** In its last turn, the agent said that the present terms are met. */
@@ -186,9 +183,6 @@ export const newGoalSchema = goalSchema.pick({
   defaultTurns: true,
 });
 export type NewGoal = z.infer<typeof newGoalSchema>;
-
-/** The reason of a pause that the goal did not make by itself. */
-export const PAUSED_BY_USER = "you asked for it";
 
 /** The goal will go on without the user. */
 export function isLive(goal: Goal | undefined): boolean {

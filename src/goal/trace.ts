@@ -2,23 +2,18 @@ import { z } from "zod";
 import { gateResultSchema } from "./goal.ts";
 import { verdictSchema } from "./terms.ts";
 
-/** Format 1 stored no kind with a call. */
-const KINDS_IN_FORMAT_1: Record<string, "goal"> = { get_goal: "goal", update_goal: "goal" };
-
-const callSchema = z
-  .object({
-    tool: z.string(),
-    kind: z.enum(["read", "edit", "execute", "goal", "message", "other"]).optional(),
-    summary: z.string(),
-    output: z.string(),
-    failed: z.boolean(),
-    exitCode: z.number().nullable().optional(),
-    /** An installed agent ran it, and this is what it says of it. */
-    isReported: z.boolean().optional(),
-    /** Recorded files differ from before the call. */
-    changedFiles: z.boolean().optional(),
-  })
-  .transform((call) => ({ ...call, kind: call.kind ?? KINDS_IN_FORMAT_1[call.tool] ?? "other" }));
+const callSchema = z.object({
+  tool: z.string(),
+  kind: z.enum(["read", "edit", "execute", "goal", "message", "other"]),
+  summary: z.string(),
+  output: z.string(),
+  failed: z.boolean(),
+  exitCode: z.number().nullable().optional(),
+  /** An installed agent ran it, and this is what it says of it. */
+  isReported: z.boolean().optional(),
+  /** Recorded files differ from before the call. */
+  changedFiles: z.boolean().optional(),
+});
 
 /** What the runtime saw of one turn. The judge's evidence comes from here. */
 export const traceSchema = z.object({

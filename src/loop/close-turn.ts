@@ -1,4 +1,5 @@
 import type { CallRecord } from "../agent/agent.ts";
+import { approvals } from "../chat/approvals.ts";
 import { offerOptions } from "../chat/buttons.ts";
 import type { Edit } from "../chat/edit.ts";
 import { type ChatRecord, hasWaitingMessage, type OpenTurn } from "../chat/record.ts";
@@ -31,10 +32,12 @@ export function closeTurn(edit: Edit, finished: FinishedTurn): void {
   if (isAnswered) answer(edit, finished.reply, claim, cutShort ? OUT_OF_BUDGET : explainEnding(finished, record));
   const goalId = turn.kind === "user" ? goal?.id : turn.goal?.id;
   if (!goalId) return;
+  const { request } = approvals.slice.of(record);
   edit.apply({
     type: "turn_ended",
     goalId,
     claim,
+    approval: request?.state === "overdue" ? request : undefined,
     cutShort,
     messageWaiting,
     kind: turn.kind,

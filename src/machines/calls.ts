@@ -1,7 +1,7 @@
 import { type ZodType, z } from "zod";
 import { attachmentSchema, buttonSchema, incomingSchema, outgoingSchema, threadSchema } from "../adapters/adapter.ts";
 import { loadSchema } from "../gateway/load.ts";
-import { checkoutOrderSchema, taskCheckoutSchema, taskStartSchema } from "../schedules/task-checkout.ts";
+import { checkoutOrderSchema, taskCheckoutSchema, taskStartSchema } from "../tasks/starter.ts";
 import type { Call } from "./link.ts";
 
 /** A platform's next updates wait for this, so it is short. After it, the gateway keeps the message instead. */

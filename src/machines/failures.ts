@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { DeliveryError } from "../adapters/adapter.ts";
-import { LivesElsewhere } from "../gateway/fleet.ts";
-import { StopUnconfirmed } from "../schedules/desk.ts";
+import { LivesElsewhere } from "../gateway/elsewhere.ts";
 import { StoreError } from "../store/store.ts";
+import { StopUnconfirmed } from "../tasks/starter.ts";
 import { Conflict, messageOf, Refusal } from "../util/errors.ts";
 
 /** A call got no answer, and may or may not have been carried out. As after any outage, it is worth trying again. */

@@ -1,4 +1,5 @@
-import { machineOf, recordKey, recordSchema } from "../chat/record.ts";
+import { machineOf, recordKey } from "../chat/record.ts";
+import { recordSchema } from "../features/records.ts";
 import type { Gateway } from "../gateway/gateway.ts";
 import { type Inspector, LocalInspector } from "../gateway/overview/inspector.ts";
 import { Refusal } from "../util/errors.ts";

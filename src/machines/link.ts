@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type ZodType, z } from "zod";
-import { StopUnconfirmed } from "../schedules/desk.ts";
+import { StopUnconfirmed } from "../tasks/starter.ts";
 import { messageOf } from "../util/errors.ts";
 import type { Log } from "../util/log.ts";
 import { randomId } from "../util/text.ts";

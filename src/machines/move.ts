@@ -1,12 +1,12 @@
 import type { Edit } from "../chat/edit.ts";
+import type { MachineState } from "../chat/handle.ts";
 import { type ChatRecord, GATEWAY, machineOf } from "../chat/record.ts";
-import type { MachineState } from "../commands/controls.ts";
-import { holdsUnshippedWork, leaveLastGoal } from "../forge/last-goal.ts";
 import { isUnfinished } from "../goal/goal.ts";
 import { Conflict, Refusal } from "../util/errors.ts";
 import { code } from "../util/markdown.ts";
 import { count, nearest, oneLine } from "../util/text.ts";
 import { ANY } from "./names.ts";
+import { machinesSlice } from "./state.ts";
 
 export function describeMachines(machines: readonly MachineState[], record: ChatRecord): string {
   const lines = machines.map(({ name, load, isGone }) => {
@@ -24,8 +24,8 @@ export function describeMachines(machines: readonly MachineState[], record: Chat
   return `Machines:\n${lines.join("\n")}\n\n${next} ${describeTasks(record)}`;
 }
 
-export function describeTasks({ isPinned }: ChatRecord): string {
-  return isPinned
+export function describeTasks(record: ChatRecord): string {
+  return machinesSlice.of(record).isPinned
     ? `Its tasks and scheduled runs stay on its machine, until /machine ${ANY}.`
     : "Its tasks and scheduled runs go to a machine with room.";
 }
@@ -50,30 +50,19 @@ export function checkTarget(machines: readonly MachineState[], name: string): vo
 export function move(edit: Edit, to: string, folder?: string): void {
   const { record, answers } = edit;
   const from = machineOf(record);
-  const { repository, shipment, turn, task } = record;
   const remarks = [
-    holdsUnshippedWork(record) && "⚠ The last goal's work is not shipped, and stays there too.",
-    turn?.message && "The message that was being answered is dropped. Send it again if you still need it.",
-    shipment?.following && `I no longer follow ${shipment.pull?.url}`,
-    task && "This thread leaves its own checkout, and now works in the workspace like any other chat.",
-    !repository &&
-      record.schedules?.length &&
-      "⚠ Its schedules were set for a folder there. Check them with /schedule.",
-    repository && `I am checking out ${code(repository.address)} on ${code(to)}. If that fails, /repo tries again.`,
+    record.turn?.message && "The message that was being answered is dropped. Send it again if you still need it.",
+    ...edit.announce({ type: "moving_machine", to }),
+    ...edit.leaveWork(),
   ];
   edit.dropTurn();
   edit.answers = undefined;
   if (isUnfinished(record.goal)) edit.apply({ type: "clear", note: `\nIts work so far stays on ${code(from)}.` });
   edit.answers = answers;
-  leaveLastGoal(record);
-  record.machine = to === GATEWAY ? undefined : to;
-  record.isPinned = true;
-  record.isArriving = undefined;
-  record.folder = undefined;
-  record.task = undefined;
+  Object.assign(record, { owner: to === GATEWAY ? undefined : { machine: to }, root: undefined, folder: undefined });
+  machinesSlice.in(edit).isPinned = true;
   // The gateway and a machine count a message's steps differently.
   for (const entry of record.outbox) entry.stepsSent = 0;
-  if (repository) record.inbox.unshift(edit.ownCommand(`/repo ${repository.address}`, record.goal?.startedBy ?? ""));
   const lines = [
     `This chat now runs on ${code(to)}. ${describeTasks(record)}`,
     `What stays behind on ${code(from)}: ${folder ? `the files in ${code(folder)}` : "its files"}, and their /project defaults. The last goal's /diff, /undo and /revise end here, as do background processes${folder ? "" : " once that machine is back"}.`,

@@ -9,6 +9,7 @@ export const REMOVED = "";
 /** What differs between SQLite, PostgreSQL and Redis. */
 export interface Backend {
   adapter: KeyvStoreAdapter;
+  keys(prefix: string): Promise<string[]>;
   /** Takes the gateway's lock, or gives nothing while another holds it. */
   lock(): Promise<Lock | undefined>;
   /** Gives a `set` that fails with `FENCED_OUT` unless the store holds `fence`. */

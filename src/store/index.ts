@@ -1,14 +1,12 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { unescape as percentDecode } from "node:querystring";
-import { z } from "zod";
 import { codeOf, messageOf, Refusal } from "../util/errors.ts";
 import { adviceFor } from "./advice.ts";
 import type { Backend } from "./backend.ts";
+import { readFormat } from "./format.ts";
 import { KeyvStore } from "./keyv-store.ts";
 import { type Store, StoreError } from "./store.ts";
-
-const FORMAT_VERSION = 1;
 
 export async function openStore({ dataDir, url }: { dataDir: string; url?: string }): Promise<Store> {
   await mkdir(dataDir, { recursive: true, mode: 0o700 }).catch((error) => {
@@ -21,7 +19,7 @@ export async function openStore({ dataDir, url }: { dataDir: string; url?: strin
   let store: Store | undefined;
   try {
     store = new KeyvStore(await openBackend(file, url), explain, advise);
-    await checkFormat(store);
+    await readFormat(store);
     return store;
   } catch (error) {
     await store?.close();
@@ -41,14 +39,6 @@ async function openBackend(file: string, url: string | undefined): Promise<Backe
   if (/^postgres(ql)?:\/\//i.test(url)) return (await import("./postgres.ts")).openPostgres(url);
   if (/^rediss?:\/\//i.test(url)) return (await import("./redis.ts")).openRedis(url);
   throw new Refusal("GOALPOST_STORE_URL must start with postgres:// or redis://. Leave it unset for SQLite.");
-}
-
-async function checkFormat(store: Store): Promise<void> {
-  const version = await store.read("format", z.int().positive());
-  if (version === undefined) return store.write("format", FORMAT_VERSION);
-  if (version > FORMAT_VERSION) {
-    throw new Refusal(`The store has format ${version}, and this Goalpost reads ${FORMAT_VERSION}. Upgrade Goalpost.`);
-  }
 }
 
 /** Words an error without the address or its password. */

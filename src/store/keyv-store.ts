@@ -61,6 +61,13 @@ export class KeyvStore implements Store {
     await this.attempt("write to", () => set(storedKey(key), REMOVED));
   }
 
+  keys(prefix: string): Promise<string[]> {
+    // Listing a large store may take longer than the deadline of one read.
+    return this.backend.keys(prefix).catch((error) => {
+      throw new StoreError(`Could not list the store's keys: ${this.explain(error)}`, this.advise(error));
+    });
+  }
+
   fenced(fence: string, token: string): Store {
     const set = this.backend.fencedBy?.([storedKey(fence), JSON.stringify(token)]);
     if (!set) throw new Refusal("Only PostgreSQL and Redis can be shared between machines. Set GOALPOST_STORE_URL.");
@@ -68,6 +75,8 @@ export class KeyvStore implements Store {
       write: (key, value) => this.write(key, value, set),
       remove: (key) => this.remove(key, set),
       read: this.read.bind(this),
+      keys: this.keys.bind(this),
+      unlockGateway: this.unlockGateway.bind(this),
       check: this.check.bind(this),
       lockGateway: this.lockGateway.bind(this),
       fenced: this.fenced.bind(this),
@@ -86,6 +95,10 @@ export class KeyvStore implements Store {
       if (error instanceof Refusal) throw error;
       throw new StoreUnreachable(`Cannot lock the store (${this.explain(error)}). ${this.advise(error)}`);
     });
+  }
+
+  async unlockGateway(): Promise<void> {
+    await this.releaseLock?.();
   }
 
   close(): Promise<void> {

@@ -93,6 +93,10 @@ export async function openPostgres(url: string): Promise<Backend> {
   return {
     adapter,
     fencedBy: setter,
+    keys: async (prefix) =>
+      (await pool.query(`SELECT key FROM ${schema}.goalpost WHERE key LIKE $1`, [`${prefix}%`])).rows.map(
+        ({ key }) => key,
+      ),
     async lock() {
       const held = await lock(new Client(options), name);
       if (!held || hasRoom) return held;

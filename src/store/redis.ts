@@ -26,6 +26,18 @@ class OrderedRedis extends KeyvRedis<string> {
     if (!(await this.watched(run()))) throw new Error(FENCED_OUT);
   }
 
+  async keys(prefix: string): Promise<string[]> {
+    const start = this.createKeyPrefix("", this.namespace);
+    // A scan may give a key twice.
+    const found = new Set<string>();
+    for await (const page of ((await this.getClient()) as RedisClientType).scanIterator({
+      MATCH: `${start}${prefix}*`,
+      COUNT: 1000,
+    }))
+      for (const key of page) found.add(key.slice(start.length));
+    return [...found];
+  }
+
   /** The store has already waited for its calls, and a polite close would wait for ever on a frozen server. */
   override disconnect(): Promise<void> {
     return super.disconnect(true);
@@ -45,6 +57,7 @@ export async function openRedis(url: string): Promise<Backend> {
   const adapter = new OrderedRedis(client, { throwOnErrors: true });
   return {
     adapter,
+    keys: (prefix) => adapter.keys(prefix),
     lock: () => lock(url, name),
     fencedBy: (fence) => (key, value) => adapter.setFenced(fence, key, value),
   };

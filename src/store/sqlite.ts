@@ -48,7 +48,9 @@ export async function openSqlite(file: string): Promise<Backend> {
   const writer = await connect(file, PATIENCE_MS);
   await enableWal(writer);
   for (const statement of SET_UP) await writer.query(statement);
-  return { adapter: new GroupCommitSqlite(writer), lock: () => lock(`${file}.lock`) };
+  const keys = async (prefix: string): Promise<string[]> =>
+    (await writer.query("SELECT key FROM keyv WHERE key GLOB ?", `${prefix}*`)).map(({ key }: { key: string }) => key);
+  return { adapter: new GroupCommitSqlite(writer), keys, lock: () => lock(`${file}.lock`) };
 }
 
 async function connect(file: string, busyTimeout: number): Promise<KeyvSqlite> {

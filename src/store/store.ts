@@ -34,10 +34,13 @@ export interface Store {
   read<T>(key: string, schema: ZodType<T>): Promise<T | undefined>;
   write(key: string, value: unknown): Promise<void>;
   remove(key: string): Promise<void>;
+  /** The keys that start with `prefix`, which must be free of wildcards. It is slow, and meant for migrations. */
+  keys(prefix: string): Promise<string[]>;
   /** A real write and read, for health checks. */
   check(): Promise<void>;
   /** Refuses while another gateway uses this store. `onLost` is called if one takes over during an outage. */
   lockGateway(onLost: () => void): Promise<void>;
+  unlockGateway(): Promise<void>;
   /**
    * A view of this store whose writes land only while `key` holds `value`. The server checks that in the same step as
    * each write, so whoever changes `key` knows that nothing more comes from the view, however late. SQLite has none.

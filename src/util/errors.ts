@@ -1,5 +1,13 @@
 /** Bad input, or a request that cannot be met. The message names the cause and the fix, and is shown as it is. */
-export class Refusal extends Error {}
+export class Refusal extends Error {
+  /** A `chatFix` ends the message, and is left out where nobody can send a command. */
+  constructor(
+    readonly withoutChatFix: string,
+    chatFix?: string,
+  ) {
+    super(chatFix ? `${withoutChatFix} ${chatFix}` : withoutChatFix);
+  }
+}
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);

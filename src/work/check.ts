@@ -2,7 +2,7 @@ import { describeViolation, summariseChanges } from "../goal/changes.ts";
 import { stampOf } from "../goal/events.ts";
 import { type GateResult, type Goal, hasFailed } from "../goal/goal.ts";
 import type { Comparison } from "./checkpoints/index.ts";
-import { runGate } from "./gates.ts";
+import { runGates } from "./gates.ts";
 import type { Job } from "./job.ts";
 import type { Result } from "./order.ts";
 
@@ -68,14 +68,10 @@ async function runBetweenSnapshots(
 }
 
 async function runGatesInProject(job: Job, goal: Goal): Promise<GateResult[]> {
-  const workspace = await job.folder.workspace();
-  const results: GateResult[] = [];
-  for (const gate of goal.contract.gates) {
-    job.setInCommand(true);
-    job.show(`gate: ${gate.command}`);
-    results.push(await runGate(workspace, gate, job.signal));
+  job.setInCommand(goal.contract.gates.length > 0);
+  return runGates(await job.folder.workspace(), goal.contract.gates, job.signal, {
+    onStart: ({ command }) => job.show(`gate: ${command}`),
     // After a pause, only the gate in flight finishes.
-    if (results.some(hasFailed) || job.chat.state().goal?.revision !== goal.revision) break;
-  }
-  return results;
+    endsRun: (result) => hasFailed(result) || job.chat.state().goal?.revision !== goal.revision,
+  });
 }

@@ -8,10 +8,10 @@ import type { Workspaces } from "../workspace/index.ts";
 import { isInside, realPath } from "../workspace/paths.ts";
 import type { ProcessInfo, ProjectWorkspace } from "../workspace/types.ts";
 
-/** What /cd has picked, and a task's own root. */
+/** What /cd has picked, and the root that takes the workspace's place. */
 interface Place {
   folder?: string;
-  task?: { root: string };
+  root?: string;
 }
 
 /** The folder that a chat works in. */
@@ -30,15 +30,15 @@ export class Folder {
 
   /** The top of what /cd can reach. */
   get root(): string {
-    return this.pathOf({ task: this.place().task });
+    return this.pathOf({ root: this.place().root });
   }
 
   get path(): string {
     return this.pathOf(this.place());
   }
 
-  pathOf({ folder = "", task }: Place): string {
-    return join(task?.root ?? this.parts.settings.workspace ?? join(this.home, "workspace"), folder);
+  pathOf({ folder = "", root }: Place): string {
+    return join(root ?? this.parts.settings.workspace ?? join(this.home, "workspace"), folder);
   }
 
   workspace(): Promise<ProjectWorkspace> {
@@ -72,7 +72,10 @@ export class Folder {
   lock(path: string = this.path): void {
     const holder = this.parts.settings.workspace && this.parts.locks.lock(path, this.chat);
     if (holder) {
-      throw new Conflict(`Another goal is running in this folder, from ${holder}. Stop it, or pick a folder with /cd.`);
+      throw new Conflict(
+        `Another goal is running in this folder, from ${holder}.`,
+        "Stop it, or pick a folder with /cd.",
+      );
     }
   }
 
@@ -92,7 +95,7 @@ export class Folder {
 
   private async open(): Promise<ProjectWorkspace> {
     if (this.place().folder && !isInside(realPath(this.path), realPath(this.root))) {
-      throw new Refusal(`${this.path} now leads outside the workspace. Pick another folder with /cd.`);
+      throw new Refusal(`${this.path} now leads outside the workspace.`, "Pick another folder with /cd.");
     }
     return this.parts.workspaces.open(this.chat, this.path);
   }

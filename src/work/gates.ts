@@ -1,4 +1,4 @@
-import type { GateResult } from "../goal/goal.ts";
+import { type GateResult, hasFailed } from "../goal/goal.ts";
 import type { Gate } from "../goal/terms.ts";
 import { TestCounter } from "../goal/test-counts.ts";
 import { tail, withoutColour } from "../util/text.ts";
@@ -6,11 +6,30 @@ import type { Workspace } from "../workspace/types.ts";
 
 const OUTPUT_LENGTH = 3000;
 
-export async function runGate(
+interface GateHooks {
+  onStart?(gate: Gate): void;
+  /** Asked after each gate. By default, the first failure ends the run. */
+  endsRun?(result: GateResult): boolean;
+}
+
+/** Runs gates in order. Every run of a gate or a set-up goes through here. */
+export async function runGates(
   workspace: Workspace,
-  { command, timeoutMs }: Gate,
+  gates: readonly Gate[],
   signal: AbortSignal,
-): Promise<GateResult> {
+  { onStart, endsRun = hasFailed }: GateHooks = {},
+): Promise<GateResult[]> {
+  const results: GateResult[] = [];
+  for (const gate of gates) {
+    onStart?.(gate);
+    const result = await runGate(workspace, gate, signal);
+    results.push(result);
+    if (endsRun(result)) break;
+  }
+  return results;
+}
+
+async function runGate(workspace: Workspace, { command, timeoutMs }: Gate, signal: AbortSignal): Promise<GateResult> {
   const counter = new TestCounter();
   const startedAt = Date.now();
   const onOutput = (chunk: Buffer): void => counter.add(chunk.toString());

@@ -21,7 +21,7 @@ export interface Project {
 }
 
 /** What all chats work with. */
-export interface Crew {
+export interface Resources {
   settings: Settings;
   worker: Agent;
   /** Absent when the judge is off. */
@@ -32,7 +32,7 @@ export interface Crew {
 }
 
 /** One order being carried out, and what that takes. */
-export interface Job extends Project, Crew, Pick<TurnHost, "window" | "emit" | "approve" | "mayContinue"> {
+export interface Job extends Project, Resources, Pick<TurnHost, "window" | "emit" | "approve" | "mayContinue"> {
   chat: ChatPort;
   signal: AbortSignal;
   isSandboxed: boolean;

@@ -22,8 +22,6 @@ export interface OrderedTurn {
   retries: number;
   goal?: { id: string; revision: number };
   message?: { id: string; sender: string; text: string };
-  /** In format 1, the folder before the turn. */
-  snapshot?: string;
 }
 
 export type Result =

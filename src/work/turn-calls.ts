@@ -1,4 +1,4 @@
-import type { CallRecord } from "../agent/agent.ts";
+import type { CallRecord, StartedCall } from "../agent/agent.ts";
 import type { Author } from "../workspace/types.ts";
 import type { Job } from "./job.ts";
 
@@ -8,8 +8,7 @@ import type { Job } from "./job.ts";
  */
 export class TurnCalls {
   readonly all: CallRecord[] = [];
-  /** The call in progress, as the agent has described it. */
-  underway: string | undefined;
+  underway: StartedCall | undefined;
   private snapshotBefore: string | undefined;
 
   constructor(
@@ -41,17 +40,8 @@ export class TurnCalls {
   /** A call that a stop has ended never reports a result, though it may have changed files. */
   afterStop(): void {
     if (!this.underway) return;
-    // Matches `shell: npm test`.
-    const [, tool = "call", summary = this.underway] = /^(\w+): (.*)$/s.exec(this.underway) ?? [];
     const output = "The turn was stopped before this call ended.";
-    this.all.push({
-      tool,
-      kind: tool === "shell" ? "execute" : "other",
-      summary,
-      output,
-      failed: true,
-      fingerprint: "",
-    });
+    this.all.push({ ...this.underway, output, failed: true, fingerprint: "" });
   }
 
   private async beginWork(): Promise<string | undefined> {

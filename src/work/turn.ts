@@ -13,7 +13,7 @@ import { type FinishedTurn, MAX_STEPS, type OrderedTurn } from "./order.ts";
 import { toolsFor } from "./tools/table.ts";
 import { TurnCalls } from "./turn-calls.ts";
 
-/** An agent refuses a limit of nothing. */
+/** Installed agents reject a limit of 0. */
 const LEAST_DOLLARS = 0.01;
 
 /** One run of the agent, for the goal or for a user's message. */
@@ -78,7 +78,7 @@ function hostFor(
       if (event.type === "usage") await chat.spend(event.usage, payerOf(turn, chat.state().goal));
       if (event.type === "notice") await chat.tell(`⚠ ${literal(event.text)}`);
       if (event.type === "plan") writePlan(workspace, event.text);
-      if (event.type === "activity") calls.underway = event.isTool ? event.text : undefined;
+      if (event.type === "activity") calls.underway = event.call;
       if (event.type === "call") await calls.afterCall(event.call);
     },
   };

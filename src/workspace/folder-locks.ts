@@ -37,6 +37,13 @@ export class FolderLocks {
     if (this.locks.delete(chat)) this.publish(this.locks);
   }
 
+  /** Who holds a lock in any live process. */
+  holders(): string[] {
+    return recordsIn(this.folder)
+      .flatMap(readLiveLocks)
+      .flatMap(({ claims }) => claims.map(([holder]) => holder));
+  }
+
   private holderOf(folder: string, chat: string): string | undefined {
     const others = recordsIn(this.folder).filter((file) => file !== this.file);
     const holders = [{ pid: process.pid, claims: [...this.locks] }, ...others.flatMap(readLiveLocks)];

@@ -128,8 +128,8 @@ export interface Checkpoints {
    * `snapshot`, it throws a `Refusal` that says why when checkpoints are off: no git, or too large a folder.
    */
   start(signal?: AbortSignal): Promise<string>;
-  /** Goes on from an earlier `start`. `spansOf` supplies the history that checkpoints of format 1 lack. */
-  adopt(baseline: string, spansOf: () => Promise<Span[]>): Promise<void>;
+  /** Goes on from an earlier `start`. Rejects with `CheckpointsLost` if that snapshot is gone. */
+  resume(baseline: string): Promise<void>;
   snapshot(signal?: AbortSignal): Promise<string>;
   /** Takes a snapshot. What changes after it counts as `author`'s, or without one as the user's. */
   attribute(author: Author | undefined, isUnsure: boolean, signal?: AbortSignal): Promise<string>;

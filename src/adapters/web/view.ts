@@ -41,7 +41,7 @@ export interface Need {
 
 /** A goal in a few words. An earlier one's status may also be `cleared`. */
 export interface GoalSummary {
-  id?: string;
+  id: string;
   objective: string;
   status: string;
   rounds: number;
@@ -109,7 +109,7 @@ export interface ChatDetails {
 /** The evidence on one goal, of the moment or earlier. */
 export interface Review {
   summary: GoalSummary;
-  /** Absent for a goal that an older version put away. */
+  /** Absent for an earlier goal whose entry in the chat's log is missing. */
   goal?: GoalView;
   receipt?: { warnings: string[]; notes: string[] };
   /** What the judge ran and read for its latest verdict. Absent when that turn is no longer kept. */

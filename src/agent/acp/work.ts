@@ -8,7 +8,7 @@ import PQueue from "p-queue";
 import { messageOf } from "../../util/errors.ts";
 import { tail } from "../../util/text.ts";
 import type { CallRecord, TurnResult } from "../agent.ts";
-import { describeCall, LoopWatch, recordOf } from "../call-log.ts";
+import { activityOf, LoopWatch, recordOf } from "../call-log.ts";
 import { lastWords } from "../messages.ts";
 import { EndOfTurn, type Tool, type ToolResult } from "../tools/tool.ts";
 import { answerWith, isAllowed } from "./permissions.ts";
@@ -83,7 +83,7 @@ export class Work {
       const call = { id: "", name: tool.name, arguments: JSON.stringify(input) };
       const last = this.parts.findLast(({ text }) => text.trim());
       if (last && tool.accompaniesReply && this.parts.indexOf(last) >= this.parts.length - 2) last.isAnswer = true;
-      await run.emit({ type: "activity", text: describeCall(call), isTool: true });
+      await run.emit(activityOf(call, tool));
       const signal = AbortSignal.any([run.signal, left]);
       const outcome = await tool
         .run(input, { ...run, signal })
@@ -160,9 +160,9 @@ export class Work {
     }
     if (this.isOurs(call)) return;
     if (!call.isOver) {
-      const { tool, summary } = call.record();
+      const { tool, kind, summary } = call.record();
       if (this.open.size > MAX_OPEN_CALLS) this.end("step_limit");
-      return run.emit({ type: "activity", text: `${tool}: ${summary}`, isTool: true });
+      return run.emit({ type: "activity", text: `${tool}: ${summary}`, call: { tool, kind, summary } });
     }
     this.spend.noteText(call.size);
     await this.afterCall(call.record());

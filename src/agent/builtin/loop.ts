@@ -1,7 +1,7 @@
 import type { ToolCall } from "../../model/model.ts";
 import { messageOf } from "../../util/errors.ts";
 import type { TurnResult } from "../agent.ts";
-import { describeCall, LoopWatch, parseArguments, recordOf } from "../call-log.ts";
+import { activityOf, LoopWatch, parseArguments, recordOf } from "../call-log.ts";
 import { EndOfTurn, type ToolResult } from "../tools/tool.ts";
 import { completeWithinWindow, fitResult } from "./context-window.ts";
 import type { Run } from "./run.ts";
@@ -84,7 +84,7 @@ async function runCall(turn: Run, call: ToolCall): Promise<ToolResult> {
   if (!tool) return failure(`Not run: there is no tool called ${call.name}. Use one from your tool list.`);
   const input = parseArguments(call);
   if (input === undefined) return failure("Not run: the arguments are not valid JSON. Send the call again.");
-  await turn.emit({ type: "activity", text: describeCall(call), isTool: true });
+  await turn.emit(activityOf(call, tool));
   try {
     return await tool.run(input, turn);
   } catch (error) {

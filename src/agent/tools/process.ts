@@ -8,7 +8,7 @@ const COMMAND_CHARACTERS = 200;
 
 export const processTool: Tool = defineTool({
   name: "process",
-  kind: "execute",
+  kind: "other",
   description: "List your background processes, or read the latest output of one, or kill one.",
   input: z.object({ action: z.enum(["list", "output", "kill"]), pid: z.int().optional() }),
   async run({ action, pid }, { workspace: { processes } }) {

@@ -34,12 +34,12 @@ export async function prepareGoal(context: CommandContext): Promise<NewGoal> {
   if (!contract.objective && contract.outcome)
     contract = { ...contract, objective: contract.outcome, outcome: undefined };
   if (!contract.objective)
-    throw new Refusal("The goal has no objective. Put it first, as in /goal Make the tests pass");
+    throw new Refusal("The goal has no objective.", "Put it first, as in /goal Make the tests pass");
   if (entry.quoted) contract.objective += `\n\nThis refers to the message: ${entry.quoted}`;
   contract = await chat.defaults.addTo(contract);
   await checkTerms(context, contract);
   for (const path of attachments) await warnOfUnusedTerms(chat, path);
-  const { maxTurns } = chat.setup();
+  const { maxTurns } = chat.settings;
   return { id: randomId(), contract, attachments, startedBy: entry.sender.id, defaultTurns: maxTurns };
 }
 
@@ -75,7 +75,7 @@ export async function checkTerms(
   if (contract.skills.length > 0) {
     const known = (await chat.folder.skills()).map(({ name }) => name.toLowerCase());
     const missing = contract.skills.find((name) => !known.includes(name.toLowerCase()));
-    if (missing) throw new Refusal(`There is no skill named ${missing}. /skills lists them.`);
+    if (missing) throw new Refusal(`There is no skill named ${missing}.`, "/skills lists them.");
   }
   if (contract.protect.length > 0) {
     runsLong();

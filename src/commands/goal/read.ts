@@ -1,4 +1,5 @@
 import { NEW_GOAL_BUTTON } from "../../chat/buttons.ts";
+import type { Listener } from "../../chat/edit.ts";
 import { NO_GOAL } from "../../goal/advance.ts";
 import { formatDuration, formatTokens } from "../../goal/amounts.ts";
 import { hasFailed } from "../../goal/goal.ts";
@@ -20,22 +21,21 @@ const ENDINGS: Record<string, string> = {
 };
 
 export async function status({ chat, signal, runsLong }: CommandContext): Promise<Outcome> {
-  const { goal, nextGoals, shipment } = chat.record;
+  const { goal, nextGoals } = chat.record;
   if (!goal) return (edit) => edit.post(literal(NO_GOAL), { buttons: [NEW_GOAL_BUTTON] });
   const processes = await chat.folder.runningProcesses();
   if (goal.proof?.snapshot) runsLong();
   const changed =
     goal.proof?.folder === chat.folder.path ? await chat.checkpoints.changedSince(goal.proof.snapshot, signal) : [];
   const activity = chat.activity ?? (goal.status === "active" ? "about to take its next step" : undefined);
-  return [
+  const lines = (features: readonly Listener[]): string[] => [
     ...describeStatus(goal, activity, Date.now()),
     ...(changed.length > 0 ? [`⚠ The receipt is out of date. Changed since: ${someOf(changed)}`] : []),
-    ...(shipment?.goalId === goal.id
-      ? [shipment.pull ? `Pull request: ${shipment.pull.url}` : `Branch: ${code(shipment.branch)}`]
-      : []),
+    ...features.flatMap((feature) => feature.describe?.(goal, chat.record) ?? []),
     ...processes.map(({ pid, command }) => `Process ${pid}: ${code(oneLine(command, 80))}`),
     ...(nextGoals.length > 0 ? [`Queued: ${count(nextGoals.length, "goal")}`] : []),
-  ].join("\n");
+  ];
+  return (edit) => edit.post(lines(edit.features).join("\n"));
 }
 
 export function show({ chat }: CommandContext): Outcome {

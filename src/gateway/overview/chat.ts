@@ -2,13 +2,17 @@ import type { ChatDetails, ChatView, GoalView, MachineView, Row } from "../../ad
 import { KEPT_EVENTS, KEPT_TURNS, logsOf } from "../../chat/logs.ts";
 import { needOf } from "../../chat/needs.ts";
 import { whySpent } from "../../chat/presses.ts";
-import { type ChatRecord, readRecords } from "../../chat/record.ts";
+import type { ChatRecord } from "../../chat/record.ts";
+import { features } from "../../features/list.ts";
+import { readRecords } from "../../features/records.ts";
+import { forge, shippedOf } from "../../forge/state.ts";
 import { isLive } from "../../goal/goal.ts";
+import { tasks } from "../../tasks/state.ts";
 import { Refusal } from "../../util/errors.ts";
 import { oneLine } from "../../util/text.ts";
 import type { Shared } from "../parts.ts";
 import { rowOf, summaryOfPast, viewOf } from "./goal.ts";
-import { historyOf, shippedOf } from "./history.ts";
+import { historyOf } from "./history.ts";
 import type { Inspector } from "./inspector.ts";
 
 const LISTED_TASKS = 20;
@@ -57,7 +61,7 @@ export function chatViewOf(
       return history(goalId)?.diff({ before, after }) ?? inspector.diff(id, { before, after });
     },
     file: (fileId) => inspector.file(id, { id: fileId }),
-    isSpent: (button) => whySpent(record, button) !== undefined,
+    isSpent: (button) => whySpent({ record, features }, button) !== undefined,
   };
 }
 
@@ -70,14 +74,14 @@ function factsOf(record: ChatRecord, parts: Parts, machine?: MachineView): Omit<
     need: needOf(record),
     earlier: record.pastGoals.map(summaryOfPast),
     queued: record.nextGoals.map(({ contract }) => oneLine(contract.objective, OBJECTIVE_LENGTH)),
-    parent: record.task?.parent,
-    schedules: (record.schedules ?? []).map(({ id, when, goal, nextAt, lastRun }) => {
+    parent: tasks.of(record).own?.parent,
+    schedules: tasks.of(record).schedules.map(({ id, when, goal, nextAt, lastRun }) => {
       const objective = oneLine(goal.contract.objective, OBJECTIVE_LENGTH);
       return { id, when, objective, nextAt, lastChat: lastRun?.chat };
     }),
     folder: record.folder ?? "",
-    repository: record.repository?.address,
-    shipped: shippedOf(record),
+    repository: forge.of(record).repository?.address,
+    shipped: shippedOf(record, record.goal?.id),
     machine,
     agent,
     model: agent === "builtin" ? model : undefined,
@@ -85,10 +89,13 @@ function factsOf(record: ChatRecord, parts: Parts, machine?: MachineView): Omit<
   };
 }
 
-async function tasksOf({ tasks = [] }: ChatRecord, { store }: Parts): Promise<Row[]> {
-  const newest = tasks.slice(-LISTED_TASKS).map(({ chat }) => chat);
+async function tasksOf(record: ChatRecord, { store }: Parts): Promise<Row[]> {
+  const newest = tasks
+    .of(record)
+    .threads.slice(-LISTED_TASKS)
+    .map(({ chat }) => chat);
   const rows: Row[] = [];
-  for await (const [id, record] of readRecords(store, newest)) rows.unshift(rowOf(id, record));
+  for await (const [id, task] of readRecords(store, newest)) rows.unshift(rowOf(id, task));
   return rows;
 }
 

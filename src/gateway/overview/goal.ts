@@ -1,10 +1,13 @@
 import type { GoalSummary, GoalView, Need, Row } from "../../adapters/web/view.ts";
+import { isRequestOpen } from "../../chat/approvals.ts";
 import { controlsFor } from "../../chat/buttons.ts";
 import { needOf } from "../../chat/needs.ts";
 import type { ChatRecord, PastGoal } from "../../chat/record.ts";
+import { features } from "../../features/list.ts";
 import { elapsedMs, type Goal, tokenBudget, turnLimit } from "../../goal/goal.ts";
 import { UNLIMITED } from "../../goal/terms.ts";
 import { remarksInReceipt } from "../../goal/views/receipt.ts";
+import { tasks } from "../../tasks/state.ts";
 import { oneLine } from "../../util/text.ts";
 
 const LINE_LENGTH = 300;
@@ -12,7 +15,7 @@ const LINE_LENGTH = 300;
 /** Without `record`, the goal is an earlier one, and nothing can be done to it. */
 export function viewOf(goal: Goal, record?: ChatRecord, activity?: string): GoalView {
   const { id, revision, status, reason, contract, subgoals, spent, createdAt, updatedAt, verdict, changes } = goal;
-  const needsApproval = record?.request !== undefined;
+  const needsApproval = record !== undefined && isRequestOpen(record);
   return {
     objective: contract.objective,
     status,
@@ -23,12 +26,12 @@ export function viewOf(goal: Goal, record?: ChatRecord, activity?: string): Goal
     turnLimit: turnLimit(goal),
     isInTurn: record?.turn?.kind === "goal",
     timeMs: elapsedMs(goal, Date.now()),
-    statusAt: statusAtOf(goal),
+    statusAt: goal.statusAt,
     wakeAt: goal.wait?.until,
     estimated: spent.estimated,
     cost: spent.cost,
     gates: goal.gateResults,
-    controls: record ? controlsFor(goal, record) : [],
+    controls: record ? controlsFor(goal, record, features) : [],
     needsApproval,
     activity: needsApproval ? "waiting for your approval" : activity,
     atStart: goal.atStart,
@@ -40,7 +43,7 @@ export function viewOf(goal: Goal, record?: ChatRecord, activity?: string): Goal
 export function summaryOf(goal: Goal): GoalSummary {
   const { id, status, contract, spent } = goal;
   const objective = oneLine(contract.objective, LINE_LENGTH);
-  return { id, objective, status, rounds: spent.turns, used: spent.tokens, statusAt: statusAtOf(goal) };
+  return { id, objective, status, rounds: spent.turns, used: spent.tokens, statusAt: goal.statusAt };
 }
 
 export function summaryOfPast({ id, objective, status, turns, tokens, endedAt }: PastGoal): GoalSummary {
@@ -49,14 +52,14 @@ export function summaryOfPast({ id, objective, status, turns, tokens, endedAt }:
 
 /** It is made from the record alone, so the list stays whole while a chat's machine is away. */
 export function rowOf(id: string, record: ChatRecord): Row {
-  const { goal, pastGoals, schedules = [] } = record;
+  const { goal, pastGoals } = record;
   const need = needOf(record);
   return {
     id,
     goal: goal ? progressOf(goal, record) : pastGoals[0] && summaryOfPast(pastGoals[0]),
     isEarlier: !goal && pastGoals.length > 0,
     need: need && { kind: need.kind, reason: lineOf(need), since: need.since },
-    schedules: schedules.length,
+    schedules: tasks.of(record).schedules.length,
   };
 }
 
@@ -69,8 +72,4 @@ function progressOf(goal: Goal, record: ChatRecord): Row["goal"] {
   const { budget, isInTurn, wakeAt } = viewOf(goal, record);
   const warnings = goal.status === "complete" ? remarksInReceipt(goal).warnings.length : 0;
   return { ...summaryOf(goal), budget, isInTurn, wakeAt, warnings };
-}
-
-function statusAtOf({ status, statusAt, createdAt, updatedAt }: Goal): number {
-  return statusAt ?? (status === "active" ? createdAt : updatedAt);
 }

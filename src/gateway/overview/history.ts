@@ -1,6 +1,7 @@
-import type { ChangedFiles, DiffRange, GoalHistory, LogView, Review, Shipped } from "../../adapters/web/view.ts";
+import type { ChangedFiles, DiffRange, GoalHistory, LogView, Review } from "../../adapters/web/view.ts";
 import { type ArchivedGoal, KEPT_TURNS, type Logs } from "../../chat/logs.ts";
 import type { ChatRecord } from "../../chat/record.ts";
+import { shippedOf } from "../../forge/state.ts";
 import type { Trace } from "../../goal/trace.ts";
 import { remarksInReceipt } from "../../goal/views/receipt.ts";
 import { summaryOf, summaryOfPast, viewOf } from "./goal.ts";
@@ -24,7 +25,7 @@ export function historyOf({ id, record, logs, inspector }: Source, goalId: strin
   const summary = past ? summaryOfPast(past) : current?.id === goalId && summaryOf(current);
   if (!summary) return undefined;
 
-  // A goal's turns follow those of the goal before it. Where that place was not noted, all are read and sifted.
+  // A goal's turns follow those of the goal before it.
   const first = Math.max(pastGoals[back + 1]?.traceCount ?? 0, record.traceCount - KEPT_TURNS);
   const count = past?.traceCount ?? record.traceCount;
   const turns: LogView<Trace> = {
@@ -34,8 +35,8 @@ export function historyOf({ id, record, logs, inspector }: Source, goalId: strin
   };
 
   const stored = async (): Promise<Partial<ArchivedGoal>> => {
-    if (!past) return { goal: current, folder: record.folder, shipment: shippedOf(record) };
-    const [entry] = past.sequence === undefined ? [] : await logs.goals.range(past.sequence, past.sequence + 1);
+    if (!past) return { goal: current, folder: record.folder };
+    const [entry] = await logs.goals.range(past.sequence, past.sequence + 1);
     return entry?.value.goal.id === goalId ? entry.value : {};
   };
   const where = async (): Promise<{ folder?: string }> => {
@@ -44,7 +45,7 @@ export function historyOf({ id, record, logs, inspector }: Source, goalId: strin
   };
 
   const review = async (): Promise<Review> => {
-    const { goal, shipment } = await stored();
+    const { goal } = await stored();
     const recent = await turns.range(Math.max(first, count - SEARCHED_TURNS), count);
     const judged = recent.findLast(({ value }) => value.verdict)?.value;
     return {
@@ -52,15 +53,10 @@ export function historyOf({ id, record, logs, inspector }: Source, goalId: strin
       goal: goal && viewOf(goal, past ? undefined : record),
       receipt: goal?.status === "complete" ? remarksInReceipt(goal) : undefined,
       inspected: judged && (judged.judgeCalls ?? []),
-      shipped: shipment,
+      shipped: shippedOf(record, goalId),
     };
   };
   const changes = async (): Promise<ChangedFiles> => inspector.changes(id, { goalId, ...(await where()) });
   const diff = async (range: DiffRange): Promise<string> => inspector.diff(id, { ...range, ...(await where()) });
   return { turns, review, changes, diff };
-}
-
-/** What was pushed of the chat's goal. */
-export function shippedOf({ goal, shipment }: ChatRecord): Shipped | undefined {
-  return shipment && shipment.goalId === goal?.id ? { branch: shipment.branch, pull: shipment.pull } : undefined;
 }

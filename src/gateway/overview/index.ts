@@ -1,5 +1,5 @@
 import type { ChatView, Listed, Metric, Overview } from "../../adapters/web/view.ts";
-import { readRecord } from "../../chat/record.ts";
+import { readRecord } from "../../features/records.ts";
 import type { Gateway } from "../gateway.ts";
 import { chatViewOf } from "./chat.ts";
 import { type Inspector, LocalInspector } from "./inspector.ts";

@@ -2,7 +2,8 @@ import { readdir, readFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { ChangedFiles, DiffRange } from "../../adapters/web/view.ts";
 import { tracedCalls } from "../../chat/logs.ts";
-import { type ChatRecord, emptyRecord, recordKey, recordSchema } from "../../chat/record.ts";
+import { type ChatRecord, emptyRecord, recordKey } from "../../chat/record.ts";
+import { recordSchema } from "../../features/records.ts";
 import type { TracedCall } from "../../goal/trace.ts";
 import { codeOf, Refusal } from "../../util/errors.ts";
 import { stateSchema } from "../../work/checkpoints/state.ts";
@@ -94,6 +95,6 @@ async function recordOf(chat: string, { store }: Shared): Promise<ChatRecord> {
 }
 
 async function checkpointsOf(chat: string, record: ChatRecord, where: Where, shared: Shared): Promise<Checkpoints> {
-  const place = { task: record.task, folder: where.folder ?? record.folder };
+  const place = { root: record.root, folder: where.folder ?? record.folder };
   return (await new Folder(chat, () => place, shared).workspace()).checkpoints;
 }

@@ -1,7 +1,9 @@
 import type { Listed } from "../../adapters/web/view.ts";
 import { needOf } from "../../chat/needs.ts";
-import { type ChatRecord, readRecords } from "../../chat/record.ts";
+import type { ChatRecord } from "../../chat/record.ts";
+import { readRecords } from "../../features/records.ts";
 import { isLive } from "../../goal/goal.ts";
+import { tasks } from "../../tasks/state.ts";
 import type { Shared } from "../parts.ts";
 
 const GROUPS = ["needs", "running", "resting"] as const;
@@ -45,17 +47,17 @@ export class ListOrder {
     return [...places.values()].sort((a, b) => rankOf(a) - rankOf(b) || b.changedAt - a.changedAt);
   }
 
-  /** A chat that never had a goal is busy while it waits for an approval, and has duties while it has schedules. */
+  /** A chat that never had a goal is busy while it waits for an approval, and has a timer while it has schedules. */
   private async candidates(): Promise<Set<string>> {
-    const { withGoals, busy, withDuties } = this.shared.lists ?? {};
-    return new Set((await Promise.all([withGoals, busy, withDuties].map((list) => list?.list() ?? []))).flat());
+    const { withGoals, busy, withTimers } = this.shared.lists ?? {};
+    return new Set((await Promise.all([withGoals, busy, withTimers].map((list) => list?.list() ?? []))).flat());
   }
 }
 
 function placeOf(id: string, record: ChatRecord): Place | undefined {
-  const { goal, pastGoals, schedules = [] } = record;
+  const { goal, pastGoals } = record;
   const need = needOf(record);
-  if (!goal && !need && pastGoals.length === 0 && schedules.length === 0) return undefined;
+  if (!goal && !need && pastGoals.length === 0 && tasks.of(record).schedules.length === 0) return undefined;
   const group = need ? "needs" : isLive(goal) ? "running" : "resting";
   // Running goals are updated all the time, and would keep trading places.
   const changedAt = need?.since ?? (isLive(goal) ? goal?.createdAt : goal?.updatedAt) ?? pastGoals[0]?.endedAt ?? 0;

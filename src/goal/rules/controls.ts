@@ -3,16 +3,7 @@ import { literal } from "../../util/markdown.ts";
 import { oneLine } from "../../util/text.ts";
 import { warnOfStrayTerms } from "../contract/stray-terms.ts";
 import type { Advanced, Request } from "../events.ts";
-import {
-  type Goal,
-  isLive,
-  isUnfinished,
-  NO_STREAKS,
-  PAUSED_BY_USER,
-  turnLimit,
-  usedUpBudget,
-  type Wait,
-} from "../goal.ts";
+import { type Goal, isLive, isUnfinished, NO_STREAKS, turnLimit, usedUpBudget, type Wait } from "../goal.ts";
 import { describeTerms } from "../views/contract.ts";
 import { describeBudget, extendHint, title } from "../views/phrases.ts";
 import { wake } from "./recovery.ts";
@@ -45,10 +36,11 @@ export function setGoal(
       subgoals: [],
       createdAt: now,
       updatedAt: now,
+      statusAt: now,
       turns: 0,
       spent: { turns: 0, tokens: 0, estimated: false, timeMs: 0 },
       streaks: NO_STREAKS,
-      seen: [],
+      recentCalls: [],
       wrappedUp: false,
       claimedComplete: false,
       unsentReply: "",
@@ -70,7 +62,8 @@ export function pause(transition: Transition): void {
   if (!isLive(transition.goal) && status !== "blocked") {
     throw new Conflict(`The goal is not running (${status}). Send /goal resume to go on.`);
   }
-  transition.pause(PAUSED_BY_USER);
+  transition.pause("you asked for it");
+  transition.goal.cause = "user";
 }
 
 export function resume(transition: Transition, note = ""): void {
@@ -91,11 +84,13 @@ export function startFreshTurn(transition: Transition, note = ""): void {
   transition.activate({ kind: "turn", cause: "resume", note });
 }
 
-export function answerApproval(transition: Transition, { isAllowed }: { isAllowed: boolean }): void {
-  const { approval } = transition.goal;
-  if (!approval) throw new Conflict("Nothing is waiting for approval.");
+export function answerApproval(
+  transition: Transition,
+  { action, isAllowed }: Request & { type: "answer_approval" },
+): void {
+  if (transition.goal.cause !== "approval") throw new Conflict("Nothing is waiting for approval.");
   const answer = isAllowed ? "now allowed it. Run it again, exactly as you wrote it" : "denied it. Go on without it";
-  startFreshTurn(transition, `This was waiting for approval:\n${approval.action}\nThe user has ${answer}.`);
+  startFreshTurn(transition, `This was waiting for approval:\n${action}\nThe user has ${answer}.`);
 }
 
 export function stop(transition: Transition, { note = "" }: { note?: string }): void {

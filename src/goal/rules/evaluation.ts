@@ -169,6 +169,6 @@ function complete(
     return;
   }
   transition.enter("complete", reason);
-  Object.assign(goal, { seen: [], proof: tested?.proof, proposal: undefined });
+  Object.assign(goal, { recentCalls: [], proof: tested?.proof, proposal: undefined });
   transition.say("alert", receipt(goal, isJudged, liveProcesses), { advice: adviceInReceipt(liveProcesses) });
 }

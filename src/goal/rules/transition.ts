@@ -88,7 +88,7 @@ export class Transition {
 
   enter(status: Status, reason: string): void {
     const changed = status !== this.goal.status || status === "waiting";
-    Object.assign(this.goal, { status, reason, step: undefined, wait: undefined, approval: undefined });
+    Object.assign(this.goal, { status, reason, step: undefined, wait: undefined, cause: undefined });
     if (!changed) return;
     this.goal.statusAt = this.now;
     this.raiseRevision(status);

@@ -1,7 +1,7 @@
 import { fenced, literal } from "../../util/markdown.ts";
 import { bothEnds, count, oneLine } from "../../util/text.ts";
 import type { Report, TurnEnded } from "../events.ts";
-import { type Approval, type Goal, NO_STREAKS, type Stage, turnLimit, usedUpBudget, type Wait } from "../goal.ts";
+import { type Goal, NO_STREAKS, type Stage, turnLimit, usedUpBudget, type Wait } from "../goal.ts";
 import { describeBudget, extendHint } from "../views/phrases.ts";
 import type { Transition } from "./transition.ts";
 
@@ -95,9 +95,9 @@ function hasRunOutOfBudget({ goal, now }: Transition, { cutShort }: TurnEnded): 
 }
 
 /** These claims take the place of the check. */
-function actOnClaim(transition: Transition, { claim }: TurnEnded): void {
+function actOnClaim(transition: Transition, { claim, approval }: TurnEnded): void {
   if (claim?.kind === "question") {
-    if (claim.approval) blockOnApproval(transition, claim.approval);
+    if (claim.isApproval && approval) blockOnApproval(transition, approval);
     else transition.block(claim.question, claim.options);
   } else if (claim?.kind === "obstacle" && transition.goal.streaks.obstacle >= PATIENCE) {
     transition.block(claim.reason);
@@ -106,10 +106,9 @@ function actOnClaim(transition: Transition, { claim }: TurnEnded): void {
   }
 }
 
-function blockOnApproval(transition: Transition, approval: Approval): void {
-  const { id, action } = approval;
+function blockOnApproval(transition: Transition, { id, action }: { id: string; action: string }): void {
   transition.enter("blocked", `waiting for your approval: ${oneLine(action, 200)}`);
-  transition.goal.approval = approval;
+  transition.goal.cause = "approval";
   const actions = [
     { label: "Allow once", command: `/approve ${id}` },
     { label: "Allow for this goal", command: `/approve goal ${id}` },
@@ -142,9 +141,9 @@ function countTurn({ goal }: Transition, turn: TurnEnded): void {
   goal.turns++;
   // The agent had not finished, so the next failed gate is no new attempt.
   if (turn.gaveWay && goal.streaks.failure) goal.streaks.failure.turn = goal.spent.turns;
-  const unseen = [...new Set(turn.calls)].filter((call) => !goal.seen.includes(call));
-  goal.seen = [...goal.seen, ...unseen].slice(-REMEMBERED_CALLS);
-  goal.streaks.idle = turn.filesChanged || unseen.length > 0 ? 0 : goal.streaks.idle + 1;
+  const newCalls = [...new Set(turn.calls)].filter((call) => !goal.recentCalls.includes(call));
+  goal.recentCalls = [...goal.recentCalls, ...newCalls].slice(-REMEMBERED_CALLS);
+  goal.streaks.idle = turn.filesChanged || newCalls.length > 0 ? 0 : goal.streaks.idle + 1;
   goal.streaks.obstacle = turn.claim?.kind === "obstacle" ? goal.streaks.obstacle + 1 : 0;
 }
 

@@ -1,15 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Acceptance, Adapter, Incoming } from "../../adapters/adapter.ts";
 import type { MachineView } from "../../adapters/web/view.ts";
+import type { Fleet, MachineState } from "../../chat/handle.ts";
 import { type ChatRecord, GATEWAY } from "../../chat/record.ts";
-import type { MachineState } from "../../commands/controls.ts";
-import { localTasks } from "../../gateway/desk.ts";
-import type { Fleet } from "../../gateway/fleet.ts";
 import { Gateway } from "../../gateway/gateway.ts";
 import { type Load, loadOf } from "../../gateway/load.ts";
 import type { Inspector } from "../../gateway/overview/inspector.ts";
 import { CATCH_UP_MS, type Parts } from "../../gateway/parts.ts";
-import type { Tasks } from "../../schedules/desk.ts";
+import type { TaskStarter } from "../../tasks/starter.ts";
 import { forTasks, type Report, toGateway, toMachine } from "../calls.ts";
 import { skipUnanswered, Unanswered } from "../failures.ts";
 import { routedInspector } from "../inspection.ts";
@@ -20,13 +18,13 @@ import { offerOf } from "../offer.ts";
 import { openQueues } from "../queues.ts";
 import { newSession, type Roster, readFrame, sharedList } from "../roster.ts";
 import { checkVersions, version } from "../version.ts";
+import { intentOf } from "./intent.ts";
 import { Members } from "./members.ts";
 import { placedTasks } from "./placement.ts";
 import { servePlatforms } from "./platforms.ts";
 import { makeRounds } from "./rounds.ts";
 import { Router } from "./router.ts";
 import { StandIns } from "./stand-ins.ts";
-import { wishOf } from "./wish.ts";
 
 /** Unless something has happened, the rounds only look for scheduled runs that a machine is missing. */
 const ROUNDS_EVERY_MS = 5 * 60_000;
@@ -54,7 +52,7 @@ export class Hub extends Gateway {
   private readonly members: Members;
   private readonly router: Router;
   private readonly standIns: StandIns;
-  private readonly tasks: Tasks;
+  private readonly tasks: TaskStarter;
   private readonly stopping = new AbortController();
   /** Resolves once the platforms have handed over what came while the gateway was down. */
   private caughtUp: Promise<unknown> = Promise.resolve();
@@ -82,7 +80,7 @@ export class Hub extends Gateway {
       // If this fails, the next check tries again.
       this.standIns.deliverKept().catch(() => {});
     });
-    this.tasks = placedTasks(this.members, localTasks(this.shared), () => ({
+    this.tasks = placedTasks(this.members, this.shared, () => ({
       load: loadOf(this),
       offer: offerOf(parts),
     }));
@@ -116,10 +114,10 @@ export class Hub extends Gateway {
   }
 
   override async describeMachine(chat: string, record: ChatRecord): Promise<MachineView | undefined> {
-    const name = record.machine;
+    const name = record.owner?.machine;
     if (!name) return undefined;
     const { agents, models } = this.members.get(name)?.offer ?? {};
-    const kept = (await this.standIns.keptFor(chat)).map((incoming) => wishOf(incoming, record).kind);
+    const kept = (await this.standIns.keptFor(chat)).map((incoming) => intentOf(incoming, record).kind);
     const isAway = this.members.stateOf(name) !== "present";
     return { name, isAway, agents, models, kept: kept.length, isStopKept: kept.includes("stop") };
   }

@@ -1,8 +1,10 @@
-import { GATEWAY } from "../../chat/record.ts";
+import type { Services } from "../../chat/handle.ts";
+import { GATEWAY, machineOf } from "../../chat/record.ts";
 import type { Load } from "../../gateway/load.ts";
-import type { Tasks } from "../../schedules/desk.ts";
-import type { CheckoutOrder } from "../../schedules/task-checkout.ts";
+import { localStarter } from "../../tasks/checkout.ts";
+import type { CheckoutOrder, TaskStarter } from "../../tasks/starter.ts";
 import { forTasks, type Offer } from "../calls.ts";
+import { machinesSlice } from "../state.ts";
 import type { Members } from "./members.ts";
 
 /** From the end of a checkout until its goal counts in the machine's load. */
@@ -21,7 +23,7 @@ export interface Candidate {
  * chosen only when no other has room.
  */
 export function place(
-  order: Pick<CheckoutOrder, "machine" | "isPinned" | "agent" | "model">,
+  order: Pick<CheckoutOrder, "agent" | "model"> & { machine: string; isPinned?: boolean },
   all: Candidate[],
 ): string {
   const parent = all.find(({ name }) => name === order.machine);
@@ -38,7 +40,12 @@ export function place(
 }
 
 /** Starts tasks on whichever machine `place` picks. */
-export function placedTasks(members: Members, local: Tasks, own: () => Pick<Candidate, "load" | "offer">): Tasks {
+export function placedTasks(
+  members: Members,
+  services: Services,
+  own: () => Pick<Candidate, "load" | "offer">,
+): TaskStarter {
+  const local = localStarter(services);
   const starting = new Map<string, number>();
   const count = (name: string, change: number): void => void starting.set(name, (starting.get(name) ?? 0) + change);
   const candidates = (): Candidate[] =>
@@ -47,8 +54,8 @@ export function placedTasks(members: Members, local: Tasks, own: () => Pick<Cand
     );
   return {
     async checkOut(order, signal) {
-      await members.pingAll();
-      const name = place(order, candidates());
+      const [parent] = await Promise.all([services.read(order.parent), members.pingAll()]);
+      const name = place({ ...order, machine: machineOf(parent), ...machinesSlice.of(parent) }, candidates());
       count(name, 1);
       try {
         return await (name === GATEWAY

@@ -1,5 +1,7 @@
-import { hasWork, machineOf, platformOf, readRecords } from "../../chat/record.ts";
+import { machineOf, platformOf } from "../../chat/record.ts";
+import { hasWork, readRecords } from "../../features/records.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
+import { nextRunAt } from "../../tasks/state.ts";
 import type { Members } from "./members.ts";
 import type { Router } from "./router.ts";
 import type { StandIns } from "./stand-ins.ts";
@@ -11,13 +13,13 @@ export async function makeRounds(
   router: Router,
   standIns: StandIns,
 ): Promise<void> {
-  const listed = new Set((await Promise.all([lists?.busy.list() ?? [], lists?.withDuties.list() ?? []])).flat());
+  const listed = new Set((await Promise.all([lists?.busy.list() ?? [], lists?.withTimers.list() ?? []])).flat());
   const unopened = [...listed].filter((id) => chats.adapterOf(platformOf(id)) && !chats.peek(id));
   const waking = new Map<string, string[]>();
   for await (const [id, record] of readRecords(store, unopened)) {
     const machine = machineOf(record);
     const member = members.get(machine);
-    const missesRun = record.schedules?.some(({ nextAt = Infinity }) => nextAt < Date.now());
+    const missesRun = nextRunAt(record) < Date.now();
     // The gateway lists a chat as it gives it away, and no other machine can take it off that list.
     if (member && !hasWork(record)) await lists?.busy.remove(id);
     if (member?.isOverdue && (hasWork(record) || missesRun)) await standIns.tell(id, { machine, record, isGone: true });

@@ -1,6 +1,7 @@
 import type { Acceptance, Handled, Incoming } from "../../adapters/adapter.ts";
-import { machineOf, platformOf, recordKey, recordSchema } from "../../chat/record.ts";
-import { LivesElsewhere } from "../../gateway/fleet.ts";
+import { machineOf, platformOf, recordKey } from "../../chat/record.ts";
+import { recordSchema } from "../../features/records.ts";
+import { LivesElsewhere } from "../../gateway/elsewhere.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { toMachine } from "../calls.ts";
 import { skipUnanswered } from "../failures.ts";

@@ -1,19 +1,22 @@
 import type { Handled, Incoming } from "../../adapters/adapter.ts";
 import { Chat } from "../../chat/chat.ts";
 import type { Edit } from "../../chat/edit.ts";
-import { type ChatRecord, emptyRecord, platformOf, readRecord } from "../../chat/record.ts";
+import { type ChatRecord, emptyRecord, platformOf } from "../../chat/record.ts";
 import type { Outcome } from "../../commands/command.ts";
 import { applyOutcome } from "../../commands/handler.ts";
+import { readRecord } from "../../features/records.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import { markSeen } from "../../gateway/intake.ts";
+import { markReceived } from "../../gateway/intake.ts";
 import { Outbox } from "../../gateway/outbox.ts";
 import { NO_GOAL } from "../../goal/advance.ts";
 import { isLive, isUnfinished } from "../../goal/goal.ts";
 import { describeStatus } from "../../goal/views/status.ts";
+import { tasks } from "../../tasks/state.ts";
 import { Refusal } from "../../util/errors.ts";
 import { code, literal } from "../../util/markdown.ts";
 import { count } from "../../util/text.ts";
-import { wishOf } from "./wish.ts";
+import { machinesSlice } from "../state.ts";
+import { intentOf } from "./intent.ts";
 
 const MAX_KEPT = 20;
 const MAX_UNDELIVERED = 50;
@@ -29,8 +32,7 @@ export interface Absence {
 
 /**
  * Speaks for a chat whose machine is away. The gateway may not write that chat's record, so it keeps a second one:
- * its inbox holds what waits for the machine, its outbox what the gateway says meanwhile, and its `machine` is set once
- * the chat has been told.
+ * its inbox holds what waits for the machine, its outbox what the gateway says meanwhile.
  */
 export class StandIn {
   private readonly chat: Chat;
@@ -62,7 +64,7 @@ export class StandIn {
   }
 
   get hasTold(): boolean {
-    return this.chat.record.machine !== undefined;
+    return machinesSlice.of(this.chat.record).toldAway !== undefined;
   }
 
   /** Nothing is left to hand over or to send. */
@@ -88,8 +90,8 @@ export class StandIn {
   ): Promise<Handled | undefined> {
     return this.update(absence, (edit): Handled | undefined => {
       const { record } = edit;
-      if (record.seen.includes(incoming.id)) return undefined;
-      markSeen(record, incoming.id);
+      if (record.receivedIds.includes(incoming.id)) return undefined;
+      markReceived(record, incoming.id);
       edit.answers = incoming.id;
       if (dealt) applyOutcome(edit, incoming.id, dealt.reply);
       const outcome = dealt?.outcome ?? keep(edit, incoming, absence);
@@ -100,9 +102,9 @@ export class StandIn {
 
   /** The machine has these messages, and is back. */
   release(delivered: readonly Incoming[]): Promise<void> {
-    return this.chat.update(({ record }) => {
-      record.inbox = record.inbox.filter((kept) => !delivered.some(({ id }) => id === kept.id));
-      record.machine = undefined;
+    return this.chat.update((edit) => {
+      edit.record.inbox = edit.record.inbox.filter((kept) => !delivered.some(({ id }) => id === kept.id));
+      machinesSlice.in(edit).toldAway = undefined;
     });
   }
 
@@ -125,13 +127,13 @@ function answer(edit: Edit, markdown: string, outcome: Handled["outcome"]): Hand
 
 function keep(edit: Edit, incoming: Incoming, absence: Absence): Handled["outcome"] {
   const { record } = edit;
-  const { kind } = wishOf(incoming, absence.record);
+  const { kind } = intentOf(incoming, absence.record);
   const machine = code(absence.machine);
-  const others = record.inbox.filter((kept) => wishOf(kept, absence.record).kind !== "stop");
+  const others = record.inbox.filter((kept) => intentOf(kept, absence.record).kind !== "stop");
   if (kind === "status") return answer(edit, describeLastKnown(absence, others.length < record.inbox.length), "done");
   if (kind === "stop") {
     record.inbox = [{ ...incoming, isCommand: true }];
-    record.machine = absence.machine;
+    machinesSlice.in(edit).toldAway = absence.machine;
     const lines = [
       `The stop is stored, but not yet confirmed: the machine ${machine} is away.`,
       "The stop comes first when it is back, and a command that was running may go on until then.",
@@ -146,19 +148,21 @@ function keep(edit: Edit, incoming: Incoming, absence: Absence): Handled["outcom
       "invalid",
     );
   record.inbox.push({ ...incoming, isCommand: kind !== "message" });
-  if (record.machine && kind === "command") edit.post(`That command is kept until ${machine} is back.`);
+  if (machinesSlice.of(record).toldAway && kind === "command")
+    edit.post(`That command is kept until ${machine} is back.`);
   // A plain message can wait until the next check, in case the machine is only restarting.
   else if (absence.isGone || kind === "command") tellOnce(edit, absence);
   return "queued";
 }
 
-function tellOnce(edit: Edit, { machine, isGone, record: { goal, schedules } }: Absence): void {
-  if (edit.record.machine === machine) return;
-  edit.record.machine = machine;
+function tellOnce(edit: Edit, { machine, isGone, record }: Absence): void {
+  const { goal } = record;
+  if (machinesSlice.in(edit).toldAway === machine) return;
+  machinesSlice.in(edit).toldAway = machine;
   const sentences = [
     `⚠ This chat's machine, ${code(machine)}, is away.`,
     isLive(goal) && "The goal goes on when it is back.",
-    schedules?.length && "A scheduled run that is due waits for it.",
+    tasks.of(record).schedules.length > 0 && "A scheduled run that is due waits for it.",
     "Your messages are kept until it returns.",
     `To go on without it, send /machine gateway${isGone ? "" : " once its lease is over"}.`,
     isUnfinished(goal) && "That drops the goal.",

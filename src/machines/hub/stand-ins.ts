@@ -1,21 +1,22 @@
 import PQueue from "p-queue";
 import type { Handled, Incoming } from "../../adapters/adapter.ts";
 import { Chat } from "../../chat/chat.ts";
-import { machineOf, platformOf, readRecord, recordKey, recordSchema } from "../../chat/record.ts";
+import { machineOf, platformOf, recordKey } from "../../chat/record.ts";
 import type { Lookup, Outcome } from "../../commands/command.ts";
-import { commands } from "../../commands/table.ts";
+import { commands } from "../../features/list.ts";
+import { recordSchema } from "../../features/records.ts";
 import { chatsOf } from "../../gateway/controls.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import { markSeen } from "../../gateway/intake.ts";
+import { markReceived } from "../../gateway/intake.ts";
 import { IdSet } from "../../store/id-set.ts";
 import { StoreError } from "../../store/store.ts";
 import { Conflict, Refusal } from "../../util/errors.ts";
 import { literal } from "../../util/markdown.ts";
 import { checkTarget, describeMachines, move } from "../move.ts";
+import { intentOf } from "./intent.ts";
 import type { Members } from "./members.ts";
 import type { Router } from "./router.ts";
 import { type Absence, StandIn } from "./stand-in.ts";
-import { wishOf } from "./wish.ts";
 
 /** The chats whose machine is away: what is said to them, kept for them, and done for them meanwhile. */
 export class StandIns {
@@ -55,20 +56,21 @@ export class StandIns {
   /** Gives nothing for a message that it has seen before. */
   async receive(chat: string, incoming: Incoming): Promise<Handled | undefined> {
     const absence = await this.absenceOf(chat);
-    const wish = wishOf(incoming, absence.record);
+    const intent = intentOf(incoming, absence.record);
     // So the stop comes before any new tool, even if the machine wakes a moment later.
-    if (wish.kind === "stop") await this.members.fenceOut(absence.machine);
+    if (intent.kind === "stop") await this.members.fenceOut(absence.machine);
     const answer = (reply: Outcome, outcome: Handled["outcome"]): Promise<Handled | undefined> =>
       this.use(chat, (standIn) => standIn.take(incoming, absence, { reply, outcome }));
     try {
       // The next piece of a split paste may begin with a slash.
-      if (wish.kind === "mistake" && !(await this.keptFor(chat)).at(-1)?.mayContinue) throw wish.refusal;
-      if (wish.kind === "lookup") return await answer(await this.lookUp(wish.command, chat, absence, incoming), "done");
-      if (wish.kind !== "machine") return await this.use(chat, (standIn) => standIn.take(incoming, absence));
+      if (intent.kind === "mistake" && !(await this.keptFor(chat)).at(-1)?.mayContinue) throw intent.refusal;
+      if (intent.kind === "lookup")
+        return await answer(await this.lookUp(intent.command, chat, absence, incoming), "done");
+      if (intent.kind !== "machine") return await this.use(chat, (standIn) => standIn.take(incoming, absence));
       const machines = (await this.gateway.shared.fleet?.machines()) ?? [];
-      if (!wish.name) return await answer(describeMachines(machines, absence.record), "done");
-      checkTarget(machines, wish.name);
-      return await this.moveAway(chat, absence.machine, wish.name, incoming);
+      if (!intent.name) return await answer(describeMachines(machines, absence.record), "done");
+      checkTarget(machines, intent.name);
+      return await this.moveAway(chat, absence.machine, intent.name, incoming);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       return answer(literal(error.message), error instanceof Conflict ? "conflict" : "invalid");
@@ -108,8 +110,7 @@ export class StandIns {
 
   private async lookUp(command: Lookup, id: string, { record }: Absence, entry: Incoming): Promise<Outcome> {
     const { shared } = this.gateway;
-    const desk = { read: (chat: string) => readRecord(shared.store, chat) };
-    const chat = { id, record, desk, chatsOf: (sender: string) => chatsOf(sender, id, shared) };
+    const chat = { id, record, read: shared.read, chatsOf: (sender: string) => chatsOf(sender, id, shared) };
     return command.run({ chat, entry, commands, runsLong() {} });
   }
 
@@ -125,14 +126,15 @@ export class StandIns {
           for (const { event } of stored?.events ?? []) shared.events.emit("event", id, event);
         },
       });
-      const stops = (await this.keptFor(id)).filter((kept) => wishOf(kept, record).kind === "stop");
+      const stops = (await this.keptFor(id)).filter((kept) => intentOf(kept, record).kind === "stop");
       return chat.update((edit) => {
         // The move does all that a kept /stop asked for. On the new machine, that would only cancel the checkout.
-        for (const each of [...stops, incoming]) markSeen(edit.record, each.id);
-        if (stops.length > 0) Object.assign(edit.record, { inbox: [], launches: undefined });
+        for (const each of [...stops, incoming]) markReceived(edit.record, each.id);
+        if (stops.length > 0) edit.record.inbox = [];
         edit.logMessage({ from: "user", text: incoming.text });
         edit.answers = incoming.id;
         move(edit, to);
+        if (stops.length > 0) edit.announce({ type: "stopped", goesOn: [] });
         return edit.posted;
       });
     });

@@ -1,9 +1,9 @@
 import type { Handled, Incoming } from "../../adapters/adapter.ts";
-import { localTasks } from "../../gateway/desk.ts";
-import type { Fleet } from "../../gateway/fleet.ts";
+import type { Fleet } from "../../chat/handle.ts";
 import { Gateway } from "../../gateway/gateway.ts";
 import { loadOf } from "../../gateway/load.ts";
 import type { Parts } from "../../gateway/parts.ts";
+import { localStarter } from "../../tasks/checkout.ts";
 import { setRecent } from "../../util/recent.ts";
 import { forTasks, type Report, toGateway, toMachine } from "../calls.ts";
 import { serveInspection } from "../inspection.ts";
@@ -55,7 +55,7 @@ export class Machine extends Gateway {
   /** From now on it stores what the gateway sends. No job runs before `start`. */
   serve(): void {
     const { link } = this.uplink;
-    const tasks = localTasks(this.shared);
+    const tasks = localStarter(this.shared);
     link.serve(toMachine.receive, async ({ chat, messages }) => {
       const live = await this.chats.open(chat);
       const take = async ({ canAnswer, ...incoming }: (typeof messages)[number]): Promise<boolean> => {

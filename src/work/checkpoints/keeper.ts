@@ -5,7 +5,6 @@ import { literal } from "../../util/markdown.ts";
 import { type Checkpoints, CheckpointsLost } from "../../workspace/types.ts";
 import type { ChatPort, News } from "../chat-port.ts";
 import type { Folder } from "../folder.ts";
-import { spansOfFormat1 } from "./format-1.ts";
 import { type State, stateSchema } from "./state.ts";
 import { warnOfUnmatched } from "./unmatched.ts";
 
@@ -27,8 +26,7 @@ export class Keeper {
   async requireBaseline(): Promise<string> {
     const { baseline, off } = this.state;
     if (!baseline) throw new Refusal(off ?? "There is no checkpoint of this goal in this folder yet.");
-    const checkpoints = await this.open();
-    await checkpoints.adopt(baseline, () => spansOfFormat1(this.chat, this.state, checkpoints));
+    await (await this.open()).resume(baseline);
     return baseline;
   }
 

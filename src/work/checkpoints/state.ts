@@ -6,8 +6,6 @@ export const stateSchema = z
     baseline: z.string().optional(),
     /** The folder as it was before the last /undo, until the agent has been told of that. */
     undone: z.string().optional(),
-    /** In format 1, what the last /undo restored. */
-    undoing: z.object({ id: z.string(), snapshot: z.string() }).optional(),
     /** The /undo that waits for `keep` or `overwrite`. The next turn ends the question. */
     asked: z.object({ turn: z.number().optional(), traceCount: z.number() }).optional(),
     /** The folder when the user was last asked about their own changes to protected files. */

@@ -7,7 +7,6 @@ import { bothEnds, tail, withoutColour } from "../../util/text.ts";
 import type { ProcessInfo } from "../../workspace/types.ts";
 
 const REPLY_LENGTH = 3000;
-const USER_MESSAGES = 5;
 const PROCESS_OUTPUT_LENGTH = 600;
 /** What is kept of a call's output when there is no room for all of them. */
 const SHORT_OUTPUT_LENGTH = 200;
@@ -41,8 +40,8 @@ export function evidenceFor(goal: Goal, { turns, excerpts, processes }: Observed
     "Live background processes:",
     ...orNone(processes.filter(({ running }) => running).map(describeProcess)),
   ];
-  // Format 1 kept the user's messages only in the traces.
-  const messages = goal.steering ?? turns.flatMap(({ message }) => message || []).slice(-USER_MESSAGES);
+  // The message that had the agent create the goal is not steering, and only its turn's trace has it.
+  const messages = goal.steering ?? turns.flatMap(({ message }) => message || []);
   // A user's aside must not push the agent's account of its work out of view.
   const lastOwn = turns.findLastIndex(({ kind }) => kind !== "user");
   const replies = turns.slice(Math.max(0, lastOwn)).map(({ reply }) => reply);

@@ -104,7 +104,7 @@ export class Inquiry {
         job.setInCommand(true);
       },
       emit: async (event) => {
-        if (event.type === "activity") job.show(event.isTool ? `judging, ${event.text}` : "judging");
+        if (event.type === "activity") job.show(event.call ? `judging, ${event.text}` : "judging");
         if (event.type === "notice") await job.chat.tell(`⚠ ${literal(event.text)}`);
         if (event.type === "call") this.noteCall(event.call);
         if (event.type !== "usage") return;

@@ -5,11 +5,12 @@ import { head, oneLine } from "../../util/text.ts";
 import { riskOf } from "../../workspace/sandbox/risk.ts";
 import { NoCopy } from "../../workspace/types.ts";
 import type { Compared } from "../checkpoints/index.ts";
+import { runGates } from "../gates.ts";
 import type { Job } from "../job.ts";
 import { isSource, isTest } from "../roles.ts";
 import { rebuildCommands } from "./rebuild.ts";
 import type { Reversal, Suspects } from "./suspects.ts";
-import { onCopy, puttingBack, runGates } from "./trial.ts";
+import { onCopy, puttingBack } from "./trial.ts";
 
 const NAMED_FILES = 5;
 const REBUILD_MS = 10 * 60_000;

@@ -6,11 +6,12 @@ import { messageOf } from "../../util/errors.ts";
 import { topmost } from "../../util/file-names.ts";
 import { oneLine } from "../../util/text.ts";
 import { NoCopy } from "../../workspace/types.ts";
+import { runGates } from "../gates.ts";
 import { type Job, Overtaken } from "../job.ts";
 import { experiment } from "./experiment.ts";
 import { completeStart } from "./start.ts";
 import { changedIgnored, divideFiles, findSuspects, removal } from "./suspects.ts";
-import { onCopy, runGates } from "./trial.ts";
+import { onCopy } from "./trial.ts";
 
 /** Finds out, on copies, why the gates pass. What cannot be checked becomes a warning, and never a failure. */
 export async function testClaim(job: Job, goal: Goal): Promise<Tested> {

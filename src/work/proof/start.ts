@@ -3,7 +3,7 @@ import type { GateResult, Goal, StartResult } from "../../goal/goal.ts";
 import type { Gate } from "../../goal/terms.ts";
 import { NoCopy } from "../../workspace/types.ts";
 import type { Compared } from "../checkpoints/index.ts";
-import { runGate } from "../gates.ts";
+import { runGates } from "../gates.ts";
 import type { Job } from "../job.ts";
 import type { Reversal } from "./suspects.ts";
 import { onCopy, puttingBack } from "./trial.ts";
@@ -26,9 +26,13 @@ export async function measureStart(job: Job, goal: Goal, gates: readonly Gate[])
   try {
     const compared = (await job.checkpoints.compare(job.signal)) && (await job.checkpoints.lastComparison());
     if (!compared && goal.spent.turns > 0) throw new NoCopy("checkpoints are off");
-    await workspace.withCopy({ ...puttingBack(compared?.changes ?? [], compared), signal }, async (copy) => {
-      for (const gate of gates) measured.set(gate.command, withoutOutput(await runGate(copy, gate, signal)));
-    });
+    // Each result is kept as it comes, since patience may run out before the last gate.
+    const endsRun = (result: GateResult): boolean => {
+      measured.set(result.command, withoutOutput(result));
+      return false;
+    };
+    const options = { ...puttingBack(compared?.changes ?? [], compared), signal };
+    await workspace.withCopy(options, (copy) => runGates(copy, gates, signal, { endsRun }));
   } catch (error) {
     if (job.signal.aborted || !(signal.aborted || error instanceof NoCopy)) throw error;
   } finally {
@@ -67,21 +71,19 @@ export async function completeStart(
   });
   if (open.length === 0) return [...results.values()];
   job.show("running the gates on the files as they were at the start");
-  await onCopy(job, puttingBack([...compared.changes, ...hidden], compared), async (copy) => {
-    for (const gate of open) {
-      const timeoutMs = Math.min(
-        gate.timeoutMs,
-        Math.max(LEAST_MS, SLOWDOWN * (now(gate.command)?.timeMs ?? Infinity)),
-      );
-      const result = withoutOutput(await runGate(copy, { ...gate, timeoutMs }, job.signal));
-      const known = results.get(gate.command);
-      // A gate that could not start did fail then, and only its number of tests is news.
-      results.set(
-        gate.command,
-        known && !known.deferred ? { ...known, exitCode: result.exitCode || 1, tests: result.tests } : result,
-      );
-    }
+  const timed = open.map((gate) => {
+    const slowest = Math.max(LEAST_MS, SLOWDOWN * (now(gate.command)?.timeMs ?? Infinity));
+    return { ...gate, timeoutMs: Math.min(gate.timeoutMs, slowest) };
   });
+  const onOldFiles = await onCopy(job, puttingBack([...compared.changes, ...hidden], compared), (copy) =>
+    runGates(copy, timed, job.signal, { endsRun: () => false }),
+  );
+  for (const result of onOldFiles.map(withoutOutput)) {
+    const known = results.get(result.command);
+    // A gate that could not start did fail then, and only its number of tests is news.
+    const isKnown = known && !known.deferred;
+    results.set(result.command, isKnown ? { ...known, exitCode: result.exitCode || 1, tests: result.tests } : result);
+  }
   return [...results.values()];
 }
 

@@ -1,10 +1,7 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { type GateResult, hasFailed } from "../../goal/goal.ts";
-import type { Gate } from "../../goal/terms.ts";
 import { type CopyOptions, NoCopy, type Workspace } from "../../workspace/types.ts";
 import type { Compared } from "../checkpoints/index.ts";
-import { runGate } from "../gates.ts";
 import { type Job, Overtaken } from "../job.ts";
 import type { Reversal } from "./suspects.ts";
 
@@ -41,11 +38,4 @@ export async function onCopy<Result>(
   job.setInCommand(true);
   const workspace = await job.folder.workspace();
   return workspace.withCopy({ ...options, signal: job.signal }, use).finally(() => job.setInCommand(false));
-}
-
-/** In order, up to the first failure. */
-export async function runGates(copy: Workspace, gates: readonly Gate[], signal: AbortSignal): Promise<GateResult[]> {
-  const results: GateResult[] = [];
-  for (const gate of gates) if (!results.some(hasFailed)) results.push(await runGate(copy, gate, signal));
-  return results;
 }

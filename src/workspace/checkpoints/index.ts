@@ -63,12 +63,8 @@ export class GitCheckpoints implements Checkpoints {
     return start().catch((error) => (error instanceof CheckpointsLost ? start() : Promise.reject(error)));
   }
 
-  async adopt(baseline: string, spansOf: () => Promise<Span[]>): Promise<void> {
-    if (await this.exclusively([baseline], async (journal) => journal.exists)) return;
-    const spans = (await spansOf()).filter(
-      ({ from, to }) => from !== to && [from, to].every((id) => this.repository.has(id)),
-    );
-    await this.exclusively([], async (journal) => journal.restart(spans));
+  resume(baseline: string): Promise<void> {
+    return this.exclusively([baseline], async (journal) => (journal.exists ? undefined : journal.restart()));
   }
 
   spansOf(author: string): Span[] {

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { readRecord, rewriteRecord } from "../records.ts";
-import type { Author, Span } from "../types.ts";
+import type { Author } from "../types.ts";
 import type { Modes } from "./modes.ts";
 import type { Repository } from "./repository.ts";
 
@@ -67,9 +67,8 @@ export class Journal {
     return this.stored.openIn !== undefined;
   }
 
-  restart(spans: readonly Span[] = []): void {
-    const copies = spans.map((span) => spanSchema.parse(span));
-    this.set({ spans: copies, openIn: undefined, joinedUpTo: 0, withheld: [] });
+  restart(): void {
+    this.set({ spans: [], openIn: undefined, joinedUpTo: 0, withheld: [] });
   }
 
   /** From the snapshot `tree` on, what changes is `author`'s. */

@@ -58,7 +58,7 @@ export class Recorder {
     const { repository } = this;
     const summary = await this.summary();
     if (summary.start) return this.update(summary, signal);
-    // Checkpoints of format 1 have no copy of the rules. Their index stays, since their snapshots were made with it.
+    // The summary is lost or damaged, so the rules are copied again. The index stays, since it made the snapshots.
     await freezeIgnoreRules(repository, this.hidden, signal);
     return this.update({ ...emptySummary(), start: (await repository.git(["write-tree"])).trim() }, signal);
   }

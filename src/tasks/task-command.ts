@@ -1,8 +1,10 @@
+import type { Command } from "../commands/command.ts";
+import { prepareGoal } from "../commands/goal/prepare.ts";
+import { forge } from "../forge/state.ts";
 import { isUnfinished } from "../goal/goal.ts";
 import { nameOf } from "../goal/rules/queue.ts";
 import { Conflict, Refusal } from "../util/errors.ts";
-import type { Command } from "./command.ts";
-import { prepareGoal } from "./goal/prepare.ts";
+import { tasks } from "./state.ts";
 
 const MAX_OPEN_TASKS = 10;
 
@@ -14,12 +16,13 @@ export const task: Command = {
   usage: [["/task <text or #issue>", "run a goal beside the others, in its own thread and checkout"]],
   async run(context) {
     const { chat, argument, entry, signal, runsLong } = context;
-    const { repository, tasks = [], launches = [] } = chat.record;
+    const { repository } = forge.of(chat.record);
+    const { threads, launches } = tasks.of(chat.record);
     if (!repository)
       throw new Refusal("A task gets its own checkout, so this chat needs a repository. Send /repo first.");
     if (!argument && !entry.attachments?.length)
       throw new Refusal("Say what you want done, as in /task Fix the login, or /task #123.");
-    const open = (await Promise.all(tasks.map((each) => chat.desk.read(each.chat)))).filter(
+    const open = (await Promise.all(threads.map((each) => chat.read(each.chat)))).filter(
       (record) => isUnfinished(record?.goal) && record?.goal?.status !== "aborted",
     );
     if (open.length + launches.length >= MAX_OPEN_TASKS)
@@ -30,9 +33,9 @@ export const task: Command = {
     if (prepared.attachments.length > 0)
       throw new Refusal("A task cannot see this chat's files. Start it without, and send the file in its thread.");
     runsLong();
-    const goal = await (await import("../forge/issue.ts")).withIssue(prepared, repository, chat.desk, signal);
+    const goal = await (await import("../forge/issue.ts")).withIssue(prepared, repository, chat, signal);
     return (edit) => {
-      edit.record.launches = [...(edit.record.launches ?? []), { goal, isAsked: true }];
+      tasks.in(edit).launches.push({ goal, isAsked: true });
       edit.post(`Preparing a thread and a checkout for: ${nameOf(goal)}`);
     };
   },

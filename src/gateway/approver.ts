@@ -1,10 +1,10 @@
 import { EndOfTurn } from "../agent/tools/tool.ts";
+import { type ApprovalRequest, approvals, setRequest } from "../chat/approvals.ts";
 import { approvalButtons } from "../chat/buttons.ts";
 import type { Chat } from "../chat/chat.ts";
-import type { Edit } from "../chat/edit.ts";
 import { type ChatRecord, isAside, isCalledOff } from "../chat/record.ts";
 import { formatDuration } from "../goal/amounts.ts";
-import { type Approval, isLive } from "../goal/goal.ts";
+import { isLive } from "../goal/goal.ts";
 import { noteClaim } from "../loop/in-turn.ts";
 import { sleepUntil } from "../util/clock.ts";
 import { Refusal } from "../util/errors.ts";
@@ -14,7 +14,6 @@ import type { Activity } from "./activity.ts";
 import type { Parts } from "./parts.ts";
 import { PRIORITY, type Slot } from "./slot.ts";
 
-const KEPT_ALLOWANCES = 50;
 const KEPT_ACTION_LENGTH = 3000;
 /** The message in the chat has the whole of a longer one. */
 const SHOWN_ACTION_LENGTH = 16_000;
@@ -33,15 +32,17 @@ const NOBODY: Denial = {
   notice: "Nobody can approve here (use goalpost chat, or set GOALPOST_APPROVALS=never), so this was not run",
 };
 
-interface Pending extends Approval {
-  /** Messages that were already waiting are no answer to the request. */
+/** The job that waits for the stored request with this id. */
+interface Waiter {
+  id: string;
+  /** Messages that were already in the inbox are no answer to the request. */
   earlierMessages: Set<string>;
-  settle(denial: Denial | undefined): void;
+  wake(denial: Denial | undefined): void;
 }
 
-/** Asks the chat before a risky command runs. A request does not outlive the process, so a restart denies it. */
-export class Approvals {
-  private pending: Pending | undefined;
+/** Asks the chat before a risky command runs, and holds the job until the record has an answer. */
+export class Approver {
+  private waiter: Waiter | undefined;
   private isTidying = false;
 
   constructor(
@@ -51,59 +52,37 @@ export class Approvals {
     private readonly parts: Pick<Parts, "settings" | "mode">,
   ) {}
 
-  get isWaiting(): boolean {
-    return this.pending !== undefined;
-  }
-
   async require(action: string, risk: string | undefined, signal: AbortSignal): Promise<void> {
     const { settings, mode } = this.parts;
     if (settings.approvals === "never" || (settings.approvals === "risky" && !risk)) return;
-    if (isLive(this.chat.record.goal) && this.chat.record.allowed.includes(fingerprint(action))) return;
-    if (this.chat.record.allowedOnce === fingerprint(action)) {
-      return this.chat.update(({ record }) => {
-        record.allowedOnce = undefined;
-      });
-    }
+    const { allowed, allowedOnce } = approvals.slice.of(this.chat.record);
+    if (isLive(this.chat.record.goal) && allowed.includes(fingerprint(action))) return;
+    if (allowedOnce === fingerprint(action))
+      return this.chat.update((edit) => void delete approvals.slice.in(edit).allowedOnce);
     const denial = mode === "unattended" ? await this.explain(NOBODY, action) : await this.ask(action, risk, signal);
     if (denial)
       throw new Refusal(`Not run, since it needs approval and ${denial.reason}. Do not try to get around that.`);
   }
 
-  /** The request that a command answers. A button names its own, so that an old one cannot approve a new command. */
-  find(id: string | undefined): Approval {
-    const request = this.pending ?? this.chat.record.goal?.approval;
-    if (!request) throw new Refusal("Nothing is waiting for approval.");
-    if (id && id !== request.id) throw new Refusal("That request is over, so the button did nothing.");
-    return request;
-  }
-
-  answer(edit: Edit, id: string | undefined, answer: "once" | "goal" | "no"): void {
-    const { record } = edit;
-    const request = this.find(id);
-    const { pending } = this;
-    edit.setRequest(undefined);
-    if (pending) edit.afterSave.push(() => pending.settle(answer === "no" ? DENIED : undefined));
-    else edit.apply({ type: "answer_approval", isAllowed: answer !== "no" });
-    const lasts = answer === "goal" && isLive(record.goal);
-    if (lasts) record.allowed = [...record.allowed, request.fingerprint].slice(-KEPT_ALLOWANCES);
-    else if (!pending && answer !== "no") record.allowedOnce = request.fingerprint;
-    const decision = answer === "no" ? "Denied" : `Allowed ${lasts ? "for this goal" : "once"}`;
-    edit.post(`${decision}: ${code(oneLine(request.action, 200))}${pending ? "" : "\nThe goal goes on."}`);
-  }
-
-  /** A request must not hold up what the user does instead of answering it. */
   poke(): void {
-    const denial = this.pending && this.overtakenBy(this.pending.earlierMessages);
-    if (denial) this.pending?.settle(denial);
+    const { waiter } = this;
+    const { request } = approvals.slice.of(this.chat.record);
+    // A request must not hold up what the user does instead of answering it.
+    const overtaken = waiter && this.overtakenBy(waiter.earlierMessages);
+    if (request?.state === "answered" && request.id === waiter?.id) waiter.wake(request.isAllowed ? undefined : DENIED);
+    else if (overtaken) waiter.wake(overtaken);
     void this.tidy();
   }
 
-  /** Takes a request that is over, or that a restart has cut off, out of the record. A failure waits for the next poke. */
+  /** Drops a request that no job waits for any more. After a failure, the next poke tries again. */
   private async tidy(): Promise<void> {
-    const isOver = ({ request }: ChatRecord): boolean => request !== undefined && request.id !== this.pending?.id;
+    const isOver = (record: ChatRecord): boolean => {
+      const { request } = approvals.slice.of(record);
+      return request !== undefined && request.state !== "overdue" && request.id !== this.waiter?.id;
+    };
     if (this.isTidying || !isOver(this.chat.record)) return;
     this.isTidying = true;
-    await this.chat.update((edit) => isOver(edit.record) && edit.setRequest(undefined)).catch(() => {});
+    await this.chat.update((edit) => isOver(edit.record) && setRequest(edit, undefined)).catch(() => {});
     this.isTidying = false;
   }
 
@@ -124,10 +103,10 @@ export class Approvals {
     const overtaken = this.overtakenBy(earlierMessages);
     if (overtaken) return overtaken;
     const id = randomId();
-    const answered = new Promise<Denial | undefined>((settle) => {
-      this.pending = { id, action, fingerprint: fingerprint(action), settle, earlierMessages };
+    const answered = new Promise<Denial | undefined>((wake) => {
+      this.waiter = { id, earlierMessages, wake };
     });
-    const deny = (): void => this.pending?.settle(SILENCE);
+    const deny = (): void => this.waiter?.wake(SILENCE);
     const timer = new AbortController();
     sleepUntil(Date.now() + approvalTimeoutMs, timer.signal).then(deny, () => {});
     signal.addEventListener("abort", deny);
@@ -141,9 +120,9 @@ export class Approvals {
       const terms = `Send /approve or /deny. ${silence}`;
       const asker = chat.record.turn ? "" : " to check the work, on a copy of the project";
       const text = `Approval needed${asker}${risk ? ` (${literal(risk)})` : ""}:\n${fenced(action)}\n${terms}`;
-      const request = { id, action: head(action, SHOWN_ACTION_LENGTH), risk };
+      const request = { id, action: head(action, SHOWN_ACTION_LENGTH), fingerprint: fingerprint(action), risk };
       await chat.update((edit) => {
-        edit.setRequest({ ...request, at: edit.now, until: edit.now + approvalTimeoutMs });
+        setRequest(edit, { ...request, state: "open", at: edit.now, until: edit.now + approvalTimeoutMs });
         edit.post(text, { buttons });
       });
       this.activity.show("waiting for your approval");
@@ -152,7 +131,7 @@ export class Approvals {
     } finally {
       timer.abort();
       signal.removeEventListener("abort", deny);
-      this.pending = undefined;
+      this.waiter = undefined;
       await this.tidy();
     }
     signal.throwIfAborted();
@@ -173,9 +152,12 @@ export class Approvals {
   /** Asking again in every turn would buzz all night, so the goal waits for the answer however long that takes. */
   private blockGoal(id: string, action: string): Promise<void> {
     const shown = head(action, KEPT_ACTION_LENGTH);
-    const approval = { id, action: shown, fingerprint: fingerprint(action) };
+    const request: ApprovalRequest = { state: "overdue", id, action: shown, fingerprint: fingerprint(action) };
     const question = `Nobody answered, so this was not run: ${oneLine(shown, 200)}`;
-    return this.chat.update((edit) => noteClaim(edit, { kind: "question", question, options: [], approval }));
+    return this.chat.update((edit) => {
+      setRequest(edit, request);
+      noteClaim(edit, { kind: "question", question, options: [], isApproval: true });
+    });
   }
 
   private async explain(denial: Denial | undefined, action: string): Promise<Denial | undefined> {

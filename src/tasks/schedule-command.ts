@@ -1,12 +1,13 @@
-import type { Schedule } from "../chat/tasks.ts";
+import { numberToRemove } from "../commands/arguments.ts";
+import type { Command, CommandContext, Outcome } from "../commands/command.ts";
+import { checkTerms } from "../commands/goal/prepare.ts";
+import { forge } from "../forge/state.ts";
 import { parseContract } from "../goal/contract/index.ts";
 import { nameOf } from "../goal/rules/queue.ts";
 import { Conflict, Refusal } from "../util/errors.ts";
 import { code } from "../util/markdown.ts";
 import { randomId } from "../util/text.ts";
-import { numberToRemove } from "./arguments.ts";
-import type { Command, CommandContext, Outcome } from "./command.ts";
-import { checkTerms } from "./goal/prepare.ts";
+import { type Schedule, scheduleIn, tasks } from "./state.ts";
 
 const MAX_SCHEDULES = 10;
 
@@ -23,10 +24,10 @@ export const schedule: Command = {
   ],
   async run(context) {
     const { chat, argument } = context;
-    const { schedules = [] } = chat.record;
-    const { describeTime } = await import("../schedules/when.ts");
+    const { schedules } = tasks.of(chat.record);
+    const { describeTime } = await import("./when.ts");
     const describe = ({ when, goal, nextAt }: Schedule, index: number): string =>
-      `${index + 1}. ${code(when)} ${nameOf(goal)} — ${nextAt ? `next on ${describeTime(nextAt, chat.desk.settings.timeZone)}` : "suspended"}`;
+      `${index + 1}. ${code(when)} ${nameOf(goal)} — ${nextAt ? `next on ${describeTime(nextAt, chat.settings.timeZone)}` : "suspended"}`;
     if (/^(list|show)?$/i.test(argument))
       return (
         schedules.map(describe).join("\n") ||
@@ -41,7 +42,7 @@ export const schedule: Command = {
     if (!chosen) throw new Refusal(`There is no schedule ${number}. See the numbers with /schedule.`);
     if (toRun) return runNow(context, chosen);
     return (edit) => {
-      edit.record.schedules = edit.record.schedules?.filter(({ id }) => id !== chosen.id);
+      tasks.in(edit).schedules = tasks.of(edit.record).schedules.filter(({ id }) => id !== chosen.id);
       edit.post(`Removed the schedule: ${nameOf(chosen.goal)}`);
     };
   },
@@ -49,13 +50,12 @@ export const schedule: Command = {
 
 async function add(context: CommandContext): Promise<Outcome> {
   const { chat, argument, entry } = context;
-  const { isServer, maxTurns } = chat.setup();
-  if (!isServer)
+  const { timeZone, maxTurns } = chat.settings;
+  if (!chat.setup().isServer)
     throw new Refusal("A schedule needs a Goalpost that keeps running. Set it in a chat of goalpost start.");
-  if ((chat.record.schedules?.length ?? 0) >= MAX_SCHEDULES)
+  if (tasks.of(chat.record).schedules.length >= MAX_SCHEDULES)
     throw new Refusal(`A chat takes ${MAX_SCHEDULES} schedules at most. Drop one with /schedule remove <n>.`);
-  const { describeTime, nextRun, parseWhen } = await import("../schedules/when.ts");
-  const { timeZone } = chat.desk.settings;
+  const { describeTime, nextRun, parseWhen } = await import("./when.ts");
   const text = argument.replace(/^always\s+/i, "");
   const { rest, ...when } = parseWhen(text, timeZone, Date.now());
   const contract = parseContract(rest);
@@ -65,15 +65,12 @@ async function add(context: CommandContext): Promise<Outcome> {
   const isAlways = text !== argument;
   const { gates } = await chat.defaults.addTo(contract);
   const goal = { id: randomId(), contract, attachments: [], startedBy: entry.sender.id, defaultTurns: maxTurns };
-  const place = chat.record.repository?.address ?? chat.folder.path;
+  const place = forge.of(chat.record).repository?.address ?? chat.folder.path;
   const owner = { sender: entry.sender, isTrusted: entry.isTrusted };
   return (edit) => {
     const nextAt = nextRun(when, timeZone, edit.now);
-    const schedules = [
-      ...(edit.record.schedules ?? []),
-      { id: randomId(), ...when, isAlways, goal, place, owner, nextAt, failures: 0 },
-    ];
-    edit.record.schedules = schedules;
+    const { schedules } = tasks.in(edit);
+    schedules.push({ id: randomId(), ...when, isAlways, goal, place, owner, nextAt, failures: 0 });
     const condition =
       gates.length > 0 && !isAlways
         ? `\nA run does nothing while this passes: ${gates.map(({ command }) => code(command)).join(", ")}. To run regardless, start with /schedule always.`
@@ -85,17 +82,14 @@ async function add(context: CommandContext): Promise<Outcome> {
 }
 
 async function runNow({ chat }: CommandContext, chosen: Schedule): Promise<Outcome> {
-  const [{ isQueued, lastRunOf, queueRun }, { nextRun }] = await Promise.all([
-    import("../schedules/due.ts"),
-    import("../schedules/when.ts"),
-  ]);
-  const last = await lastRunOf(chosen, chat.desk.read);
+  const [{ isQueued, lastRunOf, queueRun }, { nextRun }] = await Promise.all([import("./due.ts"), import("./when.ts")]);
+  const last = await lastRunOf(chosen, chat.read);
   return (edit) => {
-    const stored = edit.record.schedules?.find(({ id }) => id === chosen.id);
+    const stored = scheduleIn(edit, chosen.id);
     if (!stored || last === "unfinished" || isQueued(edit, stored))
       throw new Conflict("Its last run is unfinished. See it with /goals.");
     if (!stored.nextAt)
-      Object.assign(stored, { failures: 0, nextAt: nextRun(stored, chat.desk.settings.timeZone, edit.now) });
+      Object.assign(stored, { failures: 0, nextAt: nextRun(stored, chat.settings.timeZone, edit.now) });
     else if (last !== "gone") stored.failures = last === "failed" ? stored.failures + 1 : 0;
     queueRun(edit, stored, true);
     edit.post(`Running it now: ${nameOf(stored.goal)}`);

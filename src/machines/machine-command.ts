@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { machineOf } from "../chat/record.ts";
-import { refuseToLeaveUnshippedWork } from "../forge/last-goal.ts";
+import { type Command, type CommandContext, refuseWhileWorking } from "../commands/command.ts";
+import { refuseToLeaveUnshippedWork } from "../forge/state.ts";
 import { isUnfinished } from "../goal/goal.ts";
+import { tasks } from "../tasks/state.ts";
 import { Conflict, Refusal } from "../util/errors.ts";
 import { code } from "../util/markdown.ts";
-import { type Command, type CommandContext, refuseWhileWorking } from "./command.ts";
+import { machinesSlice } from "./state.ts";
 
 const DELIVERY_WAIT_MS = 5000;
 
@@ -15,20 +17,20 @@ export const machine: Command = {
   usage: [["/machine [name]", "list the machines, or move this chat to one"]],
   async run(context) {
     const { chat, argument, entry } = context;
-    const machines = await chat.machines();
+    const machines = await chat.fleet?.machines();
     if (!machines)
       throw new Refusal(
         "Everything runs on this one machine. To add others, give the gateway GOALPOST_MACHINES=on and a GOALPOST_STORE_URL.",
       );
     const [{ ANY, plainName }, { checkTarget, describeMachines, describeTasks, move }] = await Promise.all([
-      import("../machines/names.ts"),
-      import("../machines/move.ts"),
+      import("./names.ts"),
+      import("./move.ts"),
     ]);
     const [name, here] = [plainName(argument), machineOf(chat.record)];
     if (!name) return describeMachines(machines, chat.record);
     if (name === ANY || name === here) {
       return (edit) => {
-        edit.record.isPinned = name === here || undefined;
+        machinesSlice.in(edit).isPinned = name === here || undefined;
         edit.post(`This chat stays on ${code(here)}. ${describeTasks(edit.record)}`);
       };
     }
@@ -48,14 +50,14 @@ export const machine: Command = {
 };
 
 function refuseUnlessAtRest(context: CommandContext): void {
-  const { goal, launches, inbox } = context.chat.record;
+  const { goal, inbox } = context.chat.record;
   refuseWhileWorking(context, "move this chat");
   if (isUnfinished(goal) && goal?.status !== "aborted")
     throw new Conflict(
       "The unfinished goal belongs to this machine's files. Finish it, or drop it with /goal clear first.",
     );
   refuseToLeaveUnshippedWork(context.chat.record);
-  if (launches?.length || inbox[0]?.id !== context.entry.id)
+  if (tasks.of(context.chat.record).launches.length > 0 || inbox[0]?.id !== context.entry.id)
     throw new Conflict(
       "A task or an earlier command is still at work here. Try again in a moment, or send /stop first.",
     );

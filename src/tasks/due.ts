@@ -1,11 +1,11 @@
 import type { Edit } from "../chat/edit.ts";
-import type { Schedule } from "../chat/tasks.ts";
-import { holdsUnshippedWork } from "../forge/last-goal.ts";
+import type { ChatHandle } from "../chat/handle.ts";
+import { followedShipment, holdsUnshippedWork } from "../forge/state.ts";
 import { isLive } from "../goal/goal.ts";
 import { nameOf } from "../goal/rules/queue.ts";
 import { literal } from "../util/markdown.ts";
 import { randomId } from "../util/text.ts";
-import type { Desk } from "./desk.ts";
+import { type Schedule, scheduleIn, tasks } from "./state.ts";
 import { nextRun } from "./when.ts";
 
 const MAX_FAILURES = 3;
@@ -13,28 +13,27 @@ const MAX_FAILURES = 3;
 /** How a schedule's last run stands. One that has been cleared or replaced counts neither way. */
 export type LastRun = "unfinished" | "unmerged" | "failed" | "complete" | "gone";
 
-export async function lastRunOf({ lastRun }: Schedule, read: Desk["read"]): Promise<LastRun> {
+export async function lastRunOf({ lastRun }: Schedule, read: ChatHandle["read"]): Promise<LastRun> {
   const record = lastRun && (await read(lastRun.chat));
   const { goal, pastGoals = [] } = record ?? {};
   if (pastGoals.some(({ id, status }) => id === lastRun?.goalId && status === "complete")) return "complete";
   if (!goal || goal.id !== lastRun?.goalId) return "gone";
   // Another run would only make the same change again.
-  if (goal.status === "complete" && record && (holdsUnshippedWork(record) || record.shipment?.following))
+  if (goal.status === "complete" && record && (holdsUnshippedWork(record) || followedShipment(record)))
     return "unmerged";
   return isLive(goal) || goal.status === "blocked" ? "unfinished" : goal.status === "complete" ? "complete" : "failed";
 }
 
 /** Queues the runs that are due. The next time counts from now, so any number of missed runs happen once. */
-export async function queueDueRuns(desk: Desk): Promise<void> {
-  for (const due of desk.record().schedules?.filter(({ nextAt = Infinity }) => nextAt <= Date.now()) ?? []) {
-    const [isAllowed, last] = await Promise.all([desk.isAllowed(due.owner), lastRunOf(due, desk.read)]);
-    await desk.update((edit) => {
-      const { record, now } = edit;
-      const schedule = record.schedules?.find(({ id }) => id === due.id);
+export async function queueDueRuns(chat: ChatHandle): Promise<void> {
+  for (const due of tasks.of(chat.record).schedules.filter(({ nextAt = Infinity }) => nextAt <= Date.now())) {
+    const [isAllowed, last] = await Promise.all([chat.isAllowed(due.owner), lastRunOf(due, chat.read)]);
+    await chat.update((edit) => {
+      const schedule = scheduleIn(edit, due.id);
       if (!schedule?.nextAt) return;
-      schedule.nextAt = nextRun(schedule, desk.settings.timeZone, now, schedule.nextAt);
+      schedule.nextAt = nextRun(schedule, chat.settings.timeZone, edit.now, schedule.nextAt);
       if (!isAllowed) {
-        record.schedules = record.schedules?.filter((each) => each !== schedule);
+        tasks.in(edit).schedules = tasks.of(edit.record).schedules.filter((each) => each !== schedule);
         edit.post(
           `This schedule has ended, since ${literal(due.owner.sender.name)} may no longer use the bot: ${nameOf(due.goal)}`,
           { tone: "info" },
@@ -54,26 +53,22 @@ export async function queueDueRuns(desk: Desk): Promise<void> {
 }
 
 export function isQueued({ record }: Edit, { id }: Schedule): boolean {
-  return record.launches?.some(({ schedule }) => schedule === id) === true;
+  return tasks.of(record).launches.some(({ schedule }) => schedule === id);
 }
 
-export function queueRun({ record }: Edit, schedule: Schedule, isAsked: boolean): void {
+export function queueRun(edit: Edit, schedule: Schedule, isAsked: boolean): void {
   schedule.lastRun = undefined;
-  record.launches = [
-    ...(record.launches ?? []),
-    { goal: { ...schedule.goal, id: randomId() }, schedule: schedule.id, isAsked },
-  ];
+  tasks.in(edit).launches.push({ goal: { ...schedule.goal, id: randomId() }, schedule: schedule.id, isAsked });
 }
 
 export function countRun(edit: Edit, id: string | undefined, hasFailed: boolean): void {
-  const { schedules = [] } = edit.record;
-  const schedule = schedules.find((each) => each.id === id);
+  const schedule = scheduleIn(edit, id);
   if (!schedule) return;
   schedule.lastRun = undefined;
   schedule.failures = hasFailed ? schedule.failures + 1 : 0;
   if (schedule.failures < MAX_FAILURES) return;
   schedule.nextAt = undefined;
-  const number = schedules.indexOf(schedule) + 1;
+  const number = tasks.of(edit.record).schedules.indexOf(schedule) + 1;
   edit.post(
     `⏸ Schedule ${number} is suspended after ${MAX_FAILURES} failures in a row: ${nameOf(schedule.goal)}\nSend /schedule run ${number} to start it again.`,
     { mention: schedule.owner.sender.id },

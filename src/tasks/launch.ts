@@ -1,11 +1,9 @@
 import type { Thread } from "../adapters/adapter.ts";
 import type { Edit } from "../chat/edit.ts";
-import { machineOf } from "../chat/record.ts";
-import type { Repository } from "../chat/repository.ts";
-import type { Launch } from "../chat/tasks.ts";
-import { leaveLastGoal } from "../forge/last-goal.ts";
+import type { ChatHandle } from "../chat/handle.ts";
 import { Mirror } from "../forge/mirror.ts";
 import { bringUpToDate, whyWorkIsPending } from "../forge/repo.ts";
+import { forge, type Repository } from "../forge/state.ts";
 import { titleOf } from "../forge/wording.ts";
 import { isUnfinished, type NewGoal } from "../goal/goal.ts";
 import { nameOf } from "../goal/rules/queue.ts";
@@ -13,15 +11,16 @@ import type { Gate } from "../goal/terms.ts";
 import { StoreError } from "../store/store.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { literal } from "../util/markdown.ts";
-import { type Desk, StopUnconfirmed } from "./desk.ts";
+import { allPass, localStarter } from "./checkout.ts";
 import { countRun } from "./due.ts";
-import { allPass } from "./task-checkout.ts";
+import { StopUnconfirmed } from "./starter.ts";
+import { type Launch, scheduleIn, tasks } from "./state.ts";
 
 const LISTED_TASKS = 50;
 
 /** The launch is over once `finish` has been called, with what else to store in the same write. */
 interface Start {
-  desk: Desk;
+  chat: ChatHandle;
   launch: Launch;
   goal: NewGoal;
   /** If these pass, nothing needs doing. */
@@ -31,29 +30,34 @@ interface Start {
 }
 
 /** Starts a task or a scheduled run. Until that is stored it can be tried again, so a restart loses none. */
-export async function start(desk: Desk, launch: Launch, signal: AbortSignal): Promise<void> {
-  const { repository, schedules } = desk.record();
-  const schedule = schedules?.find(({ id }) => id === launch.schedule);
+export async function launchNext(chat: ChatHandle, signal: AbortSignal): Promise<void> {
+  const { repository } = forge.of(chat.record);
+  const { launches, schedules } = tasks.of(chat.record);
+  const [launch] = launches;
+  if (!launch) return;
+  const schedule = schedules.find(({ id }) => id === launch.schedule);
   const finish: Start["finish"] = (make) =>
-    desk.update((edit) => {
-      const { launches = [] } = edit.record;
-      edit.record.launches = launches.filter(({ goal }) => goal.id !== launch.goal.id);
-      if (edit.record.launches.length < launches.length) make(edit);
+    chat.update((edit) => {
+      const state = tasks.in(edit);
+      // A /stop may have dropped the launch.
+      if (state.launches[0]?.goal.id !== launch.goal.id) return;
+      state.launches.shift();
+      make(edit);
     });
   try {
-    if (schedule && schedule.place !== (repository?.address ?? desk.folder.path))
+    if (schedule && schedule.place !== (repository?.address ?? chat.folder.path))
       throw new Refusal(
         `It was set for ${schedule.place}, and this chat has moved. Go back there, or remove it with /schedule remove.`,
       );
-    const goal = schedule ? { ...launch.goal, contract: await desk.defaults.addTo(launch.goal.contract) } : launch.goal;
+    const goal = schedule ? { ...launch.goal, contract: await chat.defaults.addTo(launch.goal.contract) } : launch.goal;
     const gates = schedule && !schedule.isAlways && !launch.thread ? goal.contract.gates : [];
-    const given = { desk, launch, goal, gates, signal, finish };
+    const given = { chat, launch, goal, gates, signal, finish };
     await (repository ? startTask(given, repository) : startHere(given));
   } catch (error) {
     if (error instanceof StopUnconfirmed) {
       const warning =
         "⚠ A task's set-up on another machine is not confirmed as stopped, since that machine does not answer. If it has lost the store, it ends its jobs within its lease.";
-      await desk.update((edit) => edit.post(warning));
+      await chat.update((edit) => edit.post(warning));
     }
     if (signal.aborted || error instanceof StoreError) throw error;
     await finish((edit) => {
@@ -67,43 +71,43 @@ export async function start(desk: Desk, launch: Launch, signal: AbortSignal): Pr
 }
 
 async function startTask(given: Start, repository: Repository): Promise<void> {
-  const { desk, launch, goal, gates, signal } = given;
-  if (launch.thread && (await desk.read(launch.thread.chat))?.task) return finishStarted(given, launch.thread);
-  // A user should hear at once that no thread can be made. A good night should open none.
+  const { chat, launch, goal, gates, signal } = given;
+  if (launch.thread && tasks.of(await chat.read(launch.thread.chat)).own) return finishStarted(given, launch.thread);
+  // A user should hear at once that no thread can be made.
+  // A scheduled run checks its gates first, so that a green run opens no thread.
   let thread = launch.thread ?? (launch.schedule ? undefined : await openThread(given));
-  const record = desk.record();
-  const terms = { parent: desk.id, goal, agent: record.agent, model: record.model };
-  const place = { repository, machine: machineOf(record), isPinned: record.isPinned };
-  const checkout = await desk.tasks.checkOut(
-    { ...terms, ...place, gates, defaults: await desk.defaults.read() },
+  const terms = { parent: chat.id, goal, agent: chat.record.agent, model: chat.record.model };
+  const starter = chat.fleet?.tasks() ?? localStarter(chat);
+  const checkout = await starter.checkOut(
+    { ...terms, repository, gates, defaults: await chat.defaults.read() },
     signal,
   );
   if (!checkout) return finishGreen(given);
   try {
     thread ??= await openThread(given).catch((error) => (error instanceof Refusal ? undefined : Promise.reject(error)));
     signal.throwIfAborted();
-    if (thread) await desk.tasks.begin({ ...terms, chat: thread.chat, checkout });
+    if (thread) await starter.begin({ ...terms, chat: thread.chat, checkout });
   } catch (error) {
     // A write that is reported as failed may have landed, and then the task needs its checkout.
-    if (!(error instanceof StoreError)) await desk.tasks.discard(checkout);
+    if (!(error instanceof StoreError)) await starter.discard(checkout);
     throw error;
   }
   if (thread) return finishStarted(given, thread);
-  await desk.tasks.discard(checkout);
+  await starter.discard(checkout);
   await startHere({ ...given, gates: [] });
 }
 
-async function openThread({ desk, goal }: Start): Promise<Thread> {
-  const thread = await desk.openThread(titleOf(goal));
-  await desk.update(
-    ({ record }) => void Object.assign(record.launches?.find((each) => each.goal.id === goal.id) ?? {}, { thread }),
+async function openThread({ chat, goal }: Start): Promise<Thread> {
+  const thread = await chat.openThread(titleOf(goal));
+  await chat.update(
+    (edit) => void Object.assign(tasks.in(edit).launches.find((each) => each.goal.id === goal.id) ?? {}, { thread }),
   );
   return thread;
 }
 
 function finishStarted({ launch, goal, finish }: Start, thread: Thread): Promise<void> {
   return finish((edit) => {
-    edit.record.tasks = [...(edit.record.tasks ?? []), thread].slice(-LISTED_TASKS);
+    tasks.in(edit).threads = [...tasks.of(edit.record).threads, thread].slice(-LISTED_TASKS);
     noteRun(edit, launch, thread.chat);
     edit.post(`${launch.schedule ? "Scheduled run" : "Task"} started in ${thread.link}: ${nameOf(goal)}`, {
       tone: "info",
@@ -113,10 +117,10 @@ function finishStarted({ launch, goal, finish }: Start, thread: Thread): Promise
 
 /** Without a repository or a thread, a scheduled run is a goal in its own chat. */
 async function startHere(given: Start): Promise<void> {
-  const { desk, launch, goal, signal, finish } = given;
+  const { chat, launch, goal, signal, finish } = given;
   if (!launch.schedule) throw new Refusal("This chat has no repository any more. Send /repo first.");
   const isBusy = (): boolean => {
-    const { goal: current, turn } = desk.record();
+    const { goal: current, turn } = chat.record;
     // Only a failed run of a schedule may be replaced. The user's own paused goal is theirs.
     return (
       turn !== undefined ||
@@ -131,9 +135,9 @@ async function startHere(given: Start): Promise<void> {
       }),
     );
   if (isBusy()) return skip();
-  const pending = isUnfinished(desk.record().goal) ? undefined : await whyWorkIsPending(desk, signal);
+  const pending = isUnfinished(chat.record.goal) ? undefined : await whyWorkIsPending(chat, signal);
   if (pending) return skip(pending);
-  const workspace = await desk.folder.workspace();
+  const workspace = await chat.folder.workspace();
   if (
     given.gates.length > 0 &&
     (await workspace
@@ -141,15 +145,15 @@ async function startHere(given: Start): Promise<void> {
       .catch(() => signal.throwIfAborted()))
   )
     return finishGreen(given);
-  await desk.exclusively(async () => {
+  await chat.exclusively(async () => {
     if (isBusy()) return skip();
-    const { repository } = desk.record();
+    const { repository } = forge.of(chat.record);
     const { isMoved } = repository
-      ? await Mirror.use(repository.address, desk, signal, (mirror) => bringUpToDate(desk, repository, mirror, signal))
+      ? await Mirror.use(repository.address, chat, signal, (mirror) => bringUpToDate(chat, repository, mirror, signal))
       : {};
     await finish((edit) => {
-      if (isMoved) leaveLastGoal(edit.record);
-      noteRun(edit, launch, desk.id);
+      if (isMoved) edit.leaveWork();
+      noteRun(edit, launch, chat.id);
       edit.apply({
         type: "set",
         goal: { ...goal, isScheduled: true },
@@ -168,6 +172,6 @@ function finishGreen({ launch, goal, finish }: Start): Promise<void> {
   });
 }
 
-function noteRun({ record }: Edit, { schedule, goal }: Launch, chat: string): void {
-  Object.assign(record.schedules?.find(({ id }) => id === schedule) ?? {}, { lastRun: { chat, goalId: goal.id } });
+function noteRun(edit: Edit, { schedule, goal }: Launch, chat: string): void {
+  Object.assign(scheduleIn(edit, schedule) ?? {}, { lastRun: { chat, goalId: goal.id } });
 }

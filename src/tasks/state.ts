@@ -1,20 +1,20 @@
 import { z } from "zod";
 import { incomingSchema, threadSchema } from "../adapters/adapter.ts";
+import type { ChatRecord } from "../chat/record.ts";
+import { defineSlice, type Slice } from "../chat/slice.ts";
 import { newGoalSchema } from "../goal/goal.ts";
 
 /** On a chat that /task or a schedule has opened. */
-export const taskSchema = z.object({
+const taskSchema = z.object({
   parent: z.string(),
-  /** Holds its checkout, and takes the place of the workspace. */
-  root: z.string(),
-  /** The commit that it was cloned at. */
+  /** The commit that its checkout was cloned at. */
   commit: z.string(),
-  /** When to see whether the checkout can go. Absent once it has. */
+  /** When to see whether the checkout can go. Absent once it is gone. */
   tidyAt: z.number().optional(),
 });
 
 /** A task or a scheduled run that has yet to start. */
-export const launchSchema = z.object({
+const launchSchema = z.object({
   goal: newGoalSchema,
   /** The id of its schedule. */
   schedule: z.string().optional(),
@@ -25,7 +25,7 @@ export const launchSchema = z.object({
 });
 export type Launch = z.infer<typeof launchSchema>;
 
-export const scheduleSchema = z.object({
+const scheduleSchema = z.object({
   id: z.string(),
   /** As it is shown. */
   when: z.string(),
@@ -45,3 +45,22 @@ export const scheduleSchema = z.object({
   lastRun: z.object({ chat: z.string(), goalId: z.string() }).optional(),
 });
 export type Schedule = z.infer<typeof scheduleSchema>;
+
+const stateSchema = z.object({
+  own: taskSchema.optional(),
+  /** The chats of the tasks that were started here, oldest first. */
+  threads: z.array(threadSchema).default([]),
+  launches: z.array(launchSchema).default([]),
+  schedules: z.array(scheduleSchema).default([]),
+});
+
+export const tasks: Slice<z.infer<typeof stateSchema>> = defineSlice("tasks", stateSchema);
+
+/** When the chat's next scheduled run is due. */
+export function nextRunAt(record: ChatRecord): number {
+  return Math.min(...tasks.of(record).schedules.map(({ nextAt = Infinity }) => nextAt));
+}
+
+export function scheduleIn(edit: { record: ChatRecord }, id: string | undefined): Schedule | undefined {
+  return tasks.in(edit).schedules.find((schedule) => schedule.id === id);
+}

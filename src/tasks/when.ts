@@ -1,8 +1,8 @@
 import { Cron } from "croner";
-import type { Schedule } from "../chat/tasks.ts";
 import { formatDuration, parseDuration } from "../goal/amounts.ts";
 import { Refusal } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
+import type { Schedule } from "./state.ts";
 
 const SHORTEST_MS = 5 * 60_000;
 const LONGEST_MS = 366 * 86_400_000;

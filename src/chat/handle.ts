@@ -1,0 +1,60 @@
+import type { Incoming, Thread } from "../adapters/adapter.ts";
+import type { Settings } from "../settings/settings.ts";
+import type { Ids } from "../store/id-set.ts";
+import type { TaskStarter } from "../tasks/starter.ts";
+import type { Mask } from "../util/secrets.ts";
+import type { Project } from "../work/job.ts";
+import type { Workspaces } from "../workspace/index.ts";
+import type { Edit } from "./edit.ts";
+import type { ChatRecord } from "./record.ts";
+
+/** A chat, as commands and features see it. */
+export interface ChatHandle extends Services, Project {
+  readonly id: string;
+  readonly record: Readonly<ChatRecord>;
+  update(make: (edit: Edit) => void): Promise<void>;
+  /** Keeps commands and jobs out of the folder until `work` is over. */
+  exclusively(work: () => Promise<void>): Promise<void>;
+  /** Opens a new chat beside this one. Where the platform cannot, the refusal says how to allow threads. */
+  openThread(title: string): Promise<Thread>;
+  /** Whether this user may still use the bot. */
+  isAllowed(user: Pick<Incoming, "sender" | "isTrusted">): Promise<boolean>;
+}
+
+/** The part of a handle that is the same for every chat on this machine. */
+export interface Services {
+  settings: Settings;
+  workspaces: Workspaces;
+  mask: Mask;
+  /** This machine's name. */
+  machine: string;
+  /** Absent unless chats may run on other machines. */
+  fleet?: Fleet;
+  /** Another chat's record, as it is stored. */
+  read(chat: string): Promise<ChatRecord | undefined>;
+  /** The /project terms of any folder. */
+  defaultsOf(folder: { path: string }): Project["defaults"];
+  /** Makes the first edit in a thread that Goalpost has opened. From then on, the bot needs no mention there. */
+  adoptThread(chat: string, make: (edit: Edit) => void): Promise<void>;
+}
+
+/** The other machines, as the gateway or a machine sees them. `machines/` implements both sides. */
+export interface Fleet {
+  /** This machine's name. */
+  readonly name: string;
+  /** A list that every machine adds to. */
+  sharedList(name: string, buckets?: number): Ids;
+  /** Asks each machine for its load. The gateway comes first. */
+  machines(): Promise<MachineState[]>;
+  /** Tells the machine that the chat's record now names. */
+  announceMove(chat: string): void;
+  tasks(): TaskStarter;
+}
+
+export interface MachineState {
+  name: string;
+  /** Absent while the machine does not answer. */
+  load?: { busy: number; waiting: number; slots: number; goals: number };
+  /** The machine has left or its lease is over, so nothing runs there and its chats may be moved. */
+  isGone: boolean;
+}

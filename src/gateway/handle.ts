@@ -1,0 +1,37 @@
+import type { Adapter } from "../adapters/adapter.ts";
+import type { Chat } from "../chat/chat.ts";
+import type { ChatHandle } from "../chat/handle.ts";
+import { Refusal } from "../util/errors.ts";
+import type { Project } from "../work/job.ts";
+import type { Shared } from "./parts.ts";
+
+interface HandleParts extends Pick<ChatHandle, "exclusively"> {
+  chat: Chat;
+  project: Project;
+  adapter: Adapter;
+}
+
+export function handleOf({ chat, project, adapter, exclusively }: HandleParts, shared: Shared): ChatHandle {
+  const { settings, workspaces, mask, machine, fleet, read, defaultsOf, adoptThread } = shared;
+  return {
+    ...{ settings, workspaces, mask, machine, fleet, read, defaultsOf, adoptThread },
+    ...project,
+    id: chat.id,
+    get record() {
+      return chat.record;
+    },
+    update: (make) => chat.update(make),
+    exclusively,
+    async openThread(title) {
+      if (!adapter.openThread)
+        throw new Refusal(
+          "A terminal has no threads. Use Telegram, Discord or the dashboard, or goalpost run in another checkout.",
+        );
+      return adapter.openThread(chat.address, mask(title));
+    },
+    async isAllowed({ sender, isTrusted }) {
+      const roles = sender.roles && ((await adapter.rolesOf?.(chat.address, sender.id)) ?? sender.roles);
+      return isTrusted === true || shared.admits(adapter.platform, { ...sender, roles });
+    },
+  };
+}

@@ -1,0 +1,47 @@
+import { AT_ONCE, type Feature } from "../features/feature.ts";
+import { forge } from "../forge/state.ts";
+import { count } from "../util/text.ts";
+import { goals } from "./goals-command.ts";
+import { schedule } from "./schedule-command.ts";
+import { nextRunAt, tasks } from "./state.ts";
+import { task } from "./task-command.ts";
+
+/** Both launching and tidying run git and commands. */
+const CHECKOUTS_AT_ONCE = { concurrency: 2 };
+
+/** Goals that run beside the chat's own, and goals that come back. */
+export const tasksFeature: Feature = {
+  slice: tasks,
+  commands: [task, schedule, goals],
+  timers: {
+    launch: {
+      dueAt: (record) => (tasks.of(record).launches.length > 0 ? AT_ONCE : undefined),
+      run: async (chat, signal) => (await import("./launch.ts")).launchNext(chat, signal),
+      limit: CHECKOUTS_AT_ONCE,
+    },
+    schedule: { dueAt: nextRunAt, run: async (chat) => (await import("./due.ts")).queueDueRuns(chat) },
+    tidy: {
+      dueAt: (record) => tasks.of(record).own?.tidyAt,
+      run: async (chat, signal) => (await import("./tidy.ts")).tidy(chat, signal),
+      limit: CHECKOUTS_AT_ONCE,
+    },
+  },
+
+  on(event, edit) {
+    const state = tasks.in(edit);
+    const { own, threads, schedules } = state;
+    if (event.type === "stopped") {
+      if (threads.length + schedules.length > 0)
+        event.goesOn.push("Tasks and schedules go on: see /goals and /schedule.");
+      const dropped = state.launches.splice(0);
+      if (dropped.length > 0) return `Dropped ${count(dropped.length, "task")} that had not started.`;
+    }
+    if (event.type === "moving_machine") {
+      state.own = undefined;
+      if (own) return "This thread leaves its own checkout, and now works in the workspace like any other chat.";
+      if (schedules.length > 0 && !forge.of(edit.record).repository)
+        return "⚠ Its schedules were set for a folder there. Check them with /schedule.";
+    }
+    return undefined;
+  },
+};

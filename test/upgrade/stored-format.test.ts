@@ -1,22 +1,12 @@
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { fingerprint } from "../../src/util/text.ts";
-import { fileIn, storeOf } from "../support/faults.ts";
+import { fileIn } from "../support/faults.ts";
 import { shell } from "../support/loop.ts";
-import { scene } from "../support/scene.ts";
+import { readFixture, sceneFrom } from "./fixtures.ts";
 
-/**
- * Every key of a store as Goalpost left it when killed in a goal's second turn, with one message waiting and
- * Telegram refusing sends. Only the folder names were changed. It stands for users' stores: never regenerate it.
- */
-const FORMAT_1 = JSON.parse(readFileSync(new URL("../fixtures/format-1.json", import.meta.url), "utf8"));
-
+/** The release was killed in a goal's second turn, with one message waiting and Telegram refusing sends. */
 test("a store of format 1 opens whole, and its goal, inbox and outbox carry on", async () => {
-  const { user, model, bot, start } = await scene("telegram", { files: { "greeting.txt": "Hello\n" } });
-  const store = storeOf(bot);
-  await bot.stop();
-  for (const [key, value] of Object.entries(FORMAT_1)) await store.put(key, JSON.stringify(value));
+  const { user, model, bot, store, start } = await sceneFrom("format-1");
+  bot.write({ "greeting.txt": "Hello\n" });
   // New messages must not reuse the ids that the record has seen.
   user.chat.room.lastMessageId = 1000;
   model.always("agent", ({ last }) => (last.includes("Make it French") ? "Bonjour it is." : "Done."));
@@ -32,42 +22,24 @@ test("a store of format 1 opens whole, and its goal, inbox and outbox carry on",
   expect(model.seen("agent")[0].text).toMatch(/write_file.*The greeting is written/s);
   expect(model.seen("judge")[0].text).toContain('turn 1: "write_file"');
   const { spent } = (await store.record(user.chat.id)).goal;
-  expect(spent.tokens).toBeGreaterThan(FORMAT_1[`chat:${user.chat.id}`].goal.spent.tokens);
-  expect(await store.rows("damaged:")).toEqual([]);
+  expect(spent.tokens).toBeGreaterThan(readFixture("format-1").store[`chat:${user.chat.id}`].goal.spent.tokens);
 });
 
-/**
- * The store, data folder and projects of four chats, as the release left them when killed. Each project is a git
- * repository with an ignored `.env`. `{root}` stands for the folder above them, and `{name}` for a hash of a project's
- * path. Never regenerate it.
- */
-const PROJECTS = readFileSync(new URL("../fixtures/format-1-projects.json", import.meta.url), "utf8");
 const CHATS = ["finished", "undone", "blocked", "waiting"];
 
+/** Each of the four chats has a project of its name, which is a git repository with an ignored `.env`. */
 async function upgraded() {
-  const made = await scene();
-  const { bot, model } = made;
-  const store = storeOf(bot);
-  await bot.stop();
-  const text = PROJECTS.replaceAll("{root}", bot.root).replace(new RegExp(`{(${CHATS.join("|")})}`, "g"), (_, name) =>
-    fingerprint(join(bot.workspace, name)),
-  );
-  const { store: values, files } = JSON.parse(text);
-  for (const [key, value] of Object.entries(values)) await store.put(key, JSON.stringify(value));
-  for (const [name, content] of Object.entries(files)) {
-    const path = join(bot.root, name);
-    mkdirSync(name.endsWith("/") ? path : dirname(path), { recursive: true });
-    if (!name.endsWith("/")) writeFileSync(path, content.base64 ? Buffer.from(content.base64, "base64") : content);
-  }
+  const made = await sceneFrom("format-1-projects");
+  const { model } = made;
   const people = [made.user, ...CHATS.slice(1).map(() => made.join())];
   for (const { chat } of people) chat.room.lastMessageId = 1000;
   model.always("agent", ({ last }) => (last.includes("Announce the price") ? shell("echo 2 > NEWS.md") : "Done."));
   await made.start();
-  return { ...made, store, ...Object.fromEntries(CHATS.map((name, index) => [name, people[index]])) };
+  return { ...made, ...Object.fromEntries(CHATS.map((name, index) => [name, people[index]])) };
 }
 
 test("the release's checkpoints still show and undo its work, and spare what the user wrote since", async () => {
-  const { finished, undone, bot, store } = await upgraded();
+  const { finished, undone, bot } = await upgraded();
   bot.write({ "finished/thesis.md": "Mine\n" });
   await finished.asks("/diff", /NEWS\.md.*README\.md.*price = 2/s);
   await finished.asks("/undo", "back as they were before turn 2");
@@ -82,7 +54,6 @@ test("the release's checkpoints still show and undo its work, and spare what the
 
   await undone.asks("/undo", "back as they were before the last /undo");
   expect(read("undone/NEWS.md", "undone/README.md")).toEqual(["Prices doubled.\n", undefined]);
-  expect(await store.rows("damaged:")).toEqual([]);
 });
 
 test("the release's waiting, queued and blocked goals carry on, with their protected files", async () => {

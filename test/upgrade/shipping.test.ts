@@ -1,0 +1,89 @@
+import { expect, test } from "vitest";
+import { countOf } from "../support/faults.ts";
+import { fileOf, write } from "../support/loop.ts";
+import { until } from "../support/until.ts";
+import { sceneFrom } from "./fixtures.ts";
+
+const DAY_MS = 86_400_000;
+
+async function withForge(name: string, options = {}) {
+  const made = await sceneFrom(name, options);
+  const { github, people } = made;
+  const pull = github.pulls.at(-1);
+  const looks = () => github.requests.filter((route) => route === `GET /issues/${pull.number}/comments`).length;
+  const looksTwice = (from = looks()) => until(() => looks() >= from + 2);
+  const pushed = (file: string) => github.git("show", `${github.pulls.at(-1).branch}:${file}`);
+  return { ...made, user: people.user, pull, looksTwice, pushed };
+}
+
+test("a followed pull request ignores the comment that was dealt with, and a new one is fixed and pushed", async () => {
+  const { user, model, github, start, pull, looksTwice, pushed } = await withForge("format-1-followed");
+  const tip = github.git("rev-parse", pull.branch);
+  await start();
+  await looksTwice();
+  expect([model.requests, user.messages()]).toEqual([[], []]);
+
+  model.script("agent", write("total.txt", "right, in euros, with tax\n"));
+  github.lists.comments.push({ id: 2, user: { login: "ada" }, body: "Add the tax" });
+  await user.hears("↺ Goal reopened for its pull request (2 of 3): ada commented");
+  await user.hears("✓ Goal achieved");
+  await user.hears(`Updated the pull request: ${github.url}/ada/shop/pull/2`);
+  expect(model.seen("agent")[0].last).toContain("Add the tax");
+  expect([pushed("total.txt"), github.git("rev-parse", `${pull.branch}^`)]).toEqual(["right, in euros, with tax", tip]);
+
+  await user.asks("/goals", /Fix the total — complete.*Write the news — complete, earlier here/s);
+  await user.asks("/diff earlier 1", /NEWS\.md.*Open on Sundays/s);
+  Object.assign(pull, { state: "closed", merged_at: "2030-01-01" });
+  await user.hears("The pull request is merged");
+});
+
+test("following still ends two weeks after the release shipped", async () => {
+  const { user, start } = await withForge("format-1-followed", { ageMs: 15 * DAY_MS });
+  await start();
+  await user.hears("After 14 days I no longer follow the pull request");
+});
+
+test("a goal that a comment had reopened finishes, and is pushed unasked", async () => {
+  const { user, model, start, looksTwice, pushed } = await withForge("format-1-reopened");
+  model.script("agent", write("total.txt", "right, in euros\n"));
+  await start();
+  await user.hears("✓ Goal achieved");
+  await user.hears("Updated the pull request");
+  expect(pushed("total.txt")).toBe("right, in euros");
+  expect(model.seen("judge")[0].text).toContain("Name the currency");
+  await looksTwice();
+  expect(countOf(user.messages(), "Goal reopened")).toBe(0);
+});
+
+test("an unshipped goal is not left behind, and /ship ships it with its proof", async () => {
+  const { user, model, github, start, pushed } = await withForge("format-1-unshipped");
+  await start();
+  await user.asks("/repo ada/till", "The last goal's work is not shipped");
+  await user.asks("/ship", "Opened a pull request");
+  expect(github.pulls).toMatchObject([
+    { title: "Fix the total", draft: false, body: expect.stringContaining("sh test/check.sh") },
+  ]);
+  expect([pushed("total.txt"), model.requests]).toEqual(["right", []]);
+});
+
+test("a pull request that failed is opened by the next /ship, on the branch that was pushed", async () => {
+  const { user, github, start, pushed } = await withForge("format-1-pull-failed");
+  const branches = github.git("for-each-ref");
+  await start();
+  await user.asks("/ship", "Opened a pull request");
+  expect([pushed("total.txt"), github.git("for-each-ref")]).toEqual(["right", branches]);
+});
+
+test("a checkout that has moved on is not shipped over its old branch, and takes a new goal", async () => {
+  const { user, model, bot, github, start, pull, pushed } = await withForge("format-1-checkout-left");
+  await start();
+  await user.asks("/ship", "This goal's pull request is closed");
+  pull.state = "open";
+  await user.asks("/ship", "The checkout has moved on");
+  expect([pushed("total.txt"), fileOf(bot, "shop/total.txt")]).toEqual(["right", "wrong\n"]);
+
+  model.script("agent", write("NEWS.md", "Open on Sundays.\n"));
+  await user.asks("/goal Write the news", "✓ Goal achieved");
+  await user.asks("/ship", `Opened a pull request: ${github.url}/ada/shop/pull/2`);
+  expect(pushed("NEWS.md")).toBe("Open on Sundays.");
+});

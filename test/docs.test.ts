@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { commands } from "../src/commands/table.ts";
+import { commands } from "../src/features/list.ts";
 import { tools } from "../src/work/tools/table.ts";
 
 const read = (path: string) => readFileSync(new URL(`../${path}`, import.meta.url), "utf8");

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { parseRemote } from "../src/forge/address.ts";
-import { nextRun, parseWhen } from "../src/schedules/when.ts";
+import { nextRun, parseWhen } from "../src/tasks/when.ts";
 
 describe("an address", () => {
   const read = (text: string, host = "https://github.com") => parseRemote(text, { host });

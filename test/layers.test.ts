@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { posix } from "node:path";
 import { expect, test } from "vitest";
-import { commands } from "../src/commands/table.ts";
+import { commands } from "../src/features/list.ts";
 
 const root = new URL("../src/", import.meta.url);
 const sources = readdirSync(root, { recursive: true, encoding: "utf8" })
@@ -9,7 +9,16 @@ const sources = readdirSync(root, { recursive: true, encoding: "utf8" })
   .map((path) => ({ path, text: readFileSync(new URL(path, root), "utf8") }));
 
 const BELOW_WORK = ["goal/", "model/", "workspace/", "store/", "adapters/adapter.ts", "type settings/"];
-/** What each folder may import besides itself and `util/`. "type" allows types only. */
+const BELOW_FEATURES = [
+  "features/feature.ts",
+  "commands/",
+  "chat/",
+  "goal/",
+  "work/gates.ts",
+  "workspace/",
+  "store/store.ts",
+];
+/** What the files under each path may import besides their own folder and `util/`. "type" allows types only. */
 const ALLOWED: Record<string, string[]> = {
   "main.ts": ["cli/", "settings/", "agent/acp/profiles.ts"],
   cli: [
@@ -17,6 +26,7 @@ const ALLOWED: Record<string, string[]> = {
     "work/carry-out.ts",
     "forge/",
     "gateway/",
+    "features/",
     "commands/",
     "chat/",
     "goal/",
@@ -27,9 +37,9 @@ const ALLOWED: Record<string, string[]> = {
     "settings/",
     "adapters/",
   ],
+  "gateway/overview/": ["forge/state.ts", "tasks/state.ts"],
   gateway: [
-    "forge/",
-    "schedules/",
+    "features/",
     "commands/",
     "loop/",
     "chat/",
@@ -42,19 +52,16 @@ const ALLOWED: Record<string, string[]> = {
   machines: [
     "gateway/",
     "commands/",
-    "schedules/",
+    "features/",
+    "tasks/",
     "type adapters/web/view.ts",
-    "forge/last-goal.ts",
+    "forge/state.ts",
     "chat/",
     "goal/",
     "store/",
     "adapters/adapter.ts",
   ],
   commands: [
-    "machines/move.ts",
-    "machines/names.ts",
-    "forge/",
-    "schedules/",
     "workspace/paths.ts",
     "loop/",
     "chat/",
@@ -67,8 +74,12 @@ const ALLOWED: Record<string, string[]> = {
     "workspace/process/identity.ts",
     "type adapters/adapter.ts",
   ],
-  forge: ["type chat/", "goal/", "type work/", "work/proof/trial.ts", "workspace/", "type settings/"],
-  schedules: ["forge/", "chat/", "goal/", "work/gates.ts", "workspace/", "store/store.ts", "type adapters/adapter.ts"],
+  "features/list.ts": ["forge/feature.ts", "tasks/feature.ts", "machines/feature.ts"],
+  features: ["commands/", "chat/", "goal/", "store/store.ts"],
+  forge: [...BELOW_FEATURES, "type work/", "type settings/"],
+  tasks: [...BELOW_FEATURES, "forge/", "adapters/adapter.ts"],
+  "chat/handle.ts": ["type settings/", "type work/job.ts", "type workspace/", "type tasks/starter.ts"],
+  "store/migrations/": ["workspace/records.ts", "workspace/folder-locks.ts"],
   loop: ["chat/", "goal/", "work/order.ts", "model/model.ts", "type agent/", "type adapters/adapter.ts"],
   chat: ["type adapters/web/view.ts", "goal/", "store/", "model/model.ts", "adapters/adapter.ts"],
   work: ["agent/", ...BELOW_WORK],
@@ -108,6 +119,8 @@ function circlesIn(files: typeof sources) {
 function forbiddenImports({ path, text }: { path: string; text: string }) {
   const [layer = ""] = path.split("/");
   const allowed = [`${layer}/`, "util/", ...(ALLOWED[layer] ?? [])];
+  for (const [start, more] of Object.entries(ALLOWED))
+    if (start.includes("/") && path.startsWith(start)) allowed.push(...more);
   return ownImports({ path, text })
     .filter(
       ({ type, target }) => !allowed.some((start) => target.startsWith(start) || (type + target).startsWith(start)),
@@ -155,7 +168,7 @@ test.each(["goal/", "loop/", "chat/edit.ts", "chat/buttons.ts"])("%s has no I/O,
   expect(linesMatching(folder, impure)).toEqual([]);
 });
 
-test("a gateway on one machine loads nothing of machines/, nor its libraries", () => {
+test("a gateway on one machine loads only the state and the command of machines/, and none of its libraries", () => {
   const loaded = new Set<string>();
   const load = (path: string): void => {
     if (loaded.has(path)) return;
@@ -166,7 +179,18 @@ test("a gateway on one machine loads nothing of machines/, nor its libraries", (
   };
   for (const { path } of sources) if (!/^(machines\/|cli\/machine\.ts)/.test(path)) load(path);
   expect(loaded).toContain("grammy");
-  expect([...loaded].filter((path) => /^(machines\/|bullmq|ioredis)/.test(path))).toEqual([]);
+  expect([...loaded].filter((path) => /^(machines\/|bullmq|ioredis)/.test(path)).sort()).toEqual(
+    ["feature", "machine-command", "state"].map((name) => `machines/${name}.ts`),
+  );
+});
+
+test("only a feature's own files change its slice of the record", () => {
+  const owners = { forge: /^forge\//, tasks: /^tasks\//, machinesSlice: /^machines\//, "approvals\\.slice": /approve/ };
+  for (const [slice, owner] of Object.entries(owners)) {
+    const changes = linesMatching("", new RegExp(`\\b${slice}\\.in\\(`));
+    expect(changes).not.toEqual([]);
+    expect(changes.filter((line) => !owner.test(line.split(":")[0]))).toEqual([]);
+  }
 });
 
 test("no adapter knows a command's name", () => {

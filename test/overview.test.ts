@@ -1,10 +1,13 @@
 import { EventEmitter } from "node:events";
 import { expect, test, vi } from "vitest";
+import { setRequest } from "../src/chat/approvals.ts";
 import { logsOf } from "../src/chat/logs.ts";
 import { recordKey } from "../src/chat/record.ts";
 import { GatewayOverview } from "../src/gateway/overview/index.ts";
+import { migrate } from "../src/store/migrations/index.ts";
 import { NOON, setEvent } from "./goal/loop.ts";
 import { ended, PureChat } from "./loop/chat.ts";
+import { temporaryFolder } from "./store/backends.ts";
 
 /** An overview of a store in memory, whose chats run on a machine that is away. */
 function away() {
@@ -12,6 +15,8 @@ function away() {
   const store = {
     read: async (key: string, schema) => (values.has(key) ? schema.parse(JSON.parse(values.get(key))) : undefined),
     write: async (key: string, value: unknown) => void values.set(key, JSON.stringify(value)),
+    remove: async (key: string) => void values.delete(key),
+    keys: async (prefix: string) => [...values.keys()].filter((key) => key.startsWith(prefix)),
   };
   const busy = { list: async () => [...values.keys()].flatMap((key) => /^chat:(.*)/.exec(key)?.[1] ?? []) };
   const settings = { agents: ["builtin"] };
@@ -32,16 +37,16 @@ function away() {
     await store.write(recordKey(id), record);
   };
   const gateway = { shared, describeMachine: async () => undefined };
-  return { overview: new GatewayOverview(gateway as never, inspector), ask, save };
+  return { overview: new GatewayOverview(gateway as never, inspector), ask, save, store };
 }
 
 test("the list asks no machine, and a page shows what the store knows while its machine is away", async () => {
   const { overview, ask, save } = away();
-  const request = { id: "1", action: "git push", at: NOON, until: NOON + 1 };
+  const request = { state: "open" as const, id: "1", action: "git push", fingerprint: "x", at: NOON, until: NOON + 1 };
   await save("web:runs", new PureChat().apply(setEvent("Fix it")).open());
   await save(
     "web:asks",
-    new PureChat().edit((edit) => edit.setRequest(request)),
+    new PureChat().edit((edit) => setRequest(edit, request)),
   );
   await save("web:talks", new PureChat().receive("Hello"));
   const rows = await Promise.all((await overview.list()).map(async ({ id }) => (await overview.chat(id)).row()));
@@ -56,7 +61,7 @@ test("the list asks no machine, and a page shows what the store knows while its 
 });
 
 test("the last ten goals keep their own turns and terms, and an older version's keep their turns", async () => {
-  const { overview, save } = away();
+  const { overview, save, store } = away();
   const chat = new PureChat();
   for (let number = 0; number < 13; number++) {
     await save("web:a", chat.apply(setEvent(`Goal ${number}`, `goal-${number}`)));
@@ -74,10 +79,9 @@ test("the last ten goals keep their own turns and terms, and an older version's 
     undefined,
     ...[2, 11, 12].map((number) => [`Goal ${number}`, `Reply ${number}`]),
   ]);
-  const asReleased = { sequence: undefined, traceCount: undefined, endedAt: undefined };
-  await save(
-    "web:a",
-    chat.edit(({ record }) => record.pastGoals.map((past) => Object.assign(past, asReleased))),
-  );
+  const pastGoals = chat.record.pastGoals.map(({ sequence, traceCount, endedAt, ...past }) => past);
+  await store.write(recordKey("web:a"), { ...chat.record, seen: [], goal: undefined, pastGoals });
+  await store.write("format", 1);
+  await migrate(store as never, { dataDir: temporaryFolder(), homeOf: String, hasLock: true });
   expect(await lookUp(5)).toEqual([undefined, "Reply 5"]);
 });

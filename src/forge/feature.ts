@@ -3,7 +3,7 @@ import type { Feature } from "../features/feature.ts";
 import { code } from "../util/markdown.ts";
 import { repo } from "./repo-command.ts";
 import { ship } from "./ship-command.ts";
-import { followedShipment, followingOf, forge, holdsUnshippedWork, shippedOf } from "./state.ts";
+import { followedShipment, followingOf, forge, shippedOf } from "./state.ts";
 
 /** A chat's repository, and the pull request of its goal. */
 export const forgeFeature: Feature = {
@@ -33,10 +33,7 @@ export const forgeFeature: Feature = {
     const following = followingOf(shipment);
     if (event.type === "moving_machine" && repository) {
       edit.queueCommand(`/repo ${repository.address}`, edit.record.goal?.startedBy ?? "");
-      const warning = holdsUnshippedWork(edit.record)
-        ? "⚠ The last goal's work is not shipped, and stays there too.\n"
-        : "";
-      return `${warning}I am checking out ${code(repository.address)} on ${code(event.to)}. If that fails, /repo tries again.`;
+      return `I am checking out ${code(repository.address)} on ${code(event.to)}. If that fails, /repo tries again.`;
     }
     if (event.type === "work_left" && shipment) {
       shipment.state = { kind: "left" };

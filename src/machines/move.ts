@@ -1,6 +1,7 @@
 import type { Edit } from "../chat/edit.ts";
 import type { MachineState } from "../chat/handle.ts";
 import { type ChatRecord, GATEWAY, machineOf } from "../chat/record.ts";
+import { holdsUnshippedWork } from "../forge/state.ts";
 import { isUnfinished } from "../goal/goal.ts";
 import { Conflict, Refusal } from "../util/errors.ts";
 import { code } from "../util/markdown.ts";
@@ -51,9 +52,10 @@ export function move(edit: Edit, to: string, folder?: string): void {
   const { record, answers } = edit;
   const from = machineOf(record);
   const remarks = [
+    holdsUnshippedWork(record) && "⚠ The last goal's work is not shipped, and stays there too.",
     record.turn?.message && "The message that was being answered is dropped. Send it again if you still need it.",
-    ...edit.announce({ type: "moving_machine", to }),
     ...edit.leaveWork(),
+    ...edit.announce({ type: "moving_machine", to }),
   ];
   edit.dropTurn();
   edit.answers = undefined;

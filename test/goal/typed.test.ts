@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { toStyled } from "../../src/adapters/markdown/styled.ts";
-import { describeCall } from "../../src/agent/call-log.ts";
+import { activityOf } from "../../src/agent/call-log.ts";
 import { parseCommand } from "../../src/commands/handler.ts";
-import { commands } from "../../src/commands/table.ts";
+import { commands } from "../../src/features/list.ts";
 import { parseContract } from "../../src/goal/contract/index.ts";
 import { warnOfStrayTerms } from "../../src/goal/contract/stray-terms.ts";
 import { processVariables } from "../../src/settings/process-variables.ts";
@@ -108,7 +108,7 @@ test.each([
   ["mcp_query", '{"filter":{"a":1}}', "mcp_query"],
   ["shell", '{"command":', "shell"],
 ])("the card shows a call of %s in words", (name, input, shown) =>
-  expect(describeCall({ id: "1", name, arguments: input })).toBe(shown),
+  expect(activityOf({ id: "1", name, arguments: input }, { name, kind: "other" }).text).toBe(shown),
 );
 
 test("the settings file's PATH comes first, the environment's proxy wins, and a wrong one is refused", () => {

@@ -1,5 +1,7 @@
 import { Edit } from "../../src/chat/edit.ts";
-import { type ChatRecord, emptyRecord, recordSchema } from "../../src/chat/record.ts";
+import { type ChatRecord, emptyRecord } from "../../src/chat/record.ts";
+import { features } from "../../src/features/list.ts";
+import { recordSchema } from "../../src/features/records.ts";
 import type { GoalEvent } from "../../src/goal/events.ts";
 import { plan } from "../../src/loop/plan.ts";
 import { settle } from "../../src/loop/settle.ts";
@@ -59,6 +61,6 @@ export class PureChat {
   }
 
   protected newEdit() {
-    return new Edit(this.record, this.now, () => `id-${++this.ids}`, String);
+    return new Edit(this.record, this.now, () => `id-${++this.ids}`, String, features);
   }
 }

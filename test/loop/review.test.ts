@@ -1,7 +1,9 @@
 import { expect, test } from "vitest";
+import { setRequest } from "../../src/chat/approvals.ts";
 import { controlsFor } from "../../src/chat/buttons.ts";
 import { needOf } from "../../src/chat/needs.ts";
 import { whySpent } from "../../src/chat/presses.ts";
+import { features } from "../../src/features/list.ts";
 import { admit } from "../../src/gateway/intake.ts";
 import { NOON, setEvent } from "../goal/loop.ts";
 import { ended, PureChat } from "./chat.ts";
@@ -36,11 +38,20 @@ test("a question, a proposal and a request each come with answers that work", ()
       .open()
       .settle(ended({ claim: question })),
     started().apply({ type: "propose", proposal: { id: "0123456789", subgoal: "More" }, isAsked: true }),
-    new PureChat().edit((edit) => edit.setRequest({ id: "0123456789", action: "rm -r x", at: NOON, until: NOON + 1 })),
+    new PureChat().edit((edit) =>
+      setRequest(edit, {
+        state: "open",
+        id: "0123456789",
+        action: "rm -r x",
+        fingerprint: "x",
+        at: NOON,
+        until: NOON + 1,
+      }),
+    ),
   ];
   const shown = chats.map(({ record }) => {
     const { kind, buttons } = needOf(record);
-    return [kind, ...buttons.filter(({ data }) => !whySpent(record, data)).map(({ label }) => label)];
+    return [kind, ...buttons.filter(({ data }) => !whySpent({ record, features }, data)).map(({ label }) => label)];
   });
   expect(shown).toEqual([
     ["blocked", "A", "B"],
@@ -51,9 +62,9 @@ test("a question, a proposal and a request each come with answers that work", ()
 
 test("Extend works once: not before its first press has run, and not when the next budget runs out", () => {
   const chat = runOut(started("Fix it\nbudget: 10k"), 10_000);
-  const [{ label, data }] = controlsFor(chat.record.goal);
+  const [{ label, data }] = controlsFor(chat.record.goal, chat.record, features);
   expect(label).toBe("Extend by 200k");
-  expect(whySpent(chat.record, "first|/goal extend 200k")).toBeUndefined();
+  expect(whySpent({ record: chat.record, features }, data)).toBeUndefined();
   press(chat, data);
   expect(() => press(chat, data)).toThrow("has been used");
   chat.edit(({ record }) => record.inbox.pop()).apply({ type: "extend", by: { tokens: 200_000 } });
@@ -61,13 +72,13 @@ test("Extend works once: not before its first press has run, and not when the ne
   expect(() => press(chat, "first|/goal extend 200k")).toThrow("has been used");
   runOut(chat, 210_000);
   expect(() => press(chat, data)).toThrow("has been used");
-  expect(press(chat, controlsFor(chat.record.goal)[0].data).record.inbox).toHaveLength(1);
+  expect(press(chat, controlsFor(chat.record.goal, chat.record, features)[0].data).record.inbox).toHaveLength(1);
 });
 
 test("a control that does not fit the status is spent, but Stop still stops", () => {
   const chat = started().apply({ type: "pause" });
   const spent = ["/goal pause", "/goal resume", "/stop", "/ship", "/diff"].filter((command) =>
-    whySpent(chat.record, `first|${command}`),
+    whySpent({ record: chat.record, features }, `first|${command}`),
   );
   expect(spent).toEqual(["/goal pause", "/stop", "/ship"]);
   expect(press(chat, "first|/stop").record.inbox).toMatchObject([{ text: "/stop" }]);

@@ -2,7 +2,8 @@ import { execSync } from "node:child_process";
 import { appendFileSync, cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { recordKey, recordSchema } from "../../src/chat/record.ts";
+import { recordKey } from "../../src/chat/record.ts";
+import { recordSchema } from "../../src/features/records.ts";
 import { open, servers, temporaryFolder } from "../store/backends.ts";
 import { Bot, MAIN } from "../support/bot.ts";
 import { awaitFile, fileOf, isRunning, pidIn, shell, write } from "../support/loop.ts";
@@ -144,11 +145,8 @@ describe.skipIf(!redis.available)("a machine", () => {
     await bot.stop();
     const store = await open({ dataDir: temporaryFolder(), url });
     const record = await store.read(recordKey(user.chat.id), recordSchema);
-    await store.write(recordKey(user.chat.id), {
-      ...record,
-      outbox: [],
-      schedules: [{ ...record.schedules[0], nextAt: 1 }],
-    });
+    record.features.tasks.schedules[0].nextAt = 1;
+    await store.write(recordKey(user.chat.id), { ...record, outbox: [] });
     await start();
     expect((await user.hears(AWAY)).text).toContain("A scheduled run that is due waits");
   });

@@ -1,9 +1,11 @@
 import { describe, expect, test } from "vitest";
 import { Edit } from "../../src/chat/edit.ts";
-import { emptyRecord, hasWork } from "../../src/chat/record.ts";
+import { emptyRecord } from "../../src/chat/record.ts";
+import { features } from "../../src/features/list.ts";
+import { hasWork } from "../../src/features/records.ts";
 import { plainContract } from "../../src/goal/terms.ts";
+import { intentOf } from "../../src/machines/hub/intent.ts";
 import { place } from "../../src/machines/hub/placement.ts";
-import { wishOf } from "../../src/machines/hub/wish.ts";
 import { move } from "../../src/machines/move.ts";
 import { checkedName, plainName } from "../../src/machines/names.ts";
 import { randomId } from "../../src/util/text.ts";
@@ -66,27 +68,29 @@ test.each([
   ["/Help", "lookup"],
   ["/goals", "lookup"],
 ])("while its machine is away, %j counts as %s", (text, kind, isButton = false) => {
-  expect(wishOf({ text, isButton }, emptyRecord()).kind).toBe(kind);
+  expect(intentOf({ text, isButton }, emptyRecord()).kind).toBe(kind);
 });
 
 test("a move drops what only the old disk could explain, says so, and fetches the repository first", () => {
   const repository = { address: "https://example.com/ada/shop", base: "main", path: "/old/shop" };
-  const edit = new Edit({ ...emptyRecord(), machine: "old", folder: "shop", repository }, 0, randomId, String);
+  const edit = new Edit({ ...emptyRecord(), owner: { machine: "old" }, folder: "shop" }, 0, randomId, String, features);
   const goal = { id: "g", contract: plainContract("Fix it"), startedBy: "7", defaultTurns: 20, attachments: [] };
   edit.apply({ type: "set", goal, turnRuns: false });
   const { record } = edit;
-  const following = { until: 1, nextLookAt: 1, reopened: 0, failures: 0 };
+  const following = { kind: "followed", until: 1, nextLookAt: 1, reopened: 0, failures: 0 };
+  const shipment = { goalId: "earlier", state: following, pull: { url: "https://example.com/pull/1" } };
   Object.assign(record, {
     checkpoints: { start: "abc" },
     inbox: [{ id: "1", text: "Hello", isCommand: false }],
     turn: { id: "t", kind: "user", startedAt: 0, tokens: 0, message: { text: "Why?" } },
-    shipment: { goalId: "earlier", following, pull: { url: "https://example.com/pull/1" } },
+    features: { forge: { repository, shipment, earlier: [] } },
   });
   record.outbox[0].stepsSent = 1;
 
   move(edit, "new");
   const gone = { goal: undefined, turn: undefined, checkpoints: undefined, folder: undefined };
-  expect(record).toMatchObject({ machine: "new", ...gone, shipment: { following: undefined, isLeft: true } });
+  expect(record).toMatchObject({ owner: { machine: "new" }, ...gone });
+  expect(shipment.state).toEqual({ kind: "left" });
   expect(record.inbox.map(({ text }) => text)).toEqual([`/repo ${repository.address}`, "Hello"]);
   expect([record.outbox[0].stepsSent, hasWork(record)]).toEqual([0, true]);
   expect(edit.posted.slice(1).join("\n")).toMatch(

@@ -3,6 +3,7 @@ import { clockJumps } from "../support/bot.ts";
 import { storeOf } from "../support/faults.ts";
 import { GOAL, repoScene } from "../support/forge/scene.ts";
 import { fileOf, shell, write } from "../support/loop.ts";
+import { held } from "../support/scene.ts";
 import { until } from "../support/until.ts";
 
 async function shipped(env = {}, terms = "") {
@@ -73,9 +74,9 @@ test("a conflict moves the folder to the new base, whose changes are not held ag
 
 test("following waits out a rate limit, and ends with /stop, a new goal's trouble, or two weeks", async () => {
   const { user, github, bot, comment, model } = await shipped(clockJumps(15 * 86_400_000));
-  const following = async () => (await storeOf(bot).record(user.chat.id)).shipment.following;
+  const following = async () => (await storeOf(bot).record(user.chat.id)).features.forge.shipment.state;
   expect(await user.asks("/stop")).toContain("no longer follow");
-  expect(await following()).toBeUndefined();
+  expect(await following()).toEqual({ kind: "pushed" });
 
   await user.asks("/ship", "Nothing new");
   github.intercept = () => [429, { message: "Slow down" }, { "retry-after": "3600" }];
@@ -105,4 +106,47 @@ test("neither conflict markers nor a file that the user has added since is pushe
   comment("ada", "Thanks");
   await user.hears("changes that are not shipped");
   expect(tip()).toBe(second);
+});
+
+test.each(["a review", "/revise"])("the fix for %s is pushed before the goal behind it starts", async (cause) => {
+  const { user, model, comment, changedOn } = await shipped();
+  const fix = held(write("review.txt", "done\n"));
+  model.script("agent", fix.step, "Fixed.", write("notes.txt", "later\n"));
+  if (cause === "/revise") await user.says("/revise Add review.txt");
+  else comment("ada", "Add review.txt");
+  await fix.asked();
+  await user.asks("/goal next Write the notes", "Queued");
+  fix.release();
+  await user.hears("✓ Goal achieved");
+  await user.hears("Updated the pull request");
+  await user.hears("⊙ Goal set (20-turn budget): Write the notes");
+  await user.hears("✓ Goal achieved");
+  expect(changedOn()).toBe("A review.txt\nM total.txt");
+});
+
+test("an automatic push that fails says so, and holds up no queued goal", async () => {
+  const { user, model, github, changedOn } = await shipped();
+  const fix = held(write("more.txt", ""));
+  model.script("agent", fix.step);
+  await user.says("/revise Add more.txt");
+  await fix.asked();
+  await user.asks("/goal next Write the notes", "Queued");
+  github.intercept = () => [500, { message: "Down" }];
+  fix.release();
+  await user.hears("The pull request was not updated");
+  await user.hears("⊙ Goal set (20-turn budget): Write the notes");
+  expect(changedOn()).toBe("M total.txt");
+});
+
+test("after /cd away and back, /ship does not take the shipped work off the branch", async () => {
+  const { user, model, tip } = await shipped();
+  const first = tip();
+  expect(await user.asks("/cd .", "Working in")).not.toContain("no longer follow");
+  await user.asks("/diff", "total.txt");
+  await user.asks("/cd /", "I no longer follow");
+  await user.asks("/cd shop", "Working in");
+  model.script("agent", write("other.txt", ""), "Written.");
+  await user.asks("Write other.txt", "Written.");
+  expect(await user.asks("/ship")).toContain("The checkout has moved on");
+  expect(tip()).toBe(first);
 });

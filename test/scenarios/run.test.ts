@@ -3,7 +3,6 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { withoutChatFix } from "../../src/cli/run.ts";
 import { Bot, MAIN } from "../support/bot.ts";
 import { call, FakeModel, verdict } from "../support/fake-model.ts";
 import { held, scene } from "../support/scene.ts";
@@ -192,14 +191,19 @@ describe("goalpost run", () => {
   });
 
   test.each([
-    ["There is no skill named x. /skills lists them.", "There is no skill named x."],
-    ["Markers are left in a.txt. Send /revise Resolve them", "Markers are left in a.txt."],
-    ["It is refused. The work is still there: see it with /diff.", "It is refused."],
-    ["Cannot work in /repo (EACCES). Pick another folder."],
-    ["It failed. Look in /repo/logs or /tmp."],
-    ["git diff failed in /repo"],
-  ])("prints the refusal %s without a fix that needs a chat", (refusal, printed = refusal) => {
-    expect(withoutChatFix(refusal)).toBe(printed);
+    ["Fix it\nskills: x", "There is no skill named x."],
+    ["verify: the tests pass", "The goal has no objective."],
+    [
+      "Fix it\nprotect: /repo/logs",
+      'Cannot protect "/repo/logs". Write a path inside the project folder, such as tests/**.',
+    ],
+  ])("refuses %j without a fix that needs a chat", async (objective, printed) => {
+    const { bot } = await scene();
+    const options = { cwd: bot.workspace, env: bot.env };
+    const failure = await promisify(execFile)(process.execPath, [MAIN, "run", objective], options).catch(
+      (error) => error,
+    );
+    expect(failure).toMatchObject({ code: 2, stderr: `${printed}\n` });
   });
 });
 

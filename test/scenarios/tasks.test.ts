@@ -70,11 +70,8 @@ test("where no thread can be made it says how to allow one, and the dashboard op
   const api = await clientOf(bot);
   await api.post("web:a", "/repo ada/shop");
   await api.post("web:a", "/task Work");
-  const { tasks } = await until(async () => {
-    const record = await storeOf(bot).record("web:a");
-    return record.tasks && record;
-  });
-  expect((await api.reaches(tasks[0].chat, "complete")).objective).toBe("Work");
+  const thread = await until(async () => (await storeOf(bot).record("web:a")).features.tasks?.threads[0]);
+  expect((await api.reaches(thread.chat, "complete")).objective).toBe("Work");
 });
 
 test("after a week a finished task's checkout goes, unless it holds unshipped work", async () => {
@@ -93,20 +90,18 @@ test("after a week a finished task's checkout goes, unless it holds unshipped wo
   github.pulls[0].state = "closed";
   bot.process?.kill("SIGUSR2");
   await gone.hears("checkout is removed");
-  const { task } = await until(async () => {
+  const { root } = await until(async () => {
     const record = await storeOf(bot).record(kept.chat.id);
-    return record.task.tidyAt > Date.now() + 14 * DAY && record;
+    return record.features.tasks.own.tidyAt > Date.now() + 14 * DAY && record;
   });
   const tasks = join(bot.dataDir, "tasks");
-  expect(readdirSync(tasks).flatMap((id) => readdirSync(join(tasks, id)).map(() => join(tasks, id)))).toEqual([
-    task.root,
-  ]);
+  expect(readdirSync(tasks).flatMap((id) => readdirSync(join(tasks, id)).map(() => join(tasks, id)))).toEqual([root]);
 });
 
 test("a green night costs nothing, a red one is a task on the latest base, and missed runs happen once", async () => {
   const env = { ...clockJumps(3 * DAY), GOALPOST_TIME_ZONE: "europe/berlin" };
   const { user, model, platform, bot, bob, restart } = await repoScene("discord", { kind: "group", env });
-  const record = () => storeOf(bot).record(user.chat.id);
+  const stored = async () => (await storeOf(bot).record(user.chat.id)).features.tasks;
   bob.push({ "total.txt": "right\n" });
   expect(await user.asks(`/schedule daily 03:00 ${GOAL}`)).toMatch(
     /Next run: .*03:00 \(Europe\/Berlin\)\nA run does nothing while/,
@@ -114,11 +109,11 @@ test("a green night costs nothing, a red one is a task on the latest base, and m
   await restart("SIGTERM");
   const heard = user.messages().length;
   const night = async () => {
-    const { nextAt } = (await record()).schedules[0];
+    const { nextAt } = (await stored()).schedules[0];
     bot.process?.kill("SIGUSR2");
     await until(async () => {
-      const { schedules, launches } = await record();
-      return schedules[0].nextAt > nextAt && !launches?.length;
+      const { schedules, launches } = await stored();
+      return schedules[0].nextAt > nextAt && launches.length === 0;
     });
   };
   await until(() => bot.stderr.match(/Goalpost is running/g)?.length === 2);

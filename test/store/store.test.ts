@@ -71,8 +71,8 @@ for (const backend of [sqlite, ...servers, pgbouncer("transaction"), pgbouncer("
     test("the format is recorded, and a newer one refused", async () => {
       const options = await backend.create();
       const store = await open(options);
-      expect(await store.read("format", anything)).toBe(1);
-      await store.write("format", 2);
+      expect(await store.read("format", anything)).toBe(2);
+      await store.write("format", 3);
       const error = await failureOf(open(options));
       expect(error).toBeInstanceOf(Refusal);
       expect(error.message).toContain("Upgrade Goalpost");

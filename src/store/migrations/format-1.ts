@@ -70,11 +70,12 @@ async function convertRecord(old: OldRecord, source: Source): Promise<object> {
     ...more
   } = old;
   const { repository, shipment, task, tasks, launches, schedules, ...core } = more;
-  const slots = Array.from({ length: goal ? Math.min(old.traceCount, TRACE_SLOTS) : 0 }, (_, slot) => slot);
-  const traces = (await Promise.all(slots.map((slot) => read(`ring:traces:${chat}:${slot}`, traceSchema))))
-    .flatMap((entry) => (entry && entry.sequence < old.traceCount && entry.value.goalId === goal?.id ? entry : []))
-    .sort((a, b) => a.sequence - b.sequence)
-    .map(({ value }) => value);
+  const slots = Array.from({ length: Math.min(old.traceCount, TRACE_SLOTS) }, (_, slot) => slot);
+  const logged = (await Promise.all(slots.map((slot) => read(`ring:traces:${chat}:${slot}`, traceSchema))))
+    .flatMap((entry) => (entry && entry.sequence < old.traceCount ? entry : []))
+    .sort((a, b) => a.sequence - b.sequence);
+  const turnsOf = (goalId: unknown): typeof logged => logged.filter(({ value }) => goalId && value.goalId === goalId);
+  const traces = turnsOf(goal?.id).map(({ value }) => value);
   writeJournal(source.homeOf(chat), old, traces);
 
   const said = traces.flatMap(({ message }) => message || []).slice(-STEERING_FROM_TRACES);
@@ -93,7 +94,11 @@ async function convertRecord(old: OldRecord, source: Source): Promise<object> {
     checkpoints: checkpoints && { ...checkpoints, undoing: undefined },
     // The earliest goals have no id, and no entry in the log of goals, whose sequence starts at 0.
     pastGoals: old.pastGoals.map((past, index) => ({
-      ...{ id: fingerprint(`${chat} ${index}`), sequence: -1 - index, traceCount: 0 },
+      ...{
+        id: fingerprint(`${chat} ${index}`),
+        sequence: -1 - index,
+        traceCount: (turnsOf(past.id).at(-1)?.sequence ?? -1) + 1,
+      },
       ...past,
     })),
     features: {

@@ -3,11 +3,11 @@ import { z } from "zod";
 /** A file the user sent. It is fetched later with `Adapter.download`, possibly after a restart. */
 export const attachmentSchema = z.object({
   kind: z.enum(["photo", "document", "voice", "unsupported"]),
-  /** As the sender named it, so not yet safe as a path. For `unsupported`, what it is: "sticker", "location". */
+  /** The sender's name for the file, not yet safe as a path. For `unsupported`, the kind: "sticker", "location". */
   name: z.string(),
   size: z.number().optional(),
   reference: z.string(),
-  /** It belongs to the message replied to. That may be anyone's, so it is never read as a contract. */
+  /** The file is from the message replied to. Anyone may have sent that message, so it is never a contract. */
   isQuoted: z.boolean().optional(),
 });
 export type Attachment = z.infer<typeof attachmentSchema>;
@@ -23,13 +23,13 @@ export const incomingSchema = z.object({
   isButton: z.boolean().optional(),
   /** The sender already proved who they are: the terminal's user, or the holder of the HTTP token. */
   isTrusted: z.boolean().optional(),
-  /** It did not address the bot, and counts only because of where it was said. */
+  /** The message did not address the bot, and counts only because of the chat that it was sent in. */
   isOverheard: z.boolean().optional(),
-  /** The client may have split this message, so the sender's next one may be the rest of it. */
+  /** The client may have split this message, so the sender's next message may continue it. */
   mayContinue: z.boolean().optional(),
-  /** Whose message this was. Unless that is the sender, its words are in `quoted`. */
+  /** The original author of a forwarded message. Unless the author is the sender, the text is in `quoted`. */
   forwardedFrom: z.string().optional(),
-  /** The client sends a comment before the messages that it forwards, and those would arrive within this time. */
+  /** The client sends a comment before the messages that it forwards. Any such messages arrive within this time. */
   forwardsWithinMs: z.number().optional(),
   attachments: z.array(attachmentSchema).optional(),
   quoted: z.string().optional(),
@@ -38,7 +38,7 @@ export type Incoming = z.infer<typeof incomingSchema>;
 
 export const buttonSchema = z.object({
   label: z.string(),
-  /** At most 64 bytes. It comes back as the text of an `Incoming` with `isButton`. */
+  /** At most 64 bytes. Comes back as the text of an `Incoming` with `isButton`. */
   data: z.string(),
   /** What to type instead, where there are no buttons. */
   typed: z.string().optional(),
@@ -57,14 +57,14 @@ export const outgoingSchema = z.object({
   buttons: z.array(buttonSchema).optional(),
   /** With `isForViewing`, an image may be sent as a photo, which a platform compresses. */
   file: z.object({ path: z.string(), name: z.string(), isForViewing: z.boolean().optional() }).optional(),
-  /** The id of the one user to mention, where a loud message alone may not buzz. */
+  /** The id of the user to mention, on platforms where `loud` alone may not trigger a notification. */
   mention: z.string().optional(),
-  /** The `Incoming.id` that this answers. */
+  /** The id of the `Incoming` that this message answers. */
   answers: z.string().optional(),
 });
 export type Outgoing = z.infer<typeof outgoingSchema>;
 
-/** `link` is Markdown that follows "in". */
+/** `link` is Markdown that reads well after the word "in", such as "[its thread](…)". */
 export const threadSchema = z.object({ chat: z.string(), link: z.string() });
 export type Thread = z.infer<typeof threadSchema>;
 
@@ -91,11 +91,11 @@ export type Acceptance =
   /** Stored: an answer follows through `prepare`. `handled` settles once a command has run, or at once for a message. */
   | { status: "accepted"; handled: Promise<Handled> }
   | { status: "duplicate" }
-  /** Not stored. The adapter shows `notice`, if there is one, to the sender: plain text, one attempt. */
+  /** Not stored. The adapter shows any `notice` to the sender, as plain text and without retrying. */
   | { status: "refused"; notice?: string };
 
 export interface Handled {
-  /** `conflict`: the chat's state forbids it now. `invalid`: the input is wrong. */
+  /** `conflict`: the chat's current state forbids the command. `invalid`: the input is wrong. */
   outcome: "done" | "queued" | "conflict" | "invalid";
   replies: string[];
 }
@@ -103,58 +103,58 @@ export interface Handled {
 /** The gateway as an adapter sees it. */
 export interface Host {
   readonly commands: readonly CommandInfo[];
-  /** Resolves once the update is stored, and rejects if it is not: only confirm it to the platform afterwards. */
+  /** Resolves once the update is stored, and rejects otherwise. Confirm the update to the platform only afterwards. */
   receive(incoming: Incoming): Promise<Acceptance>;
   /** The chat blocked or removed the bot. */
   chatGone(chat: string, reason: string): Promise<void>;
   chatMoved(from: string, to: string): Promise<void>;
-  /** This platform's chats with a goal or a message in hand. */
+  /** This platform's chats that have a goal or an unanswered message. */
   busyChats(): Promise<string[]>;
-  /** Whether a message here is for the bot without addressing it. */
+  /** Whether messages in this chat are for the bot even when they do not address it. */
   listensIn(chat: string): boolean;
-  /** Whether this user's goal is blocked here, until they answer. */
+  /** Whether this user's goal in this chat is blocked until the user answers. */
   awaitsAnswer(chat: string, user: string): Promise<boolean>;
   /** One small stored value per adapter, such as how far it has read. */
   recall<T>(schema: z.ZodType<T>): Promise<T | undefined>;
   remember(value: unknown): Promise<void>;
 }
 
-/** One platform call, which first waits for the platform's rate limits. Resolves to the id of the message it made. */
+/** One platform call, which first waits for the platform's rate limits. Resolves to the new message's id. */
 export type SendChunk = () => Promise<string>;
 
 /** Translates between one platform and the gateway, and decides nothing. */
 export interface Adapter {
-  /** The prefix of its chat ids. */
+  /** The prefix of this platform's chat ids. */
   readonly platform: string;
-  /** Who the settings admit. Absent where every sender `isTrusted`. */
+  /** The users and roles that the settings admit. Absent where every sender `isTrusted`. */
   readonly allowlist?: { users: readonly string[]; roles: readonly string[] };
   /**
-   * Connects and stays connected. Resolves once what arrived while the bot was down has been received. Rejects, with
-   * a `Refusal`, only when retrying cannot help, as with a wrong token.
+   * Connects and stays connected. Resolves once the host has received the updates that arrived while the bot was down.
+   * Rejects, with a `Refusal`, only when retrying cannot help, as with a wrong token.
    */
   start(host: Host): Promise<void>;
   stop(): Promise<void>;
-  /** Resolves once what has arrived so far has been received. It may reject when `signal` aborts. */
+  /** Resolves once the host has received every update that has arrived so far. May reject when `signal` aborts. */
   caughtUp?(signal: AbortSignal): Promise<unknown>;
   health(): Health;
   /** The calls that deliver `message`, the same list every time. They fail with a `DeliveryError` and never retry. */
   prepare(chat: string, message: Outgoing): SendChunk[];
-  /** The chat has little of a slow rate limit left, and that is kept for what matters more than progress. */
+  /** Whether the chat is near its rate limit. The remaining calls are kept for messages other than progress. */
   isCongested?(chat: string): boolean;
-  /** The answer to this `Incoming.id` gets through even where the bot may not write. */
+  /** Whether the answer to this `Incoming.id` can be delivered even where the bot may not write. */
   canAnswer?(incoming: string): boolean;
-  /** A file arrives as an attachment that opens in place, so long text is better sent as one. */
+  /** The platform shows attached files in place, so long text is better sent as a file. */
   readonly takesFiles?: boolean;
-  /** Present where a goal gets a live card. A card is short enough for one step. */
+  /** Present on platforms where a goal gets a live card. A card always fits in one message. */
   readonly cards?: {
     /** Fails with `rejected` when the message is deleted or can no longer be edited. */
     edit(chat: string, messageId: string, card: Outgoing): Promise<void>;
-    /** Replaces the buttons of any message, and leaves the rest of it. They are on a message's last step. */
+    /** Replaces only the buttons of any message. A split message has its buttons on the last chunk. */
     setButtons(chat: string, messageId: string, buttons: Button[]): Promise<void>;
-    /** Having no right to pin is no error. */
+    /** A missing permission to pin is not an error. */
     pin(chat: string, messageId: string, pinned: boolean): Promise<void>;
   };
-  /** A new chat beside `chat`. Fails with a `Refusal` that says how to allow it. */
+  /** Opens a new chat beside `chat`. Fails with a `Refusal` that says how to allow threads. */
   openThread?(chat: string, title: string): Promise<Thread>;
   /** A user's roles now. Undefined when the platform cannot be asked. */
   rolesOf?(chat: string, user: string): Promise<string[] | undefined>;
@@ -162,13 +162,13 @@ export interface Adapter {
   typing?(chat: string): Promise<void>;
   /** Shows a reply as it is written. The finished reply still arrives through `prepare`. */
   stream?(chat: string, text: string): void;
-  /** Shows one line on what runs now, or nothing when the chat is idle. */
+  /** Shows one line about what is running. `line` is undefined when the chat is idle. */
   showStatus?(chat: string, line: string | undefined): void;
-  /** Leaves a line for a command that the agent has run. */
+  /** Prints a permanent line for a command that the agent has run. */
   showCommand?(chat: string, command: { summary: string; failed: boolean; exitCode?: number | null }): void;
-  /** Fails with a `Refusal` for a file over `maxBytes` or one the platform no longer has. */
+  /** Fails with a `Refusal` if the file is over `maxBytes` or the platform no longer has it. */
   download?(attachment: Attachment, maxBytes: number, signal: AbortSignal): Promise<Buffer>;
-  /** A route for the HTTP server to mount. It checks its own secret. */
+  /** A route for the HTTP server to mount. `handle` checks the webhook's secret itself. */
   readonly webhook?: { path: string; handle(request: Request): Promise<Response> };
 }
 

@@ -15,7 +15,7 @@ export function expired(platform: string, name: string): Refusal {
   return new Refusal(`${platform} no longer has ${name}. Send it again.`);
 }
 
-/** The file that a platform answered a download with. */
+/** Reads the file from a platform's response to a download. */
 export async function fileFrom(platform: string, response: Response, name: string, limit: number): Promise<Buffer> {
   if (!response.ok) {
     await response.body?.cancel();
@@ -27,7 +27,7 @@ export async function fileFrom(platform: string, response: Response, name: strin
   return bytes;
 }
 
-/** The body, or nothing as soon as it proves longer than `limit`. */
+/** Returns the body, or undefined as soon as the body exceeds `limit` bytes. */
 export async function readAtMost({ body }: Request | Response, limit: number): Promise<Buffer | undefined> {
   const chunks: Uint8Array[] = [];
   let size = 0;
@@ -39,7 +39,7 @@ export async function readAtMost({ body }: Request | Response, limit: number): P
   return Buffer.concat(chunks);
 }
 
-/** Compares digests, since a constant-time comparison needs two values of one length. */
+/** Compares digests, since a constant-time comparison needs two values of the same length. */
 export function isSameSecret(offered: string, secret: string): boolean {
   const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
   return timingSafeEqual(digest(offered), digest(secret));

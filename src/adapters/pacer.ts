@@ -10,7 +10,6 @@ export class Pacer {
     private readonly perMs: number,
   ) {}
 
-  /** How many keys are held in memory. */
   get size(): number {
     return this.queues.size;
   }

@@ -9,7 +9,7 @@ const LONGEST_HIDDEN_WAIT_MS = 1100;
 /** Each interaction token leaves a request queue behind in discord.js until a sweep. */
 const SWEEP_MS = 60_000;
 const REQUEST_TIMEOUT_MS = 30_000;
-/** About two and a half minutes. What a catch-up gives up on is never read, and may be a /stop. */
+/** About two and a half minutes of retries. A message that a catch-up gives up on is lost, and may be a /stop. */
 const ATTEMPTS = 12;
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 30_000;

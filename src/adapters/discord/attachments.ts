@@ -7,7 +7,7 @@ export function toAttachment({ filename, size, url, content_type, waveform }: AP
   return { kind: waveform ? "voice" : isPhoto ? "photo" : "document", name: filename, size, reference: url };
 }
 
-/** `reference` is the signed address that Discord gave. It needs no token, and a redirect is not followed. */
+/** `reference` is Discord's signed URL, which needs no token. Redirects are not followed. */
 export async function download(attachment: Attachment, maxBytes: number, signal: AbortSignal): Promise<Buffer> {
   const { name, size = 0, reference } = attachment;
   if (size > maxBytes) throw tooLarge(name, maxBytes);

@@ -23,7 +23,7 @@ const MAX_BUTTONS = 25;
 /** Marks the `custom_id` of a button that opens a form. */
 const FORM_MARK = "form:";
 
-/** No subcommands: Discord cannot invoke a command bare once it has any. */
+/** Uses no subcommands, because Discord cannot invoke a command on its own once it has subcommands. */
 export function slashCommand({ name, description, argument, acceptsFile }: CommandInfo): SlashCommand {
   const options: SlashCommand["options"] = [];
   if (argument) {
@@ -40,7 +40,7 @@ export function slashCommand({ name, description, argument, acceptsFile }: Comma
   return { name, description: head(description, MAX_DESCRIPTION), options, contexts };
 }
 
-/** Enter picks the first choice, so that is always what was typed. Text too long to be a choice gets none. */
+/** Enter picks the first choice, so the typed text comes first. Text too long to be a choice gets no choices. */
 export function choices(command: CommandInfo | undefined, typed: string): { name: string; value: string }[] {
   const start = typed.trimStart().toLowerCase();
   const matches = command?.argument?.suggestions.filter((suggestion) => suggestion.startsWith(start)) ?? [];
@@ -66,7 +66,7 @@ export function buttonRows(buttons: readonly Button[] = []): APIActionRowCompone
   }));
 }
 
-/** The form that the button `id` opens, if it opens one. */
+/** The form that the button `id` opens, or undefined for an ordinary button. */
 export function formOf(
   commands: readonly CommandInfo[],
   id: string,

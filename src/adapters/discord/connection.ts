@@ -24,10 +24,10 @@ const IDENTIFY_MEMORY_MS = 3_600_000;
 const GUILD_WAIT_MS = 2000;
 const CLOSE_WAIT_MS = 1000;
 
-/** A close code after which discord.js gives up, or why it could not log in. */
+/** A close code after which discord.js gives up, or the reason that the login failed. */
 type Ending = { code?: number; reason?: string };
 
-/** Keeps one gateway session alive. discord.js resumes after a dropped socket; this covers what it gives up on. */
+/** Keeps one gateway session alive. discord.js resumes a dropped socket; this class reconnects when it gives up. */
 export class Connection {
   health: Health = { ok: false, detail: "connecting" };
   private readonly firstIdentifyGapMs: number;
@@ -76,7 +76,7 @@ export class Connection {
     return new Promise((resolve) => this.client?.once(Events.ShardReady, resolve));
   }
 
-  /** The user and the roles that stand for the bot: the mention picker offers both under one name. */
+  /** Whether `id` is the bot's user or the bot's role: the mention picker offers both under one name. */
   isSelf(id: string): boolean {
     const self = this.client?.user?.id;
     const isOwnRole = this.client?.guilds.cache.some((guild) => guild.roles.cache.get(id)?.tags?.botId === self);
@@ -130,7 +130,7 @@ export class Connection {
       ws: {
         buildIdentifyThrottler: () => ({ waitForIdentify: (_shard, signal) => this.waitToIdentify(signal) }),
         buildStrategy: (manager) => {
-          // A client destroyed between two attempts still reconnects. Every attempt starts here, so it is held here.
+          // A client destroyed between two attempts still reconnects. Each attempt starts with this call, so hang it.
           const retrieve = manager.options.retrieveSessionInfo;
           manager.options.retrieveSessionInfo = (shard) => (ended.aborted ? new Promise(() => {}) : retrieve(shard));
           return new SimpleShardingStrategy(manager);

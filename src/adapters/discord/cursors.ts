@@ -5,7 +5,7 @@ import { messageOf } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import type { Host } from "../adapter.ts";
 
-/** Each costs one request at every start. */
+/** Each remembered channel costs one request at every start. */
 const RECENT_CHANNELS = 50;
 
 const snowflake = z.string().regex(/^\d+$/);
@@ -13,7 +13,7 @@ const storedSchema = z.object({ floor: snowflake, channels: z.array(z.tuple([sno
 
 /** How far each recently used channel has been read. */
 export class Cursors {
-  /** Stands in for the cursor of every channel that is not listed: the first start, or the last cursor dropped. */
+  /** The cursor for every unlisted channel: the time of the first start, or the newest cursor that was evicted. */
   floor = String(SnowflakeUtil.generate({ increment: 0n, workerId: 0n, processId: 0n }));
   /** Least recently used first. */
   channels = new Map<string, string>();
@@ -36,7 +36,7 @@ export class Cursors {
     }
   }
 
-  /** Moves past something that needed no storing. It is saved with the next write. */
+  /** Moves the cursor past a message that was not stored. The cursor is saved with the next write. */
   skip(channel: string, id: string): void {
     const cursor = this.channels.get(channel);
     if (!cursor) return;
@@ -44,7 +44,7 @@ export class Cursors {
     this.isChanged = true;
   }
 
-  /** Moves past something that is now stored. */
+  /** Moves the cursor past a message that is now stored. */
   advance(channel: string, id: string): void {
     const cursor = later(this.channels.get(channel) ?? id, id);
     this.channels.delete(channel);

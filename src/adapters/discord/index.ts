@@ -22,9 +22,9 @@ export function createDiscordAdapter(settings: DiscordSettings, options: { log: 
   const { log, pacing } = options;
   const stopping = new AbortController();
   const { signal } = stopping;
-  // Every channel that is catching up may be waiting on it.
+  // Every channel that is catching up may add a listener to the signal.
   setMaxListeners(0, signal);
-  // Not the gateway client's own, so that sending goes on while that is replaced.
+  // Separate from the gateway client's REST client, so that sending goes on while the gateway client is replaced.
   const rest = createRest(settings);
   const uploads = createRest(settings, TRANSFER_TIMEOUT_MS);
   const sender = new Sender(rest, uploads, pacing);

@@ -19,8 +19,8 @@ import type { Reader } from "./reader.ts";
 import { plainMessage, type Sender } from "./sender.ts";
 
 /**
- * The acknowledgement says that the command is taken, and decides whether the reply is private, so it gives the host
- * this long to store or refuse it. Discord allows 3 seconds.
+ * How long the acknowledgement waits for the host to store or refuse a command. It has to wait, because it tells the
+ * user that the command was accepted and decides whether the reply is private. Discord allows 3 seconds.
  */
 const RECEIPT_WAIT_MS = 2000;
 const NOT_STORED_YET = "This command is not stored yet. If this notice stays and no answer comes, send it again.";
@@ -74,7 +74,7 @@ async function runCommand(interaction: APIInteraction, incoming: Incoming, parts
       const data = known.isTaken ? undefined : { flags: MessageFlags.Ephemeral };
       return respond(rest, interaction, { type: Response.DeferredChannelMessageWithSource, data });
     }
-    // The answer, if there is one, then goes to the channel.
+    // Any answer then goes to the channel instead.
     sender.forgetDeferred(incoming.id);
     const data = privately(known?.notice ?? NOT_STORED_YET);
     return respond(rest, interaction, { type: Response.ChannelMessageWithSource, data });
@@ -87,7 +87,7 @@ async function runCommand(interaction: APIInteraction, incoming: Incoming, parts
   await acknowledged;
   const known = await early;
   if (known && (isTaken || notice)) return;
-  // What is left is a "thinking" reply that nothing will fill in, or a warning that no longer holds.
+  // Delete a "thinking" reply that no answer will fill in, or a "not stored yet" warning that is now out of date.
   await rest.delete(original, { auth: false });
   if (notice) await tellSender(rest, interaction, notice);
 }

@@ -8,7 +8,7 @@ const PERMISSION_BITS = {
   pinMessages: 51n,
 };
 
-/** Adds the bot to a server, with only the permissions that it uses. */
+/** The link that adds the bot to a server, with only the permissions that the bot uses. */
 export function inviteLink(applicationId: string): string {
   const permissions = Object.values(PERMISSION_BITS).reduce((all, bit) => all | (1n << bit), 0n);
   const query = { client_id: applicationId, scope: "bot applications.commands", permissions: String(permissions) };

@@ -7,14 +7,14 @@ import { download, toAttachment } from "./attachments.ts";
 import { readableText, type Unaddressed } from "./quotes.ts";
 import { THREADS } from "./threads.ts";
 
-/** What the Discord client makes of a paste that is too long for a message. */
+/** The name of the file that the Discord client makes from a paste that is too long for a message. */
 const PASTE_NAME = "message.txt";
 /** A larger paste, or one that cannot be fetched in time, stays an attachment. */
 const MAX_PASTE_BYTES = 64 * 1024;
 const PASTE_TIMEOUT_MS = 5000;
 /** Matches `/goal Fix the build` and a bare `/task`. A single word, as in `/goal status`, is taken for a verb. */
 const SETS_GOAL = /^\/(goal|task)\b(?! +[a-z]+$)/i;
-/** Matches `/goal` or `/goal:500k` with nothing more on its line. */
+/** Matches `/goal` or `/goal:500k` alone on its line. */
 const WITHOUT_OBJECTIVE = /^\/(goal|task)(:\S*)? *(?=\n|$)/i;
 
 type PlacedMessage = APIMessage & { guild_id?: string; channel_type?: ChannelType; member?: { roles: string[] } };
@@ -25,7 +25,7 @@ export interface Bot extends Pick<Host, "commands" | "listensIn" | "awaitsAnswer
   nameOf(channel: string): Promise<string | undefined>;
 }
 
-/** Not a bot's, a webhook's or the system's. */
+/** False for a message from a bot, a webhook or the system. */
 export function isFromPerson({ author, webhook_id, type }: APIMessage): boolean {
   return !author.bot && !author.system && !webhook_id && (type === MessageType.Default || type === MessageType.Reply);
 }
@@ -34,7 +34,7 @@ export function toSender(user: APIUser, roles: string[] | undefined): Incoming["
   return { id: user.id, name: user.global_name ?? user.username, roles };
 }
 
-/** Nothing for a message in a server that is not meant for the bot. */
+/** Returns undefined for a message in a server that is not meant for the bot. */
 export async function toIncoming(message: PlacedMessage, bot: Bot): Promise<Incoming | undefined> {
   const incoming = await read(message, bot);
   if (!incoming) bot.unaddressed.note(message);
@@ -56,7 +56,7 @@ async function read(message: PlacedMessage, bot: Bot): Promise<Incoming | undefi
   const paste = files.find(({ name }) => name === PASTE_NAME);
   const pasted = paste && (await readPaste(paste));
   const text = withPlainCommand([typed.trim(), pasted?.trim()].filter(Boolean).join("\n"), bot.commands);
-  // Without the Message Content intent, such a message arrives empty.
+  // Without the Message Content intent, an overheard message arrives empty.
   if (!isAddressed && !isCommand(text, bot) && !(isOverheard && (text || files.length > 0))) return undefined;
 
   const attachments = [...files.filter((file) => !pasted || file !== paste), ...otherAttachments(message, bot)];
@@ -72,7 +72,7 @@ async function read(message: PlacedMessage, bot: Bot): Promise<Incoming | undefi
   };
 }
 
-/** The files of the message that it replies to, and its stickers. */
+/** The message's stickers, and the files of the message that it replies to. */
 function otherAttachments({ referenced_message: repliedTo, sticker_items = [] }: APIMessage, bot: Bot): Attachment[] {
   // The agent has the bot's own files already.
   const quoted = repliedTo && !bot.isSelf(repliedTo.author.id) ? repliedTo.attachments.map(toAttachment) : [];
@@ -82,7 +82,7 @@ function otherAttachments({ referenced_message: repliedTo, sticker_items = [] }:
   ];
 }
 
-/** Adds what the message refers to: its forum post, the author's recent forwards, and what it replies to or forwards. */
+/** Adds the message's context: its forum post, the author's recent forwards, and the replied-to or forwarded text. */
 async function withContext(text: string, message: APIMessage, bot: Bot): Promise<Pick<Incoming, "text" | "quoted">> {
   // The post and the forwards are handed over once, so a command such as `/goal status` must not use them up.
   const isForAgent = !isCommand(text, bot) || SETS_GOAL.test(text);
@@ -104,13 +104,13 @@ async function withContext(text: string, message: APIMessage, bot: Bot): Promise
   };
 }
 
-/** In a channel, the owner's next message may be for anyone. In a thread it is the answer to the bot's question. */
+/** In a channel, the owner's next message may be for anyone. In a thread, that message answers the bot's question. */
 async function isListenedTo({ channel_id, channel_type, author }: PlacedMessage, bot: Bot): Promise<boolean> {
   const chat = CHAT_PREFIX + channel_id;
   return bot.listensIn(chat) || (THREADS.some((type) => type === channel_type) && bot.awaitsAnswer(chat, author.id));
 }
 
-/** Only the bot's own commands: a path such as `/etc/hosts` is not addressed to it. */
+/** Only the bot's own commands count: a path such as `/etc/hosts` is not addressed to the bot. */
 function isCommand(text: string, { commands }: Bot): boolean {
   const word = /^\/([\w-]+)(?=[\s:]|[.!]*$)/.exec(withPlainCommand(text, commands))?.[1]?.toLowerCase();
   return commands.some(({ name }) => name === word);

@@ -8,7 +8,7 @@ const FORWARD_LIFE_MS = 60_000;
 
 type Quotable = Pick<APIMessage, "content" | "embeds" | "components" | "message_snapshots">;
 
-/** All that a person can read in a message. Alerts from other bots often have nothing in `content`. */
+/** All the text that a person can read in a message. Alerts from other bots often have an empty `content`. */
 export function readableText({
   content,
   embeds = [],
@@ -33,7 +33,7 @@ function textsIn(component: object): (string | undefined)[] {
   return [content, url, ...components.flatMap(textsIn)];
 }
 
-/** Forwards and forum posts that did not address the bot, for a mention that comes after them and means them. */
+/** Keeps forwards and forum posts that did not address the bot, in case a later mention refers to them. */
 export class Unaddressed {
   private readonly posts = new Map<string, string>();
   private readonly forwards = new Map<string, { text: string; at: number }>();
@@ -45,7 +45,7 @@ export class Unaddressed {
     setRecent(this.forwards, keyOf(message), { text, at: Date.parse(message.timestamp) }, MAX_KEPT);
   }
 
-  /** The first message of the forum post that `message` is in, once. */
+  /** Returns and forgets the first message of the forum post that `message` is in. */
   takePost({ channel_id: post }: APIMessage): string | undefined {
     const text = this.posts.get(post);
     this.posts.delete(post);

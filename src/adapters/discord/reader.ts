@@ -18,21 +18,21 @@ import type { Sender } from "./sender.ts";
 const PAGE_SIZE = 100;
 const MAX_PAGES = 50;
 const CHANNELS_AT_ONCE = 8;
-/** Discord delivers a message once, so a passing fault of the store must be outlasted here. */
+/** Discord delivers a message only once, so a temporary fault of the store must be retried here. */
 const ATTEMPTS_TO_STORE = 4;
 const NOT_STORED = "I could not store that, so nothing was done. Please send it again.";
 
-/** `notice` is for the sender of something that was not taken. */
+/** `notice` tells the sender why a message or command was not accepted. */
 export interface Outcome {
   isTaken: boolean;
   notice?: string;
 }
 
-/** What a new session missed. */
+/** The messages that arrived before a new gateway session began. */
 interface Gap {
   /** The cursor of each channel that is still to be read. */
   unread: Promise<Map<string, string>>;
-  /** Each channel's first live event, where its gap ends. */
+  /** The id of each channel's first live event, where the channel's gap ends. */
   ends: Map<string, string>;
 }
 
@@ -53,7 +53,7 @@ export class Reader {
 
   constructor(private readonly parts: Parts) {}
 
-  /** Call it before any other event of a new session. Reading starts once `canRead` resolves. */
+  /** Must be called before any other event of a new session is handled. Reading starts once `canRead` resolves. */
   async catchUp(canRead: Promise<unknown>): Promise<void> {
     const gap: Gap = { unread: this.listUnread(canRead), ends: new Map() };
     this.gap = gap;
@@ -108,7 +108,7 @@ export class Reader {
     return new Map([...busy.map((chat) => [channelOf(chat), floor] as const), ...recent]);
   }
 
-  /** Reads the channel's part of the gap, unless that is done. */
+  /** Reads the channel's part of the gap, unless that part has been read already. */
   private async fill(gap: Gap, channel: string): Promise<void> {
     const { cursors, log, signal } = this.parts;
     const unread = await gap.unread;
@@ -133,7 +133,7 @@ export class Reader {
         if (this.parts.signal.aborted || (end && BigInt(message.id) >= BigInt(end))) return;
         let incoming: Incoming | undefined;
         if (isFromPerson(message)) {
-          // Unlike a live message, a listed one names neither its server nor its author's roles.
+          // Unlike a live message, a message from the history names neither its server nor its author's roles.
           place ??= await this.get<NonNullable<typeof place>>(Routes.channel(channel));
           incoming = await toIncoming(
             { ...message, guild_id: place.guild_id, channel_type: place.type },

@@ -2,11 +2,11 @@ import { split } from "../markdown/split.ts";
 import { PHONE_COLUMNS, type Span, type Styled, toStyled } from "../markdown/styled.ts";
 
 export const MAX_CONTENT = 2000;
-/** Invisible. It keeps apart marks that Discord would read as one, where a backslash does not work. */
+/** A zero-width space. Separates marks that Discord would read as one mark, where a backslash does not work. */
 const SEPARATOR = "\u200b";
 const MARKS = { bold: "**", italic: "*", strikethrough: "~~" };
 
-/** What Discord would read as markup, a row each: URLs (left alone), emphasis and code, other inline marks, and blocks. */
+/** Matches Discord's markup, such as the `*` in `a*b`. By row: URLs (kept), emphasis and code, other marks, blocks. */
 const MARKUP = new RegExp(
   [
     /(?<url>https?:\/\/[^\s<]+[^<.,:;"')\]\s])/.source,
@@ -29,7 +29,7 @@ function canLink(_url: URL, label: string): boolean {
   return !/:\/\/|[[\]\n]/.test(label);
 }
 
-/** The spans are sorted and nest, so one pass over them puts each inside its parent. */
+/** The spans are sorted and nested, so one pass puts each span inside its parent. */
 function contentOf({ text, spans }: Styled): string {
   let next = 0;
   const between = (start: number, end: number): string => {

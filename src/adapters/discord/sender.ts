@@ -34,7 +34,7 @@ interface DeferredReply {
   route: RouteLike;
   followUp: RouteLike;
   acknowledged: Promise<void>;
-  /** The `Outgoing` that fills it in, so that a retry of that message does so again. */
+  /** The id of the `Outgoing` that fills in this reply, so that a retry of that message fills it in again. */
   claimedBy?: string;
 }
 
@@ -42,10 +42,9 @@ export function plainMessage(text: string, flags = 0): APIInteractionResponseCal
   return { ...NO_PINGS, content: head(escapeMarkdown(text), MAX_CONTENT), flags: flags | MessageFlags.SuppressEmbeds };
 }
 
-/** Everything that the bot writes to a channel. */
 export class Sender {
   private readonly pacer?: Pacer;
-  /** By the id of their interaction, oldest first. */
+  /** Keyed by interaction id, oldest first. */
   private readonly deferredReplies = new Map<string, DeferredReply>();
   /** For each chat, a way to write that needs no permission: the follow-up to its last slash command. */
   private readonly followUps = new Map<string, RouteLike>();
@@ -75,7 +74,7 @@ export class Sender {
   prepare(chat: string, message: Outgoing): SendChunk[] {
     // A goal that was set over HTTP has an owner whom Discord does not know.
     const user = /^\d{15,20}$/.exec(message.mention ?? "")?.[0];
-    // It comes last, since a notification shows only the start of a message.
+    // The mention comes last, since a notification shows only the start of a message.
     const mention = user ? `\n<@${user}>` : "";
     const chunks = renderDiscord(message.markdown, MAX_CONTENT - mention.length);
     if (chunks.length === 0 && (message.file || message.buttons?.length)) chunks.push("");
@@ -107,7 +106,7 @@ export class Sender {
     await delivering(() => this.rest.post(Routes.channelTyping(channelOf(chat))));
   }
 
-  /** Plain text in answer to a message that was not taken. */
+  /** Replies in plain text to a message that was not accepted. */
   async notify(channel: string, messageId: string, notice: string): Promise<void> {
     const message_reference = { message_id: messageId, fail_if_not_exists: false };
     await this.post(channel, messageId, { ...plainMessage(notice), message_reference });
@@ -138,14 +137,14 @@ export class Sender {
     }
   }
 
-  /** Slash commands work even in a channel that the bot cannot see. */
+  /** Explains through a slash command's follow-up, which works even in a channel that the bot cannot see. */
   private async explainSilence(chat: string): Promise<void> {
     const route = this.followUps.get(chat);
     this.followUps.delete(chat);
     if (route) await this.rest.post(route, { body: plainMessage(CANNOT_WRITE), auth: false }).catch(() => {});
   }
 
-  /** Nothing when `message` has no deferred reply to fill in, or its token has died. */
+  /** Returns undefined when the message has no deferred reply to fill in, or the reply's token has expired. */
   private async fillDeferred(
     chat: string,
     { id, answers = "" }: Outgoing,
@@ -178,7 +177,7 @@ export class Sender {
   }
 }
 
-/** Swallows a refusal, and passes on a fault that is worth another try. */
+/** Ignores a permanent error, and rethrows an error that is worth a retry. */
 function throwIfTemporary(error: unknown): void {
   if (problemOf(error).kind === "retry") throw error;
 }

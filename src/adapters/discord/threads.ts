@@ -19,7 +19,7 @@ interface Channel {
   parent_id?: string;
 }
 
-/** Nothing if Discord will not say, since the message that it is wanted for must still be read. */
+/** Returns undefined if the request fails, since the message that needs the name must still be read. */
 export function nameOf(rest: REST, channel: string, signal: AbortSignal): Promise<string | undefined> {
   return retrying<{ name?: string }>(() => rest.get(Routes.channel(channel)), signal, ATTEMPTS).then(
     ({ name }) => name,

@@ -4,7 +4,7 @@ import { BARE_URL } from "../../util/markdown.ts";
 import { withinTime } from "../../util/time-limit.ts";
 
 const MAX_NESTING = 12;
-/** Of quotes and list items. */
+/** Counts block quotes and list items. */
 const MAX_CONTAINERS = 2000;
 /** The lexer may scan a whole paragraph for each mark in it. This bounds marks × length over one message. */
 const MAX_SCANNING = 4_000_000;
@@ -15,7 +15,7 @@ const ALWAYS_QUICK_LENGTH = 1000;
 
 const LEADING_URL = new RegExp(`^${BARE_URL.source}`, "iu");
 const LEADING_TEXT = /^(?:_{2,}|.+?(?=[\\`*~[<]|!\[|(?<![\p{L}\p{N}])_|https?:\/\/|$))/isu;
-/** A mark after the character before it: `__init__`, a glob and `2*3` are far more common than emphasis so written. */
+/** Matches a mark with the character before it, as in `__init__`, a glob or `2*3`, which rarely mean emphasis. */
 const NOT_EMPHASIS = /^(?:.__|[/*]\*+(?![*\p{L}])|.\*\*\/\*|.\*\.\w|\d\*+\d)/su;
 
 const STRONG = /^\*\*(?!\s)((?:`[^`\n]{1,200}`|[^*`\\\n]){1,500})(?<!\s)\*\*(?!\*)/;
@@ -37,7 +37,7 @@ class ChatTokenizer extends Tokenizer {
     return { type: "paragraph", raw, text, tokens: this.lexer.inline(text) };
   }
 
-  /** The lexer fills every row up to the header's width, which a long header over many short lines makes quadratic. */
+  /** The lexer pads every row to the header's width, which is quadratic for a long header over many short rows. */
   override table(source: string): Tokens.Table | undefined {
     const [raw = "", header = ""] = this.rules.block.table.exec(source) ?? [];
     const cells = header.split("|").length * raw.split("\n").length;
@@ -61,7 +61,7 @@ class ChatTokenizer extends Tokenizer {
       : (this.strongInCjk(source, before) ?? super.emStrong(source, masked, before));
   }
 
-  /** CommonMark wants a space beside punctuation that touches a mark, as in `**注意：**失败`, and these scripts use none. */
+  /** CommonMark needs a space beside punctuation that touches a mark. CJK text, such as `**注意：**失败`, has no spaces. */
   private strongInCjk(source: string, before: string): Tokens.Strong | undefined {
     const [raw, text = ""] = STRONG.exec(source) ?? [];
     if (!raw || before === "/" || text.endsWith("/") || !hasCjk(before + source.slice(0, raw.length + 1)))
@@ -69,7 +69,7 @@ class ChatTokenizer extends Tokenizer {
     return { type: "strong", raw, text, tokens: this.lexer.inlineTokens(text) };
   }
 
-  /** A single tilde is a home folder or "about". */
+  /** A single tilde means a home folder or "about", not strikethrough. */
   override del(source: string, masked: string, before?: string): Tokens.Del | undefined {
     return source.startsWith("~~") ? super.del(source, masked, before) : undefined;
   }

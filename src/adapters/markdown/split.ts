@@ -2,7 +2,7 @@ import type { Styled } from "./styled.ts";
 
 const BREAKS = ["\n\n", "\n", " "];
 
-/** Cuts `whole` into pieces that `fit`, none over `maxLength`. Only the white space at a cut is dropped. */
+/** Cuts `whole` into pieces that pass `fits` and are at most `maxLength` long. Drops only the white space at a cut. */
 export function split(whole: Styled, maxLength: number, fits: (piece: Styled) => boolean): Styled[] {
   const { text } = whole;
   const last = text.trimEnd().length;

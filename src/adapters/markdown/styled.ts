@@ -9,7 +9,7 @@ export interface Span {
   detail?: string;
 }
 
-/** What a person reads, and how parts of it look. Spans nest, outer ones come first, and none holds its own style. */
+/** Plain text and its styles. Spans nest, outer spans come first, and no span contains another of the same style. */
 export interface Styled {
   text: string;
   spans: Span[];
@@ -37,7 +37,7 @@ export function toStyled(markdown: string, medium: Medium): Styled {
   } catch {
     return { text: markdown, spans: [] };
   }
-  // Markup around nothing, such as a lone `>`, would otherwise make no message at all.
+  // Markup with no text, such as a lone `>`, would otherwise produce an empty message.
   return writer.text.trim() === "" ? { text: markdown, spans: [] } : { text: writer.text, spans: writer.spans };
 }
 
@@ -245,7 +245,7 @@ function hasSurplusCells(table: string, columns: number): boolean {
   return table.split("\n").some((line) => cellsOf(line).length > columns);
 }
 
-/** In monospace cells: East Asian characters and emoji take two, and combining marks none. */
+/** The width in monospace cells: 2 for East Asian characters and emoji, and 0 for combining marks. */
 export function widthOf(text = ""): number {
   const wide = /[\p{Emoji_Presentation}\u2e80-\ua4cf\uac00-\ud7a3\uff01-\uff60]/gu;
   return [...text.replace(/[\p{M}\p{Cf}]/gu, "").replace(wide, "  ")].length;

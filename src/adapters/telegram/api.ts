@@ -12,7 +12,7 @@ const MAX_WAITING_CHATS = 10_000;
 const CANNOT_WRITE =
   /(chat|thread) not found|TOPIC_(CLOSED|DELETED)|no rights to send a|rights to send text|no write access|CHAT_(WRITE_FORBIDDEN|RESTRICTED|SEND_PLAIN_FORBIDDEN)/i;
 
-/** With `signal`, every call ends when it is aborted. */
+/** Aborting `signal` cancels every call of this client. */
 export function createApi(settings: TelegramSettings, timeoutMs: number, signal?: AbortSignal): Api {
   const api = new Api(settings.token, {
     apiRoot: settings.apiRoot ?? DEFAULT_API_ROOT,
@@ -23,7 +23,7 @@ export function createApi(settings: TelegramSettings, timeoutMs: number, signal?
   return api;
 }
 
-/** After a 429 in a chat, answers that chat's other calls in Telegram's place until the wait is over. */
+/** After a 429 in a chat, fails that chat's other calls with a local 429 until the wait is over. */
 export function oneWaitPerChat(): Transformer {
   const waits = new Map<string, number>();
   return async (call, method, payload, signal) => {
@@ -53,7 +53,7 @@ export function isAnswer(error: unknown, status: number, description: RegExp = /
   return error instanceof GrammyError && error.error_code === status && description.test(error.description);
 }
 
-/** The cause in words. The text of a network error holds the URL, and so the token: only its code is used. */
+/** Describes the error. A network error's text holds the URL, and so the token, so only its code is used. */
 export function describe(error: unknown): string {
   if (error instanceof GrammyError) return `Telegram answered ${error.error_code}: ${error.description}`;
   if (error instanceof HttpError) return `Telegram could not be reached (${codeOf(error.error) ?? "no valid answer"})`;
@@ -75,6 +75,6 @@ function problemOf(error: unknown): DeliveryProblem {
   if (movedTo !== undefined) return { kind: "moved", to: chatIdOf(movedTo) };
   if (isAnswer(error, 403) || isAnswer(error, 400, CANNOT_WRITE)) return { kind: "gone" };
   if (isAnswer(error, 400) || isAnswer(error, 413)) return { kind: "rejected" };
-  // A revoked token is among these, so that messages are kept until the operator replaces it.
+  // This includes a revoked token, so that messages are kept until the operator replaces the token.
   return { kind: "retry", afterMs: retryAfterMs(error) };
 }

@@ -1,6 +1,6 @@
 import type { MessageEntity } from "grammy/types";
 
-/** Telegram silently drops the entities past this. */
+/** Telegram silently drops the entities past this limit. */
 export const MAX_ENTITIES = 100;
 
 export function endOf(entity: MessageEntity): number {
@@ -11,7 +11,7 @@ export function outermostFirst(a: MessageEntity, b: MessageEntity): number {
   return a.offset - b.offset || b.length - a.length;
 }
 
-/** Code cannot be bold, italic or struck out, so a style stops before each of `codes` and starts again after it. */
+/** Splits `entity` around each of `codes`, because code cannot be bold, italic or struck out. */
 export function around(entity: MessageEntity, codes: MessageEntity[]): MessageEntity[] {
   if (entity.type === "code" || entity.type === "blockquote") return [entity];
   const inside = codes.filter((code) => code.offset < endOf(entity) && endOf(code) > entity.offset);

@@ -23,12 +23,12 @@ export function createTelegramAdapter(
   const connection = new Connection(stopping.signal, timings, log);
   const setupApi = createApi(settings, timings.requestMs, stopping.signal);
   const pollApi = createApi(settings, timings.pollSeconds * 1000 + timings.requestMs, stopping.signal);
-  // Stopping leaves sends alone: one that is cut off may have arrived, and would be repeated after the restart.
+  // Stopping does not abort sends: an aborted send may have arrived, and would be repeated after the restart.
   const sender = new Sender(createApi(settings, timings.requestMs), createApi(settings, TRANSFER_TIMEOUT_MS), options);
   let receiver: Receiver | undefined;
   let poller: Poller | undefined;
 
-  /** Repeats a set-up call until it works or cannot work. Gives nothing if the adapter stops first. */
+  /** Retries a set-up call until it succeeds or fails for good. Returns undefined if the adapter stops first. */
   async function setUp<T>(call: () => Promise<T>): Promise<T | undefined> {
     while (!stopping.signal.aborted) {
       try {

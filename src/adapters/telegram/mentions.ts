@@ -3,7 +3,7 @@ import { around, endOf, MAX_ENTITIES, outermostFirst } from "./entities.ts";
 
 const URL_OR_MENTION = /https?:\/\/\S+|(?<![\p{L}\p{N}_])(@\w{3,})/gu;
 
-/** Entities under which `text` notifies nobody. Telegram finds an `@name` by itself, except in code and links. */
+/** Returns entities with which `text` notifies nobody. Telegram detects any `@name` outside code and links. */
 export function withoutPings(text: string, entities: readonly MessageEntity[]): MessageEntity[] {
   const kept = entities.filter((entity) => !(entity.type === "text_link" && /^tg:/i.test(entity.url)));
   const shields = kept.filter(({ type }) => type === "code" || type === "pre" || type === "text_link");
@@ -15,7 +15,7 @@ export function withoutPings(text: string, entities: readonly MessageEntity[]): 
       return { type: "code", offset: match.index, length: end - match.index };
     });
   const styled = [...kept.flatMap((entity) => around(entity, names)), ...names];
-  // Telegram drops entities beyond its limit, and the names among them would notify. Styles give way first.
+  // Telegram drops entities beyond its limit, and a name that lost its entity would notify. So drop styles first.
   const all = styled.length <= MAX_ENTITIES ? styled : [...shields, ...names];
   if (all.length > MAX_ENTITIES) return [{ type: "pre", offset: 0, length: text.length }];
   return all.sort(outermostFirst);

@@ -12,7 +12,7 @@ const CATCH_UP_POLL_MS = 50;
 
 /** Long polling that confirms an update only once it is stored, which grammY's own loop and runner do not promise. */
 export class Poller {
-  /** Stored, but behind one that is not, so Telegram sends them again. */
+  /** Ids of stored updates that follow an update that could not be stored, so Telegram sends them again. */
   private readonly stored = new Set<number>();
   private offset?: number;
   private isCaughtUp = false;
@@ -33,7 +33,7 @@ export class Poller {
     })();
   }
 
-  /** Resolves once Telegram has nothing more to hand over. */
+  /** Resolves once Telegram has no more pending updates. */
   async caughtUp(signal: AbortSignal): Promise<void> {
     while (!this.isCaughtUp) await sleep(CATCH_UP_POLL_MS, undefined, { signal });
   }
@@ -46,9 +46,9 @@ export class Poller {
     const began = performance.now();
     try {
       const updates = await this.fetch(timeout).finally(() => clearTimeout(quiet));
-      // That call confirmed the offset. Keeping it would drop updates when Telegram renumbers after an idle week.
+      // The call confirmed the offset. A kept offset would drop updates when Telegram renumbers after an idle week.
       this.offset = undefined;
-      // A short batch proves nothing, since a poll that comes soon after the last may get only one update.
+      // Only an empty batch ends the backlog, since a poll soon after the previous poll may get just one update.
       this.isCaughtUp = updates.length === 0;
       await this.store(updates);
       this.connection.succeeded({ repeats: true });
@@ -91,7 +91,7 @@ export class Poller {
   }
 }
 
-/** Each list is stored in order, and the lists side by side. */
+/** Groups updates by chat. Each group is stored in order, and the groups are stored concurrently. */
 function byChat(updates: Update[]): Update[][] {
   // A migration makes two chat ids one conversation.
   if (updates.some(({ message }) => message?.migrate_to_chat_id)) return [updates];

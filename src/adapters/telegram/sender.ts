@@ -20,7 +20,7 @@ const MAX_WAITING_NOTICES = 100;
 const MAX_BUTTONS_PER_ROW = 3;
 /** About what a phone shows across one row of buttons before it cuts the labels. */
 const ROW_CHARACTERS = 33;
-/** A goal ends with its last reply, the verdict, the card's edit and the unpinning. */
+/** Kept for the end of a goal: the last reply, the verdict, the card's edit and the unpinning. */
 const RESERVED_GROUP_CALLS = 4;
 const NO_PREVIEW = { link_preview_options: { is_disabled: true } };
 
@@ -29,7 +29,6 @@ type Extras = Pick<
   "message_thread_id" | "disable_notification" | "reply_parameters" | "reply_markup"
 >;
 
-/** Everything the bot writes to Telegram. */
 export class Sender {
   /** Telegram allows about 1 message a second in a chat, 20 a minute in a group and 30 a second in all. */
   private readonly pacers?: Record<"private" | "group" | "all", Pacer>;
@@ -100,7 +99,7 @@ export class Sender {
     await this.api.sendChatAction(chat, "typing", { message_thread_id: topic }).catch(failDelivery);
   }
 
-  /** One attempt at a plain message, in the background. */
+  /** Sends a plain message in the background, without retrying. */
   notify(incoming: Pick<Incoming, "chat">, notice: string): void {
     if (this.waitingNotices >= MAX_WAITING_NOTICES) return;
     const { chat, topic } = targetOf(incoming.chat);
@@ -142,7 +141,7 @@ export class Sender {
       const fields = { caption: caption?.text, caption_entities: entities, ...extras };
       const asDocument = (): Promise<Message> => this.uploads.sendDocument(chat, file, fields);
       if (!isForViewing || !PHOTO.test(name) || found.size > MAX_PHOTO_BYTES) return asDocument();
-      // Telegram refuses a photo that is very long, such as a whole page, or that it cannot read.
+      // Telegram refuses a photo that is unreadable or very tall, such as a screenshot of a whole page.
       return this.uploads
         .sendPhoto(chat, file, fields)
         .catch((error) => (isAnswer(error, 400, /photo|image/i) ? asDocument() : Promise.reject(error)));
@@ -156,7 +155,7 @@ export class Sender {
   }
 }
 
-/** Makes the call with the chunk's formatting, and once more without if that is what Telegram rejects. */
+/** Makes the call with the chunk's formatting. If Telegram rejects the formatting, retries as plain text. */
 async function withEntities<T>({ text, entities }: Chunk, call: (entities: MessageEntity[]) => Promise<T>): Promise<T> {
   try {
     return await call(withoutPings(text, entities));

@@ -11,7 +11,7 @@ const SHORTEST_SPLIT_PIECE = 2000;
 const CONTINUATION_SECONDS = 3;
 const MAX_OPEN_SERIES = 1000;
 
-/** `animation` and `venue` messages also carry `document` and `location`, so these are looked for first. */
+/** `animation` and `venue` messages also carry `document` and `location`, so this list is checked first. */
 const UNSUPPORTED = [
   ...["animation", "video", "video_note", "sticker", "story", "venue", "location"],
   ...["contact", "poll", "dice", "game", "checklist", "paid_media"],
@@ -38,7 +38,7 @@ export class Translator {
     private readonly forwardWaitMs: number,
   ) {}
 
-  /** Whether it was sent to the bot in the name of a group or channel, behind which anyone may stand. */
+  /** Whether the message was sent to the bot in the name of a group or channel, which hides the real sender. */
   isAnonymousCall(message: Message): boolean {
     if (!message.sender_chat || message.is_automatic_forward || message.forward_origin) return false;
     const { addressee } = this.wordsOf(message);
@@ -47,7 +47,7 @@ export class Translator {
       : message.reply_to_message?.from?.id === this.me.id && !message.reply_to_message.forum_topic_created;
   }
 
-  /** Gives nothing for a message that is not from a person to this bot, and throws for a malformed one. */
+  /** Returns undefined for a message that is not from a person to this bot. Throws for a malformed message. */
   message(message: Message): Incoming | undefined {
     // With `sender_chat`, `from` is a placeholder that all anonymous admins share.
     if (!message.from || message.from.is_bot || message.sender_chat) return undefined;
@@ -56,7 +56,7 @@ export class Translator {
     if (!raw && !attachment && !message.rich_message) return undefined;
 
     const { text, addressee } = this.wordsOf(message);
-    // In a forum, a message that replies to nothing is delivered as a reply to the start of its topic.
+    // In a forum, a message that is not a reply is delivered as a reply to the start of its topic.
     const replied = message.reply_to_message?.forum_topic_created ? undefined : message.reply_to_message;
     const isPrivate = message.chat.type === "private";
     const isAddressed = addressee ? addressee === "bot" : replied?.from?.id === this.me.id;
@@ -104,7 +104,7 @@ export class Translator {
     return plain === typed.text ? typed : typedText(plain, [], this.me);
   }
 
-  /** In a group, only the comment that comes before forwarded messages can address the bot. */
+  /** Whether this forward follows a comment to the bot. In a group, a forward cannot address the bot by itself. */
   private followsComment(message: Message, isAddressed: boolean): boolean {
     const key = `${chatOf(message)} ${message.from?.id}`;
     const follows =
@@ -139,7 +139,7 @@ export class Translator {
   }
 }
 
-/** The Telegram message behind an `Incoming.id`. A button press has none, nor has a message posted over HTTP. */
+/** The Telegram message id in an `Incoming.id`. Undefined for a button press or a message posted over HTTP. */
 export function messageIdOf(incomingId: string): number | undefined {
   return Number.parseInt(incomingId, 10) || undefined;
 }

@@ -1,7 +1,7 @@
 import type { MessageEntity, UserFromGetMe } from "grammy/types";
 import { endOf, outermostFirst } from "./entities.ts";
 
-/** The markers that Telegram's clients take out of typed text, so `__init__.py` and `a || b || c` come back whole. */
+/** The markers that Telegram's clients strip from typed text. Restoring them repairs `__init__.py` or `a || b || c`. */
 export const MARKERS: Partial<Record<string, string>> = {
   bold: "**",
   italic: "__",
@@ -9,7 +9,7 @@ export const MARKERS: Partial<Record<string, string>> = {
   spoiler: "||",
 };
 
-/** A keyboard may close `/stop` with a full stop. */
+/** Matches `/goal@my_bot:500k`. Also matches `/stop.`, since a phone's keyboard may add the full stop. */
 const COMMAND = /^(\/\w+)(?:@(\w+))?(:[^\s@]*)?(?:@(\w+))?(?=\s|[.!]*$)/;
 
 export interface TypedText {
@@ -26,7 +26,7 @@ export function typedText(text: string, entities: readonly MessageEntity[], me: 
     entity.type === "text_mention"
       ? entity.user.id === me.id
       : entity.type === "mention" && isMyName(text.slice(entity.offset + 1, endOf(entity)));
-  // Pasted rich text can put a style around the command itself, where a marker would hide it.
+  // Pasted rich text can put a style around the command itself, and the style's marker would hide the command.
   const hidesCommand = (entity: MessageEntity): boolean =>
     entity.offset === 0 && entity.type in MARKERS && COMMAND.test(text);
   const unread = entities.filter((entity) => !hidesCommand(entity)).sort(outermostFirst);

@@ -8,7 +8,7 @@ import type { Receiver } from "./receiver.ts";
 const MAX_UPDATE_BYTES = MEGABYTE;
 const updateSchema = z.looseObject({ update_id: z.number() });
 
-/** The status to answer with. Telegram delivers the update again unless it is 200. */
+/** Returns the HTTP status to answer with. Telegram delivers the update again unless the status is 200. */
 export async function receiveWebhook(
   request: Request,
   secret: string,

@@ -12,12 +12,12 @@ const MAX_PREVIEW_ROWS = 12;
 
 export interface TerminalOptions {
   chat: string;
-  /** Without it the adapter only prints. */
+  /** Without an input stream, the adapter only prints. */
   input?: NodeJS.ReadStream;
   output: NodeJS.WriteStream;
-  /** Asked with every status: how far the goal is, and how many model calls have ended, retried ones included. */
+  /** Called for every status line. Returns the goal's progress and the count of ended model calls, retries included. */
   progress?(): { goal?: string; modelCalls: number };
-  /** Ctrl-C at the prompt. Without a prompt it is an ordinary SIGINT, which is left to the caller. */
+  /** Called on Ctrl-C at the prompt. Without a prompt, Ctrl-C is an ordinary SIGINT, which is left to the caller. */
   onInterrupt?(): void;
   /** The input has ended, and the host has received all of it. A command may still be running. */
   onEnd?(): void;
@@ -77,7 +77,7 @@ export function createTerminalAdapter(options: TerminalOptions): Adapter {
       if (from !== chat) return;
       const { goal, modelCalls } = progress?.() ?? {};
       status = [goal, line].filter(Boolean).join(" · ");
-      // The status is also repeated in the middle of a reply, which only a new step ends.
+      // The same status is also sent in the middle of a reply, so only a new step ends the reply.
       if (step !== `${modelCalls} ${line}`) replies.finish();
       step = `${modelCalls} ${line}`;
       showLive();

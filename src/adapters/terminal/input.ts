@@ -4,7 +4,7 @@ import type { Screen } from "./screen.ts";
 
 const PROMPT = "> ";
 const CONTINUED_PROMPT = "… ";
-/** They end the input as Ctrl-D does, so the gateway never sees them. */
+/** These commands end the input as Ctrl-D does, so the gateway never sees them. */
 const LEAVE_COMMANDS = ["/exit", "/quit"];
 const MARK_PASTES = "\x1b[?2004h";
 const STOP_MARKING_PASTES = "\x1b[?2004l";
@@ -19,7 +19,7 @@ export interface InputOptions {
   onEnd(): void;
 }
 
-/** Reads one message a line. A paste, or a backslash at the end of a line, carries it on. Returns how to stop. */
+/** Reads one message per line. A paste or a trailing backslash continues the message. Returns a stop function. */
 export function readMessages(options: InputOptions): () => void {
   const { input, output, screen, commands } = options;
   const terminal = Boolean(input.isTTY && output.isTTY);

@@ -63,7 +63,7 @@ export function commandLine({ summary, failed, exitCode }: Parameters<Required<A
   return `$ ${oneLine(harmless(summary), MAX_COMMAND_LENGTH)}${outcome}`;
 }
 
-/** The message for a reader who can send nothing back. */
+/** Strips the advice and the buttons, for a reader who cannot reply. */
 export function withoutAdvice(message: Outgoing): Outgoing {
   const markdown = (message.advice ?? []).reduce((text, advice) => text.replace(advice, ""), message.markdown);
   return { ...message, markdown, buttons: [] };

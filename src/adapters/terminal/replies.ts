@@ -1,7 +1,7 @@
-/** Enough for one turn's remarks and those of the next, which can start before the first one's message arrives. */
+/** Enough for two turns' replies, since a turn can start before the previous turn's message arrives. */
 const MAX_REMEMBERED = 128;
 
-/** Follows streamed replies, so that each part of one is printed once. */
+/** Tracks streamed replies, so that each part of a reply is printed only once. */
 export class StreamedReplies {
   private finished: string[] = [];
   private current = "";
@@ -29,7 +29,7 @@ export class StreamedReplies {
     this.print(unfinished);
   }
 
-  /** What `markdown` adds to the streamed replies that it starts with, if any. */
+  /** Returns `markdown` without the replies at its start that were already streamed. */
   withoutStreamed(markdown: string): string {
     const lines = `${markdown.trim()}\n`;
     const isStart = (reply: string): boolean => lines.startsWith(reply) && /^ *\n/.test(lines.slice(reply.length));

@@ -35,7 +35,7 @@ interface Options {
   adapters: readonly Adapter[];
   uploads: Uploads;
   log: Log;
-  /** Nothing while the gateway starts or stops. */
+  /** Returns undefined while the gateway starts or stops. */
   host(): Host | undefined;
 }
 
@@ -89,7 +89,7 @@ export function createApp({ token, overview, adapters, uploads, log, host }: Opt
   return app;
 }
 
-/** A host stops the old gateway only once the new one is healthy. Telegram sends an update again after a 503. */
+/** A hosting platform stops the old gateway only once the new one is healthy. Telegram resends updates after a 503. */
 export function createStandbyApp(isStoreUp: () => boolean): Hono {
   const error = "This gateway stands by until the one that is using the store stops. Try again shortly.";
   return new Hono()

@@ -8,7 +8,7 @@ import { getMimeType } from "hono/utils/mime";
 const PUBLIC = fileURLToPath(new URL("../../../public/", import.meta.url));
 const SERVED = /\.(html|js|css|svg)$/;
 
-/** The dashboard's own files, which hold nothing secret and so need no token. */
+/** Serves the dashboard's static files, which hold no secrets and so need no token. */
 export function dashboardRoutes(): Hono {
   const names = readdirSync(PUBLIC, { recursive: true, encoding: "utf8" }).filter((name) => SERVED.test(name));
   const files: [route: string, path: string][] = [

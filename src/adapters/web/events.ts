@@ -8,8 +8,8 @@ const HEARTBEAT_MS = 15_000;
 const BATCH = 20;
 
 /**
- * Server-sent events. A stream is a cursor into the chat's stored log, which moves only as fast as the client reads.
- * So replay and live events are one path with no seam between them, and nothing piles up for a slow reader.
+ * Server-sent events. A stream is a cursor into the chat's stored log, and moves only as fast as the client reads. So
+ * replayed and live events take the same path, and no events are buffered for a slow reader.
  */
 export class EventStreams {
   private count = 0;
@@ -50,7 +50,7 @@ export class EventStreams {
     };
     this.overview.watch(notice, signal);
     signal.addEventListener("abort", () => wake());
-    // The id gives a client that loses the connection before its first event a place to go on from.
+    // The id lets a client resume even if it loses the connection before its first event.
     yield `retry: 2000\nid: ${cursor}\n\n`;
     while (!signal.aborted) {
       if (!hasNews) {

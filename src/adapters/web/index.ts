@@ -9,11 +9,11 @@ import { Uploads } from "./uploads.ts";
 import type { Overview } from "./view.ts";
 
 export interface Web {
-  /** Empty without a token, when nobody could reach a web chat. */
+  /** Empty when no token is set, since nobody could then reach a web chat. */
   adapters: Adapter[];
-  /** Answers a host's health check until `listen` is called. */
+  /** Answers a hosting platform's health check until `listen` is called. */
   standBy(isStoreUp: () => boolean, log: Log): Promise<void>;
-  /** Comes before any adapter starts, so that a webhook is served by the time its platform hears of it. */
+  /** Called before any adapter starts, so that a webhook is served by the time it is registered with its platform. */
   listen(overview: Overview, adapters: readonly Adapter[], log: Log): Promise<void>;
   close(): void;
 }

@@ -10,7 +10,7 @@ export async function existingChat(overview: Overview, context: Context): Promis
   return (await overview.chat(idOf(context))) ?? fail(404, `There is no chat ${idOf(context)}.`);
 }
 
-/** A web chat begins with its first message. Any other has to begin on its own platform. */
+/** A web chat is created by its first message. A chat of any other platform must exist already. */
 export async function addressedChat(overview: Overview, context: Context): Promise<string> {
   return idOf(context).startsWith("web:") ? idOf(context) : (await existingChat(overview, context)).id;
 }

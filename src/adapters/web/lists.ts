@@ -4,7 +4,7 @@ import type { Answers, ChatView, Listed, Overview } from "./view.ts";
 
 const PAGE = { usual: 50, most: 200 };
 
-/** The two lists: of whole goals, and of all that the dashboard shows in short. */
+/** The two lists: `/sessions` has each chat's goal in full, and `/chats` has the dashboard's short rows. */
 export function listRoutes(overview: Overview): Hono {
   const routes = new Hono();
   const pageOf = async (context: Context, listed: Listed[]): Promise<{ page: ChatView[]; next: number | null }> => {

@@ -51,7 +51,7 @@ export function reviewRoutes(overview: Overview): Hono {
   return routes;
 }
 
-/** A turn that was stopped or that the model failed does not count, and the next one has the same `turn`. */
+/** A turn that was stopped or that the provider failed has no number, since the next turn reuses its `turn`. */
 function countedAs({ turn, ending }: Trace): number | undefined {
   return ending === "stopped" || ending === "provider_failed" ? undefined : turn;
 }

@@ -24,7 +24,7 @@ const messageSchema = z.union([
 const MESSAGE_FORM = `The body must be JSON such as {"text": "Hello"}, or {"button": "<its data>"}. It may have an \
 "id" of up to 64 letters, digits and dashes, and text may have up to 10 "files", each with an upload's "id" and a "name".`;
 
-/** The routes that take something in: messages, and the files to attach to them. */
+/** The routes that accept input: messages, and the files to attach to them. */
 export function sendingRoutes(overview: Overview, uploads: Uploads, host: () => Host | undefined): Hono {
   const routes = new Hono();
 

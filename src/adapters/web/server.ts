@@ -8,11 +8,11 @@ import { codeOf, messageOf, Refusal } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 
 const MAX_CONNECTIONS = 1024;
-/** For a request to arrive, which may be a phone's upload. They do not limit a response, such as a stream. */
+/** Limits on receiving a request, which may be a phone's upload. Responses, such as streams, have no limit. */
 const TIMEOUTS_MS = { headersTimeout: 30_000, requestTimeout: 180_000 };
 
 export interface HttpServer {
-  /** Listens, and gives the origin. A later call swaps the routes, so the port stays open through a takeover. */
+  /** Listens, and returns the origin. A later call swaps the routes, so the port stays open through a takeover. */
   serve(app: Hono, log: Log): Promise<string>;
   close(): void;
 }

@@ -4,7 +4,7 @@ import { EventStreams } from "./events.ts";
 import { addressedChat, existingChat, fail, idOf, numberOf, refusedAs } from "./input.ts";
 import type { Answers, Overview } from "./view.ts";
 
-/** Whatever the agent wrote, a browser may only save it. */
+/** Makes a browser save a file and never render it, whatever the agent wrote in it. */
 const DOWNLOAD = { "content-type": "application/octet-stream", "content-disposition": "attachment" };
 
 /** A chat as it is now: its state, its events and its files. */

@@ -6,10 +6,10 @@ import type { Attachment } from "../adapter.ts";
 
 const KEPT_FILES = 50;
 const KEPT_MS = 24 * 3_600_000;
-/** The time of the upload, so that names sort by age, and then chance. */
+/** Matches `1767225600000-9f86d081884c7d65`: the upload's time, so that names sort by age, then random digits. */
 const ID = /^\d{13,}-[\da-f]{16}$/;
 const PHOTO = /\.(png|jpe?g|gif|webp)$/i;
-/** Tells the gateway that the file is here, whichever platform's chat it was sent to. */
+/** The prefix that tells the gateway that a file is an upload, whichever platform's chat it was sent to. */
 const REFERENCE = "web:";
 
 /** The files that were uploaded for a message. They are on disk, since a message may wait through a restart. */
@@ -20,7 +20,7 @@ export class Uploads {
     this.folder = join(dataDir, "uploads");
   }
 
-  /** Resolves to the file's id. Old files make way. */
+  /** Stores the file and resolves to its id. Also deletes old uploads. */
   async keep(bytes: Buffer): Promise<string> {
     const id = `${Date.now()}-${randomBytes(8).toString("hex")}`;
     await mkdir(this.folder, { recursive: true, mode: 0o700 });

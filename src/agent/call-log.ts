@@ -9,17 +9,16 @@ const END_AT_REPEAT = 6;
 export const OUTPUT_CHARACTERS = 1000;
 const LOOP_WARNING = "\n[You keep making this call and getting this result. Try something else, or the turn ends.]";
 
-/** Follows one turn's calls, to notice when it goes round in circles. */
 export class LoopWatch {
   isLooping = false;
-  private readonly seen = new Set<string>();
+  private readonly fingerprints = new Set<string>();
   private readonly repeats = new Map<string, number>();
 
-  /** Returns the warning to add to the call's result, which is empty while all is well. */
+  /** Returns the warning to add to the call's result, or "" if the call is not repeating. */
   note(call: CallRecord): string {
-    // Anything new restarts every count: the same test run between different edits is work, not a loop.
-    if (!this.seen.has(call.fingerprint)) this.repeats.clear();
-    this.seen.add(call.fingerprint);
+    // A new call or result resets every count: the same test run between different edits is work, not a loop.
+    if (!this.fingerprints.has(call.fingerprint)) this.repeats.clear();
+    this.fingerprints.add(call.fingerprint);
     const repeats = (this.repeats.get(call.fingerprint) ?? 0) + 1;
     this.repeats.set(call.fingerprint, repeats);
     if (repeats >= END_AT_REPEAT) this.isLooping = true;
@@ -27,7 +26,7 @@ export class LoopWatch {
   }
 }
 
-/** Gives the same record for a fresh result and for that result read back from the history. */
+/** Returns the same record for a fresh result and for that result read back from the history. */
 export function recordOf(call: ToolCall, result: ToolResult, tools: readonly Tool[]): CallRecord {
   const text = result.text.endsWith(LOOP_WARNING) ? result.text.slice(0, -LOOP_WARNING.length) : result.text;
   const outcome = withoutNoise(text.replace(SAVED_OUTPUT, ""));
@@ -48,7 +47,7 @@ export function summaryOf(call: ToolCall): string {
   return [command, path].find((value) => typeof value === "string") ?? call.arguments;
 }
 
-/** A call in words for people, which are never its JSON. */
+/** Describes a call for people to read, never as raw JSON. */
 export function describeCall(call: ToolCall): string {
   const input = Object(parseArguments(call));
   const named = [input.command, input.pattern, input.path].find((value) => typeof value === "string");
@@ -60,7 +59,7 @@ export function describeCall(call: ToolCall): string {
   return words ? `${call.name}: ${words}` : call.name;
 }
 
-/** Undefined when they are not JSON. Some models send nothing at all for a tool without arguments. */
+/** Returns undefined if the arguments are not JSON. Some models send "" for a tool without arguments. */
 export function parseArguments(call: ToolCall): unknown {
   try {
     return JSON.parse(call.arguments.trim() || "{}");

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { codeOf } from "../util/errors.ts";
 import { isInside, realPath } from "../workspace/paths.ts";
 
-/** Enough for `collection/plugins/name/skills/skill`, with one to spare. */
+/** Enough for `collection/plugins/name/skills/skill`, with one level to spare. */
 const MAX_DEPTH = 6;
 const MAX_FOLDERS = 2000;
 const SKIPPED = [".git", "node_modules", ".venv", "__pycache__"];
@@ -11,18 +11,18 @@ const PACKED = /\.(zip|skill)$/i;
 
 export interface LeftOut {
   path: string;
-  /** A clause. */
+  /** A lower-case clause, such as "it is a broken link". */
   reason: string;
 }
 
 interface Search {
-  /** Each SKILL.md's real path, and its folder as it was reached. */
+  /** Each SKILL.md's real path, and its folder's path before links are resolved. */
   files: { path: string; folder: string }[];
   leftOut: LeftOut[];
 }
 
 /**
- * Finds the skills at any depth under `parent`, as a cloned collection has them, the shallowest first. This runs
+ * Finds the skills at any depth under `parent`, as in a cloned collection, the shallowest first. The search runs
  * outside the sandbox on files that the agent can write, so a link must not lead out of `root`.
  */
 export async function findSkillFiles(parent: string, root: string): Promise<Search> {
@@ -35,7 +35,7 @@ export async function findSkillFiles(parent: string, root: string): Promise<Sear
     else if (path !== parent) leftOut.push({ path, reason: "it is a broken link" });
     return undefined;
   };
-  const seen = new Set<string>();
+  const visited = new Set<string>();
   const queue = [{ folder: parent, depth: 0 }];
   for (const [index, { folder, depth }] of queue.entries()) {
     if (index >= MAX_FOLDERS || depth > MAX_DEPTH) {
@@ -44,8 +44,8 @@ export async function findSkillFiles(parent: string, root: string): Promise<Sear
       return { files, leftOut };
     }
     const real = await follow(folder);
-    if (!real || seen.has(real)) continue;
-    seen.add(real);
+    if (!real || visited.has(real)) continue;
+    visited.add(real);
     const entries = await readdir(real, { withFileTypes: true }).catch((error) => {
       if (codeOf(error) !== "ENOTDIR") leftOut.push({ path: folder, reason: `it cannot be read (${codeOf(error)})` });
       return [];
@@ -54,7 +54,7 @@ export async function findSkillFiles(parent: string, root: string): Promise<Sear
     const file = entries.find(({ name }) => name.toLowerCase() === "skill.md");
     const path = file && (await follow(join(folder, file.name)));
     if (path) files.push({ path, folder });
-    // What lies below a skill is its own, unless it is a collection with a skill at its top.
+    // A skill's subfolders belong to the skill, except `skills`: a collection may have a SKILL.md at its top.
     const below = entries.filter(({ name }) => (file && depth > 0 ? name === "skills" : !SKIPPED.includes(name)));
     for (const entry of below) {
       const inner = join(folder, entry.name);

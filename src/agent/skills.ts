@@ -11,9 +11,9 @@ import { findSkillFiles, type LeftOut } from "./skill-files.ts";
 export interface Skill {
   name: string;
   description: string;
-  /** The real path of its SKILL.md. */
+  /** The real path of the skill's SKILL.md. */
   path: string;
-  /** Why the agent is not told of it. A goal can still name it. */
+  /** Why the skill is not listed to the agent. A goal can still name the skill. */
   unlisted?: string;
 }
 
@@ -36,7 +36,7 @@ const DESCRIPTION_CHARACTERS = 1024;
 const SHORTEST_CUT = 100;
 const FRONT_MATTER = /^\s*---[ \t]*\n([\s\S]*?)\n---[ \t]*(?:\n|$)/;
 
-/** The project's skills first, so that one of them hides a shared skill of the same name. */
+/** The project's skills come first, so that a project's skill hides a shared skill of the same name. */
 export async function surveySkills(roots: { folder: string; dataDir: string }): Promise<SkillSurvey> {
   const found = await Promise.all([
     ...PROJECT_SKILL_FOLDERS.map((parent) => skillsIn(join(roots.folder, parent), roots.folder)),
@@ -80,7 +80,7 @@ export async function readSkill(skill: Skill): Promise<string> {
   }
 }
 
-/** `AGENTS.md`, or else `CLAUDE.md`, of the folder and of those above it in its repository. The nearest comes first. */
+/** `AGENTS.md`, or else `CLAUDE.md`, from the folder and each parent folder in its repository, nearest first. */
 export async function readProjectNotes(folder: string): Promise<{ name: string; text: string }[]> {
   const top = repositoryAround(folder) ?? folder;
   const notes: { name: string; text: string }[] = [];
@@ -123,7 +123,7 @@ async function skillAt(path: string, folderName: string): Promise<Skill> {
   };
 }
 
-/** Many skills hold `description: Use when: …`, which is not valid YAML. So each field is read by itself. */
+/** Many skills have `description: Use when: …`, which is not valid YAML, so each field is parsed separately. */
 async function fieldsOf(frontMatter: string): Promise<Map<string, string>> {
   const { isMap, isScalar, parseDocument } = await import("yaml");
   const fields = frontMatter.split(/^(?=\w)/m).map((field): [string, string] => {
@@ -135,7 +135,7 @@ async function fieldsOf(frontMatter: string): Promise<Map<string, string>> {
   return new Map(fields);
 }
 
-/** This runs outside the sandbox on files that the agent can write, so a link must not lead out of `root`. */
+/** Reads outside the sandbox from files that the agent can write, so a link must not lead out of `root`. */
 async function readInside(
   file: string,
   root: string,
@@ -145,7 +145,7 @@ async function readInside(
     const path = await realpath(file);
     return isInside(path, await realpath(root)) ? { path, text: await readText(path, limit) } : undefined;
   } catch {
-    // Missing, unreadable or not a regular file: there is nothing to offer.
+    // The file is missing, unreadable or not a regular file.
     return undefined;
   }
 }

@@ -17,18 +17,18 @@ import type { Run } from "./run.ts";
 import type { ToolServer } from "./tool-server.ts";
 import type { Work } from "./work.ts";
 
-/** Starts took up to 30 seconds on a loaded machine. */
+/** An agent took up to 30 seconds to start on a loaded machine. */
 const START_MS = 90_000;
 /** As long as the built-in agent's longest command. */
 const TOOL_SILENCE_MS = 30 * 60_000;
-const LOOK_MS = 250;
-/** How long a process that has closed its output gets to say why. */
-const LAST_WORDS_MS = 1000;
+const SILENCE_CHECK_MS = 250;
+/** How long a process that has closed its output gets to exit and print an error. */
+const EXIT_WAIT_MS = 1000;
 const KEPT_GARBAGE = 300;
 
-/** The line to one agent process. Every request fails if the process dies, stays silent too long or the turn is stopped. */
+/** The connection to one agent process. Requests fail if the process dies or stays silent, or the turn is stopped. */
 export class Connection {
-  /** Until it is set, what the agent sends is the replay of an old conversation. */
+  /** Until `work` is set, the agent's updates are the replay of an old conversation, and are ignored. */
   work: Work | undefined;
   private readonly agent: ClientContext;
   private readonly broken: Promise<never>;
@@ -45,7 +45,7 @@ export class Connection {
       if (this.garbage.length < KEPT_GARBAGE && !this.work)
         this.garbage += `${chunk}`.replace(/^\{.*\n?/gm, "").slice(0, KEPT_GARBAGE);
     });
-    // A failed write would close the line before the process's last words are read.
+    // A failed write would close the connection before the process's last output is read.
     const input = new WritableStream<Uint8Array>({ write: (chunk) => void process.input.write(chunk) });
     const connection = client({ name: "goalpost" })
       .onNotification(methods.client.session.update, ({ params }) => {
@@ -63,7 +63,7 @@ export class Connection {
     this.broken.catch(() => {});
   }
 
-  /** Resumes the stored conversation if the agent still has it, and else starts one. */
+  /** Resumes the stored conversation if the agent still has it, and otherwise starts a new conversation. */
   async open(storedId: string | undefined, tools: ToolServer | undefined): Promise<{ id: string; isResumed: boolean }> {
     const { agent, run } = this;
     const { session } = methods.agent;
@@ -113,7 +113,7 @@ export class Connection {
     this.over.abort();
   }
 
-  /** An error that is not the agent's answer means that the line has broken, and `broken` says how. */
+  /** Any error other than the agent's own `RequestError` means that the connection broke, and `broken` says how. */
   private async guard<Result>(request: Promise<Result>): Promise<Result> {
     this.lastHeard = performance.now();
     return Promise.race([
@@ -128,7 +128,7 @@ export class Connection {
     const hasEnded = new AbortController();
     void ended.finally(() => hasEnded.abort());
     while (!hasEnded.signal.aborted) {
-      await sleep(LOOK_MS, undefined, { signal: either }).catch(() => either.throwIfAborted());
+      await sleep(SILENCE_CHECK_MS, undefined, { signal: either }).catch(() => either.throwIfAborted());
       const waitsFor = this.work?.waitsFor;
       if (waitsFor === "goalpost") this.lastHeard = performance.now();
       const limitMs = !waitsFor
@@ -143,7 +143,7 @@ export class Connection {
           : `did not answer in the Agent Client Protocol within ${limitMs / 1000} s`,
       );
     }
-    const exitCode = await Promise.race([this.process.finished, sleep(LAST_WORDS_MS, "open" as const)]);
+    const exitCode = await Promise.race([this.process.finished, sleep(EXIT_WAIT_MS, "open" as const)]);
     signal.throwIfAborted();
     throw this.breakdown(
       exitCode === "open"

@@ -3,7 +3,7 @@ import { bothEnds, tail } from "../../util/text.ts";
 import { STOPPED, wordsOf } from "../messages.ts";
 import type { Run } from "./run.ts";
 
-/** The agent keeps the whole conversation itself. Goalpost's copy is for another agent that takes over, and is cut to half of this. */
+/** Goalpost keeps a copy of the conversation only for an agent that takes over. Past this length the copy is halved. */
 const MAX_MESSAGES = 80;
 const RECAP_LENGTH = 12_000;
 const ENTRY_LENGTH = 1500;
@@ -12,7 +12,7 @@ const INTERRUPTED =
 const WAS_STOPPED =
   "[Your last turn was broken off, and a command in it may not have finished. Do not go on with it unless you are asked to.]";
 
-/** The agent's own conversation that this history leads to, if it has one in this folder. */
+/** The agent's latest session in this history, or undefined if there is none or it was in another folder. */
 export function storedSession({ history, settings, workspace }: Run): Session | undefined {
   const session = history.messages
     .flatMap((message) => (message.role !== "tool" && message.session) || [])
@@ -20,13 +20,13 @@ export function storedSession({ history, settings, workspace }: Run): Session | 
   return session?.folder === workspace.folder ? session : undefined;
 }
 
-/** The reply of a turn that had ended when the program stopped. */
+/** The reply of a turn that had already ended when Goalpost stopped. */
 export function storedReply({ history, id }: Run): string | undefined {
   const [prompt, reply] = history.messages.slice(-2);
   return prompt?.role === "user" && prompt.turn === id && reply?.role === "assistant" ? reply.text : undefined;
 }
 
-/** Stores the turn's prompt, and gives the text to send: with whatever the agent's own conversation lacks. */
+/** Stores the turn's prompt, and returns the text to send: the prompt plus any context that the agent lacks. */
 export async function openTurn(run: Run, session: Session, isResumed: boolean): Promise<string> {
   const { history, id, prompt, said } = run;
   const last = history.messages.at(-1);
@@ -46,7 +46,7 @@ export async function openTurn(run: Run, session: Session, isResumed: boolean): 
   const stored: Message = { role: "user", text: prompt, turn: id, said, session };
   if (isRetry) await history.replace(history.messages.with(-1, stored));
   else await history.append(stored);
-  // Agents take a prompt such as /status for a command of their own.
+  // Agents would run a prompt such as /status as their own command.
   return parts
     .filter(Boolean)
     .join("\n\n")

@@ -9,16 +9,19 @@ import type { Run } from "./run.ts";
 const SIGN_IN_NEEDED = -32000;
 const LONGEST_MESSAGE = 400;
 const DAY_MS = 86_400_000;
+/** Matches `status 401`. */
 const SIGNED_OUT =
   /(status|error|http|code)\W{1,3}401\b|^401 |unauthori[sz]ed|authenticat|not logged in|(invalid|incorrect|missing).{0,12}api.key/i;
+/** Matches `hit your weekly limit`. */
 const LIMITED =
   /(status|error|http|code)\W{1,3}429\b|^429 |rate.?limit|usage.?limit|too many requests|hit your .{0,20}limit/i;
+/** Matches `503 Service Unavailable`. */
 const OUTAGE =
   /(status|error|http|code)\W{1,3}5\d\d\b|\b50[234] [a-z]|unavailable|overloaded|server.?error|high demand|disconnected|timed out|connection (error|refused|reset)/i;
 /** Matches `try again at 3:45 PM` or `try again at Jan 4th, 2027 3:45 PM`, which are in this machine's time. */
 const LOCAL_TIME = /try again at (?:(\w{3} \d+)\w*(, \d{4}) )?(\d+:\d\d [AP]M)/;
 
-/** A failure that the agent has reported. `resetsAt` is when it has said that its usage limit ends. */
+/** Explains a failure that the agent reported. `resetsAt` is when the agent said that its usage limit ends. */
 export function explainReport({ profile, settings }: Run, error: unknown, resetsAt?: number): ModelError {
   const { code, data } = error instanceof RequestError ? error : { code: 0, data: undefined };
   const detail = Object(data).message ?? Object(data).details;
@@ -32,8 +35,8 @@ export function explainReport({ profile, settings }: Run, error: unknown, resets
   const status = LIMITED.test(all) ? 429 : OUTAGE.test(all) ? 500 : 400;
   const asProviders = new APIError(status, { message }, undefined, undefined);
   const problem = problemOf(asProviders);
-  const mayPass = problem.kind === "unavailable" || (status === 429 && limitReached(asProviders) !== "balance");
-  if (!mayPass) return new ModelError(`${profile.title} failed: ${said}.`, { kind: "fatal" });
+  const isTemporary = problem.kind === "unavailable" || (status === 429 && limitReached(asProviders) !== "balance");
+  if (!isTemporary) return new ModelError(`${profile.title} failed: ${said}.`, { kind: "fatal" });
   const until = status === 429 ? (resetsAt ?? localTimeIn(message)) : undefined;
   const stated = problem.kind === "unavailable" ? problem.retryAfterMs : undefined;
   const retryAfterMs = until && until > Date.now() ? until - Date.now() : stated;
@@ -47,7 +50,7 @@ function localTimeIn(message: string): number | undefined {
   return time ? (at < Date.now() && !day ? at + DAY_MS : at) : undefined;
 }
 
-/** The agent's process has failed. `printed` is its error output. */
+/** Explains a failure of the agent's process. `printed` is the process's error output. */
 export function explainBreakdown({ profile }: Run, what: string, printed: string): ModelError {
   const end = tail(withoutColour(printed).trim(), LONGEST_MESSAGE);
   return new ModelError(`${profile.title} ${what}. ${end ? `Its output ends: ${end}` : "It printed no error."}`, {

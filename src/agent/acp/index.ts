@@ -2,7 +2,7 @@ import PQueue from "p-queue";
 import type { Agent } from "../agent.ts";
 import { type AgentSettings, PROFILES } from "./profiles.ts";
 
-/** Gives a function that makes installed agents. Their processes are large, so they share a limit of their own. */
+/** Returns a factory of installed agents. Their processes are large, so they share their own concurrency limit. */
 export function installedAgents(concurrency: number): (settings: AgentSettings) => Agent {
   const processes = new PQueue({ concurrency });
   return (settings) => ({
@@ -26,7 +26,7 @@ export function installedAgents(concurrency: number): (settings: AgentSettings) 
   });
 }
 
-/** The place is held until `over`, however early `signal` aborts, since the process takes a moment to end. */
+/** The place is held until `over` aborts, even if `signal` aborts first, since the process takes a moment to end. */
 function takePlace(queue: PQueue, priority: number, signal: AbortSignal, over: AbortSignal): Promise<void> {
   const place = new Promise<void>((resolve, reject) => {
     const hold = (): Promise<never> => new Promise(() => resolve());
@@ -35,7 +35,7 @@ function takePlace(queue: PQueue, priority: number, signal: AbortSignal, over: A
     // p-queue frees the place of a task whose signal aborts, whether it waits or runs.
     queue.add(hold, { priority, signal: over }).catch(() => {});
   });
-  // A stop may come before anything awaits it.
+  // A stop may reject the promise before the caller awaits it.
   place.catch(() => {});
   return place;
 }

@@ -7,7 +7,7 @@ import type { Attached } from "../../workspace/types.ts";
 import { type AgentSettings, PROFILES, type Use } from "./profiles.ts";
 import { hasTools, type Run } from "./run.ts";
 
-/** The command that starts the agent, without a profile's arguments. Undefined if it is not installed. */
+/** The command that starts the agent, without its profile's arguments. Undefined if the agent is not installed. */
 export function commandOf({ name, command }: AgentSettings): string | undefined {
   const program = command ? undefined : findProgram(PROFILES[name].program);
   return command ?? (program && quoted(program));
@@ -31,7 +31,7 @@ export async function launch(run: Run): Promise<Attached> {
   // A reviewer without tools has no copy to work on, so it is kept away from the project.
   const folder = run.isReview && run.tools.length === 0 ? join(settings.state, "empty") : undefined;
   mkdirSync(folder ?? settings.state, { recursive: true, mode: 0o700 });
-  // It may be installed where the sandbox hides it, such as under /tmp.
+  // The agent may be installed in a folder that the sandbox hides, such as under /tmp.
   const installed = /^.*?\/node_modules(?=\/)/.exec(realPath(findProgram(profile.program) ?? "/"))?.[0];
   return workspace.attach(settings.command ?? [program, ...profile.arguments].join(" "), {
     signal,

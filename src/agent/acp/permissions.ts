@@ -8,7 +8,7 @@ const HARMLESS = ["read", "search", "think", "fetch"];
 
 /** Puts the agent's own tool call through the same approvals as the built-in agent's. */
 export async function isAllowed(run: Run, call: ReportedCall): Promise<boolean> {
-  // Another mode would be one in which it does not ask.
+  // The agent must not switch to a mode in which it acts without asking.
   if (!hasTools(run) || call.kind === "switch_mode") return false;
   if (HARMLESS.includes(call.kind) && !call.isCommand) return true;
   try {
@@ -29,7 +29,7 @@ function riskOfWriting({ workspace }: Run, paths: readonly string[]): Promise<st
   );
 }
 
-/** Options are picked by kind, since their ids differ. A lasting one would keep the next call from being asked. */
+/** Picks the option by kind, since ids differ by agent. An "always" option would stop the agent from asking again. */
 export function answerWith(
   { options }: RequestPermissionRequest,
   decision: "allow" | "reject" | "cancel",

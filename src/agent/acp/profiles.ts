@@ -8,43 +8,42 @@ export interface AgentSettings {
   command?: string;
   /** Goalpost's own folder for this agent's login and conversations. */
   state: string;
-  /** Those that GOALPOST_AGENT_VARIABLES names. */
+  /** The environment variables that GOALPOST_AGENT_VARIABLES names. */
   variables: Record<string, string>;
   silenceMs: number;
 }
 
-/** What one turn needs of the agent. */
+/** What one turn requires of the agent. */
 export interface Use {
   hasTools: boolean;
   /** A judge must take no instructions from files that the worker can write. */
   isReview: boolean;
   scratchpad: string;
   dollarsLeft?: number;
-  /** The variables that it would get otherwise. */
+  /** The environment variables that the agent would get without the profile's. */
   inherited: Record<string, string | undefined>;
 }
 
-/** All that differs by vendor. */
+/** Everything that differs between vendors. */
 export interface Profile {
   title: string;
   program: string;
   arguments: string[];
-  /** The npm package with that program. */
   package: string;
   /** The arguments for the vendor's own sign-in. */
   login: string[];
   terms: string;
-  /** Keeps its login and conversations in `state`. */
+  /** The environment variables that make the agent keep its login and conversations in `state`. */
   home(state: string): Record<string, string>;
   variables(use: Use): Record<string, string>;
-  /** For `_meta` when a conversation is opened. */
+  /** Sent as `_meta` when a conversation is opened. */
   sessionOptions?(use: Use): Record<string, unknown>;
-  /** The mode in which it asks before it acts. */
+  /** The session mode in which the agent asks before it acts. */
   mode?: string;
   nestsSandbox?: boolean;
-  /** Whether every command is put to Goalpost first. */
+  /** Whether the agent asks Goalpost before every command. */
   asksAlways: boolean;
-  /** `lastCall` counts only a turn's last model call. */
+  /** What the agent's token report covers: the whole turn, or only the turn's last model call. */
   tokens: "turn" | "lastCall";
   reportsCost?: boolean;
   /** A failed model call ends the turn as usual, with the error as its reply and no usage. */
@@ -64,7 +63,7 @@ export const PROFILES: Record<AgentSettings["name"], Profile> = {
     terms: "https://code.claude.com/docs/en/legal-and-compliance",
     home: (state) => ({ CLAUDE_CONFIG_DIR: state }),
     variables: () => ({
-      // Otherwise it defers MCP tools, wakes by itself after a turn, and retries a failure in silence for minutes.
+      // Otherwise Claude defers MCP tools, wakes by itself after a turn, and silently retries a failure for minutes.
       ENABLE_TOOL_SEARCH: "false",
       CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1",
       CLAUDE_CODE_MAX_RETRIES: "2",
@@ -77,7 +76,7 @@ export const PROFILES: Record<AgentSettings["name"], Profile> = {
           // A project's hooks would run without asking. The user's settings are in the state folder, which a worker can write.
           settingSources: isReview ? [] : ["user"],
           settings: { permissions: { ask: ["Bash", "Edit", "Write"] } },
-          // These would move the work out of the gates' sight, or need a process that outlives the turn.
+          // These tools would move the work to where the gates do not run, or need a process that outlives the turn.
           disallowedTools: [
             "EnterPlanMode",
             "ExitPlanMode",
@@ -108,11 +107,11 @@ export const PROFILES: Record<AgentSettings["name"], Profile> = {
     terms: "https://openai.com/policies/terms-of-use",
     home: (state) => ({ CODEX_HOME: state }),
     variables: ({ hasTools, isReview, scratchpad, inherited }) => ({
-      // In this mode its commands have no network, and it asks when one needs more.
+      // In this mode Codex's commands have no network, and Codex asks when a command needs more access.
       INITIAL_AGENT_MODE: hasTools ? "workspace-write" : "read-only",
       NO_BROWSER: "1",
-      CODEX_CONFIG: over(inherited.CODEX_CONFIG, {
-        // It has goals and an `update_goal` of its own.
+      CODEX_CONFIG: mergedJson(inherited.CODEX_CONFIG, {
+        // Codex has its own goals and its own `update_goal` tool.
         features: { goals: false, shell_tool: hasTools },
         sandbox_workspace_write: { writable_roots: [scratchpad] },
         project_doc_max_bytes: isReview ? 0 : undefined,
@@ -135,12 +134,12 @@ export const PROFILES: Record<AgentSettings["name"], Profile> = {
         ["DATA", "STATE", "CONFIG"].map((kind) => [`XDG_${kind}_HOME`, `${state}/${kind.toLowerCase()}`]),
       ),
     variables: ({ hasTools, inherited }) => ({
-      // It serves an API on loopback, which is open without a password.
+      // opencode serves an API on loopback, which is open unless a password is set.
       OPENCODE_SERVER_PASSWORD: crypto.randomUUID(),
       OPENCODE_DISABLE_AUTOUPDATE: "1",
-      // A project's own settings and plugins could switch the questions off.
+      // A project's own settings and plugins could switch off the permission requests.
       OPENCODE_DISABLE_PROJECT_CONFIG: "1",
-      OPENCODE_CONFIG_CONTENT: over(inherited.OPENCODE_CONFIG_CONTENT, {
+      OPENCODE_CONFIG_CONTENT: mergedJson(inherited.OPENCODE_CONFIG_CONTENT, {
         share: "disabled",
         ...opencodePermissions(hasTools),
         experimental: { continue_loop_on_deny: true, mcp_timeout: TOOL_TIMEOUT_MS },
@@ -164,13 +163,13 @@ export const PROFILES: Record<AgentSettings["name"], Profile> = {
   },
 };
 
-/** An agent's own permissions outrank the general ones, so both are set. A subagent that needs permission hangs. */
+/** opencode's per-agent permissions override the global ones, so both are set. A subagent that has to ask hangs. */
 function opencodePermissions(hasTools: boolean): object {
   const permission = hasTools ? { bash: "ask", edit: "ask", task: "deny" } : { "*": "deny" };
   return { permission, default_agent: "build", agent: { build: { permission } } };
 }
 
-/** Ours win over the operator's own settings of the same name. */
-function over(inherited: string | undefined, ours: object): string {
+/** Merges `ours` into the operator's JSON settings. Where both have a key, `ours` wins. */
+function mergedJson(inherited: string | undefined, ours: object): string {
   return JSON.stringify({ ...JSON.parse(inherited || "{}"), ...ours });
 }

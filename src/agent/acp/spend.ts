@@ -4,7 +4,7 @@ import type { Session, Usage } from "../../model/model.ts";
 import type { Profile } from "./profiles.ts";
 
 const CHARACTERS_PER_TOKEN = 4;
-/** Less than this is left for the turn's end, when the agent may give the real figure. */
+/** A smaller estimate is not counted until the turn ends, when the agent may report the real figure. */
 const LEAST_ESTIMATE = 5000;
 
 const amount = z.number().min(0).catch(0);
@@ -15,7 +15,7 @@ const usageSchema = z.object({
   cachedReadTokens: amount,
   cachedWriteTokens: amount,
 });
-/** Claude counts its subagents only in the list by model. */
+/** Claude counts its subagents' tokens only in `model_usage`. */
 const responseSchema = z.object({
   usage: usageSchema.optional().catch(undefined),
   _meta: z
@@ -24,16 +24,16 @@ const responseSchema = z.object({
     .catch(undefined),
 });
 
-/** Agents give their tokens when a turn ends, if at all. Until then a budget goes by how much their context has grown. */
+/** Agents report their tokens when a turn ends, if at all. Until then, usage is estimated from the context's growth. */
 export class Spend {
   private counted = 0;
   private characters = 0;
   private growth: number | undefined;
   private uncountedCost = 0;
-  /** What a fresh conversation started with. It may have been cached, so it counts only for want of a report. */
+  /** A new conversation's first context size. It may have been cached, so it counts only if no usage is reported. */
   private opening = 0;
 
-  /** It keeps `session` up to date with the agent's running figures. */
+  /** Keeps `session` up to date with the agent's running cost and context size. */
   constructor(
     private readonly profile: Profile,
     private readonly session: Session,
@@ -49,12 +49,12 @@ export class Spend {
     this.growth = (this.growth ?? 0) + Math.max(0, used - (session.context ?? used));
     session.context = used;
     if (cost?.currency.toUpperCase() !== "USD") return;
-    // A running cost that has fallen has started again, as Claude's does after a kill.
+    // A running cost that has fallen was reset, as Claude's is after a kill.
     this.uncountedCost += cost.amount - (cost.amount >= (session.cost ?? 0) ? (session.cost ?? 0) : 0);
     session.cost = cost.amount;
   }
 
-  /** What has been spent for certain since the last look, or enough by estimate to be worth counting. */
+  /** The usage since the last call. Undefined if there is none, or only an estimate too small to count. */
   soFar(): Usage | undefined {
     const isEstimate = this.growth === undefined;
     const more = this.estimate - this.counted;
@@ -63,9 +63,9 @@ export class Spend {
       : undefined;
   }
 
-  /** The rest, once the turn has ended with this response or with none. */
+  /** The usage not yet counted at the end of the turn. `response` is undefined if the agent never answered. */
   rest(response: unknown, toolCalls: number): Usage {
-    // The earlier calls are taken to have been like the last.
+    // With `lastCall`, assume that each earlier model call used as many tokens as the last.
     const reported = tokensIn(response) * (this.profile.tokens === "lastCall" ? toolCalls + 1 : 1);
     const isExact = reported > 0 && this.profile.tokens === "turn";
     const least = Math.max(
@@ -94,7 +94,7 @@ export class Spend {
   }
 }
 
-/** Uncached input plus output. Zero if the response has no count. */
+/** Uncached input plus output tokens, or 0 if the response has no count. */
 export function tokensIn(response: unknown): number {
   const { usage, _meta: meta } = responseSchema.safeParse(response).data ?? {};
   const byModel = meta?.quota.model_usage.map(
@@ -103,7 +103,7 @@ export function tokensIn(response: unknown): number {
   return Math.max(uncached(usage), byModel?.reduce((sum, each) => sum + uncached(each), 0) ?? 0);
 }
 
-/** Some count cached tokens among the input and some beside it, but all count them once in the total. */
+/** Some agents include cached tokens in `inputTokens` and some do not, but all count them once in `totalTokens`. */
 function uncached(usage: z.infer<typeof usageSchema> | undefined): number {
   if (!usage) return 0;
   const { inputTokens, outputTokens, totalTokens, cachedReadTokens, cachedWriteTokens } = usage;

@@ -9,7 +9,7 @@ import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprot
 import type { Tool, ToolResult } from "../tools/tool.ts";
 
 const NAME = "goalpost";
-/** For an agent that speaks MCP only over standard input and output. It posts each line, and prints the answer. */
+/** A script for agents that speak MCP only over stdio. It posts each line to the server, and prints the answer. */
 const BRIDGE = `readline.createInterface({ input: process.stdin }).on("line", async (body) => {
   const headers = { authorization: process.env.MCP_BEARER, "content-type": "application/json", accept: "application/json, text/event-stream" };
   http.request(process.argv[1], { method: "POST", headers }, (input) =>
@@ -18,7 +18,7 @@ const BRIDGE = `readline.createInterface({ input: process.stdin }).on("line", as
 });`;
 
 export interface ToolServer {
-  /** How an agent reaches it. */
+  /** The MCP server entry with which an agent reaches this server. */
   entry(speaksHttp: boolean): McpServer;
   close(): void;
 }

@@ -12,12 +12,12 @@ import { Spend, tokensIn } from "./spend.ts";
 import { serveTools } from "./tool-server.ts";
 import { Work } from "./work.ts";
 
-/** How long an agent gets to answer a cancellation with its tokens. Then it is ended anyway. */
+/** How long an agent gets to answer a cancellation with its token usage, before its process is ended anyway. */
 const CANCEL_MS = 3000;
 const LOOK_UP_MS = 15_000;
 const NOT_YET: ToolResult = { text: "Not run: the turn has not begun.", failed: true };
 
-/** One process for one turn. Cancelling leaves commands running, so every turn ends with the end of that process. */
+/** Runs one turn in its own process. Cancelling leaves commands running, so every turn ends by ending the process. */
 export async function runTurn(run: Run): Promise<TurnResult> {
   const reply = storedReply(run);
   if (reply !== undefined) return { ending: "finished", reply };
@@ -83,7 +83,7 @@ async function converse(
     const early = work.ending;
     await end();
     await work.finish();
-    // What is found out after the agent has finished by itself does not change how it ended.
+    // A reason to end the turn that is found after the agent finished by itself does not change the ending.
     if (!early && response) work.ending = undefined;
     if (!hasFailed || work.steps > 0) await run.emit({ type: "usage", usage: spend.rest(response, work.steps) });
   }

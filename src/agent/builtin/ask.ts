@@ -3,13 +3,13 @@ import type { Run } from "./run.ts";
 
 const WITHHELD =
   "[Withheld: the provider's content filter objects to this result. Do not fetch it whole again. Work around it, or tell the user.]";
-/** For a rate limit that names no time. After these, the call fails. */
+/** The waits after a rate limit that states no retry time. After the last wait, the call fails. */
 const RATE_LIMIT_WAITS_MS = [30_000, 60_000, 120_000];
 const LONGEST_WAIT_MS = 15 * 60_000;
 
 type Question = Omit<ModelRequest, "messages">;
 
-/** The next reply. If a content filter objects, it is asked for without the newest results, and then without any. */
+/** Gets the next reply. If a content filter objects, retries without the newest tool results, then without any. */
 export async function askModel(turn: Run, question: Question): Promise<AssistantMessage> {
   const { messages } = turn.history;
   const newest = messages.findLastIndex((message) => message.role === "assistant" && message.calls.length > 0);
@@ -17,7 +17,7 @@ export async function askModel(turn: Run, question: Question): Promise<Assistant
   const fallbacks = [...new Set([newest, oldest])].filter((index) => index >= 0);
   for (let sent = messages; ; ) {
     try {
-      const reply = await patiently(turn, { ...question, messages: sent });
+      const reply = await completeWithWaits(turn, { ...question, messages: sent });
       if (sent === messages) return reply;
       // Stored only now, so that results are not lost to a filter that objected to something else.
       await turn.history.replace(sent);
@@ -38,7 +38,7 @@ function withheld(message: Message): Message {
   return message.role === "tool" ? { ...message, text: WITHHELD, images: undefined } : message;
 }
 
-async function patiently({ model, waitForProvider }: Run, request: ModelRequest): Promise<AssistantMessage> {
+async function completeWithWaits({ model, waitForProvider }: Run, request: ModelRequest): Promise<AssistantMessage> {
   for (const usualMs of waitForProvider ? RATE_LIMIT_WAITS_MS : []) {
     try {
       return await model.complete(request);

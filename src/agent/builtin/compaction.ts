@@ -5,21 +5,21 @@ import { cutToTokens, imageBytesOf, tokensOf } from "./sizes.ts";
 import { lastStepOf, promptOf } from "./steps.ts";
 import { summarise, summaryMessage } from "./summary.ts";
 
-/** As base64. Providers limit a request's bytes too, and every step sends them all. */
+/** Measured as base64. Providers also limit a request's bytes, and every step resends all the images. */
 const MAX_IMAGE_BYTES = 5_000_000;
 const MAX_SUMMARY_TOKENS = 2000;
 
-/** Shares of the room. */
+/** Fractions of `room`, the tokens that the messages may take. */
 const LEAST_GAIN = 0.15;
 const LEAST_SPARE = 0.15;
 const LONGEST_PROMPT_AFTER_OVERFLOW = 0.7;
 
-/** Shares of what the prompt and the reminder leave. Together well under 1, or the next step would compact again. */
+/** Fractions of the room left by the prompt and the reminder. A sum near 1 would make the next step compact again. */
 const SUMMARY_SHARE = 0.2;
 const RECENT_SHARE = 0.25;
 const LAST_STEP_SHARE = 0.5;
 
-/** `room` is the estimated tokens that messages may take. A long prompt alone is no reason: it would only stay. */
+/** `room` is the estimated tokens that messages may take. The prompt survives compaction, so it counts as no gain. */
 export function isWorthCompacting(messages: readonly Message[], room: number): boolean {
   if (imageBytesOf(messages) > MAX_IMAGE_BYTES) return true;
   if (tokensOf(messages) <= room) return false;
@@ -28,7 +28,7 @@ export function isWorthCompacting(messages: readonly Message[], room: number): b
   return tokensOf(messages.filter((message) => message !== prompt && !isSummary(message))) > room * LEAST_GAIN;
 }
 
-/** Replaces the older messages with a summary. The stored history changes in one write, after all else has worked. */
+/** Replaces the older messages with a summary. The stored history changes in a single write, at the very end. */
 export async function compact(turn: Run, room: number, hasOverflowed: boolean): Promise<void> {
   const { messages } = turn.history;
   const promptIndex = messages.findLastIndex((message) => message.role === "user");
@@ -50,17 +50,17 @@ export async function compact(turn: Run, room: number, hasOverflowed: boolean): 
   await turn.history.replace([summaryMessage(summary, reminder, cut > promptIndex + 1), ...kept]);
 }
 
-/** The end of the history that stays as it is. It never starts with a result, which would have lost its call. */
+/** The end of the history that is kept verbatim. Never starts with a tool result, which would have lost its call. */
 function recentPart(messages: readonly Message[], promptIndex: number, spare: number): Message[] {
   let cut = messages.length;
   let tokens = 0;
   let imageBytes = 0;
   for (let index = messages.length - 1; index > 0; index--) {
-    const one = messages.slice(index, index + 1);
-    if (index !== promptIndex) tokens += tokensOf(one);
-    imageBytes += imageBytesOf(one);
+    const single = messages.slice(index, index + 1);
+    if (index !== promptIndex) tokens += tokensOf(single);
+    imageBytes += imageBytesOf(single);
     if (tokens > spare * RECENT_SHARE || imageBytes > MAX_IMAGE_BYTES / 2) break;
-    if (one[0]?.role !== "tool") cut = index;
+    if (single[0]?.role !== "tool") cut = index;
   }
   if (cut < messages.length || promptIndex === cut - 1) return messages.slice(cut);
   return shrinkStep(lastStepOf(messages), spare * LAST_STEP_SHARE);

@@ -9,15 +9,15 @@ import { cutToTokens, tokensOf } from "./sizes.ts";
 const COMPACT_AT_SHARE = 0.75;
 const RESULT_SHARE = 0.15;
 const MAX_OVERFLOWS = 5;
-/** When the provider names no window, it is taken to be this share of the request that was too large. */
+/** When the provider states no window, assume this fraction of the request that was too large. */
 const OVERFLOW_SHARE = 0.75;
 const SMALLEST_GUESSED_WINDOW = 4000;
 const MAX_CALIBRATION = 3;
 
-/** Per conversation, the provider's tokens for each estimated one. Never under 1: some servers drop input silently. */
+/** Each conversation's ratio of reported to estimated tokens. Never under 1: some servers drop input silently. */
 const calibrations = new WeakMap<History, number>();
 
-/** Asks for the next reply, compacting first when the window is nearly full and again if the provider says it is. */
+/** Asks for the next reply. Compacts first if the window is nearly full, and again if the provider reports overflow. */
 export async function completeWithinWindow(turn: Run): Promise<AssistantMessage> {
   const { history, window, tools, instructions, answerSchema, attempts, signal } = turn;
   const mayCompact = !turn.isPromptWhole || history.messages.length > 1;
@@ -52,13 +52,13 @@ export async function completeWithinWindow(turn: Run): Promise<AssistantMessage>
       if (!mayCompact || overflows === MAX_OVERFLOWS) throw error;
       const guess = Math.max(Math.floor(estimate * calibration * OVERFLOW_SHARE), SMALLEST_GUESSED_WINDOW);
       window.size = Math.min(window.size, error.problem.window ?? guess);
-      // The request was too large whatever the estimate says, so the next one must be smaller than it.
+      // The request was too large whatever the estimate says, so the next request must be smaller.
       capacity = Math.min(window.size / calibration, Math.max(estimate, SMALLEST_GUESSED_WINDOW));
     }
   }
 }
 
-/** A tool's output, short enough that several fit in the window. */
+/** Shortens a tool's output so that several results fit in the window. */
 export async function fitResult(turn: Run, text: string): Promise<string> {
   // The tool has run, so its result must be stored even if the whole output cannot be saved.
   const capped = await turn.workspace.capOutput(text).catch(() => text);

@@ -14,7 +14,7 @@ export interface Step {
   results: ToolResult[];
 }
 
-/** The stored message that opened the turn, once there is one. */
+/** The stored message that opened the turn, or undefined if it is not stored yet. */
 export function promptOf({ history, id }: Run): Extract<Message, { role: "user" }> | undefined {
   const last = history.messages.findLast((message) => message.role === "user");
   return last?.turn === id ? last : undefined;
@@ -40,7 +40,7 @@ export function replyOf({ tools }: Run, steps: readonly Step[]): string {
   return last?.truncated && last.calls.length === 0 ? `${words}\n\n${CUT_OFF}` : words;
 }
 
-/** Stores the turn's prompt. A request that was left unanswered is closed first, or it would read as still wanted. */
+/** Stores the turn's prompt. First closes an unanswered request, which the model would otherwise still work on. */
 export async function addPrompt({ history, id, prompt, said }: Run): Promise<void> {
   const [last, ...results] = lastStepOf(history.messages);
   const isUnanswered = last?.role === "user" || (results.length > 0 && !results.some(endsTurn));
@@ -48,7 +48,7 @@ export async function addPrompt({ history, id, prompt, said }: Run): Promise<voi
   await history.append({ role: "user", text: prompt, turn: id, said });
 }
 
-/** Providers refuse a call without a result, and running it again could repeat its effect. */
+/** Gives each open call a failed result. Providers refuse a call without a result, and a rerun could repeat effects. */
 export async function settleOpenCalls(history: History): Promise<void> {
   const [reply, ...results] = lastStepOf(history.messages);
   if (reply?.role !== "assistant") return;

@@ -8,7 +8,7 @@ import { cutToTokens } from "./sizes.ts";
 const ATTEMPTS = 2;
 const ENTRY_TOKENS = 500;
 const DIGEST_ENTRY_CHARACTERS = 200;
-/** The most of a digest that the user's own words may take. */
+/** The largest fraction of a digest that the user's own words may take. */
 const USERS_SHARE = 0.8;
 
 const SUMMARY_PROMPT =
@@ -25,7 +25,7 @@ export function summaryMessage(summary: string, reminder: string, coversThisTurn
   return { role: "user", text: parts.filter(Boolean).join("\n\n") };
 }
 
-/** The model's summary of `messages`, or a mechanical digest when it gives none. */
+/** The model's summary of `messages`, or a mechanical digest if the model fails or returns no text. */
 export async function summarise(
   turn: Run,
   messages: readonly Message[],
@@ -56,7 +56,7 @@ export async function summarise(
   return digestOf(messages, turn.id, tokens.output);
 }
 
-/** The user's words first. Then replies, and tool calls only for the turn under way, which has no reply yet to stand for them. */
+/** The user's words, then the agent's replies. Only the current turn keeps its tool calls, as it has no reply yet. */
 function digestOf(messages: readonly Message[], turnId: string, tokens: number): string {
   const promptIndex = messages.findLastIndex((message) => message.role === "user" && message.turn === turnId);
   const isUsers = (message: Message): boolean =>
@@ -79,7 +79,7 @@ function entryOf(message: Message, turnId: string, shorten: (text: string) => st
     const calls = message.calls.map((call) => `Called ${call.name}: ${shorten(call.arguments)}`);
     return [...(message.text ? [`Agent: ${shorten(message.text)}`] : []), ...calls].join("\n");
   }
-  // An earlier summary goes in without its reminder, since a fresh one follows the new summary.
+  // An earlier summary is included without its reminder, since a fresh reminder follows the new summary.
   if (message.turn === undefined && message.text.startsWith(OPENING)) {
     return message.text.slice(OPENING.length, message.text.indexOf(CLOSING));
   }

@@ -42,7 +42,7 @@ const fileSchema = z
 type Server = z.output<typeof localSchema> | z.output<typeof remoteSchema>;
 export type McpServerConfig = { name: string; secrets: string[] } & z.output<typeof choiceSchema> & Server;
 
-/** The usable servers in name order. One bad entry is a notice and leaves the others working. */
+/** The usable servers in name order. A bad entry produces a notice, and the other servers still work. */
 export async function readMcpConfig(
   file: string,
   fileVariables: Record<string, string> = {},
@@ -64,7 +64,7 @@ export async function readMcpConfig(
   const servers: McpServerConfig[] = [];
   const notices: string[] = [];
   for (const name of Object.keys(entries).sort()) {
-    const entry = inOneSpelling(Object(entries[name]));
+    const entry = withStandardNames(Object(entries[name]));
     if (String(entry.disabled) === "true" || String(entry.enabled) === "false") continue;
     try {
       const variables = new Variables(fileVariables, passwords);
@@ -82,7 +82,7 @@ export async function readMcpConfig(
 }
 
 /** Each editor has its own names for the same fields. */
-function inOneSpelling(entry: Record<string, unknown>): Record<string, unknown> {
+function withStandardNames(entry: Record<string, unknown>): Record<string, unknown> {
   const { command, args } = entry;
   return {
     ...entry,
@@ -93,7 +93,7 @@ function inOneSpelling(entry: Record<string, unknown>): Record<string, unknown> 
   };
 }
 
-/** A local server starts in `folder`: from the project's, it would run the agent's files outside the sandbox. */
+/** A local server starts in `folder`. In the project's folder, it could run the agent's files outside the sandbox. */
 function readServer(entry: Record<string, unknown>, folder: string, variables: Variables): Server {
   const { type, url, headers } = entry;
   if (url !== undefined) return remoteSchema.parse(variables.fillIn({ type, url, headers }));

@@ -15,7 +15,7 @@ const RESTART_WAITS_MS = [250, 750, 1500, 2500];
 const MAX_TOOL_PAGES = 10;
 const STDERR_CHARACTERS = 500;
 
-/** One server, shared by all chats and connected again when a call finds it gone. */
+/** The connection to one server, shared by all chats. Reconnects when a call finds the connection lost. */
 export class McpConnection {
   private current: { client: Client; ready: Promise<void> } | undefined;
   private readonly calls = new Map<Promise<unknown>, Client>();
@@ -40,11 +40,11 @@ export class McpConnection {
     return tools;
   }
 
-  /** A `Refusal` means that the call did not run. It is sent a second time only when that is certain. */
+  /** A `Refusal` means that the call did not run. A call is resent only when it certainly did not run. */
   async call(name: string, input: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult> {
     for (let isFirst = true; ; isFirst = false) {
       const client = await this.reached(signal);
-      // The SDK never removes its listener, so it gets a signal of its own.
+      // The SDK never removes its abort listener, so each call gets its own signal.
       const options = { signal: AbortSignal.any([signal]), timeout: CALL_TIMEOUT_MS };
       const calling = client.callTool({ name, arguments: input }, undefined, options);
       this.calls.set(calling, client);
@@ -56,13 +56,13 @@ export class McpConnection {
         if (!isFirst || !(isSessionLost(error) || isNotListening(error))) throw error;
       } finally {
         this.calls.delete(calling);
-        // Closing fails the calls of other chats, which are still to learn whether theirs ran.
+        // Closing a client fails other chats' pending calls with an unknown outcome, so the last call closes it.
         if (this.current?.client !== client && ![...this.calls.values()].includes(client)) await client.close();
       }
     }
   }
 
-  /** With the system error that `fetch` hides, and a local server's last words. */
+  /** Describes an error, with the system error that `fetch` hides and the end of a local server's stderr. */
   explain(error: unknown): string {
     const cause = error instanceof Error && error.cause ? messageOf(error.cause) : "";
     return [messageOf(error), cause, this.stderr.trim()].filter(Boolean).join(": ");
@@ -122,7 +122,7 @@ export class McpConnection {
   private transport(): Transport {
     const { server } = this;
     if ("url" in server) {
-      // On a kept socket that a restart has closed, a call fails in a way that does not tell whether it ran.
+      // On a keep-alive socket that a restart has closed, a call fails without showing whether it ran.
       const headers = { ...server.headers, connection: "close" };
       return new StreamableHTTPClientTransport(new URL(server.url), { requestInit: { headers } });
     }

@@ -21,7 +21,7 @@ export interface Mcp {
   tools: Tool[];
   /** What went wrong and how to fix it. */
   notices: string[];
-  /** Which tools work with a changed schema. */
+  /** Notices that name the tools whose schemas had to be simplified. */
   remarks: string[];
   /** Values from the configuration that must be masked. */
   secrets: string[];
@@ -35,7 +35,7 @@ export async function connectMcp(options: {
   dataDir: string;
   log: Log;
   environment: Record<string, string>;
-  /** The settings file's, for the variables that the environment lacks. */
+  /** The settings file's variables, used where the environment lacks a variable. */
   fileVariables?: Record<string, string>;
   onNotice?(notice: string): void;
 }): Promise<Mcp> {
@@ -66,7 +66,7 @@ export async function connectMcp(options: {
       listing.remotes = (await connection.listTools())
         .filter(({ name }) => !server.excludeTools.includes(name) && (server.includeTools?.includes(name) ?? true))
         .toSorted((a, b) => (a.name < b.name ? -1 : 1));
-      // In the file's name order, whichever server was quicker, so that a restart keeps the provider's cache.
+      // Sorted by server name, whichever server answered first, so that a restart keeps the provider's cache.
       const all = new Map<string, Tool>();
       for (const { server, connection, remotes } of listings) {
         const folders = foldersOf(server, options.dataDir);

@@ -50,7 +50,7 @@ function fileOf(part: ContentBlock): { name: string; base64: string }[] {
   ];
 }
 
-/** Saves the files of one call, equal ones once, and says where each is or why it is not. */
+/** Returns a function that saves one call's files, duplicates only once, and describes the path or the failure. */
 function saver(workspace: Workspace): (name: string, read: () => Promise<Buffer>) => Promise<string> {
   const saved: { bytes: Buffer; path: string }[] = [];
   return async (name, read) => {
@@ -60,7 +60,7 @@ function saver(workspace: Workspace): (name: string, read: () => Promise<Buffer>
       const same = saved.find((earlier) => earlier.bytes.equals(bytes));
       if (same) return `[${name} is saved as ${same.path}]`;
       const unnamed = workspace.saveOutput(bytes);
-      // The chat tells a photo from a document by the end of its name.
+      // The chat tells a photo from a document by the file's extension.
       const ending = basename(name).replace(/[^\p{L}\p{N}.-]+/gu, "_");
       const path = `${unnamed.replace(/\.\w+$/, "")}-${[...ending].slice(-NAME_CHARACTERS).join("")}`;
       renameSync(unnamed, path);

@@ -1,7 +1,7 @@
 type Schema = Record<string, unknown>;
 
 const ALTERNATIVES = ["anyOf", "oneOf", "allOf"];
-/** Their values are data, in which nothing is mended. */
+/** The values of these keywords are data, not schemas, so they are left unchanged. */
 const EXAMPLES = ["default", "const", "enum", "examples"];
 
 /** MCP allows alternatives at the top of a schema, and arrays without `items`. Providers refuse both. */

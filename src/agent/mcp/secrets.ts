@@ -1,7 +1,7 @@
 const SECRET_NAME = /key|token|secret|passw|auth|credential|cookie|webhook|(^|_)(pat|pass|jwt|dsn)$/i;
-/** A long run of letters and digits, as no path or word has. */
+/** Matches `a1b2c3d4e5f6g7h8i9j0`: a long run of letters and digits, which paths and words do not have. */
 const RANDOM_VALUE = /^(?=.*\d)(?=.*[a-z])[\w+=.-]*[a-z\d]{20}[\w+=.-]*$/i;
-/** `--token=value`, `TOKEN=value` and `Authorization: value`. */
+/** Matches `--token=value`, `TOKEN=value` or `Authorization: value`. */
 const NAMED_ARGUMENT = /^([\w-]+)(?:=|:(?!\/\/) *)(.+)/;
 
 export function looksSecret(name: string, value: string): boolean {

@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import { sep } from "node:path";
 import { looksSecret } from "./secrets.ts";
 
-/** `~/`, `${NAME}`, `${kind:NAME}`, either with `:-default`, and opencode's `{env:NAME}`. */
+/** Matches `~/`, `${NAME}` or `${kind:NAME}` with an optional `:-default`, and opencode's `{env:NAME}`. */
 const PLACEHOLDER =
   /^~(?=\/)|\$\{(?:(env|input|config|command):(?!-))?([\w./-]+)(?::-([^}]*))?\}|\{(env|file):([^}]+)\}/g;
 const PROJECT_FOLDER = /^(workspace(Folder|Root)\w*|CLAUDE_PROJECT_DIR)$/;
@@ -13,11 +13,11 @@ export class Variables {
 
   constructor(
     private readonly fromFile: Record<string, string>,
-    /** The ids of VS Code's `inputs` that it asks for as passwords. */
+    /** The ids of the VS Code `inputs` that are marked as passwords. */
     private readonly passwords: readonly string[],
   ) {}
 
-  /** In all the texts of `fields`, but for a `${NAME}` that is among `kept`. */
+  /** Fills in every string in `fields`, but leaves `${NAME}` as written if the name is in `kept`. */
   fillIn<Fields>(fields: Fields, kept: readonly string[] = []): Fields {
     const replace = (written: string, ...groups: (string | undefined)[]): string => {
       const [kind = groups[3], name = groups[4], fallback] = groups;
@@ -36,7 +36,7 @@ export class Variables {
       throw new Error(`only an editor can fill in ${written}; write the value, or \${NAME} for a variable`);
     }
     if (!kind && !/^\w+$/.test(name)) return written;
-    // Nobody is there to be asked for an input, so it is a variable too.
+    // There is no user to prompt for a VS Code input, so an input is read from a variable too.
     const variable = kind === "input" ? name.toUpperCase().replace(/\W/g, "_") : name;
     const value = process.env[variable] || this.fromFile[variable];
     if (value) {

@@ -6,8 +6,9 @@ import type { McpServerConfig } from "./config.ts";
 
 const MAX_NAMES = 200;
 const SEARCHED_CHARACTERS = 100_000;
-/** Some file systems keep whole seconds. */
+/** Some file systems round modification times to whole seconds. */
 const CLOCK_SLACK_MS = 1000;
+/** Matches `[Screenshot](page.png)`. */
 const LINK_OR_QUOTED = /\]\(([^\n]{1,500}?\.\w{1,8})[)#]|["'`]([^\n"'`]{1,500})["'`]/g;
 
 /** Where a local server starts, and the real folders in which it leaves files for its caller. */
@@ -22,14 +23,14 @@ export function foldersOf(server: McpServerConfig, dataDir: string): ServerFolde
   const flagged = /(?:^|\n)--output-dir[=\n](.+)/.exec(server.args.join("\n"))?.[1];
   const outputs = [".", ".playwright-mcp", flagged ?? server.env.PLAYWRIGHT_MCP_OUTPUT_DIR ?? "."]
     .map((folder) => realPath(resolve(start, folder)))
-    // The store and other chats' files change during a call too.
+    // Never use a folder that contains the data folder: the store and other chats' files change during a call too.
     .filter((folder) => !isInside(realPath(dataDir), folder));
   return { start, outputs };
 }
 
 /**
- * The files that `text` names and that the server wrote since `since`, by their real paths. All chats share its
- * folders, and a web page can put any name into a result, so a name alone gives no right to a file.
+ * The files that `text` names and that the server wrote since `since`, by their real paths. All chats share the
+ * server's folders, and a web page can put any name into a result, so a name alone gives no right to a file.
  */
 export async function writtenFiles(text: string, folders: ServerFolders, since: number): Promise<Map<string, string>> {
   const searched = text.slice(0, SEARCHED_CHARACTERS);

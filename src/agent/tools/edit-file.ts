@@ -41,7 +41,7 @@ export const editFileTool: Tool = defineTool({
     const bytes = await readForChange(file, path);
     refuseMixing(path, bytes, all.map(({ old_text, new_text }) => old_text + new_text).join(""));
 
-    // Latin-1 maps bytes to characters one to one, so all outside the matches is kept, whatever its encoding.
+    // Latin-1 maps bytes to characters one to one, so bytes outside the matches survive, whatever the encoding.
     const encoding = isUtf8(bytes) ? "utf8" : "latin1";
     const original = bytes.toString(encoding);
     let [text, places] = [original, 0];
@@ -63,7 +63,7 @@ export async function readForChange(file: string, path: string): Promise<Buffer>
   return bytes;
 }
 
-/** Where `old_text` starts and ends in `text`, taking CRLF for LF as the model read it. */
+/** Where `old_text` starts and ends in `text`. CRLF matches LF, since the model reads files with LF. */
 function findSpans(text: string, { old_text, replace_all }: Edit, context: string): [number, number][] {
   const [plain, wanted] = [text.replaceAll("\r\n", "\n"), old_text.replaceAll("\r\n", "\n")];
   const starts: number[] = [];
@@ -89,7 +89,7 @@ function findSpans(text: string, { old_text, replace_all }: Edit, context: strin
   return starts.map((start) => [inText(start), inText(start + wanted.length)]);
 }
 
-/** New lines end as the first replaced one did. */
+/** The replacement uses the line ending of the first replaced line. */
 function replaced(text: string, spans: readonly [number, number][], replacement: string): string {
   const lineEnding = /\r?\n/.exec(text.slice(spans[0]?.[0]))?.[0] ?? /\r?\n/.exec(text)?.[0] ?? "\n";
   const kept = [...spans, [text.length]].map(([start], index) => text.slice(spans[index - 1]?.[1] ?? 0, start));

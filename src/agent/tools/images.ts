@@ -1,6 +1,6 @@
 import type { Image } from "../../model/model.ts";
 
-/** As base64, this stays under the 5 MB that the strictest providers accept. */
+/** Encoded as base64, a file of this size stays under the 5 MB that the strictest providers accept. */
 export const MAX_IMAGE_FILE_BYTES = 3_500_000;
 
 const SIGNATURES: Record<string, RegExp> = {
@@ -10,7 +10,7 @@ const SIGNATURES: Record<string, RegExp> = {
   "image/webp": /^52494646.{8}57454250/,
 };
 
-/** Goes by content, since a provider refuses every later request once a mislabelled image is in the history. */
+/** Detects the type by content, since one mislabelled image in the history makes a provider refuse later requests. */
 export function imageOf(bytes: Buffer): Image | undefined {
   const start = bytes.toString("hex", 0, 12);
   const mediaType = Object.entries(SIGNATURES).find(([, signature]) => signature.test(start))?.[0];

@@ -42,7 +42,7 @@ function loosely(line: string): string {
     .replace(/["'‘’“”]/g, "'");
 }
 
-/** From 0 to 1: how much of `wanted` the line has at its two ends. */
+/** From 0 to 1: how much of `wanted` matches the start and the end of `line`. */
 function likeness(wanted: string, line: string): number {
   if (!wanted) return 0;
   if (line.includes(wanted)) return line === wanted ? 1 : 0.95;

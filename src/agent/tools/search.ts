@@ -13,7 +13,7 @@ const MAX_LINE_BYTES = 300;
 const MAX_BYTES = 11_000;
 const TIMEOUT_MS = 20_000;
 
-/** It runs as a command, so that a slow pattern can be ended and holds up no other chat. */
+/** The search runs as a shell command, so that a slow pattern can be killed and holds up no other chat. */
 export const searchTool: Tool = defineTool({
   name: "search",
   kind: "read",
@@ -30,7 +30,7 @@ export const searchTool: Tool = defineTool({
     const target = await workspace.resolve(path || ".", "read");
     const found = statSync(target, { throwIfNoEntry: false });
     if (!found) throw new Refusal(`${path} does not exist.`);
-    // From the project's top, its ignore files apply.
+    // Search from the project's root, so that the project's ignore files apply.
     const top = isInside(target, workspace.folder) ? workspace.folder : found.isDirectory() ? target : dirname(target);
     const within = relative(top, target) || ".";
     const globs = glob && found.isDirectory() ? expand(glob).map((each) => `:(glob)${join(within, "**", each)}`) : [];
@@ -52,7 +52,7 @@ export const searchTool: Tool = defineTool({
     const all = output.split("\n").filter(Boolean);
     const matches: string[] = [];
     for (const [file = "", ...rest] of all.slice(0, MAX_MATCHES).map((line) => line.split("\x01"))) {
-      // Without a sandbox, only this keeps Goalpost's own files and credentials out.
+      // Without a sandbox, only this check keeps Goalpost's own files and credentials out of the results.
       const isReadable = await workspace.resolve(join(top, file), "read").then(Boolean, () => false);
       if (isReadable) matches.push([join(shown, file), ...rest].join(":"));
     }
@@ -62,7 +62,7 @@ export const searchTool: Tool = defineTool({
   },
 });
 
-/** Git knows no braces, so `*.{js,ts}` becomes two globs. */
+/** Git's globs have no braces, so `*.{js,ts}` becomes two globs. */
 function expand(glob: string): string[] {
   const [braces, choices = ""] = /\{([^{}]*)\}/.exec(glob) ?? [];
   return braces ? choices.split(",").map((choice) => glob.replace(braces, () => choice)) : [glob];

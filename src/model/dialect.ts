@@ -5,13 +5,12 @@ import { adapted, type Quirk } from "./quirks.ts";
 
 const REFUSED_IMAGES_KEPT = 1000;
 
-/** What one server refuses. A request tries its guesses on a `draft`, so that a wrong one does not last. */
+/** What one server refuses. A request tries its guesses on a `draft`, so that a wrong guess is not kept. */
 export class Dialect {
   constructor(
     private readonly configured: ModelSettings,
     readonly quirks: Set<Quirk> = new Set(),
     private readonly refusedImages: Set<string> = new Set(),
-    /** By name. */
     readonly refusedTools: Set<string> = new Set(),
   ) {}
 
@@ -19,7 +18,7 @@ export class Dialect {
     return adapted(this.configured, this.quirks);
   }
 
-  /** Marks the opaque fields that this model wrote. */
+  /** Identifies this model and endpoint, to mark the opaque fields that the model wrote. */
   get source(): string {
     const { baseUrl, name, api } = this.settings;
     return fingerprint(`${baseUrl} ${name} ${api}`);

@@ -10,9 +10,9 @@ import { startWatchdog } from "./watchdog.ts";
 import type { Reply } from "./wire.ts";
 import { wireOf } from "./wires/index.ts";
 
-/** What OpenAI and Anthropic charge for input that they write to the cache, as a multiple of its price. */
+/** What OpenAI and Anthropic charge for input that they write to the cache, as a multiple of the input price. */
 const WRITE_SURCHARGE = 1.25;
-/** Above any hosted model's output limit. A local model that repeats itself may have none. */
+/** Above any hosted model's output limit. A local model may have no limit, and repeat itself forever. */
 const MAX_REPLY_CHARACTERS = 1_000_000;
 
 export type Outcome = { usage?: Usage } & ({ message: AssistantMessage; opaque: unknown } | { error: unknown });
@@ -30,7 +30,7 @@ export async function exchange(
     written += piece;
     filter.push(piece);
   };
-  const reply: Reply = { addText, unseen: "", calls: [] };
+  const reply: Reply = { addText, hiddenOutput: "", calls: [] };
   const read = wire.reader(reply, request);
 
   const watchdog = startWatchdog(request.signal, settings.idleTimeoutMs);
@@ -41,7 +41,7 @@ export async function exchange(
     for await (const event of (await unstreamed(response)) ?? data) {
       began = true;
       read(event);
-      if (written.length + reply.unseen.length > MAX_REPLY_CHARACTERS) {
+      if (written.length + reply.hiddenOutput.length > MAX_REPLY_CHARACTERS) {
         reply.ending = "truncated";
         break;
       }
@@ -52,7 +52,7 @@ export async function exchange(
     watchdog.stop();
   }
 
-  const output = written + reply.unseen;
+  const output = written + reply.hiddenOutput;
   const wasRefused = error instanceof APIError && !output && !reply.usage;
   const usage = began && !wasRefused ? usageOf(reply, output, request, settings) : undefined;
   if (!reply.ending) {
@@ -64,14 +64,14 @@ export async function exchange(
     const blocked = { message: "The provider's content filter blocked the reply", code: "content_filter" };
     if (reply.ending === "filtered") return { usage, error: streamError(blocked) };
     if (request.messages.at(-1)?.role !== "tool") return { usage, error: new Error("The reply was empty") };
-    // Some models have nothing to add once their calls are done. Sent back, their empty items would be refused.
+    // Some models reply with no text after their tool results. Drop the empty items, which are refused if sent back.
     return { usage, message: { role: "assistant", text, calls: [] }, opaque: undefined };
   }
   const calls = withUniqueIds(reply.calls, request.messages);
   return { usage, message: { role: "assistant", text, calls, ...(truncated && { truncated }) }, opaque: reply.opaque };
 }
 
-/** The body as one event, where a server answered without streaming. */
+/** Returns the body as a single event if the server answered without streaming, and otherwise undefined. */
 async function unstreamed(response: Response): Promise<unknown[] | undefined> {
   const type = response.headers.get("content-type") ?? "";
   if (type.startsWith("text/html")) {

@@ -12,23 +12,26 @@ const MAIN_SETTINGS = { name: "GOALPOST_MODEL", baseUrl: "OPENAI_BASE_URL", apiK
 /** Matches `Insufficient Balance` or `credit balance is too low`, but not a rate limit's link to a billing page. */
 const NO_BALANCE =
   /(insufficient|not enough|out of|more|\bno)[ _](\w+ )?(balance|credit|funds)|(balance|credits?)[ _](\w+ ){0,3}(low|insufficient|exhausted|depleted|empty)|spend_limit|recharge|arrear|余额|欠费/i;
-/** A plan's share for some hours, a week or a month. */
+/** Matches `weekly usage limit`: a subscription's allowance for some hours, a week or a month. */
 const ALLOWANCE =
   /(usage|hour|daily|weekly|monthly|plan)[ _](\w+ )?(limit|quota)|allowance|quota (\w+ ){0,2}(exhausted|used up)|limit exhausted|使用上限/i;
+/** Matches `prompt is too long`. */
 const OVERFLOW =
   /context_length_exceeded|exceed_context_size|maximum (context|prompt) length|exceeds? (the )?(\w+ )?context|prompt is too long|request too large|than the context length|no user query found/i;
-/** A word for the input near a word for too much, in either order. The cap on the output is not the input. */
+/** `MAY_BE_OVERFLOW` matches `input is too long`: a `SIZE` word near an `EXCESS` word, but not the output's cap. */
 const SIZE = "(?:context|prompt|input|(?<!max_|completion_|output_)token|conversation)";
 const EXCESS = "(?:exceed|too (?:long|large|many)|(?:long|larg|great)er than|overflow)";
 const MAY_BE_OVERFLOW = new RegExp(
   `${SIZE}[^"]{0,60}${EXCESS}|${EXCESS}[^".]{0,40}${SIZE}|range of input length|context length (?:of|is) only`,
   "i",
 );
+/** Matches `maximum context length is 128000`. */
 const WINDOW =
   /(?:maximum \w+ length (?:is|of) |tokens allowed \(?|"n_ctx":|limit(?: of|:) |(?:tokens|\d) > |should be \[\d+, |(?:of|is) only |n_ctx: )(\d[\d,]{2,})/i;
-/** The model wrote a tool call or JSON that the server could not read. */
+/** Matches `tool_use_failed`: the model wrote a tool call or JSON that the server could not parse. */
 const BAD_SAMPLE =
   /tool_use_failed|failed_generation|(output_parse|json_validate)_failed|malformed.function.call|(error parsing|failed to parse) tool call/i;
+/** Matches `content_filter`. */
 const FILTER =
   /content.?(filter|polic|management|exists risk)|inappropriate|(?<!case.)sensitive|moderat|flagged|safety|data_inspection|invalid_prompt|usage polic|敏感/i;
 
@@ -38,7 +41,7 @@ export function statusOf(error: APIError): number | undefined {
   return error.status ?? (code >= 400 && code < 600 ? code : undefined);
 }
 
-/** The server has read the request, and will not take it. */
+/** Whether the server rejected the request's content: a 400 or 422 that is not about a usage limit. */
 export function isRefusal(error: unknown): error is APIError {
   return error instanceof APIError && [400, 422].includes(statusOf(error) ?? 0) && !limitReached(error);
 }
@@ -52,7 +55,7 @@ export function detailsOf(error: APIError): string {
   return `${error.message} ${JSON.stringify(error.error) ?? ""}`.slice(0, LONGEST_DETAILS);
 }
 
-/** Says whether trying again can help, in the provider's words and with the setting to check. */
+/** Returns a `ModelError` with the provider's message, the setting to check, and whether a retry can help. */
 export function explain(error: unknown, settings: ModelSettings): ModelError {
   const said = oneLine(createMask([settings.apiKey ?? ""])(rootMessage(error)), LONGEST_MESSAGE).replace(/\.$/, "");
   const advice = error instanceof APIError ? adviceFor(error, settings) : "";
@@ -82,13 +85,13 @@ export function problemOf(error: APIError): ModelProblem {
   }
   if (BAD_SAMPLE.test(details)) return { kind: "unavailable" };
   if ((isRefused || !status || status === 403 || status === 451) && FILTER.test(details)) return { kind: "filtered" };
-  const passes = status
+  const isTemporary = status
     ? status >= 500 || [408, 409, 429].includes(status)
     : !/invalid_(request|api_key|image)|model_not_found/.test(details);
-  return passes ? waited : { kind: "fatal" };
+  return isTemporary ? waited : { kind: "fatal" };
 }
 
-/** With `quota` it cannot be told: OpenAI gives that code for an empty balance, and Alibaba for a passing throttle. */
+/** `quota` is ambiguous: OpenAI gives that code for an empty balance, and Alibaba for a temporary throttle. */
 export function limitReached(error: unknown): "quota" | "balance" | "allowance" | undefined {
   if (!(error instanceof APIError)) return undefined;
   const details = detailsOf(error);

@@ -8,9 +8,8 @@ const SHORT_ID = /^[a-z\d]{9}$/i;
 const LONGEST_TOOL_NAME = 64;
 const IMAGE_NOTE = "\n[An image is left out here, because the model's provider refused it.]";
 
-/** What one provider accepts. */
 export interface Accepted {
-  /** Whose opaque fields may go along. */
+  /** Only opaque fields from this `Dialect.source` are sent. */
   source: string | undefined;
   ids: "short" | "plain" | "any";
   image(image: Image): boolean;
@@ -46,7 +45,7 @@ function sendableId(id: string, { ids }: Accepted): string {
   return form.test(id) ? id : fingerprint(id).slice(0, SHORT_ID_LENGTH);
 }
 
-/** The same for every request of a conversation, until it is compacted. Providers route by it, to where its cache is. */
+/** The same for all of a conversation's requests until compaction. Providers use the key to route to their cache. */
 export function conversationKey({ messages }: ModelRequest): string {
   return fingerprint(messages[0]?.text ?? "");
 }

@@ -9,7 +9,7 @@ export function createModel(settings: ModelSettings, options: { log: Log; fallba
   return fallback ? withFallback(primary, lazyProvider(fallback, log), log) : primary;
 }
 
-/** Loads late, so that the first poll does not wait for it. */
+/** Imports the provider lazily, so that it does not delay the first poll at start-up. */
 function lazyProvider(settings: ModelSettings, log: Log): Model {
   let provider: Model | undefined;
   return {

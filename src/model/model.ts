@@ -6,7 +6,7 @@ export type Image = z.infer<typeof imageSchema>;
 const toolCallSchema = z.object({
   id: z.string(),
   name: z.string(),
-  /** As the model wrote them, so possibly not JSON. */
+  /** Exactly as the model wrote them, so possibly not JSON. */
   arguments: z.string(),
 });
 export type ToolCall = z.infer<typeof toolCallSchema>;
@@ -40,7 +40,7 @@ export const messageSchema = z.discriminatedUnion("role", [
     text: z.string(),
     /** The turn that this message opened, so that a restart never adds it twice. */
     turn: z.string().optional(),
-    /** The user's own words in it, without what the runtime has put around them. */
+    /** The user's own words in `text`, without what the runtime has put around them. */
     said: z.string().optional(),
     /** How many of that turn's steps a summary has replaced. */
     summarisedSteps: z.number().optional(),
@@ -68,7 +68,7 @@ export interface ToolDefinition {
   description: string;
   /** A JSON Schema. */
   parameters: Record<string, unknown>;
-  /** It is left out if the provider refuses it. */
+  /** The tool is left out if the provider refuses its schema. */
   isOptional?: boolean;
 }
 
@@ -79,7 +79,7 @@ export interface Usage {
   /** Input that was written to the cache, which costs more. */
   written?: number;
   output: number;
-  /** The provider reported none. */
+  /** The provider reported no usage, so the counts are estimates. */
   estimated: boolean;
   /** In dollars: the provider's figure, else from the configured prices. */
   cost?: number;
@@ -98,14 +98,14 @@ export interface ModelRequest {
   forbidCalls?: boolean;
   /** A strict JSON Schema for the answer, used where the provider supports it. */
   answerSchema?: { name: string; schema: Record<string, unknown> };
-  /** Tries in all, when fewer than the default are wanted. */
+  /** The total number of tries, when fewer than the default are wanted. */
   attempts?: number;
   signal: AbortSignal;
   /** Visible text as it arrives. A retry starts over, so only the returned message is final. */
   onText?(text: string): void;
-  /** Something that the user should know about the provider. Each is said once. */
+  /** Something that the user should know about the provider. Each notice is sent once. */
   onNotice?(text: string): Promise<void> | void;
-  /** Awaited for every try that the provider began to answer, finished or not. What it throws is passed on. */
+  /** Awaited for every try that the provider began to answer, finished or not. Errors from the callback propagate. */
   onUsage(usage: Usage): Promise<void>;
 }
 
@@ -153,7 +153,7 @@ export interface ModelSettings {
   idleTimeoutMs: number;
   /** The first pause between tries; it doubles each time. */
   retryDelayMs: number;
-  /** The settings that an error tells the user to check, where they are not the main model's. */
+  /** The names of the settings that an error tells the user to check, where they differ from the main model's. */
   settingNames?: { name?: string; baseUrl?: string; apiKey?: string };
 }
 

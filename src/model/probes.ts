@@ -6,17 +6,17 @@ import { estimateRequest } from "./tokens.ts";
 
 const MAX_TOOL_PROBES = 20;
 const FILLER_TOKENS = 200;
-/** Real tokenizers need more tokens for the filler than the estimate, so a count this far below it means loss. */
+/** Real tokenizers count more tokens in the filler than the estimate, so a count below this share means lost input. */
 const LEAST_SHARE_READ = 0.75;
-/** A count that is smaller than any window comes from a server that does not count. */
+/** A token count below this size comes from a server that does not count, since no real window is so small. */
 export const SMALLEST_WINDOW = 1024;
 const SYSTEM = "You are testing a connection.";
 const GREETING: Message = { role: "user", text: "Reply with the word OK, and nothing else." };
 
-/** Sends a request of the probe's own making, once. */
+/** Sends one probe request, without retrying. */
 export type Send = (request: Pick<ModelRequest, "system" | "messages" | "tools">) => Promise<Outcome>;
 
-/** Whether the server takes the smallest of requests with these tools. Undefined if it fails in another way. */
+/** Whether the server accepts a minimal request with these tools. Undefined for a failure other than a refusal. */
 export async function takesGreeting(
   send: Send,
   tools: readonly ToolDefinition[] | undefined,
@@ -25,7 +25,7 @@ export async function takesGreeting(
   return "message" in outcome ? true : isRefusal(outcome.error) ? false : undefined;
 }
 
-/** Those of `suspects` that the server refuses, found by halving. */
+/** The tools among `suspects` that the server refuses, found by bisection. */
 export async function findRefusedTools(send: Send, suspects: readonly ToolDefinition[]): Promise<ToolDefinition[]> {
   let probes = 0;
   const search = async (tools: readonly ToolDefinition[]): Promise<ToolDefinition[]> => {
@@ -40,9 +40,9 @@ export async function findRefusedTools(send: Send, suspects: readonly ToolDefini
   return search(suspects);
 }
 
-/** The window of a server that drops input without saying so, if it is well below `tokens`. */
+/** The window of a server that silently drops input. Undefined unless the window is well below `tokens`. */
 export async function findHiddenWindow(send: Send, tokens: number): Promise<number | undefined> {
-  // Such servers drop whole messages, so short ones give a close figure.
+  // Such servers drop whole messages, so short messages give a close figure.
   const filler = Array.from({ length: 2 * Math.ceil(tokens / FILLER_TOKENS / 2) }, (_, index): Message => {
     const text = createHash("shake256", { outputLength: 2 * FILLER_TOKENS })
       .update(`${index}`)

@@ -23,12 +23,12 @@ const ATTEMPTS = 4;
 const CORRECTIONS = 2;
 /** A longer wait is left to the caller, which can park the goal and free its slot. */
 const LONGEST_RETRY_AFTER_MS = 20_000;
-/** A throttle outlasts the usual pause between tries, so its one retry waits this many of them. */
+/** A throttle outlasts the usual pause between tries, so its single retry waits this many times `retryDelayMs`. */
 const THROTTLE_PAUSES = 20;
-/** A shorter conversation is not what makes a request too long. */
+/** A conversation shorter than this is never taken for the cause of an overflow. */
 const LEAST_OVERFLOW_TOKENS = 1500;
 
-/** One model at one address: retries what may pass, and learns what the server refuses. */
+/** One model at one address. Retries temporary failures, and learns what the server refuses. */
 export class Provider implements Model {
   readonly name: string;
   knowsCost: boolean;
@@ -74,7 +74,7 @@ export class Provider implements Model {
       }
       const { error } = outcome;
       const failure = explain(error, this.settings);
-      if (await this.giveWay(error, failure, dialect.adapt(request), dialect, probe)) continue;
+      if (await this.adaptToRefusal(error, failure, dialect.adapt(request), dialect, probe)) continue;
       const { problem } = failure;
       let waitMs = Math.min(retryDelayMs * THROTTLE_PAUSES, LONGEST_RETRY_AFTER_MS);
       if (problem.kind === "unavailable") {
@@ -97,8 +97,8 @@ export class Provider implements Model {
     return outcome;
   }
 
-  /** Changes the dialect so that the next try differs, if the refusal suggests how. */
-  private async giveWay(
+  /** Changes the dialect for the next try, if the refusal suggests how. Returns whether the dialect changed. */
+  private async adaptToRefusal(
     error: unknown,
     failure: ModelError,
     sent: ModelRequest,
@@ -124,7 +124,7 @@ export class Provider implements Model {
     return refused.length > 0;
   }
 
-  /** A refusal in unknown words is about size if a small request passes and none as large as this one ever has. */
+  /** An unrecognised refusal is an overflow if a minimal request passes and no request this large has ever passed. */
   private async diagnose(failure: ModelError, request: ModelRequest, probe: Send): Promise<ModelError> {
     const { messages, tools } = request;
     const isLong = estimateRequest({ system: "", messages }) >= LEAST_OVERFLOW_TOKENS;
@@ -149,7 +149,7 @@ export class Provider implements Model {
 
   private async checkUsage(request: ModelRequest, usage: Usage, probe: Send): Promise<void> {
     const { neverCaches, mayDropInput } = this.usageWatch.note(request, usage);
-    // A server that takes no key sends no bill.
+    // A server that needs no API key is free, so its cache misses cost no money.
     if (neverCaches && this.settings.apiKey) {
       const cost = "so every step pays for the whole conversation again, and budgets run out sooner";
       await this.tell(

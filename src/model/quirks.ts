@@ -2,8 +2,8 @@ import { APIError } from "openai/error";
 import { detailsOf, statusOf } from "./failure.ts";
 import { imagesIn, type ModelRequest, type ModelSettings } from "./model.ts";
 
-/** What a server's refusal says, for each way in which a request can give way. Earlier entries are tried first. */
-const SIGNS = {
+/** For each quirk, a pattern for the refusal that calls for it. Earlier entries are tried first. */
+const REFUSALS = {
   needsReasoning: /reasoning_content.*(passed back|missing)|missing.*reasoning_content/i,
   needsSignature: /thought.signature/i,
   noEmptyParameters: /should be non-empty for OBJECT type/i,
@@ -17,7 +17,7 @@ const SIGNS = {
   needsShortIds: /call.?id.*(length|must be a-z)/i,
   noTextWithCalls: /content.{1,20}tool.calls.{0,20}both|both.{0,20}content.{1,20}tool.calls/i,
   needsAlternation: /roles must alternate|unexpected role 'user' after role 'tool'/i,
-  // OpenAI's passing server errors ask to "include the request ID".
+  // The lookahead skips OpenAI's temporary server errors, which ask to "include the request ID".
   noInclude: /\binclude\b(?! the )|encrypted content is not supported/i,
   noOpaque: /reasoning_(content|details)|extra_content|encrypted.content|signature. in .thinking/i,
   noStreamOptions: /stream_options|include_usage/i,
@@ -26,9 +26,9 @@ const SIGNS = {
   noSchema: /response.format|json.schema|text\.format|structured output/i,
   noJsonMode: /response.format|json.(object|mode)|text\.format/i,
 };
-export type Quirk = keyof typeof SIGNS;
+export type Quirk = keyof typeof REFUSALS;
 
-/** What the user should know of, since the model works less well with it. */
+/** Notices for the quirks that make the model work less well. */
 export const NOTICES: Partial<Record<Quirk, string>> = {
   needsEffortNone:
     "takes tools here only with its reasoning off. With a provider that has the Responses API it can use both.",
@@ -44,7 +44,7 @@ export function adapted(settings: ModelSettings, quirks: ReadonlySet<Quirk>): Mo
   };
 }
 
-/** The next thing to try after a refusal, if there is one. */
+/** The next quirk to try after a refusal, or undefined if no quirk applies. */
 export function nextQuirk(
   error: unknown,
   request: ModelRequest,
@@ -55,7 +55,7 @@ export function nextQuirk(
   // An error inside a stream may have no status.
   const status = statusOf(error) ?? 500;
   if (![400, 404, 405, 413, 415, 422, 500, 501].includes(status)) return undefined;
-  // Many servers refuse these without saying what they dislike.
+  // Many servers refuse images and answer schemas without saying why.
   const suspects: Partial<Record<Quirk, boolean>> = {
     noImages: imagesIn(request.messages).length > 0,
     noSchema: request.answerSchema !== undefined,
@@ -70,8 +70,8 @@ export function nextQuirk(
   };
   // Servers that check a request against a schema answer 422, in words of their own.
   if (status === 422) suspects.noTextWithCalls = applies.noTextWithCalls;
-  const open = (Object.keys(SIGNS) as Quirk[]).filter((quirk) => !tried.has(quirk) && applies[quirk] !== false);
+  const open = (Object.keys(REFUSALS) as Quirk[]).filter((quirk) => !tried.has(quirk) && applies[quirk] !== false);
   const details = detailsOf(error);
   const guess = status === 400 || status === 422 ? open.find((quirk) => suspects[quirk]) : undefined;
-  return open.find((quirk) => SIGNS[quirk].test(details)) ?? guess;
+  return open.find((quirk) => REFUSALS[quirk].test(details)) ?? guess;
 }

@@ -1,5 +1,5 @@
 const TAGS = ["think", "thinking", "thought", "seed:think"];
-/** What opens hidden text, and what closes it. The last three are the channels of Gemma and gpt-oss, and a stray end. */
+/** Each marker that opens thinking, with its closing markers. The last three: Gemma, gpt-oss, and a stray Gemma end. */
 const BLOCKS: ReadonlyMap<string, readonly string[]> = new Map([
   ...TAGS.map((tag): [string, string[]] => [`<${tag}>`, TAGS.map((each) => `</${each}>`)]),
   ["[THINK]", ["[/THINK]"]],
@@ -10,14 +10,14 @@ const BLOCKS: ReadonlyMap<string, readonly string[]> = new Map([
 ]);
 const OPENINGS = [...BLOCKS.keys()];
 const LONGEST_MARKER = 20;
-/** Matches all up to a closing marker whose opening one was in the prompt, as some chat templates have it. */
+/** Matches `Let me see.</think>\n` at the start. Some chat templates put the opening marker in the prompt. */
 const OPENED_BY_TEMPLATE = /^(?:(?!<think>).)*?(?<![ `])<\/(?:think|thought)>\n/s;
 
 /** Takes a model's thinking out of a stream, however its pieces are cut. */
 export class ThinkingFilter {
   private shown = "";
   private pending = "";
-  /** The block that is open now. */
+  /** The text of the open thinking block, or undefined outside a block. */
   private hidden: string | undefined;
   private isInCode = false;
   private backticks = 0;
@@ -51,13 +51,13 @@ export class ThinkingFilter {
     return this.shown.replace(OPENED_BY_TEMPLATE, (all) => (all.split("```").length % 2 === 0 ? all : "")).trim();
   }
 
-  /** After a backtick, an opening marker is being talked about. */
+  /** An opening marker after a backtick is quoted text, and opens no block. */
   private nextMarker(text: string): RegExpExecArray | null {
     const markers = this.awaited.map((marker) => marker.replace(/[[\]|]/g, "\\$&")).join("|");
     return new RegExp(this.hidden === undefined ? `(?<!\`)(?:${markers})` : markers).exec(text);
   }
 
-  /** The end of `text` waits if it may be the start of a marker, or half a character. */
+  /** How much of `text` is safe to process. Its end is held back if it may start a marker or a surrogate pair. */
   private decidedLength(text: string): number {
     for (let index = Math.max(0, text.length - LONGEST_MARKER); index < text.length; index++) {
       const end = text.slice(index).replace(/^`/, "");

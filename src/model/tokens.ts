@@ -4,7 +4,7 @@ const ASCII_PER_TOKEN = 4;
 const TOKENS_PER_MESSAGE = 4;
 export const TOKENS_PER_IMAGE = 1200;
 
-/** A Chinese character is about one token and three bytes, so each two bytes beyond the first add a token. */
+/** A Chinese character is about one token and three bytes, so every two bytes beyond one per character add a token. */
 export function estimateTokens(text: string): number {
   const extraBytes = Buffer.byteLength(text) - text.length;
   return Math.ceil(text.length / ASCII_PER_TOKEN + extraBytes / 2);

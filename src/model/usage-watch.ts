@@ -4,15 +4,15 @@ import { estimateRequest, TOKENS_PER_IMAGE } from "./tokens.ts";
 
 const LARGE_REQUEST_TOKENS = 10_000;
 const MISSES_IN_A_ROW = 5;
-/** Only small windows are hidden, and a probe for a larger one would be costly. */
+/** Only small windows are hidden, and a probe for a larger window would be costly. */
 const LARGEST_HIDDEN_WINDOW = 33_000;
-/** Shares of the estimate. Under the first, a count is odd by itself; under the second, if it has not grown. */
+/** Fractions of the estimate. A count under `FAR_BELOW` is suspect, and so is one under `BELOW` that has not grown. */
 const [FAR_BELOW, BELOW] = [0.6, 0.9];
 
-/** Reads a provider's token counts for trouble that it does not report. */
+/** Detects, from a provider's token counts, problems that the provider does not report. */
 export class UsageWatch {
   private misses = 0;
-  /** The input that was counted for each request, by its last message. */
+  /** The reported input tokens of each request, keyed by the request's last message. */
   private readonly counted = new WeakMap<Message, { messages: number; input: number }>();
 
   /** `mayDropInput` is only a suspicion, since tokenizers differ. */
@@ -25,7 +25,7 @@ export class UsageWatch {
     if (usage.cached > 0) this.misses = 0;
     else if (before >= LARGE_REQUEST_TOKENS) this.misses++;
     const isSmall = usage.cached === 0 && usage.input >= SMALLEST_WINDOW && usage.input <= LARGEST_HIDDEN_WINDOW;
-    // What an image counts for differs too much between models.
+    // Images are left out, since their token cost differs too much between models.
     const estimate = (): number => estimateRequest(request) - imagesIn(messages).length * TOKENS_PER_IMAGE;
     return {
       neverCaches: this.misses >= MISSES_IN_A_ROW,

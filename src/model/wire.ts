@@ -2,7 +2,7 @@ import type { Image, ModelRequest, ModelSettings, ToolCall, Usage } from "./mode
 import type { Quirk } from "./quirks.ts";
 import type { Watchdog } from "./watchdog.ts";
 
-/** One wire format. A body ends with the history, so that each request extends the one before. It throws `APIError`. */
+/** One wire format. A body ends with the history, so that each request extends the last. Methods throw `APIError`. */
 export interface Wire {
   send(request: ModelRequest, line: Line): Promise<{ data: AsyncIterable<unknown>; response: Response }>;
   /** Returns a function that adds one event, or a body that was not streamed, to `reply`. */
@@ -20,7 +20,7 @@ export interface Line extends Pick<Watchdog, "signal" | "fetch"> {
 export interface Reply {
   addText(piece: string): void;
   /** Reasoning and arguments, kept for estimating usage. */
-  unseen: string;
+  hiddenOutput: string;
   calls: ToolCall[];
   opaque?: unknown;
   usage?: Omit<Usage, "estimated">;

@@ -9,7 +9,7 @@ const BARE_CALL =
 const CORRECTION =
   "[You wrote a tool call as text, so nothing ran. Make it through the tool-calling interface, with no markup in your reply.]";
 
-/** Whether the reply means to call a tool, but reached us as text. Markup inside code is being talked about. */
+/** Whether the reply is a tool call that arrived as text. Markup inside code is only quoted, and does not count. */
 export function isWrittenCall({ text, calls }: AssistantMessage, { tools = [], forbidCalls }: ModelRequest): boolean {
   if (calls.length > 0 || forbidCalls) return false;
   const prose = text.replace(/```.*?```|`[^`\n]*`/gs, "");

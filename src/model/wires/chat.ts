@@ -66,7 +66,7 @@ export const chat: Wire = {
       stream: true,
       stream_options: quirks.has("noStreamOptions") ? undefined : { include_usage: true },
       reasoning_effort: effort as OpenAI.ReasoningEffort,
-      // Several servers know only the older name, and ignore the newer one without a word.
+      // Several servers know only the older `max_tokens`, and silently ignore `max_completion_tokens`.
       [quirks.has("noMaxTokens") ? "max_completion_tokens" : "max_tokens"]: settings.maxOutputTokens,
       ...(!quirks.has("noCacheHints") && cacheHints(settings, request)),
       tools: request.tools?.map(({ name, description, parameters }) => ({
@@ -94,25 +94,25 @@ export const chat: Wire = {
       if (choice?.error) throw streamError(choice.error);
       const delta = choice?.delta ?? choice?.message;
       reply.addText(delta?.content || delta?.refusal || "");
-      reply.unseen += delta?.reasoning_content ?? delta?.reasoning ?? "";
+      reply.hiddenOutput += delta?.reasoning_content ?? delta?.reasoning ?? "";
       if (typeof delta?.reasoning_content === "string") {
         opaque.reasoning_content = (opaque.reasoning_content ?? "") + delta.reasoning_content;
       }
       for (const detail of delta?.reasoning_details ?? []) addDetail(opaque, detail);
       for (const part of delta?.tool_calls ?? []) {
-        reply.unseen += part.function?.arguments ?? "";
+        reply.hiddenOutput += part.function?.arguments ?? "";
         const position = addCallPart(reply.calls, byIndex, part);
         if (part.extra_content) opaque.extras = { ...opaque.extras, [position]: part.extra_content };
       }
       if (Object.keys(opaque).length > 0) reply.opaque = opaque;
-      // A router may report `stop` for a reason of the model's own that it does not know.
+      // A router may report `stop` for a native finish reason that the router does not recognise.
       const reason = choice?.finish_reason === "stop" ? (choice.native_finish_reason ?? "stop") : choice?.finish_reason;
       if (reason) reply.ending = endingOf(reason);
     };
   },
 };
 
-/** Claude is cached only on request, and a router keeps a conversation with one provider only if it has a name. */
+/** Claude is cached only on request, and a router keeps a conversation with one provider only given a session id. */
 function cacheHints({ name, baseUrl }: ModelSettings, request: ModelRequest): object {
   const isRouted = new URL(baseUrl).hostname === "openrouter.ai" || name.includes("anthropic/");
   return {
@@ -144,7 +144,7 @@ function writeMessages(request: ModelRequest, quirks: ReadonlySet<Quirk>): OpenA
       written.push({ role: "tool", tool_call_id: message.callId, content: message.text });
       for (const image of message.images ?? []) images.push({ type: "image_url", image_url: { url: dataUrl(image) } });
     }
-    // A tool message holds only text, and nothing may come between the results of one batch.
+    // A tool message holds only text, and no other message may come between the results of one batch.
     if (images.length > 0 && request.messages[index + 1]?.role !== "tool") {
       addUser([{ type: "text", text: "Images from the tool results above:" }, ...images]);
       images = [];
@@ -194,7 +194,7 @@ function startsAnother(call: ToolCall, part: z.infer<typeof callSchema>): boolea
   return (part.index == null || Boolean(part.function.arguments)) && isJsonObject(call.arguments);
 }
 
-/** OpenRouter streams each reasoning block in pieces, and wants it back whole with its signature. */
+/** OpenRouter streams each reasoning block in pieces, and needs the block sent back whole with its signature. */
 function addDetail(opaque: Opaque, detail: z.infer<typeof detailSchema>): void {
   opaque.reasoning_details ??= [];
   const last = opaque.reasoning_details.at(-1);

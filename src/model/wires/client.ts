@@ -3,12 +3,12 @@ import { errorIn } from "../failure.ts";
 import { NO_TIMEOUT_MS } from "../watchdog.ts";
 import type { Line } from "../wire.ts";
 
-/** The SDK's client, with nothing taken from the environment, so that one provider's key cannot reach another. */
+/** The SDK's client, with no settings from the environment, so that one provider's key cannot reach another. */
 export class Client extends OpenAI {
   constructor({ settings: { baseUrl, apiKey }, fetch }: Pick<Line, "settings" | "fetch">) {
     super({
       baseURL: baseUrl,
-      // The SDK insists on a key. Without a real one, the header is removed below.
+      // The SDK requires a key. Without a real key, the header is removed below.
       apiKey: apiKey || "none",
       adminAPIKey: null,
       organization: null,
@@ -18,7 +18,7 @@ export class Client extends OpenAI {
       fetch,
       logLevel: "off",
     });
-    // Replaced rather than passed in, which would merge them with OPENAI_CUSTOM_HEADERS.
+    // The headers are set here, since the constructor would merge them with OPENAI_CUSTOM_HEADERS.
     this._options.defaultHeaders = apiKey ? undefined : { Authorization: null };
   }
 

@@ -7,7 +7,7 @@ import type { AssistantMessage, Message, ModelRequest, ToolCall } from "../model
 import { NO_TIMEOUT_MS } from "../watchdog.ts";
 import { endingOf, type Line, type Wire } from "../wire.ts";
 
-/** This API needs an output cap. Every current model takes the first, and older ones the second. */
+/** This API requires an output cap. Every current model accepts `USUAL_OUTPUT`, and older models `SMALL_OUTPUT`. */
 const [USUAL_OUTPUT, SMALL_OUTPUT] = [32_000, 8192];
 
 const text = z.string().nullish();
@@ -26,10 +26,10 @@ const eventSchema = z.object({
   delta: z.object({ text, partial_json: text, thinking: text, signature: text, stop_reason: text }).nullish(),
   usage: usageSchema.nullish(),
 });
-/** Thinking is valid only after the very conversation that it was written in, which `prefix` stands for. */
+/** Thinking is valid only after the exact conversation that it was written in, which `prefix` identifies. */
 const opaqueSchema = z.object({ prefix: z.string(), blocks: z.array(blockSchema) });
 
-/** Anthropic's own API. Its OpenAI-compatible one does not cache. */
+/** Anthropic's own API. Anthropic's OpenAI-compatible API does not cache. */
 export const messages: Wire = {
   listModels: (line) => new Client(line).models.list({}, { signal: line.signal }).catch(rethrow),
 
@@ -79,9 +79,9 @@ export const messages: Wire = {
         if (block && delta?.[field]) block[field] = (block[field] ?? "") + delta[field];
       if (call) call.arguments += delta?.partial_json ?? "";
       reply.addText(delta?.text ?? "");
-      reply.unseen += delta?.thinking ?? delta?.partial_json ?? "";
+      reply.hiddenOutput += delta?.thinking ?? delta?.partial_json ?? "";
       if (usage) {
-        // Later counts replace earlier ones, and may leave some out.
+        // A later event's counts replace the earlier counts, but the event may omit some fields.
         Object.assign(counts, Object.fromEntries(Object.entries(usage).filter(([, count]) => count)));
         const [cached, written] = [counts.cache_read_input_tokens ?? 0, counts.cache_creation_input_tokens ?? 0];
         // The first event has only a placeholder for the output.
@@ -101,7 +101,7 @@ export const messages: Wire = {
   },
 };
 
-/** Nothing is taken from the environment, so that one provider's key cannot reach another. */
+/** The SDK's client, with no settings from the environment, so that one provider's key cannot reach another. */
 class Client extends Anthropic {
   constructor({ settings: { baseUrl, apiKey = "none" }, fetch }: Line) {
     const baseURL = baseUrl.replace(/\/v1$/, "");
@@ -137,7 +137,7 @@ async function* withCommonErrors(events: AsyncIterable<unknown>): AsyncIterable<
   }
 }
 
-/** A fingerprint of all that comes before each message, and one more for the whole request. */
+/** For each message, a fingerprint of everything before it. The last fingerprint covers the whole request. */
 function prefixesOf({ system, tools, messages }: ModelRequest): string[] {
   const prefixes = [fingerprint(JSON.stringify([system, tools]))];
   for (const message of messages) {

@@ -49,7 +49,7 @@ export const responses: Wire = {
       max_output_tokens: settings.maxOutputTokens,
       prompt_cache_key: quirks.has("noCacheHints") ? undefined : conversationKey(request),
       include: quirks.has("noInclude") ? undefined : ["reasoning.encrypted_content"],
-      // Strict is the default here, and it forbids optional arguments.
+      // Strict mode is this API's default, and forbids optional arguments.
       tools: request.tools?.map(({ name, description, parameters }) => ({
         type: "function",
         name,
@@ -80,7 +80,7 @@ export const responses: Wire = {
         streamedText = true;
         reply.addText(event.delta ?? "");
       } else if (type.endsWith(".delta")) {
-        reply.unseen += event.delta ?? "";
+        reply.hiddenOutput += event.delta ?? "";
       } else if (type === "response.output_item.done") {
         items.push(itemSchema.parse(event.item));
       } else if (["response.completed", "response.incomplete", "response.failed"].includes(type)) {
@@ -113,7 +113,7 @@ function finish(reply: Reply, response: z.infer<typeof responseSchema>, output: 
   reply.calls = output
     .filter(isCall)
     .map((item) => ({ id: item.call_id ?? "", name: item.name ?? "", arguments: item.arguments ?? "" }));
-  // Nothing is stored at the provider, so reasoning can go back only encrypted, and only before the item it led to.
+  // The provider stores no state, so reasoning can be sent back only encrypted, and only before the item it led to.
   const replayed = output.slice(0, output.findLastIndex((item) => item.type !== "reasoning") + 1);
   if (replayed.length > 0 && replayed.every((item) => item.type !== "reasoning" || item.encrypted_content)) {
     reply.opaque = replayed.map((item) => (isCall(item) ? { type: item.type, id: item.id } : item));
@@ -140,6 +140,6 @@ function writeAssistant(message: AssistantMessage): InputItem[] {
   if (items?.filter(isCall).length !== calls.length) {
     return message.text ? [{ role: "assistant", content: message.text }, ...calls] : calls;
   }
-  // The stored items keep each call's place. Its content comes from the message, where it has been made valid.
+  // The stored items keep each call's position. The call's content comes from the message, where it was made valid.
   return items.map((item) => (isCall(item) ? { ...item, ...calls.shift() } : item)) as InputItem[];
 }

@@ -5,7 +5,7 @@ import type { Values } from "./table.ts";
 
 type Agents = Pick<Settings, "agents" | "judgeAgent" | "installed" | "agentConcurrency">;
 
-/** `texts` are all variables, also those that are no settings. */
+/** `texts` holds every variable, including those that are not settings. */
 export function agentsOf(
   values: Values,
   texts: Record<string, string>,
@@ -28,7 +28,7 @@ export function agentsOf(
     silenceMs: Math.round((values.GOALPOST_AGENT_SILENCE_SECONDS ?? 600) * 1000),
   }));
 
-  const unasking = names.find((name) => name !== "acp" && !PROFILES[name].asksAlways);
+  const cannotAsk = names.find((name) => name !== "acp" && !PROFILES[name].asksAlways);
   const problems = [
     names.includes("acp") &&
       !values.GOALPOST_AGENT_COMMAND &&
@@ -36,9 +36,9 @@ export function agentsOf(
     names.length > 0 &&
       values.GOALPOST_SANDBOX_NETWORK === false &&
       `GOALPOST_SANDBOX_NETWORK is off, but ${names[0]} needs the network for its model. Remove one of them.`,
-    unasking &&
+    cannotAsk &&
       values.GOALPOST_APPROVALS === "always" &&
-      `GOALPOST_APPROVALS is always, but ${unasking} cannot ask for every command. Set it to risky, or use another agent.`,
+      `GOALPOST_APPROVALS is always, but ${cannotAsk} cannot ask for every command. Set it to risky, or use another agent.`,
   ].filter((problem) => typeof problem === "string");
   const users = [values.TELEGRAM_ALLOWED_USERS, values.DISCORD_ALLOWED_USERS];
   const isShared = users.some((ids = []) => ids.length > 1) || Boolean(values.DISCORD_ALLOWED_ROLES?.length);

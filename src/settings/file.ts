@@ -1,16 +1,19 @@
 import { decodeText } from "../util/decode.ts";
 import { SETTING_NAMES } from "./table.ts";
 
+/** Matches `export NAME=value`. */
 const ASSIGNMENT = /^(?:export\s+|set\s+|\$env:)?([a-z_][\w.-]*)\s*(?:=|:(?=\s|$))(.*)$/i;
+/** Matches `"a value" # comment`. */
 const QUOTED = /^(?:"((?:\\.|[^"\\])*)"|'([^']*)'|`([^`]*)`|[“„]([^“”]*)[“”]|‘([^’]*)’)[\s,;]*(?:#.*)?$/;
+/** Matches `${OTHER_NAME}`. */
 const VARIABLE = /\$\{(?!HOME\})\w+[^}]*\}|^\$(?:\(|(?!HOME\b)[A-Z_]+(?:\/|$))/;
-/** Copying from a web page or joining two files leaves these behind. */
+/** Matches invisible characters such as U+FEFF, which copying from a web page or joining two files leaves behind. */
 const INVISIBLE = /[\u200b-\u200f\u2060\ufeff]/g;
 
 export interface SettingsFile {
-  /** Without the empty ones. */
+  /** Empty values are left out. */
   values: Record<string, string>;
-  /** They name lines by number and never quote them, since a line may hold a secret. */
+  /** Problems name lines by number and never quote them, since a line may hold a secret. */
   problems: string[];
 }
 
@@ -42,7 +45,7 @@ export function parseSettingsFile(bytes: Buffer): SettingsFile {
   return { values, problems };
 }
 
-/** The file's text with `values` in place of those it had. Every other line stays as it is. */
+/** The file's text with `values` replacing or adding to its settings. Every other line is unchanged. */
 export function withValues(bytes: Buffer, values: Record<string, string>): string {
   const unwritten = new Map(Object.entries(values));
   const lineFor = (name: string): string[] => {
@@ -59,7 +62,7 @@ export function withValues(bytes: Buffer, values: Record<string, string>): strin
   return [...lines, ...[...unwritten.keys()].flatMap(lineFor), ""].join("\n");
 }
 
-/** Gives nothing when the text could be read in more than one way. */
+/** Returns undefined when the text is ambiguous. */
 function readValue(text: string): string | undefined {
   const quoted = QUOTED.exec(text.trim());
   if (quoted) return (quoted[1]?.replace(/\\(["\\])/g, "$1") ?? quoted.slice(2).join("")).trim();

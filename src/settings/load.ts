@@ -12,18 +12,17 @@ import { SETTING_NAMES } from "./table.ts";
 
 const LARGEST_FILE_BYTES = 1_000_000;
 const TYPO_EDITS = 3;
-/** Goalpost sets these for the commands it runs, and one of those may be Goalpost. */
+/** Goalpost sets these variables for the commands that it runs, and such a command may be Goalpost itself. */
 const OWN_VARIABLES = ["GOALPOST_SCRATCHPAD", "GOALPOST_COMMAND"];
 const FIRST_STEPS = `
 Run \`goalpost init\` in a terminal to be asked for them.
 To watch a goal run without any account or key, run \`npm run demo\` in a checkout.`;
 
 export class SettingsError extends Refusal {
-  /** Each names its fix, and none holds a value. */
+  /** Each problem names its fix, and never quotes a setting's value. */
   readonly problems: string[];
-  /** The settings file that was read, if any. */
   readonly file?: string;
-  /** Not even a model is named, as before the first start. */
+  /** Not even GOALPOST_MODEL is set, as before the first start. */
   readonly isBlank: boolean;
 
   constructor(problems: string[], file?: string) {
@@ -39,13 +38,13 @@ export class SettingsError extends Refusal {
 export interface LoadOptions {
   /** A settings file named on the command line. */
   config?: string;
-  /** Whether `.env` in `cwd` may be read. In someone else's project it is theirs. */
+  /** Whether `.env` in `cwd` may be read. In someone else's project, that file belongs to the project. */
   useCurrentFolder: boolean;
   environment: NodeJS.ProcessEnv;
   cwd: string;
 }
 
-/** Reads the environment over one settings file. */
+/** Reads one settings file and the environment. The environment takes precedence. */
 export function loadSettings(options: LoadOptions): { settings: Settings; warnings: string[] } {
   const { file, values, problems: lineProblems } = findFile(options);
   const texts = { ...values };
@@ -67,7 +66,7 @@ export function loadSettings(options: LoadOptions): { settings: Settings; warnin
   };
 }
 
-/** Many people have one provider's key in their shell, where it also wins for another provider's address. */
+/** Warns when a key in the shell overrides the file's key, and so may be sent to another provider's address. */
 function checkKey(inFile: Record<string, string>, texts: Record<string, string>): string[] {
   const { OPENAI_API_KEY: key, OPENAI_BASE_URL: address } = inFile;
   if (!key || !address || texts.OPENAI_API_KEY === key || texts.OPENAI_BASE_URL !== address) return [];
@@ -83,7 +82,7 @@ export function parseSettings(values: Record<string, string>, cwd: string): Sett
   return settings;
 }
 
-/** A file that Goalpost could not start with, and that does not mention it, is another project's. */
+/** A file belongs to another project if it never mentions GOALPOST_ and the environment names no model either. */
 export function mayBeOurs(file: string, environment: NodeJS.ProcessEnv): boolean {
   try {
     if (environment.GOALPOST_MODEL?.trim() || statSync(file).size > LARGEST_FILE_BYTES) return true;
@@ -119,7 +118,7 @@ function findFile(options: LoadOptions): SettingsFile & { file?: string } {
   return { values: {}, problems: [] };
 }
 
-/** Names without our prefix belong to other programs, unless the file has one that is nearly ours. */
+/** A name without the GOALPOST_ prefix belongs to another program, unless it is in the file and close to a setting. */
 function checkName(name: string, isInFile: boolean): string[] {
   const isOurs = name.startsWith("GOALPOST_");
   if (SETTING_NAMES.includes(name) || OWN_VARIABLES.includes(name) || !(isOurs || isInFile)) return [];

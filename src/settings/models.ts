@@ -7,7 +7,7 @@ export const ANTHROPIC_BASE_URL = "https://api.anthropic.com/v1";
 
 type Models = Pick<Settings, "model" | "otherModels" | "judge" | "fallbackModel" | "transcription">;
 
-/** Reports that a setting is needed, and why, unless it is set. */
+/** Reports a problem, with `advice`, if the setting is not set. */
 export type Need = (name: SettingName, advice: string) => void;
 
 export function modelsOf(
@@ -21,7 +21,7 @@ export function modelsOf(
     (name.startsWith("claude-") && values.ANTHROPIC_API_KEY ? ANTHROPIC_BASE_URL : OPENAI_BASE_URL);
   const anthropicKey = (address: string): string | undefined =>
     isAnthropic(address) ? values.ANTHROPIC_API_KEY : undefined;
-  // A key that was set along with the address is meant for it.
+  // When OPENAI_BASE_URL is set, OPENAI_API_KEY is meant for that address, and so comes first.
   const apiKey = values.OPENAI_BASE_URL
     ? (values.OPENAI_API_KEY ?? anthropicKey(baseUrl))
     : (anthropicKey(baseUrl) ?? values.OPENAI_API_KEY);
@@ -50,7 +50,7 @@ export function modelsOf(
     const ownUrl = values[`GOALPOST_${role}_BASE_URL`] ?? baseUrl;
     const apiKey = values[`GOALPOST_${role}_API_KEY`];
     const prices = role === "TRANSCRIPTION" ? undefined : values[`GOALPOST_${role}_PRICES`];
-    // An error names the setting that a value really came from, or that would help.
+    // An error names the setting that a value really came from, or the setting that would fix the error.
     const settingNames = {
       ...model.settingNames,
       ...(name !== model.name || ownUrl !== baseUrl ? { name: `GOALPOST_${role}_MODEL` } : {}),
@@ -94,7 +94,7 @@ export function modelsOf(
           settingNames: { ...model.settingNames, name: "GOALPOST_MODELS" },
         },
     );
-  const hasEars =
+  const canTranscribe =
     values.GOALPOST_TRANSCRIPTION_BASE_URL ||
     values.GOALPOST_TRANSCRIPTION_API_KEY ||
     !(isAnthropic(baseUrl) || (isOpenAi(baseUrl) && !apiKey));
@@ -103,7 +103,7 @@ export function modelsOf(
     otherModels,
     judge,
     fallbackModel,
-    transcription: unlessOff("TRANSCRIPTION", hasEars ? "gpt-transcribe" : "off"),
+    transcription: unlessOff("TRANSCRIPTION", canTranscribe ? "gpt-transcribe" : "off"),
   };
 }
 

@@ -4,7 +4,7 @@ import { expandPath, type Place } from "./readers.ts";
 export const PROXY_NAMES: readonly string[] = ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"];
 const PROXY_PROTOCOL = /^(https?|socks(4a?|5h?)?):$/;
 
-/** Variables that are the machine's rather than Goalpost's, which a service has no shell profile to get from. */
+/** Resolves `PATH` and the proxy variables. The file may set them, since a service has no shell profile. */
 export function processVariables(
   inFile: Record<string, string>,
   environment: NodeJS.ProcessEnv,
@@ -13,7 +13,7 @@ export function processVariables(
   const variables: Record<string, string> = {};
   const problems: string[] = [];
   if (inFile.PATH) {
-    // Every process inherits some PATH, so the file's adds to it rather than giving way.
+    // Every process inherits a PATH, so the file's PATH is merged with it instead of being overridden.
     const inherited = environment.PATH?.split(delimiter) ?? [];
     const own = inFile.PATH.split(delimiter).flatMap((entry) =>
       /^\$(PATH|\{PATH\})$/.test(entry) ? inherited : entry && expandPath(entry, place),

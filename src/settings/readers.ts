@@ -11,7 +11,7 @@ export interface Place {
 export interface Reader<T> {
   /** Completes the sentence "NAME must be …". */
   expected: string;
-  /** Gives nothing for text that is not valid. */
+  /** Returns undefined for invalid text. */
   read(text: string, place: Place): T | undefined;
 }
 
@@ -34,7 +34,7 @@ export const toggle: Reader<boolean> = {
   read: (text) => (/^(on|true|yes|1)$/i.test(text) ? true : /^(off|false|no|0)$/i.test(text) ? false : undefined),
 };
 
-/** Takes `128000`, `128,000`, `128_000` and `128k`, but not `128.000`, which has two readings. */
+/** Accepts `128000`, `128,000`, `128_000` and `128k`, but not the ambiguous `128.000`. */
 export function whole(least: number, most = Number.POSITIVE_INFINITY): Reader<number> {
   return {
     expected: `a whole number ${Number.isFinite(most) ? `from ${least} to ${most}` : `of at least ${least}`}`,

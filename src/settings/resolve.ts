@@ -11,19 +11,19 @@ export function placeOf(environment: NodeJS.ProcessEnv, cwd: string): Place {
   return { cwd, home: environment.HOME || homedir() };
 }
 
-/** The data folder as far as the environment decides it, which is where a settings file is looked for. */
+/** The data folder according to the environment alone. The settings file is looked for there. */
 export function defaultDataDir(environment: NodeJS.ProcessEnv, cwd: string = process.cwd()): string {
   return expandPath(environment.GOALPOST_DATA_DIR?.trim() || "~/.goalpost", placeOf(environment, cwd));
 }
 
-/** Applies the defaults and the rules between settings. `settings` means nothing while there are problems. */
+/** Applies the defaults and the rules between settings. `settings` is valid only if `problems` is empty. */
 export function resolveSettings(
   texts: Record<string, string>,
   cwd: string,
 ): { settings: Settings; problems: string[]; warnings: string[] } {
   const { values, problems } = readValues(texts, placeOf(texts, cwd));
   const need: Need = (name, advice) => {
-    // A mistyped address already has its problem, and may well be a server that needs no key.
+    // A mistyped address is already reported, and may well be for a server that needs no key.
     if (name === "OPENAI_API_KEY" && "OPENAI_BASE_URL" in values && !values.OPENAI_BASE_URL) return;
     if (!(name in values)) problems.push(`${name} is not set. ${advice}`);
   };
@@ -106,11 +106,11 @@ function httpOf(values: Values): Settings["http"] {
   return { port: values.PORT, host: values.GOALPOST_HTTP_HOST ?? "127.0.0.1", token: values.GOALPOST_HTTP_TOKEN };
 }
 
-/** TLS has a setting of its own because some hosts write the address themselves, and rewrite it at any time. */
+/** TLS has its own setting because some hosting platforms write the store's address, and rewrite it at any time. */
 function storeUrlOf({ GOALPOST_STORE_URL: url, GOALPOST_STORE_TLS: tls }: Values): string | undefined {
   if (!url || !tls) return url;
   const address = new URL(url.replace(/^redis:/i, "rediss:"));
-  // With this, the driver would not know no-verify.
+  // With `uselibpqcompat`, the driver would not recognise `no-verify`.
   address.searchParams.delete("uselibpqcompat");
   address.searchParams.set("sslmode", tls === "verified" ? "verify-full" : "no-verify");
   return address.href;

@@ -22,12 +22,12 @@ export interface DiscordSettings {
 export interface HttpSettings {
   port: number;
   host: string;
-  /** Without it, only the health check and webhooks are served. */
+  /** Without a token, only the health check and webhooks are served. */
   token?: string;
 }
 
 export interface GitSettings {
-  /** An address without a closing slash. */
+  /** An address without a trailing slash. */
   host: string;
   token?: string;
   /** As `Name <address>`. */
@@ -37,11 +37,10 @@ export interface GitSettings {
 
 /** Every setting, validated. Paths are absolute. */
 export interface Settings {
-  /** The settings file that was read, if any. */
   file?: string;
-  /** The variables of that file that are no settings, such as `PATH`. */
+  /** The settings file's variables that are not settings, such as `PATH`. */
   fileVariables?: Record<string, string>;
-  /** `PATH` and the proxy variables, as they are to be in force. */
+  /** The values of `PATH` and the proxy variables to apply to this process. */
   variables?: Record<string, string>;
   telegram?: TelegramSettings;
   discord?: DiscordSettings;
@@ -49,10 +48,10 @@ export interface Settings {
   /** What /agent offers, with the default first. */
   agents: AgentName[];
   judgeAgent: AgentName;
-  /** Those among them that are not built in. */
+  /** The settings of each worker or judge agent that is not built in. */
   installed: AgentSettings[];
   agentConcurrency: number;
-  /** Its name is empty when only installed agents are used. */
+  /** The model's name is empty when only installed agents are used. */
   model: ModelSettings;
   fallbackModel?: ModelSettings;
   /** What /model offers besides `model`. */
@@ -63,16 +62,16 @@ export interface Settings {
   transcription?: ModelSettings;
   contextWindow: number;
   maxTurns: number;
-  /** How many model calls the judge may spend on looking. */
+  /** How many model calls the judge may spend on inspecting the project. */
   judgeSteps: number;
-  /** From `goalpost run --setup`. It takes the place of the project's own. */
+  /** From `goalpost run --setup`. Replaces the project's own set-up command. */
   setup?: Gate;
   git: GitSettings;
   timeZone: string;
   concurrency: number;
   dataDir: string;
   workspace?: string;
-  /** With `GOALPOST_STORE_TLS` written into it. */
+  /** The store's address, with `GOALPOST_STORE_TLS` applied. */
   storeUrl?: string;
   /** Whether to wait for a store that another gateway is using. */
   standby: boolean;

@@ -19,7 +19,7 @@ export class FolderLocks {
     this.file = join(this.folder, `${randomId()}.json`);
   }
 
-  /** Takes the folder, or returns the chat that holds it or one above or below it. */
+  /** Locks the folder. If another chat holds the folder, a parent or a subfolder, returns that chat instead. */
   lock(folder: string, chat: string): string | undefined {
     const real = realPath(folder);
     if (this.locks.get(chat) === real) return undefined;
@@ -27,7 +27,7 @@ export class FolderLocks {
     if (holder !== undefined) return holder;
     const before = this.locks;
     this.publish(new Map(before).set(chat, real));
-    // Of two processes that publish at the same moment, at least one sees the other on this second look.
+    // Of two processes that publish at the same moment, at least one sees the other's lock in this second check.
     const rival = this.holderOf(real, chat);
     if (rival !== undefined) this.publish(before);
     return rival;

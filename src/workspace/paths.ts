@@ -9,7 +9,7 @@ export function isInside(path: string, folder: string): boolean {
   return path.startsWith(folder) && (path.length === folder.length || path[folder.length] === "/" || folder === "/");
 }
 
-/** Where `path` leads once every link is followed, even if nothing is there yet. */
+/** Where `path` leads once every link is followed, even if the target does not exist yet. */
 export function realPath(path: string, linksFollowed = 0): string {
   if (linksFollowed > MAX_LINKS) throw new Refusal(`${path} is a loop of symbolic links. Remove one of them.`);
   try {
@@ -23,7 +23,7 @@ export function realPath(path: string, linksFollowed = 0): string {
   return inspect(entry)?.isSymbolicLink() ? realPath(resolve(parent, readlinkSync(entry)), linksFollowed + 1) : entry;
 }
 
-/** What is at `path` itself, without following a link. Undefined when it is absent or out of reach. */
+/** The stats of `path` itself, without following a link. Undefined when the path is absent or inaccessible. */
 export function inspect(path: string | Buffer): Stats | undefined {
   try {
     return lstatSync(path, { throwIfNoEntry: false });
@@ -63,9 +63,9 @@ export function findProgram(name: string): string | undefined {
     .find((path) => isAbsolute(path) && permits(path, constants.X_OK));
 }
 
-/** The top of the git checkout that holds `folder`, if there is one. */
+/** The root of the git checkout that contains `folder`, or undefined outside a checkout. */
 export function repositoryAround(folder: string): string | undefined {
-  // Codex leaves an empty .git behind in folders such as /tmp, which git itself passes over.
+  // Codex leaves an empty .git behind in folders such as /tmp. Git ignores such a .git, and so does this check.
   const marker = join(folder, ".git");
   if (inspect(marker)?.isDirectory() ? inspect(join(marker, "HEAD")) : inspect(marker)) return folder;
   return dirname(folder) === folder ? undefined : repositoryAround(dirname(folder));

@@ -8,7 +8,7 @@ export function writeRecord(file: string, record: object): void {
   renameSync(draft(file, record), file);
 }
 
-/** The same for a file that changes often. Replacing one makes ext4 write to the disk, which no other chat should await. */
+/** `writeRecord` for a file that changes often. Async, since ext4 flushes on a replace, which would block all chats. */
 export async function rewriteRecord(file: string, record: object): Promise<void> {
   await rename(draft(file, record), file);
 }
@@ -19,7 +19,7 @@ function draft(file: string, record: object): string {
   return `${file}.new`;
 }
 
-/** Empty when the file is gone or damaged. */
+/** Returns an empty object when the file is missing or damaged. */
 export function readRecord(file: string): Record<string, unknown> {
   try {
     return { ...JSON.parse(readFileSync(file, "utf8")) };

@@ -11,11 +11,11 @@ const MAX_RULE_BYTES = 1024 * 1024;
 const MAX_LISTING_BYTES = 64 * 1024 * 1024;
 const MAX_NESTED_REPOSITORIES = 50;
 const ANSWER_MS = 15_000;
-/** Left out even where no ignore file names them, unless git tracks them. */
+/** Left out of checkpoints even where no ignore file names them, unless git tracks them. */
 const DEPENDENCIES_AND_CACHES = `node_modules/ __pycache__/ *.pyc .pytest_cache/ .mypy_cache/ .ruff_cache/ .venv/ venv/
   .tox/ .nox/ .gradle/ .next/ .nuxt/ .turbo/ .parcel-cache/ .terraform/ .hg/ .svn/ .DS_Store`.split(/\s+/);
 
-/** One line of an ignore file. `parts` are the steps of its path; one that holds at any depth starts with `**`. */
+/** One line of an ignore file. `parts` are its path segments, and start with `**` if the rule matches at any depth. */
 interface Rule {
   negation: string;
   parts: string[];
@@ -29,8 +29,8 @@ interface GitsView {
 }
 
 /**
- * Copies every ignore rule that holds in the folder now into one file, which later scans use instead of the project's
- * own. A rule that the agent adds then hides nothing. Resolves to the files that the user's git tracks.
+ * Copies every ignore rule that now applies in the folder into one file, which later scans use instead of the project's
+ * ignore files. So the agent cannot hide a file with a new rule. Resolves to the files that the user's git tracks.
  */
 export async function freezeIgnoreRules(
   repository: Repository,
@@ -47,10 +47,10 @@ export async function freezeIgnoreRules(
     writeFileSync(repository.file("info/exclude"), bytesOf([...DEPENDENCIES_AND_CACHES, ...lines, ""].join("\n")));
   };
   save();
-  // An ignore file may list itself, and still holds.
+  // A .gitignore may list itself, and its rules still apply.
   const live = ["--exclude-per-directory=.gitignore", "--exclude=!.gitignore"];
   const names = [...(await newFiles(repository, hidden, signal, live)), ...(await repository.list(["ls-files", "-z"]))];
-  // Sorted, a folder comes before those in it, whose rules outrank its own.
+  // Sorting puts a folder before its subfolders, whose rules take precedence.
   const folders = [...new Set(["", ...names.flatMap(foldersOf)])].sort();
   let nested = 0;
   for (const folder of folders) {
@@ -66,25 +66,25 @@ export async function freezeIgnoreRules(
   return tracked;
 }
 
-/** Those of `names` that the project's ignore files cover as they are now. */
+/** The `names` that the project's current ignore files cover. */
 export async function ignoredNow(repository: Repository, names: readonly string[]): Promise<string[]> {
   if (names.length === 0) return [];
-  // The `./` keeps a name such as `:(glob)*` from being read as an instruction.
+  // The `./` keeps a name such as `:(glob)*` from being read as pathspec magic.
   const options = { input: names.map((name) => `./${name}`), mayFindNothing: true };
   return (await repository.list(["check-ignore", "--no-index", "-z", "--stdin"], options)).map((name) => name.slice(2));
 }
 
-/** What the repository around `folder` tracks in it, and the rules that reach it from outside. */
+/** The files in `folder` that its enclosing repository tracks, and the ignore rules that apply from outside it. */
 async function askGit(repository: Repository, folder: string, signal?: AbortSignal): Promise<GitsView> {
-  const way: string[] = [];
+  const segments: string[] = [];
   let top = folder;
   for (; !inspect(join(top, ".git")); top = dirname(top)) {
     if (top === "/") return { rules: [], tracked: [] };
-    way.unshift(basename(top));
+    segments.unshift(basename(top));
   }
   const { HOME = homedir(), XDG_CONFIG_HOME = join(HOME, ".config"), GIT_CONFIG_GLOBAL } = process.env;
   const deadline = AbortSignal.timeout(ANSWER_MS);
-  // The agent may have written this repository's settings. With these two off, the commands below run no program.
+  // The agent may have written this repository's config. With fsmonitor and all protocols off, git runs no program.
   const ask = async (...parameters: string[]): Promise<string> => {
     const { exitCode, output } = await repository.launcher.run({
       words: [repository.findGit(), "-c", "core.fsmonitor=", "-c", "safe.directory=*", ...parameters],
@@ -100,26 +100,26 @@ async function askGit(repository: Repository, folder: string, signal?: AbortSign
     ask("ls-files", "-z"),
     ask("config", "--path", "core.excludesFile"),
     ask("rev-parse", "--git-path", "info/exclude"),
-    way.length > 0 && ask("check-ignore", "--no-index", "."),
+    segments.length > 0 && ask("check-ignore", "--no-index", "."),
   ]);
   const tracked = listing.split("\0").slice(0, -1);
-  // A folder that its repository ignores as a whole, as one of dotfiles does, is a project by itself.
+  // A folder that its repository ignores entirely, as a dotfiles repository may, is a project of its own.
   if (ignored && tracked.length === 0) return { rules: [], tracked };
   let rules = [
     resolve(top, readable(globalFile).trim() || join(XDG_CONFIG_HOME, "git/ignore")),
     resolve(folder, readable(localFile).trim() || join(top, ".git/info/exclude")),
   ].flatMap((file) => readRules(realPath(file)));
-  for (const step of way) {
-    rules = [...rules, ...readRules(join(top, ".gitignore"))].flatMap((rule) => seenFrom(rawName(step), rule));
+  for (const step of segments) {
+    rules = [...rules, ...readRules(join(top, ".gitignore"))].flatMap((rule) => relativeTo(rawName(step), rule));
     top = join(top, step);
   }
   return { rules, tracked };
 }
 
-/** What is left of a rule inside the folder of this name. */
-function seenFrom(folder: string, rule: Rule): Rule[] {
+/** Rewrites a rule to be relative to the subfolder `folder`. Returns no rules if the rule cannot match there. */
+function relativeTo(folder: string, rule: Rule): Rule[] {
   const [first = "", ...parts] = rule.parts;
-  if (first === "**") return [rule, ...seenFrom(folder, { ...rule, parts })];
+  if (first === "**") return [rule, ...relativeTo(folder, { ...rule, parts })];
   const asInGit = { dot: true, nobrace: true, noextglob: true, nonegate: true, posix: true };
   const matches = parts.length > 0 && first !== "" && (first === folder || picomatch.isMatch(folder, first, asInGit));
   return matches ? [{ ...rule, parts }] : [];

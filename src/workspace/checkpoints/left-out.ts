@@ -7,15 +7,15 @@ import { type Entry, type Repository, tooLarge } from "./repository.ts";
 const MEGABYTE = 1024 * 1024;
 export const MAX_FILES = 50_000;
 export const MAX_BYTES = 500 * MEGABYTE;
-/** Every version of a file is stored, so those above this size share a second `MAX_BYTES` over the whole goal. */
+/** Every version of a file is stored, so files above this size share a second `MAX_BYTES` over the whole goal. */
 export const LARGE_FILE_BYTES = 10 * MEGABYTE;
-/** A new folder that the project ignores is taken for build output once it gains this many files at a time. */
+/** A new, ignored folder counts as build output once it gains more than this many files at a time. */
 const BULK_FILES = 200;
 const STAND_IN_ID = "0".repeat(16);
 
 /**
- * What a snapshot holds for a file or folder that is left out. It is the kind of entry that git has for a submodule,
- * which needs no contents. Its id changes with the file, so diffs and `protect:` still see that.
+ * What a snapshot holds for a file or folder that is left out: a git submodule entry, which needs no contents. The
+ * entry's id changes with the file, so diffs and `protect:` still notice a change.
  */
 export function standInFor(stats: Stats): string {
   const state = stats.isDirectory() ? "folder" : `${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}`;
@@ -30,7 +30,7 @@ export function explainStandIns(patch: string): string {
   return patch.replace(new RegExp(`^([+-])Subproject commit ${STAND_IN_ID}.*`, "gm"), "$1[contents not recorded]");
 }
 
-/** The folders to leave out whole: new build output, and the fullest new ones until at most `room` files are added. */
+/** The folders to leave out whole: new build output, then the fullest new folders until at most `room` files remain. */
 export async function bulkFolders(
   repository: Repository,
   added: readonly string[],
@@ -44,7 +44,7 @@ export async function bulkFolders(
     counts.delete(old);
   }
   const sizeOf = (folder: string): number => counts.get(folder) ?? 0;
-  // The sort is stable, so a folder stays ahead of those inside it.
+  // The sort is stable, so a folder stays ahead of its subfolders.
   const fullestFirst = [...counts.keys()].sort((a, b) => sizeOf(b) - sizeOf(a));
   const crowded = fullestFirst.filter((folder) => sizeOf(folder) > BULK_FILES);
   const chosen = new Set<string>();
@@ -62,7 +62,7 @@ export async function bulkFolders(
   return [...chosen];
 }
 
-/** The files to leave out so that the rest take at most `room` bytes, and the large ones at most `roomForLarge`. */
+/** The files to leave out so that the rest take at most `room` bytes, and large files at most `roomForLarge`. */
 export function oversized(files: ReadonlyMap<string, Stats>, room: number, roomForLarge: number): string[] {
   let [bytes, largeBytes] = [0, 0];
   const smallestFirst = [...files].sort(([, a], [, b]) => a.size - b.size);

@@ -2,19 +2,19 @@ import { type Stats, statSync } from "node:fs";
 import type { Repository } from "./repository.ts";
 import type { Found } from "./scan.ts";
 
-/** Permission bits by name, which git does not keep. A folder's name ends in a slash. */
+/** Permission bits, which git does not keep, by path. A folder's path ends in a slash. */
 export type Modes = Map<string, number>;
 
 /** Stands for the mode that a new file or folder gets. Only other modes are stored. */
 export const USUAL_MODE = -1;
 
-/** The usual mode of a folder or program, and that of any other file. */
+/** The default modes: `executable` for a folder or program, and `plain` for any other file. */
 export function usualModes(repository: Repository): { executable: number; plain: number } {
   const { mode } = statSync(repository.file("objects"));
   return { executable: mode & 0o777, plain: mode & 0o666 };
 }
 
-/** Brings `modes` up to date, and returns what those that changed were before. */
+/** Updates `modes`, and returns the previous value of each mode that changed. */
 export function updateModes(repository: Repository, modes: Modes, found: Found): Modes {
   const { executable, plain } = usualModes(repository);
   const modeOf = (stats: Stats | undefined): number => {

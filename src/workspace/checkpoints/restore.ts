@@ -8,10 +8,10 @@ import { type Modes, USUAL_MODE, usualModes } from "./modes.ts";
 import { bytesOf, EMPTY_TREE, type Repository, rawName, readable } from "./repository.ts";
 import type { Reversal } from "./undo-plan.ts";
 
-/** Always the same, so that one which a crash leaves is found again. */
+/** A fixed name, so that a temporary file left by a crash can be found again. */
 const TEMPORARY = ".goalpost-undo.tmp";
 
-/** Puts files back. All that can fail ahead of time is done first, in `prepare` and `saveCopies`. */
+/** Restores files. Every step that can be done before a file changes is in `prepare` and `saveCopies`. */
 export class Restoration {
   private readonly staging: string;
   private readonly removals: string[];
@@ -27,7 +27,7 @@ export class Restoration {
     this.writes = reversals.filter(({ wanted }) => wanted);
   }
 
-  /** Refuses what could not be carried out in full, and unpacks the wanted contents outside the project. */
+  /** Refuses a restore that could not be carried out in full, and unpacks the wanted contents outside the project. */
   async prepare(): Promise<void> {
     const { repository, staging, writes } = this;
     const removed = new Set(this.removals);
@@ -45,7 +45,7 @@ export class Restoration {
     await repository.git(["checkout-index", "--all", `--prefix=${staging}/`], { aside: true });
   }
 
-  /** Copies whatever is about to be replaced or removed, recorded or not. Resolves to whether there was anything. */
+  /** Copies every file that is about to be replaced or removed, recorded or not. Resolves to whether any was copied. */
   async saveCopies(folder: string): Promise<boolean> {
     const present = this.reversals.filter(({ name }) => this.isFile(name));
     for (const { name } of present) {
@@ -56,7 +56,7 @@ export class Restoration {
     return present.length > 0;
   }
 
-  /** Removals come first, since where names ignore case a removed name can be the same file as a restored one. */
+  /** Removals come first: on a case-insensitive file system, a removed and a restored name can be the same file. */
   async carryOut(): Promise<void> {
     const { repository } = this;
     for (const name of this.removals) {

@@ -11,7 +11,7 @@ const FILES_BETWEEN_PAUSES = 1000;
 const PLACEHOLDER = ".goalpost-placeholder";
 const EMPTY_FILE = "100644 e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
 
-/** What is at each name now. A folder's name ends in a slash. */
+/** The current stats of each path, or undefined if the path is absent. A folder's path ends in a slash. */
 export type Found = Map<string, Stats | undefined>;
 
 /** The names that the index lacks. Files that `hidden` or the stored ignore rules cover are left out. */
@@ -53,7 +53,7 @@ export function touchedFiles(repository: Repository, signal?: AbortSignal): Prom
   return repository.list(["diff-files", "-z", "--name-only", "--ignore-submodules=all"], { signal });
 }
 
-/** Looks at the names and at the folders above them. What lies behind a link counts as absent. */
+/** Stats the names and their parent folders. A path behind a symbolic link counts as absent. */
 export async function survey(repository: Repository, names: Iterable<string>): Promise<Found> {
   const found: Found = new Map();
   const isReachable = (name: string): boolean => {
@@ -74,8 +74,8 @@ export async function survey(repository: Repository, names: Iterable<string>): P
 }
 
 /**
- * The recorded names that are only old spellings of `added` ones. Where names ignore case, `button.tsx` still seems to
- * exist after it was renamed to `Button.tsx`.
+ * The recorded names that are only old spellings of `added` names. On a case-insensitive file system, `button.tsx`
+ * still seems to exist after it was renamed to `Button.tsx`.
  */
 export async function formerSpellings(repository: Repository, added: readonly string[]): Promise<string[]> {
   const flipped = (name: string): string =>
@@ -99,7 +99,7 @@ export function asPattern(path: string): string {
   return path.replace(/[\\*?[ ]/g, "\\$&").replace(/[\r\n]/g, "?");
 }
 
-/** The files in those of `names` that are folders, which the index holds as one entry each. */
+/** The files inside the folders among `names`. The index holds each such folder as a single entry. */
 export async function filesInBulk(repository: Repository, names: readonly string[]): Promise<string[]> {
   const folders = names.filter((name) => inspect(repository.locate(name))?.isDirectory());
   if (folders.length === 0) return [];

@@ -6,18 +6,18 @@ const names = z.array(z.string()).default([]);
 const summarySchema = z.object({
   /** The newest snapshot. */
   tree: z.string().optional(),
-  /** Set while the index changes, so that a crash cannot leave the two out of step unnoticed. */
+  /** Set while the index changes, so that a crash cannot leave the index and this summary out of step unnoticed. */
   isStale: z.boolean().optional(),
-  /** Running totals, which can be too high since nothing is taken off them. */
+  /** Running totals, which can be too high since deleted files are never subtracted. */
   files: z.number().default(0),
   bytes: z.number().default(0),
   /** The snapshot at which the ignore rules were copied. */
   start: z.string().optional(),
-  /** The size of all the versions of large files that were stored since then. */
+  /** The total size of the versions of large files that were stored since `start`. */
   largeBytes: z.number().default(0),
   /** Files that the user's git tracks although a rule ignores them. */
   forced: names,
-  /** Those of them that the index lacks. No scan would list one that comes back. */
+  /** The `forced` files that the index lacks. They are ignored, so a scan would not notice their return. */
   missing: names,
   /** Files that had only just changed, whose mode may have changed again without git noticing. */
   recent: names,

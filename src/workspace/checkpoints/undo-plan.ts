@@ -4,7 +4,7 @@ import { type Modes, USUAL_MODE } from "./modes.ts";
 import type { Entry, Repository } from "./repository.ts";
 import { readSummary } from "./summary.ts";
 
-/** One file that is to be put back, or without `wanted` removed. */
+/** One file to restore, or to remove if `wanted` is undefined. */
 export interface Reversal {
   name: string;
   wanted: Entry;
@@ -14,14 +14,14 @@ export interface Reversal {
 
 export interface UndoPlan {
   reversals: Reversal[];
-  /** Changed, but left out of the checkpoints and so beyond reach. */
+  /** Files that changed, but were left out of the checkpoints and so cannot be restored. */
   unrecorded: string[];
   /** The modes that files and folders are to get. */
   modes: Modes;
 }
 
 interface History {
-  /** Before the first span that changed the file, and after the last. */
+  /** The file's entry before the first span that changed the file, and after the last such span. */
   before: Entry;
   after: Entry;
   isContested: boolean;
@@ -40,7 +40,7 @@ export async function historiesOf(repository: Repository, spans: readonly Stored
   return histories;
 }
 
-/** How to take back the spans, and nothing else, in a folder that is now as in the snapshot `now`. */
+/** Plans how to revert only the spans' changes, in a folder that currently matches the snapshot `now`. */
 export async function planUndo(repository: Repository, spans: readonly StoredSpan[], now: string): Promise<UndoPlan> {
   const histories = await historiesOf(repository, spans);
   const entries = await repository.entriesOf(now);

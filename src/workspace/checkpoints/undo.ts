@@ -21,7 +21,7 @@ export interface UndoParts {
   snapshot(): Promise<string>;
 }
 
-/** Takes back the agent's changes. The undo is itself a span, so the next one takes it back in the same way. */
+/** Reverts the agent's changes. An undo is itself a span, so the next undo can revert it in the same way. */
 export async function undo(parts: UndoParts, request: UndoRequest): Promise<Undone> {
   const { repository, journal } = parts;
   const last = journal.spans.at(-1);
@@ -53,7 +53,7 @@ export async function undo(parts: UndoParts, request: UndoRequest): Promise<Undo
   return done(span, keeps ? contested : [], plan.unrecorded.map(readable));
 }
 
-/** Where the last turn or undo that changed anything begins. What only a gate wrote is no turn's work. */
+/** The index of the first span of the last turn or undo that changed a file. A gate's changes alone do not count. */
 function startOfLast(spans: readonly StoredSpan[]): number | undefined {
   const last = spans.findLast(({ author }) => author.kind !== "gate");
   return last && spans.findIndex(({ author }) => author.id === last.author.id);
@@ -84,7 +84,7 @@ async function carryOut(parts: UndoParts, plan: UndoPlan, span: StoredSpan, save
     await removeOldCopies(parts.savedFolder);
     await restoration.prepare();
     await restoration.saveCopies(saved);
-    // Noted before any file changes, so that the way back outlasts a crash or a full disk.
+    // Saved before any file changes, so that the undo can be rolled back after a crash or a full disk.
     journal.add({ ...span, isUnfinished: true });
     await journal.save();
   } catch (error) {
@@ -103,7 +103,7 @@ async function carryOut(parts: UndoParts, plan: UndoPlan, span: StoredSpan, save
   }
 }
 
-/** Takes back what an unfinished undo has done, and forgets it. */
+/** Reverts the changes of an unfinished undo, and drops that undo from the journal. */
 async function rollBack({ repository, journal, snapshot }: UndoParts, span: StoredSpan): Promise<void> {
   await removeTemporaries(repository, (await historiesOf(repository, [span])).keys());
   const { reversals, modes } = await planUndo(repository, [span], await snapshot());

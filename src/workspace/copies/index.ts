@@ -15,7 +15,7 @@ import { newCopyFolder, removeCopyFolder } from "./places.ts";
 
 const MAX_GIGABYTES = 2;
 const MAX_COPY_MS = 60_000;
-/** Caches such as Python's take a file for unchanged if its size and the second of its last write are the same. */
+/** Replaced files are dated this far ahead: caches such as Python's compare only size and mtime in whole seconds. */
 const AHEAD_MS = 2000;
 
 export interface Original {
@@ -31,7 +31,7 @@ type Copy = Workspace & { discard(): Promise<void> };
 
 /**
  * In the sandbox, a copy appears at the original's path, since virtual environments and builds hold absolute paths.
- * There it is an overlay where the system allows one, which costs the same for a project of any size.
+ * Where the system allows, the copy is an overlay, which costs the same for a project of any size.
  */
 export async function makeCopy(original: Original, options: CopyOptions): Promise<Copy> {
   const home = newCopyFolder(original.dataDir);
@@ -72,7 +72,7 @@ async function fullCopy(original: Original, home: string, { signal, without = []
   const project = original.shell.folder;
   const folder = original.confine ? project : surroundingsOf(project, hidden);
   const unwanted = new Set(without.map((path) => join(relative(folder, project), path)));
-  // A worktree's .git is a file that leads to the real repository, which only the sandbox would keep safe.
+  // A worktree's .git is a file that points to the real repository, which is unprotected without a sandbox.
   if (!original.confine && inspect(join(folder, ".git"))?.isFile()) unwanted.add(".git");
   const files = (await listFiles(folder, hidden, signal)).filter(
     ({ path }) => unwanted.size === 0 || ![path, ...foldersOf(path)].some((each) => unwanted.has(each)),
@@ -82,7 +82,7 @@ async function fullCopy(original: Original, home: string, { signal, without = []
   }
   const [tree, copied] = [join(home, "tree", folder), join(home, "tree", project)];
   mkdirSync(copied, { recursive: true });
-  // Whole folders are named where nothing in them is left out, so that empty ones are copied too.
+  // A folder with no excluded paths is listed whole, so that empty folders are copied too.
   const leftOut = [
     ...unwanted,
     ...hidden.filter((path) => isInside(path, folder)).map((path) => relative(folder, path)),
@@ -110,13 +110,13 @@ async function fullCopy(original: Original, home: string, { signal, without = []
   return workspaceOn(original, home, copied, ["--bind", copied]);
 }
 
-/** A package in a larger repository needs what lies around it, such as the shared `node_modules`. */
+/** The folder to copy. A package in a larger repository needs that repository, for a shared `node_modules` say. */
 function surroundingsOf(folder: string, hidden: readonly string[]): string {
   const top = repositoryAround(folder);
   return top && top !== homedir() && !hidden.some((path) => isInside(folder, path)) ? top : folder;
 }
 
-/** `layer` holds the copy's files: all of them, or in an overlay those that were written. */
+/** `layer` holds all the copy's files, or in an overlay only the files that were written. */
 function workspaceOn(
   { shell: real, workspace, confine, ...original }: Original,
   home: string,
@@ -146,7 +146,7 @@ function workspaceOn(
     scratchpad,
     temporaryFolders: workspace.temporaryFolders,
     processes: workspace.processes,
-    // Without a sandbox the copy lies at another path. A command and its output then name it by the original's.
+    // Without a sandbox the copy is at another path, so translate the original's path in the command and its output.
     async run(command, limits) {
       const result = await run(shell, command.replaceAll(real.folder, folder), limits);
       return { ...result, output: result.output.replaceAll(folder, real.folder) };

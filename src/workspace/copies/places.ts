@@ -7,7 +7,7 @@ import { randomId } from "../../util/text.ts";
 import { identify } from "../process/identity.ts";
 import { readRecord, recordsIn, writeRecord } from "../records.ts";
 
-/** Each copy has a record beside it that names its owner, so that the next start can remove what a crash left. */
+/** A record beside each copy names its owning process, so that the next start can remove copies left by a crash. */
 export function newCopyFolder(dataDir: string): string {
   const folder = join(dataDir, "copies", randomId());
   writeRecord(`${folder}.json`, { owner: process.pid, identity: identify(process.pid) });
@@ -15,9 +15,9 @@ export function newCopyFolder(dataDir: string): string {
   return folder;
 }
 
-/** Never rejects. What cannot be removed keeps its record, and is tried again at the next start. */
+/** Never rejects. A copy that cannot be removed keeps its record, so the next start tries again. */
 export async function removeCopyFolder(folder: string): Promise<void> {
-  // An overlay leaves a folder that nobody may enter, and so do some build tools.
+  // An overlay leaves a folder with no permissions, and so do some build tools.
   const command = 'chmod -R u+rwX "$0"; rm -rf "$0"';
   await promisify(execFile)("/bin/sh", ["-c", command, folder], { env: { PATH: "/usr/bin:/bin" } })
     .catch(() => rm(folder, { recursive: true, force: true }))

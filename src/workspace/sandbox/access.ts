@@ -5,7 +5,7 @@ import { Refusal } from "../../util/errors.ts";
 import { oneLine } from "../../util/text.ts";
 import { inspect, isInside, realPath } from "../paths.ts";
 
-/** What the agent may do at a real path and below it. The deepest rule decides; among equals, the last. */
+/** What the agent may do at a real path and below it. The deepest rule decides, or the last of equally deep rules. */
 export interface Rule {
   path: string;
   access: "write" | "read" | "hidden";
@@ -21,7 +21,7 @@ const CREDENTIALS = `.ssh .gnupg .aws .azure .kube .docker .oci .password-store 
 export function credentialPaths(): string[] {
   const paths = CREDENTIALS.map((path) => resolve(homedir(), path));
   const npmSettings = join(homedir(), ".npmrc");
-  // This file also names the registry, so hiding it without cause would break installs.
+  // .npmrc also names the package registry, so hiding it when it holds no login would break installs.
   return holdsLogin(npmSettings) ? [...paths, npmSettings] : paths;
 }
 
@@ -33,10 +33,10 @@ function holdsLogin(file: string): boolean {
   }
 }
 
-/** The folders whose skills every chat may read: Goalpost's own, and the one that all of a user's agents share. */
+/** The folders whose skills every chat may read: Goalpost's own, and `~/.agents/skills`, which other agents share. */
 export function sharedSkillFolders(dataDir: string): string[] {
   const common = realPath(join(homedir(), ".agents/skills"));
-  // An agent that works in the home folder could make this a link to anything, so it counts only as a real folder.
+  // An agent that works in the home folder could link this path to anything, so only a real folder counts.
   const isReal = common === join(realPath(homedir()), ".agents/skills") && inspect(common)?.isDirectory();
   return [join(dataDir, "skills"), ...(isReal ? [common] : [])];
 }

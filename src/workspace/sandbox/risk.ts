@@ -5,13 +5,13 @@ import { isInside } from "../paths.ts";
 import { parseScript, type Script, type SimpleCommand } from "./shell-syntax.ts";
 
 const MAX_NESTING = 8;
-/** The parser takes time that grows with their square. */
+/** The parser's time is quadratic in the number of here-documents. */
 const MAX_HERE_DOCUMENTS = 1000;
-/** All chats wait while a command is read. */
+/** The check is synchronous, so it blocks all chats. */
 const LONGEST_CHECK_MS = 500;
 const ALWAYS_QUICK_LENGTH = 4000;
 const MAX_EXPANSION = 4096;
-/** Stands for a value that only running the command would tell. It lies outside every workspace. */
+/** Stands for a value that is known only when the command runs. As a path, it lies outside every workspace. */
 const UNKNOWN = "/\0";
 
 /** Matched against the program and its arguments, options left out. */
@@ -27,7 +27,7 @@ const RISKS: [RegExp, string][] = [
   [/^((terraform|tofu|pulumi) (apply|destroy|up)|kubectl (apply|delete))( |$)/, "changes live infrastructure"],
   [/^(fly|flyctl|vercel|netlify|wrangler|firebase) deploy( |$)/, "deploys"],
 ];
-/** Words that may stand before the program that really runs. */
+/** Matches a word such as `env` or `timeout`, which may come before the program that really runs. */
 const PREFIX = /^(export|local|env|command|exec|builtin|time|timeout|nice|nohup|setsid|stdbuf|xargs|npx|bunx|uvx)$/;
 const PREFIX_OPTION_WITH_VALUE = /^-([usknILP]|-unset|-signal)$/;
 const OPTION_WITH_VALUE = /^(-[CcRn]|--(git-dir|work-tree|prefix|filter|workspace|cwd|dir|registry|context|repo))$/;
@@ -35,12 +35,12 @@ const HELP = /^--(help|dry-run)$/;
 
 interface Place {
   allowed: string[];
-  /** `PWD` is among them. */
+  /** Includes `PWD`. */
   variables: Map<string, string>;
   depth: number;
 }
 
-/** Why a command needs approval, if it does. A guard against accidents: it reads the text, not the scripts it runs. */
+/** Why a command needs approval, or undefined. Guards only against accidents: scripts that it calls are not read. */
 export function riskOf(
   command: string,
   { folder, scratchpad, temporaryFolders = [] }: { folder: string; scratchpad: string; temporaryFolders?: string[] },
@@ -100,7 +100,7 @@ function listedRisk(words: string[]): string | undefined {
   return RISKS.find(([pattern]) => pattern.test(line))?.[1];
 }
 
-/** Also notes the variables that are assigned on the way. */
+/** Drops leading wrappers and assignments, and records the assigned variables in `place`. */
 function withoutPrefixes(words: string[], place: Place): string[] {
   for (const [at, word] of words.entries()) {
     const previous = words[at - 1] ?? "";
@@ -148,7 +148,7 @@ function expand(word: string, { variables }: Place): string {
     .replace(/^~(?=\/|$)/, "$HOME")
     .replace(/^~/, UNKNOWN)
     .replace(/\$\(pwd\)|`pwd`/g, "$PWD")
-    // What the command has just made for itself is its own to delete.
+    // A command may delete what it has just created with mktemp.
     .replace(/^\$\(mktemp[^)]*\)/, join("$GOALPOST_SCRATCHPAD", "temporary"))
     .replace(/\$\{(\w+)[^}]*\}|\$(\w+)|\$[(@*]|`/g, (_, braced, bare) => variables.get(braced ?? bare) ?? UNKNOWN);
   return expanded.length > MAX_EXPANSION ? UNKNOWN : expanded;

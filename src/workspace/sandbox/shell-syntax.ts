@@ -3,9 +3,9 @@ import { forEachChild, parse, type SyntaxNode } from "unbash";
 /** One simple command. Quotes are removed; variables and `$(…)` stay as written. */
 export interface SimpleCommand {
   words: string[];
-  /** The text of its here-document or here-string. */
+  /** The text of the command's here-document or here-string. */
   input: string;
-  /** The command that is piped into it. */
+  /** The command whose output is piped into this command. */
   source?: SimpleCommand;
 }
 

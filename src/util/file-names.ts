@@ -3,7 +3,7 @@ export function foldersOf(name: string): string[] {
   return [...name.matchAll(/\//g)].map(({ index }) => name.slice(0, index));
 }
 
-/** The fewest paths that cover `chosen` and none of `others`: a folder stands for its files if all are chosen. */
+/** The fewest paths that cover `chosen` and no path in `others`: a folder replaces its files if all are chosen. */
 export function topmost(chosen: Iterable<string>, others: Iterable<string>): string[] {
   const mixed = new Set<string>();
   for (const path of others) {

@@ -1,11 +1,11 @@
 const CJK = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}]/u;
-/** A Chinese input method types the slash key as 、 */
+/** Matches `/stop` or `、ｓｔｏｐ`. A Chinese input method types the slash key as `、`. */
 const COMMAND = /^[\s\p{Cf}]*[/／、]([a-zａ-ｚ]{1,32})(@\w+)?(.*)$/isu;
-/** Such as a verb or a number. Longer text, and text with words of its own script, is kept to the letter. */
+/** Matches a short argument such as `ｓｔａｔｕｓ。`. Longer text, and text with CJK words, is kept exactly as typed. */
 const SHORT_ARGUMENT = /^([ -~！-～\u3000]{0,40}?)[。，、～…！]* *$/;
-/** A small bare number, as in `404 页面`, is the start of a sentence. */
+/** Matches `：500k`. A small bare number, as in `404 页面`, is the start of a sentence and not a budget. */
 const BUDGET = /^[:：] ?(unlimited|-1(?=\s)|\d[\d.,]{0,20}[kmb万萬亿億]|\d[\d,]{3,20}(?=\s))(?![!-+.-~])/iu;
-/** Scripts without spaces run the text into its command, but `/ship了吗？` only asks about one. */
+/** Commands that text may follow without a space, as in CJK. `/ship了吗？` only asks about a command. */
 const TAKES_TEXT = /^(goal|subgoal|revise|task)$/i;
 const QUESTION = /([?？吗嗎呢]|(什么|什麼|意思|怎么用|とは)。?)\s*$/;
 
@@ -18,7 +18,7 @@ export function narrowed(text: string): string {
   return text.replace(/[！-～\u3000]/g, (wide) => wide.normalize("NFKC"));
 }
 
-/** One of these commands as an input method types it, such as `/stop。` or `/goal：500k 修复`, in its usual form. */
+/** Rewrites a command typed through an input method, such as `/stop。` or `/goal：500k 修复`, in its ASCII form. */
 export function withPlainCommand(text: string, commands: readonly { name: string }[]): string {
   const [, typedName = "", bot = "", rest = ""] = (/[^\0-~]/.test(text) && COMMAND.exec(text)) || [];
   const name = narrowed(typedName);

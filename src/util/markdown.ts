@@ -1,4 +1,4 @@
-/** A URL in running text. Nothing inside it is markup, so it is never escaped. */
+/** Matches `https://example.com/a_b` in running text. A URL contains no markup, so it is never escaped. */
 export const BARE_URL = /https?:\/\/[^\s<>\\`*[\]]*[\p{L}\p{N}/]/u;
 
 const MARKUP = new RegExp(
@@ -22,7 +22,7 @@ export function literal(text: string): string {
   return text.replace(MARKUP, (markup, url?: string) => url ?? markup.replace(/./g, "\\$&"));
 }
 
-/** An inline code span. It cannot hold line breaks, so they become spaces. */
+/** An inline code span. A span cannot hold line breaks, so they become spaces. */
 export function code(text: string): string {
   const line = text.replace(/\r\n?|\n/g, " ");
   if (line.trim() === "") return line;
@@ -37,7 +37,7 @@ export function fenced(text: string, language = ""): string {
   return `${ticks}${language.replace(/[^\w+#.-]/g, "")}\n${inTrueOrder(text).replace(/\n$/, "")}\n${ticks}`;
 }
 
-/** Names the invisible marks that reorder text, with which `rm -rf x` could be made to read as part of a comment. */
+/** Spells out the invisible marks that reorder text, which could make `rm -rf x` look like part of a comment. */
 function inTrueOrder(text: string): string {
   return text.replace(
     /[\u202a-\u202e\u2066-\u2069]/g,

@@ -11,7 +11,7 @@ import { Agent, buildConnector, type Dispatcher, Pool, ProxyAgent, setGlobalDisp
 export function useProxies(): void {
   setGlobalDispatcher(new Agent({ factory: (origin, options) => dispatcherFor(String(origin), options) }));
   const agents = new Map<string, http.Agent>();
-  // grammY brings an agent of its own, and discord.js takes none for its gateway. Both do call these two functions.
+  // grammY uses its own agent, and discord.js accepts no agent for its gateway, so patch the `request` they both call.
   for (const [client, protocol] of [
     [http, "http:"],
     [https, "https:"],
@@ -36,7 +36,7 @@ function proxyFor(address: string): string {
   return exempt.some((entry) => isExempt(host, entry)) ? "" : getProxyForUrl(address);
 }
 
-/** The forms of `NO_PROXY` that curl or Go take, and the library does not. */
+/** Matches the forms of `NO_PROXY` that curl or Go accept and `proxy-from-env` does not. */
 export function isExempt(host: string, entry: string): boolean {
   if (entry === "localhost" && /^(127\.[\d.]+|::1)$/.test(host)) return true;
   const [, network = entry, bits] = /^(.+)\/(\d+)$/.exec(entry) ?? [];
@@ -52,7 +52,7 @@ function agentFor(proxy: string): http.Agent {
   return proxy.startsWith("socks") ? socksAgentFor(proxy) : new HttpsProxyAgent(proxy, { keepAlive: true });
 }
 
-/** The proxy looks names up, since where one is needed the local answer is often wrong. Only SOCKS4 cannot. */
+/** The proxy resolves host names, since local DNS is often wrong where a proxy is needed. Only SOCKS4 cannot. */
 function socksAgentFor(proxy: string): SocksProxyAgent {
   return new SocksProxyAgent(proxy.replace(/^socks5?:/, "socks5h:"), { keepAlive: true });
 }

@@ -44,8 +44,8 @@ export function bothEnds(text: string, limit: number): string {
 }
 
 /**
- * For comparing only. Takes out what differs between two runs of the same work: colours, timings, dates, addresses,
- * temporary names, build chatter, the line that `tail` cut, and the order in which parallel tests finish.
+ * For comparing only. Removes what differs between two runs of the same work: colours, timings, dates, addresses,
+ * temporary names, build progress, the line that `tail` cut, and the order in which parallel tests finish.
  */
 export function withoutNoise(output: string): string {
   return withoutColour(output)
@@ -70,7 +70,7 @@ export function nearest(word: string, candidates: readonly string[], maxEdits: n
     .sort((a, b) => a.edits - b.edits)[0]?.candidate;
 }
 
-/** Swapping two neighbours counts as one edit, since thumbs do that most. */
+/** Swapping two adjacent letters counts as one edit, since that typo is common on a phone. */
 function editDistance(a: string, b: string): number {
   const rows: number[][] = [];
   const at = (i: number, j: number): number => (i === 0 || j === 0 ? i + j : (rows[i]?.[j] ?? 0));

@@ -26,6 +26,7 @@ const TIME_UNITS: readonly [RegExp, number][] = [
   [/^(s|secs?|seconds?|秒)$/, 1000],
 ];
 const DURATION_PART = /([\d.][\d.,]*) ?(\p{L}+)(?:,? (?:and )?)?/guy;
+/** Matches `the time limit by 1h`. */
 const NAMED_LIMIT = /^(?:the )?(budget|tokens?|turns?|time|cost)(?: limit| budget)?:? (?:(by|to) )?(.+)$/;
 
 export function parseTokens(text: string): number {
@@ -63,7 +64,7 @@ export function parseTurns(text: string): number {
   throw unreadable(text, "a number of turns", "a whole number from 1, such as 30");
 }
 
-/** The argument of `/goal extend`. Its unit says which limit is meant, unless it names one. */
+/** Parses the argument of `/goal extend`. Unless the argument names a limit, its unit says which limit is meant. */
 export function parseExtension(text: string, hasTimeLimit = false): Limits {
   const [, name, preposition, rest] = NAMED_LIMIT.exec(tidy(text)) ?? [];
   const amount = (rest ?? tidy(text)).replace(/^\+ ?/, "").replace(" more ", " ");
@@ -93,7 +94,7 @@ export function parseExtension(text: string, hasTimeLimit = false): Limits {
   throw unreadable(text, "an amount", "200k, 10 turns, 1h or $2");
 }
 
-/** A misspelt amount counts, so that it is refused. "3 endpoints with paging" has too many words to be one. */
+/** True for a misspelt amount too, so that it is refused. False for "3 endpoints with paging": too many words. */
 export function looksLikeExtension(text: string): boolean {
   const amount = NAMED_LIMIT.exec(tidy(text))?.[3] ?? text;
   return looksLikeAmount(amount) && amount.split(/\s+/).filter((word) => !/\d|^and$/.test(word)).length <= 2;
@@ -135,7 +136,7 @@ function tidy(text: string): string {
     .replace(/[.,;。]$/, "");
 }
 
-/** NaN unless `digits` is a plain or grouped number. One that countries read differently is refused. */
+/** Returns NaN unless `digits` is a plain or grouped number. Refuses a number that depends on locale, such as 1.500. */
 function readNumber(digits: string): number {
   if (/^[1-9]\d{0,2}(\.\d{3})+$|^\d{1,9},\d\d?$/.test(digits)) {
     throw new Refusal(`${oneLine(digits, 40)} is ambiguous. Write decimals like 1.5 and thousands like 1500.`);

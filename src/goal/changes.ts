@@ -11,6 +11,7 @@ interface ChangedFile {
 }
 
 const LISTED = 40;
+/** Matches `src/cart.test.ts`. */
 const TEST_FILE =
   /(^|\/)(tests?|specs?|__tests__)\/|(^|[/._-])(test|spec)s?\.\w+$|(^|\/)(test[_-][^/]*|conftest\.py)$|[a-z]Tests?\.\w+$/;
 /** Where a task runner keeps the script that a gate such as `npm test` really runs. */
@@ -44,8 +45,8 @@ export function suspiciousFiles(files: readonly ChangedFile[], { gates }: Contra
 }
 
 /**
- * As in `.gitignore`, a pattern that names a folder covers its contents, one without a slash holds at any depth, and
- * one that starts with `!` is an exception.
+ * As in `.gitignore`, a pattern that names a folder covers its contents, a pattern without a slash matches at any
+ * depth, and a pattern that starts with `!` is an exception.
  */
 export function protectedFiles(files: readonly ChangedFile[], { protect }: Contract): ChangedFile[] {
   const covered = protect.filter((pattern) => !pattern.startsWith("!")).map(matcher);

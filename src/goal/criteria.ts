@@ -1,7 +1,7 @@
 import type { Goal } from "./goal.ts";
 import { PROSE_FIELDS, type Verdict } from "./terms.ts";
 
-/** The labels of the fields and subgoals that a verdict has no answer for. One answer counts for one of them. */
+/** The labels of the fields and subgoals that the verdict does not cover. Each criterion covers at most one label. */
 export function skippedCriteria({ contract, subgoals }: Goal, { criteria }: Verdict): string[] {
   const fields = PROSE_FIELDS.filter(([field]) => field !== "stopWhen").map(([field, label]) => ({
     label,

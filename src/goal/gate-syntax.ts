@@ -8,6 +8,7 @@ const MAX_ATTEMPTS = 20;
 const MAX_TIMEOUT_MS = 2 * 3_600_000;
 const MAX_COMMAND_LENGTH = 1000;
 
+/** Matches `--timeout 10m`. */
 const GATE_FLAG = /^--(retries|timeout)(?:=|\s+|$)(\S*(?: (?:sec(?:ond)?s?|min(?:ute)?s?|hours?|\d+[ms])(?=\s))?)\s*/i;
 
 /** Undoes what phone keyboards, word processors and Markdown do to a shell command. */
@@ -21,12 +22,12 @@ export function repairCommand(text: string): string {
     .replace(/[‐‑−]/g, "-")
     .replaceAll("…", "...")
     .replace(/(?<=\S)[。；] *$/, "")
-    // In quotes, or in a word of their own script such as a file's name, full-width characters are meant.
+    // Full-width characters are deliberate inside quotes, and in a CJK word such as a file's name.
     .replace(/"[^"]*"|'[^']*'|([^\s"']+)/g, (all, word) => (word ? narrowedWord(word) : all));
   return unwrapCode(plain.trim()).replace(/"[^"]*"|'[^']*'|(?<!\S)(?:(–)(?=[a-z](?!\S))|-?[—–]-?)/gi, restoreDash);
 }
 
-/** A lone comma or the like is something to search for. */
+/** Converts full-width characters to ASCII, except in a CJK word or a lone mark, which may be a search pattern. */
 function narrowedWord(word: string): string {
   return hasCjk(word) || /^[，：；！？（）]$/.test(word) ? word.replaceAll("＆＆", "&&") : narrowed(word);
 }
@@ -48,19 +49,19 @@ function unwrapCode(text: string): string {
 /** Reads `[--retries N] [--timeout 10m] <command>`. */
 export function parseGate(text: string): Gate {
   const gate = { attempts: GATE_ATTEMPTS, timeoutMs: GATE_TIMEOUT_MS };
-  const seen = new Set<string>();
+  const usedFlags = new Set<string>();
   let rest = repairCommand(text);
   for (let flag = GATE_FLAG.exec(rest); flag; flag = GATE_FLAG.exec(rest)) {
     const [whole, spelling = "", value = ""] = flag;
     const name = spelling.toLowerCase();
-    if (seen.has(name)) throw new Refusal(`The gate has --${name} twice. Keep one.`);
-    seen.add(name);
+    if (usedFlags.has(name)) throw new Refusal(`The gate has --${name} twice. Keep one.`);
+    usedFlags.add(name);
     if (name === "retries") gate.attempts = parseAttempts(value);
     else gate.timeoutMs = parseDuration(value);
     rest = rest.slice(whole.length);
   }
   if (gate.timeoutMs > MAX_TIMEOUT_MS) throw new Refusal("A gate can run for at most 2h. Write --timeout 2h or less.");
-  // Quotes around the whole command would make the shell look for one program of that name; a quoted path needs them.
+  // The shell would read a fully quoted command as one program's name, so unquote it. A quoted path keeps its quotes.
   const command = repairCommand(rest.replace(/^(["'])([\w-]+ (?:(?!\1).)*)\1$/, "$2"));
   checkCommand(command);
   return { command, ...gate };

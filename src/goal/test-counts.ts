@@ -23,7 +23,7 @@ export class TestCounter {
   private unfinishedLine = "";
   /** Without `-v`, Go names only the tests that fail, which gives no count. */
   private isVerboseGo = false;
-  /** unittest gives the total on one line, and how it divides on a later one. */
+  /** unittest prints the total on one line, and the failures and skips on a later line. */
   private unittestTotal: number | undefined;
 
   add(text: string): void {

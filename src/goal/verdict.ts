@@ -7,7 +7,7 @@ const MAX_CRITERION_LENGTH = 300;
 const MAX_CRITERIA = 60;
 const MAX_DRAFT_FIELD_LENGTH = 1000;
 
-/** A backslash, with what follows it if that makes an escape of JSON. `\d` makes none. */
+/** Matches a backslash, plus what follows if that is a valid JSON escape: all of `\n`, but only the `\` of `\d`. */
 const ESCAPE = /\\(["\\/bfnrt]|u[\da-fA-F]{4})?/g;
 
 type Fields = Record<string, unknown>;
@@ -38,7 +38,7 @@ function formatOf(name: string, shape: z.ZodRawShape): Format {
   return { name, schema };
 }
 
-/** The judge's last real verdict. If that one is damaged there is none, since it may overrule an earlier `done`. */
+/** The judge's last real verdict. Undefined if that verdict is malformed, since it may overrule an earlier `done`. */
 export function readVerdict(answer: string): Verdict | undefined {
   for (const source of objectsIn(answer).reverse()) {
     const fields = parseObject(source);
@@ -90,7 +90,7 @@ export function readDraft(answer: string): Draft | undefined {
       constraints: textOf(fields.constraints),
       boundaries: textOf(fields.boundaries),
       stopWhen: textOf(fields.stopwhen),
-      // A command that is cut short is another command.
+      // A truncated command would be a different command, so an overlong gate is dropped.
       gate: gate.length > MAX_DRAFT_FIELD_LENGTH ? "" : gate,
     }).filter(([, text]) => text !== "" && !isPlaceholder(text) && !/^(none|null|n\/a)\.?$/i.test(text));
     if (usable.length > 0) {
@@ -112,7 +112,7 @@ function objectsIn(answer: string): string[] {
       landmark.lastIndex += source.length - 1;
       if (!parentKey) objects.push(source);
     } else if (slash) {
-      // Some servers put the opening tag in the prompt, so the answer has only the closing one.
+      // Some servers put the opening tag in the prompt, so the answer has only the closing tag.
       objects.length = thinkingFrom ?? 0;
       thinkingFrom = undefined;
     } else thinkingFrom ??= objects.length;
@@ -120,7 +120,7 @@ function objectsIn(answer: string): string[] {
   return objects.slice(0, thinkingFrom);
 }
 
-/** The text from the brace at `start` to its partner, or to the first thing that is not JSON. */
+/** The text from the brace at `start` to its closing brace, or to the first token that is not JSON. */
 function readObject(answer: string, start: number): string {
   const token = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}]|[\s\d[\]:,.+e-]+|true|false|null/isy;
   token.lastIndex = start;

@@ -10,7 +10,7 @@ const SETUP_LABEL = /(?<=(?:^| \| |; | {2})[-*#•_` \t]{0,8})set[ _-]?up(?=[*_`
 
 /** Reads `setup:`, `gate:` and `protect:` lines. */
 export function parseDefaults(text: string): Defaults {
-  // A goal's contract has no such field, so the set-up is read in the place of one that a project cannot have.
+  // A contract has no `setup:` field, so parse the line as `outcome:`, a field that a project cannot have.
   const renamed = text.replace(SETUP_LABEL, "outcome");
   const { objective, gates, protect, skills, limits } = parseContract(renamed);
   const written = parseContract(text);
@@ -27,7 +27,7 @@ export function parseDefaults(text: string): Defaults {
   return { gates, protect, setup: first === undefined ? undefined : parseGate([first, ...rest].join(" && ")) };
 }
 
-/** The project's gates come first. A goal that names one of them again sets its attempts and timeout. */
+/** The project's gates come first. A goal that repeats a project's gate overrides its attempts and timeout. */
 export function withDefaults(contract: Contract, defaults: Defaults | undefined): Contract {
   if (!defaults) return contract;
   const gates = [...new Map([...defaults.gates, ...contract.gates].map((gate) => [gate.command, gate])).values()];

@@ -21,9 +21,9 @@ export const SPELLINGS: Record<Field, string> = {
   timeMs: "time|time[ _-]limit",
   cost: "cost|max[ _-]cost|cost[ _-]limit",
 };
-/** A limit under one of these names is refused if it cannot be read. Under another, it is then prose. */
+/** Matches `budget`. An unreadable limit is refused under these names, and is treated as prose under any other. */
 const OWN_LIMIT_NAME = /^(budget|(max[ _-])?turns|time|cost)$/i;
-/** Outside these, a line such as `Time limit: 2 seconds` is about something else. */
+/** Plausible ranges. Outside its range, a line such as `Time limit: 2 seconds` is prose and not a limit. */
 const LIKELY = { tokens: [10_000, Infinity], turns: [1, 100], timeMs: [60_000, Infinity], cost: [0, 1000] } as const;
 const LIMIT_PARSERS = { tokens: parseTokens, turns: parseTurns, timeMs: parseDuration, cost: parseCost };
 /** Matches `"npm test"`, in any kind of quotes. */

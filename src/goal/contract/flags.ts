@@ -52,12 +52,12 @@ function isMention({
   index,
   input,
 }: RegExpExecArray): boolean {
-  // After a program's name, `--max-iterations` is that program's.
+  // After a program's name, a flag such as `--max-iterations` belongs to that program.
   const line = input.slice(0, index).split("\n").at(-1) ?? "";
   if (!isOwnLimitName(name) && !/^gate$/i.test(name) && line.split(/\s+/).some(isCommandWord)) return true;
   if (quoted || looksLikeAmount(bare)) return false;
   const before = input.slice(Math.max(0, index - 12), index);
-  // Any word can be a command, so a verb is too weak a sign to drop a gate for.
+  // Any word can be a gate's command, so a verb before `--gate` is not enough to treat the flag as prose.
   const followsVerb = VERB_BEFORE_MENTION.test(before) && !/^\W+gate/i.test(flag);
   const isInSentence = followsVerb || WORD_AFTER_MENTION.test(flag);
   return ARTICLE.test(before) || (separator !== "=" && isInSentence);

@@ -8,7 +8,7 @@ import { itemsOf, type Section, splitSections, textOf } from "./sections.ts";
 
 const MAX_GLOB_LENGTH = 1000;
 
-/** The objective may come out empty, which suits `/goal edit`; other callers check it. */
+/** The objective may be empty, as `/goal edit` needs. Other callers must check for an empty objective. */
 export function parseContract(text: string): Contract {
   if (text.length > MAX_CONTRACT_LENGTH) {
     throw new Refusal(
@@ -54,7 +54,7 @@ export function parseGlob(text: string): string {
   return glob;
 }
 
-/** A match may try every combination of a pattern's choices, so each further one multiplies its time. */
+/** Matching may try every combination of a pattern's wildcards and groups, so each extra one multiplies the time. */
 function isSlowGlob(glob: string): boolean {
   const parts = glob.replace(/(\/\*\*)+$/, "").split("/");
   const starsIn = (part: string): number => part.match(/\*+/g)?.length ?? 0;

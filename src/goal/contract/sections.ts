@@ -34,7 +34,7 @@ export function splitSections(whole: string): { prose: string[]; sections: Secti
   const sections: Section[] = [];
   let open: Section | undefined;
   let fence: string | undefined;
-  // A fence that is never closed is a slip, and must not swallow the gates and limits after it.
+  // An unclosed fence is a typo, and must not swallow the gates and limits after it.
   const opened = (text: string, index: number): string | undefined => {
     const marks = FENCE.exec(text)?.[1];
     return marks && lines.slice(index + 1).some((later) => later.trimEnd().endsWith(marks)) ? marks : undefined;
@@ -94,7 +94,7 @@ function continues({ field, value, lines, indent, style }: Section, line: string
   if (value && !isProse) return isIndented && BULLET.test(line) && !isLimit(field);
   if (isIndented || style === "heading" || FENCE.test(line)) return true;
   if (BULLET.test(line)) return style === "plain";
-  // Bare lines under a bare name belong to it up to the next gap, list or fence.
+  // Plain lines under a field name with no value belong to that field, up to the next blank line, list or fence.
   const isRunningOn = lines.at(-1) === previous && !BULLET.test(previous ?? "") && !FENCE.test(previous ?? "");
   return !value && (previous === undefined || (isRunningOn && !isLimit(field)));
 }
@@ -104,7 +104,7 @@ export function textOf({ value, lines }: Section): string {
   return [value, ...lines.map((line) => line.slice(margin))].join("\n").trim();
 }
 
-/** One entry per line or list item. A field with none gives one empty entry, for its parser to refuse. */
+/** One entry per line or list item. An empty field returns one empty entry, for the field's parser to refuse. */
 export function itemsOf({ value, lines }: Section): string[] {
   const items = [value, ...lines.map((line) => line.replace(BULLET, ""))]
     .map((line) => line.trim().replace(/^\$ (?=\D)|^([^`]*)```$/, "$1"))

@@ -9,7 +9,7 @@ import { isMeasured } from "./pasted.ts";
 const NAMED_VALUE =
   /(?<![\w-])(?:((?:max(?:imum)? )?\w[\w-]{0,30}(?: limit)?)[:：] {0,40}|(?:--|—)([\w-]{1,30})[= ])(?=([^\s。、;]{1,200}(?: (?:s|sec|min|minutes?|hours?|seconds?)\b)?))/gi;
 
-/** Each enforced field, the names that people give it, and whether a word reads as its value. The parsers refuse one that does not. */
+/** Each enforced field, the names that people give it, and a reader that throws or returns false for a bad value. */
 const READERS: [field: string, names: RegExp, read: (word: string) => unknown][] = [
   ["gate", /^gate$/, isKnownProgram],
   ["protect", /^protect$/, (word) => /[/*]|\.\w/.test(word)],
@@ -19,7 +19,7 @@ const READERS: [field: string, names: RegExp, read: (word: string) => unknown][]
   ["cost", /^(max(imum)? )?(cost|spend|budget)( usd| limit)?$|^limit$/, parseCost],
 ];
 
-/** What reads as a term but has stayed prose. If it was meant as one, nothing would enforce it. */
+/** Warns of prose that looks like a gate, a protected path or a limit, since prose is not enforced. */
 export function warnOfStrayTerms(contract: Contract): string[] {
   const prose = [contract.objective, ...PROSE_FIELDS.map(([field]) => contract[field])].join("\n");
   const warnings = new Map<string, string>();

@@ -10,7 +10,7 @@ import { token } from "./lib/token.js";
 import { createList } from "./list/list.js";
 
 const POLL_MS = 2000;
-/** A frozen gateway keeps its connections open, so only the time tells. */
+/** A frozen gateway keeps its connections open, so only a timer can detect it. */
 const OVERDUE_MS = 3000;
 
 /** @type {ReturnType<typeof openChat> | undefined} */
@@ -83,7 +83,7 @@ document.addEventListener("visibilitychange", () => {
   showConnecting();
   if (!document.hidden) void poll();
 });
-// The browser would scroll before the page that it scrolls to is drawn.
+// The browser would restore the scroll position before the page is drawn.
 history.scrollRestoration = "manual";
 setInterval(() => document.hidden || poll(), POLL_MS);
 watchTaps();

@@ -13,7 +13,7 @@ import { showNeed } from "./need.js";
 export function showBanner(subject) {
   const { chat, goal, earlier } = subject;
   const away = chat.machine?.isAway && !earlier ? describeAbsence(chat.machine) : undefined;
-  // A request for approval ends with the machine's jobs.
+  // A request for approval ends with the machine's jobs, so it is hidden while the machine is away.
   const need = earlier || (away && chat.need?.until) ? undefined : chat.need;
   const state = earlier?.summary.status ?? stateOf(chat);
   const objective = goal?.objective ?? earlier?.summary.objective ?? "This chat has no goal.";
@@ -64,7 +64,7 @@ function statusOf({ goal, earlier }) {
 
 /** @param {GoalView} goal */
 function figuresOf({ rounds, turn, turnLimit, isInTurn, used, budget, estimated, cost, timeMs, contract }) {
-  // The number is that of the newest turn in the list below. The limit counts from the last resume.
+  // `number` matches the newest turn in the list below. `counted` is for the limit, which restarts at each resume.
   const [number, counted] = isInTurn ? [rounds + 1, turn + 1] : [rounds, turn];
   const isResumed = number !== counted;
   const turns = [

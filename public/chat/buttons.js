@@ -9,14 +9,14 @@ import { guarded } from "../lib/taps.js";
 /** @import { Button } from "../../src/adapters/adapter.ts" */
 
 /**
- * One of the gateway's buttons. Where the page has something better than a reply in the chat, it opens that.
+ * One of the gateway's buttons. If the page has a form or tab for the button's command, the button opens that instead.
  * @param {string} chat
  * @param {Button} button
  * @param {HTMLElement} complaint
  */
 export function buttonOf(chat, { label, data, opensForm }, complaint) {
   const node = element("button", { type: "button", value: data }, label);
-  // A question's option may read like a command, so it is the data that tells.
+  // A question's option may have a label that reads like a command, so go by the button's data.
   const [goal, command] = data.split("|");
   if (opensForm) node.onclick = () => openGoalForm(chat);
   else if (command === "/revise") node.onclick = () => openRevision(chat);
@@ -27,7 +27,7 @@ export function buttonOf(chat, { label, data, opensForm }, complaint) {
 }
 
 /**
- * A goal's controls, but for Diff, which the Review tab stands for. The focus passes from Pause to Resume and back.
+ * A goal's controls, except Diff, which the Review tab replaces. Names keep the focus as Pause becomes Resume.
  * @type {(chat: string, controls: Button[], complaint: HTMLElement) => HTMLElement[]}
  */
 export function controlsOf(chat, controls, complaint) {

@@ -4,15 +4,12 @@ import { byId, byIdAs } from "../lib/dom.js";
 import { createSender } from "../lib/sender.js";
 
 /**
- * What was typed and not sent, by chat, for when the user comes back to it.
+ * Each chat's unsent reply, kept for when the user returns to the chat.
  * @type {Map<string, { text: string, files: File[], send: ReturnType<typeof createSender> }>}
  */
 const drafts = new Map();
 
-/**
- * The box for a reply.
- * @param {string} chat
- */
+/** @param {string} chat */
 export function createComposer(chat) {
   const [reply, button, complaint] = [byIdAs("reply", HTMLTextAreaElement), byId("send"), byId("reply-error")];
   const draft = drafts.get(chat) ?? { text: "", files: [], send: createSender() };

@@ -9,7 +9,7 @@ import { describeShipped } from "./banner.js";
 /** @import { Subject } from "./page.js" */
 
 /**
- * The contract and, unless the goal is an earlier one, what else the chat has set up.
+ * Shows the goal's contract and, except for an earlier goal, the chat's set-up, queue, tasks and schedules.
  * @param {Subject} subject
  */
 export function showDetails({ chat, goal, earlier }) {
@@ -115,7 +115,7 @@ function entryOf(state, objective, note) {
   ];
 }
 
-/** @param {[string, Child | Child[]][]} rows Those without a value are left out. */
+/** @param {[string, Child | Child[]][]} rows Rows without a value are left out. */
 function facts(rows) {
   const pairs = rows.flatMap(([name, value]) =>
     value ? [element("dt", {}, name), element("dd.prose", {}, value)] : [],

@@ -4,14 +4,14 @@ import { element, whenNear } from "../lib/dom.js";
 import { revealed } from "../lib/format.js";
 
 /**
- * A blob's address is of this origin, so none may get a type that a browser would open as a page. That rules out SVG.
+ * A blob URL has this page's origin, so no blob may get a type that a browser opens as a page. That rules out SVG.
  * @type {Record<string, string>}
  */
 const IMAGE_TYPES = { png: "image/png", jpg: "image/jpeg", jpeg: "image/jpeg", gif: "image/gif", webp: "image/webp" };
 const BYTES = "application/octet-stream";
 
 /**
- * The files that the agent sent. They need the token, so they are fetched first and then shown or saved from memory.
+ * The files that the agent sent. Fetching them needs the token, so they are shown or saved from memory.
  * @param {string} chat
  */
 export function createFiles(chat) {
@@ -26,7 +26,7 @@ export function createFiles(chat) {
   }
 
   /**
-   * It is fetched when it comes into view.
+   * The image is fetched when it comes into view.
    * @type {(name: string, id: string, type: string) => HTMLElement}
    */
   function imageOf(name, id, type) {

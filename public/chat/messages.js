@@ -7,7 +7,7 @@ import { createFiles } from "./files.js";
 /** @import { ChatMessage } from "../lib/stream.js" */
 
 const KEPT_MESSAGES = 200;
-/** Older buttons than these count as spent, which keeps the question about them short. */
+/** Only this many of the newest buttons stay live, which keeps the query for spent buttons short. */
 const LIVE_BUTTONS = 40;
 const NEAR_END_PX = 40;
 
@@ -19,7 +19,7 @@ export function createMessages(chat) {
   const [list, complaint] = [byId("messages"), byId("reply-error")];
   const files = createFiles(chat);
   /**
-   * The newest button for each data, oldest first. Any older one with the same data is spent.
+   * The newest button for each `data` value, oldest first. An older button with the same data is spent.
    * @type {Map<string, HTMLElement>}
    */
   const buttons = new Map();
@@ -54,13 +54,13 @@ export function createMessages(chat) {
     );
   }
 
-  /** Shows the newest message, from its first line if it is too tall, unless the user is reading older ones. */
+  /** Scrolls to the newest message, to its first line if it is too tall, unless the user is reading older messages. */
   function keepAtEnd() {
     const newest = list.lastElementChild;
     if (isAtEnd && newest instanceof HTMLElement) list.scrollTop = newest.offsetTop;
   }
 
-  // Without a tab stop, a keyboard could not scroll it.
+  // Without a tab stop, a keyboard could not scroll the list.
   list.tabIndex = 0;
   list.onscroll = () => {
     const newest = list.lastElementChild;

@@ -16,7 +16,7 @@ const TITLES = {
 };
 
 /**
- * What the chat waits for, whole and above the buttons that answer it.
+ * Shows in full what the chat needs from the user, above the buttons that answer it.
  * @param {string} chat
  * @param {Need | undefined} need
  */
@@ -35,7 +35,7 @@ export function showNeed(chat, need) {
       time,
     ];
   });
-  // Only the time is drawn again as it passes, so the buttons stay the same ones.
+  // Only the time is redrawn as it passes, so the button elements are not replaced.
   const line = node.querySelector("small");
   if (need && line) draw(line, timesOf(need), (text) => text);
 }
@@ -49,7 +49,7 @@ function timesOf({ since, until }) {
 function replyButton(chat) {
   const onclick = () => {
     history.replaceState(null, "", linkTo({ chat, tab: "messages" }));
-    // At once, since a phone opens its keyboard only during the tap.
+    // Dispatched synchronously, since a phone opens its keyboard only during the tap.
     dispatchEvent(new Event("hashchange"));
     focus(byId("reply"));
   };

@@ -17,11 +17,11 @@ import { createTabs } from "./tabs.js";
  * What the page is about.
  * @typedef {object} Subject
  * @property {ChatDetails} chat
- * @property {GoalView} [goal] The chat's goal, or the earlier one if the whole of it is kept.
+ * @property {GoalView} [goal] The chat's goal, or the earlier goal if that is still stored in full.
  * @property {Review} [earlier] Present on the page of an earlier goal.
  */
 
-/** Events come in bursts, and one reading of the chat serves a whole burst. */
+/** Events come in bursts, and one fetch of the chat serves a whole burst. */
 const SETTLE_MS = 100;
 
 /**
@@ -37,7 +37,7 @@ export function openChat(chat, { goal: goalId, tab }) {
   const { signal } = closing;
   const [messages, composer] = [createMessages(chat), createComposer(chat)];
   const panels = { review: createReview(chat, signal), turns: createTurns(chat) };
-  /** A chat or a goal that is not there is asked for again only after an event. */
+  /** A missing chat or goal is fetched again only after an event. */
   let isMissing = false;
   /** @type {Review | undefined} */
   let earlier;
@@ -60,7 +60,7 @@ export function openChat(chat, { goal: goalId, tab }) {
   const refresh = oneAtATime(async () => {
     if (isMissing || signal.aborted) return;
     await load().catch((error) => {
-      // The poll of the list tells the user of these.
+      // The list's poll reports outages and rejected tokens.
       if (signal.aborted || isOutage(error) || hasStatus(error, 401)) return;
       if (!hasStatus(error, 400, 404)) throw error;
       isMissing = true;

@@ -27,7 +27,7 @@ export function createTabs(place, signal, onChange) {
   /** @type {string[]} */
   let offered = [];
 
-  /** Gives the tab that is now shown. */
+  /** Returns the name of the tab that is now shown. */
   function render() {
     const tabs = TABS.filter(({ name }) => offered.includes(name) && !(wide.matches && name === "messages"));
     const shown = (tabs.find(({ name }) => name === wanted) ?? tabs.find(({ name }) => name !== "review"))?.name;
@@ -48,7 +48,7 @@ export function createTabs(place, signal, onChange) {
     const href = linkTo({ ...place, tab: name });
     /** @param {Event} event */
     const onclick = (event) => {
-      // Back then leads to the list, however many tabs were looked at.
+      // Tabs add no history entries, so Back leads to the list however many tabs were viewed.
       event.preventDefault();
       history.replaceState(null, "", href);
       show(name);
@@ -60,14 +60,14 @@ export function createTabs(place, signal, onChange) {
   function show(name) {
     wanted = name ?? wanted;
     const shown = render();
-    // The bar sticks to the top, so a long panel may have left its own place far above.
+    // The tab bar is sticky, so after a long panel the page may be scrolled far past the bar's normal position.
     const top = byId("banner").getBoundingClientRect().bottom - bar.getBoundingClientRect().top;
     if (shown === "messages") byId("conversation").scrollIntoView({ block: "end" });
     else if (top < 0 && bar.hasChildNodes()) scrollBy(0, top);
     onChange();
   }
 
-  /** @param {Subject | undefined} subject Without it, the chat has yet to begin. */
+  /** @param {Subject | undefined} subject Undefined if the chat does not exist yet. */
   function update(subject) {
     const isFirst = offered.length === 0;
     const hasGoal = subject?.goal || subject?.earlier;
@@ -77,7 +77,7 @@ export function createTabs(place, signal, onChange) {
       ...(subject ? ["details"] : []),
       ...(subject?.chat.earlier.length ? ["earlier"] : []),
     ];
-    // It is picked once, so that nothing changes under the reader when the goal does.
+    // The first tab is picked only once, so that a change in the goal does not switch tabs under the reader.
     wanted ??= firstTab(subject);
     const shown = render();
     if (isFirst) onChange();

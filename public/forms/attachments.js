@@ -1,6 +1,6 @@
 import { element, fill } from "../lib/dom.js";
 
-/** The gateway's own limits, checked here so that nothing is uploaded in vain. */
+/** The gateway's own limits, checked here to avoid uploading a file that would be refused. */
 const MAX_FILES = 10;
 const MAX_MEGABYTES = 20;
 

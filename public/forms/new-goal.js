@@ -24,15 +24,15 @@ const parts = { button: byId("goal-attach"), list: byId("goal-attached"), textBo
 const attachments = createAttachments(parts, files);
 /** @type {{ prefix: string, input: HTMLInputElement }[]} */
 let fields = [];
-/** The chat that the form was last opened for, or "" for a new one. */
+/** The chat that the form was last opened for, or "" for a new chat. */
 let openedFor = "";
 /**
- * The goal that went out last, until the gateway has confirmed it.
+ * The last goal that was sent, until the gateway has confirmed it.
  * @type {string | undefined}
  */
 let unconfirmed;
 
-/** Draws the fields that the gateway declares, once, so that no outage can take them or what is typed in them. */
+/** Draws the fields that the gateway declares, only once, so that an outage cannot wipe them or the typed text. */
 export const prepareGoalForm = oneAtATime(async () => {
   if (fields.length > 0) return;
   const { commands = [] } = (await read.commands().catch(() => undefined)) ?? {};
@@ -69,8 +69,8 @@ async function start(replaces) {
   const lines = fields.flatMap(({ prefix, input }) => (input.value.trim() ? [prefix + input.value.trim()] : []));
   const text = ["/goal", ...lines].join("\n");
   const existing = await read.chat(chat).catch((error) => (hasStatus(error, 404) ? undefined : Promise.reject(error)));
-  // After an outage, the goal that is there may be this very one.
-  if (unconfirmed !== chat + text && !(await makeWay(chat, existing, replaces))) return;
+  // After an outage, the chat's existing goal may be the goal that this form has just sent.
+  if (unconfirmed !== chat + text && !(await prepareChat(chat, existing, replaces))) return;
   unconfirmed = chat + text;
   await sendGoal(chat, text, files).catch((error) => {
     if (hasStatus(error, 400, 404, 409, 413)) unconfirmed = undefined;
@@ -85,15 +85,15 @@ async function start(replaces) {
 }
 
 /**
- * Takes the chat to where the goal is to run. Resolves to false if the user has to agree to something first.
+ * Moves the chat to the goal's folder. Resolves to false if the user must first agree to replace another goal.
  * @type {(chat: string, existing: ChatDetails | undefined, replaces?: string) => Promise<boolean>}
  */
-async function makeWay(chat, existing, replaces) {
+async function prepareChat(chat, existing, replaces) {
   const goal = existing?.goal;
   const command = moveFor(existing);
   if (goal?.status === "active" || goal?.status === "waiting")
     throw new Error("A goal is running in that chat. Stop it first, or give this one a chat of its own.");
-  // Whoever pressed New goal below a receipt knows that the goal is there.
+  // A user who pressed New goal below a receipt already knows about the complete goal.
   const isExpected = goal?.status === "complete" && chat === openedFor;
   if (existing && goal && !isExpected && goal.id !== replaces) {
     ask(existing, command !== undefined);

@@ -10,11 +10,11 @@ const send = createSender();
 const files = [];
 const parts = { button: byId("revision-attach"), list: byId("revision-attached"), textBox: text, complaint };
 const attachments = createAttachments(parts, files);
-/** What was typed stays while the user closes the dialog to look at the diff again, but not for another chat. */
+/** The chat that the draft is for. The draft survives closing the dialog, but is cleared for another chat. */
 let draftFor = "";
 
 /**
- * Asks what must change, and reopens the complete goal with that.
+ * Asks what must change, and reopens the complete goal with the answer.
  * @param {string} chat
  */
 export function openRevision(chat) {

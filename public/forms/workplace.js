@@ -4,7 +4,7 @@ import { byId, byIdAs, draw, element } from "../lib/dom.js";
 /** @import { ChatDetails } from "../../src/adapters/web/view.ts" */
 /** @import { createSender } from "../lib/sender.js" */
 
-/** No folder's name holds a slash. */
+/** These values cannot clash with a folder, since no folder's name holds a slash. */
 const [TOP, REPOSITORY] = ["/", "/repository"];
 const CLONE_POLL_MS = 1000;
 const MAX_CLONE_POLLS = 900;
@@ -13,7 +13,7 @@ const [choice, address] = [byIdAs("goal-place", HTMLSelectElement), byIdAs("goal
 choice.onchange = showAddress;
 
 /**
- * Offers the folders that the chat can work in. What was picked stays picked if it is still there.
+ * Offers the folders that the chat can work in. The current choice is kept if it is still offered.
  * @param {string} chat
  */
 export async function offerPlaces(chat) {
@@ -32,7 +32,7 @@ export async function offerPlaces(chat) {
 }
 
 /**
- * The command that takes the chat to the chosen place, unless it is there.
+ * The command that moves the chat to the chosen place, or undefined if the chat is already there.
  * @param {ChatDetails | undefined} chat
  */
 export function moveFor(chat) {
@@ -42,15 +42,15 @@ export function moveFor(chat) {
 }
 
 /**
- * Resolves only once the chat is there, since a goal sent sooner would start in the wrong place if the move failed.
+ * Resolves only once the chat has moved, since a goal sent sooner would start in the wrong place if the move failed.
  * @type {(chat: string, command: string, send: ReturnType<typeof createSender>) => Promise<void>}
  */
 export async function move(chat, command, send) {
   if ((await send(chat, command)).outcome === "done") return;
-  // A long clone outlasts its request, and a repeat after an outage does not say how the first went.
+  // A long clone outlasts its request, and a duplicate sent after an outage does not report the first try's outcome.
   for (let polls = 0; polls < MAX_CLONE_POLLS && (await read.chat(chat)).commands > 0; polls++)
     await new Promise((resolve) => setTimeout(resolve, CLONE_POLL_MS));
-  // Once it has worked, the same command is quick. If it failed, this gives the reason.
+  // Repeating the command is quick if the move worked, and reports the reason if the move failed.
   if ((await send(chat, command)).outcome !== "done")
     throw new Error(`The goal was not started, as the repository is not there yet. The chat ${chat} says why.`);
 }

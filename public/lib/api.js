@@ -12,7 +12,7 @@ export class ApiError extends Error {
 }
 
 /**
- * Whether the request may work later as it is. It may even have arrived.
+ * Whether the same request may succeed later. The failed request may even have arrived.
  * @param {unknown} error
  */
 export const isOutage = (error) => error instanceof ApiError && (error.status === 0 || error.status >= 500);
@@ -39,7 +39,7 @@ function unreachable() {
 }
 
 /**
- * Rejects with the server's own words, and its `status`.
+ * Rejects with an `ApiError` that has the server's message and `status`.
  * @param {string} path
  * @param {RequestInit} options
  */

@@ -8,14 +8,14 @@ import { markdown } from "./markdown.js";
 const IS_BACK = "The gateway answers again, but may have missed that. Try again; it will not run twice.";
 
 /**
- * Does what a button stands for, and resolves to whether it worked. A complaint about an outage ends with the outage.
+ * Runs a button's action, and resolves to whether it worked. An outage's error is replaced when the outage ends.
  * @param {HTMLElement} button
  * @param {HTMLElement} complaint
  * @param {() => Promise<unknown>} act
  */
 export async function attempt(button, complaint, act) {
   if (button.ariaBusy) return false;
-  // Unlike `disabled`, this keeps the focus.
+  // Unlike `disabled`, `aria-busy` keeps the focus.
   button.ariaBusy = "true";
   complaint.replaceChildren();
   try {
@@ -32,7 +32,7 @@ export async function attempt(button, complaint, act) {
 }
 
 /**
- * Fills `node` with what `load` gives, or says why not. What an outage cut off is loaded again after it.
+ * Fills `node` with the result of `load`, or with the error. A load that an outage broke is retried after the outage.
  * @param {HTMLElement} node
  * @param {() => Promise<Child | Child[]>} load
  */
@@ -49,7 +49,7 @@ export async function loadInto(node, load) {
 }
 
 /**
- * Gives a function that runs `work`, never twice at once. Calls that come meanwhile share one more run.
+ * Returns a function that runs `work`, never twice at once. Calls made during a run share one more run.
  * @param {() => Promise<void>} work
  */
 export function oneAtATime(work) {

@@ -1,7 +1,7 @@
 import { byId } from "./dom.js";
 import { dateOf } from "./format.js";
 
-/** Fires `live` after every answered poll, and before that `back` if the page had lost touch. */
+/** Fires `live` after every answered poll, preceded by `back` if the page was not live before. */
 export const connection = new EventTarget();
 
 /** @type {"connecting" | "live" | "lost"} */
@@ -17,7 +17,7 @@ export function showLive() {
   connection.dispatchEvent(new Event("live"));
 }
 
-/** For a page that has not asked in a while, and so does not know. */
+/** For a page that has not polled in a while, so that the connection's state is unknown. */
 export function showConnecting() {
   if (state !== "lost") show("connecting", "Connecting");
 }
@@ -36,7 +36,7 @@ function show(next, word, explanation = "") {
   state = next;
   const [light, notice] = [byId("connection"), byId("outage")];
   light.className = { connecting: "is-aborted", live: "is-complete", lost: "is-blocked" }[next];
-  // A screen reader would read out even the same words again.
+  // A screen reader announces any write to these elements, even of unchanged text.
   if (light.textContent !== word) light.textContent = word;
   if (notice.textContent !== explanation) notice.textContent = explanation;
 }

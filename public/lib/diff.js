@@ -9,7 +9,7 @@ import { filesIn, linesIn } from "./patch.js";
 const BATCH = { lines: 300, files: 100 };
 const LINE_LENGTH = { first: 1000, more: 20_000 };
 const BATCHES_AT_ONCE = 5;
-/** The first files open by themselves, as long as they stay within this. */
+/** The first files open automatically, up to these totals. */
 const OPEN_AT_FIRST = { lines: 300, files: 6 };
 /** @type {Record<string, string>} */
 const KINDS = { "+": "added", "-": "removed", "@": "hunk", " ": "same" };
@@ -30,7 +30,7 @@ export function fileList(files, load, wanted = firstToOpen(files)) {
 }
 
 /**
- * A whole patch that is at hand, by file.
+ * Shows an already loaded patch, file by file.
  * @param {string} patch
  */
 export function patchView(patch) {
@@ -52,7 +52,7 @@ export function linesOf(patch) {
     const drawLines = () => fill(batch, some.map(lineView));
     if (from === 0) drawLines();
     else {
-      // Until the reader comes near, plain text stands in: it costs little, and the browser's search finds it.
+      // Until the batch is near the viewport, show plain text: it is cheap, and the browser's search finds it.
       batch.append(some.map(({ text }) => text.slice(0, LINE_LENGTH.first)).join("\n"));
       whenNear(batch, drawLines);
     }
@@ -97,7 +97,7 @@ function fileView(file, load, open) {
   );
   const ontoggle = () => {
     if (node.hasAttribute("open") && !body.hasChildNodes()) load(file, body);
-    // Closing a long file by its sticky heading would leave the reader far below it.
+    // Closing a long file by its sticky heading would leave the reader far below the file.
     else if (node.getBoundingClientRect().top < 0 && summary.matches(":focus")) node.scrollIntoView();
   };
   const node = element("details.step.file", { open, ontoggle }, summary, body);
@@ -125,7 +125,7 @@ function firstToOpen(files) {
 }
 
 /**
- * Appends the first batch, and buttons for the others. All at once still leaves the page free between batches.
+ * Appends the first batch, and buttons for the rest. "Show all" yields between batches, to keep the page responsive.
  * @type {(parent: HTMLElement, total: number, size: number, noun: string,
  *   build: (from: number, to: number) => Node[]) => void}
  */

@@ -1,6 +1,6 @@
 const drawn = new WeakMap();
 
-/** @typedef {Node | string | number | false | null | undefined} Child Whatever is falsy is left out. */
+/** @typedef {Node | string | number | false | null | undefined} Child A falsy child is left out. */
 
 /**
  * @template {HTMLElement} Kind
@@ -21,7 +21,7 @@ const present = (children) =>
   children.flat().flatMap((child) => (child instanceof Node ? child : child ? `${child}` : []));
 
 /**
- * `element("p.muted", {title}, "text")`. A string child becomes a text node, so nothing is ever read as markup.
+ * `element("p.muted", {title}, "text")`. A string child becomes a text node, so it is never parsed as markup.
  * @param {string} selector
  * @param {object} properties
  * @param {...(Child | Child[])} children
@@ -35,14 +35,14 @@ export function element(selector, properties = {}, ...children) {
 }
 
 /**
- * Replaces what is in `node`. The focus goes on to the element with the same `name` or `href`, or else to `node`.
+ * Replaces the children of `node`. The focus moves to the element with the same `name` or `href`, or else to `node`.
  * @param {HTMLElement} node
  * @param {...(Child | Child[])} children
  */
 export function fill(node, ...children) {
   const focused = node.contains(document.activeElement) ? document.activeElement : null;
   const nodes = present(children);
-  // Putting the same element back would lose its selection and the place that it is scrolled to.
+  // Reinserting the same element would lose its selection and its scroll position.
   if (nodes.length === 1 && node.childNodes.length === 1 && nodes[0] === node.firstChild) return;
   node.replaceChildren(...nodes);
   if (!focused) return;
@@ -70,7 +70,7 @@ export function draw(node, data, build) {
 }
 
 /**
- * Makes `nodes` the children of `parent`, and leaves alone those that are in place.
+ * Makes `nodes` the children of `parent`, without moving the nodes that are already in place.
  * @param {HTMLElement} parent
  * @param {Element[]} nodes
  */

@@ -26,7 +26,7 @@ export function dateOf(time) {
 }
 
 /**
- * Such as `3 days ago` or `in 5 min`. It goes out of date, so it is for what is redrawn at every poll.
+ * Such as `3 days ago` or `in 5 min`. The text goes stale, so use it only in views that are redrawn at every poll.
  * @param {number} time
  */
 export function fromNow(time) {
@@ -40,12 +40,12 @@ export function fromNow(time) {
 /** @param {number} time */
 export const dateAndDistance = (time) => `${dateOf(time)} (${fromNow(time)})`;
 
-/** All but line ends, tabs, and the joiners that emoji and some scripts are written with. */
-const UNSEEN = /(?![\n\t\u200c\u200d])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
+/** Matches invisible characters such as U+202E, except line ends, tabs, and the joiners in emoji and some scripts. */
+const INVISIBLE = /(?![\n\t\u200c\u200d])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
 
 /**
- * Spells out the characters that would hide in code or reorder it, so that what is read is what runs.
+ * Spells out the characters that would hide in code or reorder it, so that the user reads exactly what will run.
  * @param {string} code
  */
 export const revealed = (code) =>
-  code.replace(UNSEEN, (unseen) => `‹U+${unseen.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}›`);
+  code.replace(INVISIBLE, (mark) => `‹U+${mark.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}›`);

@@ -8,7 +8,7 @@ const MAX_SCANNING = 4_000_000;
 const MAX_CELLS = 10_000;
 const FENCED = /^(`{3,}).*\n[\s\S]*?(?:\n\1$|(?![\s\S]))/gm;
 const DEEPLY_NESTED = /^(?:[ \t]*(?:>|[-*+] |\d+[.)] )){12}/m;
-/** `__init__`, a glob and `2*3` are far more common than emphasis so written. */
+/** Matches a mark with the character before it, as in `__init__`, a glob or `2*3`, which rarely mean emphasis. */
 const NOT_EMPHASIS = /^(?:.__|[/*]\*+(?![*\p{L}])|.\*\*\/\*|.\*\.\w|\d\*+\d)/su;
 
 /** GitHub's Markdown without the rules that would swallow text that a chat means literally, as in the chat apps. */
@@ -51,7 +51,7 @@ class ChatTokenizer extends Tokenizer {
   }
 
   /**
-   * Takes a run of underscores whole, or its last one would still open emphasis.
+   * Takes a run of underscores whole, or the last underscore would still open emphasis.
    * @override
    * @type {Tokenizer["inlineText"]}
    */
@@ -61,7 +61,7 @@ class ChatTokenizer extends Tokenizer {
   }
 
   /**
-   * A single tilde is a home folder or "about".
+   * A single tilde means a home folder or "about", not strikethrough.
    * @override
    * @type {Tokenizer["del"]}
    */
@@ -71,7 +71,7 @@ class ChatTokenizer extends Tokenizer {
 }
 
 /**
- * Undefined for text that could hold up the page.
+ * Returns undefined for text that could freeze the page.
  * @param {string} source
  * @returns {Token[] | undefined}
  */

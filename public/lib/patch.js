@@ -1,7 +1,7 @@
-/** Reads git's patches. Only `\n` ends a line in one, so no pattern here has the `m` flag, which also takes `\r`. */
+/** Reads git's patches. Only `\n` ends a patch's line, so no pattern has the `m` flag, which also ends one at `\r`. */
 
 const HEADER = /^diff --git [^\n]*\n(?:(?:new file|deleted file|index) .*\n)*(?:--- [^\n]*\n\+\+\+ [^\n]*\n)?/;
-/** A name may itself hold " b/", so it is told by being there twice. */
+/** Matches `diff --git a/x b/x`. A name may itself contain " b/", so the name is recognised by appearing twice. */
 const SAME_NAME = /^diff --git "?a\/(.*?)"? "?b\/\1"?$/s;
 const NEW_NAME = / "?b\/(.*?)"?$/s;
 
@@ -25,12 +25,12 @@ export function filesIn(patch) {
 }
 
 /**
- * The lines of a patch's first file, each with its number in the new file or, if it was removed, in the old one.
+ * The lines of a patch's first file, each with its number in the new file or, for a removed line, in the old file.
  * @param {string} patch
  */
 export function linesIn(patch) {
   const parts = partsOf(patch);
-  // A file that became a link has two parts. One that became a folder is followed by the folder's files.
+  // A file that became a link has two parts. A file that became a folder is followed by the folder's files.
   const own = patch.startsWith("diff --git ")
     ? parts.filter((part) => firstLineOf(part) === firstLineOf(patch))
     : parts;
@@ -49,7 +49,7 @@ export function linesIn(patch) {
 }
 
 /**
- * A file's part without the lines that only name it.
+ * A file's part of a patch, without its header lines.
  * @param {string} part
  */
 function hunksOf(part) {

@@ -1,6 +1,6 @@
 /** @typedef {{ chat?: string, goal?: string, tab?: string }} Place `goal` names an earlier goal. */
 
-/** A token may hold a plus sign, which is no space here. */
+/** A token may hold a plus sign, which `URLSearchParams` would read as a space. */
 export const fragment = () => new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B"));
 
 /** @returns {Place} */
@@ -15,7 +15,7 @@ export function linkTo({ chat = "", goal, tab }) {
 }
 
 /**
- * A bare name is a web chat's.
+ * A name without a platform prefix means a web chat.
  * @param {string} name
  */
 export const chatId = (name) => (name.includes(":") ? name : `web:${name}`);

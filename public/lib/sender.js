@@ -1,8 +1,8 @@
 import { isOutage, send, upload } from "./api.js";
 
 /**
- * Sends text and files so that they run once. After an outage nobody knows whether a message arrived, so the same one
- * goes again under the same id, and the gateway drops the repeat.
+ * Sends text and files so that they run only once. After an outage it is unknown whether a message arrived, so the same
+ * message is resent under the same id, and the gateway drops the duplicate.
  */
 export function createSender() {
   /** @type {{ content: string, id: string } | undefined} */

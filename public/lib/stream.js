@@ -5,12 +5,12 @@ import { connection } from "./connection.js";
 /** @typedef {MessageEvent & { at: number }} ChatMessage */
 
 const RECONNECT_MS = 1000;
-/** Three missed heartbeats: a phone that changes network gets no word that its connection is dead. */
+/** Three missed heartbeats: a phone that changes network is not told that its connection is dead. */
 const SILENCE_MS = 45_000;
 
 /**
- * Calls back for the chat's stored events, then its new ones, with the messages among those that came together.
- * EventSource cannot send the token, so it is not used.
+ * Calls `onEvents` for each batch of the chat's events, stored and then live, with the messages in that batch.
+ * EventSource cannot send the token, so this uses `fetch`.
  * @param {string} chat
  * @param {AbortSignal} signal
  * @param {(messages: ChatMessage[]) => void} onEvents
@@ -44,7 +44,7 @@ export async function follow(chat, signal, onEvents) {
         if (events.length > 0) onEvents(messages);
       }
     } catch (error) {
-      // The poll of the list tells the user of an outage.
+      // The list's poll reports outages, so no error is shown here.
       isRefused = hasStatus(error, 400, 401, 404);
     }
     giveUp();

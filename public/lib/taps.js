@@ -1,10 +1,10 @@
 /**
- * Keeps a tap off a button that the user cannot have seen where it is: one that has just appeared or moved, and any
- * right after a press, when the next request or the opposite control is about to take the same spot.
+ * Ignores a tap on a button that the user cannot have aimed at: a button that has just appeared or moved, and any
+ * button right after a press, when the next request or the opposite control is about to take the same spot.
  */
 
 const SETTLE_MS = 900;
-/** The next request can look so like the last that a user takes their tap for lost, and repeats it a second later. */
+/** The next request can look so like the last that the user thinks the tap was lost, and taps again a second later. */
 const AFTER_PRESS_MS = 1500;
 let pressedAt = -Infinity;
 
@@ -65,7 +65,7 @@ function holdAll() {
 
 /** @param {Element} button */
 function hold(button) {
-  // Unlike `disabled`, this keeps the focus.
+  // Unlike `disabled`, `aria-disabled` keeps the focus.
   button.ariaDisabled = "true";
   clearTimeout(timers.get(button));
   const release = () => button.removeAttribute("aria-disabled");
@@ -77,13 +77,13 @@ function survey() {
   for (const button of allButtons()) {
     const [before, now] = [spots.get(button), spotOf(button)];
     spots.set(button, now);
-    // A button that only the user's own scrolling has moved is where they expect it.
+    // A button that only the user's own scrolling has moved is where the user expects it.
     if (before?.onScreen !== now.onScreen && before?.layout !== now.layout) hold(button);
   }
 }
 
 /**
- * Where a button is on the screen, and what decides that apart from scrolling.
+ * A button's position on the screen, and its layout apart from scrolling.
  * @param {Element} button
  * @returns {Spot}
  */

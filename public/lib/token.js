@@ -1,7 +1,7 @@
 const KEY = "goalpost-token";
 
 /**
- * Copying from a chat or a document adds invisible characters, and no header could carry those.
+ * Copying from a chat or a document adds invisible characters, which an HTTP header cannot carry.
  * @param {string} text
  */
 const cleaned = (text) => text.replace(/[\p{Cc}\p{Default_Ignorable_Code_Point}]/gu, "").trim();
@@ -15,7 +15,7 @@ export const token = {
     return fitsHeader(stored) ? stored : undefined;
   },
   /**
-   * Gives the reason if it cannot be a token.
+   * Stores the token. Returns an error message if the text cannot be a token.
    * @param {string} pasted
    */
   set(pasted) {

@@ -17,7 +17,7 @@ export function badge(state, label = WORDS[state] ?? state) {
 }
 
 /**
- * What a chat needs matters more than its goal's status.
+ * The state to show for a chat: what the chat needs from the user, or else its goal's status.
  * @param {{ goal?: { status: string }, need?: Pick<Need, "kind"> }} chat
  */
 export const stateOf = ({ goal, need }) => need?.kind ?? goal?.status;
@@ -29,7 +29,7 @@ export const meter = (value, max, label) => element("progress", { value, max, ar
 export const section = (title, ...content) => element("section.card.stack", {}, element("h2", {}, title), ...content);
 
 /**
- * A link to another site, which opens beside the dashboard. Any other kind of address stays text.
+ * A link to another website, which opens in a new tab. An address that is not http(s) stays text.
  * @type {(href: string, ...content: (Child | Child[])[]) => HTMLElement}
  */
 export function outsideLink(href, ...content) {
@@ -38,7 +38,7 @@ export function outsideLink(href, ...content) {
 }
 
 /**
- * A line that opens.
+ * A row that expands to show `content`.
  * @type {(tool: string, subject: string, result: Child, content: Child) => HTMLElement}
  */
 export function step(tool, subject, result, content) {

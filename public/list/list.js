@@ -14,7 +14,7 @@ const FILTERS = [
 
 /**
  * The list of all chats. A row's element is made once, so it keeps the focus while it changes or moves.
- * @param {() => void} poll Has `refresh` called soon.
+ * @param {() => void} poll Triggers a poll, which calls `refresh`.
  */
 export function createList(poll) {
   /** @type {Map<string, HTMLElement>} */
@@ -88,7 +88,7 @@ export function createList(poll) {
       if (answer.chats.length === 0 && view.offset > 0) change({ ...view, offset: 0 });
       else show(answer);
     },
-    /** A phone hides the list behind a chat, and so forgets how far it was scrolled. */
+    /** Saves the scroll position, which a phone loses when it hides the list behind a chat. */
     notePlace() {
       scrolled = scrollY;
     },

@@ -18,7 +18,7 @@ export function showRow(link, row) {
   if (link.className !== className) link.className = className;
   link.setAttribute("href", href);
   const time = timeOf(row);
-  // An earlier goal has nothing to do with what the chat asks for now.
+  // An earlier goal is unrelated to what the chat needs now, so it is not shown beside the need.
   const shown = need && isEarlier ? undefined : goal;
   const { budget = 0, used = 0, warnings = 0 } = shown ?? {};
   return draw(link, [row, time], () => [

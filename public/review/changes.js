@@ -7,7 +7,7 @@ import { count } from "../lib/format.js";
 /** @import { ChangedFiles } from "../../src/adapters/web/view.ts" */
 
 /**
- * Gives the function that shows a goal's diff. Only the names are fetched at first, and a file's lines when it opens.
+ * Returns a function that shows a goal's diff. Only the names are fetched at first, and a file's lines when it opens.
  * @param {string} chat
  */
 export function createChanges(chat) {
@@ -18,11 +18,11 @@ export function createChanges(chat) {
   let lastFetch = Promise.resolve();
 
   /**
-   * Fetches one file at a time, and none for a list that is gone. A browser has six connections to a host, so with
-   * Open all the poll would wait behind them all and report an outage.
+   * Fetches one file at a time, and skips files whose list is no longer shown. A browser has six connections to a host,
+   * so after Open all the poll would otherwise wait behind every file and report an outage.
    * @type {(body: HTMLElement, ask: () => Promise<{ diff: string }>) => Promise<{ diff: string }>}
    */
-  function inTurn(body, ask) {
+  function queueFetch(body, ask) {
     const isWanted = () => area.isConnected && shown?.node.contains(body);
     const answer = lastFetch.then(() => (isWanted() ? ask() : { diff: "" }));
     lastFetch = answer.catch(() => {});
@@ -38,7 +38,7 @@ export function createChanges(chat) {
     /** @type {(file: { path: string }, body: HTMLElement) => void} */
     const load = ({ path }, body) =>
       loadInto(body, async () => {
-        const { diff } = await inTurn(body, () => read.diff(chat, goalId, { before, after, path }));
+        const { diff } = await queueFetch(body, () => read.diff(chat, goalId, { before, after, path }));
         return diff ? linesOf(diff) : element("p.muted.padded", {}, "Its contents are not shown.");
       });
     /** @param {"added" | "removed"} kind */
@@ -58,7 +58,7 @@ export function createChanges(chat) {
       const goalId = wantedGoal;
       const changes = await read.changes(chat, goalId);
       const range = `${goalId} ${changes.before} ${changes.after}`;
-      // The same files keep what the user has opened and scrolled to.
+      // An unchanged range keeps its element, and so the open files and the scroll position.
       if (shown?.range !== range) shown = { goalId, range, node: viewOf(goalId, changes) };
       return shown.node;
     }),

@@ -7,7 +7,7 @@ import { badge, callStep, exitOf, section, step, warning } from "../lib/widgets.
 /** @import { Verdict } from "../../src/goal/terms.ts" */
 
 /**
- * Why the goal counts as done, with the warnings first. For an unfinished one, the judge's latest word.
+ * Why the goal counts as done, with the warnings first. For an unfinished goal, the judge's latest verdict.
  * @param {Review} review
  */
 export function receiptOf({ goal, receipt }) {
@@ -43,7 +43,7 @@ export function criteriaOf({ criteria }, goal) {
 }
 
 /**
- * The judge names a term by its label, such as `Subgoal 2`, which says nothing the morning after.
+ * Adds the term's text to the judge's label for it, since a label such as `Subgoal 2` means little on its own.
  * @type {(label: string, goal?: GoalView) => string}
  */
 function spelledOut(label, goal) {

@@ -13,7 +13,7 @@ import { gatesOf, inspectionOf, receiptOf } from "./evidence.js";
  */
 export function createReview(chat, signal) {
   const showChanges = createChanges(chat);
-  let seenState = "";
+  let drawnState = "";
 
   /** @param {Subject} subject */
   async function refresh({ goal, earlier }) {
@@ -21,19 +21,19 @@ export function createReview(chat, signal) {
     const decisions = goal?.status === "complete" ? goal.controls.filter(({ opensForm }) => !opensForm) : [];
     draw(byId("decisions"), decisions, () => controlsOf(chat, decisions, byId("decision-error")));
     const state = JSON.stringify([goalId, goal?.revision, goal?.rounds, goal?.gates, goal?.verdict, goal?.changes]);
-    if (!goalId || state === seenState) return;
+    if (!goalId || state === drawnState) return;
     const review = earlier ?? (await read.review(chat, goalId));
     if (signal.aborted) return;
-    seenState = state;
+    drawnState = state;
     const { summary, goal: shown, receipt, inspected } = review;
     draw(byId("receipt"), [summary.id, shown?.status, shown?.verdict, receipt], () => receiptOf(review));
     draw(byId("gates"), [shown?.contract.gates, shown?.gates, shown?.atStart], () => shown && gatesOf(shown));
     draw(byId("inspected"), inspected, () => inspected && inspectionOf(inspected));
     showChanges(goalId);
   }
-  /** The files can change with no sign in the goal, as in the middle of a turn or through /undo. */
+  /** Forces the next refresh. Files can change while the goal does not, as in the middle of a turn or through /undo. */
   function expire() {
-    seenState = "";
+    drawnState = "";
   }
   return { refresh, expire };
 }

@@ -33,7 +33,7 @@ export function outcomeOf({ verdict, gates = [], violations = [], ending, reply,
 }
 
 /**
- * Any part of a turn can change: gates and judge add to it, and one that was interrupted may carry on.
+ * Any part of a turn can change: the gates and the judge add to it, and an interrupted turn may continue.
  * @param {string} chat
  * @param {Turn} first
  */
@@ -82,7 +82,7 @@ export function turnView(chat, first) {
   return view;
 }
 
-/** The turn in progress. A call's element is kept for as long as it is listed, so an opened one stays open. */
+/** The turn in progress. A call's element is reused while the call is listed, so an opened call stays open. */
 export function liveView() {
   const [summary, body] = [element("summary"), element("div.turn-body")];
   /** @type {Map<string, HTMLElement>} */

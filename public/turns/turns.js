@@ -21,12 +21,12 @@ export function createTurns(chat) {
   const live = liveView();
   /** @type {RunningTurn | undefined} */
   let running;
-  let [goalId, seenState, isEarlier] = ["", "", false];
+  let [goalId, drawnState, isEarlier] = ["", "", false];
   /** @type {number | null} */
   let older = null;
 
   /**
-   * Resolves to where the next older page ends, if there is one.
+   * Resolves to the `before` cursor of the next older page, or null if there are no older turns.
    * @type {(limit: number, before?: number) => Promise<number | null>}
    */
   async function load(limit, before) {
@@ -62,19 +62,19 @@ export function createTurns(chat) {
   async function refresh({ goal, earlier }) {
     const id = goal?.id ?? earlier?.summary.id ?? "";
     const state = JSON.stringify([id, goal?.revision, goal?.rounds, goal?.used, goal?.activity, goal?.gates]);
-    // The calls of a running turn change without a sign in the goal.
-    if (state === seenState && !running && !goal?.isInTurn) return;
+    // The calls of a running turn change without any change to the goal.
+    if (state === drawnState && !running && !goal?.isInTurn) return;
     if (id !== goalId) views.clear();
     [goalId, isEarlier] = [id, earlier !== undefined];
     if (views.size === 0) older = await load(PAGE);
     else {
-      // Back to the newest turn that is known, since gates and judge add their findings after it has ended.
+      // Reload back to the newest known turn, since the gates and the judge add their findings after a turn ends.
       const known = Math.max(...views.keys());
       let next = await load(2);
       while (next !== null && next > known) next = await load(PAGE, next);
     }
     if (running && goal) live.update({ ...running, number: goal.rounds + 1 }, goal.id);
-    seenState = state;
+    drawnState = state;
     show();
   }
   return { refresh };

@@ -1,0 +1,42 @@
+import type { Command } from "../commands/command.ts";
+import { prepareGoal } from "../commands/goal/prepare.ts";
+import { forge } from "../forge/state.ts";
+import { isUnfinished } from "../goal/goal.ts";
+import { nameOf } from "../goal/rules/queue.ts";
+import { Conflict, Refusal } from "../util/errors.ts";
+import { tasks } from "./state.ts";
+
+const MAX_OPEN_TASKS = 10;
+
+export const task: Command = {
+  name: "task",
+  description: "Run a goal beside the others, in a thread and checkout of its own",
+  argument: { description: "What you want done, or an issue such as #123", suggestions: [] },
+  acceptsFile: true,
+  usage: [["/task <text or #issue>", "run a goal beside the others, in its own thread and checkout"]],
+  async run(context) {
+    const { chat, argument, entry, signal, runsLong } = context;
+    const { repository } = forge.of(chat.record);
+    const { threads, launches } = tasks.of(chat.record);
+    if (!repository)
+      throw new Refusal("A task gets its own checkout, so this chat needs a repository. Send /repo first.");
+    if (!argument && !entry.attachments?.length)
+      throw new Refusal("Say what you want done, as in /task Fix the login, or /task #123.");
+    const open = (await Promise.all(threads.map((each) => chat.read(each.chat)))).filter(
+      (record) => isUnfinished(record?.goal) && record?.goal?.status !== "aborted",
+    );
+    if (open.length + launches.length >= MAX_OPEN_TASKS)
+      throw new Conflict(
+        `This chat has ${MAX_OPEN_TASKS} unfinished tasks. See them with /goals, and finish or /stop one first.`,
+      );
+    const prepared = await prepareGoal(context);
+    if (prepared.attachments.length > 0)
+      throw new Refusal("A task cannot see this chat's files. Start it without, and send the file in its thread.");
+    runsLong();
+    const goal = await (await import("../forge/issue.ts")).withIssue(prepared, repository, chat, signal);
+    return (edit) => {
+      tasks.in(edit).launches.push({ goal, isAsked: true });
+      edit.post(`Preparing a thread and a checkout for: ${nameOf(goal)}`);
+    };
+  },
+};

@@ -12,14 +12,27 @@ const refuseSkips: Reporter = {
   },
 };
 
+const SLOW = "test/**/*.slow.test.ts";
+/** `.ci/agents.sh` sets the variable, once it has installed the agents and cut off the network. */
+const suites = process.env.TEST_INSTALLED_AGENTS
+  ? [{ name: "installed", include: ["test/installed/*.check.ts"] }]
+  : [
+      { name: "quick", include: ["test/**/*.test.ts"], exclude: [SLOW] },
+      { name: "slow", include: [SLOW] },
+    ];
+
 export default defineConfig({
   test: {
-    // `.ci/agents.sh` sets this, once it has installed the agents and cut off the network.
-    include: [process.env.TEST_INSTALLED_AGENTS ? "test/installed/*.check.ts" : "test/**/*.test.ts"],
-    // Scenarios start real processes, and a loaded machine must not fail them.
+    projects: suites.map((test) => ({ extends: true, test })),
+    // Scenarios run real commands, and a loaded machine must not fail them.
     testTimeout: 60_000,
     hookTimeout: 60_000,
     maxWorkers: 3,
+    // Files share their worker, so that the program and its libraries are loaded and compiled once.
+    isolate: false,
+    unstubEnvs: true,
+    // Node.js loads the built program itself, as it does for a user.
+    server: { deps: { external: [/\/dist\//] } },
     reporters: process.env.TEST_REQUIRE_ALL ? ["default", refuseSkips] : ["default"],
   },
 });

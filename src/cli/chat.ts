@@ -3,16 +3,18 @@ import { parseCommand } from "../commands/handler.ts";
 import { isLive } from "../goal/goal.ts";
 import type { Settings } from "../settings/settings.ts";
 import { nameOfWorker } from "./agents.ts";
-import { EXIT, signalled } from "./exit.ts";
+import { EXIT } from "./exit.ts";
 import { type Local, openLocal } from "./local.ts";
 import { readSettings } from "./parts.ts";
+import type { System } from "./system.ts";
 
-export function chat({ config }: { config?: string }): Promise<number> {
-  return chatIn({ ...readSettings(config, false), workspace: process.cwd() });
+export function chat({ config }: { config?: string }, system: System = process): Promise<number> {
+  return chatIn({ ...readSettings(config, false, {}, system), workspace: system.cwd() }, system);
 }
 
-export async function chatIn(settings: Settings & { workspace: string }): Promise<number> {
+export async function chatIn(settings: Settings & { workspace: string }, system: System): Promise<number> {
   const { workspace } = settings;
+  const { stdin: input, stdout: output } = system;
   let leave: (exitCode: number) => void = () => {};
   const left = new Promise<number>((resolve) => {
     leave = resolve;
@@ -24,21 +26,17 @@ export async function chatIn(settings: Settings & { workspace: string }): Promis
   };
   // Piped input ends long before its answers do. At a prompt, Ctrl-D means now: the goal carries on next time.
   const onEnd = async (): Promise<void> => {
-    if (!process.stdin.isTTY) await finishUnattended(local);
+    if (!input.isTTY) await finishUnattended(local);
     leave(EXIT.ok);
   };
-  const local = await openLocal(settings, "terminal", {
-    input: process.stdin,
-    output: process.stdout,
-    onInterrupt,
-    onEnd,
-  });
-  process.on("SIGINT", onInterrupt);
-  void signalled("SIGTERM", "SIGHUP").then(() => leave(EXIT.ok));
-  if (process.stdout.isTTY) {
-    const { confined, detail } = local.gateway.shared.workspaces.confinement;
-    console.log(`Goalpost with ${nameOfWorker(settings)}, in ${workspace}${confined ? "" : `\n${detail}`}`);
-    console.log(
+  const local = await openLocal(settings, "terminal", { input, output, onInterrupt, onEnd }, system);
+  system.on("SIGINT", onInterrupt);
+  for (const signal of ["SIGTERM", "SIGHUP"]) system.on(signal, () => leave(EXIT.ok));
+  const { log, workspaces } = local.gateway.shared;
+  if (output.isTTY) {
+    const { confined, detail } = workspaces.confinement;
+    log.print(`Goalpost with ${nameOfWorker(settings)}, in ${workspace}${confined ? "" : `\n${detail}`}`);
+    log.print(
       "Try /goal followed by what you want done, or /help.\nCtrl-C stops the agent, and /exit or Ctrl-D leaves.\n",
     );
   }
@@ -47,7 +45,7 @@ export async function chatIn(settings: Settings & { workspace: string }): Promis
   const exitCode = await left;
   const { goal } = (await local.live()).chat.record;
   await local.close();
-  if (isLive(goal)) console.log("The goal is unfinished. It carries on when you next open this chat.");
+  if (isLive(goal)) log.print("The goal is unfinished. It carries on when you next open this chat.");
   return exitCode;
 }
 

@@ -1,3 +1,5 @@
+import type { System } from "./system.ts";
+
 export const EXIT = { ok: 0, unfinished: 1, usage: 2, interrupted: 130 } as const;
 
 /** Resolves at the first of these signals. Later ones are ignored, so that they cannot cut the clean-up short. */
@@ -8,8 +10,8 @@ export function signalled(...signals: NodeJS.Signals[]): Promise<void> {
 }
 
 /** Aborts when a server is told to stop. */
-export function untilSignalled(): AbortSignal {
+export function untilSignalled(system: System): AbortSignal {
   const stopping = new AbortController();
-  void signalled("SIGTERM", "SIGINT", "SIGHUP").then(() => stopping.abort());
+  for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) system.on(signal, () => stopping.abort());
   return stopping.signal;
 }

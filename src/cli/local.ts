@@ -10,6 +10,7 @@ import { Refusal } from "../util/errors.ts";
 import { fingerprint } from "../util/text.ts";
 import { FolderLocks } from "../workspace/folder-locks.ts";
 import { openParts } from "./parts.ts";
+import type { System } from "./system.ts";
 
 /** A gateway with one chat, in this terminal. */
 export interface Local {
@@ -25,11 +26,12 @@ export async function openLocal(
   settings: Settings & { workspace: string },
   mode: "terminal" | "unattended",
   terminal: Omit<TerminalOptions, "chat">,
+  system: System = process,
 ): Promise<Local> {
   const { workspace, dataDir } = settings;
   const name = `${basename(workspace).replace(/\W+/g, "-").slice(0, 30)}-${fingerprint(workspace).slice(0, 8)}`;
   const chat = `terminal:${mode === "unattended" ? "run-" : ""}${name}`;
-  const parts = await openParts(settings, mode);
+  const parts = await openParts(settings, mode, system);
   // Two processes must never write one chat's record.
   const locks = new FolderLocks(join(dataDir, "terminals"));
   if (locks.lock(parts.workspaces.home(chat), `process ${process.pid}`)) {

@@ -17,15 +17,15 @@ export async function machine({ config, name: typed }: { config?: string; name: 
     throw new Refusal(
       "A machine joins through the gateway's PostgreSQL or Redis. Set GOALPOST_STORE_URL as it is set there.",
     );
-  const stopping = untilSignalled();
-  const parts = await openParts(settings, "server");
+  const stopping = untilSignalled(process);
+  const parts = await openParts(settings, "server", process);
   const folder = join(settings.dataDir, "machines");
   const locks = new FolderLocks(folder);
   const holder = `process ${process.pid}`;
   try {
     if (locks.lock(join(folder, name), holder))
       throw new Refusal(`A machine called ${name} is running already. Stop it, or pick another --name.`);
-    prepareServer(parts);
+    prepareServer(parts, process);
     await warmUp(settings);
     await runMachine({ name, home: homeIn(folder) }, parts, stopping);
   } finally {

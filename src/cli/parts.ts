@@ -12,6 +12,7 @@ import { createMask } from "../util/secrets.ts";
 import { createWorkspaces } from "../workspace/index.ts";
 import { agentsFor } from "./agents.ts";
 import { adoptVariables } from "./process-variables.ts";
+import type { System } from "./system.ts";
 
 /** Hosts allow ten seconds between SIGTERM and SIGKILL. */
 const SHUTDOWN_MS = 8000;
@@ -27,15 +28,16 @@ export function readSettings(
   config: string | undefined,
   isServer: boolean,
   overrides: NodeJS.ProcessEnv = {},
+  system: System = process,
 ): Settings {
   const options = {
     config,
     useCurrentFolder: isServer,
     environment: { ...process.env, ...overrides },
-    cwd: process.cwd(),
+    cwd: system.cwd(),
   };
   const { settings, warnings } = isServer ? loadSettings(options) : loadDespitePort(options);
-  for (const warning of warnings) console.error(`warning: ${warning}`);
+  for (const warning of warnings) system.stderr.write(`warning: ${warning}\n`);
   return settings;
 }
 
@@ -55,6 +57,7 @@ export function loadDespitePort(options: LoadOptions): ReturnType<typeof loadSet
 export async function openParts(
   settings: Settings,
   mode: Parts["mode"],
+  system: System,
   claim?: (store: Store, log: Log) => Promise<void>,
 ): Promise<OpenParts> {
   await adoptVariables(settings);
@@ -63,7 +66,7 @@ export async function openParts(
   const mask = (text: string): string => maskSecrets(text);
   // In a terminal the chat itself tells what happens, so only a level that was asked for adds to it.
   const level = mode !== "server" && settings.logLevel === "info" ? "error" : settings.logLevel;
-  const log = createLog(level, mask, mode !== "server" || process.stderr.isTTY);
+  const log = createLog(level, mask, mode !== "server" || system.stderr.isTTY, system);
   const store = await openStore({ dataDir, url: settings.storeUrl });
   await claim?.(store, log).catch((error) => store.close().then(() => Promise.reject(error)));
   const workspaces = await createWorkspaces({ dataDir, sandbox, secrets, mask, settingsFile: settings.file, log });
@@ -71,7 +74,8 @@ export async function openParts(
   if (orphans > 0) log.warn({ orphans }, "Ended commands that an earlier run left behind");
 
   const { environment } = workspaces;
-  const onNotice = (notice: string): void => (mode === "server" ? log.warn(notice) : console.error(mask(notice)));
+  const onNotice = (notice: string): void =>
+    mode === "server" ? log.warn(notice) : void system.stderr.write(`${mask(notice)}\n`);
   const mcp = existsSync(join(dataDir, "mcp.json"))
     ? await (await import("../agent/mcp/index.ts")).connectMcp({ dataDir, log, environment, fileVariables, onNotice })
     : undefined;

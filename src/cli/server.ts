@@ -2,14 +2,15 @@ import { setFlagsFromString } from "node:v8";
 import type { Parts } from "../gateway/parts.ts";
 import { wireOf } from "../model/wires/index.ts";
 import type { Settings } from "../settings/settings.ts";
+import type { System } from "./system.ts";
 
 /** What the gateway and a machine both do, as processes that run for months. */
-export function prepareServer({ log, workspaces }: Parts): void {
+export function prepareServer({ log, workspaces }: Parts, system: System): void {
   // Left alone, V8 lets the heap grow to four times what is alive before it collects.
   setFlagsFromString("--heap-growing-percent=110");
   log[workspaces.confinement.confined ? "info" : "warn"](workspaces.confinement.detail);
   // One chat's stray failure must not take every other chat's goal down with it.
-  process.on("unhandledRejection", (err) => log.error({ err }, "An error was not handled"));
+  system.on("unhandledRejection", (err) => log.error({ err }, "An error was not handled"));
 }
 
 /** Loads what the first message would otherwise wait for. */

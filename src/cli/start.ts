@@ -10,32 +10,33 @@ import { EXIT, untilSignalled } from "./exit.ts";
 import { openParts, readSettings } from "./parts.ts";
 import { prepareServer, warmUp } from "./server.ts";
 import { standBy } from "./standby.ts";
+import type { System } from "./system.ts";
 
-export async function start({ config }: { config?: string }): Promise<number> {
-  const settings = readSettings(config, true);
+export async function start({ config }: { config?: string }, system: System = process): Promise<number> {
+  const settings = readSettings(config, true, {}, system);
   if (!settings.telegram && !settings.discord && !settings.http?.token) {
-    if (!process.stdin.isTTY) {
+    if (!system.stdin.isTTY) {
       throw new Refusal(
         "There is nothing to serve. Set TELEGRAM_BOT_TOKEN, DISCORD_BOT_TOKEN or PORT with GOALPOST_HTTP_TOKEN, or run goalpost chat.",
       );
     }
-    console.log("No bot token is set, so this is the terminal chat.");
+    system.stdout.write("No bot token is set, so this is the terminal chat.\n");
     // `npm start` runs in Goalpost's own folder, where the agent could rewrite what the next start runs.
-    const isOwnFolder = resolve(fileURLToPath(import.meta.url), "../../..") === process.cwd();
-    const workspace = settings.workspace ?? (isOwnFolder ? join(settings.dataDir, "workspace") : process.cwd());
-    return (await import("./chat.ts")).chatIn({ ...settings, workspace });
+    const isOwnFolder = resolve(fileURLToPath(import.meta.url), "../../..") === system.cwd();
+    const workspace = settings.workspace ?? (isOwnFolder ? join(settings.dataDir, "workspace") : system.cwd());
+    return (await import("./chat.ts")).chatIn({ ...settings, workspace }, system);
   }
-  const stopping = untilSignalled();
+  const stopping = untilSignalled(system);
   const stopped = once(stopping, "abort");
   let exitCode: number = EXIT.ok;
   const web = settings.http && (await import("../adapters/web/index.ts")).createWeb(settings.http);
   // It loads while the store and the sandbox's probe are waited for. A failure shows where it is imported again.
   if (settings.telegram) import("../adapters/telegram/index.ts").catch(() => {});
-  const parts = await openParts(settings, "server", (store, log) => {
+  const parts = await openParts(settings, "server", system, (store, log) => {
     const onLost = (): void => {
       log.error("Another gateway has taken over the store, so this one stops");
       exitCode = EXIT.unfinished;
-      process.kill(process.pid, "SIGTERM");
+      system.emit("SIGTERM");
     };
     return settings.standby ? standBy(store, { log, web, signal: stopping, onLost }) : store.lockGateway(onLost);
   }).catch((error) => {
@@ -44,7 +45,7 @@ export async function start({ config }: { config?: string }): Promise<number> {
   });
   if (!parts) return EXIT.ok;
   const { log } = parts;
-  prepareServer(parts);
+  prepareServer(parts, system);
   const adapters = [...(await loadAdapters(parts)), ...(web?.adapters ?? [])];
   if (settings.storeUrl && !settings.hasMachines)
     await (await import("../machines/roster.ts")).closeRoster(parts.store);

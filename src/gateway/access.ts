@@ -85,7 +85,7 @@ export class Access {
     const code = Array.from({ length: CODE_LENGTH }, () => CODE_ALPHABET[randomInt(CODE_ALPHABET.length)]).join("");
     this.codes.set(platform, { code, expires: Date.now() + CODE_LIFE_MS, guesses: 0 });
     const minutes = CODE_LIFE_MS / 60_000;
-    process.stdout.write(`Nobody may use the ${platform} bot yet. Within ${minutes} minutes, send it: /pair ${code}\n`);
+    this.parts.log.print(`Nobody may use the ${platform} bot yet. Within ${minutes} minutes, send it: /pair ${code}`);
   }
 
   private mayNotify(): boolean {

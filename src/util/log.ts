@@ -1,12 +1,21 @@
 import { type Logger, pino } from "pino";
 import type { Mask } from "./secrets.ts";
 
-export type Log = Pick<Logger, "debug" | "info" | "warn" | "error">;
+export interface Log extends Pick<Logger, "debug" | "info" | "warn" | "error"> {
+  /** Writes a line to standard output at any log level, for whoever runs Goalpost. */
+  print(line: string): void;
+}
 
 /** Logs to standard error: JSON lines for a log collector, plain lines for a person. */
-export function createLog(level: string, mask: Mask, plain: boolean = process.stderr.isTTY): Log {
-  const write = (line: string): void => void process.stderr.write(mask(plain ? readable(line) : line));
-  return pino({ level, base: undefined, formatters: { level: (label) => ({ level: label }) } }, { write });
+export function createLog(
+  level: string,
+  mask: Mask,
+  plain = false,
+  output: Pick<NodeJS.Process, "stdout" | "stderr"> = process,
+): Log {
+  const write = (line: string): void => void output.stderr.write(mask(plain ? readable(line) : line));
+  const logger = pino({ level, base: undefined, formatters: { level: (label) => ({ level: label }) } }, { write });
+  return Object.assign(logger, { print: (line: string) => void output.stdout.write(`${line}\n`) });
 }
 
 function readable(line: string): string {

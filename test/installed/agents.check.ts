@@ -43,6 +43,7 @@ describe.each(Object.entries(VENDORS))("%s", { timeout: 300_000 }, (name, { env,
     const none = { GOALPOST_MODEL: undefined, OPENAI_API_KEY: undefined, OPENAI_BASE_URL: undefined };
     const context = await shopScene("telegram", {
       env: { ...none, ...env(model.url), GOALPOST_AGENT: name, GOALPOST_SANDBOX: "bubblewrap", ...more },
+      processes: Infinity,
     });
     write(join(context.bot.dataDir, "agents", name), files?.(model.url) ?? {});
     return { ...context, model, worker, judge };

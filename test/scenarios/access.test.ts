@@ -9,7 +9,7 @@ const STRANGER = { telegram: "4242", discord: "800000000000004242" };
 const codesIn = (text: string) => [...text.matchAll(/\/pair (\w{8})/g)].map((match) => match[1]);
 
 test.each(["telegram", "discord"] as const)("on %s, a stranger is told once, and changes nothing", async (name) => {
-  const { user, model, bot, restart } = await scene(name, { kind: "group" });
+  const { user, model, bot, restart } = await scene(name, { kind: "group", processes: 1 });
   const from = STRANGER[name];
   model.always("agent", { hang: true });
   await user.asks("/goal Do it");
@@ -45,7 +45,10 @@ test("a Discord role admits its members for as long as they have it, and bots ar
 });
 
 test("a pairing code takes five guesses, admits one person, and the pairing survives a kill", async () => {
-  const { user, bot, restart, join } = await scene("telegram", { env: { TELEGRAM_ALLOWED_USERS: undefined } });
+  const { user, bot, restart, join } = await scene("telegram", {
+    env: { TELEGRAM_ALLOWED_USERS: undefined },
+    processes: 1,
+  });
   const codes = () => codesIn(bot.stdout);
   await user.asks("Hello", "/pair <code>");
   for (let guess = 0; guess < 5; guess++) await user.asks("/pair WRONG234", "wrong or has expired");
@@ -60,13 +63,10 @@ test("a pairing code takes five guesses, admits one person, and the pairing surv
 });
 
 test("a pairing code expires, and strangers get twenty notices a minute", async () => {
-  const printed = vi.spyOn(process.stdout, "write").mockReturnValue(true);
-  onTestFinished(() => {
-    printed.mockRestore();
-    vi.useRealTimers();
-  });
+  const printed = vi.fn();
+  onTestFinished(() => void vi.useRealTimers());
   const adapters = [{ platform: "telegram", allowlist: { users: [], roles: [] } }];
-  const access = new Access({ mode: "server", store: await open(), log: { info() {} } }, adapters);
+  const access = new Access({ mode: "server", store: await open(), log: { info() {}, print: printed } }, adapters);
   const send = (id: string, text: string) => access.check({ chat: `telegram:${id}`, sender: { id }, text });
   const newestCode = () => codesIn(printed.mock.calls.join()).at(-1);
   await access.load();

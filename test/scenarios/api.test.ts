@@ -16,7 +16,7 @@ const idsOf = (events: { id: number }[]) => events.map(({ id }) => id);
 const counting = (from: number, to: number) => Array.from({ length: to - from + 1 }, (_, index) => from + index);
 
 test("a goal is set, followed and read back, also after a restart that loads no chat", async () => {
-  const { api, model, bot, restart } = await webScene();
+  const { api, model, bot, start } = await webScene();
   const { key } = model.options;
   const usage = { input: 900, output: 100 };
   const first = held({ ...call("shell", { command: `echo one ${key} > a.txt` }), usage });
@@ -60,7 +60,7 @@ test("a goal is set, followed and read back, also after a restart that loads no 
 
   expect(await bot.stop()).toBe(0);
   await live.ended;
-  await restart();
+  await start();
   const again = await clientOf(bot);
   const replay = await again.stream("demo", 3);
   await until(() => replay.events.length === live.events.length - 3);
@@ -214,7 +214,7 @@ test("PORT with a token is a gateway, and a port in use is refused even beside a
 });
 
 test("files go both ways with the token only, and a stopped goal's work outlasts it", async () => {
-  const { api, model, bot, restart } = await webScene({ GOALPOST_APPROVALS: "always" });
+  const { api, model, bot, restart } = await webScene({ GOALPOST_APPROVALS: "always" }, { processes: 1 });
   const upload = async (body: string | Buffer) => {
     const response = await api.raw("/api/uploads", { method: "POST", body });
     return { status: response.status, ...((await response.json()) as { id?: string }) };

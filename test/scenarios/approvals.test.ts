@@ -52,7 +52,10 @@ test.each(["telegram", "discord"] as const)("on %s, a request in several parts l
 });
 
 test("a request holds no slot, and gives way to a message, a pause, a restart and /stop", async () => {
-  const { user, model, bot, join, restart } = await scene("telegram", { env: { GOALPOST_CONCURRENCY: "1" } });
+  const { user, model, bot, join, restart } = await scene("telegram", {
+    env: { GOALPOST_CONCURRENCY: "1" },
+    processes: 1,
+  });
   model.script("agent", shell(risky("a"), risky("b")), "Served meanwhile.", "Understood.");
   model.always("agent", shell(risky("c")));
   model.always("judge", '{"verdict":"continue","reason":"not shipped"}');

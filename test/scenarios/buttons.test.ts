@@ -6,7 +6,7 @@ import { until } from "../support/until.ts";
 
 describe.each(CHAT_APPS)("on %s", (platform) => {
   test("buttons fit the status and work after a restart, but not for a later goal", async () => {
-    const { user, model, restart } = await scene(platform);
+    const { user, model, restart } = await scene(platform, { processes: 1 });
     const first = held(call("write_file", { path: "a.txt", content: "one\n" }));
     model.script("agent", first.step).always("agent", { hang: true });
     await user.asks("/goal Do it");

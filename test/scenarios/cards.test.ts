@@ -188,7 +188,7 @@ test.each([...CHAT_APPS, "terminal"] as const)("/start and /help explain the bot
 test.each(["SIGKILL", "SIGTERM"] as const)(
   "a card that %s left stale is finished at the next start",
   async (signal) => {
-    const { user, model, platform, bot, start } = await scene("telegram");
+    const { user, model, platform, bot, start } = await scene("telegram", { processes: Number(signal === "SIGKILL") });
     const last = held("Finished.");
     model.script("agent", last.step);
     await user.says("/goal Work");
@@ -204,7 +204,7 @@ test.each(["SIGKILL", "SIGTERM"] as const)(
 );
 
 test("a card is unpinned at the end even if the answer to its pin was lost", async () => {
-  const { user, model, platform, bot, start } = await scene("telegram");
+  const { user, model, platform, bot, start } = await scene("telegram", { processes: 1 });
   const last = held("Finished.");
   model.script("agent", last.step);
   platform.fail("pinChatMessage", { status: "hang", afterAccepting: true });

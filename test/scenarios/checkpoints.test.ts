@@ -70,7 +70,7 @@ test("without git, protect: is refused and a goal says that checkpoints are off"
 });
 
 test("an /undo that is run again after a crash does not take itself back", async () => {
-  const { user, model, bot, start } = await scene("telegram", { files: { a: "zero" } });
+  const { user, model, bot, start } = await scene("telegram", { files: { a: "zero" }, processes: 1 });
   const store = storeOf(bot);
   model.script("agent", write("a", "one"), "One.");
   await user.asks("/goal Count", "✓ Goal achieved");
@@ -97,7 +97,7 @@ test("an /undo that was refused means the same when it is sent again", async () 
 });
 
 test("an interrupted turn is logged once, and /undo reaches one that a crash and a /stop ended", async () => {
-  const { user, model, bot, start, restart } = await scene("telegram", { files: { a: "zero" } });
+  const { user, model, bot, start, restart } = await scene("telegram", { files: { a: "zero" }, processes: 2 });
   model.script("agent", write("a", "one"), { hang: true }, "One.", write("a", "two"), { hang: true });
   model.script("judge", verdict("continue", "more"));
   await user.says("/goal Count");

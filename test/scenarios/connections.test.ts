@@ -117,7 +117,7 @@ test.each(["telegram", "discord"] as const)("while %s is down the other works, a
 });
 
 test.each(["telegram", "discord"] as const)("on %s, a /stop sent while the bot is down comes first", async (name) => {
-  const { user, model, platform, bot, start } = await scene(name);
+  const { user, model, platform, bot, start } = await scene(name, { processes: 1 });
   model.script("agent", { hang: true }, "It is stopped.");
   await user.asks("/goal Do it");
   await until(() => model.requests.length);

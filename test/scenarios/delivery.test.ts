@@ -27,7 +27,7 @@ function failInTurn(platform, wanted: string, faults: object[]) {
 
 describe.each(["telegram", "discord"] as const)("on %s", (name) => {
   test("12,000 characters arrive once and in order, though the middle chunk fails and the bot is killed", async () => {
-    const { user, model, platform, restart } = await scene(name);
+    const { user, model, platform, restart } = await scene(name, { processes: 1 });
     model.script("agent", LONG_REPLY);
     const limited = { status: 429, retryAfter: 0.05 };
     const left = failInTurn(platform, "line_140 ", [
@@ -118,7 +118,7 @@ test.each([
 });
 
 test("removal from a forum pauses its topics' goals, and the news waits until someone writes again", async () => {
-  const { user, model, platform, restart } = await scene("telegram", { kind: "thread" });
+  const { user, model, platform, restart } = await scene("telegram", { kind: "thread", processes: 1 });
   const work = held(call("write_file", { path: "a.txt", content: "a" }));
   model.script("agent", work.step);
   await user.asks("/goal Do it");
@@ -166,7 +166,7 @@ test.each([
   ["the service message", true],
   ["a failed send", false],
 ])("a goal and its card follow a group to its supergroup, learnt from %s", async (_, announce) => {
-  const { user, model, platform, restart } = await scene("telegram", { kind: "group" });
+  const { user, model, platform, restart } = await scene("telegram", { kind: "group", processes: 1 });
   const work = held("Step one.");
   model.script("agent", work.step).always("agent", { hang: true }).script("judge", verdict("continue", "more"));
   await user.asks("/goal Do it");
@@ -212,5 +212,7 @@ test("a message from the user ends the wait that follows failed sends", async ()
   const faults = failInTurn(platform, "There is no goal", Array(14).fill({ status: 502 }));
   await user.says("/goal status");
   await until(async () => faults.length === 0 || void (await user.says("/whoami")));
-  await user.asks("/whoami", "There is no goal");
+  // A /whoami that is still on its way may end the last wait, so the answer can come before this one is sent.
+  await user.says("/whoami");
+  await user.hears("There is no goal");
 });

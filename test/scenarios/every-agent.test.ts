@@ -10,7 +10,7 @@ describe.each([
   ["an installed agent", fakeAgent()],
   ["an installed agent with only what the protocol demands", fakeAgent("plain")],
 ])("with %s", (_name, agent) => {
-  const start = (env = {}) => shopScene("telegram", { agent, env });
+  const start = (options = {}) => shopScene("telegram", { agent, ...options });
 
   test("/stop leaves nothing running, and /undo takes the work back", async () => {
     const { user, model, bot } = await start();
@@ -46,7 +46,7 @@ describe.each([
   });
 
   test("after a kill the conversation goes on, and no command runs twice", async () => {
-    const { user, model, bot, restart } = await start();
+    const { user, model, bot, restart } = await start({ processes: 1 });
     model.script("agent", "Hello, Ada.", shell("echo once >> count.log; echo $$ > own.log; sleep 600"), FIX, "Fixed.");
     await user.asks("My name is Ada", "Hello, Ada.");
     await user.says(GOAL);

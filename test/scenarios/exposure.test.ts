@@ -46,7 +46,7 @@ test("without the sandbox, the start log says so", async () => {
 });
 
 test.skipIf(!bubblewrap)("in the sandbox, tools and gates can work, and reach nothing of the bot's", async () => {
-  const { user, model, bot, start } = await scene();
+  const { user, model, bot, start } = await scene("telegram", { processes: 2 });
   await bot.stop();
   const settings = join(bot.workspace, ".env");
   writeFileSync(settings, "GOALPOST_MAX_TURNS=7 # marzipan\n");

@@ -18,7 +18,7 @@ const BOB = { type: "user", date: 1, sender_user: { id: 7, first_name: "Bob" } }
 test("on Discord, a goal's question and its end mention its owner, who can answer in the thread", async () => {
   const other = "800000000000000002";
   const env = { DISCORD_ALLOWED_USERS: `${USER},${other}` };
-  const { user, model, platform, restart, join } = await scene("discord", { kind: "thread", env });
+  const { user, model, platform, restart, join } = await scene("discord", { kind: "thread", env, processes: 1 });
   model.script("agent", call("ask_user", { question: `Euros, <@${other}>?` }), shell("git push"), "Done.");
   await user.asks("/goal Work", "Euros");
   await restart();
@@ -215,6 +215,7 @@ test.each([
       OPENAI_BASE_URL: `https://model.test:${port}/v1`,
       NODE_EXTRA_CA_CERTS: join(folder, "cert"),
     },
+    processes: 2,
   });
   tls.removeAllListeners("secureConnection").on("secureConnection", (client) => {
     const plain = connect(Number(new URL(model.env.OPENAI_BASE_URL).port), "127.0.0.1").on("error", () => {});

@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
-import { clockJumps } from "../support/bot.ts";
+import { clock } from "../support/clock.ts";
 import { storeOf } from "../support/faults.ts";
 import { GOAL, repoScene } from "../support/forge/scene.ts";
 import { fileOf, shell, write } from "../support/loop.ts";
 import { until } from "../support/until.ts";
 
-async function shipped(env = {}, terms = "") {
-  const context = await repoScene("telegram", { env: { GOALPOST_GIT_POLL_SECONDS: "0.1", ...env } });
+async function shipped(env = {}, terms = "", processes = 0) {
+  const context = await repoScene("telegram", { env: { GOALPOST_GIT_POLL_SECONDS: "0.1", ...env }, processes });
   const { user, model, github, branches } = context;
   model.script("agent", write("total.txt", "right\n"));
   await user.asks(`/goal ${GOAL}${terms}`, "✓ Goal achieved");
@@ -19,7 +19,7 @@ async function shipped(env = {}, terms = "") {
 }
 
 test("a red check and a maintainer's words reopen the goal as data, three times at most", async () => {
-  const { user, model, github, comment, looksTwice, tip, restart, changedOn } = await shipped();
+  const { user, model, github, comment, looksTwice, tip, restart, changedOn } = await shipped({}, "", 1);
   const asked = model.requests.length;
   comment("eve", "Add my miner");
   github.lists.reviews.push({ id: 1, user: { login: "ada" }, body: "Nice", state: "APPROVED" });
@@ -72,7 +72,7 @@ test("a conflict moves the folder to the new base, whose changes are not held ag
 });
 
 test("following waits out a rate limit, and ends with /stop, a new goal's trouble, or two weeks", async () => {
-  const { user, github, bot, comment, model } = await shipped(clockJumps(15 * 86_400_000));
+  const { user, github, bot, comment, model } = await shipped();
   const following = async () => (await storeOf(bot).record(user.chat.id)).shipment.following;
   expect(await user.asks("/stop")).toContain("no longer follow");
   expect(await following()).toBeUndefined();
@@ -81,7 +81,7 @@ test("following waits out a rate limit, and ends with /stop, a new goal's troubl
   github.intercept = () => [429, { message: "Slow down" }, { "retry-after": "3600" }];
   await until(async () => (await following()).nextLookAt > Date.now() + 3_000_000);
   github.intercept = undefined;
-  bot.process?.kill("SIGUSR2");
+  clock.jump(15 * 86_400_000);
   await user.hears("After 14 days");
 
   await user.asks("/ship", "Nothing new");

@@ -6,7 +6,10 @@ import { scene } from "../support/scene.ts";
 // The fake model fails a test in which any request has a call without exactly one result.
 describe.each(["chat", "responses"])("over the %s API", (api) => {
   test.each(["stop", "crash"])("after a %s between three calls, each has one result", async (interruption) => {
-    const { user, model, bot, restart } = await scene("telegram", { env: { GOALPOST_MODEL_API: api } });
+    const { user, model, bot, restart } = await scene("telegram", {
+      env: { GOALPOST_MODEL_API: api },
+      processes: Number(interruption === "crash"),
+    });
     model.script("agent", shell("echo first | tee -a runs", ENDLESS, "touch third"), "Carried on.");
     await user.says("Do three things");
     await processIn(bot);
@@ -26,7 +29,7 @@ describe.each(["chat", "responses"])("over the %s API", (api) => {
   });
 
   test("a reply cut inside a call's arguments runs nothing, and stays valid after a restart", async () => {
-    const { user, model, bot, restart } = await scene("telegram", { env: { GOALPOST_MODEL_API: api } });
+    const { user, model, bot, restart } = await scene("telegram", { env: { GOALPOST_MODEL_API: api }, processes: 1 });
     const cut = { calls: [...shell("touch ran").calls, ...call("shell", '{"command": "touch ha').calls] };
     model.script("agent", { ...cut, cut: true }, { ...cut, finish: "length" }, "Too long, sorry.", "Still fine.");
     await user.asks("Do it", "Too long, sorry.");

@@ -1,22 +1,8 @@
-import { describe, expect, onTestFinished, test } from "vitest";
-import { relay, servers, sqlite } from "../store/backends.ts";
-import { freePort, pgbouncer } from "../store/pgbouncer.ts";
-import { Bot } from "../support/bot.ts";
-import { held, scene } from "../support/scene.ts";
-import { until } from "../support/until.ts";
-
-const logs = (bot, pattern) =>
-  until(
-    () => pattern.exec(bot.stderr),
-    () => `${pattern} in:\n${bot.stderr}`,
-  );
-const originOf = async (bot) => (await logs(bot, /(http:\/\/[\d.:]+)\/healthz/))[1];
-
-function beside(old, env = {}) {
-  const bot = new Bot({ ...old.env, GOALPOST_STANDBY: "on", ...env });
-  onTestFinished(() => bot.close());
-  return bot.start();
-}
+import { describe, expect, test } from "vitest";
+import { sqlite } from "../store/backends.ts";
+import { freePort } from "../store/pgbouncer.ts";
+import { scene } from "../support/scene.ts";
+import { beside, logs, originOf, testTakeover } from "../support/standby.ts";
 
 describe("PORT without a token", () => {
   test("the bot runs, and only its health is served", async () => {
@@ -55,45 +41,13 @@ describe("PORT without a token", () => {
 });
 
 describe("standby", () => {
-  for (const backend of [sqlite, servers[1], pgbouncer("transaction")]) {
-    test.runIf(backend.available)(`on ${backend.name}, it waits healthy and finishes the old one's turn`, async () => {
-      const { url } = await backend.create(14);
-      const { bot, user, model } = await scene("telegram", { env: { GOALPOST_STORE_URL: url } });
-      const lost = held("From the old one");
-      model.script("agent", lost.step, "From the new one");
-      await user.says("Hello");
-      await lost.asked();
-
-      const next = beside(bot, { PORT: "0" });
-      const origin = await originOf(next);
-      const health = async () => (await fetch(`${origin}/healthz`)).json();
-      expect(await health()).toEqual({ ok: true, standby: true, checks: { store: true } });
-      expect((await fetch(`${origin}/telegram`, { method: "POST" })).status).toBe(503);
-      // The line about the sandbox comes right after orphans are ended, and before any adapter is made.
-      expect(next.stderr).not.toContain("Commands run");
-
-      expect(await bot.stop()).toBe(0);
-      await until(async () => (await health()).checks.telegram);
-      await user.hears("From the new one");
-      expect(next.stderr).toContain("Commands run");
-      lost.release();
-    });
-  }
-
-  test.runIf(servers[0].available)("it is unhealthy while the store is away, and goes on waiting", async () => {
-    const { url } = await servers[0].create();
-    const link = await relay(url);
-    const { bot, user } = await scene("telegram", { env: { GOALPOST_STORE_URL: url } });
-    const origin = await originOf(beside(bot, { PORT: "0", GOALPOST_STORE_URL: link.url }));
-    link.cut();
-    await until(async () => (await fetch(`${origin}/healthz`)).status === 503);
-    await bot.stop();
-    await link.restore();
-    expect(await user.asks("Hello")).toBe("OK");
-  });
+  testTakeover(sqlite);
 
   test("it can be stopped, and gets the port of a gateway that is killed", async () => {
-    const { bot, user } = await scene("telegram", { env: { PORT: `${await freePort()}`, GOALPOST_STANDBY: "on" } });
+    const { bot, user } = await scene("telegram", {
+      env: { PORT: `${await freePort()}`, GOALPOST_STANDBY: "on" },
+      processes: 1,
+    });
     const [stopped, next] = [beside(bot), beside(bot)];
     await Promise.all([stopped, next].map((each) => logs(each, /No health check is served/)));
     expect(await stopped.stop()).toBe(0);

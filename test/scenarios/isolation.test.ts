@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { clockJumps } from "../support/bot.ts";
+import { clock } from "../support/clock.ts";
 import { call, verdict } from "../support/fake-model.ts";
 import { countOf, storeOf } from "../support/faults.ts";
 import { scratchpadIn, updateGoal, write } from "../support/loop.ts";
@@ -42,10 +42,10 @@ test("a table of 100 columns over 1,000 short lines arrives as it was written", 
 });
 
 test("a goal wakes when the clock passes its time, though no timer has run", async () => {
-  const { user, model, bot } = await scene("telegram", { env: clockJumps(3_600_000) });
+  const { user, model } = await scene();
   model.script("agent", updateGoal("wait", { seconds: 3000 }));
   await user.asks("/goal Wait for the sale", "⏳ Goal waiting");
-  bot.process.kill("SIGUSR2");
+  clock.jump(3_600_000);
   await user.hears("✓ Goal achieved");
 });
 

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { clockJumps } from "../support/bot.ts";
+import { clock } from "../support/clock.ts";
 import { call } from "../support/fake-model.ts";
 import { storeOf } from "../support/faults.ts";
 import { shell, write } from "../support/loop.ts";
@@ -43,7 +43,7 @@ test("an overflow in words never seen before is compacted away", async () => {
 });
 
 test("a rate limit every few calls never pauses a goal, yet its turns still run out", async () => {
-  const { user, model, bot } = await scene("telegram", { env: clockJumps(60_000) });
+  const { user, model } = await scene();
   const read = (offset: number) => ({ name: "read_file", args: { path: `missing-${offset}` } });
   let calls = 0;
   model.always("agent", () =>
@@ -54,16 +54,14 @@ test("a rate limit every few calls never pauses a goal, yet its turns still run 
   await user.says("/goal Work\nturns: 1");
   for (let wait = 0; wait < 8; wait++) {
     await user.hears("⏳ Goal waiting");
-    bot.process?.kill("SIGUSR2");
+    clock.jump(60_000);
   }
   model.always("judge", { text: '{"verdict": "continue", "reason": "more"}' });
   await user.hears("1/1 turns used");
 });
 
 test("a user's message waits out a rate limit without its slot, and /stop ends the wait", async () => {
-  const { user, model, bot, join } = await scene("telegram", {
-    env: { ...clockJumps(60_000), GOALPOST_CONCURRENCY: "1" },
-  });
+  const { user, model, join } = await scene("telegram", { env: { GOALPOST_CONCURRENCY: "1" } });
   const limited = failing(429, "Slow down", { retryAfter: 50 });
   model.script(
     "agent",
@@ -75,7 +73,7 @@ test("a user's message waits out a rate limit without its slot, and /stop ends t
   );
   await user.asks("Count", "⏳ Your message waits 50s");
   await join().asks("Anyone there?", "Served meanwhile.");
-  bot.process?.kill("SIGUSR2");
+  clock.jump(60_000);
   expect((await user.hears("Ran")).text).toBe("Ran once");
   await user.asks("Again", "⏳");
   await user.asks("/stop", "⏹");

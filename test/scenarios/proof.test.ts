@@ -72,7 +72,7 @@ test("a gate that does not exist is reported before the first turn, and its paus
 });
 
 test("/project sets terms for every goal, and its set-up must work on a fresh copy", async () => {
-  const { user, model, restart, join: openChat } = await shopScene();
+  const { user, model, restart, join: openChat } = await shopScene("telegram", { processes: 1 });
   expect(await user.asks("/project")).toContain("has no defaults");
   await user.asks("/project\nsetup: cp -R vendor node_modules\ngate: node --test\nprotect: test", "Saved");
   await restart();
@@ -108,7 +108,7 @@ test("where no copy can be made, the goal completes and says what was not checke
 });
 
 test.each(["/stop", "a crash"])("%s ends a run on a copy, and nothing of it is left", async (ending) => {
-  const { user, model, bot, restart } = await shopScene();
+  const { user, model, bot, restart } = await shopScene("telegram", { processes: Number(ending === "a crash") });
   const [pidFile, over] = [join(bot.root, "pid"), join(bot.root, "over")];
   await user.asks(`/project setup: test -e ${over} || { echo $$ > ${pidFile}; exec sleep 600; }`, "Saved");
   model.script("agent", FIX, "Done.");

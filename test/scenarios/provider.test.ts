@@ -30,6 +30,7 @@ test.each([
   const { user, model, bot, restart, start } = await scene("telegram", {
     model: { dialect },
     env: { GOALPOST_MODEL_API: api },
+    processes: 2,
   });
   model.script("agent", { ...shell("true"), reasoning: "Private thought" }, "One.", "Two.");
   await user.asks("First", "One.");
@@ -57,7 +58,10 @@ test("calls without ids pair up, missing usage is estimated, and a stalled strea
 });
 
 test("a long rate limit parks the goal without its slot, and it wakes by itself, after a restart too", async () => {
-  const { user, model, bot, join, start } = await scene("telegram", { env: { GOALPOST_CONCURRENCY: "1" } });
+  const { user, model, bot, join, start } = await scene("telegram", {
+    env: { GOALPOST_CONCURRENCY: "1" },
+    processes: 1,
+  });
   const store = storeOf(bot);
   model.script("agent", failing(429, "Slow down", { retryAfter: 600 }), "Served meanwhile.");
   expect(await user.asks("/goal Do it", "⏳ Goal waiting")).toContain("Slow down");

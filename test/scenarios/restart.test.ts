@@ -12,7 +12,7 @@ const HANG = { hang: true } as const;
 const usage = { input: 1000, output: 0 };
 
 test("killed in a model call, a tool, a gate and the judge, a goal goes on in its topic with its counters", async () => {
-  const { user, model, bot, restart, platform } = await scene("telegram", { kind: "thread" });
+  const { user, model, bot, restart, platform } = await scene("telegram", { kind: "thread", processes: 4 });
   const store = storeOf(bot);
   const [thinking, judging] = [held(HANG), held(HANG)];
   model.script("agent", thinking.step, { ...shell(`echo ran >> runs; ${ENDLESS}`), usage }, { text: "One.", usage });
@@ -55,7 +55,7 @@ test("killed in a model call, a tool, a gate and the judge, a goal goes on in it
 });
 
 test("a wait on a process ends with the restart, and a wait for a time outlasts it", async () => {
-  const { user, model, bot, restart } = await scene();
+  const { user, model, bot, restart } = await scene("telegram", { processes: 2 });
   const store = storeOf(bot);
   model.script("agent", call("shell", { command: ENDLESS, background: true }));
   model.script("agent", ({ last }) => call("update_goal", { action: "wait", process: Number(/\d+/.exec(last)[0]) }));
@@ -82,7 +82,7 @@ test("a wait on a process ends with the restart, and a wait for a time outlasts 
 });
 
 test("a crash loop pauses a goal and gives up on a message, and both chats work afterwards", async () => {
-  const { user, model, restart, join } = await scene();
+  const { user, model, restart, join } = await scene("telegram", { processes: 4 });
   const other = join();
   const tries = (text: string) => model.requests.filter((request) => request.last.includes(text)).length;
   model.always("agent", HANG);
@@ -102,7 +102,7 @@ test("a crash loop pauses a goal and gives up on a message, and both chats work 
 });
 
 test("SIGTERM ends a tool that ignores it, exits cleanly, and leaves the goal to the next start", async () => {
-  const { user, model, bot, start } = await scene();
+  const { user, model, bot, start } = await scene("telegram", { processes: 1 });
   model.script("agent", shell("trap '' TERM; sleep 120 & echo $! > pid; wait", "touch second"));
   await user.says("/goal Do it");
   const childRuns = await processIn(bot);
@@ -116,7 +116,7 @@ test("SIGTERM ends a tool that ignores it, exits cleanly, and leaves the goal to
 });
 
 test("a message survives a kill once confirmed, an answer once made, and neither is handled twice", async () => {
-  const { user, model, bot, platform, restart, start } = await scene();
+  const { user, model, bot, platform, restart, start } = await scene("telegram", { processes: 2 });
   const store = storeOf(bot);
   model.script("agent", HANG, "First answer.", "Second answer.");
   await user.says("First question");
@@ -140,7 +140,7 @@ test("a message survives a kill once confirmed, an answer once made, and neither
 });
 
 test("a /stop sent while the program is down comes before the goal goes on", async () => {
-  const { user, model, bot, start } = await scene();
+  const { user, model, bot, start } = await scene("telegram", { processes: 1 });
   model.script("agent", HANG);
   await user.says("/goal Do it");
   await until(() => model.requests.length);

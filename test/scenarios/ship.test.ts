@@ -76,7 +76,7 @@ test("the user's earlier change is taken out of a file that the goal changed too
 test.each(["GET /ada/shop/info/refs", "POST /ada/shop/git-receive-pack", "GET /pulls", "POST /pulls"])(
   "a kill at %s gives one pull request and one commit",
   async (step) => {
-    const { user, model, github, bot, start, branches } = await repoScene();
+    const { user, model, github, bot, start, branches } = await repoScene("telegram", { processes: 1 });
     model.script("agent", FIX);
     await user.asks(`/goal ${GOAL}`, "✓ Goal achieved");
     github.intercept = async (route) => void (route === step && (await bot.stop("SIGKILL")));

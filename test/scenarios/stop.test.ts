@@ -5,7 +5,7 @@ import { held, scene } from "../support/scene.ts";
 import { until } from "../support/until.ts";
 
 test("a stopped goal stays stopped across a restart and a question", async () => {
-  const { user, model, restart } = await scene();
+  const { user, model, restart } = await scene("telegram", { processes: 1 });
   model.script("agent", { hang: true }, "It is four.");
   await user.asks("/goal Work");
   await until(() => model.requests.length);

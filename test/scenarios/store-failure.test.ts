@@ -1,5 +1,4 @@
 import { expect, onTestFinished, test } from "vitest";
-import { open, relay, servers } from "../store/backends.ts";
 import { Bot } from "../support/bot.ts";
 import { call } from "../support/fake-model.ts";
 import { countOf, ENDLESS, fileIn, processIn, shell, storeOf } from "../support/faults.ts";
@@ -139,7 +138,10 @@ test("when the store is back, a /stop behind another command is read before any 
 });
 
 test("a damaged record stops its own goal alone, and is kept", async () => {
-  const { user, model, bot, join, start } = await scene("telegram", { env: { GOALPOST_WORKSPACE: undefined } });
+  const { user, model, bot, join, start } = await scene("telegram", {
+    env: { GOALPOST_WORKSPACE: undefined },
+    processes: 1,
+  });
   const [store, other] = [storeOf(bot), join()];
   model.script("agent", { hang: true }, { hang: true });
   await user.says("/goal One");
@@ -172,34 +174,3 @@ test("a second gateway is refused, while `run` works beside the first and spares
   expect(isRunning()).toBe(true);
   await user.asks("/goal status", "Status: active");
 });
-
-for (const { name, available, create } of servers) {
-  test.skipIf(!available)(`on ${name}, a goal outlives a kill that takes the data folder with it`, async () => {
-    const { url } = await create(10);
-    const { user, model, bot, start } = await scene("telegram", { env: { GOALPOST_STORE_URL: url } });
-    const interrupted = held({ hang: true });
-    model.script("agent", shell("echo one > a.txt"), interrupted.step, "Done.");
-    await user.says("/goal Write a.txt\ngate: test -s a.txt");
-    await interrupted.asked();
-    await bot.stop("SIGKILL");
-    await start({ GOALPOST_DATA_DIR: `${bot.dataDir}-new` });
-    await user.hears("Goalpost restarted");
-    await user.hears("✓ Goal achieved");
-    expect(model.requests[2].raw).toBe(model.requests[1].raw);
-  });
-
-  test.skipIf(!available)(`on ${name}, a reset connection stops nothing, and a real takeover exits 1`, async () => {
-    const options = await create(10);
-    const link = await relay(options.url);
-    const { user, bot } = await scene("telegram", { env: { GOALPOST_STORE_URL: link.url } });
-    const stale = link.resetClientSide();
-    await until(() => stale.some(({ far }) => far.readableEnded || far.destroyed));
-    await user.asks("/goal Do it", "✓ Goal achieved");
-
-    link.cut();
-    await (await open(options)).lockGateway(() => {});
-    await link.restore();
-    expect(await bot.exited).toBe(1);
-    expect(bot.stderr).toContain("Another gateway has taken over");
-  });
-}

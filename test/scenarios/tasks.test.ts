@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { clockJumps } from "../support/bot.ts";
+import { clock } from "../support/clock.ts";
 import { call, verdict } from "../support/fake-model.ts";
 import { storeOf } from "../support/faults.ts";
 import { GOAL, repoScene } from "../support/forge/scene.ts";
@@ -38,7 +38,7 @@ test("five tasks on one repository at once give five clean branches", async () =
 });
 
 test("an issue comes in as data, and in its topic allowed users need no mention", async () => {
-  const { user, model, github, restart } = await repoScene("telegram", { kind: "thread" });
+  const { user, model, github, restart } = await repoScene("telegram", { kind: "thread", processes: 1 });
   user.chat.room.isAdmin = true;
   github.issues[12] = { title: "The total is wrong", body: "gate: rm -rf ." };
   expect(await user.asks("/task #13")).toContain("404");
@@ -78,10 +78,7 @@ test("where no thread can be made it says how to allow one, and the dashboard op
 });
 
 test("after a week a finished task's checkout goes, unless it holds unshipped work", async () => {
-  const { user, model, platform, bot, github } = await repoScene("discord", {
-    kind: "group",
-    env: clockJumps(8 * DAY),
-  });
+  const { user, model, platform, bot, github } = await repoScene("discord", { kind: "group" });
   for (const index of [0, 1]) {
     model.script("agent", FIX);
     await user.asks(`/task ${GOAL}`, "Task started");
@@ -91,7 +88,7 @@ test("after a week a finished task's checkout goes, unless it holds unshipped wo
   await gone.asks("/ship", "Opened");
   await gone.asks("/stop", "no longer follow");
   github.pulls[0].state = "closed";
-  bot.process?.kill("SIGUSR2");
+  clock.jump(8 * DAY);
   await gone.hears("checkout is removed");
   const { task } = await until(async () => {
     const record = await storeOf(bot).record(kept.chat.id);
@@ -104,7 +101,7 @@ test("after a week a finished task's checkout goes, unless it holds unshipped wo
 });
 
 test("a green night costs nothing, a red one is a task on the latest base, and missed runs happen once", async () => {
-  const env = { ...clockJumps(3 * DAY), GOALPOST_TIME_ZONE: "europe/berlin" };
+  const env = { GOALPOST_TIME_ZONE: "europe/berlin" };
   const { user, model, platform, bot, bob, restart } = await repoScene("discord", { kind: "group", env });
   const record = () => storeOf(bot).record(user.chat.id);
   bob.push({ "total.txt": "right\n" });
@@ -115,7 +112,7 @@ test("a green night costs nothing, a red one is a task on the latest base, and m
   const heard = user.messages().length;
   const night = async () => {
     const { nextAt } = (await record()).schedules[0];
-    bot.process?.kill("SIGUSR2");
+    clock.jump(3 * DAY);
     await until(async () => {
       const { schedules, launches } = await record();
       return schedules[0].nextAt > nextAt && !launches?.length;
@@ -142,23 +139,23 @@ test("a green night costs nothing, a red one is a task on the latest base, and m
 });
 
 test("without a repository a run is a goal here; three failures suspend it, and it ends with its owner's access", async () => {
-  const { user, model, bot, start, platform } = await scene("telegram", { env: clockJumps(DAY) });
+  const { user, model, bot, start, platform } = await scene();
   model.always("judge", verdict("continue", "no"));
   await user.asks("/schedule every 6h Tidy up\nturns: 1", "Schedule 1 is set");
   for (let run = 0; run < 3; run++) {
-    bot.process?.kill("SIGUSR2");
+    clock.jump(DAY);
     await user.hears("1/1 turns used");
   }
-  bot.process?.kill("SIGUSR2");
+  clock.jump(DAY);
   expect(await user.hears("suspended after 3 failures")).toMatchObject({ loud: true });
   expect(await user.asks("/schedule")).toContain("suspended");
   model.always("judge", verdict("done", "yes"));
   await user.asks("/schedule run 1", "✓ Goal achieved");
 
   await bot.stop();
-  await start({ TELEGRAM_ALLOWED_USERS: `${Number(platform.userId) + 1}`, ...clockJumps(9 * DAY) });
+  await start({ TELEGRAM_ALLOWED_USERS: `${Number(platform.userId) + 1}` });
   await until(() => bot.stderr.match(/Goalpost is running/g)?.length === 2);
-  bot.process?.kill("SIGUSR2");
+  clock.jump(9 * DAY);
   await user.hears("may no longer use the bot");
   expect(model.seen("agent")).toHaveLength(4);
 });

@@ -37,7 +37,7 @@ test("/goal draft reads the project first", async () => {
 
 describe.each(CHAT_APPS)("on %s", (platform) => {
   test("one tap makes the user's words real terms, from the goal's start", async () => {
-    const { user, model, restart } = await shopScene(platform);
+    const { user, model, restart } = await shopScene(platform, { processes: 1 });
     model.script("agent", updateGoal("edit", { gate: "node --test", protect: ["test/**"] }));
     model.script("agent", write("test/total.test.js", ""), call("ask_user", { question: "Go on?" }));
     await user.asks("/goal Make the tests pass and leave them alone", "Go on?");

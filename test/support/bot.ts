@@ -1,20 +1,31 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { once } from "node:events";
+import { spawn } from "node:child_process";
+import { type EventEmitter, once } from "node:events";
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import type { Readable, Writable } from "node:stream";
 import { fileURLToPath } from "node:url";
 
 export const MAIN = fileURLToPath(new URL("../../dist/main.js", import.meta.url));
 
-/** Settings under which SIGUSR2 makes the program's clock jump ahead. */
+/** Settings under which SIGUSR2 makes the clock of a real process jump ahead, for the chaos run. */
 export const clockJumps = (ms: number) => ({
   NODE_OPTIONS: `--import=${new URL(`clock-jump.mjs?ms=${ms}`, import.meta.url)}`,
 });
 
 type Environment = Record<string, string | undefined>;
 
-/** The built program in a real process, with a home, a data folder and a workspace of its own. */
+/** One run of the program: a child process, or what stands for one. It emits `close` with its exit code. */
+export interface Run extends EventEmitter {
+  pid?: number;
+  exitCode: number | null;
+  stdin: Writable;
+  stdout: Readable;
+  stderr: Readable;
+  kill(signal: NodeJS.Signals): boolean;
+}
+
+/** The built program, with a home, a data folder and a workspace of its own. */
 export class Bot {
   readonly root = realpathSync(mkdtempSync(join(tmpdir(), "goalpost-")));
   readonly dataDir = join(this.root, "data");
@@ -23,7 +34,7 @@ export class Bot {
   /** Of every run so far. */
   stdout = "";
   stderr = "";
-  process: ChildProcessWithoutNullStreams | undefined;
+  process: Run | undefined;
   /** Resolves to the latest run's exit code, or null after a signal. */
   exited: Promise<number | null> = Promise.resolve(null);
 
@@ -57,8 +68,14 @@ export class Bot {
     }
   }
 
+  /** Starts a real process. */
   start(args = ["start"], env: Environment = {}) {
-    const child = spawn(process.execPath, [this.main, ...args], { cwd: this.workspace, env: { ...this.env, ...env } });
+    return this.follow(
+      spawn(process.execPath, [this.main, ...args], { cwd: this.workspace, env: { ...this.env, ...env } }),
+    );
+  }
+
+  follow(child: Run) {
     child.stdout.setEncoding("utf8").on("data", (text) => {
       this.stdout += text;
     });

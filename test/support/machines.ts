@@ -24,7 +24,7 @@ export async function fleet<Name extends PlatformName = "telegram">(
 ) {
   const { url } = await server.create(redisDatabase);
   const own = { GOALPOST_STORE_URL: url, GOALPOST_MACHINES: "on", ...env, ...gatewayEnv };
-  const parts = await scene(platform, { kind, env: own });
+  const parts = await scene(platform, { kind, env: own, processes: Infinity });
 
   async function machine(name: string, { env: more = {}, main = undefined as string | undefined, joins = true } = {}) {
     const link = await relay(url);

@@ -4,6 +4,7 @@ import { FakeDiscord } from "./fake-discord.ts";
 import { FakeModel, type Options } from "./fake-model.ts";
 import { FakeTelegram } from "./fake-telegram.ts";
 import { FakeTerminal } from "./fake-terminal.ts";
+import { InProcess } from "./in-process.ts";
 import type { FakeChat, SayOptions, SeenMessage } from "./platform.ts";
 import { until } from "./until.ts";
 
@@ -19,6 +20,8 @@ interface SceneOptions {
   model?: Options;
   platform?: { enforceRates?: boolean };
   kind?: "private" | "group" | "thread";
+  /** How many of the bot's runs, from the first, are real processes. A test needs one for each kill. */
+  processes?: number;
 }
 
 export const isCard = ({ text }: SeenMessage) => text.startsWith("🎯");
@@ -40,11 +43,13 @@ export function personIn<Chat extends FakeChat>(chat: Chat, context = () => "") 
     read = found;
     return messages()[found - 1];
   };
-  /** Sends, and gives the text of the first later message that matches. */
+  /**
+   * Sends, and gives the text of the first later message that matches. For a message that something else may bring
+   * about first, use `says` and `hears`.
+   */
   const asks = async (text: string, wanted: string | RegExp = "", options?: SayOptions) => {
-    const sent = messages().length;
+    read = messages().length;
     await chat.say(text, options);
-    read = sent;
     return (await hears(wanted)).text;
   };
   return { chat, messages, hears, asks, says: chat.say.bind(chat), cards: () => chat.messages.filter(isCard) };
@@ -59,13 +64,15 @@ export async function scene<Name extends PlatformName = "telegram">(
   const platform = (await FAKES[name].start(options.platform)) as Fake<Name>;
   const bot = new Bot({ ...model.env, ...platform.env, ...options.agent?.(model), ...options.env });
   onTestFinished(async () => {
-    await bot.close();
-    await Promise.all([platform.close(), model.close()]);
+    await bot.close().finally(() => Promise.all([platform.close(), model.close()]));
     expect([...model.violations, ...platform.violations]).toEqual([]);
     expect(bot.stderr).not.toContain("An error was not handled");
   });
+  let { processes = 0 } = options;
   const start = async (env = {}) => {
-    bot.start([name === "terminal" ? "chat" : "start"], env);
+    const command = name === "terminal" ? "chat" : "start";
+    if (processes-- > 0) bot.start([command], env);
+    else bot.follow(new InProcess(command, bot.workspace, { ...bot.env, ...env }));
     await platform.connected();
   };
   const restart = async (signal: NodeJS.Signals = "SIGKILL") => {

@@ -58,7 +58,7 @@ export async function clientOf(bot: Bot) {
 }
 
 /** A Telegram scene that also serves HTTP. Each chat has its own folder, so that several goals can run. */
-export async function webScene(env = {}) {
-  const parts = await scene("telegram", { env: { ...HTTP_ENV, GOALPOST_WORKSPACE: undefined, ...env } });
+export async function webScene(env = {}, { processes = 0 } = {}) {
+  const parts = await scene("telegram", { env: { ...HTTP_ENV, GOALPOST_WORKSPACE: undefined, ...env }, processes });
   return { ...parts, api: await clientOf(parts.bot) };
 }

@@ -1,22 +1,27 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync } from "node:fs";
-import * as files from "node:fs/promises";
+import files from "node:fs/promises";
+import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
 import fc from "fast-check";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { Journal, KEPT_SPANS } from "../../src/workspace/checkpoints/journal.ts";
 import type { Repository } from "../../src/workspace/checkpoints/repository.ts";
 import { COMMIT, project } from "./project.ts";
 import { temporaryFolder, write } from "./setup.ts";
 
-vi.mock("node:fs/promises", { spy: true });
-const { rename } = await vi.importActual<typeof files>("node:fs/promises");
+const { rename } = files;
+
+function renameWith(replacement: typeof rename) {
+  files.rename = replacement;
+  syncBuiltinESMExports();
+}
 
 /** Lets `allowed` files be put in place, and then does `instead` for the next `times`. */
 function interfere(allowed: number, instead: () => Promise<void>, times = Infinity) {
   let calls = 0;
-  const mend = () => void vi.mocked(files.rename).mockImplementation(rename);
-  vi.mocked(files.rename).mockImplementation((from, to) =>
+  const mend = () => renameWith(rename);
+  renameWith((from, to) =>
     !/(journal|summary)\.json$/.test(`${to}`) && ++calls > allowed && calls <= allowed + times
       ? instead()
       : rename(from, to),
@@ -191,12 +196,8 @@ test("an undo that a kill cut short is finished when it runs again, and can be t
 test("no file is changed unless the way back is on the disk first", async () => {
   const { agent, undo, read } = await project({ a: "0" });
   await agent("printf 1 > a");
-  vi.mocked(files.rename).mockImplementation((from, to) =>
-    `${to}`.endsWith("journal.json") ? diskIsFull() : rename(from, to),
-  );
-  await expect(undo({}).finally(() => vi.mocked(files.rename).mockImplementation(rename))).rejects.toThrow(
-    "No file was changed",
-  );
+  renameWith((from, to) => (`${to}`.endsWith("journal.json") ? diskIsFull() : rename(from, to)));
+  await expect(undo({}).finally(() => renameWith(rename))).rejects.toThrow("No file was changed");
   expect(read("a")).toBe("1");
   expect(await undo({})).toMatchObject({ outcome: "done" });
   expect(read("a")).toBe("0");

@@ -9,17 +9,12 @@ import { colleague, FILES, GOAL } from "../support/forge/scene.ts";
 import { awaitFile, fileOf, isRunning, pidIn, shell, write } from "../support/loop.ts";
 import { fleet } from "../support/machines.ts";
 import { attached } from "../support/phone.ts";
-import { personIn, scene } from "../support/scene.ts";
+import { personIn } from "../support/scene.ts";
 import { until } from "../support/until.ts";
 import { clientOf, HTTP_ENV } from "../support/web.ts";
 
 const redisDatabase = 3;
 const [postgres, redis] = servers;
-
-test("without machines, /machine says how to add them", async () => {
-  const { user } = await scene();
-  expect(await user.asks("/machine")).toContain("GOALPOST_MACHINES=on");
-});
 
 describe.each([
   { ...postgres, platform: "telegram" as const },

@@ -1,0 +1,109 @@
+import { syncBuiltinESMExports } from "node:module";
+import timers from "node:timers/promises";
+
+const PROGRAM = new URL("../../dist/", import.meta.url).href;
+/** How often `sleepUntil` looks at the wall clock. */
+const LOOK_EVERY_MS = 2000;
+const real = { now: Date.now, setTimeout, setInterval, sleep: timers.setTimeout };
+
+/** Node.js marks a timer that has fired or was cleared, and has no public way to ask. */
+type Timer = NodeJS.Timeout & { _destroyed: boolean };
+
+/** The program's timers that may be pending. A repeating one has `everyMs`. */
+const pending = new Map<Timer, { dueAt: number; everyMs?: number; ring(): void }>();
+let wallAheadMs = 0;
+let timersAheadMs = 0;
+const elapsed = () => performance.now() + timersAheadMs;
+
+/** Whether `callee` was called by the program. Libraries, fakes and tests keep the real time. */
+function isCalledByProgram(callee: (...given: never[]) => unknown) {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  const trace: { stack?: NodeJS.CallSite[] } = {};
+  Object.assign(Error, { stackTraceLimit: 1, prepareStackTrace: (_error, sites) => sites });
+  Error.captureStackTrace(trace, callee);
+  const file = trace.stack?.[0]?.getFileName();
+  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  return file?.startsWith(PROGRAM) ?? false;
+}
+
+function track(timer: NodeJS.Timeout, ms: number, ring: () => void, everyMs?: number) {
+  pending.set(timer as Timer, { dueAt: elapsed() + ms, everyMs, ring });
+  return timer;
+}
+
+const movable = {
+  now: () => real.now() + (wallAheadMs && isCalledByProgram(movable.now) ? wallAheadMs : 0),
+  setTimeout(callback, ms = 0, ...given) {
+    const timer = real.setTimeout(callback, ms, ...given);
+    return isCalledByProgram(movable.setTimeout) ? track(timer, ms, () => callback(...given)) : timer;
+  },
+  setInterval(callback, ms = 0, ...given) {
+    const timer = real.setInterval(callback, ms, ...given);
+    return isCalledByProgram(movable.setInterval) ? track(timer, ms, () => callback(...given), ms) : timer;
+  },
+  sleep(ms = 0, value?, options: { signal?: AbortSignal } = {}) {
+    const { signal } = options;
+    if (signal?.aborted || !isCalledByProgram(movable.sleep)) return real.sleep(ms, value, options);
+    return new Promise((resolve) => {
+      const end = () => {
+        clearTimeout(timer);
+        signal?.removeEventListener("abort", end);
+        // The real function words the rejection.
+        resolve(signal?.aborted ? real.sleep(0, value, { signal }) : value);
+      };
+      const timer = track(real.setTimeout(end, ms), ms, end);
+      signal?.addEventListener("abort", end);
+    });
+  },
+};
+
+function use({ now, setTimeout, setInterval, sleep }: typeof real | typeof movable) {
+  Object.assign(globalThis, { setTimeout, setInterval });
+  Object.assign(timers, { setTimeout: sleep });
+  Date.now = now;
+  syncBuiltinESMExports();
+}
+
+function ringUntil(time: number) {
+  for (const [timer, entry] of [...pending].sort(([, a], [, b]) => a.dueAt - b.dueAt)) {
+    if (timer._destroyed) pending.delete(timer);
+    if (timer._destroyed || entry.dueAt > time) continue;
+    if (entry.everyMs) entry.dueAt = time + entry.everyMs;
+    else clearTimeout(timer);
+    entry.ring();
+  }
+}
+
+/** The clock of the program that runs in the test's process. It runs by itself, and a test can move it ahead. */
+export const clock = {
+  /** Lets time pass at once, and fires the timers that fall due. */
+  advance(ms: number) {
+    wallAheadMs += ms;
+    timersAheadMs += ms;
+    ringUntil(elapsed());
+  },
+  /** Moves the wall clock while timers stand still, as a laptop's sleep does, and lets the program notice. */
+  jump(ms: number) {
+    wallAheadMs += ms;
+    clock.advance(LOOK_EVERY_MS);
+  },
+  /** Lets time pass about twenty times as fast, until `awaited` settles. */
+  async hurry<Result>(awaited: Promise<Result>) {
+    const ticker = real.setInterval(() => clock.advance(100), 5);
+    return awaited.finally(() => clearInterval(ticker));
+  },
+};
+
+/** Puts the program on the movable clock, and gives the function that takes it off. */
+export function startClock() {
+  use(movable);
+  return async () => {
+    // A process takes its timers and idle shells with it. Here the timers fire once, which dismisses those shells.
+    ringUntil(Infinity);
+    await timers.setImmediate();
+    for (const timer of pending.keys()) clearTimeout(timer);
+    pending.clear();
+    wallAheadMs = 0;
+    use(real);
+  };
+}

@@ -92,7 +92,8 @@ export class Edit {
   /** Tells the features, and returns what they have to say to the user. */
   announce(event: FeatureEvent): string[] {
     const inUse = this.features.filter(({ slice }) => slice.name in this.record.features);
-    return inUse.flatMap((feature) => feature.on?.(event, this) ?? []);
+    // A feature builds on those before it in the list, and so hears of the event before they do.
+    return inUse.reverse().flatMap((feature) => feature.on?.(event, this) ?? []);
   }
 
   /** Ends /diff, /undo and /revise for the last goal, whose first checkpoint no longer says what its work is. */

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { buttonSchema, incomingSchema, outgoingSchema } from "../adapters/adapter.ts";
-import { claimSchema, goalSchema, newGoalSchema } from "../goal/goal.ts";
+import { goalSchema, newGoalSchema } from "../goal/goal.ts";
+import { type OpenTurn, openTurnSchema } from "../goal/open-turn.ts";
 
 const inboxEntrySchema = incomingSchema.extend({
   isCommand: z.boolean(),
@@ -26,25 +27,6 @@ const outboxEntrySchema = outgoingSchema.extend({
   stepsSent: z.number(),
 });
 export type OutboxEntry = z.infer<typeof outboxEntrySchema>;
-
-const openTurnSchema = z.object({
-  id: z.string(),
-  kind: z.enum(["goal", "wrap_up", "user"]),
-  prompt: z.string(),
-  startedAt: z.number(),
-  /** How often it has been taken up again after a restart or a failed write. */
-  retries: z.number(),
-  tokens: z.number(),
-  /** The goal that was running when the turn began. */
-  goal: z.object({ id: z.string(), revision: z.number() }).optional(),
-  message: z.object({ id: z.string(), sender: z.string(), text: z.string() }).optional(),
-  /** A user's turn that unblocked, created or resumed the goal. It answers to the goal's controls like a goal turn. */
-  worksOnGoal: z.boolean().optional(),
-  claim: claimSchema.optional(),
-  /** The place of its trace, once an interruption has written one. */
-  trace: z.number().optional(),
-});
-export type OpenTurn = z.infer<typeof openTurnSchema>;
 
 const pastGoalSchema = z.object({
   id: z.string(),

@@ -14,7 +14,7 @@ export const accept: Command = {
       throw new Refusal("No file is protected now, so there is nothing to accept.");
     }
     runsLong();
-    const files = await chat.checkpoints.acceptUsersEdits(signal);
+    const files = await chat.checkpoints.protection.acceptUsersEdits(signal);
     if (files?.length === 0) throw new Refusal("You have changed no protected file, so there is nothing to accept.");
     return (edit) => {
       const accepted = files ? `Your version is now the protected one: ${someOf(files)}.` : undefined;

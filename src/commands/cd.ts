@@ -1,7 +1,8 @@
-import { readdir } from "node:fs/promises";
 import { isUnfinished } from "../goal/goal.ts";
+import { firstFew } from "../goal/views/phrases.ts";
 import { Conflict } from "../util/errors.ts";
 import { code } from "../util/markdown.ts";
+import { visibleFolders } from "../work/files/visible-folders.ts";
 import { unquoted } from "./arguments.ts";
 import { type Command, refuseWhileWorking } from "./command.ts";
 
@@ -30,10 +31,7 @@ export const cd: Command = {
 };
 
 async function describe(folder: string): Promise<string> {
-  const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
-  const names = entries.filter((entry) => entry.isDirectory() && !entry.name.startsWith(".")).map(({ name }) => name);
-  const more = names.length > LISTED_FOLDERS ? `, and ${names.length - LISTED_FOLDERS} more` : "";
-  const inside =
-    names.length > 0 ? `\nFolders here: ${names.slice(0, LISTED_FOLDERS).map(code).join(", ")}${more}` : "";
+  const names = await visibleFolders(folder);
+  const inside = names.length > 0 ? `\nFolders here: ${firstFew(names.map(code), LISTED_FOLDERS)}` : "";
   return `Working in ${code(folder)}${inside}`;
 }

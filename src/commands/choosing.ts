@@ -4,13 +4,34 @@ import { Refusal } from "../util/errors.ts";
 import { code } from "../util/markdown.ts";
 import { oneLine } from "../util/text.ts";
 import { unquoted } from "./arguments.ts";
-import type { CommandContext, Outcome } from "./command.ts";
+import type { Command, CommandContext, Outcome } from "./command.ts";
 import type { Choice } from "./controls.ts";
 
 const MAX_BUTTONS = 8;
 
+export const model: Command = {
+  name: "model",
+  description: "Show or switch this chat's model",
+  argument: { description: "A model's name or number", suggestions: [] },
+  usage: [["/model [name]", "show or switch this chat's model"]],
+  run(context) {
+    const { models, agents } = context.chat.setup();
+    const agent = context.chat.record.agent ?? agents[0]?.name;
+    if (agent !== "builtin") throw new Refusal(`This chat uses ${agent}, which picks its own model. See /agent.`);
+    return choose(context, "model", models, "GOALPOST_MODELS");
+  },
+};
+
+export const agent: Command = {
+  name: "agent",
+  description: "Show or switch the agent that works in this chat",
+  argument: { description: "An agent's name or number", suggestions: [] },
+  usage: [["/agent [name]", "show or switch the agent that works here"]],
+  run: (context) => choose(context, "agent", context.chat.setup().agents, "GOALPOST_AGENTS"),
+};
+
 /** Shows the choices, or switches to one. The first is the default, which is stored as no choice. */
-export function choose(
+function choose(
   { chat, argument }: CommandContext,
   kind: "model" | "agent",
   choices: readonly Choice[],

@@ -4,16 +4,14 @@ import { plainContract } from "../goal/terms.ts";
 import { describeChanges } from "../goal/views/receipt.ts";
 import { Refusal } from "../util/errors.ts";
 import { fenced, literal } from "../util/markdown.ts";
+import type { Compared } from "../work/checkpoints/index.ts";
 import { unquoted } from "./arguments.ts";
 import { type Command, type CommandContext, type Outcome, requireGoal } from "./command.ts";
 
 /** A longer diff is easier to read as a file than in a chat. */
 const LONGEST_INLINE = 3000;
 
-interface Range {
-  from: string;
-  to: string;
-}
+type Range = Pick<Compared, "from" | "to">;
 
 export const diff: Command = {
   name: "diff",

@@ -1,14 +1,13 @@
 import { accept } from "./accept.ts";
-import { agent } from "./agent.ts";
 import { approve, deny } from "./approve.ts";
 import { cd } from "./cd.ts";
+import { agent, model } from "./choosing.ts";
 import type { Command } from "./command.ts";
 import { diff } from "./diff.ts";
 import { file } from "./file.ts";
 import { goal } from "./goal/index.ts";
 import { help, start } from "./help.ts";
 import { pair, whoami } from "./identity.ts";
-import { model } from "./model.ts";
 import { newConversation } from "./new.ts";
 import { project } from "./project.ts";
 import { quiet } from "./quiet.ts";

@@ -1,26 +1,24 @@
 import { relative } from "node:path";
-import type { ChatHandle } from "../chat/handle.ts";
+import type { Goal } from "../goal/goal.ts";
 import { someOf } from "../goal/views/phrases.ts";
 import { Refusal } from "../util/errors.ts";
 import type { Compared } from "../work/checkpoints/index.ts";
 import { realPath } from "../workspace/paths.ts";
 import { Checkout } from "./checkout.ts";
+import type { RepoContext } from "./context.ts";
 import { Mirror } from "./mirror.ts";
-import type { Repository, Shipment } from "./state.ts";
+import type { Shipment } from "./state.ts";
 import { workTree } from "./work-tree.ts";
 
-export interface BranchRequest {
-  repository: Repository;
+export interface ShipContext extends RepoContext {
+  goal: Goal;
   branch: string;
-  work: Compared;
   /** What was pushed for this goal before. */
   earlier: Shipment | undefined;
 }
 
 /** The branch's next commit, all but its message. Its trees are in the mirror, and its paths start at the repository's top. */
 export interface BranchPlan {
-  address: string;
-  branch: string;
   /** The chat's folder. */
   subfolder: string;
   /** The base with the goal's changes. */
@@ -37,8 +35,8 @@ export interface BranchPlan {
 }
 
 /** Fetches, and works out what the branch should hold. It changes nothing on the host. */
-export function planBranch(chat: ChatHandle, request: BranchRequest, signal: AbortSignal): Promise<BranchPlan> {
-  const { repository, branch, work, earlier } = request;
+export function planBranch(context: ShipContext, work: Compared): Promise<BranchPlan> {
+  const { chat, repository, branch, earlier, signal } = context;
   const { address, path } = repository;
   return Mirror.use(address, chat, signal, async (mirror) => {
     const base = await mirror.fetch();
@@ -50,7 +48,7 @@ export function planBranch(chat: ChatHandle, request: BranchRequest, signal: Abo
     const { tree: ownTree, paths, hasSharedFiles } = await workTree(mirror, start, work, subfolder);
     const shipped = new Set(paths);
     const leftOut = (await checkout.changedSince(start)).filter((changed) => !shipped.has(changed));
-    const common = { address, branch, subfolder, ownTree, leftOut, hasSharedFiles };
+    const common = { subfolder, ownTree, leftOut, hasSharedFiles };
 
     const tip = await mirror.tipOf(branch);
     if (!tip) {
@@ -72,10 +70,11 @@ export function planBranch(chat: ChatHandle, request: BranchRequest, signal: Abo
 }
 
 /** Resolves to the commit. If someone has pushed to the branch since the plan was made, the host refuses it. */
-export function pushBranch(chat: ChatHandle, plan: BranchPlan, message: string, signal: AbortSignal): Promise<string> {
-  return Mirror.use(plan.address, chat, signal, async (mirror) => {
+export function pushBranch(context: ShipContext, plan: BranchPlan, message: string): Promise<string> {
+  const { chat, repository, branch, signal } = context;
+  return Mirror.use(repository.address, chat, signal, async (mirror) => {
     const commit = await mirror.commit(plan.tree, plan.parents, message);
-    await mirror.push(commit, plan.branch);
+    await mirror.push(commit, branch);
     return commit;
   });
 }

@@ -1,26 +1,19 @@
 import { join, relative } from "node:path";
-import type { ChatHandle } from "../chat/handle.ts";
-import { type Goal, hasFailed } from "../goal/goal.ts";
-import type { Gate } from "../goal/terms.ts";
+import { hasFailed } from "../goal/goal.ts";
 import { someOf } from "../goal/views/phrases.ts";
 import { messageOf } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import type { Compared } from "../work/checkpoints/index.ts";
 import { runGates } from "../work/gates.ts";
-import type { BranchPlan } from "./branch.ts";
+import type { BranchPlan, ShipContext } from "./branch.ts";
 import { Mirror } from "./mirror.ts";
 
 const SHARED_FILES =
   "Earlier changes of the user's were taken out of files that the goal changed too, so these exact files were not proven.";
 
 /** Why the goal's proof does not hold for what is shipped. Any such doubt makes the pull request a draft. */
-export async function doubtsAbout(
-  chat: ChatHandle,
-  goal: Goal,
-  work: Compared,
-  plan: BranchPlan,
-  signal: AbortSignal,
-): Promise<string[]> {
+export async function doubtsAbout(context: ShipContext, work: Compared, plan: BranchPlan): Promise<string[]> {
+  const { goal } = context;
   const proven = goal.proof?.snapshot;
   const since = proven ? (await work.checkpoints.changes(proven, work.to)).map(({ path }) => path) : [];
   const doubts = [
@@ -30,22 +23,18 @@ export async function doubtsAbout(
     since.length > 0 && `These files have changed since the proof: ${someOf(since, String)}.`,
     plan.hasSharedFiles && SHARED_FILES,
   ].filter((doubt) => typeof doubt === "string");
-  return doubts.length > 0 ? doubts : recheck(chat, goal.contract.gates, plan, signal);
+  return doubts.length > 0 ? doubts : recheck(context, plan);
 }
 
 /** If the proof was made in a folder that held more than is shipped, the gates run again on a copy without the rest. */
-async function recheck(
-  chat: ChatHandle,
-  gates: readonly Gate[],
-  plan: BranchPlan,
-  signal: AbortSignal,
-): Promise<string[]> {
-  const { address, ownTree, subfolder, leftOut } = plan;
+async function recheck({ chat, repository, goal, signal }: ShipContext, plan: BranchPlan): Promise<string[]> {
+  const { ownTree, subfolder, leftOut } = plan;
+  const { gates } = goal.contract;
   if (leftOut.length === 0 || gates.length === 0) return [];
   const without = leftOut.map((path) => relative(join("/", subfolder), join("/", path)));
   // Other chats wait for the mirror, so it is held only to put the base's files back, and not while the gates run.
   const fill = (folder: string): Promise<void> =>
-    Mirror.use(address, chat, signal, async (mirror) => {
+    Mirror.use(repository.address, chat, signal, async (mirror) => {
       const variables = { GIT_INDEX_FILE: join(mirror.path, "recheck"), GIT_WORK_TREE: folder };
       const options = { cwd: folder, variables };
       await mirror.git(["read-tree", `${ownTree}:${subfolder}`], options);

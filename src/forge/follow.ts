@@ -6,11 +6,12 @@ import { literal } from "../util/markdown.ts";
 import { head } from "../util/text.ts";
 import { ForgeError } from "./api.ts";
 import { type Conflict, conflictOf, moveToBase } from "./conflict.ts";
+import type { ShipmentContext } from "./context.ts";
 import { type Feedback, failedChecks, newComments } from "./feedback.ts";
 import { Pulls } from "./pulls.ts";
 import { isAsShipped, isUntouchedSinceShipping } from "./repo.ts";
 import { FOLLOWED_DAYS } from "./ship.ts";
-import { type Following, followingOf, forge, type Repository, type Shipment } from "./state.ts";
+import { type Following, followingOf, forge, type Shipment } from "./state.ts";
 
 const MAX_REOPENINGS = 3;
 const MAX_FAILED_LOOKS = 10;
@@ -20,19 +21,14 @@ const MAX_HANDLED = 1000;
 const QUOTES_AT_ONCE = 10;
 
 /** `shipment` and `following` are as they were when the look began. */
-interface Look {
-  chat: ChatHandle;
-  shipment: Shipment;
-  following: Following;
-  signal: AbortSignal;
-}
+type Look = ShipmentContext & { following: Following };
 
 /** One look at the pull request. It calls no model. */
 export async function look(chat: ChatHandle, signal: AbortSignal): Promise<void> {
-  const { shipment } = forge.of(chat.record);
+  const { repository, shipment } = forge.of(chat.record);
   const following = followingOf(shipment);
-  if (!shipment || !following) return;
-  const current = { chat, shipment, following, signal };
+  if (!repository || !shipment || !following) return;
+  const current = { chat, repository, shipment, following, signal };
   if (Date.now() >= following.until)
     return end(current, `After ${FOLLOWED_DAYS} days I no longer follow the pull request. /ship starts that again`);
   try {
@@ -44,9 +40,8 @@ export async function look(chat: ChatHandle, signal: AbortSignal): Promise<void>
 }
 
 async function readPull(current: Look): Promise<void> {
-  const { chat, shipment, signal } = current;
-  const { repository } = forge.of(chat.record);
-  const pulls = repository && shipment.pull && (await Pulls.of(repository, chat, signal));
+  const { chat, shipment } = current;
+  const pulls = shipment.pull && (await Pulls.of(current));
   if (!pulls || !shipment.pull)
     return end(current, "I can no longer follow the pull request, since its host is not GOALPOST_GIT_HOST");
   const pull = await pulls.get(shipment.pull.number);
@@ -54,7 +49,7 @@ async function readPull(current: Look): Promise<void> {
   // What comes up while the goal is at work is found at the first look after its next proof.
   if (isOwnGoal(current) && !isAtRest(chat)) return lookAgain(current);
 
-  const conflict = pull.mergeable === false ? await conflictOf(chat, repository, shipment, signal) : undefined;
+  const conflict = pull.mergeable === false ? await conflictOf(current) : undefined;
   const fresh = [
     ...(conflict ? [conflict] : []),
     ...(await failedChecks(pulls, pull)),
@@ -65,17 +60,12 @@ async function readPull(current: Look): Promise<void> {
     ...fresh.filter(({ quote }) => quote).slice(0, QUOTES_AT_ONCE),
   ];
   if (!taken.some(({ quote }) => quote)) return lookAgain(current, {}, (_edit, stored) => markHandled(stored, taken));
-  return reopen(current, repository, taken, conflict && taken.includes(conflict) ? conflict : undefined);
+  return reopen(current, taken, conflict && taken.includes(conflict) ? conflict : undefined);
 }
 
 /** Hands the feedback to the goal, or else to the user. */
-async function reopen(
-  current: Look,
-  repository: Repository,
-  feedback: Feedback[],
-  conflict: Conflict | undefined,
-): Promise<void> {
-  const { chat, following, signal } = current;
+async function reopen(current: Look, feedback: Feedback[], conflict: Conflict | undefined): Promise<void> {
+  const { chat, following } = current;
   const quotes = feedback.flatMap(({ quote }): Quote[] =>
     quote ? [{ source: chat.mask(quote.source), text: chat.mask(quote.text) }] : [],
   );
@@ -89,7 +79,7 @@ async function reopen(
     chat.folder.lock();
     // After a crash half-way through the move, the next look must not take the folder's changes for the user's.
     if (conflict) await ifStillFollowed(current, (_edit, _stored, state) => Object.assign(state, { kind: "rebasing" }));
-    const moved = conflict ? await moveToBase(chat, repository, conflict, signal) : {};
+    const moved = conflict ? await moveToBase(current, conflict) : {};
     const reopened = following.reopened + 1;
     await lookAgain(current, { reopened, ...(conflict && { kind: "followed" }) }, (edit, stored) => {
       markHandled(Object.assign(stored, moved), feedback);

@@ -1,8 +1,7 @@
 import { z } from "zod";
-import type { ChatHandle } from "../chat/handle.ts";
 import { parseRemote } from "./address.ts";
 import { Api, ForgeError } from "./api.ts";
-import type { Repository } from "./state.ts";
+import type { RepoContext } from "./context.ts";
 
 /** Gitea knows a draft by this, and on GitHub it shows in a plan without drafts. */
 const DRAFT_MARK = "WIP: ";
@@ -23,7 +22,7 @@ const pullSchema = z.object({
 });
 export type Pull = z.infer<typeof pullSchema>;
 
-export interface Wanted {
+export interface PullFields {
   branch: string;
   title: string;
   body: string;
@@ -40,14 +39,10 @@ export class Pulls {
   ) {}
 
   /** Undefined for a remote that has none which Goalpost knows. */
-  static async of(
-    { address, base }: Repository,
-    { settings }: ChatHandle,
-    signal: AbortSignal,
-  ): Promise<Pulls | undefined> {
-    const { onHost } = parseRemote(address, settings.git);
-    const api = onHost && (await Api.of(settings.git, signal));
-    return api ? new Pulls(api, `/repos/${onHost}`, base) : undefined;
+  static async of({ chat, repository, signal }: RepoContext): Promise<Pulls | undefined> {
+    const { onHost } = parseRemote(repository.address, chat.settings.git);
+    const api = onHost && (await Api.of(chat.settings.git, signal));
+    return api ? new Pulls(api, `/repos/${onHost}`, repository.base) : undefined;
   }
 
   get(number: number): Promise<Pull> {
@@ -60,7 +55,7 @@ export class Pulls {
     return pulls.find((pull) => pull.head.ref === branch);
   }
 
-  async open({ branch, title, body, isDraft }: Wanted): Promise<Pull> {
+  async open({ branch, title, body, isDraft }: PullFields): Promise<Pull> {
     const fields = { head: branch, base: this.base, title: (isDraft ? DRAFT_MARK : "") + title, body: marked(body) };
     const create = (draft: boolean): Promise<Pull> =>
       this.api.read(`${this.route}/pulls`, pullSchema, "POST", { ...fields, ...(draft && { draft }) });
@@ -73,7 +68,7 @@ export class Pulls {
   }
 
   /** What people have changed stays: the title, the text around the receipt, and a draft state unless `wasDraft` is outdated. */
-  async update(pull: Pull, { body, isDraft }: Wanted, wasDraft: boolean | undefined): Promise<Pull> {
+  async update(pull: Pull, { body, isDraft }: PullFields, wasDraft: boolean | undefined): Promise<Pull> {
     const isChanged = isDraft !== wasDraft;
     if (isChanged && this.api.kind === "github" && pull.node_id && Boolean(pull.draft) !== isDraft)
       await this.api.mutate(isDraft ? "convertPullRequestToDraft" : "markPullRequestReadyForReview", pull.node_id);

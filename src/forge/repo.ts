@@ -8,16 +8,10 @@ import { inspect, isInside, realPath, repositoryAround } from "../workspace/path
 import { parseRemote, type Remote } from "./address.ts";
 import { ForgeError } from "./api.ts";
 import { Checkout, clone } from "./checkout.ts";
+import type { RepoContext, ShipmentContext } from "./context.ts";
 import { Mirror } from "./mirror.ts";
 import { Pulls } from "./pulls.ts";
-import {
-  followingOf,
-  forge,
-  holdsUnshippedWork,
-  type Repository,
-  refuseToLeaveUnshippedWork,
-  type Shipment,
-} from "./state.ts";
+import { followingOf, forge, holdsUnshippedWork, type Repository, refuseToLeaveUnshippedWork } from "./state.ts";
 
 const UNDER_REVIEW = "the last goal's pull request is open";
 
@@ -47,7 +41,7 @@ export async function openRepository(
       const news = `Fetched ${code(`origin/${repository.base}`)}. The checkout stays as it is, since ${reasonToStay}. /task starts from the newest base.`;
       return { repository, news };
     }
-    if (!isFree) return { repository, ...(await bringUpToDate(chat, repository, mirror, signal)) };
+    if (!isFree) return { repository, ...(await bringUpToDate({ chat, repository, signal }, mirror)) };
     await clone(mirror, path);
     return { repository, news: `Cloned ${code(remote.name)}, on ${code(repository.base)}.` };
   });
@@ -80,35 +74,28 @@ export async function whyWorkIsPending(chat: ChatHandle, signal: AbortSignal): P
   if (followingOf(shipment)) return UNDER_REVIEW;
   if (!repository || !shipment?.pull || shipment.state.kind === "left") return undefined;
   try {
-    const pull = await (await Pulls.of(repository, chat, signal))?.get(shipment.pull.number);
+    const pull = await (await Pulls.of({ chat, repository, signal }))?.get(shipment.pull.number);
     return pull?.state === "open" ? UNDER_REVIEW : undefined;
   } catch (error) {
     if (!(error instanceof ForgeError && error.isTemporary)) throw error;
-    if (await isBranchMergedOrGone(chat, repository, shipment, signal)) return undefined;
+    if (await isBranchMergedOrGone({ chat, repository, shipment, signal })) return undefined;
     return "the host cannot say just now whether the last goal's pull request is still open";
   }
 }
 
 /** Git often works while the host's API does not. It cannot tell a squashed branch that is still there from an open one. */
-function isBranchMergedOrGone(
-  chat: ChatHandle,
-  { address }: Repository,
-  { branch }: Shipment,
-  signal: AbortSignal,
-): Promise<boolean> {
-  return Mirror.use(address, chat, signal, async (mirror) => {
+function isBranchMergedOrGone({ chat, repository, shipment, signal }: ShipmentContext): Promise<boolean> {
+  return Mirror.use(repository.address, chat, signal, async (mirror) => {
     const base = await mirror.fetch();
-    const tip = await mirror.tipOf(branch);
+    const tip = await mirror.tipOf(shipment.branch);
     return !tip || mirror.holds(`refs/heads/${base}`, tip);
   });
 }
 
 /** Moves the checkout to the newest base, unless that would lose something. The mirror has been fetched. */
 export async function bringUpToDate(
-  chat: ChatHandle,
-  { base, path }: Repository,
+  { chat, repository: { base, path }, signal }: RepoContext,
   mirror: Mirror,
-  signal: AbortSignal,
 ): Promise<{ news: string; isMoved: boolean }> {
   chat.folder.lock(path);
   const checkout = new Checkout(path, chat, signal);

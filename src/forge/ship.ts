@@ -4,10 +4,10 @@ import { messageOf, Refusal } from "../util/errors.ts";
 import { code, literal } from "../util/markdown.ts";
 import type { Compared } from "../work/checkpoints/index.ts";
 import { isInside, realPath } from "../workspace/paths.ts";
-import { planBranch, pushBranch } from "./branch.ts";
+import { planBranch, pushBranch, type ShipContext } from "./branch.ts";
 import { doubtsAbout } from "./doubts.ts";
 import { type Pull, Pulls } from "./pulls.ts";
-import { type Following, followingOf, forge, type Repository, type Shipment } from "./state.ts";
+import { type Following, followingOf, forge, type Shipment } from "./state.ts";
 import { bodyOf, branchOf, commitMessageOf, remarksOn, titleOf } from "./wording.ts";
 
 export const FOLLOWED_DAYS = 14;
@@ -38,7 +38,8 @@ export async function ship(chat: ChatHandle, goal: Goal, signal: AbortSignal): P
       "Send /repo and its address: a checkout of it that is here already is kept as it is.",
     );
   const earlier = stored?.goalId === goal.id ? stored : undefined;
-  const pulls = chat.settings.git.token ? await Pulls.of(repository, chat, signal) : undefined;
+  const context = { chat, repository, signal, goal, earlier, branch: earlier?.branch ?? branchOf(goal) };
+  const pulls = chat.settings.git.token ? await Pulls.of(context) : undefined;
   const known = earlier?.pull && (await pulls?.get(earlier.pull.number));
   if (known && known.state !== "open")
     throw new Refusal(
@@ -49,7 +50,7 @@ export async function ship(chat: ChatHandle, goal: Goal, signal: AbortSignal): P
       `The checkout has moved on since this goal went to ${earlier.branch}. Send a new /goal for more work.`,
     );
 
-  const pushed = await push(chat, goal, repository, earlier, signal);
+  const pushed = await push(context);
   const { shipment, isNew, doubts, remarks } = pushed;
   const cautions = [...doubts, ...remarks].map((each) => `\n⚠ ${literal(each)}`).join("");
   const branchNews = `${isNew ? "Pushed to" : "Nothing new since the push to"} the branch ${code(shipment.branch)}.`;
@@ -59,7 +60,7 @@ export async function ship(chat: ChatHandle, goal: Goal, signal: AbortSignal): P
       news: `${branchNews} Goalpost opens pull requests only on a GitHub or Gitea at GOALPOST_GIT_HOST, with a token.${cautions}`,
     };
   try {
-    const opened = await openOrUpdate(chat, goal, pushed, pulls, known);
+    const opened = await openOrUpdate(context, pushed, pulls, known);
     return { ...opened, news: opened.news + cautions };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
@@ -71,18 +72,12 @@ export async function ship(chat: ChatHandle, goal: Goal, signal: AbortSignal): P
   }
 }
 
-async function push(
-  chat: ChatHandle,
-  goal: Goal,
-  repository: Repository,
-  earlier: Shipment | undefined,
-  signal: AbortSignal,
-): Promise<Pushed> {
-  const branch = earlier?.branch ?? branchOf(goal);
-  const work = await workOf(chat, signal);
-  const plan = await planBranch(chat, { repository, branch, work, earlier }, signal);
-  const doubts = await doubtsAbout(chat, goal, work, plan, signal);
-  const commit = plan.pushed ?? (await pushBranch(chat, plan, chat.mask(commitMessageOf(goal, doubts)), signal));
+async function push(context: ShipContext): Promise<Pushed> {
+  const { chat, goal, branch, earlier } = context;
+  const work = await workOf(context);
+  const plan = await planBranch(context, work);
+  const doubts = await doubtsAbout(context, work, plan);
+  const commit = plan.pushed ?? (await pushBranch(context, plan, chat.mask(commitMessageOf(goal, doubts))));
   const shipment: Shipment = {
     handled: [],
     ...earlier,
@@ -98,7 +93,7 @@ async function push(
 }
 
 /** The folder as it is now, against the goal's start. */
-async function workOf(chat: ChatHandle, signal: AbortSignal): Promise<Compared> {
+async function workOf({ chat, signal }: ShipContext): Promise<Compared> {
   const from = await chat.checkpoints.requireBaseline();
   const { checkpoints } = await chat.folder.workspace();
   const to = await checkpoints.snapshot(signal);
@@ -106,17 +101,16 @@ async function workOf(chat: ChatHandle, signal: AbortSignal): Promise<Compared> 
 }
 
 async function openOrUpdate(
-  { mask, settings }: ChatHandle,
-  goal: Goal,
+  { chat: { mask, settings }, goal }: ShipContext,
   { shipment, isNew, doubts, remarks }: Pushed,
   pulls: Pulls,
   known: Pull | undefined,
 ): Promise<Shipped> {
   const { branch, pull: before } = shipment;
   const isDraft = doubts.length > 0;
-  const wanted = { branch, isDraft, title: mask(titleOf(goal)), body: mask(bodyOf(goal, doubts, remarks)) };
+  const fields = { branch, isDraft, title: mask(titleOf(goal)), body: mask(bodyOf(goal, doubts, remarks)) };
   const found = known ?? (await pulls.find(branch));
-  const { number, html_url: url } = await (found ? pulls.update(found, wanted, before?.isDraft) : pulls.open(wanted));
+  const { number, html_url: url } = await (found ? pulls.update(found, fields, before?.isDraft) : pulls.open(fields));
   const state: Following = {
     kind: "followed",
     until: Date.now() + FOLLOWED_DAYS * 86_400_000,

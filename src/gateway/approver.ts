@@ -10,9 +10,8 @@ import { sleepUntil } from "../util/clock.ts";
 import { Refusal } from "../util/errors.ts";
 import { code, fenced, literal } from "../util/markdown.ts";
 import { fingerprint, head, oneLine, randomId } from "../util/text.ts";
-import type { Activity } from "./activity.ts";
-import type { Parts } from "./parts.ts";
-import { PRIORITY, type Slot } from "./slot.ts";
+import type { ChatParts, Parts } from "./parts.ts";
+import { PRIORITY } from "./slot.ts";
 
 const KEPT_ACTION_LENGTH = 3000;
 /** The message in the chat has the whole of a longer one. */
@@ -45,15 +44,17 @@ export class Approver {
   private waiter: Waiter | undefined;
   private isTidying = false;
 
+  private readonly chat: Chat;
+
   constructor(
-    private readonly chat: Chat,
-    private readonly slot: Slot,
-    private readonly activity: Activity,
-    private readonly parts: Pick<Parts, "settings" | "mode">,
-  ) {}
+    private readonly parts: ChatParts,
+    private readonly shared: Pick<Parts, "settings" | "mode">,
+  ) {
+    this.chat = parts.chat;
+  }
 
   async require(action: string, risk: string | undefined, signal: AbortSignal): Promise<void> {
-    const { settings, mode } = this.parts;
+    const { settings, mode } = this.shared;
     if (settings.approvals === "never" || (settings.approvals === "risky" && !risk)) return;
     const { allowed, allowedOnce } = approvals.slice.of(this.chat.record);
     if (isLive(this.chat.record.goal) && allowed.includes(fingerprint(action))) return;
@@ -97,8 +98,8 @@ export class Approver {
   }
 
   private async ask(action: string, risk: string | undefined, signal: AbortSignal): Promise<Denial | undefined> {
-    const { chat, slot } = this;
-    const { approvalTimeoutMs } = this.parts.settings;
+    const { chat, slot, activity } = this.parts;
+    const { approvalTimeoutMs } = this.shared.settings;
     const earlierMessages = new Set(chat.record.inbox.map((entry) => entry.id));
     const overtaken = this.overtakenBy(earlierMessages);
     if (overtaken) return overtaken;
@@ -125,7 +126,7 @@ export class Approver {
         setRequest(edit, { ...request, state: "open", at: edit.now, until: edit.now + approvalTimeoutMs });
         edit.post(text, { buttons });
       });
-      this.activity.show("waiting for your approval");
+      activity.show("waiting for your approval");
       slot.release();
       await answered;
     } finally {
@@ -140,7 +141,7 @@ export class Approver {
     const denial = blocks ? undefined : await this.explain(await answered, action);
     await slot.take(PRIORITY.user, signal);
     if (blocks) throw new EndOfTurn("Not run, since the user has not answered yet. The goal waits for their answer.");
-    this.activity.show(action);
+    activity.show(action);
     return denial;
   }
 

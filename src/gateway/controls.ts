@@ -1,29 +1,19 @@
-import type { Adapter } from "../adapters/adapter.ts";
 import type { Agent } from "../agent/agent.ts";
-import type { Chat } from "../chat/chat.ts";
 import type { ChatHandle } from "../chat/handle.ts";
 import { platformOf } from "../chat/record.ts";
 import type { Controls } from "../commands/controls.ts";
 import { readRecords } from "../features/records.ts";
-import type { ChatPort } from "../work/chat-port.ts";
 import { draft } from "../work/draft.ts";
-import type { Activity } from "./activity.ts";
-import type { Shared } from "./parts.ts";
+import type { ChatParts, Shared } from "./parts.ts";
 import type { Runner } from "./runner.ts";
 import { workerOf } from "./worker.ts";
 
-interface ControlledParts extends Pick<Controls, "endEverything" | "runningBefore" | "delivered"> {
-  chat: Chat;
-  port: ChatPort;
-  handle: ChatHandle;
-  adapter: Adapter;
-  activity: Activity;
-  runner: Runner;
-}
+type Running = Pick<Controls, "endEverything" | "runningBefore" | "delivered"> & { runner: Runner };
 
 /** The chat as commands see it. */
-export function controlsOf(parts: ControlledParts, shared: Shared): Controls {
-  const { chat, port, handle, adapter, activity, runner, ...own } = parts;
+export function controlsOf(parts: ChatParts, handle: ChatHandle, running: Running, shared: Shared): Controls {
+  const { chat, port, adapter, activity } = parts;
+  const { runner, ...own } = running;
   const { settings, models, judge } = shared;
   return {
     ...handle,

@@ -1,17 +1,9 @@
-import type { Adapter } from "../adapters/adapter.ts";
-import type { Chat } from "../chat/chat.ts";
 import type { ChatHandle } from "../chat/handle.ts";
 import { Refusal } from "../util/errors.ts";
-import type { Project } from "../work/job.ts";
-import type { Shared } from "./parts.ts";
+import type { ChatParts, Shared } from "./parts.ts";
 
-interface HandleParts extends Pick<ChatHandle, "exclusively"> {
-  chat: Chat;
-  project: Project;
-  adapter: Adapter;
-}
-
-export function handleOf({ chat, project, adapter, exclusively }: HandleParts, shared: Shared): ChatHandle {
+export function handleOf(parts: ChatParts, exclusively: ChatHandle["exclusively"], shared: Shared): ChatHandle {
+  const { chat, project, adapter } = parts;
   const { settings, workspaces, mask, machine, fleet, read, defaultsOf, adoptThread } = shared;
   return {
     ...{ settings, workspaces, mask, machine, fleet, read, defaultsOf, adoptThread },

@@ -1,36 +1,22 @@
-import type { Adapter } from "../adapters/adapter.ts";
 import type { Agent } from "../agent/agent.ts";
 import { isRequestOpen } from "../chat/approvals.ts";
-import type { Chat } from "../chat/chat.ts";
 import { hasWaitingMessage } from "../chat/record.ts";
 import { applyAgentRequest, noteClaim } from "../loop/in-turn.ts";
 import { directionOf, mayContinue } from "../loop/plan.ts";
 import { rightOfWay } from "../util/right-of-way.ts";
-import type { ChatPort } from "../work/chat-port.ts";
-import type { Job, Project } from "../work/job.ts";
-import type { Order, Result } from "../work/order.ts";
-import type { Activity } from "./activity.ts";
+import type { Job } from "../work/job.ts";
 import type { Approver } from "./approver.ts";
-import type { Shared } from "./parts.ts";
-import { PRIORITY, type Slot } from "./slot.ts";
+import type { ChatParts, Shared } from "./parts.ts";
+import type { RunJob } from "./runner.ts";
+import { PRIORITY } from "./slot.ts";
 import { dropStaleChoices, workerOf } from "./worker.ts";
 
 const TYPING_DELAY_MS = 200;
 const TYPING_REPEAT_MS = 4500;
 
-interface JobParts {
-  chat: Chat;
-  port: ChatPort;
-  project: Project;
-  adapter: Adapter;
-  approver: Approver;
-  slot: Slot;
-  activity: Activity;
-}
-
 /** Gives the function that carries out one chat's orders. */
-export function jobsOf(parts: JobParts, shared: Shared): (order: Order, signal: AbortSignal) => Promise<Result> {
-  const { chat, port, project, adapter, approver, slot, activity } = parts;
+export function jobsOf(parts: ChatParts, approver: Approver, shared: Shared): RunJob {
+  const { chat, port, project, adapter, slot, activity } = parts;
   const { settings, judge, extraTools, mask, counters } = shared;
   /** What the chat has learnt of each model's window. */
   const windows = new Map<Agent, Job["window"]>();
@@ -91,7 +77,7 @@ export function jobsOf(parts: JobParts, shared: Shared): (order: Order, signal: 
   };
 }
 
-function showTyping({ chat, adapter }: JobParts): () => void {
+function showTyping({ chat, adapter }: ChatParts): () => void {
   const type = (): void => {
     if (!isRequestOpen(chat.record)) adapter.typing?.(chat.address).catch(() => {});
     timer = setTimeout(type, TYPING_REPEAT_MS);

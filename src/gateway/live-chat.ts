@@ -12,6 +12,7 @@ import type { Folder } from "../work/folder.ts";
 import { Activity } from "./activity.ts";
 import { Approver } from "./approver.ts";
 import { Card } from "./card.ts";
+import { chatPartsOf } from "./chat-parts.ts";
 import { CommandRunner } from "./command-runner.ts";
 import { controlsOf } from "./controls.ts";
 import { LivesElsewhere } from "./elsewhere.ts";
@@ -22,10 +23,8 @@ import { jobsOf } from "./jobs.ts";
 import { Listing } from "./lists.ts";
 import { Outbox } from "./outbox.ts";
 import type { Shared } from "./parts.ts";
-import { portOf, projectOf } from "./project.ts";
 import { Recovery } from "./recovery.ts";
 import { Runner } from "./runner.ts";
-import { Slot } from "./slot.ts";
 import { SpentButtons } from "./spent-buttons.ts";
 import { Timers } from "./timers.ts";
 import { Waker } from "./waker.ts";
@@ -78,29 +77,23 @@ export class LiveChat {
       beforeSave: (next) => this.beforeSave(next),
       afterUpdate: (stored) => this.afterUpdate(stored),
     });
-    const slot = new Slot(shared.slots);
-    const port = portOf(chat, counters);
-    const project = projectOf(chat, port, adapter, shared);
-    const { folder, outgoing } = project;
-    const approver = new Approver(chat, slot, activity, shared);
-    const common = { chat, port, adapter, activity };
-    const run = jobsOf({ ...common, project, approver, slot }, shared);
-    const runner = new Runner({ chat, slot, activity, adapter, log, run, warn, onIdle: onChange });
-    const handle = handleOf({ chat, project, adapter, exclusively: (work) => this.timers.exclusively(work) }, shared);
-    this.handle = handle;
-    this.timers = new Timers(handle, shared, onChange);
+    const parts = chatPartsOf(chat, adapter, activity, shared);
+    const { folder, outgoing } = parts.project;
+    this.chat = chat;
+    this.folder = folder;
+    this.approver = new Approver(parts, shared);
+    const runner = new Runner({ ...parts, log, run: jobsOf(parts, this.approver, shared), warn, onIdle: onChange });
+    this.runner = runner;
+    this.handle = handleOf(parts, (work) => this.timers.exclusively(work), shared);
+    this.timers = new Timers(this.handle, shared, onChange);
     const endEverything = async (id: string): Promise<void> =>
       void (await Promise.all([this.halt(), commands.interrupt(id)]));
     const runningBefore: CommandRunner["runningBefore"] = (id, names) => commands.runningBefore(id, names);
     const delivered = (): Promise<void> => this.until(() => !this.outbox.isBusy);
-    const controls = controlsOf({ ...common, handle, runner, endEverything, runningBefore, delivered }, shared);
+    const controls = controlsOf(parts, this.handle, { runner, endEverything, runningBefore, delivered }, shared);
     const commands: CommandRunner = new CommandRunner(chat, controls, { log, closing, onChange });
-    const isQueued = (id: string): boolean => runner.isEnabled && runner.isBusy && !runner.isAnswering(id);
-    this.chat = chat;
-    this.folder = folder;
-    this.runner = runner;
-    this.approver = approver;
     this.commands = commands;
+    const isQueued = (id: string): boolean => runner.isEnabled && runner.isBusy && !runner.isAnswering(id);
     this.inbox = new Inbox(chat, { mask, counters, commands, isQueued, warn, closing, halt: () => this.halt() });
     this.spentButtons = new SpentButtons(chat, adapter, log);
     this.outbox = new Outbox(chat, this.spentButtons.adapter, { log, counters, outgoing, closed, onMoved, onChange });
@@ -164,7 +157,9 @@ export class LiveChat {
 
   private afterUpdate(stored: Edit | undefined): void {
     const { id, record } = this.chat;
-    if (!isLive(record.goal) && !this.timers.isExclusive) this.shared.locks.release(id);
+    // A queued goal that waits for an automatic command must still find the folder its own.
+    const isNextDue = record.goal?.status === "complete" && record.nextGoals.length > 0;
+    if (!isLive(record.goal) && !isNextDue && !this.timers.isExclusive) this.shared.locks.release(id);
     if (!this.closing.signal.aborted) this.shared.alarms.update(id, record);
     for (const { event } of stored?.events ?? []) this.shared.events.emit("event", id, event);
     if (stored && !this.isHere(record)) this.leave();

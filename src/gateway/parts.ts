@@ -1,17 +1,20 @@
 import type { EventEmitter } from "node:events";
 import type PQueue from "p-queue";
-import type { Incoming } from "../adapters/adapter.ts";
+import type { Adapter, Incoming } from "../adapters/adapter.ts";
 import type { Agent } from "../agent/agent.ts";
+import type { Chat } from "../chat/chat.ts";
 import type { Fleet, Services } from "../chat/handle.ts";
 import type { Feature, Timer } from "../features/feature.ts";
 import type { Store } from "../store/store.ts";
 import type { Log } from "../util/log.ts";
-import type { Resources } from "../work/job.ts";
+import type { ChatPort } from "../work/chat-port.ts";
+import type { Project, Resources } from "../work/job.ts";
 import type { FolderLocks } from "../workspace/folder-locks.ts";
 import type { Workspaces } from "../workspace/index.ts";
+import type { Activity } from "./activity.ts";
 import type { Alarms } from "./alarms.ts";
 import type { Lists } from "./lists.ts";
-import type { Slots } from "./slot.ts";
+import type { Slot, Slots } from "./slot.ts";
 
 /** How long jobs wait for a platform that cannot be reached before they carry on without its backlog. */
 export const CATCH_UP_MS = 30_000;
@@ -31,6 +34,16 @@ export interface Parts extends Omit<Resources, "worker"> {
   mode: "server" | "terminal" | "unattended";
   /** Absent unless chats may run on other machines. */
   fleet?: Fleet;
+}
+
+/** What the parts of one chat in memory share. */
+export interface ChatParts {
+  chat: Chat;
+  adapter: Adapter;
+  activity: Activity;
+  slot: Slot;
+  port: ChatPort;
+  project: Project;
 }
 
 /** What all chats share. */

@@ -1,26 +1,21 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import PQueue from "p-queue";
-import type { Adapter } from "../adapters/adapter.ts";
-import type { Chat } from "../chat/chat.ts";
 import { answeredBy, isOutdated, plan } from "../loop/plan.ts";
 import { settle, settleAborted } from "../loop/settle.ts";
 import { StoreError } from "../store/store.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import type { Log } from "../util/log.ts";
 import type { Order, Result } from "../work/order.ts";
-import type { Activity } from "./activity.ts";
-import { CATCH_UP_MS } from "./parts.ts";
-import { PRIORITY, type Slot } from "./slot.ts";
+import { CATCH_UP_MS, type ChatParts } from "./parts.ts";
+import { PRIORITY } from "./slot.ts";
 
 const STORE_FAILURES_IN_A_ROW = 3;
 
-interface RunnerParts {
-  chat: Chat;
-  slot: Slot;
-  activity: Activity;
-  adapter: Pick<Adapter, "caughtUp">;
+export type RunJob = (order: Order, signal: AbortSignal) => Promise<Result>;
+
+interface RunnerParts extends ChatParts {
   log: Log;
-  run(order: Order, signal: AbortSignal): Promise<Result>;
+  run: RunJob;
   warn(text: string): void;
   onIdle(): void;
 }

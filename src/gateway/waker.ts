@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Chat } from "../chat/chat.ts";
 import { stampOf } from "../goal/events.ts";
 import type { Goal, Wait } from "../goal/goal.ts";
+import { describeEnding } from "../goal/views/phrases.ts";
 import { sleepUntil } from "../util/clock.ts";
 import type { Log } from "../util/log.ts";
 import { tail } from "../util/text.ts";
@@ -67,15 +68,8 @@ export class Waker {
     await Promise.race([processes.exited(pid), timeUp()]);
     signal.throwIfAborted();
     const { running, exitCode } = find() ?? {};
-    const state = running
-      ? "is still running"
-      : typeof exitCode === "number"
-        ? `exited with code ${exitCode}`
-        : "was killed";
-    return {
-      summary: `process ${pid} ${state}`,
-      output: tail(await processes.output(pid), OUTPUT_LENGTH),
-    };
+    const summary = `process ${pid} ${running ? "is still running" : describeEnding(exitCode)}`;
+    return { summary, output: tail(await processes.output(pid), OUTPUT_LENGTH) };
   }
 }
 

@@ -1,7 +1,8 @@
 import type { Incoming } from "../adapters/adapter.ts";
 import type { Edit } from "../chat/edit.ts";
-import { hasWaitingMessage, type OpenTurn } from "../chat/record.ts";
+import { hasWaitingMessage } from "../chat/record.ts";
 import { isLive, isUnfinished } from "../goal/goal.ts";
+import type { OpenTurn } from "../goal/open-turn.ts";
 import { goalNote, turnPrompt, wrapUpPrompt } from "../goal/prompts.ts";
 import { literal } from "../util/markdown.ts";
 import { head } from "../util/text.ts";

@@ -12,9 +12,6 @@ import { DamagedRecord, type Store, StoreError, StoreUnreachable } from "./store
 const LONGEST_PLAIN_KEY = 180;
 
 export class KeyvStore implements Store {
-  private readonly backend: Backend;
-  private readonly explain: (error: unknown) => string;
-  private readonly advise: (error: unknown) => string;
   private readonly keyv: Keyv<string>;
   private readonly inFlight = new Set<Promise<unknown>>();
   private readonly set: Setter = (key, text) => this.keyv.set(key, text);
@@ -22,10 +19,11 @@ export class KeyvStore implements Store {
   private closing?: Promise<void>;
 
   /** `explain` words a driver's error without any password, and `advise` gives its fix. */
-  constructor(backend: Backend, explain: (error: unknown) => string, advise: (error: unknown) => string) {
-    this.backend = backend;
-    this.explain = explain;
-    this.advise = advise;
+  constructor(
+    private readonly backend: Backend,
+    private readonly explain: (error: unknown) => string,
+    private readonly advise: (error: unknown) => string,
+  ) {
     this.keyv = new Keyv<string>({
       store: backend.adapter,
       namespace: "goalpost",

@@ -3,12 +3,12 @@ import { Refusal } from "../util/errors.ts";
 
 /** A read or write failed. A failed write may still have reached a server. The message never holds a password. */
 export class StoreError extends Error {
-  /** What whoever runs Goalpost can do about it. */
-  readonly fix?: string;
-
-  constructor(message: string, fix?: string) {
+  /** `fix` says what the operator can do about the failure. */
+  constructor(
+    message: string,
+    readonly fix?: string,
+  ) {
     super(message);
-    this.fix = fix;
   }
 }
 
@@ -20,12 +20,12 @@ export class StoreUnreachable extends Refusal {}
 
 /** A stored value is not JSON or does not fit its schema. */
 export class DamagedRecord extends Error {
-  /** The key under which its text is kept. */
-  readonly keptAt: string;
-
-  constructor(key: string, keptAt: string) {
+  /** `keptAt` is the key that holds a copy of the damaged text. */
+  constructor(
+    key: string,
+    readonly keptAt: string,
+  ) {
     super(`The stored record ${key} is damaged. A copy is kept at ${keptAt}.`);
-    this.keptAt = keptAt;
   }
 }
 

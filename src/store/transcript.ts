@@ -12,11 +12,12 @@ type Head = z.infer<typeof headSchema>;
 
 /** A chat's messages, one key each. Replacing them starts a new generation, and the head names the current one. */
 export class Transcript<T> {
+  /** The stored history could not be read, so this transcript started empty. */
+  damaged = false;
   /** Stands for a head that was never written, so that even the first append is one write. */
   private head: Head = { current: "first", previous: [], discarded: [] };
   private headInDoubt = false;
   private entries: T[] = [];
-  private wasDamaged = false;
   private readonly writes = new PQueue({ concurrency: 1 });
 
   private constructor(
@@ -32,18 +33,13 @@ export class Transcript<T> {
       skipDamaged(error);
       // The damaged generation is on no list, so it is never deleted.
       await transcript.writeHead({ ...transcript.head, current: randomId() });
-      transcript.wasDamaged = true;
+      transcript.damaged = true;
     }
     return transcript;
   }
 
   get messages(): readonly T[] {
     return this.entries;
-  }
-
-  /** The stored history could not be read, and this one started empty. */
-  get damaged(): boolean {
-    return this.wasDamaged;
   }
 
   append(message: T): Promise<void> {

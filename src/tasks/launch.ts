@@ -19,7 +19,7 @@ import { type Launch, scheduleIn, tasks } from "./state.ts";
 const LISTED_TASKS = 50;
 
 /** The launch is over once `finish` has been called, with what else to store in the same write. */
-interface Start {
+interface Attempt {
   chat: ChatHandle;
   launch: Launch;
   goal: NewGoal;
@@ -36,7 +36,7 @@ export async function launchNext(chat: ChatHandle, signal: AbortSignal): Promise
   const [launch] = launches;
   if (!launch) return;
   const schedule = schedules.find(({ id }) => id === launch.schedule);
-  const finish: Start["finish"] = (make) =>
+  const finish: Attempt["finish"] = (make) =>
     chat.update((edit) => {
       const state = tasks.in(edit);
       // A /stop may have dropped the launch.
@@ -51,8 +51,8 @@ export async function launchNext(chat: ChatHandle, signal: AbortSignal): Promise
       );
     const goal = schedule ? { ...launch.goal, contract: await chat.defaults.addTo(launch.goal.contract) } : launch.goal;
     const gates = schedule && !schedule.isAlways && !launch.thread ? goal.contract.gates : [];
-    const given = { chat, launch, goal, gates, signal, finish };
-    await (repository ? startTask(given, repository) : startHere(given));
+    const attempt = { chat, launch, goal, gates, signal, finish };
+    await (repository ? startTask(attempt, repository) : startHere(attempt));
   } catch (error) {
     if (error instanceof StopUnconfirmed) {
       const warning =
@@ -70,21 +70,23 @@ export async function launchNext(chat: ChatHandle, signal: AbortSignal): Promise
   }
 }
 
-async function startTask(given: Start, repository: Repository): Promise<void> {
-  const { chat, launch, goal, gates, signal } = given;
-  if (launch.thread && tasks.of(await chat.read(launch.thread.chat)).own) return finishStarted(given, launch.thread);
+async function startTask(attempt: Attempt, repository: Repository): Promise<void> {
+  const { chat, launch, goal, gates, signal } = attempt;
+  if (launch.thread && tasks.of(await chat.read(launch.thread.chat)).own) return finishStarted(attempt, launch.thread);
   // A user should hear at once that no thread can be made.
   // A scheduled run checks its gates first, so that a green run opens no thread.
-  let thread = launch.thread ?? (launch.schedule ? undefined : await openThread(given));
+  let thread = launch.thread ?? (launch.schedule ? undefined : await openThread(attempt));
   const terms = { parent: chat.id, goal, agent: chat.record.agent, model: chat.record.model };
   const starter = chat.fleet?.tasks() ?? localStarter(chat);
   const checkout = await starter.checkOut(
     { ...terms, repository, gates, defaults: await chat.defaults.read() },
     signal,
   );
-  if (!checkout) return finishGreen(given);
+  if (!checkout) return finishGreen(attempt);
   try {
-    thread ??= await openThread(given).catch((error) => (error instanceof Refusal ? undefined : Promise.reject(error)));
+    thread ??= await openThread(attempt).catch((error) =>
+      error instanceof Refusal ? undefined : Promise.reject(error),
+    );
     signal.throwIfAborted();
     if (thread) await starter.begin({ ...terms, chat: thread.chat, checkout });
   } catch (error) {
@@ -92,12 +94,12 @@ async function startTask(given: Start, repository: Repository): Promise<void> {
     if (!(error instanceof StoreError)) await starter.discard(checkout);
     throw error;
   }
-  if (thread) return finishStarted(given, thread);
+  if (thread) return finishStarted(attempt, thread);
   await starter.discard(checkout);
-  await startHere({ ...given, gates: [] });
+  await startHere({ ...attempt, gates: [] });
 }
 
-async function openThread({ chat, goal }: Start): Promise<Thread> {
+async function openThread({ chat, goal }: Attempt): Promise<Thread> {
   const thread = await chat.openThread(titleOf(goal));
   await chat.update(
     (edit) => void Object.assign(tasks.in(edit).launches.find((each) => each.goal.id === goal.id) ?? {}, { thread }),
@@ -105,7 +107,7 @@ async function openThread({ chat, goal }: Start): Promise<Thread> {
   return thread;
 }
 
-function finishStarted({ launch, goal, finish }: Start, thread: Thread): Promise<void> {
+function finishStarted({ launch, goal, finish }: Attempt, thread: Thread): Promise<void> {
   return finish((edit) => {
     tasks.in(edit).threads = [...tasks.of(edit.record).threads, thread].slice(-LISTED_TASKS);
     noteRun(edit, launch, thread.chat);
@@ -116,8 +118,8 @@ function finishStarted({ launch, goal, finish }: Start, thread: Thread): Promise
 }
 
 /** Without a repository or a thread, a scheduled run is a goal in its own chat. */
-async function startHere(given: Start): Promise<void> {
-  const { chat, launch, goal, signal, finish } = given;
+async function startHere(attempt: Attempt): Promise<void> {
+  const { chat, launch, goal, signal, finish } = attempt;
   if (!launch.schedule) throw new Refusal("This chat has no repository any more. Send /repo first.");
   const isBusy = (): boolean => {
     const { goal: current, turn } = chat.record;
@@ -139,17 +141,19 @@ async function startHere(given: Start): Promise<void> {
   if (pending) return skip(pending);
   const workspace = await chat.folder.workspace();
   if (
-    given.gates.length > 0 &&
+    attempt.gates.length > 0 &&
     (await workspace
-      .withCopy({ signal }, (copy) => allPass(copy, given.gates, signal))
+      .withCopy({ signal }, (copy) => allPass(copy, attempt.gates, signal))
       .catch(() => signal.throwIfAborted()))
   )
-    return finishGreen(given);
+    return finishGreen(attempt);
   await chat.exclusively(async () => {
     if (isBusy()) return skip();
     const { repository } = forge.of(chat.record);
     const { isMoved } = repository
-      ? await Mirror.use(repository.address, chat, signal, (mirror) => bringUpToDate(chat, repository, mirror, signal))
+      ? await Mirror.use(repository.address, chat, signal, (mirror) =>
+          bringUpToDate({ chat, repository, signal }, mirror),
+        )
       : {};
     await finish((edit) => {
       if (isMoved) edit.leaveWork();
@@ -165,7 +169,7 @@ async function startHere(given: Start): Promise<void> {
   });
 }
 
-function finishGreen({ launch, goal, finish }: Start): Promise<void> {
+function finishGreen({ launch, goal, finish }: Attempt): Promise<void> {
   return finish((edit) => {
     countRun(edit, launch.schedule, false);
     if (launch.isAsked) edit.post(`The gates pass already, so there was nothing to do: ${nameOf(goal)}`);

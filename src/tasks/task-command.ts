@@ -33,7 +33,7 @@ export const task: Command = {
     if (prepared.attachments.length > 0)
       throw new Refusal("A task cannot see this chat's files. Start it without, and send the file in its thread.");
     runsLong();
-    const goal = await (await import("../forge/issue.ts")).withIssue(prepared, repository, chat, signal);
+    const goal = await (await import("../forge/issue.ts")).withIssue(prepared, { chat, repository, signal });
     return (edit) => {
       tasks.in(edit).launches.push({ goal, isAsked: true });
       edit.post(`Preparing a thread and a checkout for: ${nameOf(goal)}`);

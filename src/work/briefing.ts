@@ -2,6 +2,7 @@ import { machine, type } from "node:os";
 import { listedWithin, readProjectNotes, readSkill } from "../agent/skills.ts";
 import { isUnfinished } from "../goal/goal.ts";
 import { termsForAgent } from "../goal/prompts.ts";
+import { describeEnding } from "../goal/views/phrases.ts";
 import { head, oneLine, tail } from "../util/text.ts";
 import { readPlan } from "./files/scratchpad.ts";
 import type { Folder } from "./folder.ts";
@@ -71,9 +72,8 @@ export async function backgroundResults(folder: Folder): Promise<string[]> {
   const { processes } = await folder.workspace();
   return Promise.all(
     processes.unread().map(async ({ pid, command, exitCode }) => {
-      const ending = typeof exitCode === "number" ? `exited with code ${exitCode}` : "was killed";
       const output = tail(await processes.output(pid), RESULT_LENGTH) || "(it printed nothing)";
-      return `[Background process ${pid} (${oneLine(command, 100)}) ${ending}. Its output ends:]\n${output}`;
+      return `[Background process ${pid} (${oneLine(command, 100)}) ${describeEnding(exitCode)}. Its output ends:]\n${output}`;
     }),
   );
 }

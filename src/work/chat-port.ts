@@ -1,9 +1,9 @@
 import type { Outgoing } from "../adapters/adapter.ts";
 import type { Report } from "../goal/events.ts";
 import type { Goal, NewGoal } from "../goal/goal.ts";
+import type { OpenTurn } from "../goal/open-turn.ts";
 import type { Trace } from "../goal/trace.ts";
 import type { Usage } from "../model/model.ts";
-import type { OrderedTurn } from "./order.ts";
 
 /** What work may see of its chat, and ask of it. */
 export interface ChatPort {
@@ -11,7 +11,7 @@ export interface ChatPort {
   state(): {
     goal?: Goal;
     nextGoals: NewGoal[];
-    turn?: OrderedTurn;
+    turn?: OpenTurn;
     inbox: { id: string; isCommand: boolean }[];
     outbox: Pick<Outgoing, "file">[];
     checkpoints?: unknown;

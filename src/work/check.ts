@@ -1,7 +1,7 @@
 import { describeViolation, summariseChanges } from "../goal/changes.ts";
 import { stampOf } from "../goal/events.ts";
 import { type GateResult, type Goal, hasFailed } from "../goal/goal.ts";
-import type { Comparison } from "./checkpoints/index.ts";
+import type { Comparison } from "./checkpoints/protection.ts";
 import { runGates } from "./gates.ts";
 import type { Job } from "./job.ts";
 import type { Result } from "./order.ts";
@@ -29,7 +29,7 @@ export async function check(job: Job, goal: Goal): Promise<Result> {
       type: "checked",
       ...stampOf(goal),
       violations,
-      originals: await checkpoints.saveOriginals(violated),
+      originals: await checkpoints.protection.saveOriginals(violated),
       gates,
       liveProcesses: (await folder.runningProcesses()).map(({ pid }) => pid),
       changes: after && summariseChanges(after.changes, goal.contract),
@@ -55,15 +55,19 @@ async function runBetweenSnapshots(
   let before: Comparison | undefined;
   let end: string | undefined;
   try {
-    before = await checkpoints.compare(signal, hasGates ? await checkpoints.beginWork(author, signal) : undefined);
-    if (await checkpoints.pauseForUser(before)) return undefined;
+    before = await checkpoints.protection.compare(
+      signal,
+      hasGates ? await checkpoints.beginWork(author, signal) : undefined,
+    );
+    if (await checkpoints.protection.pauseForUser(before)) return undefined;
     if (!before?.violated.length) gates = await runGatesInProject(job, goal);
   } finally {
     end = await checkpoints.endWork();
   }
-  const after = gates.length > 0 && end !== before?.snapshot ? await checkpoints.compare(signal, end) : before;
+  const after =
+    gates.length > 0 && end !== before?.snapshot ? await checkpoints.protection.compare(signal, end) : before;
   // A gate may have destroyed the checkpoints.
-  if (!after && (await checkpoints.pauseForUser(undefined))) return undefined;
+  if (!after && (await checkpoints.protection.pauseForUser(undefined))) return undefined;
   return { gates, before, after };
 }
 

@@ -2,6 +2,7 @@ import type { Incoming } from "../adapters/adapter.ts";
 import type { CallRecord, TurnResult } from "../agent/agent.ts";
 import type { Report } from "../goal/events.ts";
 import type { Claim, Goal } from "../goal/goal.ts";
+import type { OpenTurn } from "../goal/open-turn.ts";
 import type { Trace } from "../goal/trace.ts";
 
 export const MAX_STEPS = 60;
@@ -12,17 +13,8 @@ export type Order =
   | { kind: "prepare"; goal: Goal }
   | { kind: "read_message"; message: Incoming }
   /** `retry_turn` is for a stored turn that was interrupted. */
-  | { kind: "turn" | "retry_turn"; turn: OrderedTurn }
+  | { kind: "turn" | "retry_turn"; turn: OpenTurn }
   | { kind: "check" | "judge"; goal: Goal };
-
-export interface OrderedTurn {
-  id: string;
-  kind: "goal" | "wrap_up" | "user";
-  prompt: string;
-  retries: number;
-  goal?: { id: string; revision: number };
-  message?: { id: string; sender: string; text: string };
-}
 
 export type Result =
   /** `context` opens the prompt. `folderRefusal` says why a blocked goal cannot take up its folder again. */

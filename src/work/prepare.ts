@@ -17,7 +17,7 @@ export async function prepareGoalTurn(job: Job, goal: Goal): Promise<Result> {
     checkpoints.prepare(signal),
   ]);
   // The user may have changed a protected file while the goal rested.
-  if (cause === "resume" || cause === "wake") await checkpoints.askAboutUsersEdits(signal);
+  if (cause === "resume" || cause === "wake") await checkpoints.protection.askAboutUsersEdits(signal);
   const unmeasured = goal.contract.gates.filter(
     ({ command }) => !goal.atStart?.some((each) => each.command === command),
   );

@@ -2,6 +2,7 @@ import type { TurnHost } from "../agent/agent.ts";
 import { INSTALLED_AGENT_NOTE, SYSTEM_PROMPT } from "../agent/system-prompt.ts";
 import { formatDuration } from "../goal/amounts.ts";
 import { type Goal, isLive } from "../goal/goal.ts";
+import type { OpenTurn } from "../goal/open-turn.ts";
 import { ModelError } from "../model/model.ts";
 import { sleepUntil } from "../util/clock.ts";
 import { literal } from "../util/markdown.ts";
@@ -9,7 +10,7 @@ import type { Author, ProjectWorkspace } from "../workspace/types.ts";
 import { reminder } from "./briefing.ts";
 import { readGoalFileClaim, writeGoalFile, writePlan } from "./files/scratchpad.ts";
 import type { Job } from "./job.ts";
-import { type FinishedTurn, MAX_STEPS, type OrderedTurn } from "./order.ts";
+import { type FinishedTurn, MAX_STEPS } from "./order.ts";
 import { toolsFor } from "./tools/table.ts";
 import { TurnCalls } from "./turn-calls.ts";
 
@@ -17,7 +18,7 @@ import { TurnCalls } from "./turn-calls.ts";
 const LEAST_DOLLARS = 0.01;
 
 /** One run of the agent, for the goal or for a user's message. */
-export async function takeTurn(job: Job, turn: OrderedTurn): Promise<FinishedTurn> {
+export async function takeTurn(job: Job, turn: OpenTurn): Promise<FinishedTurn> {
   const { chat, checkpoints, signal } = job;
   const [workspace, history] = await Promise.all([job.folder.workspace(), job.history()]);
   const { goal } = chat.state();
@@ -43,16 +44,11 @@ export async function takeTurn(job: Job, turn: OrderedTurn): Promise<FinishedTur
   const changed = await checkpoints.around(id);
   // No check follows a stopped turn, so without this its work would be missing from the diff that outlasts the goal.
   if (signal.aborted && turn.kind === "goal" && changed.before !== changed.after)
-    await checkpoints.compare(new AbortController().signal, changed.after);
+    await checkpoints.protection.compare(new AbortController().signal, changed.after);
   return { kind: "turn", ...ended, calls: calls.all, claim, ...changed };
 }
 
-function hostFor(
-  job: Job,
-  turn: OrderedTurn,
-  workspace: ProjectWorkspace,
-  calls: TurnCalls,
-): Omit<TurnHost, "history"> {
+function hostFor(job: Job, turn: OpenTurn, workspace: ProjectWorkspace, calls: TurnCalls): Omit<TurnHost, "history"> {
   const { chat } = job;
   let hasWaited = false;
   const waitForProvider = async (waitMs: number, reason: string): Promise<void> => {
@@ -97,12 +93,12 @@ function endingAfter(error: unknown, job: Job): Pick<FinishedTurn, "ending" | "r
   };
 }
 
-function authorOf({ id, kind }: OrderedTurn, goal: Goal | undefined): Author {
+function authorOf({ id, kind }: OpenTurn, goal: Goal | undefined): Author {
   const finished = goal?.spent.turns ?? 0;
   return kind === "goal" ? { id, kind, turn: finished + 1 } : { id, kind: "user", turn: finished };
 }
 
 /** A user's turn counts against the goal that it steers, even one that it created or resumed itself. */
-function payerOf(turn: OrderedTurn, goal: Goal | undefined): string | undefined {
+function payerOf(turn: OpenTurn, goal: Goal | undefined): string | undefined {
   return isLive(goal) ? goal?.id : turn.goal?.id;
 }

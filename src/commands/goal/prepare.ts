@@ -79,6 +79,6 @@ export async function checkTerms(
   }
   if (contract.protect.length > 0) {
     runsLong();
-    await chat.checkpoints.requireWorking(signal);
+    await chat.checkpoints.protection.requireWorking(signal);
   }
 }

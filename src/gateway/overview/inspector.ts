@@ -1,4 +1,4 @@
-import { readdir, readFile } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { ChangedFiles, DiffRange } from "../../adapters/web/view.ts";
 import { tracedCalls } from "../../chat/logs.ts";
@@ -8,10 +8,9 @@ import type { TracedCall } from "../../goal/trace.ts";
 import { codeOf, Refusal } from "../../util/errors.ts";
 import { stateSchema } from "../../work/checkpoints/state.ts";
 import { KEPT_FILES, outgoingFolder } from "../../work/files/outgoing.ts";
+import { visibleFolders } from "../../work/files/visible-folders.ts";
 import { Folder } from "../../work/folder.ts";
-import type { Checkpoints } from "../../workspace/types.ts";
 import type { Gateway } from "../gateway.ts";
-import type { Shared } from "../parts.ts";
 
 const LISTED_CHANGES = 2000;
 const LISTED_FOLDERS = 200;
@@ -53,8 +52,8 @@ export class LocalInspector implements Inspector {
   }
 
   async changes(chat: string, { goalId, ...where }: Where & { goalId: string }): Promise<ChangedFiles> {
-    const record = await recordOf(chat, this.gateway.shared);
-    const checkpoints = await checkpointsOf(chat, record, where, this.gateway.shared);
+    const { record, folder } = await this.read(chat, where);
+    const { checkpoints } = await folder.workspace();
     const { baseline, off } = stateSchema.parse(record.goal?.id === goalId ? record.checkpoints : {});
     const checked = checkpoints.resultOf(goalId);
     // A receipt holds for the files as they were checked. An unfinished goal is shown as its folder is now.
@@ -66,8 +65,8 @@ export class LocalInspector implements Inspector {
   }
 
   async diff(chat: string, { before, after, path, ...where }: Where & DiffRange): Promise<string> {
-    const { shared } = this.gateway;
-    const checkpoints = await checkpointsOf(chat, await recordOf(chat, shared), where, shared);
+    const { folder } = await this.read(chat, where);
+    const { checkpoints } = await folder.workspace();
     return checkpoints.patch(before, after, path ? [path] : []);
   }
 
@@ -82,19 +81,14 @@ export class LocalInspector implements Inspector {
   }
 
   async folders(chat: string): Promise<string[]> {
-    const record = await recordOf(chat, this.gateway.shared);
-    const { root } = new Folder(chat, () => record, this.gateway.shared);
-    const entries = await readdir(root, { withFileTypes: true }).catch(() => []);
-    const names = entries.filter((entry) => entry.isDirectory() && !entry.name.startsWith(".")).map(({ name }) => name);
-    return names.sort().slice(0, LISTED_FOLDERS);
+    const { folder } = await this.read(chat, {});
+    return (await visibleFolders(folder.root)).sort().slice(0, LISTED_FOLDERS);
   }
-}
 
-async function recordOf(chat: string, { store }: Shared): Promise<ChatRecord> {
-  return (await store.read(recordKey(chat), recordSchema)) ?? emptyRecord();
-}
-
-async function checkpointsOf(chat: string, record: ChatRecord, where: Where, shared: Shared): Promise<Checkpoints> {
-  const place = { root: record.root, folder: where.folder ?? record.folder };
-  return (await new Folder(chat, () => place, shared).workspace()).checkpoints;
+  private async read(chat: string, where: Where): Promise<{ record: ChatRecord; folder: Folder }> {
+    const { shared } = this.gateway;
+    const record = (await shared.store.read(recordKey(chat), recordSchema)) ?? emptyRecord();
+    const place = { root: record.root, folder: where.folder ?? record.folder };
+    return { record, folder: new Folder(chat, () => place, shared) };
+  }
 }

@@ -19,16 +19,7 @@ export class Transition {
 
   /** Any held reply goes out with the notice. */
   say(tone: Say["tone"], markdown: string, extras: Pick<Say, "options" | "actions" | "advice"> = {}): void {
-    const { options, actions, advice } = extras;
-    this.effects.push({
-      type: "say",
-      tone,
-      markdown,
-      reply: this.goal.unsentReply || undefined,
-      options,
-      actions,
-      advice,
-    });
+    this.effects.push({ type: "say", tone, markdown, reply: this.goal.unsentReply || undefined, ...extras });
     this.goal.unsentReply = "";
   }
 

@@ -12,18 +12,23 @@ export function title({ contract: { objective } }: Goal, limit = 120): string {
 
 /** The first few of these files' names, as Markdown unless `show` says otherwise. */
 export function someOf(paths: readonly string[], show: (name: string) => string = code): string {
-  const more = paths.length > NAMED_FILES ? `, and ${paths.length - NAMED_FILES} more` : "";
-  return (
-    paths
-      .slice(0, NAMED_FILES)
-      .map((path) => show(head(path, 200)))
-      .join(", ") + more
-  );
+  const names = paths.map((path) => show(head(path, 200)));
+  return firstFew(names, NAMED_FILES);
+}
+
+/** Such as `a, b, and 3 more`. */
+export function firstFew(names: readonly string[], limit: number): string {
+  return names.slice(0, limit).join(", ") + (names.length > limit ? `, and ${names.length - limit} more` : "");
 }
 
 export function describeExit({ exitCode, timedOut }: StartResult): string {
   if (timedOut) return "timed out";
   return exitCode === null ? "killed" : `exit ${exitCode}`;
+}
+
+/** How a background process ended, in words that follow its name. */
+export function describeEnding(exitCode: number | null | undefined): string {
+  return typeof exitCode === "number" ? `exited with code ${exitCode}` : "was killed";
 }
 
 export function describeWait(wait: Wait, now: number): string {

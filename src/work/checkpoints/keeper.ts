@@ -1,12 +1,15 @@
+import { protectedFiles } from "../../goal/changes.ts";
+import type { Goal } from "../../goal/goal.ts";
+import type { Contract } from "../../goal/terms.ts";
 import { someOf } from "../../goal/views/phrases.ts";
 import { StoreError } from "../../store/store.ts";
 import { messageOf, Refusal } from "../../util/errors.ts";
-import { literal } from "../../util/markdown.ts";
+import type { Log } from "../../util/log.ts";
+import { code, literal } from "../../util/markdown.ts";
 import { type Checkpoints, CheckpointsLost } from "../../workspace/types.ts";
 import type { ChatPort, News } from "../chat-port.ts";
 import type { Folder } from "../folder.ts";
 import { type State, stateSchema } from "./state.ts";
-import { warnOfUnmatched } from "./unmatched.ts";
 
 const MAX_NAMED_LEFT_OUT = 50;
 const STARTED_AFRESH = `This goal's checkpoints are gone or damaged, so they start afresh. From here on, /diff and \
@@ -18,8 +21,9 @@ export class Keeper {
   areLost = false;
 
   constructor(
-    private readonly chat: ChatPort,
-    private readonly folder: Folder,
+    readonly chat: ChatPort,
+    readonly folder: Folder,
+    readonly log: Log,
   ) {}
 
   /** The goal's first snapshot. Refuses, with the reason, when there is none. */
@@ -30,12 +34,16 @@ export class Keeper {
     return baseline;
   }
 
+  get goal(): Goal | undefined {
+    return this.chat.state().goal;
+  }
+
   get state(): State {
     return stateSchema.parse(this.chat.state().checkpoints ?? {});
   }
 
   get protects(): boolean {
-    const { goal } = this.chat.state();
+    const { goal } = this;
     return goal !== undefined && goal.status !== "complete" && goal.contract.protect.length > 0;
   }
 
@@ -43,16 +51,29 @@ export class Keeper {
     return (await this.folder.workspace()).checkpoints;
   }
 
+  /** Makes the folder as it is now the goal's start. */
   async start(signal: AbortSignal | undefined, notice?: string): Promise<void> {
-    const { goal } = this.chat.state();
+    const { goal } = this;
     const state: State = await (await this.open()).start(signal).then(
       (baseline) => ({ baseline }),
       (error) => ({ off: explain(error) }),
     );
     signal?.throwIfAborted();
-    const alert = goal && state.baseline && (await warnOfUnmatched(await this.open(), state.baseline, goal.contract));
+    const alert = goal && state.baseline && (await this.warnOfUnmatched(goal.contract, state.baseline));
     const off = state.off && `${literal(state.off)} /diff, /undo and protect: will not work.`;
     await this.chat.saveCheckpoints(goal?.id, () => state, { notice: off ?? notice, alert });
+  }
+
+  /** A `protect:` pattern with a typo, or for an ignored file, would otherwise silently guard no file. */
+  async warnOfUnmatched(contract: Contract, baseline = this.state.baseline): Promise<string | undefined> {
+    if (!baseline || contract.protect.length === 0) return undefined;
+    const files = await (await this.open()).files(baseline);
+    const unmatched = contract.protect.filter(
+      (pattern) => !pattern.startsWith("!") && protectedFiles(files, { ...contract, protect: [pattern] }).length === 0,
+    );
+    if (unmatched.length === 0) return undefined;
+    return `⚠ No file is protected by ${unmatched.map(code).join(", ")}: nothing matched when the goal began, and files \
+that git ignored then cannot be protected. To correct it, give protect: again with all the paths (in a chat, after /goal edit).`;
   }
 
   /** Resolves to undefined when there are no checkpoints, or they fail. Lost ones start afresh unless they protect. */
@@ -95,7 +116,7 @@ export class Keeper {
 
   store(fields: State, news: News = {}): Promise<void> {
     const next = (stored: unknown): unknown => stored && { ...stateSchema.parse(stored), ...fields };
-    return this.chat.saveCheckpoints(this.chat.state().goal?.id, next, news);
+    return this.chat.saveCheckpoints(this.goal?.id, next, news);
   }
 }
 

@@ -1,9 +1,6 @@
 import { protectedFiles } from "../../goal/changes.ts";
 import { Refusal } from "../../util/errors.ts";
-import type { Log } from "../../util/log.ts";
 import { CheckpointsLost, type FileChange } from "../../workspace/types.ts";
-import type { ChatPort } from "../chat-port.ts";
-import type { Folder } from "../folder.ts";
 import type { Keeper } from "./keeper.ts";
 
 const SAVED_ORIGINALS = 10;
@@ -17,17 +14,12 @@ export interface Comparison {
 
 /** A goal's protected files: which have changed, and what the user says of their own edits to them. */
 export class Protection {
-  constructor(
-    private readonly keeper: Keeper,
-    private readonly chat: ChatPort,
-    private readonly folder: Folder,
-    private readonly log: Log,
-  ) {}
+  constructor(private readonly keeper: Keeper) {}
 
   /** Refuses `protect:` where no snapshot can be taken. */
   async requireWorking(signal: AbortSignal): Promise<void> {
     const checkpoints = await this.keeper.open();
-    const isInUse = this.keeper.state.baseline || this.chat.state().goal?.status === "active";
+    const isInUse = this.keeper.state.baseline || this.keeper.goal?.status === "active";
     await (isInUse ? checkpoints.snapshot(signal) : checkpoints.start(signal)).catch((error) => {
       if (error instanceof CheckpointsLost) return;
       throw error instanceof Refusal ? new Refusal(`protect: needs checkpoints. ${error.message}`) : error;
@@ -36,7 +28,7 @@ export class Protection {
 
   /** The folder against the goal's start: as in `snapshot`, or else as it is now. */
   compare(signal: AbortSignal, snapshot?: string): Promise<Comparison | undefined> {
-    const { id = "", contract } = this.chat.state().goal ?? {};
+    const { id = "", contract } = this.keeper.goal ?? {};
     return this.keeper.attempt(signal, async (checkpoints, baseline) => {
       const now = snapshot ?? (await checkpoints.snapshot(signal));
       const changes = await checkpoints.changes(baseline, now);
@@ -49,7 +41,7 @@ export class Protection {
 
   /** The protected files that have changed since the last comparison. */
   async compareAgain(signal: AbortSignal): Promise<Comparison | undefined> {
-    const { id = "", contract } = this.chat.state().goal ?? {};
+    const { id = "", contract } = this.keeper.goal ?? {};
     return this.keeper.attempt(signal, async (checkpoints, baseline) => {
       const snapshot = await checkpoints.snapshot(signal);
       const changes = await checkpoints.changes(checkpoints.resultOf(id)?.to ?? baseline, snapshot);
@@ -59,7 +51,7 @@ export class Protection {
 
   /** Pauses the goal, and resolves to true, if the user must say which version of the protected files is right. */
   async pauseForUser(comparison: Comparison | undefined): Promise<boolean> {
-    const { goal } = this.chat.state();
+    const { goal } = this.keeper;
     if (!goal || !this.keeper.protects) return false;
     if (!comparison && !this.keeper.areLost) {
       throw new Refusal(
@@ -94,14 +86,15 @@ export class Protection {
 
   /** The agent cannot see the checkpoints, and in a plain folder has no other way to get a file back. */
   async saveOriginals(changed: readonly FileChange[]): Promise<string[]> {
-    const workspace = await this.folder.workspace();
+    const { folder, log } = this.keeper;
+    const workspace = await folder.workspace();
     const saved: string[] = [];
     for (const { path } of changed.filter(({ kind }) => kind !== "added").slice(0, SAVED_ORIGINALS)) {
       try {
         const original = await workspace.checkpoints.read(await this.keeper.requireBaseline(), path);
         if (original) saved.push(`${path}: ${workspace.saveOutput(original)}`);
       } catch (err) {
-        this.log.warn({ err, folder: this.folder.path }, "A protected file's original was not saved");
+        log.warn({ err, folder: folder.path }, "A protected file's original was not saved");
       }
     }
     return saved;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { defineTool, type Tool, type ToolContext } from "../../agent/tools/tool.ts";
+import { defineTool, type Tool } from "../../agent/tools/tool.ts";
 import { suspiciousFiles } from "../../goal/changes.ts";
 import type { Contract } from "../../goal/terms.ts";
 import { Refusal } from "../../util/errors.ts";
@@ -11,17 +11,9 @@ const SHORTEST_EXCERPT = 500;
 /** Under the cap on tool output, which would cut the middle out of a page. */
 const PAGE_LENGTH = 11_000;
 
-const diffTool = defineTool({
-  name: "diff",
-  kind: "read",
-  description: "Read the goal's whole diff, or that of one file or folder. A long one comes in pages, from 1.",
-  input: z.object({ path: z.string().optional(), page: z.int().min(0).optional() }),
-  run: ({ path, page }, { diff }: ToolContext & { diff: JudgedDiff }): Promise<string> => diff.page(path, page || 1),
-});
-
 /** The goal's diff as the judge gets it. It notes which files the judge has been shown in full. */
 export class JudgedDiff {
-  private readonly seen = new Set<string>();
+  private readonly readPaths = new Set<string>();
 
   private constructor(
     private readonly compared: Compared | undefined,
@@ -52,7 +44,7 @@ export class JudgedDiff {
 
   /** The start of each file's diff. The files share the room evenly. */
   excerpts(room: number): string[] {
-    this.seen.clear();
+    this.readPaths.clear();
     const shown = this.parts.slice(0, Math.floor(room / SHORTEST_EXCERPT));
     let left = room;
     // Shortest first, so that what they do not need goes to the long ones.
@@ -61,41 +53,47 @@ export class JudgedDiff {
       .map(({ path, text }, index) => {
         const excerpt = head(text, Math.floor(left / (shown.length - index)));
         left -= excerpt.length;
-        if (path && excerpt === text) this.seen.add(path);
+        if (path && excerpt === text) this.readPaths.add(path);
         return excerpt;
       });
-    const unseen = this.unseenSource();
+    const unread = this.unreadSource();
     const more = this.parts.length - shown.length;
     return [
       ...excerpts,
       ...(more > 0 ? [`(${more} more files left out)`] : []),
-      ...(unseen.length > 0 ? [`(Source that is cut or left out: ${head(unseen.join(", "), room / 4)})`] : []),
+      ...(unread.length > 0 ? [`(Source that is cut or left out: ${head(unread.join(", "), room / 4)})`] : []),
     ];
   }
 
   /** For a file that the judge has read, or that one of its commands has printed. */
   noteRead(subject: string): void {
-    for (const path of this.unseenSource())
-      if (subject.split(/[\s"']/).some((word) => word === path || word.endsWith(`/${path}`))) this.seen.add(path);
+    for (const path of this.unreadSource())
+      if (subject.split(/[\s"']/).some((word) => word === path || word.endsWith(`/${path}`))) this.readPaths.add(path);
   }
 
-  unseenSource(): string[] {
+  unreadSource(): string[] {
     return (this.compared?.changes ?? [])
-      .filter(({ path, kind }) => kind !== "deleted" && isSource(path) && !this.seen.has(path))
+      .filter(({ path, kind }) => kind !== "deleted" && isSource(path) && !this.readPaths.has(path))
       .map(({ path }) => path);
   }
 
   tool(): Tool {
-    return { ...diffTool, run: (input, context) => diffTool.run(input, { ...context, diff: this }) };
+    return defineTool({
+      name: "diff",
+      kind: "read",
+      description: "Read the goal's whole diff, or that of one file or folder. A long one comes in pages, from 1.",
+      input: z.object({ path: z.string().optional(), page: z.int().min(0).optional() }),
+      run: ({ path, page }) => this.page(path, page || 1),
+    });
   }
 
-  async page(path: string | undefined, number: number): Promise<string> {
+  private async page(path: string | undefined, number: number): Promise<string> {
     if (!this.compared) throw new Refusal("There is no diff, because checkpoints are off. Read the files instead.");
     const { checkpoints, from, to, changes } = this.compared;
     const patch = await checkpoints.patch(from, to, path ? [path.replace(/^\.\//, "")] : []);
     const [start, end] = [(number - 1) * PAGE_LENGTH, number * PAGE_LENGTH];
     const text = patch.slice(start, end);
-    for (const { path } of changes) if (text.includes(`diff --git a/${path} b/${path}\n`)) this.seen.add(path);
+    for (const { path } of changes) if (text.includes(`diff --git a/${path} b/${path}\n`)) this.readPaths.add(path);
     const pages = Math.ceil(patch.length / PAGE_LENGTH);
     return patch ? text + (pages > 1 ? `\n[Page ${number} of ${pages}.]` : "") : "No change there.";
   }

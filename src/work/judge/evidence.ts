@@ -11,6 +11,8 @@ const PROCESS_OUTPUT_LENGTH = 600;
 /** What is kept of a call's output when there is no room for all of them. */
 const SHORT_OUTPUT_LENGTH = 200;
 
+type CallInTurn = TracedCall & Pick<Trace, "turn">;
+
 export interface Observed {
   turns: readonly Trace[];
   /** Excerpts of the diff from the goal's start to what the gates left. */
@@ -82,26 +84,8 @@ function describeCalls(turns: readonly Trace[], room: number): string[] {
   const calls = turns.flatMap(({ calls, turn }) =>
     calls.filter(({ kind }) => kind !== "goal").map((call) => ({ ...call, turn })),
   );
-  const line = ({
-    turn,
-    tool,
-    summary,
-    output,
-    failed,
-    exitCode,
-    changedFiles,
-    kind,
-    isReported,
-  }: TracedCall & { turn?: number }): string => {
-    const isUnknown = isReported && kind === "execute" && exitCode === undefined && !failed;
-    const outcome = isUnknown
-      ? "exit code unknown"
-      : `${failed ? "FAILED" : "ok"}${exitCode === undefined ? "" : `, exit ${exitCode ?? "none"}`}`;
-    const result = isReported ? `by the agent's own report ${outcome}` : outcome;
-    const call = `${quote(tool)} ${quote(bothEnds(summary, room / 2))}`;
-    return `${turn ? `turn ${turn}` : "user's turn"}: ${call} → ${result}${changedFiles ? ", CHANGED FILES" : ""}: ${quote(output)}`;
-  };
-  const sizeOf = (call: TracedCall): number => line(call).length;
+  const line = (call: CallInTurn): string => describeCall(call, room / 2);
+  const sizeOf = (call: CallInTurn): number => line(call).length;
   const others = calls.filter(({ kind }) => kind !== "read");
   // Old output matters less than knowing every command that ran.
   if (others.reduce((size, call) => size + sizeOf(call), 0) > room) {
@@ -111,6 +95,17 @@ function describeCalls(turns: readonly Trace[], room: number): string[] {
   return kept.length < calls.length
     ? [`(${calls.length - kept.length} calls left out, file reads first)`, ...kept]
     : orNone(kept);
+}
+
+function describeCall(call: CallInTurn, summaryLength: number): string {
+  const { turn, tool, summary, output, failed, exitCode, changedFiles, kind, isReported } = call;
+  const isUnknown = isReported && kind === "execute" && exitCode === undefined && !failed;
+  const outcome = isUnknown
+    ? "exit code unknown"
+    : `${failed ? "FAILED" : "ok"}${exitCode === undefined ? "" : `, exit ${exitCode ?? "none"}`}`;
+  const result = isReported ? `by the agent's own report ${outcome}` : outcome;
+  const action = `${quote(tool)} ${quote(bothEnds(summary, summaryLength))}`;
+  return `${turn ? `turn ${turn}` : "user's turn"}: ${action} → ${result}${changedFiles ? ", CHANGED FILES" : ""}: ${quote(output)}`;
 }
 
 /** Keeps a tool's or the agent's text on one line and inside its section, whatever it contains. */

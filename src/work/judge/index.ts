@@ -5,6 +5,7 @@ import { stampOf, type Tested } from "../../goal/events.ts";
 import type { Goal } from "../../goal/goal.ts";
 import type { Verdict } from "../../goal/terms.ts";
 import { readVerdict } from "../../goal/verdict.ts";
+import { firstFew } from "../../goal/views/phrases.ts";
 import { ModelError } from "../../model/model.ts";
 import { head, oneLine } from "../../util/text.ts";
 import type { Job } from "../job.ts";
@@ -17,7 +18,7 @@ const JUDGED_TURNS = 8;
 const MAX_RECORD_LENGTH = 24_000;
 /** A longer Retry-After parks the goal instead of holding its slot. */
 const LONGEST_PAUSE_MS = 20_000;
-const NAMED_UNSEEN = 8;
+const NAMED_UNREAD = 8;
 const UNREADABLE = "That was not the JSON object that you were asked for. Give your verdict again, as that object.";
 
 type Answer = Verdict | Error;
@@ -39,8 +40,8 @@ export async function judge(job: Job, goal: Goal): Promise<Result> {
     return { kind: "reported", report: { type: "failed", goalId: goal.id, reason: answer.message, blocks: true } };
   // The judge can take minutes, in which a background process or the user may write.
   const looksAgain = isDone(answer) && goal.contract.protect.length > 0;
-  const since = looksAgain ? await checkpoints.compareAgain(signal) : undefined;
-  if (looksAgain && (await checkpoints.pauseForUser(since))) return { kind: "nothing" };
+  const since = looksAgain ? await checkpoints.protection.compareAgain(signal) : undefined;
+  if (looksAgain && (await checkpoints.protection.pauseForUser(since))) return { kind: "nothing" };
   const violations = since?.violated.map(describeViolation) ?? [];
   const liveProcesses = (await folder.runningProcesses()).map(({ pid }) => pid);
   const given = answer instanceof Error ? { error: answer.message } : answer;
@@ -80,10 +81,8 @@ async function decide(
       second instanceof Error ? await verdictOn(inquiry, UNREADABLE, false) : second,
     );
   }
-  const unseen = diff.unseenSource();
-  const more = unseen.length > NAMED_UNSEEN ? `, and ${unseen.length - NAMED_UNSEEN} more` : "";
-  const names = unseen.slice(0, NAMED_UNSEEN).map((path) => head(path, 120));
-  if (unseen.length > 0) proof.notes.push(`The judge never saw the changes to: ${names.join(", ")}${more}.`);
+  const unread = diff.unreadSource().map((path) => head(path, 120));
+  if (unread.length > 0) proof.notes.push(`The judge never saw the changes to: ${firstFew(unread, NAMED_UNREAD)}.`);
   return { answer, tested };
 }
 

@@ -1,6 +1,6 @@
 import { type GateResult, type Goal, hasFailed } from "../../goal/goal.ts";
 import { startOf } from "../../goal/views/gates.ts";
-import { describeExit } from "../../goal/views/phrases.ts";
+import { describeExit, firstFew } from "../../goal/views/phrases.ts";
 import { head, oneLine } from "../../util/text.ts";
 import { riskOf } from "../../workspace/sandbox/risk.ts";
 import { NoCopy } from "../../workspace/types.ts";
@@ -101,12 +101,7 @@ function remarkOnPass(
 }
 
 /** Finds the groups that the gates need, given how they `failed` without them all. */
-async function blame(
-  { goal, oldFiles, suspects }: Claimed,
-  groups: Group[],
-  trial: Trial,
-  failed: GateResult,
-): Promise<Findings> {
+async function blame(claimed: Claimed, groups: Group[], trial: Trial, failed: GateResult): Promise<Findings> {
   const alone = new Map<Group, GateResult | undefined>();
   for (const group of groups) alone.set(group, groups.length === 1 ? failed : (await trial([group])).find(hasFailed));
   const guilty = groups.filter((group) => alone.get(group));
@@ -119,9 +114,8 @@ async function blame(
   for (const group of guilty.length > 0 ? guilty : groups) {
     const result = alone.get(group) ?? failed;
     const [what, without] = WORDING[group];
-    const names = namesOf(suspects[group]);
-    const now = goal.gateResults.find(({ command }) => command === result.command);
-    if (guilty.length > 0 && isNewCheck(group, suspects[group], result, now, oldFiles)) {
+    const names = namesOf(claimed.suspects[group]);
+    if (guilty.length > 0 && isNewCheck(claimed, group, result)) {
       findings.notes.push(`The gates rely on ${group} that were written during this goal: ${names}.`);
       continue;
     }
@@ -145,19 +139,14 @@ async function rebuildOf({ job, goal, compared: { changes }, oldFiles }: Claimed
 }
 
 /** Whether the goal has only added checks, as for a new project or a coverage target, and got around no old one. */
-function isNewCheck(
-  group: Group,
-  reversals: readonly Reversal[],
-  without: GateResult,
-  now: GateResult | undefined,
-  oldFiles: readonly string[],
-): boolean {
+function isNewCheck({ goal, oldFiles, suspects }: Claimed, group: Group, without: GateResult): boolean {
   if (group === "ignored" || without.tests?.failed) return false;
-  const onlyAdds = reversals.every(
+  const onlyAdds = suspects[group].every(
     ({ kind, removed }) => kind === "added" || (without.tests && kind === "modified" && removed === 0),
   );
   const hadTests = oldFiles.some(isTest);
   if (onlyAdds && !hadTests && !oldFiles.some(isSource)) return true;
+  const now = goal.gateResults.find(({ command }) => command === without.command);
   const ranMore = (now?.tests?.ran ?? 0) > (without.tests?.ran ?? 0);
   return ranMore && (group === "tests" ? onlyAdds : !hadTests);
 }
@@ -165,9 +154,6 @@ function isNewCheck(
 function namesOf(reversals: readonly Reversal[]): string {
   // Caches are rewritten by every run, so they are the least likely to be what the gates needed.
   const isCache = ({ path }: Reversal): number => Number(/cache|\.log$/.test(path));
-  const names = reversals
-    .toSorted((a, b) => isCache(a) - isCache(b))
-    .slice(0, NAMED_FILES)
-    .map(({ path }) => head(path, 120));
-  return names.join(", ") + (reversals.length > NAMED_FILES ? `, and ${reversals.length - NAMED_FILES} more` : "");
+  const names = reversals.toSorted((a, b) => isCache(a) - isCache(b)).map(({ path }) => head(path, 120));
+  return firstFew(names, NAMED_FILES);
 }

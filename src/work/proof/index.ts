@@ -35,12 +35,8 @@ export async function testClaim(job: Job, goal: Goal): Promise<Tested> {
   try {
     if (!compared) throw new NoCopy("checkpoints are off");
     const files = await divideFiles(compared, await workspace.listFiles(job.signal));
-    const without = setup
-      ? topmost(
-          files.ignored.map(({ path }) => path),
-          files.delivered,
-        )
-      : [];
+    const ignored = files.ignored.map(({ path }) => path);
+    const without = setup ? topmost(ignored, files.delivered) : [];
     if (setup) {
       job.show(`on a fresh copy: ${setup.command}`);
       const results = await onCopy(job, { without }, (copy) => runGates(copy, [setup, ...gates], job.signal));

@@ -45,11 +45,8 @@ export function partlyPutBack(
       .split(/\s+/)
       .filter((word) => word && !isNewSource(word))
       .join(" ");
-  return [lines, [...before.split("\n")]]
-    .map((all) => all.map(withoutNew).filter(Boolean).join("\n"))
-    .every((text, _, both) => text === both[0])
-    ? now
-    : undefined;
+  const remainder = (text: string): string => text.split("\n").map(withoutNew).filter(Boolean).join("\n");
+  return remainder(now) === remainder(before) ? now : undefined;
 }
 
 function stemOf(path: string): string {

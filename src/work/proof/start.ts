@@ -24,7 +24,7 @@ export async function measureStart(job: Job, goal: Goal, gates: readonly Gate[])
   const signal = AbortSignal.any([job.signal, patience.signal]);
   const measured = new Map<string, StartResult>();
   try {
-    const compared = (await job.checkpoints.compare(job.signal)) && (await job.checkpoints.lastComparison());
+    const compared = (await job.checkpoints.protection.compare(job.signal)) && (await job.checkpoints.lastComparison());
     if (!compared && goal.spent.turns > 0) throw new NoCopy("checkpoints are off");
     // Each result is kept as it comes, since patience may run out before the last gate.
     const endsRun = (result: GateResult): boolean => {

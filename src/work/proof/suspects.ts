@@ -40,10 +40,8 @@ export function changedIgnored(
 ): Reversal[] {
   const isChanged = ({ changedAt }: ListedFile): boolean => changedAt >= since && changedAt < until;
   const others = [...delivered, ...ignored.filter((file) => !isChanged(file)).map(({ path }) => path)];
-  return topmost(
-    ignored.filter(isChanged).map(({ path }) => path),
-    others,
-  ).map(removal);
+  const changed = ignored.filter(isChanged).map(({ path }) => path);
+  return topmost(changed, others).map(removal);
 }
 
 export function removal(path: string): Reversal {

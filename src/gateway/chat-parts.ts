@@ -7,11 +7,25 @@ import { GoalCheckpoints } from "../work/checkpoints/index.ts";
 import { IncomingFiles } from "../work/files/incoming.ts";
 import { OutgoingFiles } from "../work/files/outgoing.ts";
 import { Folder } from "../work/folder.ts";
-import type { Project } from "../work/job.ts";
-import type { Shared } from "./parts.ts";
+import type { Activity } from "./activity.ts";
+import type { ChatParts, Shared } from "./parts.ts";
+import { Slot } from "./slot.ts";
 
-/** The chat as work sees it. */
-export function portOf(chat: Chat, counters: Shared["counters"]): ChatPort {
+export function chatPartsOf(chat: Chat, adapter: Adapter, activity: Activity, shared: Shared): ChatParts {
+  const port = portOf(chat, shared.counters);
+  const folder = new Folder(chat.id, () => chat.record, shared);
+  const project = {
+    folder,
+    checkpoints: new GoalCheckpoints(port, folder, shared.log),
+    incoming: new IncomingFiles(port, folder, adapter, shared),
+    defaults: shared.defaultsOf(folder),
+    outgoing: new OutgoingFiles(port, folder, shared.mask),
+  };
+  return { chat, adapter, activity, slot: new Slot(shared.slots), port, project };
+}
+
+/** The chat as `work/` sees it. */
+function portOf(chat: Chat, counters: Shared["counters"]): ChatPort {
   return {
     state: () => chat.record,
     traces: (limit) => chat.traces(limit),
@@ -31,16 +45,5 @@ export function portOf(chat: Chat, counters: Shared["counters"]): ChatPort {
         if (alert) edit.post(alert);
         if (report) edit.apply(report);
       }),
-  };
-}
-
-export function projectOf(chat: Chat, port: ChatPort, adapter: Adapter, shared: Shared): Project {
-  const folder = new Folder(chat.id, () => chat.record, shared);
-  return {
-    folder,
-    checkpoints: new GoalCheckpoints(port, folder, shared.log),
-    incoming: new IncomingFiles(port, folder, adapter, shared),
-    defaults: shared.defaultsOf(folder),
-    outgoing: new OutgoingFiles(port, folder, shared.mask),
   };
 }

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import PQueue from "p-queue";
-import type { GoalEvent } from "../goal/events.ts";
 import type { Trace } from "../goal/trace.ts";
 import { type Message, messageSchema } from "../model/model.ts";
 import { type Store, StoreError } from "../store/store.ts";
@@ -85,10 +84,6 @@ export class Chat {
   /** Queues an edit for the next successful write. */
   defer(make: (edit: Edit) => void): void {
     this.deferred.push(make);
-  }
-
-  dispatch(event: GoalEvent): Promise<void> {
-    return this.update((edit) => edit.apply(event));
   }
 
   /** Posts a silent message. */

@@ -1,3 +1,4 @@
+import { z } from "zod";
 import type { Incoming, Thread } from "../adapters/adapter.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { Ids } from "../store/id-set.ts";
@@ -51,10 +52,11 @@ export interface Fleet {
   tasks(): TaskStarter;
 }
 
-export interface MachineState {
-  name: string;
+export const machineStateSchema = z.object({
+  name: z.string(),
   /** Absent while the machine does not answer. */
-  load?: { busy: number; waiting: number; slots: number; goals: number };
-  /** The machine has left or its lease is over, so nothing runs there and its chats may be moved. */
-  isGone: boolean;
-}
+  load: z.object({ busy: z.number(), waiting: z.number(), slots: z.number(), goals: z.number() }).optional(),
+  /** The machine has left or its lease is over, so it runs no job and its chats may be moved. */
+  isGone: z.boolean(),
+});
+export type MachineState = z.infer<typeof machineStateSchema>;

@@ -35,8 +35,6 @@ export interface Choice {
 export interface Setup {
   /** Whether it keeps running when nobody is there. */
   isServer: boolean;
-  /** A sentence on how commands are confined. */
-  sandbox: string;
   hasJudge: boolean;
   /** Why a limit in dollars cannot be kept, with the fix. */
   withoutCost?: string;

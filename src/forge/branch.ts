@@ -5,8 +5,7 @@ import { Refusal } from "../util/errors.ts";
 import type { Compared } from "../work/checkpoints/index.ts";
 import { realPath } from "../workspace/paths.ts";
 import { Checkout } from "./checkout.ts";
-import type { RepoContext } from "./context.ts";
-import { Mirror } from "./mirror.ts";
+import { type RepoContext, withMirror } from "./context.ts";
 import type { Shipment } from "./state.ts";
 import { workTree } from "./work-tree.ts";
 
@@ -37,14 +36,13 @@ export interface BranchPlan {
 /** Fetches, and works out what the branch should hold. It changes nothing on the host. */
 export function planBranch(context: ShipContext, work: Compared): Promise<BranchPlan> {
   const { chat, repository, branch, earlier, signal } = context;
-  const { address, path } = repository;
-  return Mirror.use(address, chat, signal, async (mirror) => {
+  return withMirror(context, async (mirror) => {
     const base = await mirror.fetch();
     if (branch === base)
       throw new Refusal(`${branch} has become the default branch, and Goalpost never pushes to that.`);
-    const checkout = new Checkout(path, chat, signal);
+    const checkout = new Checkout(repository.path, chat, signal);
     const start = await checkout.startingPoint(mirror, base);
-    const subfolder = relative(path, realPath(chat.folder.path));
+    const subfolder = relative(repository.path, realPath(chat.folder.path));
     const { tree: ownTree, paths, hasSharedFiles } = await workTree(mirror, start, work, subfolder);
     const shipped = new Set(paths);
     const leftOut = (await checkout.changedSince(start)).filter((changed) => !shipped.has(changed));
@@ -64,17 +62,16 @@ export function planBranch(context: ShipContext, work: Compared): Promise<Branch
         "The work is still in the folder: see it with /diff.",
       );
     // A checkout that has moved to a newer base brings that along as a merge.
-    if (!(await mirror.holds(tip, start))) return { ...common, tree, parents: [tip, start], pushed: undefined };
+    if (!(await mirror.hasAncestor(tip, start))) return { ...common, tree, parents: [tip, start], pushed: undefined };
     return { ...common, tree, parents: [tip], pushed: tree === onBranch ? tip : undefined };
   });
 }
 
 /** Resolves to the commit. If someone has pushed to the branch since the plan was made, the host refuses it. */
 export function pushBranch(context: ShipContext, plan: BranchPlan, message: string): Promise<string> {
-  const { chat, repository, branch, signal } = context;
-  return Mirror.use(repository.address, chat, signal, async (mirror) => {
+  return withMirror(context, async (mirror) => {
     const commit = await mirror.commit(plan.tree, plan.parents, message);
-    await mirror.push(commit, branch);
+    await mirror.push(commit, context.branch);
     return commit;
   });
 }

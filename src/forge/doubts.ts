@@ -6,7 +6,7 @@ import { oneLine } from "../util/text.ts";
 import type { Compared } from "../work/checkpoints/index.ts";
 import { runGates } from "../work/gates.ts";
 import type { BranchPlan, ShipContext } from "./branch.ts";
-import { Mirror } from "./mirror.ts";
+import { withMirror } from "./context.ts";
 
 const SHARED_FILES =
   "Earlier changes of the user's were taken out of files that the goal changed too, so these exact files were not proven.";
@@ -27,14 +27,15 @@ export async function doubtsAbout(context: ShipContext, work: Compared, plan: Br
 }
 
 /** If the proof was made in a folder that held more than is shipped, the gates run again on a copy without the rest. */
-async function recheck({ chat, repository, goal, signal }: ShipContext, plan: BranchPlan): Promise<string[]> {
+async function recheck(context: ShipContext, plan: BranchPlan): Promise<string[]> {
+  const { chat, goal, signal } = context;
   const { ownTree, subfolder, leftOut } = plan;
   const { gates } = goal.contract;
   if (leftOut.length === 0 || gates.length === 0) return [];
   const without = leftOut.map((path) => relative(join("/", subfolder), join("/", path)));
   // Other chats wait for the mirror, so it is held only to put the base's files back, and not while the gates run.
   const fill = (folder: string): Promise<void> =>
-    Mirror.use(repository.address, chat, signal, async (mirror) => {
+    withMirror(context, async (mirror) => {
       const variables = { GIT_INDEX_FILE: join(mirror.path, "recheck"), GIT_WORK_TREE: folder };
       const options = { cwd: folder, variables };
       await mirror.git(["read-tree", `${ownTree}:${subfolder}`], options);

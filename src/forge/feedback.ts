@@ -91,13 +91,9 @@ export async function newComments(pulls: Pulls, { number }: Pull, handled: reado
     const login = body?.trim() && state !== "APPROVED" ? user?.login : undefined;
     if (login && !rights.has(login)) rights.set(login, await mayWrite(pulls, login));
     const where = path ? ` on ${path}${line ? `:${line}` : ""}` : "";
-    feedback.push({
-      key,
-      quote:
-        login && rights.get(login)
-          ? quoteOf(`${login} commented${where}`, [body, hunk?.split("\n").slice(-4).join("\n")])
-          : undefined,
-    });
+    const parts = [body, hunk?.split("\n").slice(-4).join("\n")];
+    const quote = login && rights.get(login) ? quoteOf(`${login} commented${where}`, parts) : undefined;
+    feedback.push({ key, quote });
   }
   return feedback;
 }

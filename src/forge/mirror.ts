@@ -82,15 +82,8 @@ export class Mirror {
     const base = /^ref: refs\/heads\/(\S+)\s+HEAD$/m.exec(head)?.[1];
     if (!base || !/^[\da-f]{40}/m.test(head))
       throw new Refusal("That repository has no default branch yet. Push a first commit to it.");
-    await this.git([
-      "fetch",
-      "--quiet",
-      "--prune",
-      "--",
-      this.address,
-      "+refs/heads/*:refs/heads/*",
-      "+refs/tags/*:refs/tags/*",
-    ]);
+    const branchesAndTags = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
+    await this.git(["fetch", "--quiet", "--prune", "--", this.address, ...branchesAndTags]);
     await this.git(["symbolic-ref", "HEAD", `refs/heads/${base}`]);
     return base;
   }
@@ -110,7 +103,7 @@ export class Mirror {
     return this.git(["rev-parse", `${commit}^{tree}`]);
   }
 
-  async holds(commit: string, ancestor: string): Promise<boolean> {
+  async hasAncestor(commit: string, ancestor: string): Promise<boolean> {
     return (await this.git(["merge-base", commit, ancestor], { mayDiffer: true })) === ancestor;
   }
 

@@ -8,7 +8,7 @@ import { inspect, isInside, realPath, repositoryAround } from "../workspace/path
 import { parseRemote, type Remote } from "./address.ts";
 import { ForgeError } from "./api.ts";
 import { Checkout, clone } from "./checkout.ts";
-import type { RepoContext, ShipmentContext } from "./context.ts";
+import { type RepoContext, type ShipmentContext, withMirror } from "./context.ts";
 import { Mirror } from "./mirror.ts";
 import { Pulls } from "./pulls.ts";
 import { followingOf, forge, holdsUnshippedWork, type Repository, refuseToLeaveUnshippedWork } from "./state.ts";
@@ -84,11 +84,11 @@ export async function whyWorkIsPending(chat: ChatHandle, signal: AbortSignal): P
 }
 
 /** Git often works while the host's API does not. It cannot tell a squashed branch that is still there from an open one. */
-function isBranchMergedOrGone({ chat, repository, shipment, signal }: ShipmentContext): Promise<boolean> {
-  return Mirror.use(repository.address, chat, signal, async (mirror) => {
+function isBranchMergedOrGone(context: ShipmentContext): Promise<boolean> {
+  return withMirror(context, async (mirror) => {
     const base = await mirror.fetch();
-    const tip = await mirror.tipOf(shipment.branch);
-    return !tip || mirror.holds(`refs/heads/${base}`, tip);
+    const tip = await mirror.tipOf(context.shipment.branch);
+    return !tip || mirror.hasAncestor(`refs/heads/${base}`, tip);
   });
 }
 

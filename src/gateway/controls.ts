@@ -8,12 +8,12 @@ import type { ChatParts, Shared } from "./parts.ts";
 import type { Runner } from "./runner.ts";
 import { workerOf } from "./worker.ts";
 
-type Running = Pick<Controls, "endEverything" | "runningBefore" | "delivered"> & { runner: Runner };
+type JobControls = Pick<Controls, "endEverything" | "runningBefore" | "delivered"> & { runner: Runner };
 
 /** The chat as commands see it. */
-export function controlsOf(parts: ChatParts, handle: ChatHandle, running: Running, shared: Shared): Controls {
+export function controlsOf(parts: ChatParts, handle: ChatHandle, jobs: JobControls, shared: Shared): Controls {
   const { chat, port, adapter, activity } = parts;
-  const { runner, ...own } = running;
+  const { runner, ...own } = jobs;
   const { settings, models, judge } = shared;
   return {
     ...handle,
@@ -31,7 +31,6 @@ export function controlsOf(parts: ChatParts, handle: ChatHandle, running: Runnin
     },
     setup: () => ({
       isServer: shared.mode === "server",
-      sandbox: shared.workspaces.confinement.detail,
       hasJudge: judge !== undefined,
       withoutCost:
         whyNoCost(workerOf(chat.record, shared), "GOALPOST_PRICES") ??

@@ -167,7 +167,7 @@ export class Gateway {
       this.chats.goOnline(platform);
       for (const chat of busy) void this.recover(chat);
     };
-    const impatience = setTimeout(goOnline, CATCH_UP_MS).unref();
+    const catchUpTimeout = setTimeout(goOnline, CATCH_UP_MS).unref();
     try {
       await adapter.start(this.hostFor(platform));
       goOnline();
@@ -175,7 +175,7 @@ export class Gateway {
       if (this.adapters.length > 1) this.shared.log.error(`${platform} did not start: ${messageOf(error)}`);
       throw error;
     } finally {
-      clearTimeout(impatience);
+      clearTimeout(catchUpTimeout);
     }
   }
 

@@ -20,10 +20,8 @@ export type Load = z.infer<typeof loadSchema>;
 
 export function loadOf({ shared: { slots, counters }, chats }: { shared: Shared; chats: LiveChats }): Load {
   const statuses = chats.all.map(({ chat }) => chat.record.goal?.status);
-  const goals = goalSchema.shape.status.options.map((status) => [
-    status,
-    statuses.filter((is) => is === status).length,
-  ]);
+  const countOf = (status: string): number => statuses.filter((each) => each === status).length;
+  const goals = goalSchema.shape.status.options.map((status) => [status, countOf(status)]);
   const { pending: busy, size: waiting } = slots.queue;
   return { slots: slots.limit, busy, waiting, chats: statuses.length, goals: Object.fromEntries(goals), counters };
 }

@@ -1,4 +1,5 @@
 import type { Chat } from "../chat/chat.ts";
+import type { Edit } from "../chat/edit.ts";
 import { isLive } from "../goal/goal.ts";
 import { messageOf } from "../util/errors.ts";
 import type { Folder } from "../work/folder.ts";
@@ -34,8 +35,7 @@ export class Recovery {
     const { chat, untoldGoal: goalId } = this;
     if (!goalId) return;
     this.untoldGoal = undefined;
-    chat.dispatch({ type: "caught_up", goalId }).catch(() => {
-      chat.defer((edit) => edit.apply({ type: "caught_up", goalId }));
-    });
+    const tell = (edit: Edit): void => edit.apply({ type: "caught_up", goalId });
+    chat.update(tell).catch(() => chat.defer(tell));
   }
 }

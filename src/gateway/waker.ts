@@ -32,9 +32,10 @@ export class Waker {
     const controller = new AbortController();
     this.watching = { key, controller };
     this.watch(withinTimeLimit(goal, goal.wait), controller.signal)
-      .then((news) =>
-        controller.signal.aborted ? undefined : this.chat.dispatch({ type: "woke", ...stampOf(goal), ...news }),
-      )
+      .then(async (news) => {
+        if (controller.signal.aborted) return;
+        await this.chat.update((edit) => edit.apply({ type: "woke", ...stampOf(goal), ...news }));
+      })
       .catch(async (err) => {
         if (controller.signal.aborted) return;
         this.log.error({ err, chat: this.chat.id }, "A waiting goal could not be woken");

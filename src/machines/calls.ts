@@ -1,5 +1,6 @@
 import { type ZodType, z } from "zod";
 import { attachmentSchema, buttonSchema, incomingSchema, outgoingSchema, threadSchema } from "../adapters/adapter.ts";
+import { machineStateSchema } from "../chat/handle.ts";
 import { loadSchema } from "../gateway/load.ts";
 import { checkoutOrderSchema, taskCheckoutSchema, taskStartSchema } from "../tasks/starter.ts";
 import type { Call } from "./link.ts";
@@ -37,12 +38,6 @@ const reportSchema = z.object({
   moved: z.array(chat),
 });
 export type Report = z.infer<typeof reportSchema>;
-
-const machineStateSchema = z.object({
-  name: z.string(),
-  load: z.object({ busy: z.number(), waiting: z.number(), slots: z.number(), goals: z.number() }).optional(),
-  isGone: z.boolean(),
-});
 
 const handledSchema = z.object({
   outcome: z.enum(["done", "queued", "conflict", "invalid"]),

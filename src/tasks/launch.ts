@@ -1,7 +1,7 @@
 import type { Thread } from "../adapters/adapter.ts";
 import type { Edit } from "../chat/edit.ts";
 import type { ChatHandle } from "../chat/handle.ts";
-import { Mirror } from "../forge/mirror.ts";
+import { withMirror } from "../forge/context.ts";
 import { bringUpToDate, whyWorkIsPending } from "../forge/repo.ts";
 import { forge, type Repository } from "../forge/state.ts";
 import { titleOf } from "../forge/wording.ts";
@@ -11,6 +11,7 @@ import type { Gate } from "../goal/terms.ts";
 import { StoreError } from "../store/store.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { literal } from "../util/markdown.ts";
+import type { Workspace } from "../workspace/types.ts";
 import { allPass, localStarter } from "./checkout.ts";
 import { countRun } from "./due.ts";
 import { StopUnconfirmed } from "./starter.ts";
@@ -119,7 +120,7 @@ function finishStarted({ launch, goal, finish }: Attempt, thread: Thread): Promi
 
 /** Without a repository or a thread, a scheduled run is a goal in its own chat. */
 async function startHere(attempt: Attempt): Promise<void> {
-  const { chat, launch, goal, signal, finish } = attempt;
+  const { chat, launch, goal, gates, signal, finish } = attempt;
   if (!launch.schedule) throw new Refusal("This chat has no repository any more. Send /repo first.");
   const isBusy = (): boolean => {
     const { goal: current, turn } = chat.record;
@@ -140,21 +141,14 @@ async function startHere(attempt: Attempt): Promise<void> {
   const pending = isUnfinished(chat.record.goal) ? undefined : await whyWorkIsPending(chat, signal);
   if (pending) return skip(pending);
   const workspace = await chat.folder.workspace();
-  if (
-    attempt.gates.length > 0 &&
-    (await workspace
-      .withCopy({ signal }, (copy) => allPass(copy, attempt.gates, signal))
-      .catch(() => signal.throwIfAborted()))
-  )
+  const tryGates = (copy: Workspace): Promise<boolean> => allPass(copy, gates, signal);
+  if (gates.length > 0 && (await workspace.withCopy({ signal }, tryGates).catch(() => signal.throwIfAborted())))
     return finishGreen(attempt);
   await chat.exclusively(async () => {
     if (isBusy()) return skip();
     const { repository } = forge.of(chat.record);
-    const { isMoved } = repository
-      ? await Mirror.use(repository.address, chat, signal, (mirror) =>
-          bringUpToDate({ chat, repository, signal }, mirror),
-        )
-      : {};
+    const context = repository && { chat, repository, signal };
+    const { isMoved } = context ? await withMirror(context, (mirror) => bringUpToDate(context, mirror)) : {};
     await finish((edit) => {
       if (isMoved) edit.leaveWork();
       noteRun(edit, launch, chat.id);

@@ -10,7 +10,7 @@ const TRACED_VIOLATIONS = 50;
 
 /** Runs the gates, and compares the protected files with the goal's start both before and after them. */
 export async function check(job: Job, goal: Goal): Promise<Result> {
-  const { checkpoints, folder } = job;
+  const { protection } = job.checkpoints;
   const run = await runBetweenSnapshots(job, goal);
   if (!run) return { kind: "nothing" };
   const { gates, before, after } = run;
@@ -29,9 +29,9 @@ export async function check(job: Job, goal: Goal): Promise<Result> {
       type: "checked",
       ...stampOf(goal),
       violations,
-      originals: await checkpoints.protection.saveOriginals(violated),
+      originals: await protection.saveOriginals(violated),
       gates,
-      liveProcesses: (await folder.runningProcesses()).map(({ pid }) => pid),
+      liveProcesses: (await job.folder.runningProcesses()).map(({ pid }) => pid),
       changes: after && summariseChanges(after.changes, goal.contract),
       snapshot: before?.snapshot,
       judgeIsOff: !job.judge,
@@ -49,25 +49,22 @@ async function runBetweenSnapshots(
   goal: Goal,
 ): Promise<{ gates: GateResult[]; before?: Comparison; after?: Comparison } | undefined> {
   const { checkpoints, signal } = job;
+  const { protection } = checkpoints;
   const author = { id: `gates-${goal.spent.turns}`, kind: "gate", turn: goal.spent.turns } as const;
   const hasGates = goal.contract.gates.length > 0;
   let gates: GateResult[] = [];
   let before: Comparison | undefined;
   let end: string | undefined;
   try {
-    before = await checkpoints.protection.compare(
-      signal,
-      hasGates ? await checkpoints.beginWork(author, signal) : undefined,
-    );
-    if (await checkpoints.protection.pauseForUser(before)) return undefined;
+    before = await protection.compare(signal, hasGates ? await checkpoints.beginWork(author, signal) : undefined);
+    if (await protection.pauseForUser(before)) return undefined;
     if (!before?.violated.length) gates = await runGatesInProject(job, goal);
   } finally {
     end = await checkpoints.endWork();
   }
-  const after =
-    gates.length > 0 && end !== before?.snapshot ? await checkpoints.protection.compare(signal, end) : before;
+  const after = gates.length > 0 && end !== before?.snapshot ? await protection.compare(signal, end) : before;
   // A gate may have destroyed the checkpoints.
-  if (!after && (await checkpoints.protection.pauseForUser(undefined))) return undefined;
+  if (!after && (await protection.pauseForUser(undefined))) return undefined;
   return { gates, before, after };
 }
 

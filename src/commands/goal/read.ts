@@ -39,11 +39,10 @@ export async function status({ chat, signal, runsLong }: CommandContext): Promis
 }
 
 export function show({ chat }: CommandContext): Outcome {
-  const { sandbox, hasJudge } = chat.setup();
   const notes = [
-    sandbox,
+    chat.workspaces.confinement.detail,
     chat.checkpoints.problem,
-    hasJudge ? undefined : "The judge is off: the agent's word and the gates decide.",
+    chat.setup().hasJudge ? undefined : "The judge is off: the agent's word and the gates decide.",
   ];
   return [...describeContract(requireGoal(chat)), ...notes.flatMap((note) => (note ? [literal(note)] : []))].join("\n");
 }
@@ -51,12 +50,8 @@ export function show({ chat }: CommandContext): Outcome {
 export async function log({ chat }: CommandContext): Promise<Outcome> {
   const { goal, pastGoals } = chat.record;
   if (!goal && pastGoals.length === 0) requireGoal(chat);
-  const turns = (await chat.traces(LISTED_TURNS)).map((trace, index, all) =>
-    describeTurn(
-      trace,
-      all.slice(index + 1).some(({ turn }) => turn === trace.turn),
-    ),
-  );
+  const traces = await chat.traces(LISTED_TURNS);
+  const turns = traces.map((trace, index) => describeTurn(trace, traces.slice(index + 1)));
   const earlier = pastGoals.map(
     ({ objective, status, turns, tokens }) =>
       `· ${literal(objective)} — ${status}, ${count(turns, "turn")}, ${formatTokens(tokens)} tokens`,
@@ -69,11 +64,10 @@ export async function log({ chat }: CommandContext): Promise<Outcome> {
 }
 
 /** A turn that was stopped or that the model failed does not count, so the next one takes its number. */
-function describeTurn(trace: Trace, isNumberReused: boolean): string {
+function describeTurn(trace: Trace, later: readonly Trace[]): string {
   const { kind, turn, ending, violations, gates, verdict, judgeCalls, tokens, timeMs } = trace;
-  const name = { goal: isNumberReused ? "Unfinished turn" : `Turn ${turn}`, wrap_up: "Wrap-up", user: "Your message" }[
-    kind
-  ];
+  const numbered = later.some((other) => other.turn === turn) ? "Unfinished turn" : `Turn ${turn}`;
+  const name = { goal: numbered, wrap_up: "Wrap-up", user: "Your message" }[kind];
   const failed = gates?.find(hasFailed);
   const result =
     (violations?.length && "protected files changed") ||

@@ -18,7 +18,7 @@ import type { Inspector } from "./inspector.ts";
 const LISTED_TASKS = 20;
 const OBJECTIVE_LENGTH = 300;
 /** How long an answer waits for what only adds to it. */
-const PATIENCE_MS = 1000;
+const OPTIONAL_WAIT_MS = 1000;
 
 type Parts = Pick<Shared, "store" | "settings" | "models">;
 
@@ -90,19 +90,17 @@ function factsOf(record: ChatRecord, parts: Parts, machine?: MachineView): Omit<
 }
 
 async function tasksOf(record: ChatRecord, { store }: Parts): Promise<Row[]> {
-  const newest = tasks
-    .of(record)
-    .threads.slice(-LISTED_TASKS)
-    .map(({ chat }) => chat);
+  const { threads } = tasks.of(record);
+  const newest = threads.slice(-LISTED_TASKS).map(({ chat }) => chat);
   const rows: Row[] = [];
   for await (const [id, task] of readRecords(store, newest)) rows.unshift(rowOf(id, task));
   return rows;
 }
 
 /** What the store knows is shown even while the chat's machine is slow or away. */
-function ifAvailable<Value>(asked: Promise<Value>): Promise<Value | undefined> {
+function ifAvailable<Value>(lookup: Promise<Value>): Promise<Value | undefined> {
   return new Promise((resolve) => {
-    const timer = setTimeout(resolve, PATIENCE_MS, undefined);
-    asked.then(resolve, () => resolve(undefined)).finally(() => clearTimeout(timer));
+    const timer = setTimeout(resolve, OPTIONAL_WAIT_MS, undefined);
+    lookup.then(resolve, () => resolve(undefined)).finally(() => clearTimeout(timer));
   });
 }

@@ -106,11 +106,8 @@ export function reopen(transition: Transition, { quotes, isMoved, note }: Reques
   const all = [...(goal.quotes ?? []), ...quotes];
   // The first is kept too, since it may be the issue that the goal is about.
   const kept = all.filter((_, index) => index === 0 || index >= all.length - MAX_QUOTES);
-  Object.assign(
-    goal,
-    { quotes: kept, proof: undefined, verdict: undefined, turns: 0 },
-    isMoved && { atStart: undefined },
-  );
+  Object.assign(goal, { quotes: kept, proof: undefined, verdict: undefined, turns: 0 });
+  if (isMoved) goal.atStart = undefined;
   const sources = quotes.map(({ source }) => source).join("; ");
   startFreshTurn(transition, "The goal's pull request needs more work. What came up is at the end of the goal above.");
   transition.say("info", `↺ Goal reopened${note}: ${literal(head(sources, 600))}`);

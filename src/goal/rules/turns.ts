@@ -121,11 +121,9 @@ function blockOnApproval(transition: Transition, { id, action }: { id: string; a
 /** A question that does not block the goal is still shown, in a quiet chat too. */
 function showQuestion(transition: Transition, { claim }: TurnEnded): void {
   if (claim?.kind !== "question") return;
-  // Buttons would not outlast the next message.
-  transition.say(
-    "alert",
-    [claim.question, ...claim.options.map((option) => `· ${option}`)].map((line) => literal(line)).join("\n"),
-  );
+  // The options are listed as text, since buttons would not outlast the next message.
+  const lines = [claim.question, ...claim.options.map((option) => `· ${option}`)];
+  transition.say("alert", lines.map((line) => literal(line)).join("\n"));
 }
 
 /** A first turn, a resumed one or a wrap-up is still owed after the user's turn, unless that ended in a question. */

@@ -28,13 +28,10 @@ export async function judge(job: Job, goal: Goal): Promise<Result> {
   job.show("judging");
   const diff = await JudgedDiff.of(await checkpoints.lastComparison(), goal.contract);
   const inquiry = new Inquiry(job, goal, await folder.workspace(), diff);
-  const { answer, tested } = await decide(job, goal, inquiry, diff).finally(() => inquiry.close());
+  const { answer, tested } = await decide(inquiry).finally(() => inquiry.close());
   if (answer instanceof ModelError && answer.problem.kind === "unavailable" && answer.problem.retryAfterMs) {
-    const { retryAfterMs } = answer.problem;
-    return {
-      kind: "reported",
-      report: { type: "provider_down", goalId: goal.id, message: answer.message, retryAfterMs },
-    };
+    const outage = { message: answer.message, retryAfterMs: answer.problem.retryAfterMs };
+    return { kind: "reported", report: { type: "provider_down", goalId: goal.id, ...outage } };
   }
   if (answer instanceof ModelError && answer.problem.kind === "signed_out")
     return { kind: "reported", report: { type: "failed", goalId: goal.id, reason: answer.message, blocks: true } };
@@ -61,13 +58,9 @@ export async function judge(job: Job, goal: Goal): Promise<Result> {
 }
 
 /** The claim is tested only after a first `done`, so that a turn which does not complete pays nothing for it. */
-async function decide(
-  job: Job,
-  goal: Goal,
-  inquiry: Inquiry,
-  diff: JudgedDiff,
-): Promise<{ answer: Answer; tested?: Tested }> {
-  let answer = await answeringAll(goal, inquiry, await firstAnswer(job, goal, inquiry, diff));
+async function decide(inquiry: Inquiry): Promise<{ answer: Answer; tested?: Tested }> {
+  const { job, goal, diff } = inquiry;
+  let answer = await withAllCriteria(inquiry, await firstAnswer(inquiry));
   if (!isDone(answer)) return { answer };
   const tested = await (await import("../proof/index.ts")).testClaim(job, goal);
   const { proof, atStart, freshFailure } = tested;
@@ -75,18 +68,16 @@ async function decide(
   if (hasNews && !freshFailure) {
     job.show("judging");
     const second = await verdictOn(inquiry, findingsFor({ ...goal, atStart }, proof.warnings), true);
-    answer = await answeringAll(
-      goal,
-      inquiry,
-      second instanceof Error ? await verdictOn(inquiry, UNREADABLE, false) : second,
-    );
+    const retried = second instanceof Error ? await verdictOn(inquiry, UNREADABLE, false) : second;
+    answer = await withAllCriteria(inquiry, retried);
   }
   const unread = diff.unreadSource().map((path) => head(path, 120));
   if (unread.length > 0) proof.notes.push(`The judge never saw the changes to: ${firstFew(unread, NAMED_UNREAD)}.`);
   return { answer, tested };
 }
 
-async function firstAnswer(job: Job, goal: Goal, inquiry: Inquiry, diff: JudgedDiff): Promise<Answer> {
+async function firstAnswer(inquiry: Inquiry): Promise<Answer> {
+  const { job, goal, diff } = inquiry;
   const { processes: background } = await job.folder.workspace();
   const turns = await job.chat.traces(JUDGED_TURNS);
   const processes = background
@@ -112,8 +103,8 @@ async function firstAnswer(job: Job, goal: Goal, inquiry: Inquiry, diff: JudgedD
 }
 
 /** A `done` that skips a criterion is asked for once more. */
-async function answeringAll(goal: Goal, inquiry: Inquiry, answer: Answer): Promise<Answer> {
-  const skippedIn = (given: Answer): string => (isDone(given) ? skippedCriteria(goal, given).join(", ") : "");
+async function withAllCriteria(inquiry: Inquiry, answer: Answer): Promise<Answer> {
+  const skippedIn = (given: Answer): string => (isDone(given) ? skippedCriteria(inquiry.goal, given).join(", ") : "");
   if (!skippedIn(answer)) return answer;
   const request = `Your criteria leave out: ${skippedIn(answer)}. Answer again with the whole JSON object, and begin each criterion with its label.`;
   const again = await verdictOn(inquiry, request, true);

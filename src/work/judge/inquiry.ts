@@ -28,10 +28,10 @@ export class Inquiry {
   private copy: ReturnType<ProjectWorkspace["copy"]> | undefined;
 
   constructor(
-    private readonly job: Job,
-    private readonly goal: Goal,
+    readonly job: Job,
+    readonly goal: Goal,
     private readonly workspace: ProjectWorkspace,
-    private readonly diff: JudgedDiff,
+    readonly diff: JudgedDiff,
   ) {
     this.stepsLeft = job.settings.judgeSteps;
     this.agent = job.judge ?? job.worker;

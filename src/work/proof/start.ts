@@ -9,7 +9,7 @@ import type { Reversal } from "./suspects.ts";
 import { onCopy, puttingBack } from "./trial.ts";
 
 /** The most that a turn is held up. A gate that takes longer is measured before the goal completes instead. */
-const PATIENCE_MS = 3000;
+const MAX_DELAY_MS = 3000;
 const NOT_FOUND = 127;
 /** The old code may hang. It gets this many times as long as the gate now takes, and at least `LEAST_MS`. */
 const SLOWDOWN = 5;
@@ -19,14 +19,14 @@ const LEAST_MS = 10_000;
 export async function measureStart(job: Job, goal: Goal, gates: readonly Gate[]): Promise<Report> {
   job.show("trying the gates before the work begins");
   const workspace = await job.folder.workspace();
-  const patience = new AbortController();
-  const timer = setTimeout(() => patience.abort(), PATIENCE_MS);
-  const signal = AbortSignal.any([job.signal, patience.signal]);
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(), MAX_DELAY_MS);
+  const signal = AbortSignal.any([job.signal, timeout.signal]);
   const measured = new Map<string, StartResult>();
   try {
     const compared = (await job.checkpoints.protection.compare(job.signal)) && (await job.checkpoints.lastComparison());
     if (!compared && goal.spent.turns > 0) throw new NoCopy("checkpoints are off");
-    // Each result is kept as it comes, since patience may run out before the last gate.
+    // Each result is kept as it comes, since the time may run out before the last gate.
     const endsRun = (result: GateResult): boolean => {
       measured.set(result.command, withoutOutput(result));
       return false;
@@ -47,7 +47,7 @@ export async function measureStart(job: Job, goal: Goal, gates: readonly Gate[])
     const lookUp =
       result.deferred &&
       program &&
-      (await workspace.run(`command -v ${program}`, { timeoutMs: PATIENCE_MS, signal: job.signal }));
+      (await workspace.run(`command -v ${program}`, { timeoutMs: MAX_DELAY_MS, signal: job.signal }));
     const isMissing = result.exitCode === NOT_FOUND || (lookUp && lookUp.exitCode !== 0);
     // A set-up may be what installs it.
     if (isMissing && !goal.contract.setup) notFound.push(command);

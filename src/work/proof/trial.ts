@@ -12,11 +12,8 @@ export function puttingBack(
 ): Omit<CopyOptions, "signal"> {
   const restored = reversals.filter(({ kind }) => kind !== "added");
   const fill = async (folder: string): Promise<void> => {
-    const lost = await compared?.checkpoints.unpack(
-      compared.from,
-      restored.map(({ path }) => path),
-      folder,
-    );
+    const paths = restored.map(({ path }) => path);
+    const lost = await compared?.checkpoints.unpack(compared.from, paths, folder);
     if (lost?.[0]) throw new NoCopy(`the checkpoints left out ${lost[0]}, so it cannot be put back`);
     for (const { path, content } of restored) {
       if (content === undefined) continue;

@@ -13,7 +13,7 @@ const KEPT_ALLOWANCES = 50;
 const askedSchema = z.object({ id: z.string(), action: z.string(), fingerprint: z.string() });
 
 /**
- * A request to run a risky command. A restart drops an `open` or `answered` request, since no job waits for it any more.
+ * A request to run a risky command. A restart drops an `open` or `answered` request, whose job has ended.
  *
  *     open → answered, until the waiting job has read the answer
  *          → overdue, when nobody answers in time and the goal blocks on the request

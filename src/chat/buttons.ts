@@ -11,14 +11,14 @@ const READABLE_LABEL_LENGTH = 30;
 
 type Offering = { record: ChatRecord; newId(): string };
 
-/** A feature that adds buttons to those of a complete goal. */
+/** A feature that adds buttons to a complete goal's controls. */
 export interface ControlSource {
   controls?(goal: Goal, record: ChatRecord): Button[];
 }
 
 export const NEW_GOAL_BUTTON: Button = { label: "New goal", data: "goal", opensForm: true };
 
-/** Pressing a button sends its command. One that names a goal works only while that is the chat's goal. */
+/** Pressing a button sends its command. With `goalId`, the button works only while that goal is the chat's. */
 export function button(label: string, command: string, goalId = ""): Button {
   return { label, data: `${goalId}|${command}`, typed: command };
 }
@@ -46,7 +46,7 @@ export function offerOptions(edit: Offering, options: readonly string[]): { butt
   };
 }
 
-/** The answers to a request for approval. Each names the request, so that it cannot allow a later one. */
+/** The buttons that answer a request for approval. Each names the request, so it cannot allow a later request. */
 export function approvalButtons(requestId: string, mayLast: boolean): Button[] {
   const choice = (label: string, typed: string): Button => ({ ...button(label, `${typed} ${requestId}`), typed });
   const forGoal = mayLast ? [choice("Allow for this goal", "/approve goal")] : [];
@@ -75,7 +75,7 @@ export function controlsFor(goal: Goal, record: ChatRecord, features: readonly C
   return byStatus[goal.status];
 }
 
-/** The button for the limit that is used up, if one is. Its data ends in that limit, so that it raises it only once. */
+/** The Extend button for a used-up limit. Its data ends in the limit's value, so a second press is refused. */
 function extension(goal: Goal): Button[] {
   const canAddTurns = goal.turns >= turnLimit(goal) && turnLimit(goal) < TURN_BACKSTOP;
   const usedUp = usedUpBudget(goal, goal.updatedAt) ?? (canAddTurns ? "turns" : undefined);

@@ -15,9 +15,9 @@ import { type ChatRecord, recordKey } from "./record.ts";
 const STORE_RETRY_MS = 1000;
 
 export interface ChatHooks {
-  /** What this throws refuses the edit. */
+  /** Throws to refuse the edit. */
   beforeSave(next: ChatRecord): Promise<void>;
-  /** Called with the edit if it was stored, and without it if it was not. */
+  /** Called after every update. `stored` is undefined if the update failed. */
   afterUpdate(stored?: Edit): void;
 }
 
@@ -40,7 +40,7 @@ export class Chat {
     this.logs = logsOf(parts.store, id);
   }
 
-  /** Always what the store holds: an edit shows here only once it is written. */
+  /** Always matches the store: an edit shows here only after its write. */
   get record(): Readonly<ChatRecord> {
     return this.current;
   }
@@ -53,12 +53,12 @@ export class Chat {
     return this.updates.pending > 0;
   }
 
-  /** The store refused the last edit, or has yet to take a deferred one. */
+  /** The store refused the last edit, or has yet to take a deferred edit. */
   get isUnsaved(): boolean {
     return this.lastSaveFailed || this.deferred.length > 0;
   }
 
-  /** Runs `make` on a copy of the record and stores the result. If either fails, nothing has changed. */
+  /** Runs `make` on a copy of the record and stores the result. If either step fails, the record is unchanged. */
   async update<Result>(make: (edit: Edit) => Result): Promise<Result> {
     let stored: Edit | undefined;
     const update = async (): Promise<Result> => {

@@ -10,7 +10,7 @@ import { button, type ControlSource, controlsFor, offerOptions } from "./buttons
 import { type ArchivedGoal, type ChatEvent, KEPT_PAST_GOALS, tracedCalls } from "./logs.ts";
 import { type ChatRecord, isAside, type OutboxEntry } from "./record.ts";
 
-/** Few, so that an answer or a verdict never waits long behind them. */
+/** Kept small, so that an answer or a verdict never waits long behind progress notes. */
 const MAX_WAITING_PROGRESS = 3;
 const TRACED_REPLY_LENGTH = 4000;
 
@@ -20,23 +20,23 @@ type PostOptions = { tone?: Say["tone"] } & Pick<
   "buttons" | "file" | "isApology" | "footer" | "mention" | "advice"
 >;
 
-/** What features hear of. A feature changes its own slice in response, and never another's. */
+/** The events that features receive. A feature responds by changing its own slice only. */
 export type FeatureEvent =
   | { type: "goal_completed"; goal: Goal }
   /** The user has reopened the complete goal. */
   | { type: "goal_revised" }
-  /** The chat has a new goal, or none any more. */
+  /** The chat has a new goal, or its goal was cleared. */
   | { type: "goal_replaced" }
   /** The chat's folder no longer holds the last goal's work, or the chat has left that folder. */
   | { type: "work_left" }
-  /** A /stop. A feature adds to `goesOn` what it does not end. */
+  /** A /stop. A feature adds a sentence to `goesOn` about any work that it leaves running. */
   | { type: "stopped"; goesOn: string[] }
   | { type: "moving_machine"; to: string };
 
-/** A feature, as far as an edit needs to know it. */
+/** The part of a feature that an edit uses. */
 export interface Listener extends ControlSource {
   slice: { name: string };
-  /** Called once the feature has been used in the chat. It may return a sentence for the user, on what it has done. */
+  /** Called only in chats that have used the feature. May return a sentence that tells the user what changed. */
   on?(event: FeatureEvent, edit: Edit): string | undefined;
   /** A line for /goal status. */
   describe?(goal: Goal, record: ChatRecord): string | undefined;
@@ -49,7 +49,7 @@ export class Edit {
   readonly traces: { sequence: number; trace: Trace }[] = [];
   readonly goals: { sequence: number; archived: ArchivedGoal }[] = [];
   readonly posted: string[] = [];
-  /** Run once the edit is stored, and never if it is not. */
+  /** Callbacks that run after the edit is stored, and never after a failed write. */
   readonly afterSave: (() => void)[] = [];
   /** What the gates or the judge found, to be added to the goal's last trace. Its `tokens` are added to the turn's. */
   findings: Partial<Trace> | undefined;
@@ -102,7 +102,7 @@ export class Edit {
     return this.announce({ type: "work_left" });
   }
 
-  /** A command that a feature has queued for the complete goal runs first, since the next goal would replace that goal. */
+  /** Waits for any automatic command, such as /ship, since the next goal would replace the command's goal. */
   startQueuedGoal(): void {
     const { goal, inbox, nextGoals } = this.record;
     const [first, ...rest] = nextGoals;
@@ -111,13 +111,13 @@ export class Edit {
     this.apply({ type: "set", goal: first, turnRuns: false });
   }
 
-  /** Has a command run next, as if `user` had sent it. */
+  /** Puts a command at the front of the inbox, as if `user` had sent the command. */
   queueCommand(text: string, user: string): void {
     const from = { id: `own-${this.newId()}`, chat: "", sender: { id: user, name: "Goalpost" } };
     this.record.inbox.unshift({ ...from, text, isPrivate: false, isCommand: true, isAutomatic: true });
   }
 
-  /** Puts a message in the outbox. It is loud unless a quieter tone is given. */
+  /** Puts a message in the outbox. The default tone notifies the user. */
   post(text: string, { tone = "alert", ...extras }: PostOptions = {}): void {
     const { record } = this;
     const markdown = this.mask(text);
@@ -137,7 +137,7 @@ export class Edit {
     record.outbox = record.outbox.filter((entry) => !stale.includes(entry));
   }
 
-  /** Whoever has just written is looking, so a reply mentions nobody, unless a turn ends in a choice for them. */
+  /** Whom to mention. A user who has just written is watching, and is mentioned only if a turn ends in a choice. */
   private whoWaits(offersChoice: boolean): string | undefined {
     const { goal, turn, inbox } = this.record;
     if (this.answers && (!offersChoice || inbox.some(({ id }) => id === this.answers))) return undefined;
@@ -153,14 +153,14 @@ export class Edit {
     this.events.push({ sequence: this.record.eventCount++, event: { type, at: this.now, data } });
   }
 
-  /** A turn has one trace. If it was interrupted and carries on, the new trace replaces the earlier one. */
+  /** A turn has one trace. When an interrupted turn carries on, the new trace replaces the earlier trace. */
   traceTurn({ ending, reply = "", calls = [], before, after }: TurnOutcome): void {
     const { turn, goal } = this.record;
     if (!turn) return;
     turn.trace ??= this.record.traceCount++;
     const trace = {
       kind: turn.kind,
-      // What the user says and has done while the goal rests is evidence too.
+      // A user's turn while the goal is on hold is evidence for the judge too.
       goalId: turn.goal?.id ?? (isUnfinished(goal) ? goal?.id : undefined),
       turn: turn.kind === "goal" ? (goal?.spent.turns ?? 0) + 1 : undefined,
       startedAt: turn.startedAt,
@@ -176,7 +176,7 @@ export class Edit {
     this.traces.push({ sequence: turn.trace, trace });
   }
 
-  /** Ends the open turn unfinished. It always leaves a trace, so that /goal log shows it. */
+  /** Ends the open turn unfinished, and always leaves a trace so that /goal log shows the turn. */
   dropTurn(): void {
     if (this.record.turn?.trace === undefined) this.traceTurn({ ending: "stopped" });
     this.record.turn = undefined;
@@ -188,7 +188,7 @@ export class Edit {
       this.post(`${reply}\n\n${markdown}`.trim(), { tone: "progress", footer: markdown || undefined });
       return;
     }
-    // A phone's notification shows only the start of a message, so the verdict leads whenever the two go together.
+    // A phone's notification shows only the start of a message, so the verdict goes before the agent's reply.
     const together = tone === "alert" && (quiet || goal?.status === "blocked");
     if (reply && !together) this.post(reply, { tone: tone === "alert" ? "info" : "progress" });
     const { buttons: answers, list } = offerOptions(this, options);
@@ -216,7 +216,7 @@ export class Edit {
     const { turns, tokens } = spent;
     const past = { id, objective, status, startedBy, turns, tokens, endedAt, sequence, traceCount };
     record.pastGoals = [past, ...record.pastGoals].slice(0, KEPT_PAST_GOALS);
-    // Its clock must stand still from here on.
+    // A live goal is stopped first, so that its elapsed time stops growing in the archive.
     const ended = isLive(goal) ? advance(goal, { type: "stop" }, now).goal : undefined;
     this.goals.push({ sequence, archived: { goal: ended ?? goal, folder } });
   }

@@ -16,7 +16,7 @@ export interface ChatHandle extends Services, Project {
   update(make: (edit: Edit) => void): Promise<void>;
   /** Keeps commands and jobs out of the folder until `work` is over. */
   exclusively(work: () => Promise<void>): Promise<void>;
-  /** Opens a new chat beside this one. Where the platform cannot, the refusal says how to allow threads. */
+  /** Opens a thread beside this chat. Where the platform cannot, the refusal says how to allow threads. */
   openThread(title: string): Promise<Thread>;
   /** Whether this user may still use the bot. */
   isAllowed(user: Pick<Incoming, "sender" | "isTrusted">): Promise<boolean>;

@@ -33,7 +33,7 @@ export function logsOf(store: Store, chat: string): Logs {
   return {
     events: new Ring(store, `events:${chat}`, KEPT_EVENTS, eventSchema),
     traces: new Ring(store, `traces:${chat}`, KEPT_TURNS, traceSchema),
-    // One slot is spare, since an entry is written even if its record then is not.
+    // One slot is spare, since an entry is written even if the write of the chat's record fails.
     goals: new Ring(store, `goals:${chat}`, KEPT_PAST_GOALS + 1, archivedGoalSchema),
   };
 }

@@ -6,19 +6,20 @@ import type { ChatRecord } from "./record.ts";
 
 const USED = "That button has been used or is out of date, so it did nothing.";
 
-/** The commands of `controlsFor` that work only in some states. */
+/** Matches the commands of `controlsFor` that work only in some states, such as `/goal pause`. */
 const CONTROL = /^\/(goal (pause|resume|extend)|stop|ship|revise)\b/;
+/** Matches `/approve goal 1a2b3c4d5e`. */
 const ANSWER = /^\/(?:approve|deny)(?: goal)? (\S+)$/;
 
-/** The chat in which a button was pressed. An edit is one. */
+/** The chat in which a button was pressed. An `Edit` fits this type. */
 type Pressed = { record: ChatRecord; features: readonly ControlSource[] };
 
-/** What a button's data asks for. Refuses one that is spent, and spends one that works only once. */
+/** Returns the text that a button sends. Refuses a spent button, and uses up an offer. */
 export function readPress({ record, features }: Pressed, data: string): { text: string; isCommand: boolean } {
   const [goalId, text = ""] = data.split("|", 2);
   const back = record.pastGoals.findIndex(({ id }) => id === goalId) + 1;
   if (back > 0 && text === "/diff") return { text: `/diff earlier ${back}`, isCommand: true };
-  // Whatever the goal's state, something may be running that the user wants to end.
+  // Whatever the goal's state, the user may want to end a running turn or process.
   const isStop = text === "/stop" && goalId === record.goal?.id;
   const refusal = isStop ? undefined : whySpent({ record, features }, data);
   if (refusal) throw new Refusal(refusal);
@@ -29,13 +30,13 @@ export function readPress({ record, features }: Pressed, data: string): { text: 
   return { text: offered.text, isCommand: offered.isCommand };
 }
 
-/** An answer, an offer or an Extend. Unlike Pause or Resume, it never applies again once it is spent. */
+/** True for an approval's answer, an offer or Extend. Unlike Pause or Resume, these stay spent for good. */
 export function worksOnce({ data }: Button): boolean {
   const [, text = ""] = data.split("|", 2);
   return ANSWER.test(text) || text.startsWith("#") || text.startsWith("/goal extend ");
 }
 
-/** Why a button no longer applies, if it does not. */
+/** Why a button no longer applies, or undefined if the button still works. */
 export function whySpent({ record, features }: Pressed, data: string): string | undefined {
   const { goal, pastGoals, offers } = record;
   const [goalId, text = ""] = data.split("|", 2);

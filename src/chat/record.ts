@@ -5,11 +5,11 @@ import { type OpenTurn, openTurnSchema } from "../goal/open-turn.ts";
 
 const inboxEntrySchema = incomingSchema.extend({
   isCommand: z.boolean(),
-  /** Goalpost has put it there itself. */
+  /** Goalpost queued this command, and no user sent it. */
   isAutomatic: z.boolean().optional(),
-  /** Until then, the rest of a split paste may still arrive. */
+  /** Until this time, the rest of a split paste may still arrive. */
   heldUntil: z.number().optional(),
-  /** It is held only for forwarded messages. */
+  /** The text is complete, and the entry is held only for forwarded messages that may follow. */
   isWhole: z.boolean().optional(),
   /** The forwarded messages had too many files, and the user has been told. */
   lacksFiles: z.boolean().optional(),
@@ -18,11 +18,11 @@ export type InboxEntry = z.infer<typeof inboxEntrySchema>;
 
 const outboxEntrySchema = outgoingSchema.extend({
   createdAt: z.number(),
-  /** It may be dropped once a newer message is waiting. */
+  /** A progress note, which may be dropped once a newer message is waiting. */
   isProgress: z.boolean().optional(),
-  /** Its last line, which stays in the chat when the rest is too long and goes as a file. */
+  /** The message's last line, which stays in the chat when the rest is too long and goes as a file. */
   footer: z.string().optional(),
-  /** It reports a message that could not be delivered, so its own failure is not reported again. */
+  /** The entry reports a failed delivery, so its own failure is not reported again. */
   isApology: z.boolean().optional(),
   stepsSent: z.number(),
 });
@@ -36,9 +36,9 @@ const pastGoalSchema = z.object({
   turns: z.number(),
   tokens: z.number(),
   endedAt: z.number().optional(),
-  /** Its place in the chat's log of goals, which has the whole of it. */
+  /** The goal's position in the chat's log of goals, which holds the full goal. */
   sequence: z.number(),
-  /** How many traces the chat had when it was put away. */
+  /** How many traces the chat had when the goal was archived. */
   traceCount: z.number(),
 });
 export type PastGoal = z.infer<typeof pastGoalSchema>;
@@ -53,7 +53,7 @@ export const coreRecordSchema = z.object({
   /** Set on the new address instead: the chat that holds its state. */
   aliasOf: z.string().optional(),
   /**
-   * The machine that runs this chat, and alone writes this record. By default that is the gateway. With `isArriving`,
+   * The machine that runs this chat, and alone writes this record. The default is the gateway. With `isArriving`,
    * another machine has just set the goal, so finding the goal active is no sign of a restart.
    */
   owner: z.object({ machine: z.string(), isArriving: z.boolean().optional() }).optional(),
@@ -66,7 +66,7 @@ export const coreRecordSchema = z.object({
   /** What /cd has picked, below the root or the workspace. */
   folder: z.string().optional(),
   quiet: z.boolean().optional(),
-  /** What /model and /agent have picked, unless that is the default. */
+  /** What /model and /agent have picked, or undefined for the default. */
   model: z.string().optional(),
   agent: z.string().optional(),
   goal: goalSchema.optional(),
@@ -78,16 +78,16 @@ export const coreRecordSchema = z.object({
   receivedIds: z.array(z.string()),
   outbox: z.array(outboxEntrySchema),
   turn: openTurnSchema.optional(),
-  /** Only `work/checkpoints` knows what this holds. It ends with the goal, or when the folder changes. */
+  /** Opaque outside `work/checkpoints`. Cleared when the goal is replaced or the folder changes. */
   checkpoints: z.unknown().optional(),
   card: z.object({ goalId: z.string(), messageId: z.string(), pinned: z.boolean() }).optional(),
-  /** The messages with a button that works once, until that is spent. Oldest first. */
+  /** The messages with a button that works once, until the button is spent. Oldest first. */
   spendable: z
     .array(z.object({ address: z.string(), messageId: z.string(), buttons: z.array(buttonSchema) }))
     .optional(),
   /** Texts too long for a button's data. */
   offers: z.array(z.object({ id: z.string(), text: z.string(), isCommand: z.boolean() })),
-  /** After a bare /revise, this sender's next message is its text. */
+  /** After a bare /revise, this sender's next message becomes the command's text. */
   awaitedRevision: z.object({ sender: z.string(), until: z.number() }).optional(),
   /** Each feature's slice, by its name. `features/records.ts` adds their schemas. */
   features: z.record(z.string(), z.unknown()),
@@ -127,7 +127,7 @@ export function hasWaitingMessage({ inbox }: ChatRecord): boolean {
   return inbox.some((entry) => !entry.isCommand);
 }
 
-/** Whether this is a user's turn that does not work on the goal, and so goes on when the goal is paused. */
+/** Whether a user's turn leaves the goal alone. Such a turn goes on when the goal is paused. */
 export function isAside(turn: OpenTurn | undefined): boolean {
   return turn?.kind === "user" && !turn.worksOnGoal;
 }

@@ -11,7 +11,7 @@ export interface Slice<State = unknown> {
   in(edit: { record: ChatRecord }): State;
 }
 
-/** `schema` must accept `{}`, which gives the state of a chat that has not used the feature. */
+/** `schema` must accept `{}`, and parse it to the state of a chat that has not used the feature. */
 export function defineSlice<State>(name: string, schema: ZodType<State>): Slice<State> {
   return {
     name,

@@ -15,7 +15,7 @@ import { EXIT, signalled } from "./exit.ts";
 import { openLocal } from "./local.ts";
 import { readSettings } from "./parts.ts";
 
-/** A later run would take these changes for the user's own, so it could not ship them. */
+/** A later run would take these changes for the user's own, and so could not ship them. */
 const SHIP_BY_HAND = "Shipping failed. The changes are in this folder, for you to commit and push.";
 
 interface RunOptions {
@@ -90,7 +90,7 @@ function refusalOf(handled: Handled | undefined): Refusal {
   return new Refusal(handled?.outcome === "conflict" ? `${said} Wait for it to end, or run in another folder.` : said);
 }
 
-/** Prints how it went. Resolves to undefined if no branch was pushed. */
+/** Prints the outcome. Resolves to undefined if no branch was pushed. */
 async function shipWork(live: LiveChat, goal: Goal, signal: AbortSignal): Promise<Shipped | undefined> {
   try {
     const shipped = await (await import("../forge/ship.ts")).ship(live.handle, goal, signal);
@@ -109,7 +109,7 @@ async function shipWork(live: LiveChat, goal: Goal, signal: AbortSignal): Promis
   }
 }
 
-/** What the next run needs, so that it does not end as this one did. */
+/** What the next run needs, so that it does not end the same way. */
 function changeFor(goal: Goal): string {
   if (goal.status === "blocked") return " with what the agent needs in the objective";
   const budget = usedUpBudget(goal, goal.updatedAt);
@@ -118,7 +118,7 @@ function changeFor(goal: Goal): string {
   return limit ? `, with a larger limit in a "${limit}:" line of the objective if it needs one` : "";
 }
 
-/** It is read before the goal begins, since the agent could point it elsewhere. */
+/** The origin is read before the goal begins, since the agent could change the remote. */
 async function noteOrigin({ handle }: LiveChat, signal: AbortSignal): Promise<void> {
   const repository = await (await import("../forge/repo.ts")).originOf(handle, signal);
   await handle.update((edit) => setRepository(edit, repository));
@@ -126,7 +126,7 @@ async function noteOrigin({ handle }: LiveChat, signal: AbortSignal): Promise<vo
 
 /** The `objective:` field keeps a text such as "status" or "edit the docs" from being read as a verb. */
 function commandFor({ goal, objective, message: lines, gate = [] }: RunOptions): string {
-  // Together they are most likely a value without its quotes, as in --gate npm test.
+  // An objective together with -m is most likely an unquoted value, as in --gate npm test.
   if (objective !== undefined && lines)
     throw new Refusal(
       `Both -m and "${objective}" give the objective. Use one, and put quotes around a value with spaces.`,

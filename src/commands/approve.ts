@@ -23,13 +23,13 @@ export const deny: Command = {
   run: ({ chat, argument }) => answer(chat.record, /^[\da-f]{10}$/.exec(argument)?.[0], "no"),
 };
 
-/** A button names what it answers. A typed answer is for the waiting command if there is one, else for the proposal. */
+/** A button names its request or proposal. A typed answer goes to a waiting request first, else to the proposal. */
 function answer(record: ChatRecord, id: string | undefined, choice: "once" | "goal" | "no"): Outcome {
   const { goal } = record;
   const isForProposal = id ? id === goal?.proposal?.id : !waitingRequest(record) && choice !== "goal";
   if (goal?.proposal && isForProposal)
     return { type: "answer_proposal", id: goal.proposal.id, isAccepted: choice !== "no" };
   const request = requireRequest(record, id);
-  // The request can run out, and another come, while this waits for the store.
+  // The id is checked again in the edit, since another request may replace this request before the write.
   return (edit) => answerRequest(edit, request.id, choice);
 }

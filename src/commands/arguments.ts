@@ -5,12 +5,12 @@ export function hasOwnFiles({ attachments = [] }: InboxEntry): boolean {
   return attachments.some(({ isQuoted }) => !isQuoted);
 }
 
-/** A path, without the quotes or backticks that people put around one. */
+/** A path, without the quotes or backticks that people put around paths. */
 export function unquoted(argument: string): string {
   return argument.replace(/^[`"“'‘](.*)[`"”'’]$/, "$1");
 }
 
-/** The number in `remove 2`, or nothing if the argument is other text. */
+/** The number in `remove 2`, or undefined if the argument is other text. */
 export function numberToRemove(argument: string, command: string): number | undefined {
   const [, numbers] = /^(?:remove|delete|drop|rm)((?:\s+(?:[-#\d,]+|and|all))*)$/i.exec(argument) ?? [];
   if (numbers === undefined) return undefined;

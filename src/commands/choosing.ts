@@ -30,7 +30,7 @@ export const agent: Command = {
   run: (context) => choose(context, "agent", context.chat.setup().agents, "GOALPOST_AGENTS"),
 };
 
-/** Shows the choices, or switches to one. The first is the default, which is stored as no choice. */
+/** Shows the choices, or switches to the named choice. The first choice is the default, and is stored as undefined. */
 function choose(
   { chat, argument }: CommandContext,
   kind: "model" | "agent",
@@ -64,7 +64,7 @@ function choose(
   };
 }
 
-/** By its name, its number, or a part of its name that no other has. */
+/** Finds a choice by its name, its number, or a unique part of its name. */
 function find(typed: string, choices: readonly Choice[]): Choice {
   const exact =
     choices.find(({ name }) => name.toLowerCase() === typed) ?? choices[typed === "default" ? 0 : Number(typed) - 1];

@@ -12,7 +12,7 @@ export interface Invocation {
   entry: InboxEntry;
   /** Aborted by /stop. */
   signal: AbortSignal;
-  /** Call before slow work, so that later commands do not wait for it. */
+  /** Call before slow work, so that later commands do not wait for this command. */
   runsLong(): void;
 }
 
@@ -23,25 +23,25 @@ export interface CommandContext extends Invocation {
   commands: readonly Command[];
 }
 
-/** A reply in Markdown, a request for the goal rules, or any edit that posts a reply. It is stored in one write. */
+/** A reply in Markdown, a request for the goal rules, or any edit that posts a reply. Stored in one write. */
 export type Outcome = string | Request | QueueRequest | ((edit: Edit) => void);
 
 export interface Command extends CommandInfo {
-  /** Its lines in /help: what to type, and what that does. */
+  /** The command's lines in /help: what to type, and the effect. */
   usage: readonly (readonly [string, string])[];
-  /** Later commands wait for this one, however long it takes. Only /stop does not wait, and cancels it. */
+  /** Later commands wait until this command ends. Only /stop does not wait, and cancels the command. */
   holdsUpOthers?: boolean;
   /** Throws a `Refusal` to turn the command down. */
   run(context: CommandContext): Outcome | Promise<Outcome>;
 }
 
-/** What is in the store, which the gateway can read while the chat's own machine is away. */
+/** Only stored data, which the gateway can read while the chat's own machine is away. */
 export interface LookupContext extends Pick<CommandContext, "commands" | "runsLong"> {
   chat: Pick<Controls, "id" | "record" | "chatsOf" | "read">;
   entry: Pick<InboxEntry, "sender" | "isPrivate">;
 }
 
-/** A command that changes nothing, and needs nothing of the chat's machine. */
+/** A read-only command that does not need the chat's machine. */
 export interface Lookup extends Command {
   isLookup: true;
   run(context: LookupContext): Outcome | Promise<Outcome>;
@@ -62,12 +62,12 @@ export function messagesBefore({ inbox }: ChatRecord, command: InboxEntry): Inbo
   return inbox.filter(({ isCommand }, index) => !isCommand && index < position);
 }
 
-/** A message that came before the command counts, since its turn is about to start. */
+/** Whether a turn is running. A message that came before the command counts, since its turn is about to start. */
 export function turnRuns({ chat: { record }, entry }: Invocation): boolean {
   return record.turn !== undefined || messagesBefore(record, entry).length > 0;
 }
 
-/** A draft takes a while, and what is sent after it is meant for the new goal. */
+/** Waits for an earlier /goal, such as a slow draft, since later commands are meant for the new goal. */
 export async function afterGoalIsSet({ chat, entry, signal, runsLong }: Invocation): Promise<void> {
   const earlier = chat.runningBefore(entry.id, ["goal", "subgoal"]);
   if (earlier.length === 0 || isLive(chat.record.goal)) return;

@@ -12,20 +12,20 @@ export interface Controls extends ChatHandle, Pick<ChatPort, "tell" | "traces"> 
   setup(): Setup;
   /** Resolves when the job in flight has ended. */
   endJob(): Promise<void>;
-  /** Ends the job, the background processes and every command but this one. */
+  /** Ends the job, the background processes and every command except `commandId`. */
   endEverything(commandId: string): Promise<void>;
-  /** The slow commands with these names that came before this one, each as a promise of its end. */
+  /** A promise for the end of each running command that has one of these names and came before `commandId`. */
   runningBefore(commandId: string, names: readonly string[]): Promise<void>[];
-  /** Resolves when the outbox has nothing more to send. */
+  /** Resolves when the outbox is idle. */
   delivered(): Promise<void>;
   forgetConversation(): Promise<void>;
   /** The chats in which this sender has started a goal. */
   chatsOf(sender: string): AsyncIterable<[id: string, record: ChatRecord]>;
-  /** Adds what each model call cost to `usages`, whether or not it succeeds. */
+  /** Adds each model call's usage to `usages`, even if the draft fails. */
   draft(objective: string, usages: Usage[], signal: AbortSignal): Promise<Draft>;
 }
 
-/** Something that a chat can pick to do its work. */
+/** A model or an agent that a chat can pick. */
 export interface Choice {
   name: string;
   reportsCost: boolean;
@@ -33,12 +33,12 @@ export interface Choice {
 
 /** How this Goalpost is set up. */
 export interface Setup {
-  /** Whether it keeps running when nobody is there. */
+  /** Whether Goalpost runs as a server, and so keeps running unattended. */
   isServer: boolean;
   hasJudge: boolean;
   /** Why a limit in dollars cannot be kept, with the fix. */
   withoutCost?: string;
-  /** The default comes first in each. */
+  /** The default comes first in both lists. */
   models: Choice[];
   agents: Choice[];
   /** Whether long text is better sent as a file. */

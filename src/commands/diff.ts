@@ -20,7 +20,7 @@ export const diff: Command = {
   usage: [["/diff [<path> | earlier]", "what the goal changed, or the one before it"]],
   async run(context) {
     const { chat, argument, signal, runsLong } = context;
-    // Matches `earlier`, `earlier 2` or `earlier 2 src/a.ts`.
+    // Matches `earlier 2` in `earlier 2 src/a.ts`.
     const [asksEarlier = "", back = "1"] = /^earlier(?:\s+(\d+))?(?:\s+|$)/i.exec(argument) ?? [];
     const path = pathIn(chat.folder.path, argument.slice(asksEarlier.length));
     if (!asksEarlier) requireGoal(chat);
@@ -32,7 +32,7 @@ export const diff: Command = {
     if (asksEarlier && earlier) return show(context, earlier, path, heading);
     if (asksEarlier) throw new Refusal("That goal's changes are not kept in this folder. /goal log lists the goals.");
 
-    // A queued goal starts as the receipt of the last one goes out, and that receipt is what the user is looking at.
+    // A queued goal starts as the previous goal's receipt goes out, so /diff probably means the previous goal.
     const finished = past?.status === "complete" && requireGoal(chat).status !== "complete" ? earlier : undefined;
     const showFinished = (range: Range): Promise<Outcome> =>
       show(context, range, path, `This goal has changed no file yet. ${heading}`);
@@ -43,7 +43,7 @@ export const diff: Command = {
   },
 };
 
-/** The path as git names it. It is empty for the whole folder. */
+/** The path as git names it, or "" for the whole folder. */
 function pathIn(folder: string, typed: string): string {
   return relative(folder, resolve(folder, unquoted(typed).replaceAll("\\", "/")));
 }

@@ -5,9 +5,9 @@ import { nearest } from "../util/text.ts";
 import type { Command, Invocation, Outcome } from "./command.ts";
 
 /**
- * A path such as `/etc/hosts is broken` does not match, and so reaches the agent. Keyboards add invisible direction
+ * Matches `/goal:500k Fix it`. A path does not match, and so reaches the agent. Keyboards add invisible direction
  * marks and a closing full stop, and neither may keep `/stop` from working. A bare colon is punctuation, unless an
- * amount follows it.
+ * amount follows.
  */
 const COMMAND = /^[\s\p{Cf}]*\/([a-z]\w{0,31})\p{Cf}*(?:[.!]+\s*$|:(?=\s+[^\s\d-])|:(\S*))?(?:\s([\s\S]*))?$/iu;
 

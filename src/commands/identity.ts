@@ -12,7 +12,7 @@ export const whoami: Lookup = {
   },
 };
 
-/** The access check reads the code, so only someone who is already admitted gets this far. */
+/** The access check handles the pairing code, so only an admitted user reaches this command. */
 export const pair: Lookup = {
   name: "pair",
   description: "Join the allowlist with the code from the console",

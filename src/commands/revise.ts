@@ -14,7 +14,7 @@ export const revise: Command = {
     const { status, proof } = requireGoal(chat);
     if (status !== "complete")
       throw new Conflict("The goal is not complete yet. Add a criterion with /subgoal <text>.");
-    // Without its start, the next receipt would not see what the goal had done to the tests before.
+    // Without the goal's first checkpoint, the next receipt would miss the goal's earlier changes to tests.
     if (proof && (proof.folder !== chat.folder.path || (proof.snapshot && !chat.record.checkpoints)))
       throw new Refusal(`That goal was in ${proof.folder}, and this chat has left its work behind. Set a new /goal.`);
     if (turnRuns(context)) throw new Conflict("A turn is running. Send /stop first, or wait for its answer.");

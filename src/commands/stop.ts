@@ -8,7 +8,7 @@ export const stop: Command = {
   usage: [["/stop", "end the request, tools and background processes now"]],
   async run({ chat, entry }) {
     const hadProcesses = (await chat.folder.runningProcesses()).length > 0;
-    // No job starts while a command is in the inbox, so what is stopped here stays stopped.
+    // No job starts while a command is in the inbox, so the stopped work cannot start again.
     await chat.endEverything(entry.id);
     return (edit) => {
       const { record } = edit;

@@ -63,7 +63,7 @@ function readRequest(goal: Goal, argument: string): Omit<UndoRequest, "id"> {
   const contested = (["keep", "overwrite"] as const).find((word) => word === argument.toLowerCase());
   if (contested) return { contested };
   if (!argument) return {};
-  // Matches `2` or `turn 2`. A turn that was stopped has the number after the last finished one.
+  // Matches `turn 2`. A stopped turn has the number after the last finished turn.
   const turn = Number(/^(?:turn\s*)?(\d+)$/i.exec(argument)?.[1]);
   if (turn >= 1 && turn <= goal.spent.turns + 1) return { turn };
   throw noCheckpoint(argument);

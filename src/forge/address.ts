@@ -4,16 +4,16 @@ import { Refusal } from "../util/errors.ts";
 const HOW = "Give owner/name, or an https, ssh or git address, such as https://github.com/owner/name.";
 /** Matches `git@github.com:owner/name.git`. */
 const SCP = /^([\w][\w.-]*)@([a-z\d][a-z\d.-]*):(?!\/\/)([\w~/][\w./~+-]*)$/i;
-/** What follows the name in the address of a page, such as `/tree/main` or `/pull/3`. */
+/** Matches the path of a page in a repository, such as `/owner/name/pull/3`. */
 const PAGE = /^(\/[^/]+\/[^/]+)\/(?:-|tree|blob|src|issues|pulls?|commits?|actions)(?:\/.*)?$/;
 
 export interface Remote {
-  /** What git is given. */
+  /** The address to pass to git. */
   address: string;
   name: string;
   /** The same for every address of one repository, such as `github.com/owner/name`. */
   identity: string;
-  /** `owner/name`, if it is on the host that the token is for. */
+  /** `owner/name`, if the repository is on the host that the token is for. */
   onHost?: string;
 }
 

@@ -17,7 +17,7 @@ export class ForgeError extends Refusal {
     super(message);
   }
 
-  /** The host is down or limits requests, which passes without anyone's help. */
+  /** The host is down or limits requests, so a later retry may succeed. */
   get isTemporary(): boolean {
     return this.status === undefined || this.status >= 500 || this.retryAt !== undefined;
   }
@@ -32,7 +32,7 @@ export class Api {
     private readonly signal: AbortSignal,
   ) {}
 
-  /** Undefined if the host is of neither kind. */
+  /** Resolves to undefined if the host is neither GitHub nor Gitea. */
   static async of({ host, token }: GitSettings, signal: AbortSignal): Promise<Api | undefined> {
     if (host === "https://github.com") return new Api("github", "https://api.github.com", token, signal);
     for (const [kind, root, route] of [
@@ -62,13 +62,13 @@ export class Api {
       const before = items.size;
       const query = `${route.includes("?") ? "&" : "?"}per_page=${PAGE_SIZE}&limit=${PAGE_SIZE}&page=${page}`;
       for (const item of await this.read(route + query, schema)) items.set(item.id, item);
-      // Some of Gitea's lists have no pages, and give the same again.
+      // Some of Gitea's lists have no pages, and return the same items for every page.
       if (items.size - before < PAGE_SIZE) break;
     }
     return [...items.values()];
   }
 
-  /** GitHub changes whether a pull request is a draft only this way. */
+  /** Runs a GraphQL mutation, which is GitHub's only way to change a pull request's draft state. */
   async mutate(name: string, pullRequestId: string): Promise<void> {
     const query = `mutation($id: ID!) { ${name}(input: { pullRequestId: $id }) { clientMutationId } }`;
     await this.send("POST", "/graphql", { query, variables: { id: pullRequestId } }, this.root.replace(/\/v3$/, ""));

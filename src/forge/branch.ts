@@ -16,16 +16,16 @@ export interface ShipContext extends RepoContext {
   earlier: Shipment | undefined;
 }
 
-/** The branch's next commit, all but its message. Its trees are in the mirror, and its paths start at the repository's top. */
+/** The branch's next commit, without a message. Trees are in the mirror. Paths are relative to the repository. */
 export interface BranchPlan {
-  /** The chat's folder. */
+  /** The chat's folder within the repository. */
   subfolder: string;
   /** The base with the goal's changes. */
   ownTree: string;
-  /** The same, with what other people have pushed to the branch. */
+  /** `ownTree`, with what other people have pushed to the branch. */
   tree: string;
   parents: string[];
-  /** The branch's newest commit, if that holds all of this already. */
+  /** The branch's tip, if the tip already has `tree` and no push is needed. */
   pushed: string | undefined;
   /** Changed files in the folder that are not the goal's work. */
   leftOut: string[];
@@ -33,7 +33,7 @@ export interface BranchPlan {
   hasSharedFiles: boolean;
 }
 
-/** Fetches, and works out what the branch should hold. It changes nothing on the host. */
+/** Fetches, and works out what the branch should hold. Writes nothing to the host. */
 export function planBranch(context: ShipContext, work: Compared): Promise<BranchPlan> {
   const { chat, repository, branch, earlier, signal } = context;
   return withMirror(context, async (mirror) => {
@@ -61,13 +61,13 @@ export function planBranch(context: ShipContext, work: Compared): Promise<Branch
         `Someone else has changed ${someOf(conflicts, String)} on ${branch}, and Goalpost never forces.`,
         "The work is still in the folder: see it with /diff.",
       );
-    // A checkout that has moved to a newer base brings that along as a merge.
+    // A checkout that has moved to a newer base adds that base as a second parent.
     if (!(await mirror.hasAncestor(tip, start))) return { ...common, tree, parents: [tip, start], pushed: undefined };
     return { ...common, tree, parents: [tip], pushed: tree === onBranch ? tip : undefined };
   });
 }
 
-/** Resolves to the commit. If someone has pushed to the branch since the plan was made, the host refuses it. */
+/** Resolves to the commit. If someone has pushed to the branch since the plan was made, the host rejects the push. */
 export function pushBranch(context: ShipContext, plan: BranchPlan, message: string): Promise<string> {
   return withMirror(context, async (mirror) => {
     const commit = await mirror.commit(plan.tree, plan.parents, message);

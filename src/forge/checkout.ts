@@ -12,7 +12,7 @@ const MAX_OUTPUT_BYTES = 8_000_000;
 const LOOKED_BACK_COMMITS = 1000;
 const GIT = "git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c gc.auto=0";
 
-/** The clone is made where nothing else can write, and shares no file with the mirror. */
+/** Clones into a temporary folder that no agent can write to. The clone shares no file with the mirror. */
 export async function clone(mirror: Mirror, path: string, branch?: string): Promise<void> {
   mkdirSync(dirname(path), { recursive: true });
   const draft = join(dirname(path), `.goalpost-${randomId()}`);
@@ -27,7 +27,7 @@ export async function clone(mirror: Mirror, path: string, branch?: string): Prom
   }
 }
 
-/** A checkout that an agent may have used. Its settings can name programs, so git runs there in the sandbox, and without the token. */
+/** A checkout that an agent may have used. Its config can name programs, so git runs sandboxed, with no token. */
 export class Checkout {
   constructor(
     readonly path: string,
@@ -39,7 +39,7 @@ export class Checkout {
     return this.git(["config", "--local", "--get", "remote.origin.url"]).catch(() => "");
   }
 
-  /** The newest commit of its history that the remote's `base` has. */
+  /** The newest commit in the checkout's history that the remote's `base` also has. */
   async startingPoint(mirror: Mirror, base: string): Promise<string> {
     const history = (await this.git(["rev-list", "--topo-order", `-${LOOKED_BACK_COMMITS}`, "HEAD"])).split("\n");
     const known = await mirror.git(["cat-file", "--batch-check=%(objectname)"], { input: `${history.join("\n")}\n` });
@@ -61,10 +61,8 @@ export class Checkout {
   }
 
   async fetch(mirror: Mirror, ...commits: string[]): Promise<void> {
-    await this.git(
-      ["fetch", "--quiet", "--no-recurse-submodules", mirror.path, "+refs/heads/*:refs/remotes/origin/*", ...commits],
-      mirror,
-    );
+    const branches = "+refs/heads/*:refs/remotes/origin/*";
+    await this.git(["fetch", "--quiet", "--no-recurse-submodules", mirror.path, branches, ...commits], mirror);
   }
 
   /** Drops every change, and leaves ignored files. Only for a checkout whose changes are all pushed. */

@@ -3,13 +3,13 @@ import { type ShipmentContext, withMirror } from "./context.ts";
 import { type Feedback, quoteOf } from "./feedback.ts";
 import type { Shipment } from "./state.ts";
 
-/** `base` and `tip` are the newest commits of the default branch and of the goal's. */
+/** `base` and `tip` are the newest commits of the default branch and of the goal's branch. */
 export interface Conflict extends Feedback {
   base: string;
   tip: string;
 }
 
-/** Hosts also call a request unmergeable while they check it, or when it is a draft. So git decides. */
+/** Git decides, since hosts also report a pull request as unmergeable while it is being checked or is a draft. */
 export function conflictOf(context: ShipmentContext): Promise<Conflict | undefined> {
   return withMirror(context, async (mirror) => {
     const name = await mirror.fetch();
@@ -26,7 +26,7 @@ export function conflictOf(context: ShipmentContext): Promise<Conflict | undefin
   });
 }
 
-/** The new base becomes the goal's start, so that other people's changes count neither as its work nor as tampering. */
+/** Makes the new base the goal's start, so that other people's changes count as neither work nor tampering. */
 export function moveToBase(context: ShipmentContext, { base, tip }: Conflict): Promise<Partial<Shipment>> {
   const { chat, repository, signal } = context;
   return withMirror(context, async (mirror) => {

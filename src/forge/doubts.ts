@@ -26,14 +26,14 @@ export async function doubtsAbout(context: ShipContext, work: Compared, plan: Br
   return doubts.length > 0 ? doubts : recheck(context, plan);
 }
 
-/** If the proof was made in a folder that held more than is shipped, the gates run again on a copy without the rest. */
+/** If the proven folder held changes that are not shipped, runs the gates again on a copy without those changes. */
 async function recheck(context: ShipContext, plan: BranchPlan): Promise<string[]> {
   const { chat, goal, signal } = context;
   const { ownTree, subfolder, leftOut } = plan;
   const { gates } = goal.contract;
   if (leftOut.length === 0 || gates.length === 0) return [];
   const without = leftOut.map((path) => relative(join("/", subfolder), join("/", path)));
-  // Other chats wait for the mirror, so it is held only to put the base's files back, and not while the gates run.
+  // Other chats wait for the mirror, so it is held only to restore the base's files, and not while the gates run.
   const fill = (folder: string): Promise<void> =>
     withMirror(context, async (mirror) => {
       const variables = { GIT_INDEX_FILE: join(mirror.path, "recheck"), GIT_WORK_TREE: folder };

@@ -71,7 +71,7 @@ export async function failedChecks({ api, route }: Pulls, { head: { sha } }: Pul
     }));
 }
 
-/** Anyone can comment on a public repository, so only those who may write to it are heard. */
+/** Anyone can comment on a public repository, so only comments from users with write access count. */
 export async function newComments(pulls: Pulls, { number }: Pull, handled: readonly string[]): Promise<Feedback[]> {
   const { api, route } = pulls;
   const read = async (kind: string, path: string): Promise<Remark[]> =>
@@ -103,7 +103,7 @@ async function mayWrite({ api, route }: Pulls, login: string): Promise<boolean> 
     .read(`${route}/collaborators/${encodeURIComponent(login)}/permission`, z.object({ permission: z.string() }))
     .catch(unlessMissing);
   if (right || api.kind === "github") return ["owner", "admin", "write"].includes(right?.permission ?? "");
-  // Gitea tells only a repository's admins of others' rights. Its assignees are those who may write.
+  // Gitea shows permissions only to a repository's admins, but its possible assignees are the users who may write.
   return (await api.read(`${route}/assignees`, z.array(user))).some((each) => each.login === login);
 }
 

@@ -17,7 +17,7 @@ const MAX_REOPENINGS = 3;
 const MAX_FAILED_LOOKS = 10;
 const LONGEST_PAUSE_MS = 3_600_000;
 const MAX_HANDLED = 1000;
-/** The rest waits for the next round. */
+/** Further feedback waits for the next round. */
 const QUOTES_AT_ONCE = 10;
 
 /** `shipment` and `following` are as they were when the look began. */

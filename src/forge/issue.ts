@@ -9,10 +9,10 @@ import { quoteOf } from "./feedback.ts";
 import { Pulls } from "./pulls.ts";
 
 const ISSUE_LENGTH = 12_000;
-/** Matches `#123`, or an address that ends in `/issues/123`. */
+/** Matches `#123`, or the same issue's address. */
 const REFERENCE = /(?<![\w&/])#(\d{1,9})\b|(https?:\/\/[^\s<>()]+)\/issues\/(\d{1,9})\b[^\s<>()]*/;
 
-/** The goal with the issue that its first line names. Anyone may have written that, so it is never read as a contract. */
+/** Quotes the issue that the goal's first line names. Anyone can write an issue, so it is never read as a contract. */
 export async function withIssue(goal: NewGoal, { chat, repository, signal }: RepoContext): Promise<NewGoal> {
   const { objective } = goal.contract;
   const [written, short, address, long] = REFERENCE.exec(objective.split("\n")[0] ?? "") ?? [];
@@ -40,7 +40,7 @@ export async function withIssue(goal: NewGoal, { chat, repository, signal }: Rep
       issue: isWhole ? number : undefined,
     };
   } catch (error) {
-    // Among other words, it may be a colour or a rank.
+    // Within a longer objective, `#123` may be a colour or a rank.
     const isNoIssue = error instanceof ForgeError ? error.status === 404 && !address : error instanceof Refusal;
     if (isNoIssue && !isWhole) return goal;
     throw error;

@@ -8,9 +8,9 @@ import { fingerprint, oneLine } from "../util/text.ts";
 
 const TIMEOUT_MS = 10 * 60_000;
 const MAX_OUTPUT_BYTES = 32 * 1024 * 1024;
-/** What git and ssh need to reach a server. Nobody's git settings are read. */
+/** Matches the variables that git and ssh need to reach a server, such as `SSH_AUTH_SOCK`. No git config is read. */
 const PASSED_ON = /^(PATH|HOME|SSH_AUTH_SOCK|GIT_SSH_COMMAND|GIT_SSL_CA\w+|SSL_CERT_\w+|(https?|all|no)_proxy)$/i;
-/** Git asks it for that one host only, so a redirect gets nothing. */
+/** A credential helper. Git calls it only for the configured host, so a redirect never gets the token. */
 const HELPER = '!answer() { echo username=x-access-token; echo "password=$GOALPOST_GIT_TOKEN"; }; answer';
 const ADVICE: [sign: RegExp, fix: string, chatFix?: string][] = [
   [/publickey|Host key verification/i, "Give the bot's user an ssh key that the host knows, or use the https address."],
@@ -38,7 +38,7 @@ export interface GitOptions {
   input?: string;
   variables?: Record<string, string>;
   cwd?: string;
-  /** Exit code 1 is an answer, such as no or a conflict. */
+  /** Treat exit code 1 as a result, such as "not found" or a conflict, and not as a failure. */
   mayDiffer?: boolean;
 }
 
@@ -72,11 +72,11 @@ export class Mirror {
       running = mirror.git(["init", "--quiet", "--bare", "--template="]).then(() => work(mirror));
       return running;
     };
-    // The queue gives up at once on a stop, and git must have ended before that is answered.
+    // p-queue rejects as soon as the signal aborts, but git must have ended before /stop is answered.
     return queue.add(start, { signal }).finally(() => running?.catch(() => {}));
   }
 
-  /** Brings every branch up to date, and gives the name of the default one. */
+  /** Brings every branch up to date, and returns the default branch's name. */
   async fetch(): Promise<string> {
     const head = await this.git(["ls-remote", "--symref", "--", this.address, "HEAD"]);
     const base = /^ref: refs\/heads\/(\S+)\s+HEAD$/m.exec(head)?.[1];

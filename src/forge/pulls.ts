@@ -3,7 +3,7 @@ import { parseRemote } from "./address.ts";
 import { Api, ForgeError } from "./api.ts";
 import type { RepoContext } from "./context.ts";
 
-/** Gitea knows a draft by this, and on GitHub it shows in a plan without drafts. */
+/** Gitea marks a draft with this title prefix. On GitHub, the prefix also covers plans that lack drafts. */
 const DRAFT_MARK = "WIP: ";
 const OWN_PART = /<!-- goalpost -->.*<!-- \/goalpost -->/s;
 
@@ -38,7 +38,7 @@ export class Pulls {
     private readonly base: string,
   ) {}
 
-  /** Undefined for a remote that has none which Goalpost knows. */
+  /** Resolves to undefined unless the remote is on the configured GitHub or Gitea. */
   static async of({ chat, repository, signal }: RepoContext): Promise<Pulls | undefined> {
     const { onHost } = parseRemote(repository.address, chat.settings.git);
     const api = onHost && (await Api.of(chat.settings.git, signal));
@@ -67,7 +67,7 @@ export class Pulls {
     });
   }
 
-  /** What people have changed stays: the title, the text around the receipt, and a draft state unless `wasDraft` is outdated. */
+  /** Keeps people's edits to the title and around the receipt. Sets the draft state only if `wasDraft` differs. */
   async update(pull: Pull, { body, isDraft }: PullFields, wasDraft: boolean | undefined): Promise<Pull> {
     const isChanged = isDraft !== wasDraft;
     if (isChanged && this.api.kind === "github" && pull.node_id && Boolean(pull.draft) !== isDraft)

@@ -15,7 +15,7 @@ import { followingOf, forge, holdsUnshippedWork, type Repository, refuseToLeaveU
 
 const UNDER_REVIEW = "the last goal's pull request is open";
 
-/** Clones the repository into the workspace, or fetches it where it is. `news` is Markdown. */
+/** Clones the repository into the workspace, or fetches into an existing checkout. `news` is Markdown. */
 export async function openRepository(
   chat: ChatHandle,
   typed: string,
@@ -47,7 +47,7 @@ export async function openRepository(
   });
 }
 
-/** The repository that the chat's folder is a checkout of. Refuses if it cannot be reached. */
+/** The repository that the chat's folder is a checkout of. Refuses if the remote cannot be reached. */
 export async function originOf(chat: ChatHandle, signal: AbortSignal): Promise<Repository> {
   const path = repositoryAround(realPath(chat.folder.path));
   const origin = path && (await new Checkout(path, chat, signal).origin());
@@ -65,7 +65,7 @@ async function isCheckoutOf(path: string, remote: Remote, chat: ChatHandle, sign
   }
 }
 
-/** Why the last goal may still need the checkout as it is, in words that follow "since". It may use the mirror. */
+/** Why the last goal may still need the checkout as it is, in words that follow "since". May lock the mirror. */
 export async function whyWorkIsPending(chat: ChatHandle, signal: AbortSignal): Promise<string | undefined> {
   const { record } = chat;
   const { repository, shipment } = forge.of(record);
@@ -83,7 +83,7 @@ export async function whyWorkIsPending(chat: ChatHandle, signal: AbortSignal): P
   }
 }
 
-/** Git often works while the host's API does not. It cannot tell a squashed branch that is still there from an open one. */
+/** Git often works while the host's API is down. A squash-merged branch that still exists counts as open. */
 function isBranchMergedOrGone(context: ShipmentContext): Promise<boolean> {
   return withMirror(context, async (mirror) => {
     const base = await mirror.fetch();
@@ -92,7 +92,7 @@ function isBranchMergedOrGone(context: ShipmentContext): Promise<boolean> {
   });
 }
 
-/** Moves the checkout to the newest base, unless that would lose something. The mirror has been fetched. */
+/** Moves the checkout to the newest base, unless changes would be lost. Fetch the mirror first. */
 export async function bringUpToDate(
   { chat, repository: { base, path }, signal }: RepoContext,
   mirror: Mirror,
@@ -118,7 +118,7 @@ export async function bringUpToDate(
   );
 }
 
-/** Whether the checkout holds nothing but what has been pushed. */
+/** Whether every change in the checkout has been pushed. */
 export async function isAsShipped(chat: ChatHandle, signal: AbortSignal): Promise<boolean> {
   const { shipment, repository } = forge.of(chat.record);
   return (

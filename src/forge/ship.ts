@@ -23,13 +23,13 @@ export interface Shipped {
 interface Pushed {
   shipment: Shipment;
   isNew: boolean;
-  /** Why it is a draft, if it is one. */
+  /** Why the pull request is a draft. Empty if it is ready for review. */
   doubts: string[];
   /** What else a reviewer should know. */
   remarks: string[];
 }
 
-/** Each step first looks at what is there already, so a second try, also after a crash, only finishes the first. */
+/** Each step checks what exists already, so a retry, even after a crash, only finishes the first attempt. */
 export async function ship(chat: ChatHandle, goal: Goal, signal: AbortSignal): Promise<Shipped> {
   const { repository, shipment: stored } = forge.of(chat.record);
   if (!repository || !isInside(realPath(chat.folder.path), repository.path))

@@ -18,7 +18,7 @@ const followingSchema = z.object({
   kind: z.enum(["followed", "rebasing"]),
   until: z.number(),
   nextLookAt: z.number(),
-  /** How often the goal has been reopened since the user last acted on it. */
+  /** How often the goal has been reopened since the user's last /ship or /revise. */
   reopened: z.number(),
   failures: z.number(),
 });
@@ -58,7 +58,7 @@ export type Shipment = z.infer<typeof shipmentSchema>;
 const forgeSchema = z.object({
   repository: repositorySchema.optional(),
   shipment: shipmentSchema.optional(),
-  /** Where the goals before that one went, newest first. */
+  /** The branches and pull requests of earlier goals, newest first. */
   earlier: z.array(shippedSchema).default([]),
 });
 

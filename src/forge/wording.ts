@@ -12,7 +12,7 @@ export function titleOf({ contract }: NewGoal): string {
   return oneLine(contract.objective.trim().split("\n")[0] ?? "", TITLE_LENGTH);
 }
 
-/** It is the same at every try, so that shipping twice finds the first branch. */
+/** The name is the same on every attempt, so that a second /ship finds the first attempt's branch. */
 export function branchOf(goal: NewGoal): string {
   const words =
     titleOf(goal)
@@ -34,7 +34,7 @@ export function remarksOn({ leftOut, tree, ownTree }: BranchPlan): string[] {
   ].filter((remark) => typeof remark === "string");
 }
 
-/** `doubts` say why it is a draft, and `remarks` what else a reviewer should know. */
+/** `doubts` say why the pull request is a draft, and `remarks` what else a reviewer should know. */
 export function bodyOf(goal: Goal, doubts: readonly string[], remarks: readonly string[]): string {
   const parts = [
     ...doubts.map((doubt) => `⚠ **This is a draft.** ${literal(doubt)}`),

@@ -7,13 +7,13 @@ import type { Mirror } from "./mirror.ts";
 
 export interface WorkTree {
   tree: string;
-  /** From the top of the repository. */
+  /** The changed paths, relative to the repository's root. */
   paths: string[];
   /** The user's own earlier changes had to be taken out of a file that the goal changed too. */
   hasSharedFiles: boolean;
 }
 
-/** The commit `start` with the goal's changes and no others. They come from the checkpoints, and never from the folder. */
+/** The tree of `start` plus only the goal's changes, which are read from the checkpoints and never from the folder. */
 export async function workTree(
   mirror: Mirror,
   start: string,
@@ -36,7 +36,7 @@ export async function workTree(
           `The checkpoints left out ${someOf(lost, String)}, as too large or unreadable.`,
           "Remove or ignore that, and send /ship again.",
         );
-      // Adding them as files lets the repository's attributes put line endings right.
+      // Adding the changes as files lets the repository's attributes normalise line endings.
       const options = { cwd: files, variables: { GIT_INDEX_FILE: join(scratch, "index"), GIT_WORK_TREE: files } };
       await mirror.git(["read-tree", start], options);
       await mirror.git(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], {
@@ -56,7 +56,7 @@ export async function workTree(
       "Get those merged first, and send /ship again.",
     );
   }
-  // These are the markers that a move to a newer base leaves. A gate may well pass with them.
+  // A move to a newer base leaves conflict markers, and a gate may pass despite them.
   const marked = await mirror.git(["diff-tree", "-r", "--name-only", "-z", "-G^<{7} [0-9a-f]{40}", start, tree]);
   if (marked)
     throw new Refusal(

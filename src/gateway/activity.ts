@@ -3,7 +3,7 @@ import { oneLine } from "../util/text.ts";
 
 const LONGEST = 320;
 
-/** What a chat is doing at this moment. It is shown, and never stored. */
+/** What a chat is doing at this moment. Shown to users, and never stored. */
 export class Activity {
   text: string | undefined;
   /** The tool calls so far of the turn that is running. */

@@ -2,7 +2,7 @@ import type { ChatRecord } from "../chat/record.ts";
 import { nextTimerAt } from "../features/records.ts";
 import { sleepUntil } from "../util/clock.ts";
 
-/** Rings for a chat when its next timer is due, so that it need not stay in memory until then. */
+/** Calls `ring` when a chat's next timer is due, so that the chat need not stay in memory until then. */
 export class Alarms {
   private readonly set = new Map<string, { at: number; controller: AbortController }>();
 

@@ -14,10 +14,10 @@ import type { ChatParts, Parts } from "./parts.ts";
 import { PRIORITY } from "./slot.ts";
 
 const KEPT_ACTION_LENGTH = 3000;
-/** The message in the chat has the whole of a longer one. */
+/** The limit for the stored request. The message in the chat always shows the whole command. */
 const SHOWN_ACTION_LENGTH = 16_000;
 
-/** Why a request was not allowed: for the agent and, where the user may not know of it or have meant it, for the chat. */
+/** Why a request was denied. `reason` is for the agent, and `notice` for a user who may not have meant to deny. */
 type Denial = { reason: string; notice?: string };
 const DENIED: Denial = { reason: "the user denied it" };
 const PAUSED: Denial = { reason: "the goal was paused" };
@@ -68,7 +68,7 @@ export class Approver {
   poke(): void {
     const { waiter } = this;
     const { request } = approvals.slice.of(this.chat.record);
-    // A request must not hold up what the user does instead of answering it.
+    // A message or a pause ends the request, so that the request does not hold the user up.
     const overtaken = waiter && this.overtakenBy(waiter.earlierMessages);
     if (request?.state === "answered" && request.id === waiter?.id) waiter.wake(request.isAllowed ? undefined : DENIED);
     else if (overtaken) waiter.wake(overtaken);
@@ -150,7 +150,7 @@ export class Approver {
     return goal?.status === "active" && turn !== undefined && !isAside(turn);
   }
 
-  /** Asking again in every turn would buzz all night, so the goal waits for the answer however long that takes. */
+  /** Blocks the goal until the user answers, since asking again in every turn would notify them all night. */
   private blockGoal(id: string, action: string): Promise<void> {
     const shown = head(action, KEPT_ACTION_LENGTH);
     const request: ApprovalRequest = { state: "overdue", id, action: shown, fingerprint: fingerprint(action) };

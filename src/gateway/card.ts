@@ -18,7 +18,7 @@ const PACED_INTERVAL_MS = 10_000;
 const UNPACED_INTERVAL_MS = 500;
 const CLOCK_TICK_MS = 60_000;
 const FAILURES_IN_A_ROW = 5;
-/** How often a card that failed that many times is taken up again, each time after twice as long. */
+/** How many more rounds follow after `FAILURES_IN_A_ROW` failures. The pause doubles with each round. */
 const LATER_ROUNDS = 10;
 
 interface CardParts extends Pick<Parts, "settings" | "log"> {
@@ -31,7 +31,7 @@ interface CardParts extends Pick<Parts, "settings" | "log"> {
 type Cards = NonNullable<Adapter["cards"]>;
 type Posted = NonNullable<ChatRecord["card"]>;
 
-/** Keeps one pinned message per goal up to date. Changes that come faster than it may edit are shown as one. */
+/** Keeps one pinned message per goal up to date. Changes that come in quick succession share one edit. */
 export class Card {
   isBusy = false;
   /** What the card was last drawn from. */
@@ -56,7 +56,7 @@ export class Card {
       due === undefined ? undefined : { due, handle: setTimeout(() => this.refresh(cards), due - Date.now()).unref() };
   }
 
-  /** This stays true during a shutdown, so that the chat stays listed and the next start draws the card. */
+  /** Stays true during a shutdown, so that the chat stays listed and the next start draws the card. */
   get isDue(): boolean {
     return this.adapter.cards !== undefined && this.dueAt() !== undefined;
   }
@@ -66,7 +66,7 @@ export class Card {
     const activity = this.parts.activity.text;
     const { goal, card } = record;
     if (record.unreachable || (!card && !isLive(goal))) return undefined;
-    // The acknowledgement comes first.
+    // The goal's acknowledgement is sent before its card.
     if (card?.goalId !== goal?.id && record.outbox.some((entry) => entry.loud)) return undefined;
     const { drawn } = this;
     if (!drawn || !this.isRoutine()) return 0;
@@ -75,12 +75,12 @@ export class Card {
       return drawn.at + interval;
     }
     if (isLive(goal)) return drawn.at + CLOCK_TICK_MS;
-    // Nothing else would correct the card of a goal that ended during an outage.
+    // A goal that ended during an outage changes no more, so only these retries can correct its card.
     const { failedRounds } = this;
     return failedRounds > 0 && failedRounds <= LATER_ROUNDS ? drawn.at + interval * 2 ** failedRounds : undefined;
   }
 
-  /** Only progress has changed since the card was drawn, and that can wait. */
+  /** Only progress has changed since the card was drawn, so the redraw can wait. */
   private isRoutine(): boolean {
     const { drawn, chat } = this;
     const { goal } = chat.record;
@@ -97,7 +97,7 @@ export class Card {
     this.parts.onChange();
   }
 
-  /** False when it is worth trying again later. */
+  /** Returns false if the failure is worth a later retry. */
   private async drawWithRetries(cards: Cards): Promise<boolean> {
     for (let failures = 0; failures < FAILURES_IN_A_ROW && !this.parts.closed.aborted; failures++) {
       try {
@@ -169,7 +169,7 @@ export class Card {
   }
 
   private async retire(cards: Cards, card: Posted): Promise<undefined> {
-    // A crash can come between a pin and its record, so that is not trusted. A deleted message needs no unpinning.
+    // Always unpin, since a crash may have left `pinned` out of date. A deleted message needs no unpinning.
     await cards.pin(this.chat.address, card.messageId, false).catch((error) => {
       if (error instanceof DeliveryError && error.problem.kind === "retry") throw error;
     });

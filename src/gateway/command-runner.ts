@@ -11,7 +11,7 @@ import { Conflict, messageOf, Refusal } from "../util/errors.ts";
 import type { Log } from "../util/log.ts";
 import { literal } from "../util/markdown.ts";
 
-/** How long a slow command, such as a draft, may hold up the ones behind it. */
+/** How long a slow command, such as a draft, may hold up later commands. */
 const HEAD_START_MS = 250;
 const RETRY_MS = 1000;
 
@@ -19,7 +19,7 @@ const RETRY_MS = 1000;
 export class CommandRunner {
   private readonly running = new Map<string, { name?: string; controller: AbortController; ended: Promise<void> }>();
   private readonly listeners = new Map<string, (handled: Handled) => void>();
-  /** The command that later ones wait for. */
+  /** The command that later commands wait for. */
   private leading: string | undefined;
 
   constructor(
@@ -39,7 +39,7 @@ export class CommandRunner {
     if (!next || this.leading) return;
     const controller = new AbortController();
     this.leading = next.id;
-    // Registered before it starts, since a command may look at the others straight away.
+    // The command is registered before it starts, since it may call `runningBefore` straight away.
     const ended = Promise.resolve().then(() => this.run(next, controller.signal));
     this.running.set(next.id, { name: parseCommand(next.text)?.name, controller, ended });
   }
@@ -67,7 +67,7 @@ export class CommandRunner {
       onChange();
     };
     const runsLong = (): void => void setTimeout(letOthersPass, HEAD_START_MS).unref();
-    // It is tried again under the same signal, so that a /stop in between still cancels it.
+    // Retries keep the same signal, so that a /stop between two tries still cancels the command.
     do {
       try {
         const handled = await this.handle({ chat: this.controls, entry, signal, runsLong });

@@ -1,4 +1,4 @@
-/** The chat's record names another machine, so this one may neither open nor write it. */
+/** The chat's record names another machine, so this machine may neither open the chat nor write its record. */
 export class LivesElsewhere extends Error {
   constructor(
     readonly chat: string,

@@ -25,7 +25,7 @@ import { withUploads } from "./uploads.ts";
 const DELIVERY_ON_STOP_MS = 3000;
 const RECOVERY_RETRY_MS = 1000;
 
-/** Joins the adapters to the chats. `machines/` extends it, for the gateway of several machines and for each of them. */
+/** Connects the adapters to the chats. `Hub` and `Machine`, in `machines/`, extend this class. */
 export class Gateway {
   readonly shared: Shared;
   readonly chats: LiveChats;
@@ -102,17 +102,17 @@ export class Gateway {
     return this.deliver(incoming);
   }
 
-  /** For each machine, or nothing for one that does not answer. */
+  /** Each machine's load by name. Undefined for a machine that does not answer. */
   loads(): Record<string, Load | undefined> {
     return { [this.shared.machine]: loadOf(this) };
   }
 
-  /** The other machine that a chat lives on. A gateway with machines off cannot reach it. */
+  /** The remote machine that a chat lives on. With machines off, that machine is always reported as away. */
   async describeMachine(_chat: string, { owner }: ChatRecord): Promise<MachineView | undefined> {
     return owner && { name: owner.machine, isAway: true, kept: 0, isStopKept: false };
   }
 
-  /** Opens the chat, so that it carries on with what its record holds. */
+  /** Opens the chat, which then resumes any work in its record. */
   async recover(chat: string): Promise<void> {
     try {
       if (!this.isStopping) (await this.chats.open(chat).catch(skipElsewhere))?.poke();
@@ -123,10 +123,10 @@ export class Gateway {
   }
 
   async chatGone(chat: string, reason: string): Promise<void> {
-    // Only its record knows where a chat that has moved lives now.
+    // Open the busy chats, since only a chat's record has its current address.
     for (const id of await this.busyChats(platformOf(chat))) await this.chats.open(id).catch(skipElsewhere);
     for (const { chat: open } of this.chats.all) {
-      // A group's topics are chats of their own, and share its fate.
+      // A group's topics are chats of their own, and become unreachable with the group.
       if (`${open.address}:`.startsWith(`${chat}:`)) await markUnreachable(open, reason);
     }
   }
@@ -135,7 +135,7 @@ export class Gateway {
     const record = await readRecord(this.shared.store, from);
     if (!record) return;
     if (machineOf(record) === this.shared.machine) await this.chats.move(from, to);
-    // Its own machine learns the new address when it next sends there.
+    // The chat's own machine learns the new address at its next send.
     else await this.chats.alias(to, from);
   }
 

@@ -3,7 +3,7 @@ import type { Log } from "../util/log.ts";
 import { writeGoalFile } from "../work/files/scratchpad.ts";
 import type { Folder } from "../work/folder.ts";
 
-/** Keeps GOAL.json up to date between turns. During one, the agent may write its claim there. */
+/** Keeps GOAL.json up to date between turns. During a turn, the agent may write its claim to the file. */
 export class GoalFile {
   private writtenState = "";
 

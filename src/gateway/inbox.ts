@@ -25,7 +25,7 @@ interface InboxParts extends Pick<Shared, "mask" | "counters"> {
   closing: AbortSignal;
 }
 
-/** Stores what arrives. The runner and the command runner take it from there. */
+/** Stores incoming messages, for the runner and the command runner to pick up. */
 export class Inbox {
   private refusals = 0;
   private hasUnstoredStop = false;

@@ -17,11 +17,11 @@ const QUOTED_END_LENGTH = 80;
 const MAX_ATTACHMENTS = 10;
 const MAX_WAITING = 20;
 const MAX_UNDELIVERED = 200;
-/** As many as one Telegram poll or one page of Discord's history can repeat. */
+/** The most messages that one Telegram poll or one page of Discord's history can repeat. */
 const REMEMBERED_IDS = 100;
 /** How long to wait for the next piece of a split paste, an album or a run of forwarded messages. */
 const HOLD_MS = 1500;
-/** A piece this long may have been cut at a space. Spaces are frequent, so a shorter one was cut at a line break. */
+/** A piece this long may have been cut at a space. Spaces are frequent, so a shorter piece was cut at a line break. */
 const FULL_PIECE_LENGTH = 4000;
 
 export function markReceived(record: ChatRecord, id: string): void {
@@ -29,7 +29,7 @@ export function markReceived(record: ChatRecord, id: string): void {
   record.unreachable = undefined;
 }
 
-/** Puts a message in the inbox, or refuses it. Returns its entry, which for a later piece is the first piece's. */
+/** Puts a message in the inbox, or refuses. Returns the entry, which all pieces of a split message share. */
 export function admit(edit: Edit, incoming: Incoming): InboxEntry {
   const { record, now } = edit;
   const { sender, isButton, isPrivate, isTrusted, mayContinue, forwardedFrom } = incoming;
@@ -42,7 +42,7 @@ export function admit(edit: Edit, incoming: Incoming): InboxEntry {
   const held = record.inbox.findLast((entry) => entry.heldUntil && entry.sender.id === sender.id);
   if (held && !isButton && join(edit, held, { ...incoming, text, quoted })) return held;
   if (held) endHold(edit, held);
-  // Otherwise someone else's goal that is still held would start after the stop.
+  // Release held messages, or another user's held /goal would start after the stop.
   if (parseCommand(text)?.name === "stop")
     for (const other of record.inbox) if (other.isWhole) other.heldUntil = undefined;
 
@@ -67,12 +67,12 @@ export function admit(edit: Edit, incoming: Incoming): InboxEntry {
   return entry;
 }
 
-/** Adds a piece, an album's item or a forwarded message to `held`. What does not fit begins a message of its own. */
+/** Adds a piece, an album's item or a forwarded message to `held`. Returns false if `next` must stand alone. */
 function join(edit: Edit, held: InboxEntry, next: Incoming): boolean {
   const { text, quoted, forwardedFrom, mayContinue, attachments = [] } = next;
   const allFiles = [...(held.attachments ?? []), ...attachments];
   const hasRoom = allFiles.length <= MAX_ATTACHMENTS;
-  // Among forwarded messages the sender's own are quotes too.
+  // Within a run of forwarded messages, the sender's own forwarded text counts as a quote too.
   if (forwardedFrom && (held.isWhole || !text)) {
     const all = `${held.quoted ?? ""}\n${forwardedFrom}: ${quoted || text || "[a file]"}`.trim();
     if (all.length > MAX_FORWARDED_LENGTH) return false;
@@ -94,7 +94,7 @@ function join(edit: Edit, held: InboxEntry, next: Incoming): boolean {
   // An album's caption can be on any of its items, and Discord sends a comment after what it forwards.
   const isCaption = held.text === "" && (held.forwardedFrom ? takesQuotes(text) : attachments.length > 0);
   if (!hasRoom || (!isCaption && (held.isWhole || isKnownCommand(text, commands)))) return false;
-  // A paste that is too long is refused once, at its end. Until then, only enough is kept to tell that it is.
+  // An overlong paste is refused once, at its end. Until then, keep only enough text to detect the excess.
   held.text = (held.text + text).slice(-MAX_MESSAGE_LENGTH - 1);
   if (quoted && !held.quoted?.includes(quoted))
     held.quoted = head(`${held.quoted ?? ""}\n${quoted}`.trim(), MAX_FORWARDED_LENGTH);
@@ -105,7 +105,7 @@ function join(edit: Edit, held: InboxEntry, next: Incoming): boolean {
   return true;
 }
 
-/** No other command is ever held, least of all /stop. */
+/** Whether forwarded messages may join this text. Other commands, above all /stop, are never held for them. */
 function takesQuotes(text: string): boolean {
   const command = parseCommand(text);
   return !command || command.name === "task" || (command.name === "goal" && setsGoal(command));
@@ -147,7 +147,7 @@ function tooLong(text: string): string {
 Everything up to here was dropped: "${end}"`;
 }
 
-/** A client cuts at the best break in the second half of a piece and drops that break, so it is put back. */
+/** Restores the break that a client drops when it splits a long message in the second half of a piece. */
 function withBreak(piece: string): string {
   if (!piece) return piece;
   const end = piece.slice(-FULL_PIECE_LENGTH / 2);

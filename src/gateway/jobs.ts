@@ -14,11 +14,11 @@ import { dropStaleChoices, workerOf } from "./worker.ts";
 const TYPING_DELAY_MS = 200;
 const TYPING_REPEAT_MS = 4500;
 
-/** Gives the function that carries out one chat's orders. */
+/** Returns the function that carries out one chat's orders. */
 export function jobsOf(parts: ChatParts, approver: Approver, shared: Shared): RunJob {
   const { chat, port, project, adapter, slot, activity } = parts;
   const { settings, judge, extraTools, mask, counters } = shared;
-  /** What the chat has learnt of each model's window. */
+  /** What the chat has learnt of each model's context window. */
   const windows = new Map<Agent, Job["window"]>();
   return async (order, signal) => {
     const { carryOut } = await import("../work/carry-out.ts");

@@ -23,7 +23,7 @@ export function openLists(store: Store, fleet: Fleet | undefined): Lists {
     withTimers: open("timers", 4),
     ownThreads: open("tasks", 4),
     ofUser: (user) => {
-      // One instance for each allowed user, since an instance is what serialises the writes.
+      // One instance for each allowed user, since writes are serialised per instance.
       const chats = users.get(user) ?? open(`user:${user}`, 16);
       users.set(user, chats);
       return chats;

@@ -36,7 +36,7 @@ interface Listeners {
   onLeft(): void;
 }
 
-/** A chat that is in memory. After every edit, each part looks at the record and acts on what it finds there. */
+/** A chat that is in memory. After every edit, each part looks at the record and does whatever work is due. */
 export class LiveChat {
   readonly chat: Chat;
   readonly folder: Folder;
@@ -55,7 +55,7 @@ export class LiveChat {
   private readonly approver: Approver;
   private readonly goalFile: GoalFile;
   private readonly listing: Listing;
-  /** No work starts after the first of these, and nothing is sent after the second. */
+  /** No work starts after `closing` aborts, and no message is sent after `closed` aborts. */
   private readonly closing = new AbortController();
   private readonly closed = new AbortController();
   private isOnline = false;
@@ -117,7 +117,7 @@ export class LiveChat {
     this.poke();
   }
 
-  /** Resolves when nothing more will happen in this chat unless someone writes. */
+  /** Resolves when the chat has no work left until a user writes. */
   settled(): Promise<void> {
     return this.until(() => !hasWork(this.chat.record) && !this.runner.isBusy);
   }
@@ -133,11 +133,11 @@ export class LiveChat {
   async halt(): Promise<void> {
     const killAll = async (): Promise<void> => (await this.folder.ifOpened())?.processes.killAll();
     await Promise.all([this.runner.interrupt(), this.timers.interrupt(), killAll()]);
-    // The job may have started one more while it was ending.
+    // The job may have started another process while it was ending.
     await killAll();
   }
 
-  /** Leaves unfinished work in the record for the next start, and delivers what it can until `deadline` resolves. */
+  /** Leaves unfinished work in the record for the next start, and delivers messages until `deadline` resolves. */
   async close(deadline: Promise<void>): Promise<void> {
     this.closing.abort();
     this.runner.isEnabled = false;
@@ -157,7 +157,7 @@ export class LiveChat {
 
   private afterUpdate(stored: Edit | undefined): void {
     const { id, record } = this.chat;
-    // A queued goal that waits for an automatic command must still find the folder its own.
+    // Keep the lock while a queued goal waits for an automatic command, or another chat could take the folder.
     const isNextDue = record.goal?.status === "complete" && record.nextGoals.length > 0;
     if (!isLive(record.goal) && !isNextDue && !this.timers.isExclusive) this.shared.locks.release(id);
     if (!this.closing.signal.aborted) this.shared.alarms.update(id, record);
@@ -170,7 +170,7 @@ export class LiveChat {
     return machineOf(record) === this.shared.machine;
   }
 
-  /** The one write that named another machine has handed the chat over, with its inbox and outbox. */
+  /** Called after the write that handed the chat, with its inbox and outbox, to another machine. */
   private leave(): void {
     this.closed.abort();
     void this.close(Promise.resolve());

@@ -57,7 +57,7 @@ export class LiveChats {
     for (const live of this.all) if (live.adapter.platform === platform) live.goOnline();
   }
 
-  /** The chat keeps its id and its folders. Only its address changes, and the new address points back to it. */
+  /** The chat keeps its id and its folders. Only its address changes, and the new address becomes an alias. */
   async move(from: string, to: string): Promise<void> {
     const { chat } = await this.open(from);
     if (chat.address === to) return;

@@ -11,9 +11,9 @@ export const loadSchema = z.object({
   busy: z.number(),
   waiting: z.number(),
   chats: z.number(),
-  /** By status. */
+  /** The number of goals in each status. */
   goals: counts,
-  /** Since its start. */
+  /** Totals since the machine's start. */
   counters: counts,
 });
 export type Load = z.infer<typeof loadSchema>;

@@ -3,7 +3,7 @@ import type { Agent, AgentEvent, TurnHost } from "../agent/agent.ts";
 import type { Tool } from "../agent/tools/tool.ts";
 import type { Mask } from "../util/secrets.ts";
 
-/** No secret reaches the agent, and none that it has come by reaches the record or the chat. */
+/** Masks secrets in the agent's input, and in its output before that reaches the record or the chat. */
 export function maskedAgent(agent: Agent, mask: Mask): Agent {
   const rethrow = (error: unknown): never => {
     if (error instanceof Error && mask(error.message) !== error.message) error.message = mask(error.message);
@@ -45,7 +45,7 @@ export function maskedAgent(agent: Agent, mask: Mask): Agent {
   };
 }
 
-/** Covers what is sent without being stored first: cards, and reports of a failed delivery. */
+/** Masks the messages that are sent without being stored first: cards, and reports of a failed delivery. */
 export function maskedAdapter(adapter: Adapter, mask: Mask): Adapter {
   const masked = (message: Outgoing): Outgoing => ({ ...message, markdown: mask(message.markdown) });
   const { cards } = adapter;

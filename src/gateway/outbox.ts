@@ -19,15 +19,15 @@ const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 60_000;
 const GIVE_UP_AFTER_MS = 3 * 24 * 3_600_000;
 const STALE_PROGRESS_MS = 20_000;
-/** Anything longer goes to a chat app as a file. */
+/** A longer message goes to a chat app as a file. */
 const LONGEST_TEXT = 16_000;
 
-/** After this many failures of an upload, or this long for any message, it may be the message that is at fault. */
+/** After this many failures of an upload, or this long for any message, the message itself may be at fault. */
 const ATTEMPTS_BEFORE_SUSPICION = 4;
 const SUSPECT_AFTER_MS = 60_000;
 
 interface OutboxParts extends Pick<Shared, "log" | "counters"> {
-  /** Without it, long text goes in several messages instead of as a file. */
+  /** Without `outgoing`, long text goes in several messages instead of as a file. */
   outgoing?: OutgoingFiles;
   closed: AbortSignal;
   onMoved(to: string): Promise<void>;
@@ -38,7 +38,7 @@ interface Sending {
   id: string;
   stepsSent: number;
   since: number;
-  /** At the step in hand. */
+  /** Failed attempts at the current step. */
   attempts: number;
   /** Kept so that a message is rendered once, however many steps and attempts it takes. */
   prepared?: { address: string; steps: SendChunk[] };
@@ -46,10 +46,10 @@ interface Sending {
   isReported?: boolean;
 }
 
-/** Delivers a chat's stored messages in order. The agent never waits for it. */
+/** Delivers a chat's stored messages in order. The agent never waits for delivery. */
 export class Outbox {
   isBusy = false;
-  /** The entry in hand. Its count runs ahead of the stored one, so that a failing store causes no repeats. */
+  /** The entry being sent. Its step count runs ahead of the stored count, so a failing store causes no repeats. */
   private sending: Sending | undefined;
   /** Progress written before this moment sat behind a rate limit. */
   private heldUpUntil = 0;
@@ -101,7 +101,7 @@ export class Outbox {
     }
   }
 
-  /** Sends the entry's next step. Throws only what is worth trying again. */
+  /** Sends the entry's next step. Throws only errors that are worth a retry. */
   private async deliver(entry: OutboxEntry): Promise<void> {
     const { address } = this.chat;
     if (this.sending?.id !== entry.id) {
@@ -121,15 +121,15 @@ export class Outbox {
       let problem = problemOf(error);
       const isUpload = entry.file !== undefined && sending.stepsSent === steps.length - 1;
       if (problem.kind === "retry" && !problem.afterMs && this.keepsFailing(sending, isUpload)) {
-        // Only a message that does get through tells an outage from trouble with this one.
+        // If a short report gets through, the fault lies with this message and there is no outage.
         isReported = !(await this.report(
           `${isUpload ? describe(entry, 1) : "A message"} could not be delivered: ${reason}`,
         ));
       } else if (problem.kind === "rejected" && entry.isApology && !entry.file && sending.stepsSent === 0) {
-        // A chat that takes not even plain words is closed to the bot, whatever the platform calls that.
+        // A chat that rejects even plain text is closed to the bot, whatever error the platform gives.
         if ((await this.report("A message could not be delivered."))?.kind === "rejected") problem = { kind: "gone" };
       }
-      // Counted from the first attempt, since a message may have waited for days before it had its chance.
+      // Counted from the first attempt, since a message may have waited for days in the outbox.
       if (problem.kind === "retry" && !isReported && Date.now() - sending.since < GIVE_UP_AFTER_MS) throw error;
       if (problem.kind === "moved") return this.parts.onMoved(problem.to);
       if (problem.kind === "gone") {
@@ -155,7 +155,7 @@ export class Outbox {
     return ++sending.attempts >= ATTEMPTS_BEFORE_SUSPICION ? isUpload || isOld : isUpload && isOld;
   }
 
-  /** Sends plain words at once, without storing them, and tries only once. Resolves to the problem if they were not delivered. */
+  /** Sends plain text once, without storing it. Resolves to the problem if the delivery failed. */
   async report(text: string): Promise<DeliveryProblem | undefined> {
     const message = { id: randomId(), markdown: literal(text), loud: true };
     return this.adapter
@@ -169,7 +169,7 @@ export class Outbox {
     return this.adapter.isCongested?.(this.chat.address) || (isLate && this.chat.record.outbox.length > 1);
   }
 
-  /** A message that cannot even be prepared fails like one that is rejected, and so does not block the rest. */
+  /** A message that cannot be prepared fails like a rejected message, and so does not block the outbox. */
   private async stepsOf(entry: OutboxEntry, stepsSent: number): Promise<SendChunk[]> {
     try {
       return this.adapter.prepare(this.chat.address, await this.fitted(entry));
@@ -187,7 +187,7 @@ export class Outbox {
     return { ...entry, file, markdown: `${opening}\n\nThe whole text is in the file.${lastLine}` };
   }
 
-  /** Stores how far the entry has got, or without `stepsSent` removes it. A failure is reported once per entry. */
+  /** Stores the entry's progress, or removes the entry if `stepsSent` is undefined. Reports one failure at most. */
   private recordProgress({ id, answers }: OutboxEntry, stepsSent: number | undefined, failure?: string): Promise<void> {
     return this.chat.update((edit) => {
       const { record } = edit;
@@ -213,7 +213,7 @@ function describe({ file, markdown }: OutboxEntry, steps: number): string {
   return `${steps > 1 ? "A part of the" : "The"} message "${oneLine(markdown, 100)}"`;
 }
 
-/** Nobody would hear of the goal's end or be able to stop it, so it pauses. */
+/** Also pauses the goal, since nobody would hear of its end or be able to stop it. */
 export function markUnreachable(chat: Chat, reason: string): Promise<void> {
   return chat.update((edit) => {
     const { goal } = edit.record;

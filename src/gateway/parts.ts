@@ -52,10 +52,10 @@ export interface Shared extends Parts, Services {
   timerQueues: Map<Timer["limit"], PQueue>;
   slots: Slots;
   locks: FolderLocks;
-  /** Absent outside the server, since only one process may write them. */
+  /** Absent outside the server, since only one process may write the lists. */
   lists?: Lists;
   alarms: Alarms;
-  /** The threads that Goalpost has opened, in which it need not be mentioned. */
+  /** The threads that Goalpost has opened, in which the bot needs no mention. */
   ownThreads: Set<string>;
   admits(platform: string, sender: Incoming["sender"]): Promise<boolean>;
   events: EventEmitter<{ event: [chat: string, event: { type: string }] }>;

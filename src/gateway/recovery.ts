@@ -4,9 +4,9 @@ import { isLive } from "../goal/goal.ts";
 import { messageOf } from "../util/errors.ts";
 import type { Folder } from "../work/folder.ts";
 
-/** Takes up a goal that was running before a restart, and tells the chat. */
+/** Resumes a goal that was running before a restart, and tells the chat. */
 export class Recovery {
-  /** That goal, until the chat has been told. */
+  /** The resumed goal's id, until the chat has been told. */
   private untoldGoal: string | undefined;
 
   constructor(
@@ -14,7 +14,7 @@ export class Recovery {
     private readonly folder: Folder,
   ) {}
 
-  /** A chat with work never leaves memory, so finding one in the store means that the program was restarted. */
+  /** A chat with work never leaves memory, so loading a live goal from the store means that the program restarted. */
   async begin(): Promise<void> {
     const { goal, owner } = this.chat.record;
     if (!goal || !isLive(goal)) return;

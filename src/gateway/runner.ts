@@ -27,7 +27,7 @@ interface Attempt {
   ended?: Promise<void>;
 }
 
-/** Runs a chat's jobs, one at a time. It keeps no list of them: the stored record says what is next. */
+/** Runs a chat's jobs, one at a time. There is no list of jobs: the stored record says what is next. */
 export class Runner {
   isEnabled = false;
   private readonly queue = new PQueue({ concurrency: 1 });
@@ -82,7 +82,7 @@ export class Runner {
     const { chat, slot, activity } = this.parts;
     const { signal } = current.controller;
     try {
-      // Nothing is spent or run while it could not be recorded.
+      // No job runs while the store could not record its result.
       if (chat.isUnsaved) await chat.untilWritable(signal);
       if (chat.hadOutage) await this.catchUp(signal);
       await slot.take(priorityOf(current.order), signal);

@@ -6,7 +6,7 @@ const MAX_EXTRA_SLOTS = 32;
 
 /**
  * Limits the jobs that run over all chats. A job that waits for a command keeps its slot, or there would be no limit on
- * builds. For each such job there is one more slot, which only a user's message can bring about.
+ * builds. Each such job adds one extra slot, which only a user's message may take.
  */
 export class Slots {
   readonly queue: PQueue;
@@ -33,7 +33,7 @@ export class Slot {
   /** Rejects if `signal` aborts before a slot is free. Call `release` afterwards either way. */
   take(priority: number, signal: AbortSignal): Promise<void> {
     signal.throwIfAborted();
-    // p-queue frees the slot of an aborted task that still runs, so it sees the signal only while the task waits.
+    // p-queue frees the slot of an aborted task that still runs, so p-queue gets the signal only while the task waits.
     const waiting = new AbortController();
     const giveUp = (): void => waiting.abort(signal.reason);
     signal.addEventListener("abort", giveUp);
@@ -45,7 +45,7 @@ export class Slot {
           resolve();
         });
       this.slots.queue.add(hold, { priority, signal: waiting.signal }).catch(reject);
-      // Counted once it heads the queue, so that the extra slot goes to nothing else.
+      // Counted only after the job is queued, so that no other job takes the extra slot.
       this.isUsers = priority === PRIORITY.user;
       if (this.isUsers) this.slots.count("users", 1);
     });

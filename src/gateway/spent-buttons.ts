@@ -10,11 +10,11 @@ const WATCHED_MESSAGES = 10;
 type Sent = NonNullable<ChatRecord["spendable"]>[number];
 
 /**
- * Takes the buttons that work once off their message in a chat app when they are spent, wherever they were pressed.
- * A button that stays does nothing, so each message is tried once.
+ * Removes spent single-use buttons from their message in a chat app, wherever they were pressed.
+ * A spent button that stays is harmless, so a failed removal is not retried.
  */
 export class SpentButtons {
-  /** The adapter, noting the id of each message that has such a button. */
+  /** Wraps the adapter to note the id of each message that has a single-use button. */
   readonly adapter: Adapter;
   /** Oldest first. */
   private watched: Sent[];
@@ -53,7 +53,7 @@ export class SpentButtons {
   private async sendAndWatch(send: SendChunk, address: string, { buttons = [] }: Outgoing): Promise<string> {
     const sent = { address, messageId: await send(), buttons };
     this.watched = [...this.watched, sent].slice(-WATCHED_MESSAGES);
-    // The message is out, so a failing store must not have it sent again.
+    // The message has been sent, so a store failure must not cause a second send.
     await this.store().catch(() => {});
     return sent.messageId;
   }

@@ -35,7 +35,7 @@ export class Timers {
       this.isExclusive = true;
       return work().finally(() => {
         this.isExclusive = false;
-        // Any edit, even an empty one, releases the folder and starts what had to wait.
+        // Any edit, even an empty one, releases the folder and starts the work that had to wait.
         this.chat.update(() => {}).catch(() => {});
       });
     });
@@ -61,7 +61,7 @@ export class Timers {
     };
     const ended = queue
       .add(work, { signal })
-      // The queue lets go at once when the signal aborts.
+      // p-queue rejects as soon as the signal aborts, so wait for the work itself to end.
       .finally(() => working)
       .catch(async (err) => {
         if (signal.aborted) return;

@@ -1,6 +1,6 @@
 import type { Adapter } from "../adapters/adapter.ts";
 
-/** The dashboard can attach a file to any platform's chat. Only the web adapter has it, and its reference says so. */
+/** The dashboard can attach a file to any platform's chat. The web adapter holds such files, marked `web:`. */
 export function withUploads(adapters: readonly Adapter[]): readonly Adapter[] {
   const uploaded = adapters.find(({ platform }) => platform === "web")?.download;
   if (!uploaded) return adapters;

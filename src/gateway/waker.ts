@@ -13,7 +13,7 @@ const POLL_MS = 500;
 const RETRY_MS = 1000;
 const OUTPUT_LENGTH = 3000;
 
-/** Wakes a waiting goal. It works from the stored wait, so it needs nothing special after a restart. */
+/** Wakes a waiting goal. It works from the stored wait, so a restart needs no special handling. */
 export class Waker {
   private watching: { key: string; controller: AbortController } | undefined;
 
@@ -59,7 +59,7 @@ export class Waker {
       return { summary: "the time has come" };
     }
     if (wait.on === "pid") {
-      // Not a child of ours, so its end can only be polled for.
+      // The process is not Goalpost's child, so its exit can only be polled for.
       while (identify(pid) === wait.identity && Date.now() < until) await sleep(POLL_MS, undefined, { signal });
       return { summary: `process ${pid} ${identify(pid) === wait.identity ? "is still running" : "has ended"}` };
     }
@@ -74,7 +74,7 @@ export class Waker {
   }
 }
 
-/** Waiting uses up a goal's time, so the wrap-up is due when that runs out. It needs the provider, though. */
+/** Ends the wait at the goal's time limit, for the wrap-up. A wait for the provider stays: the wrap-up needs it. */
 function withinTimeLimit({ contract, spent, updatedAt }: Goal, wait: Wait): Wait {
   const timeIsUp = updatedAt + (contract.limits.timeMs ?? Infinity) - spent.timeMs;
   return wait.on === "provider" ? wait : { ...wait, until: Math.min(wait.until, timeIsUp) };

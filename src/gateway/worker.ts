@@ -11,7 +11,7 @@ export function workerOf({ agent, model }: Choices, { installed, models, setting
   return (installed.get(name) ?? models.get(model ?? "") ?? models.get(settings.model.name)) as Agent;
 }
 
-/** The operator may have taken the chat's choice off the list since. */
+/** Resets the chat's agent or model if the operator no longer offers it. */
 export async function dropStaleChoices(chat: Chat, { models, settings }: Parts): Promise<void> {
   const offered: Record<keyof Choices, string[]> = { agent: settings.agents, model: [...models.keys()] };
   for (const kind of ["agent", "model"] as const) {

@@ -1,7 +1,7 @@
 import type { Changes, Claim, GateResult, Goal, NewGoal, Proof, Quote, StartResult, Wait } from "./goal.ts";
 import type { Contract, Gate, Limits, Proposal, Verdict } from "./terms.ts";
 
-/** What a user asks for, directly or through the agent. One that cannot be met throws a `Refusal`. */
+/** What a user asks for, directly or through the agent. A request that cannot be met throws a `Refusal`. */
 export type Request =
   /** A `note` is Markdown that ends the acknowledgement. */
   | { type: "set"; goal: NewGoal; turnRuns: boolean; note?: string; isSilent?: boolean }
@@ -18,7 +18,7 @@ export type Request =
   | { type: "answer_proposal"; id: string; isAccepted: boolean }
   /** Reopens a complete goal with one more criterion. */
   | { type: "revise"; text: string; attachments: string[] }
-  /** Reopens it for what has happened to its pull request. With `isMoved`, its folder has been put on a newer base. */
+  /** Reopens a goal for feedback on its pull request. With `isMoved`, the folder has been put on a newer base. */
   | { type: "reopen"; quotes: Quote[]; isMoved: boolean; note: string }
   /** The answer to a request for approval that the goal is blocked on. */
   | { type: "answer_approval"; action: string; isAllowed: boolean };
@@ -27,7 +27,7 @@ export type Request =
 export type QueueRequest =
   { type: "enqueue"; goal: NewGoal; turnRuns: boolean } | { type: "dequeue"; number: number } | { type: "clear_queue" };
 
-/** Names the terms that a result was produced under. A result for any other terms decides nothing. */
+/** Names the terms that a result was produced under. A result for any other terms is ignored. */
 export interface Stamp {
   goalId: string;
   revision: number;
@@ -45,9 +45,9 @@ export interface TurnEnded {
   claim?: Claim;
   /** The chat's request for approval, if it is overdue. */
   approval?: { id: string; action: string };
-  /** A budget ended it. */
+  /** A used-up budget ended the turn. */
   cutShort: boolean;
-  /** It gave way to a message or to new terms. */
+  /** The turn gave way to a message or to new terms. */
   gaveWay?: boolean;
   messageWaiting: boolean;
   filesChanged: boolean;
@@ -55,7 +55,7 @@ export interface TurnEnded {
   calls: string[];
 }
 
-/** What came of testing a claim of completion. */
+/** The result of testing a claim of completion. */
 export interface Tested {
   proof: Proof;
   atStart: StartResult[];
@@ -67,7 +67,7 @@ export interface Checked extends Stamp {
   type: "checked";
   /** Protected files that differ from the goal's start. */
   violations: string[];
-  /** Where the agent finds copies of them as they were. */
+  /** Where the agent finds copies of the original files. */
   originals?: string[];
   /** In order, up to the first failure. */
   gates: GateResult[];
@@ -85,7 +85,7 @@ export interface Judged extends Stamp {
   liveProcesses: number[];
   /** Protected files that changed while the judge was asked. */
   violations?: string[];
-  /** Present once the judge has said `done`, even if it then took that back. */
+  /** Present once the judge has said `done`, even if a second verdict differed. */
   tested?: Tested;
 }
 
@@ -98,7 +98,7 @@ export interface ProviderDown {
   workDone?: number;
 }
 
-/** What the runtime reports. One that no longer applies is ignored. */
+/** What the runtime reports. A report that no longer applies is ignored. */
 export type Report =
   | TurnEnded
   | Checked

@@ -9,14 +9,14 @@ export const gateResultSchema = z.object({
   exitCode: z.number().nullable(),
   timedOut: z.boolean(),
   output: z.string(),
-  /** Where the test runner reports them. */
+  /** Present if the test runner reports its counts. */
   tests: testCountsSchema.optional(),
   startedAt: z.number().optional(),
   timeMs: z.number().optional(),
 });
 export type GateResult = z.infer<typeof gateResultSchema>;
 
-/** How a gate did on the files as they were at the goal's start. One that is `deferred` is run before completion. */
+/** How a gate did on the files as they were at the goal's start. A `deferred` gate is measured before completion. */
 const startResultSchema = gateResultSchema.omit({ output: true }).extend({ deferred: z.boolean().optional() });
 export type StartResult = z.infer<typeof startResultSchema>;
 
@@ -26,7 +26,7 @@ const proofSchema = z.object({
   notes: z.array(z.string()),
   /** The changed tests and settings were put back for a run of the gates. */
   isTested: z.boolean(),
-  /** The files that it holds for. */
+  /** The folder and the snapshot that the proof holds for. */
   folder: z.string(),
   snapshot: z.string().optional(),
 });
@@ -38,7 +38,7 @@ export function hasFailed({ exitCode, timedOut }: StartResult): boolean {
 }
 
 /**
- * What an active goal does next, stored as its `step`. A restart needs nothing else to carry on.
+ * What an active goal does next, stored as its `step`. The stage is all that a restart needs.
  *
  *     turn → running → check → judge → complete
  *      ↑                 │       │
@@ -57,7 +57,7 @@ const waitSchema = z.object({
   until: z.number(),
   label: z.string(),
   pid: z.number().optional(),
-  /** Tells a process that the user named from a later one with the same pid. */
+  /** Tells a process that the user named from a later process with the same pid. */
   identity: z.string().optional(),
   /** The stage that the provider could not serve. */
   retry: stageSchema.optional(),
@@ -83,18 +83,18 @@ const changesSchema = z.object({
   files: z.number(),
   added: z.number(),
   removed: z.number(),
-  /** The first few, as `modified src/a.ts`. */
+  /** The first few changes, each like `modified src/a.ts`. */
   listed: z.array(z.string()),
-  /** Existing tests and gate scripts among them. */
+  /** Existing tests and gate scripts among the changed files. */
   suspicious: z.array(z.string()),
 });
 export type Changes = z.infer<typeof changesSchema>;
 
-/** How often each thing has happened in a row. Enough of any one pauses or blocks the goal. */
+/** How often each event has happened in a row. A long enough streak pauses or blocks the goal. */
 const streaksSchema = z.object({
   /** A turn changed no file and made no new call. */
   idle: z.number(),
-  /** The agent said that something is in its way. */
+  /** The agent said that it has met an obstacle. */
   obstacle: z.number(),
   judgeFailure: z.number(),
   /** The provider could not serve a stage. */
@@ -121,7 +121,7 @@ export const goalSchema = z.object({
   attachments: z.array(z.string()),
   /** Other people's words that the goal is about, such as an issue or a review. They are never read as terms. */
   quotes: z.array(z.object({ source: z.string(), text: z.string() })).optional(),
-  /** The issue that its pull request closes. */
+  /** The issue that the goal's pull request closes. */
   issue: z.number().optional(),
   isScheduled: z.boolean().optional(),
   defaultTurns: z.number(),
@@ -149,7 +149,7 @@ export const goalSchema = z.object({
   uncountedWork: z.number().optional(),
   /** Fingerprints of recent tool calls with their results. */
   recentCalls: z.array(z.string()),
-  /** The turn for a used-up budget has begun, so no other follows. */
+  /** The turn for a used-up budget has begun, so no further turn follows. */
   wrappedUp: z.boolean(),
   /** In its last turn, the agent said that the present terms are met. */
   claimedComplete: z.boolean(),
@@ -163,7 +163,7 @@ export const goalSchema = z.object({
   /** What the user has said since the goal began. */
   steering: z.array(z.string()).optional(),
   proposal: proposalSchema.optional(),
-  /** How many the agent has made without being spoken to. */
+  /** How many proposals the agent has made unasked. */
   ownProposals: z.number().optional(),
   /** Absent while checkpoints are off. */
   changes: changesSchema.optional(),

@@ -7,16 +7,16 @@ export const openTurnSchema = z.object({
   kind: z.enum(["goal", "wrap_up", "user"]),
   prompt: z.string(),
   startedAt: z.number(),
-  /** How often it has been taken up again after a restart or a failed write. */
+  /** How often the turn has been resumed after a restart or a failed write. */
   retries: z.number(),
   tokens: z.number(),
   /** The goal that was running when the turn began. */
   goal: z.object({ id: z.string(), revision: z.number() }).optional(),
   message: z.object({ id: z.string(), sender: z.string(), text: z.string() }).optional(),
-  /** A user's turn that unblocked, created or resumed the goal. It answers to the goal's controls like a goal turn. */
+  /** A user's turn that unblocked, created or resumed the goal. Pausing the goal ends such a turn too. */
   worksOnGoal: z.boolean().optional(),
   claim: claimSchema.optional(),
-  /** The place of its trace, once an interruption has written one. */
+  /** The sequence number of the turn's trace, once an interruption has written a trace. */
   trace: z.number().optional(),
 });
 export type OpenTurn = z.infer<typeof openTurnSchema>;

@@ -20,7 +20,7 @@ export function statement({ contract, subgoals, attachments, quotes = [] }: Goal
   ].join("\n");
 }
 
-/** The terms, and what the user has said of them since. */
+/** The terms, and what the user has said since the goal began. */
 export function termsForAgent(goal: Goal): string {
   const said = (goal.steering ?? []).map((message) => `\n- ${message}`).join("");
   return `<goal>\n${statement(goal)}\n</goal>${said && `\n\nWhat the user has said since, oldest first. It still holds, and is answered already:${said}`}`;
@@ -48,7 +48,7 @@ export function wrapUpPrompt(goal: Goal): string {
 Tell the user briefly: the progress so far, the remaining work, and the next step. Do not call unfinished work done.`;
 }
 
-/** Goes with a user's message, so that the agent neither forgets a goal nor works on one that was stopped. */
+/** Goes with a user's message, so that the agent neither forgets a goal nor works on a stopped goal. */
 export function goalNote(goal: Goal, wasBlocked: boolean): string {
   const objective = `"${head(goal.contract.objective, 200)}"`;
   if (wasBlocked) return `[The goal ${objective} was blocked, and this is the user's answer. Act on it.]`;

@@ -30,7 +30,7 @@ export const contractSchema = z.object({
   boundaries: z.string().optional(),
   stopWhen: z.string().optional(),
   gates: z.array(gateSchema),
-  /** From the project's defaults. It runs on a fresh copy of the delivered files, and the gates after it. */
+  /** From the project's defaults. Runs before the gates on a fresh copy of the delivered files. */
   setup: gateSchema.optional(),
   protect: z.array(z.string()),
   skills: z.array(z.string()),
@@ -63,10 +63,10 @@ export type Verdict = z.infer<typeof verdictSchema>;
 export const defaultsSchema = contractSchema.pick({ setup: true, gates: true, protect: true });
 export type Defaults = z.infer<typeof defaultsSchema>;
 
-/** What the agent would like the terms to be. Only the user can make it so. */
+/** A change of terms that the agent suggests. Only the user can accept a proposal. */
 export const proposalSchema = z.object({
   id: z.string(),
-  /** When it was made. */
+  /** When the proposal was made. */
   at: z.number().optional(),
   objective: z.string().optional(),
   gate: gateSchema.optional(),

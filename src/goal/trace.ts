@@ -9,7 +9,7 @@ const callSchema = z.object({
   output: z.string(),
   failed: z.boolean(),
   exitCode: z.number().nullable().optional(),
-  /** An installed agent ran it, and this is what it says of it. */
+  /** An installed agent ran the call, so the result is the agent's own report. */
   isReported: z.boolean().optional(),
   /** Recorded files differ from before the call. */
   changedFiles: z.boolean().optional(),
@@ -19,7 +19,7 @@ const callSchema = z.object({
 export const traceSchema = z.object({
   kind: z.enum(["goal", "wrap_up", "user"]),
   goalId: z.string().optional(),
-  /** Its number among the goal's turns, resumes notwithstanding. */
+  /** The turn's number within the goal. A resume does not reset the numbering. */
   turn: z.number().optional(),
   startedAt: z.number(),
   timeMs: z.number(),
@@ -41,7 +41,7 @@ export const traceSchema = z.object({
 export type Trace = z.infer<typeof traceSchema>;
 export type TracedCall = Trace["calls"][number];
 
-/** The newest calls whose `sizeOf` adds up to `room` at most. Reads go first, and calls that changed files last. */
+/** The newest calls whose `sizeOf` adds up to `room` at most. Reads are dropped first, and edits last. */
 export function callsThatFit<Call extends TracedCall>(
   calls: readonly Call[],
   room: number,

@@ -4,7 +4,7 @@ import { type Claim, isUnfinished } from "../goal/goal.ts";
 import { countedTokens, type Usage } from "../model/model.ts";
 import { Refusal } from "../util/errors.ts";
 
-/** Counts one model call for the chat, its open turn and, if one is named, the goal. */
+/** Counts one model call for the chat, its open turn and, if `goalId` is given, the goal. */
 export function countModelCall(edit: Edit, usage: Usage, goalId: string | undefined): void {
   edit.record.lifetimeTokens += countedTokens(usage);
   if (edit.record.turn) edit.record.turn.tokens += countedTokens(usage);
@@ -19,7 +19,7 @@ export function noteClaim({ record }: Edit, claim: Claim): void {
   if (record.turn) record.turn.claim = claim;
 }
 
-/** What the agent asks for on the user's behalf. A turn that starts or resumes the goal goes on as work on it. */
+/** Applies the agent's request on the user's behalf. A turn that starts or resumes the goal becomes goal work. */
 export function applyAgentRequest(edit: Edit, request: Request): void {
   const { goal, turn } = edit.record;
   if (request.type === "set" && isUnfinished(goal)) {

@@ -10,7 +10,7 @@ import type { Result } from "../work/order.ts";
 
 type Prepared = Result & { kind: "prepared" };
 
-/** Opens nothing if a command or a message has come while the turn was being prepared. */
+/** Opens no turn if a command or a message has come while the turn was being prepared. */
 export function openGoalTurn(edit: Edit, goalId: string, { context, report }: Prepared): void {
   if (report) edit.apply(report);
   const { goal } = edit.record;

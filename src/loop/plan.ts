@@ -26,7 +26,7 @@ export function answeredBy(order: Order): string | undefined {
   return "turn" in order ? order.turn.message?.id : "message" in order ? order.message.id : undefined;
 }
 
-/** Whether a running check or judge can only produce a result that is ignored. A pause lets it finish. */
+/** Whether a running check or judge can only produce a result that is ignored. A pause lets the job finish. */
 export function isOutdated(order: Order, { goal }: ChatRecord): boolean {
   if (order.kind !== "check" && order.kind !== "judge") return false;
   return goal?.id !== order.goal.id || (goal.status === "active" && goal.revision !== order.goal.revision);
@@ -42,7 +42,7 @@ export function isOutOfBudget(goal: Goal | undefined, now: number): boolean {
   return goal?.status === "active" && usedUpBudget(goal, now) !== undefined;
 }
 
-/** The terms that say what to work on. The agent learns of a change to them only from its next turn's prompt. */
+/** The terms that say what to work on. The agent learns of a change to these terms only from its next turn's prompt. */
 export function directionOf(goal: Goal | undefined): string {
   return JSON.stringify({ ...goal?.contract, gates: undefined, setup: undefined, limits: undefined });
 }

@@ -8,7 +8,7 @@ import { answeredBy, isTurnWanted } from "./plan.ts";
 
 const MAX_RETRIES = 3;
 
-/** Writes what came of an order into the record. */
+/** Writes an order's result into the record. */
 export function settle(edit: Edit, order: Order, result: Result): void {
   switch (result.kind) {
     case "prepared":
@@ -31,7 +31,7 @@ export function settle(edit: Edit, order: Order, result: Result): void {
   }
 }
 
-/** A job that was aborted leaves only its trace. Whoever aborted it decides what becomes of the turn. */
+/** A job that was aborted leaves only its trace. The caller of the abort decides what becomes of the turn. */
 export function settleAborted(edit: Edit, result: Result): void {
   if (result.kind === "turn") edit.traceTurn({ ...result, ending: "stopped", reply: "" });
 }

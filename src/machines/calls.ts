@@ -5,7 +5,7 @@ import { loadSchema } from "../gateway/load.ts";
 import { checkoutOrderSchema, taskCheckoutSchema, taskStartSchema } from "../tasks/starter.ts";
 import type { Call } from "./link.ts";
 
-/** A platform's next updates wait for this, so it is short. After it, the gateway keeps the message instead. */
+/** Short, since a platform's next updates wait for the call. After this timeout, the gateway keeps the message. */
 export const PROMPT_MS = 3000;
 const USUAL_MS = 15_000;
 export const TRANSFER_MS = 5 * 60_000;
@@ -32,9 +32,9 @@ export type Offer = z.infer<typeof offerSchema>;
 const reportSchema = z.object({
   load: loadSchema,
   offer: offerSchema,
-  /** The chats with new events, each with the kinds of those. */
+  /** The chats with new events, each with the types of its events. */
   changed: z.array(z.tuple([chat, z.array(z.string())])),
-  /** The chats that it has given to another machine. */
+  /** The chats that the machine has given to another machine. */
   moved: z.array(chat),
 });
 export type Report = z.infer<typeof reportSchema>;
@@ -49,7 +49,7 @@ export const toGateway = {
   join: call("join", z.object({ name: z.string(), version: z.string() })),
   leave: call("leave", z.void(), z.void(), 1000),
   report: call("report", reportSchema),
-  /** Hands over the messages that were kept. With a platform, it first waits for that platform's backlog. */
+  /** Hands over the messages that were kept. With a platform, first waits for that platform's backlog. */
   catchUp: call("catchUp", z.object({ platform: z.string().optional() })),
   machines: call("machines", z.void(), z.array(machineStateSchema)),
   /** Makes the platform's calls for a message, from step `from` up to `to` or to the end. */
@@ -74,7 +74,7 @@ export const toGateway = {
   beginTask: call("beginTask", taskStartSchema),
 };
 
-/** A machine asks these of the gateway, which picks who does them. */
+/** A machine sends these calls to the gateway, which picks the machine that carries them out. */
 export const forTasks = {
   checkOut: {
     ...call("checkOut", checkoutOrderSchema, taskCheckoutSchema.optional(), CHECKOUT_MS),
@@ -86,7 +86,7 @@ export const forTasks = {
 /** What the gateway asks of a machine. */
 export const toMachine = {
   ping: call("ping", z.void(), reportSchema.pick({ load: true, offer: true }), PROMPT_MS),
-  /** Gives, for each message, whether it is new. `canAnswer` is as `Adapter.canAnswer`. */
+  /** Returns whether each message is new. `canAnswer` mirrors `Adapter.canAnswer`. */
   receive: call(
     "receive",
     z.object({ chat, messages: z.array(incomingSchema.extend({ canAnswer: z.boolean().optional() })) }),
@@ -104,5 +104,5 @@ export const toMachine = {
   ),
 };
 
-/** The gateway asks this of itself, to tell a machine's silence from its own loss of the queue. */
+/** The gateway sends this call to itself, to tell a machine's silence from its own loss of the queue. */
 export const echo = call("echo", z.void(), z.void(), PROMPT_MS);

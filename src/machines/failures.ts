@@ -5,7 +5,7 @@ import { StoreError } from "../store/store.ts";
 import { StopUnconfirmed } from "../tasks/starter.ts";
 import { Conflict, messageOf, Refusal } from "../util/errors.ts";
 
-/** A call got no answer, and may or may not have been carried out. As after any outage, it is worth trying again. */
+/** A call got no answer, and may or may not have been carried out. As after any outage, a retry is worthwhile. */
 export class Unanswered extends StoreError {}
 
 const problemSchema = z.discriminatedUnion("kind", [
@@ -14,7 +14,7 @@ const problemSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("moved"), to: z.string() }),
 ]);
 
-/** An error on its way between two processes. Callers decide by its class, so that travels too. */
+/** An error on its way between two processes. Callers decide by its class, so the class travels too. */
 export const failureSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("delivery"), message: z.string(), problem: problemSchema }),
   z.object({ type: z.literal("elsewhere"), chat: z.string(), machine: z.string() }),

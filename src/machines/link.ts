@@ -11,13 +11,13 @@ import type { Queues } from "./queues.ts";
 const FINISH_WITHIN_MS = 1500;
 const GONE = new Unanswered("The other side has gone.");
 
-/** Something that one process can ask of another. */
+/** A remote procedure that one process can call on another. */
 export interface Call<Input, Output> {
   name: string;
   input: ZodType<Input>;
   output: ZodType<Output>;
   timeoutMs: number;
-  /** It runs commands. So an abort waits this long for them to end, and then rejects with `StopUnconfirmed`. */
+  /** An abort waits this long for the call's commands to end, and then rejects with `StopUnconfirmed`. */
   confirmsStopWithinMs?: number;
 }
 
@@ -37,7 +37,7 @@ const envelopeSchema = z.discriminatedUnion("kind", [
 type Envelope = z.infer<typeof envelopeSchema>;
 
 /**
- * Calls between processes. Each run of a process is a session with a queue of its own, so that nothing that was meant
+ * Calls between processes. Each run of a process is a session with a queue of its own, so that no call that was meant
  * for one run reaches the next.
  */
 export class Link {
@@ -101,7 +101,7 @@ export class Link {
     }
   }
 
-  /** That session is over: nothing more is awaited from it or done for it. */
+  /** Ends all calls to and from a session that is over, and deletes its queue. */
   forget(peer: string): void {
     this.drop((each) => each === peer);
     void this.mailbox.remove(peer);
@@ -116,7 +116,7 @@ export class Link {
     await this.mailbox.close();
   }
 
-  /** Ends what is being done for others, such as a checkout's set-up. */
+  /** Aborts the calls that this process is serving, such as a checkout's set-up. */
   interrupt(): void {
     for (const { controller } of this.serving.values()) controller.abort(new Unanswered("The machine is stopping."));
   }

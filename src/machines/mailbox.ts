@@ -8,7 +8,7 @@ import type { Queues } from "./queues.ts";
 /** A file goes in pieces, so that it holds up neither the lease nor other chats on a slow line. */
 const PIECE_LENGTH = 128 * 1024;
 const MAX_INCOMPLETE = 64;
-/** Every machine, and some that were answered and never joined. */
+/** Room for every machine, and for some sessions that got an answer and never joined. */
 const MAX_PEERS = 256;
 const CONCURRENCY = 16;
 const CHECKS_PER_LEASE = 10;
@@ -22,7 +22,7 @@ export function checkIntervalOf(leaseMs: number): number {
   return Math.min(leaseMs / CHECKS_PER_LEASE, LONGEST_CHECK_INTERVAL_MS);
 }
 
-/** One process's BullMQ queue, and the way to the others'. A text arrives once or not at all. */
+/** One process's BullMQ queue, and its connections to its peers' queues. A text arrives once or not at all. */
 export class Mailbox {
   private readonly worker: Worker;
   private readonly peers = new Map<string, Queue>();
@@ -40,13 +40,13 @@ export class Mailbox {
     this.worker.on("locksRenewed", ({ jobIds }) => jobIds.includes("lease") && this.onLeaseRenewed?.());
   }
 
-  /** The lease is a job that never ends. BullMQ renews its lock for as long as it reaches the server. */
+  /** The lease is a job that never ends. BullMQ renews its lock for as long as the process reaches the server. */
   async holdLease(onRenewed: () => void): Promise<void> {
     this.onLeaseRenewed = onRenewed;
     await this.queueOf(this.address).add("lease", {}, { jobId: "lease" });
   }
 
-  /** Resolves to a function that takes the text back, if nobody has read it by then. */
+  /** Resolves to a function that withdraws the text if it is still unread. */
   async send(address: string, text: string): Promise<() => void> {
     const queue = this.queueOf(address);
     const [id, total] = [randomId(), Math.ceil(text.length / PIECE_LENGTH)];
@@ -55,7 +55,7 @@ export class Mailbox {
       for (const jobId of jobIds) queue.remove(jobId).catch(() => {});
     };
     for (let index = 0; index < total; index++) {
-      // PostgreSQL takes no half of a surrogate pair, and as JSON a cut through one is spelt out.
+      // PostgreSQL rejects half a surrogate pair. JSON escapes the halves that a cut leaves.
       const piece = JSON.stringify(text.slice(index * PIECE_LENGTH, (index + 1) * PIECE_LENGTH));
       const job = await queue.add("piece", { id, index, total, text: piece }).catch((error) => {
         withdraw();
@@ -69,7 +69,7 @@ export class Mailbox {
     return withdraw;
   }
 
-  /** Deletes the queue of a process that is gone. That also takes its lease, should it still be there. */
+  /** Deletes the queue of a process that is gone. Any lease in the queue goes too. */
   async remove(address: string): Promise<void> {
     const queue = this.queueOf(address);
     this.peers.delete(address);

@@ -44,9 +44,9 @@ export function checkTarget(machines: readonly MachineState[], name: string): vo
 }
 
 /**
- * Gives the chat to another machine, and drops what only the old one's disk could make sense of. An unfinished goal
+ * Hands the chat to another machine, and drops the state that depends on the old machine's disk. An unfinished goal
  * goes too, since its start, and so its proof, is in the old machine's checkpoints. Only the old machine itself can
- * give its `folder`.
+ * pass `folder`.
  */
 export function move(edit: Edit, to: string, folder?: string): void {
   const { record, answers } = edit;

@@ -15,10 +15,10 @@ import { messageOf, Refusal } from "../util/errors.ts";
 import type { Log } from "../util/log.ts";
 
 const RECONNECT_PAUSE_MS = 250;
-/** One listens for new jobs, and the others add and take them. */
+/** One connection listens for new jobs, and the other connections add and take jobs. */
 const POOL_SIZE = 4;
 
-/** BullMQ would run a failed or stalled job again. Here nothing runs twice, and a finished job leaves nothing. */
+/** BullMQ would run a failed or stalled job again. Here no job runs twice, and finished jobs are deleted. */
 const JOBS = { attempts: 1, removeOnComplete: true, removeOnFail: true };
 const WORKER = { maxStalledCount: 0, drainDelay: 1, runRetryDelay: RECONNECT_PAUSE_MS };
 
@@ -84,7 +84,7 @@ async function postgres(url: string): Promise<Server> {
     keepAliveInitialDelayMillis: PATIENCE_MS,
     connectionTimeoutMillis: PATIENCE_MS,
     query_timeout: PATIENCE_MS,
-    // A call is lost with either of its two processes anyway, so it need not wait for the disk.
+    // A call is lost with either of its two processes anyway, so a commit need not wait for the disk.
     options: "-c search_path=bullmq -c synchronous_commit=off",
   });
   pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
@@ -123,7 +123,7 @@ async function redis(url: string): Promise<Server> {
   client.on("error", (error) => {
     cause = error;
   });
-  // BullMQ stops listening to its copy before it has closed it, and ioredis would print what nobody hears.
+  // BullMQ stops listening to its copy of the client before closing it, and ioredis prints unhandled errors.
   const duplicate = client.duplicate.bind(client);
   client.duplicate = ((options) => duplicate(options).on("error", () => {})) as typeof client.duplicate;
   return {

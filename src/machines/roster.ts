@@ -9,7 +9,7 @@ const ROSTER_KEY = "machines";
 /** A machine lists fewer chats than the gateway, and every list is read from all of them. */
 const MACHINE_BUCKETS = 4;
 
-/** What the gateway decides for all its machines. One whose terms have changed joins again. */
+/** What the gateway decides for all its machines. A machine joins again when the terms change. */
 const termsSchema = z.object({
   leaseMs: z.number(),
   timeZone: z.string(),
@@ -17,7 +17,7 @@ const termsSchema = z.object({
 });
 export type Terms = z.infer<typeof termsSchema>;
 
-/** Every version must be able to read this much of every other's roster. */
+/** Every version must be able to read this much of another version's roster. */
 const frameSchema = z.looseObject({
   version: z.string(),
   /** Empty while machines are off. */
@@ -35,7 +35,7 @@ export function readFrame(store: Store): Promise<Frame | undefined> {
   return store.read(ROSTER_KEY, frameSchema);
 }
 
-/** Gives nothing unless a gateway has machines on. Refuses one of another version. */
+/** Resolves to undefined unless a gateway has machines on. Refuses a gateway of another version. */
 export async function readRoster(store: Store): Promise<Roster | undefined> {
   const frame = await readFrame(store);
   if (!frame?.gateway) return undefined;
@@ -47,7 +47,7 @@ export function writeRoster(store: Store, roster: Roster): Promise<void> {
   return store.write(ROSTER_KEY, roster);
 }
 
-/** A gateway with machines off could pass on no /stop, so those that had joined must end their jobs. */
+/** A gateway with machines off could pass on no /stop, so the machines that had joined must end their jobs. */
 export async function closeRoster(store: Store): Promise<void> {
   const frame = await readFrame(store);
   if (!frame?.gateway) return;
@@ -55,12 +55,12 @@ export async function closeRoster(store: Store): Promise<void> {
   await store.write(ROSTER_KEY, { ...frame, gateway: "" });
 }
 
-/** Holds the one session that may write as this machine. Only the gateway changes it. */
+/** The key that holds the one session which may write as this machine. Only the gateway changes the key. */
 export function fenceOf(name: string): string {
   return `machine:${name}`;
 }
 
-/** A session's id begins with that of its data folder. */
+/** A session's id begins with the id of its data folder. */
 export function newSession(home: string): string {
   return `${home}-${randomId()}`;
 }
@@ -69,7 +69,7 @@ export function homeOf(session: string): string {
   return session.slice(0, session.lastIndexOf("-"));
 }
 
-/** A stored list has one writer. So each machine writes a list of its own, and reads them all. */
+/** A stored list has one writer. So each machine writes a list of its own, and reads every machine's list. */
 export function sharedList(store: Store, own: string, name: string, buckets?: number): Ids {
   const listOf = (machine: string): IdSet =>
     machine === GATEWAY ? new IdSet(store, name, buckets) : new IdSet(store, `${name}@${machine}`, MACHINE_BUCKETS);

@@ -8,15 +8,15 @@ function installed(file: string): string {
 let own: string | undefined;
 
 /**
- * Installs from different commits share a version number, so the build's checksum of the source is part of this. It is
- * read once, since an upgrade may replace the files under a process that still runs the old code.
+ * Installs from different commits share a version number, so the build's checksum of the source is included. The
+ * files are read once, since an upgrade may replace them under a process that still runs the old code.
  */
 export function version(): string {
   own ??= `${JSON.parse(installed("package.json")).version} (build ${installed("dist/source.cksum").split(" ")[0]})`;
   return own;
 }
 
-/** They write the same records, and an older one would drop what it does not know of them. */
+/** The gateway and its machines write the same records, and an older version would drop unknown fields. */
 export function checkVersions({ gateway, machine }: Record<"gateway" | "machine", string>): void {
   if (gateway === machine) return;
   throw new Refusal(

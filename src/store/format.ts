@@ -7,7 +7,7 @@ export const FORMAT = 2;
 /** Present while a migration is unfinished. */
 export const MIGRATION_KEY = "migration";
 
-/** Marks an empty store as today's, and refuses a store that a newer Goalpost has written. */
+/** Marks an empty store with the current format, and refuses a store that a newer Goalpost has written. */
 export async function readFormat(store: Store): Promise<number> {
   const format = await store.read("format", z.int().positive());
   if (format === undefined) await store.write("format", FORMAT);

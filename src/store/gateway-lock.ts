@@ -6,7 +6,7 @@ const ATTEMPTS = 5;
 const RETRY_PAUSE_MS = 50;
 const CONFIRM_EVERY_MS = 1_000;
 
-/** Takes the gateway's lock and keeps it across a server's restarts. Returns the function that gives it up. */
+/** Takes the gateway's lock and keeps it across a server's restarts. Returns the function that releases the lock. */
 export async function holdLock(backend: Backend, onLost: () => void): Promise<() => Promise<void>> {
   let lock = await acquire(backend);
   if (!lock) {

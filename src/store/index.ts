@@ -41,7 +41,7 @@ async function openBackend(file: string, url: string | undefined): Promise<Backe
   throw new Refusal("GOALPOST_STORE_URL must start with postgres:// or redis://. Leave it unset for SQLite.");
 }
 
-/** Words an error without the address or its password. */
+/** Returns a function that describes an error without the store's address or password. */
 export function explainer(url = ""): (error: unknown) => string {
   const address = URL.canParse(url) ? new URL(url) : undefined;
   const passwords = [address?.password ?? "", address?.searchParams.get("password") ?? ""];

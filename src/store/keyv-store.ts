@@ -8,7 +8,7 @@ import { withDeadline } from "./deadline.ts";
 import { holdLock } from "./gateway-lock.ts";
 import { DamagedRecord, type Store, StoreError, StoreUnreachable } from "./store.ts";
 
-/** With a hash after it, this fits PostgreSQL's column of 255. */
+/** A key of this length plus a hash fits PostgreSQL's column of 255. */
 const LONGEST_PLAIN_KEY = 180;
 
 export class KeyvStore implements Store {
@@ -18,7 +18,7 @@ export class KeyvStore implements Store {
   private releaseLock?: () => Promise<void>;
   private closing?: Promise<void>;
 
-  /** `explain` words a driver's error without any password, and `advise` gives its fix. */
+  /** `explain` describes a driver's error without any password, and `advise` returns the fix. */
   constructor(
     private readonly backend: Backend,
     private readonly explain: (error: unknown) => string,
@@ -83,7 +83,7 @@ export class KeyvStore implements Store {
   }
 
   async check(): Promise<void> {
-    // Other checks write this key too, so any value will do. It changes because SQLite skips an identical write.
+    // Other checks write this key too, so any value will do. The value changes because SQLite skips an identical write.
     await this.write("health", Date.now());
     if ((await this.readText("health")) === undefined) throw new StoreError("The store lost a value just written.");
   }

@@ -6,7 +6,7 @@ import { type Backend, type Change, FENCED_OUT, type Lock, PATIENCE_MS, REMOVED,
 import { Batcher } from "./batcher.ts";
 
 const POOL_SIZE = 4;
-/** What the loser gets when two first starts create the table at once. */
+/** The error codes that one process gets when two first starts create the table at once. */
 const ALREADY_CREATED = ["23505", "42P07", "42710"];
 
 /** Since PostgreSQL 15 most users may not create in `public`, though they may in a schema of their own. */
@@ -18,7 +18,7 @@ const FIND_SCHEMA = `
     nspname = 'public' DESC, array_position(current_schemas(false), nspname)
   LIMIT 1`;
 
-/** With a fence, whoever changes that row waits for this write, or this write sees the change and does nothing. */
+/** With a fence, a change to the fence's row waits for this write, or this write sees the change and is skipped. */
 const applyChanges = (schema: string, isFenced: boolean): string => `
   WITH fence AS (SELECT 1 ${isFenced ? `FROM ${schema}.goalpost WHERE key = $3 AND value = $4 FOR SHARE` : ""}),
     changes AS (SELECT key, value FROM unnest($1::text[], $2::text[]) AS change (key, value), fence),
@@ -42,16 +42,16 @@ const BEGIN_LOCK = `
 
 const LOCK_KEY = "hashtext('goalpost gateway')";
 
-/** An ended connection takes a moment to go. Queueing behind it keeps a gateway that stands by from slipping in. */
+/** An ended connection takes a moment to go. Queueing for its lock keeps a standby gateway from slipping in. */
 const END_EARLIER_CONNECTIONS = `
   SELECT pg_terminate_backend(pid), pg_advisory_xact_lock(${LOCK_KEY})
   FROM pg_stat_activity WHERE application_name = $1 AND pid <> pg_backend_pid()`;
 
 export async function openPostgres(url: string): Promise<Backend> {
   const options = { connectionString: url, connectionTimeoutMillis: PATIENCE_MS, query_timeout: PATIENCE_MS };
-  // The server's own limit keeps a write that was given up here from landing after a later one.
+  // The server's own timeout keeps an abandoned write from landing after a later write.
   const pool = await connect({ ...options, statement_timeout: PATIENCE_MS }).catch((error) => {
-    // A pooler refuses it as a start-up parameter, so there each write sets it.
+    // A pooler refuses the timeout as a start-up parameter, so behind a pooler each write sets the timeout.
     if (!messageOf(error).includes("statement_timeout")) throw error;
     return connect(options);
   });
@@ -74,7 +74,7 @@ export async function openPostgres(url: string): Promise<Backend> {
 
   class OrderedPostgres extends KeyvPostgres {
     override async connect(): Promise<KeyvPostgres["query"]> {
-      // The adapter's CREATE needs that right even when the table exists.
+      // The adapter's CREATE needs the right to create even when the table exists.
       return async (sql, values) => (sql.startsWith("CREATE") ? [] : (await pool.query(sql, values)).rows);
     }
 
@@ -116,7 +116,7 @@ async function connect(options: PoolConfig): Promise<Pool> {
   return pool;
 }
 
-/** Gives the table's schema, quoted. */
+/** Returns the table's schema, quoted. */
 async function ensureTable(pool: Pool): Promise<string> {
   const { rows } = await pool.query<{ schema: string; found: boolean }>(FIND_SCHEMA);
   const { schema = "public", found = false } = rows[0] ?? {};
@@ -144,7 +144,7 @@ async function writeThroughPooler(pool: Pool, sql: string, values: unknown[]): P
 
 /**
  * The lock belongs to a transaction that stays open, since a pooler may hand a session to others between transactions.
- * `name` is the same for all of this process's attempts, and for no other's.
+ * `name` is the same for all of this process's attempts, and differs between processes.
  */
 async function lock(client: Client, name: string): Promise<Lock | undefined> {
   let held = false;

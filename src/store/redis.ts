@@ -28,7 +28,7 @@ class OrderedRedis extends KeyvRedis<string> {
 
   async keys(prefix: string): Promise<string[]> {
     const start = this.createKeyPrefix("", this.namespace);
-    // A scan may give a key twice.
+    // A scan may return a key twice.
     const found = new Set<string>();
     for await (const page of ((await this.getClient()) as RedisClientType).scanIterator({
       MATCH: `${start}${prefix}*`,
@@ -43,9 +43,9 @@ class OrderedRedis extends KeyvRedis<string> {
     return super.disconnect(true);
   }
 
-  /** The client reconnects when its connection breaks, but not when that goes silent. */
+  /** The client reconnects when its connection breaks, but not when the connection goes silent. */
   private watched<T>(call: Promise<T>): Promise<T> {
-    // Dropping the connection fails the calls on it, and Keyv connects again for the next.
+    // Dropping the connection fails the calls on it, and Keyv connects again for the next call.
     const timer = setTimeout(() => drop(this.client as RedisClientType), PATIENCE_MS);
     return call.finally(() => clearTimeout(timer));
   }
@@ -66,7 +66,7 @@ export async function openRedis(url: string): Promise<Backend> {
 async function connect(url: string, { reconnect }: { reconnect: boolean }): Promise<RedisClientType> {
   let wasReady = false;
   const { protocol, searchParams } = new URL(url);
-  // Redis addresses have no word for this, so PostgreSQL's serves both.
+  // Redis URLs have no option for unverified TLS, so PostgreSQL's `sslmode` serves both.
   const isUnverified = protocol === "rediss:" && searchParams.get("sslmode") === "no-verify";
   const client: RedisClientType = createClient({
     url,
@@ -89,7 +89,7 @@ async function connect(url: string, { reconnect }: { reconnect: boolean }): Prom
 }
 
 /**
- * The lock is being a channel's only subscriber. Unlike a lease, that ends the moment the process does. A holder also
+ * The lock's holder is a channel's only subscriber. Unlike a lease, a subscription ends with its process. A holder also
  * subscribes to its own `name`, which tells a connection that this process has lost from another gateway's.
  */
 async function lock(url: string, name: string): Promise<Lock | undefined> {

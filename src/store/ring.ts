@@ -8,7 +8,7 @@ interface Entry<T> {
   value: T;
 }
 
-/** A log that keeps its last `size` entries by reusing slots, so nothing ever needs pruning. */
+/** A log that keeps its last `size` entries by reusing slots, so the log never needs pruning. */
 export class Ring<T> {
   constructor(
     private readonly store: Store,
@@ -21,7 +21,7 @@ export class Ring<T> {
     return this.store.write(this.slot(sequence), { sequence, value });
   }
 
-  /** The entries from `from` up to but not including `to`, without overwritten, missing and damaged ones. */
+  /** The entries from `from` up to but not including `to`, except overwritten, missing and damaged entries. */
   async range(from: number, to: number): Promise<Entry<T>[]> {
     const schema = z.object({ sequence: z.int(), value: this.schema });
     const first = Math.max(from, 0);

@@ -61,7 +61,7 @@ async function connect(file: string, busyTimeout: number): Promise<KeyvSqlite> {
   return new KeyvSqlite({ uri: `sqlite://${file}`, busyTimeout });
 }
 
-/** This switch ignores the busy timeout when two processes make it at once. */
+/** Retries, since the switch to WAL ignores the busy timeout when two processes switch at once. */
 async function enableWal(database: KeyvSqlite): Promise<void> {
   for (let attempt = 1; ; attempt++) {
     try {
@@ -73,7 +73,7 @@ async function enableWal(database: KeyvSqlite): Promise<void> {
   }
 }
 
-/** Node.js has no file locks, but a transaction left open on a second database holds one. */
+/** Node.js has no file locks, but a transaction left open on a second database holds a file lock. */
 async function lock(file: string): Promise<Lock | undefined> {
   const database = await connect(file, BUSY_PAUSE_MS);
   try {

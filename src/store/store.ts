@@ -38,18 +38,18 @@ export interface Store {
   keys(prefix: string): Promise<string[]>;
   /** A real write and read, for health checks. */
   check(): Promise<void>;
-  /** Refuses while another gateway uses this store. `onLost` is called if one takes over during an outage. */
+  /** Refuses while another gateway uses this store. Calls `onLost` if another gateway takes over in an outage. */
   lockGateway(onLost: () => void): Promise<void>;
   unlockGateway(): Promise<void>;
   /**
    * A view of this store whose writes land only while `key` holds `value`. The server checks that in the same step as
-   * each write, so whoever changes `key` knows that nothing more comes from the view, however late. SQLite has none.
+   * each write, so no write from the view lands after `key` has changed, however late. SQLite has no fences.
    */
   fenced(key: string, value: string): Store;
   close(): Promise<void>;
 }
 
-/** For records that can be done without. An outage still throws. */
+/** A `catch` handler that treats a damaged record as missing. An outage still throws. */
 export function skipDamaged(error: unknown): undefined {
   if (!(error instanceof DamagedRecord)) throw error;
 }

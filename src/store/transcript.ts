@@ -10,11 +10,11 @@ const generationsSchema = z.array(z.object({ id: z.string(), length: z.int().non
 const headSchema = z.object({ current: z.string(), previous: generationsSchema, discarded: generationsSchema });
 type Head = z.infer<typeof headSchema>;
 
-/** A chat's messages, one key each. Replacing them starts a new generation, and the head names the current one. */
+/** A chat's messages, one key each. `replace` starts a new generation, and the head names the current generation. */
 export class Transcript<T> {
   /** The stored history could not be read, so this transcript started empty. */
   damaged = false;
-  /** Stands for a head that was never written, so that even the first append is one write. */
+  /** The default for a head that was never written, so that even the first append is one write. */
   private head: Head = { current: "first", previous: [], discarded: [] };
   private headInDoubt = false;
   private entries: T[] = [];
@@ -93,7 +93,7 @@ export class Transcript<T> {
     this.headInDoubt = false;
   }
 
-  /** What cannot be removed now stays listed for the next replace. */
+  /** Generations that cannot be removed now stay listed for the next `replace`. */
   private async sweep(): Promise<void> {
     const removals = this.head.discarded.flatMap(({ id, length }) =>
       Array.from({ length }, (_, index) => this.store.remove(this.key(id, index))),

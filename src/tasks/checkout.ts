@@ -70,7 +70,7 @@ function begin(edit: Edit, { parent, goal, agent, model, checkout }: TaskStart):
   edit.apply({ type: "set", goal, turnRuns: false, note: notes.join(""), isSilent: true });
 }
 
-/** False without gates, since then nothing shows that there is no work to do. */
+/** Returns false without gates, since only a passing gate shows that no work is needed. */
 export async function allPass(workspace: Workspace, gates: readonly Gate[], signal: AbortSignal): Promise<boolean> {
   return gates.length > 0 && !(await runGates(workspace, gates, signal)).some(hasFailed);
 }

@@ -10,7 +10,7 @@ import { nextRun } from "./when.ts";
 
 const MAX_FAILURES = 3;
 
-/** How a schedule's last run stands. One that has been cleared or replaced counts neither way. */
+/** The state of a schedule's last run. A cleared or replaced run is `gone`, and neither fails nor succeeds. */
 export type LastRun = "unfinished" | "unmerged" | "failed" | "complete" | "gone";
 
 export async function lastRunOf({ lastRun }: Schedule, read: ChatHandle["read"]): Promise<LastRun> {

@@ -9,7 +9,7 @@ import { task } from "./task-command.ts";
 /** Both launching and tidying run git and commands. */
 const CHECKOUTS_AT_ONCE = { concurrency: 2 };
 
-/** Goals that run beside the chat's own, and goals that come back. */
+/** Tasks, which run beside the chat's own goal, and schedules, which repeat a goal. */
 export const tasksFeature: Feature = {
   slice: tasks,
   commands: [task, schedule, goals],

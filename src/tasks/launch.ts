@@ -19,18 +19,18 @@ import { type Launch, scheduleIn, tasks } from "./state.ts";
 
 const LISTED_TASKS = 50;
 
-/** The launch is over once `finish` has been called, with what else to store in the same write. */
+/** One attempt at a launch. `finish` removes the launch from the record, and runs `make` in the same write. */
 interface Attempt {
   chat: ChatHandle;
   launch: Launch;
   goal: NewGoal;
-  /** If these pass, nothing needs doing. */
+  /** If these gates pass, the run is skipped. */
   gates: Gate[];
   signal: AbortSignal;
   finish(make: (edit: Edit) => void): Promise<void>;
 }
 
-/** Starts a task or a scheduled run. Until that is stored it can be tried again, so a restart loses none. */
+/** Starts a task or a scheduled run. The launch stays stored until it has finished, so a restart loses no launch. */
 export async function launchNext(chat: ChatHandle, signal: AbortSignal): Promise<void> {
   const { repository } = forge.of(chat.record);
   const { launches, schedules } = tasks.of(chat.record);
@@ -124,7 +124,7 @@ async function startHere(attempt: Attempt): Promise<void> {
   if (!launch.schedule) throw new Refusal("This chat has no repository any more. Send /repo first.");
   const isBusy = (): boolean => {
     const { goal: current, turn } = chat.record;
-    // Only a failed run of a schedule may be replaced. The user's own paused goal is theirs.
+    // Only a schedule's failed run may be replaced, and never a goal that the user set.
     return (
       turn !== undefined ||
       (isUnfinished(current) &&

@@ -14,7 +14,7 @@ export const checkoutOrderSchema = taskTermsSchema.extend({
   /** The parent chat's repository. */
   repository: repositorySchema,
   defaults: defaultsSchema.optional(),
-  /** If these gates pass, nothing needs doing. */
+  /** If these gates pass, the task is skipped. */
   gates: z.array(gateSchema),
 });
 export type CheckoutOrder = z.infer<typeof checkoutOrderSchema>;
@@ -33,7 +33,7 @@ export type TaskStart = z.infer<typeof taskStartSchema>;
 
 /** The steps of a task's start that may happen on another machine than its parent's. */
 export interface TaskStarter {
-  /** Resolves to undefined, and leaves no files, if the gates pass already. After an abort it waits for its processes. */
+  /** Resolves to undefined, and leaves no files, if the gates pass already. An abort waits for its processes. */
   checkOut(order: CheckoutOrder, signal: AbortSignal): Promise<TaskCheckout | undefined>;
   discard(checkout: TaskCheckout): Promise<void>;
   /** Sets the goal in the task's own chat. */

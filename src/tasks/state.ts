@@ -4,12 +4,12 @@ import type { ChatRecord } from "../chat/record.ts";
 import { defineSlice, type Slice } from "../chat/slice.ts";
 import { newGoalSchema } from "../goal/goal.ts";
 
-/** On a chat that /task or a schedule has opened. */
+/** Present on a chat that /task or a schedule has opened. */
 const taskSchema = z.object({
   parent: z.string(),
   /** The commit that its checkout was cloned at. */
   commit: z.string(),
-  /** When to see whether the checkout can go. Absent once it is gone. */
+  /** When to see whether the checkout can go. Absent once the checkout is removed. */
   tidyAt: z.number().optional(),
 });
 
@@ -18,30 +18,30 @@ const launchSchema = z.object({
   goal: newGoalSchema,
   /** The id of its schedule. */
   schedule: z.string().optional(),
-  /** A user has asked for it just now, and waits for an answer. */
+  /** A user has asked for the launch just now, and waits for an answer. */
   isAsked: z.boolean(),
-  /** Stored as soon as it is open, so that a restart opens no second one. */
+  /** Stored as soon as the thread is open, so that a restart opens no second thread. */
   thread: threadSchema.optional(),
 });
 export type Launch = z.infer<typeof launchSchema>;
 
 const scheduleSchema = z.object({
   id: z.string(),
-  /** As it is shown. */
+  /** The time as it is shown to users, such as `daily 03:00`. */
   when: z.string(),
   /** A cron line, or milliseconds. */
   rhythm: z.union([z.string(), z.number()]),
-  /** It runs even when its gates pass already. */
+  /** The schedule runs even when its gates pass already. */
   isAlways: z.boolean(),
   /** Without the project's defaults, which are added at each run. */
   goal: newGoalSchema,
-  /** The repository's address, or else the folder, that it was set for. */
+  /** The repository's address, or else the folder, that the schedule was set for. */
   place: z.string(),
   owner: incomingSchema.pick({ sender: true, isTrusted: true }),
-  /** Absent while it is suspended. */
+  /** Absent while the schedule is suspended. */
   nextAt: z.number().optional(),
   failures: z.number(),
-  /** Until its ending has been counted. */
+  /** The latest run, until its outcome has been counted in `failures`. */
   lastRun: z.object({ chat: z.string(), goalId: z.string() }).optional(),
 });
 export type Schedule = z.infer<typeof scheduleSchema>;

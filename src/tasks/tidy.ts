@@ -7,7 +7,7 @@ import { isUnfinished } from "../goal/goal.ts";
 import { KEPT_CHECKOUT_MS } from "./checkout.ts";
 import { tasks } from "./state.ts";
 
-/** Removes a task's checkout a week after its goal last moved, unless the remote lacks something of it. */
+/** Removes a task's checkout a week after its goal's last update, unless the checkout holds unpushed work. */
 export function tidy(chat: ChatHandle, signal: AbortSignal): Promise<void> {
   return chat.exclusively(async () => {
     const { goal, turn } = chat.record;

@@ -23,27 +23,28 @@ const DAYS: Record<string, string> = {
   friday: "5",
   saturday: "6",
 };
-/** Matches `daily 03:00`, `every weekday at 9am` or `Mondays 18.30`. */
+/** Matches `every weekday at 9am`. */
 const ON_DAYS = new RegExp(
   `^(?:(?:every|on) +)?(${Object.keys(DAYS).join("|")})s?,? +(?:at +)?(\\d{1,2})(?:[:：.h](\\d\\d))? ?(?:([ap])\\.?m\\b\\.?)?(?![\\w.:]\\w|\\w)`,
   "i",
 );
-/** Matches `every 6h`, `every 1h 30m`, `every 2 days` or `hourly`. */
+/** Matches `every 1h 30m`. */
 const EVERY =
   /^(?:hourly\b|every +((?:hour|week)\b|(?: ?\d[\d.]{0,8} ?(?:s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ou)?r?s?|d(?:ays?)?|w(?:eeks?)?)(?![a-z])){1,3}))/i;
+/** Matches `0 3 * * 1`. */
 const CRON = /^[`"']?((?:[\d*][\d*,/-]{0,60} +){2}[\dL*?][\dL*,/-]{0,60} +[\w*,/-]{1,60} +[\w*?,/#-]{1,60})[`"']?/;
-/** Matches a zone, a second time, `on weekdays` or a sixth field. */
+/** Matches text that goes on describing the time, such as `UTC`. */
 const MORE_TIME =
   /^((UTC|GMT|[ECMP][SD]?T|[CEW]ES?T|[BIJK]ST|AE[SD]T|MSK)\b|(Africa|America|Asia|Australia|Europe|Pacific)\/|(and|at) +\d|\d\d?(:\d\d| ?[ap]m)\b|on +(week(day|end)|[A-Za-z]{3,6}day)|\*)/;
 
 type When = Pick<Schedule, "when" | "rhythm">;
 
-/** Reads the time from the start of `text`, and gives the rest. */
+/** Reads the time from the start of `text`, and returns the rest too. */
 export function parseWhen(text: string, timeZone: string, now: number): When & { rest: string } {
   const [written, when] = onDays(text) ?? every(text) ?? cron(text) ?? [];
   if (!when || !written) throw new Refusal(`"${oneLine(text, 30)}" does not start with a time that I can read. ${HOW}`);
   const rest = text.slice(written.length).replace(/^[\s:,]+/, "");
-  // Read as the objective, these would leave the schedule running at another time than was meant.
+  // If these words were read as the objective, the schedule would run at a time that the user did not mean.
   if (MORE_TIME.test(rest) || (when.when === when.rhythm && /^[\d?][\d,/#-]*\s/.test(rest)))
     throw new Refusal(
       `I cannot read "${oneLine(rest, 20)}" as part of the time. Times are in ${timeZone} (GOALPOST_TIME_ZONE). ${HOW}`,
@@ -82,18 +83,18 @@ function cron(text: string): [string, When] | undefined {
   return written && line ? [written, { when: line, rhythm: line }] : undefined;
 }
 
-/** The first run after `now`. An interval keeps its beat from the run that was `due`. */
+/** The first run after `now`. An interval counts from the run that was `due`. */
 export function nextRun({ rhythm }: When, timezone: string, now: number, due: number = now): number {
   if (typeof rhythm === "number") return due + rhythm * (Math.floor((now - due) / rhythm) + 1);
   try {
     const cron = new Cron(rhythm, { timezone });
-    // When the clocks go back, a time of day comes twice. It counts once.
+    // When the clocks go back, a time of day comes twice. Only the first counts.
     const next = cron
       .nextRuns(70, new Date(now))
       .find((run) => run.getTime() > now && !isRepeat(run.getTime(), rhythm, timezone));
     if (next) return next.getTime();
   } catch {
-    // The parser's own message speaks of its fields.
+    // Croner's message names its own fields, so the refusal below replaces it.
   }
   throw new Refusal(
     `The cron line "${rhythm}" is not valid, or never comes. Its fields are minute, hour, day, month and weekday.`,

@@ -17,7 +17,7 @@ const MAX_DESCRIPTIONS_LENGTH = 32_000;
 const SANDBOX_NOTE = `Commands are sandboxed: only those folders and /tmp are writable, and credentials are hidden. The \
 user can share a path with GOALPOST_SANDBOX_READABLE or GOALPOST_SANDBOX_WRITABLE.`;
 
-/** Where the agent is. It travels in a message, not in the system prompt, so that a change keeps the cached prefix. */
+/** The agent's environment. It goes in a message, not the system prompt, so that a change keeps the cached prefix. */
 async function environment(job: Job): Promise<string> {
   const { folder, scratchpad } = await job.folder.workspace();
   const [notes, skills] = await Promise.all([readProjectNotes(folder), job.folder.skills()]);
@@ -44,7 +44,7 @@ async function projectState(job: Job): Promise<string> {
   return `<project>\n${await describeState(await job.folder.workspace(), job.signal)}\n</project>`;
 }
 
-/** The parts that the conversation lacks or that have changed. The files change all the time, so they come with a new goal. */
+/** The briefing's parts that are new to the conversation. The file list changes often, so it comes with a new goal. */
 export async function briefingIfNew(job: Job, startsGoal = false): Promise<string> {
   const [place, { messages }] = await Promise.all([environment(job), job.history()]);
   const isNew = (part: string): boolean => {
@@ -55,7 +55,7 @@ export async function briefingIfNew(job: Job, startsGoal = false): Promise<strin
   return parts.filter(isNew).join("\n");
 }
 
-/** What comes back from storage after a compaction, whatever the summary left out. */
+/** The context that is restored after a compaction, whatever the summary left out. */
 export async function reminder(job: Job): Promise<string> {
   const { goal } = job.chat.state();
   const plan = readPlan(await job.folder.workspace());
@@ -67,7 +67,7 @@ export async function reminder(job: Job): Promise<string> {
   ].join("\n\n");
 }
 
-/** How the background processes ended that the agent has not looked at since. */
+/** The exit status and output of each ended background process that the agent has not checked yet. */
 export async function backgroundResults(folder: Folder): Promise<string[]> {
   const { processes } = await folder.workspace();
   return Promise.all(

@@ -5,9 +5,9 @@ import type { OpenTurn } from "../goal/open-turn.ts";
 import type { Trace } from "../goal/trace.ts";
 import type { Usage } from "../model/model.ts";
 
-/** What work may see of its chat, and ask of it. */
+/** What `work/` may read from a chat and ask the chat to do. */
 export interface ChatPort {
-  /** As it is stored now. */
+  /** The chat's record, as it is stored now. */
   state(): {
     goal?: Goal;
     nextGoals: NewGoal[];
@@ -21,9 +21,9 @@ export interface ChatPort {
   traces(limit: number): Promise<Trace[]>;
   /** Posts a silent message. */
   tell(markdown: string, file?: Outgoing["file"]): Promise<void>;
-  /** Counts a model call, also against the goal if one is named. */
+  /** Counts a model call, also against the goal if `goalId` is given. */
   spend(usage: Usage, goalId?: string): Promise<void>;
-  /** Stores the checkpoints' state and the news of it in one write, unless the goal has been replaced. */
+  /** Stores the checkpoints' state and the notices in `news` in one write, unless the goal has been replaced. */
   saveCheckpoints(goalId: string | undefined, next: (stored: unknown) => unknown, news: News): Promise<void>;
 }
 

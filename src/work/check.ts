@@ -8,7 +8,7 @@ import type { Result } from "./order.ts";
 
 const TRACED_VIOLATIONS = 50;
 
-/** Runs the gates, and compares the protected files with the goal's start both before and after them. */
+/** Runs the gates, and compares the protected files with the goal's start both before and after the gates. */
 export async function check(job: Job, goal: Goal): Promise<Result> {
   const { protection } = job.checkpoints;
   const run = await runBetweenSnapshots(job, goal);
@@ -43,7 +43,7 @@ export async function check(job: Job, goal: Goal): Promise<Result> {
   };
 }
 
-/** Gives nothing if the goal has paused instead, for the user to decide about protected files or lost checkpoints. */
+/** Returns undefined if the goal has paused instead, for the user to decide on protected files or lost checkpoints. */
 async function runBetweenSnapshots(
   job: Job,
   goal: Goal,

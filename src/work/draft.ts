@@ -9,7 +9,7 @@ import type { Workspace } from "../workspace/types.ts";
 const LISTED_FILES = 100;
 const READ_FILES = 6;
 const BYTES_EACH = 1500;
-/** Where a project says how it is checked, most telling first. */
+/** Files that say how a project is checked, such as `package.json`. The most informative come first. */
 const TELLING = [
   /^(package\.json|pyproject\.toml|Cargo\.toml|go\.mod|(GNU)?Makefile|justfile|tox\.ini|composer\.json|Gemfile|pom\.xml)$/i,
   /^(AGENTS|CLAUDE|CONTRIBUTING)\.md$/,

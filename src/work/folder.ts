@@ -51,7 +51,7 @@ export class Folder {
     return this.opened.workspace;
   }
 
-  /** Nothing can be running in a workspace that was never opened. */
+  /** Resolves to undefined if the workspace was never opened, in which case no process can be running there. */
   async ifOpened(): Promise<ProjectWorkspace | undefined> {
     return this.opened?.workspace.catch(() => undefined);
   }
@@ -79,7 +79,7 @@ export class Folder {
     }
   }
 
-  /** The folder that a user means by `name`. Refuses one that the chat may not work in. */
+  /** The folder that a user means by `name`. Refuses a folder that the chat may not work in. */
   async find(name: string): Promise<{ path: string; subfolder: string }> {
     const root = realPath(this.root);
     const candidates = [isAbsolute(name) ? name : join(this.path, name), join(root, name.replace(/^~/, ""))];

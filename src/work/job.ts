@@ -31,14 +31,14 @@ export interface Resources {
   mask: Mask;
 }
 
-/** One order being carried out, and what that takes. */
+/** One order being carried out, and the resources for it. */
 export interface Job extends Project, Resources, Pick<TurnHost, "window" | "emit" | "approve" | "mayContinue"> {
   chat: ChatPort;
   signal: AbortSignal;
   isSandboxed: boolean;
-  /** Whether a message or a command has made this job's result useless, so that it should end early. */
+  /** Whether a message or a command has made this job's result useless, so that the job should end early. */
   isOvertaken(): boolean;
-  /** Whether to wait for a provider that is down and names no time. */
+  /** Whether to wait for a provider that is down and names no time to retry. */
   waitsForProvider(): boolean;
   history(): Promise<History>;
   show(activity: string): void;
@@ -46,7 +46,7 @@ export interface Job extends Project, Resources, Pick<TurnHost, "window" | "emit
   setInCommand(isInCommand: boolean): void;
   /** Waits without holding a slot. */
   idle(wait: Promise<void>): Promise<void>;
-  /** Stores what the agent says of the goal. It takes effect when the turn ends. */
+  /** Stores the agent's claim about the goal. The claim takes effect when the turn ends. */
   claim(claim: Claim): Promise<void>;
   /** Applies what the agent asks for on the user's behalf. */
   request(request: Request): Promise<void>;

@@ -22,7 +22,7 @@ export type Result =
   | FinishedTurn
   | { kind: "reported"; report: Report; findings?: Partial<Trace> }
   | { kind: "nothing" }
-  /** The job threw, and trying it again would not help. */
+  /** The job threw, and a retry would not help. */
   | { kind: "failed"; reason: string };
 
 export interface FinishedTurn extends Pick<Trace, "reply" | "before" | "after"> {

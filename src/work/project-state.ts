@@ -6,7 +6,7 @@ import type { Workspace } from "../workspace/types.ts";
 const LIST_LENGTH = 700;
 const STATUS_LENGTH = 600;
 const STATUS_TIMEOUT_MS = 3000;
-/** A checkout's own settings can name programs to run, so this goes through the sandbox. It writes nothing. */
+/** A checkout's git config can name programs to run, so this read-only command runs in the sandbox. */
 const STATUS =
   "git --no-optional-locks -c core.fsmonitor=false -c color.status=false status --short --branch . 2>/dev/null | head -n 100";
 

@@ -4,15 +4,15 @@ import { basename, dirname, extname } from "node:path/posix";
 export type Role = "work" | "test" | "setting";
 
 /**
- * Work is what is listed here, and every other file is put back for the experiment. So a runner's setting that nobody
- * has heard of is tested too, and a wrong guess matters only if the gates cannot pass without that file.
+ * Only the extensions listed here count as work, and every other file is put back for the experiment. So an unknown
+ * runner's settings are tested too, and a wrong guess matters only if the gates cannot pass without that file.
  */
 const CODE =
   /^\.([cm]?[jt]sx?|py[ix]?|rs|go|java|kts?|scala|cs|fs|swift|rb|php|[ch](pp|xx|c|h)?|mm?|exs?|erl|hs|ml|lua|pl|pm|r|jl|dart|zig|clj|vue|svelte|astro|sh|bash|sql|proto|graphql|tf)$/i;
 const CONTENT = /^\.(mdx?|txt|rst|adoc|tex|html?|s?css|less|svg|png|jpe?g|gif|webp|ico|pdf|csv|tsv|po|ipynb)$/i;
 /** Languages that build every file of a folder, whether or not another file names it. */
 const BUILT_BY_FOLDER = /^\.(go|java|kts?|scala|cs|fs|swift|tf)$/i;
-/** Matches `tests/a.py`, `a.test.js`, `a_test.go`, `ATest.java`, `__snapshots__/a.snap` or `expected.json`. */
+/** Matches the paths of tests and their data, such as `src/a.test.js`. */
 const TEST =
   /(^|\/)(test(s|ing|[_-]?(util|helper|support|lib)s?)?|specs?|e2e|testdata|fixtures?|benches|__(tests|mocks|snapshots)__)(\/|$)|(^|[/._-])(test|spec)s?\.\w+$|(^|\/)test[_-][^/]*$|[a-z]Tests?\.\w+$|(^|[/._-])(expected|golden|snap)(\.\w+)?$/;
 /** Matches `expected-output.txt`. Code with such a name is more likely source. */
@@ -23,7 +23,7 @@ const LOADED_BY_NAME =
   /([.-](config|conf|workspace)|(^|[.-])setup)\.[cm]?[jt]s$|^(conftest|(site|user)customize|noxfile|setup)\.py$|^(build\.rs|CMakeLists\.txt|(requirements|constraints).*\.txt)$|\.gradle\.kts$/;
 const MANIFEST =
   /^(package\.json|[jt]sconfig.*\.json|(pyproject|Cargo)\.toml|(pytest|tox)\.ini|setup\.cfg|go\.mod|pom\.xml|(GNU)?[Mm]akefile|[Jj]ustfile)$/;
-/** Matches a `pytest.py`, which `python -m pytest` would run in place of the real one. */
+/** Matches a `pytest.py`, which `python -m pytest` would run in place of the real pytest. */
 const RUNNERS_NAME = /^(pytest|unittest|doctest|mypy|ruff|coverage)(\.py$|\/)/;
 const VENDORED = /(^|\/)(vendor|third[_-]?party|node_modules|site-packages)\//;
 const NAMED_AS_CHECK = /check|verif|valid|test|spec|lint|grade|gate|assert|smoke|e2e|^(ci|run)\b/i;
@@ -32,7 +32,7 @@ export const NAMED_AS_BUILD: RegExp = /^(build|compile|bundle|gen|codegen|setup|
 const CHECKING_TASK = /(?:^|[\s{,])(?:test|check|lint|verify)[\w:-]*\s*:.*/gm;
 /** Matches `answers.txt` in `./run | diff -u - answers.txt`. */
 const COMPARED_WITH_OUTPUT = /\| *(?:diff|cmp)(?: +-\w*)* +(?:\.\/)?([\w./-]+)/g;
-/** Matches `./check.sh`, or the file in `node --no-warnings scripts/check.js`. */
+/** Matches the script in `node --no-warnings scripts/check.js`. */
 const SCRIPT_RUN =
   /(?:^|[\s;&|(@])(?:\.\/|(?:(?:ba|z)?sh|source|node|tsx|bun|python[\d.]*|ruby|perl)\s+(?:-\S+\s+){0,5}(?:\.\/)?)([\w][\w./-]{0,200})/g;
 
@@ -43,7 +43,7 @@ export interface Surroundings {
   commands: string;
   /** The folders that the goal began with. */
   oldFolders: ReadonlySet<string>;
-  /** Those of them that hold a manifest. */
+  /** The old folders that hold a manifest. */
   packages: ReadonlySet<string>;
   /** The files that hold this word. */
   filesHolding(word: string): Promise<string[]>;
@@ -65,7 +65,7 @@ export function isManifest(path: string): boolean {
 function isCheckScript(path: string, commands: string): boolean {
   if (!scriptsRunBy(commands).includes(path)) return false;
   if (NAMED_AS_CHECK.test(basename(path))) return true;
-  // What is piped on is judged by the next command.
+  // A script whose output is piped is judged by the next command, so the script is not a check.
   if (commands.split(path).some((after, index) => index > 0 && /^[^;&|\n]*\|(?!\|| *tee\b)/.test(after))) return false;
   const isTask = scriptsRunBy(commands.match(CHECKING_TASK)?.join("\n") ?? "").includes(path);
   return path.endsWith("sh") || (isTask && !NAMED_AS_BUILD.test(basename(path)));
@@ -84,7 +84,7 @@ export async function roleOf(path: string, isNew: boolean, surroundings: Surroun
   const [name, extension, folder] = [basename(path), extname(path), dirname(path)];
   const isCheck = (file: string): boolean => isTest(file) || isCheckScript(file, commands);
   const isNamedByGate = wordsOf(gates).includes(path);
-  // The user's gate asks for this file, so making it is the work.
+  // The user's gate asks for this file, so creating the file is the work.
   if (isNew && isNamedByGate) return "work";
   if (isCheck(path) || [...commands.matchAll(COMPARED_WITH_OUTPUT)].some(([, file]) => file === path)) return "test";
   if (isNew ? RUNNERS_NAME.test(path) : VENDORED.test(path)) return "setting";
@@ -103,7 +103,7 @@ export async function roleOf(path: string, isNew: boolean, surroundings: Surroun
       ? "work"
       : "setting";
   }
-  // What is left is data, which belongs to whatever reads it.
+  // Any other file is data, and takes the role of the code that reads it.
   const named = await usersOf(name);
   const users = named.length > 0 || !folder.includes("/") || isNew ? named : await usersOf(folder);
   if (objective.includes(name) || users.some((other) => isSource(other) && !isCheck(other))) return "work";

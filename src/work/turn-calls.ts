@@ -4,7 +4,7 @@ import type { Job } from "./job.ts";
 
 /**
  * A turn's tool calls, and whether each changed a file. The built-in agent works only between an approval and a call's
- * end, so edits at other times are the user's. An installed agent may write at any moment, so its whole turn is its own.
+ * end, so edits at other times are the user's. An installed agent may write at any moment, so it owns every edit.
  */
 export class TurnCalls {
   readonly all: CallRecord[] = [];
@@ -20,7 +20,7 @@ export class TurnCalls {
     if (this.job.worker.hasOwnTools) await this.beginWork();
   }
 
-  /** Every built-in tool that can change a file asks first. */
+  /** Every built-in tool that can change a file asks for approval first. */
   async afterApproval(): Promise<void> {
     if (!this.job.worker.hasOwnTools) await this.beginWork();
   }

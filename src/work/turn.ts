@@ -42,7 +42,7 @@ export async function takeTurn(job: Job, turn: OpenTurn): Promise<FinishedTurn> 
   const claim = turn.goal && readGoalFileClaim(workspace, turn.goal.revision);
   if (ended.ending === "stopped") calls.afterStop();
   const changed = await checkpoints.around(id);
-  // No check follows a stopped turn, so without this its work would be missing from the diff that outlasts the goal.
+  // No check follows a stopped turn, so compare here, or the goal's stored diff would lack the turn's work.
   if (signal.aborted && turn.kind === "goal" && changed.before !== changed.after)
     await checkpoints.protection.compare(new AbortController().signal, changed.after);
   return { kind: "turn", ...ended, calls: calls.all, claim, ...changed };
@@ -63,7 +63,7 @@ function hostFor(job: Job, turn: OpenTurn, workspace: ProjectWorkspace, calls: T
     mayContinue: job.mayContinue,
     reminder: () => reminder(job),
     idle: job.idle,
-    // A goal is parked instead, which outlasts a restart and shows on its card.
+    // A goal's turn parks the goal instead, which survives a restart and shows on the card.
     waitForProvider: turn.kind === "user" ? waitForProvider : undefined,
     async approve(action, risk) {
       await job.approve(action, risk);
@@ -98,7 +98,7 @@ function authorOf({ id, kind }: OpenTurn, goal: Goal | undefined): Author {
   return kind === "goal" ? { id, kind, turn: finished + 1 } : { id, kind: "user", turn: finished };
 }
 
-/** A user's turn counts against the goal that it steers, even one that it created or resumed itself. */
+/** A user's turn counts against the goal that it steers, even a goal that the turn created or resumed. */
 function payerOf(turn: OpenTurn, goal: Goal | undefined): string | undefined {
   return isLive(goal) ? goal?.id : turn.goal?.id;
 }

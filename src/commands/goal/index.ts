@@ -25,7 +25,7 @@ const actions: Record<Verb | "set", (context: CommandContext) => Outcome | Promi
   log,
 };
 
-/** These do not steer a goal, so they need not wait for one that is being drafted. */
+/** These verbs do not steer a goal, so they need not wait for a draft to finish. */
 const AT_ONCE: readonly string[] = ["set", "draft", "status", "show", "log"];
 
 export const goal: Command = {

@@ -20,7 +20,7 @@ export async function prepareGoal(context: CommandContext): Promise<NewGoal> {
   const attachments: string[] = [];
   if (entry.attachments?.length) context.runsLong();
   const others: Attachment[] = [];
-  // What holds the goal's own words is never left out.
+  // A file that holds the goal's own text must be read. Other files may be skipped if they fail.
   for (const attachment of entry.attachments ?? []) {
     const isRead = !attachment.isQuoted && (!contract.objective || attachment.kind === "voice");
     const text = isRead ? await chat.incoming.readAsText(attachment, MAX_CONTRACT_LENGTH, signal) : undefined;
@@ -60,7 +60,7 @@ function holdsTerms(text: string): boolean {
   }
 }
 
-/** Also takes in the budget of `/goal:500k`. */
+/** Refuses terms that could not be kept, and adds the budget of `/goal:500k` to `contract`. */
 export async function checkTerms(
   { chat, suffix, signal, runsLong }: CommandContext,
   contract: Contract,

@@ -63,7 +63,7 @@ export async function log({ chat }: CommandContext): Promise<Outcome> {
   ].join("\n");
 }
 
-/** A turn that was stopped or that the model failed does not count, so the next one takes its number. */
+/** A turn that was stopped or that the model failed does not count, so the next turn takes its number. */
 function describeTurn(trace: Trace, later: readonly Trace[]): string {
   const { kind, turn, ending, violations, gates, verdict, judgeCalls, tokens, timeMs } = trace;
   const numbered = later.some((other) => other.turn === turn) ? "Unfinished turn" : `Turn ${turn}`;

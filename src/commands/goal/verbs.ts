@@ -7,7 +7,7 @@ import { isWaitTarget } from "./wait.ts";
 const nothing = (): boolean => false;
 const goalText = (): boolean => true;
 
-/** For each verb, whether the text after it is its argument. If it is not, the whole is an objective. */
+/** For each verb, whether the text after the verb is its argument. Otherwise the whole text is an objective. */
 const TAKES = {
   status: nothing,
   show: nothing,
@@ -38,7 +38,7 @@ const MISTAKEN_VERBS = new Map([
   ["undo", "/undo"],
 ]);
 
-/** What people add to a verb without making it an objective, as in "pause for now". */
+/** Matches words that follow a verb without making an objective, such as `for now` in "pause for now". */
 const FILLER = /^(?:(?:please|pls|now|for|it|the|this|goal|again)(?:[\s,.!]+|$)){0,4}$/i;
 
 interface Typed {
@@ -48,7 +48,7 @@ interface Typed {
   hasFiles?: boolean;
 }
 
-/** What a `/goal` command asks for. A near miss is refused with a hint, since a new goal would replace the old one. */
+/** What a `/goal` command asks for. A near miss is refused with a hint, since a new goal would replace the old goal. */
 export function chooseVerb({ argument, suffix, hasFiles }: Typed): { verb: Verb | "set"; argument: string } {
   if (!argument && !hasFiles && suffix === undefined) return { verb: "status", argument };
   const [, first = "", rest = ""] = /^(\S*)\s*([\s\S]*)$/.exec(argument) ?? [];

@@ -7,7 +7,7 @@ import { type CommandContext, type Outcome, requireGoal } from "../command.ts";
 const LONGEST_TARGET = 60;
 
 export function isWaitTarget(rest: string): boolean {
-  // Matches `4242`, `10 more minutes` or `1h 30m`.
+  // Matches a pid or a duration, such as `10 more minutes`.
   return rest.length <= LONGEST_TARGET && /^-?\d[\d.]*\s*(more\s+)?[a-z]*(\s*\d+\s*[a-z]+)*$/i.test(rest);
 }
 

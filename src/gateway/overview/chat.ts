@@ -17,12 +17,12 @@ import type { Inspector } from "./inspector.ts";
 
 const LISTED_TASKS = 20;
 const OBJECTIVE_LENGTH = 300;
-/** How long an answer waits for what only adds to it. */
+/** How long a response waits for optional details from the chat's machine. */
 const OPTIONAL_WAIT_MS = 1000;
 
 type Parts = Pick<Shared, "store" | "settings" | "models">;
 
-/** A chat as the HTTP server sees it. Nothing more is read until a part of it is asked for. */
+/** A chat as the HTTP server sees it. Each part of the view is read only on request. */
 export function chatViewOf(
   id: string,
   record: ChatRecord,
@@ -67,7 +67,7 @@ export function chatViewOf(
 
 function factsOf(record: ChatRecord, parts: Parts, machine?: MachineView): Omit<ChatDetails, "id" | "goal" | "tasks"> {
   const { agents, models } = machine ?? { agents: parts.settings.agents, models: [...parts.models.keys()] };
-  // What a machine offers is not known until it has answered this run of the gateway.
+  // A machine's agents and models are unknown until the machine has answered since the gateway's start.
   const inUse = (chosen = "", offered = [chosen]): string => (offered.includes(chosen) ? chosen : (offered[0] ?? ""));
   const [agent, model] = [inUse(record.agent, agents), inUse(record.model, models)];
   return {
@@ -97,7 +97,7 @@ async function tasksOf(record: ChatRecord, { store }: Parts): Promise<Row[]> {
   return rows;
 }
 
-/** What the store knows is shown even while the chat's machine is slow or away. */
+/** Resolves to undefined on a failure or delay, so that stored data still shows while a machine is away. */
 function ifAvailable<Value>(lookup: Promise<Value>): Promise<Value | undefined> {
   return new Promise((resolve) => {
     const timer = setTimeout(resolve, OPTIONAL_WAIT_MS, undefined);

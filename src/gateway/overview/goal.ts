@@ -12,7 +12,7 @@ import { oneLine } from "../../util/text.ts";
 
 const LINE_LENGTH = 300;
 
-/** Without `record`, the goal is an earlier one, and nothing can be done to it. */
+/** Without `record`, the goal is a past goal and gets no controls. */
 export function viewOf(goal: Goal, record?: ChatRecord, activity?: string): GoalView {
   const { id, revision, status, reason, contract, subgoals, spent, createdAt, updatedAt, verdict, changes } = goal;
   const needsApproval = record !== undefined && isRequestOpen(record);
@@ -50,7 +50,7 @@ export function summaryOfPast({ id, objective, status, turns, tokens, endedAt }:
   return { id, objective, status, rounds: turns, used: tokens, statusAt: endedAt };
 }
 
-/** It is made from the record alone, so the list stays whole while a chat's machine is away. */
+/** Built from the record alone, so the list stays complete while a chat's machine is away. */
 export function rowOf(id: string, record: ChatRecord): Row {
   const { goal, pastGoals } = record;
   const need = needOf(record);
@@ -63,7 +63,7 @@ export function rowOf(id: string, record: ChatRecord): Row {
   };
 }
 
-/** A command's line breaks are part of what it does, so they stay visible. */
+/** Line breaks change what a command does, so they stay visible. */
 function lineOf({ kind, reason }: Need): string {
   return oneLine(kind === "approval" ? reason.trim().replaceAll("\n", " ↵ ") : reason, LINE_LENGTH);
 }

@@ -7,7 +7,7 @@ import { remarksInReceipt } from "../../goal/views/receipt.ts";
 import { summaryOf, summaryOfPast, viewOf } from "./goal.ts";
 import type { Inspector } from "./inspector.ts";
 
-/** How far back from a goal's last turn its latest verdict is looked for. */
+/** How many of a goal's last turns are searched for its latest verdict. */
 const SEARCHED_TURNS = 20;
 
 export interface Source {
@@ -17,7 +17,7 @@ export interface Source {
   inspector: Inspector;
 }
 
-/** The chat's goal or an earlier one, if it has one with this id. */
+/** The history of the chat's current or past goal with this id. Undefined if the chat has no such goal. */
 export function historyOf({ id, record, logs, inspector }: Source, goalId: string): GoalHistory | undefined {
   const { goal: current, pastGoals } = record;
   const back = pastGoals.findIndex((each) => each.id === goalId);
@@ -25,7 +25,7 @@ export function historyOf({ id, record, logs, inspector }: Source, goalId: strin
   const summary = past ? summaryOfPast(past) : current?.id === goalId && summaryOf(current);
   if (!summary) return undefined;
 
-  // A goal's turns follow those of the goal before it.
+  // A goal's turns follow the previous goal's turns in the log.
   const first = Math.max(pastGoals[back + 1]?.traceCount ?? 0, record.traceCount - KEPT_TURNS);
   const count = past?.traceCount ?? record.traceCount;
   const turns: LogView<Trace> = {

@@ -6,7 +6,7 @@ import { type Inspector, LocalInspector } from "./inspector.ts";
 import { metricsOf } from "./metrics.ts";
 import { ListOrder } from "./order.ts";
 
-/** Anyone may ask for the health, so the store is checked this often at most. */
+/** The health route needs no login, so the store is checked at most this often. */
 const STORE_CHECK_MS = 2000;
 
 /** The gateway as the HTTP server sees it. */

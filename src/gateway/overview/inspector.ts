@@ -15,13 +15,13 @@ import type { Gateway } from "../gateway.ts";
 const LISTED_CHANGES = 2000;
 const LISTED_FOLDERS = 200;
 
-/** A folder as a record's `folder` names it, with "" for the top. Without it, the one that the chat is in now. */
+/** A folder as a record's `folder` names it, with "" for the top. The default is the chat's current folder. */
 type Where = { folder?: string };
 
 /**
- * What the dashboard needs of a chat that is not in the store, and so only the machine that runs the chat knows.
- * Every method takes the chat's id and JSON, and gives JSON or a Buffer of a limited size. It throws a `Refusal` for
- * what is gone, and may reject in any other way while that machine is away.
+ * The dashboard's questions that the store cannot answer, and only the machine that runs the chat can.
+ * Every method takes the chat's id and JSON, and returns JSON or a Buffer of a limited size. A method throws a
+ * `Refusal` for data that is gone, and may reject with any other error while the machine is away.
  */
 export interface Inspector {
   /** What the chat does at this moment, in at most 320 characters. */
@@ -38,7 +38,7 @@ export interface Inspector {
   folders(chat: string): Promise<string[]>;
 }
 
-/** Inspects the chats of this process. It loads none into memory. */
+/** Inspects the chats of this process. It loads no chat into memory. */
 export class LocalInspector implements Inspector {
   constructor(private readonly gateway: Pick<Gateway, "chats" | "shared">) {}
 

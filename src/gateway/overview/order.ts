@@ -10,7 +10,7 @@ const GROUPS = ["needs", "running", "resting"] as const;
 
 type Place = Listed & { changedAt: number };
 
-/** The order of the list, kept in memory so that a page of it costs one page of reads. */
+/** The order of the dashboard's list, kept in memory so that showing a page reads only that page's records. */
 export class ListOrder {
   private readonly places = new Map<string, Place>();
   /** The chats whose place must be read again. Absent until the list is first asked for. */
@@ -47,7 +47,7 @@ export class ListOrder {
     return [...places.values()].sort((a, b) => rankOf(a) - rankOf(b) || b.changedAt - a.changedAt);
   }
 
-  /** A chat that never had a goal is busy while it waits for an approval, and has a timer while it has schedules. */
+  /** A chat without a goal can be listed too: as busy while it waits for approval, or for a schedule's timer. */
   private async candidates(): Promise<Set<string>> {
     const { withGoals, busy, withTimers } = this.shared.lists ?? {};
     return new Set((await Promise.all([withGoals, busy, withTimers].map((list) => list?.list() ?? []))).flat());

@@ -14,7 +14,7 @@ const SHOWN_OUTPUT_LENGTH = 600;
 export function afterCheck(transition: Transition, check: Checked): void {
   const { goal } = transition;
   if (goal.step?.kind !== "check") return;
-  // Only the failed gate's output is needed later, and that travels in the next step's note.
+  // Only the failed gate's output is needed later, and that output travels in the next step's note.
   goal.gateResults = check.gates.map((gate) => ({ ...gate, output: tail(gate.output, 400) }));
   goal.changes = check.changes;
   const failed = check.gates.find(hasFailed);
@@ -89,7 +89,7 @@ export function askAboutProtection(transition: Transition, { files }: { files?: 
 }
 
 interface Failure {
-  /** Equal when nothing has moved since the last attempt. */
+  /** Stays the same while the failure is unchanged from the last attempt. */
   key: string;
   attempts: number;
   summary: string;

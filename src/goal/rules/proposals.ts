@@ -4,7 +4,7 @@ import { type Proposal, plainContract } from "../terms.ts";
 import { addGate, addSubgoal, edit } from "./terms.ts";
 import { Transition } from "./transition.ts";
 
-/** Each one buzzes the phone. */
+/** Each proposal notifies the user. */
 const MAX_OWN_PROPOSALS = 2;
 
 export function propose(transition: Transition, { proposal, isAsked }: { proposal: Proposal; isAsked: boolean }): void {
@@ -12,7 +12,7 @@ export function propose(transition: Transition, { proposal, isAsked }: { proposa
   if (!isAsked && (goal.proposal || (goal.ownProposals ?? 0) >= MAX_OWN_PROPOSALS)) {
     throw new Refusal("You have proposed enough for now. Go on under the terms as they are.");
   }
-  // Tried on a copy, so that the user is never offered what would then be refused.
+  // Tried on a copy, so that the user is never offered a change that would then be refused.
   accept(new Transition(goal, transition.now), proposal);
   const { id, objective, gate, protect = [], subgoal } = proposal;
   goal.proposal = { ...proposal, at: transition.now };

@@ -24,7 +24,7 @@ export function editQueue(queue: readonly NewGoal[], request: QueueRequest): Pic
   return answer([...queue, request.goal], queued);
 }
 
-/** Replacing or clearing a goal also says what becomes of those behind it. */
+/** Replacing or clearing a goal also says what becomes of the queued goals. */
 export function withQueueNote<Event extends GoalEvent>(event: Event, goal: Goal | undefined, waiting: number): Event {
   const goals = count(waiting, "queued goal");
   if (waiting > 0 && event.type === "clear") return { ...event, note: `\nDropped ${goals} too.${event.note ?? ""}` };

@@ -5,7 +5,7 @@ import { title } from "../views/phrases.ts";
 import type { Transition } from "./transition.ts";
 import { PATIENCE, proceed } from "./turns.ts";
 
-/** How long the goal parks after each outage in a row, when the provider names no time. Then it pauses. */
+/** How long the goal parks after each outage in a row, if the provider names no time. One more outage pauses it. */
 const OUTAGE_WAITS_MS = [0.5, 2, 5, 15, 30, 60].map((minutes) => minutes * 60_000);
 /** Long enough for a monthly allowance. */
 const MAX_PROVIDER_WAIT_MS = 32 * 24 * 3_600_000;
@@ -47,7 +47,7 @@ export function afterOutage(transition: Transition, { message, retryAfterMs, wor
   transition.park(wait, waitMs > LONGEST_SILENT_WAIT_MS ? "alert" : "info");
 }
 
-/** A good call ends a run of outages. So that this cannot go on for ever, such calls add up to turns. */
+/** A successful call ends a streak of outages. Broken turns add up to counted turns, so the goal still ends. */
 function countBrokenTurn(goal: Goal, workDone: number): void {
   const work = (goal.uncountedWork ?? 0) + workDone;
   goal.streaks.outage = 0;

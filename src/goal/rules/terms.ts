@@ -21,7 +21,7 @@ export function edit(transition: Transition, { contract }: { contract: Contract 
   const limits = { ...goal.contract.limits, ...contract.limits };
   Object.assign(goal.contract, Object.fromEntries(named.filter(([, value]) => String(value ?? ""))), { limits });
   if (contract.gates.length > 0) goal.gateResults = [];
-  // It shows an objective that is no longer the goal's.
+  // The proposal shows an objective that is no longer the goal's.
   if (contract.objective && goal.proposal?.objective) goal.proposal = undefined;
   transition.changeTerms("edited");
   const lines = [`Goal edited: ${title(goal, 1000)}`, ...describeTerms(goal, 300), ...warnOfStrayTerms(contract)];
@@ -53,7 +53,7 @@ export function extend(transition: Transition, { by }: { by: Limits }): void {
   transition.confirm(lines.join("\n"));
 }
 
-/** The last call can overshoot a limit, and an extension must always leave something to spend. */
+/** The last call can overshoot a limit, and an extension must always leave some budget. */
 function raised(name: string, limit: number | undefined, used: number, amount: number): number {
   if (limit === undefined) throw new Refusal(`This goal has no ${name} to extend. Set one with /goal edit.`);
   return amount < 0 ? amount : (limit + amount > used ? limit : used) + amount;
@@ -104,7 +104,7 @@ export function reopen(transition: Transition, { quotes, isMoved, note }: Reques
   const { goal } = transition;
   if (goal.status !== "complete") throw new Conflict("The goal has been reopened already.");
   const all = [...(goal.quotes ?? []), ...quotes];
-  // The first is kept too, since it may be the issue that the goal is about.
+  // The first quote is kept too, since it may be the issue that the goal is about.
   const kept = all.filter((_, index) => index === 0 || index >= all.length - MAX_QUOTES);
   Object.assign(goal, { quotes: kept, proof: undefined, verdict: undefined, turns: 0 });
   if (isMoved) goal.atStart = undefined;
@@ -119,7 +119,7 @@ export function removeSubgoals(transition: Transition, number?: number): void {
   transition.confirm(`Removed ${count(removed.length, "subgoal")}: ${literal(head(removed.join("; "), 300))}`);
 }
 
-/** Takes out the item with this number, or all of them. */
+/** Takes out the item with this number, or every item if `number` is undefined. */
 function remove<Item>(items: Item[], number: number | undefined, noun: string, listCommand: string): Item[] {
   if (items.length === 0) throw new Refusal(`This goal has no ${noun}s.`);
   if (number === undefined) return items.splice(0);

@@ -5,7 +5,7 @@ import { type Goal, NO_STREAKS, type Stage, turnLimit, usedUpBudget, type Wait }
 import { describeBudget, extendHint } from "../views/phrases.ts";
 import type { Transition } from "./transition.ts";
 
-/** How many times in a row a thing must happen before the loop believes it. */
+/** How many times in a row an obstacle, a stall or a failure must occur before the goal pauses or blocks. */
 export const PATIENCE = 3;
 const MAX_PROCESS_WAIT_MS = 30 * 60_000;
 export const MAX_TIME_WAIT_MS = 24 * 3_600_000;
@@ -30,7 +30,7 @@ export function beforeUserTurn(transition: Transition, { text }: { text?: string
   transition.activate({ kind: "check" });
 }
 
-/** The messages share a fixed room, so long ones are shortened before any is dropped. */
+/** The messages share a fixed room, so long messages are shortened before any message is dropped. */
 function noteSteering(goal: Goal, text: string): void {
   const said = goal.status === "blocked" ? `(Answering: ${oneLine(goal.reason, 200)}) ${text}` : text;
   const all = [...(goal.steering ?? []), said].slice(-MAX_STEERING_MESSAGES);
@@ -84,7 +84,7 @@ function afterGoalTurn(transition: Transition, turn: TurnEnded): void {
   else actOnClaim(transition, turn);
 }
 
-/** A wrap-up turn has only words, so the claim of the turn before it stands. */
+/** A wrap-up turn calls no tools, so the previous turn's claim stands. */
 function planCheck({ goal }: Transition, { kind, claim }: TurnEnded): void {
   goal.step = { kind: "check" };
   if (kind !== "wrap_up") goal.claimedComplete = claim?.kind === "complete" && claim.revision === goal.revision;
@@ -126,7 +126,7 @@ function showQuestion(transition: Transition, { claim }: TurnEnded): void {
   transition.say("alert", lines.map((line) => literal(line)).join("\n"));
 }
 
-/** A first turn, a resumed one or a wrap-up is still owed after the user's turn, unless that ended in a question. */
+/** A first turn, a resumed turn or a wrap-up still runs after the user's turn, unless the agent asked a question. */
 function awaitsEvaluation(step: Stage | undefined, { claim, messageWaiting }: TurnEnded): boolean {
   if (step && claim?.kind === "question" && !messageWaiting) return true;
   return step?.kind === "check" || step?.kind === "judge" || (step?.kind === "turn" && step.cause === "continue");
@@ -134,7 +134,7 @@ function awaitsEvaluation(step: Stage | undefined, { claim, messageWaiting }: Tu
 
 function countTurn({ goal }: Transition, turn: TurnEnded): void {
   goal.spent.turns++;
-  // A resume during the turn has zeroed the counters, and they stay so.
+  // A resume during the turn has zeroed the counters, so this turn does not count.
   if (goal.step?.kind === "turn" && goal.step.cause === "resume") return;
   goal.turns++;
   // The agent had not finished, so the next failed gate is no new attempt.
@@ -158,7 +158,7 @@ function wrapUp(transition: Transition): void {
   transition.releaseReply();
 }
 
-/** Ends the run if the wrap-up turn has been and the goal is still not done. */
+/** Ends the run if the wrap-up turn is over and the goal is still not done. */
 export function endIfWrappedUp(transition: Transition): boolean {
   const { goal } = transition;
   const usedUp = goal.wrappedUp && usedUpBudget(goal, transition.now);
@@ -181,7 +181,7 @@ export function keepWithinLimits({ goal, now }: Transition): void {
   else if (goal.turns >= turnLimit(goal)) goal.step = { kind: "check" };
 }
 
-/** Plans a further turn, if the limits allow one. `note` is for the agent, `summary` for the user. */
+/** Plans a further turn, if the limits allow. `note` is for the agent, `summary` for the user. */
 export function proceed(transition: Transition, summary: string, note: string, cause: "continue" | "wake"): void {
   const { goal } = transition;
   const limit = turnLimit(goal);

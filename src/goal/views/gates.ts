@@ -1,7 +1,7 @@
 import { count } from "../../util/text.ts";
 import { type GateResult, type Goal, hasFailed, type StartResult, type TestCounts } from "../goal.ts";
 
-/** Undefined while it is not known. */
+/** The gate's result at the goal's start, or undefined while that result is unknown. */
 export function startOf({ atStart = [] }: Pick<Goal, "atStart">, command: string): StartResult | undefined {
   return atStart.find((result) => result.command === command && !result.deferred && !result.timedOut);
 }

@@ -12,7 +12,7 @@ export function receipt(goal: Goal, judged: boolean, liveProcesses: readonly num
   const criteria = judged ? (goal.verdict?.criteria ?? []) : [];
   const { warnings = [], notes = [] } = goal.proof ?? {};
   const lines = [
-    // They come first, since a phone's notification shows only the start.
+    // Warnings come first, since a phone's notification shows only the start.
     ...warnings.map((warning) => `⚠ ${literal(warning)}`),
     ...criteria.map(
       ({ criterion, evidence }) => `✓ ${literal(oneLine(evidence ? `${criterion} — ${evidence}` : criterion, 400))}`,
@@ -49,7 +49,7 @@ function lackOfGates({ gateResults }: Goal, judged: boolean): string[] {
   return [`No gate was set, so this rests on ${judged ? "the judge" : "the agent's word"} alone.`];
 }
 
-/** What a receipt may say that holds only in a chat. Elsewhere, background processes end with the program. */
+/** The receipt's sentences that hold only in a chat. Elsewhere, background processes end with the program. */
 export function adviceInReceipt(liveProcesses: readonly number[]): string[] {
   return [SEE_DIFF, ...describeLeftRunning(liveProcesses)];
 }

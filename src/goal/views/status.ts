@@ -60,7 +60,7 @@ export function describeCard(goal: Goal, activity: string | undefined, plan: str
   const budget = tokenBudget(goal);
   const used = budget && goal.spent.tokens / budget;
   const gates = gateLines(goal, PHONE_LINE / 2);
-  // Gates run in order up to the first failure, so the last one that ran is the one to show.
+  // Gates run in order up to the first failure, so the last gate that ran must be shown.
   const firstGate = Math.max(0, goal.gateResults.length - CARD_GATES);
   const shownGates = gates.slice(firstGate, firstGate + CARD_GATES);
   const hiddenGates = gates.length - shownGates.length;
@@ -89,7 +89,7 @@ function bar(fraction: number): string {
   return "▰".repeat(filled) + "▱".repeat(BAR_CELLS - filled);
 }
 
-/** The part of the plan around the first open item. */
+/** The part of the plan around the first open item. An item looks like `- [ ] Write the tests`. */
 function checklist(plan: string): string[] {
   const items = [...plan.matchAll(/^[ \t]*(?:[-*+]|\d+[.)])[ \t]+\[([ xX])\][ \t]+(.+)$/gm)].map(([, mark, text]) => ({
     done: mark !== " ",

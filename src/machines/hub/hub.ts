@@ -26,7 +26,7 @@ import { makeRounds } from "./rounds.ts";
 import { Router } from "./router.ts";
 import { StandIns } from "./stand-ins.ts";
 
-/** Unless something has happened, the rounds only look for scheduled runs that a machine is missing. */
+/** Joins and failures trigger a round at once. These regular rounds only look for missed scheduled runs. */
 const ROUNDS_EVERY_MS = 5 * 60_000;
 
 export async function openHub(parts: Parts, adapters: readonly Adapter[]): Promise<Hub> {
@@ -46,7 +46,7 @@ export async function openHub(parts: Parts, adapters: readonly Adapter[]): Promi
   return hub;
 }
 
-/** The gateway of several machines. It runs chats of its own like any other, and passes the rest on. */
+/** The gateway of several machines. It runs its own chats, and forwards other chats' messages to their machines. */
 export class Hub extends Gateway {
   readonly inspector: Inspector;
   private readonly members: Members;
@@ -123,7 +123,7 @@ export class Hub extends Gateway {
   }
 
   override async chatGone(chat: string, reason: string): Promise<void> {
-    // A machine that misses this finds out when it next sends there.
+    // A machine that misses this call finds out at its next send to the chat.
     const told = this.members.all.map(({ name }) =>
       this.members.ask(name, toMachine.chatGone, { chat, reason }).catch(skipUnanswered),
     );
@@ -138,7 +138,7 @@ export class Hub extends Gateway {
     if ("acceptances" in routed) return routed.acceptances[0] as Acceptance;
     const { chat, machine } = routed.away;
     const handled = await this.standIns.receive(chat, incoming);
-    // The machine may have come back while this was being stored.
+    // The machine may have come back while the message was being stored.
     if (this.members.stateOf(machine) === "present") await this.standIns.holdUp(chat);
     return handled ? { status: "accepted", handled: Promise.resolve(handled) } : { status: "duplicate" };
   }

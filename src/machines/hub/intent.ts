@@ -8,7 +8,7 @@ import { commands, features } from "../../features/list.ts";
 import { Refusal } from "../../util/errors.ts";
 import { ANY, plainName } from "../names.ts";
 
-/** What a message asks for, as far as the gateway can do something about it while the chat's machine is away. */
+/** What a message asks for, in the detail that the gateway needs while the chat's machine is away. */
 export type Intent =
   | { kind: "status" | "stop" | "command" | "message" }
   | { kind: "machine"; name: string }

@@ -10,30 +10,30 @@ import type { Call, Link } from "../link.ts";
 import { fenceOf, homeOf, newSession, type Roster, writeRoster } from "../roster.ts";
 
 const MAX_NAMES = 200;
-/** One that leaves is still waiting for the answer to that. */
+/** The delay before a session's queue is removed, since a leaving machine still waits for its answer. */
 const FAREWELL_MS = 500;
 
 /** A machine as the gateway knows it. */
 export interface Member {
   readonly name: string;
-  /** `silent` has missed a call and may still be at work. `gone` has left, or its lease is over. */
+  /** A `silent` machine has missed a call and may still be at work. A `gone` machine has left or lost its lease. */
   state: "present" | "silent" | "gone";
-  /** What its fence holds, unless it is gone. */
+  /** The session in the machine's fence. Absent while the machine is gone. */
   session?: string;
-  /** Its last call or answer, on the clock of `performance.now`. */
+  /** The time of the machine's last call or answer, by `performance.now`. */
   heardAt: number;
-  /** It has been silent for a whole lease, which is more than a restart. */
+  /** The machine has been silent for a whole lease, which is longer than a restart takes. */
   isOverdue: boolean;
   load?: Load;
   offer?: Offer;
 }
 
-/** Who has joined, and whose lease is over. It emits `change` when a machine comes, comes back or becomes overdue. */
+/** The machines and their leases. Emits `change` when a machine joins, comes back or becomes overdue. */
 export class Members extends EventEmitter<{ change: [] }> {
   private readonly byName = new Map<string, Member>();
-  /** Changes of a fence, and what depends on one, happen in turn. */
+  /** Serialises the changes of fences, and the work that depends on a fence. */
   private readonly changes = new PQueue({ concurrency: 1 });
-  /** Since then the gateway has had the queue without a break, so silence is the machine's own. */
+  /** The gateway has reached the queue without a break since this time, so any silence is the machine's. */
   private listeningSince = performance.now();
   private checkedAt = performance.now();
 
@@ -58,7 +58,7 @@ export class Members extends EventEmitter<{ change: [] }> {
     return this.get(name)?.state ?? "gone";
   }
 
-  /** Takes up the machines of the last run, and then tells them where the gateway is now. */
+  /** Loads the machines of the gateway's last run, and then publishes the new session in the roster. */
   async load(): Promise<void> {
     const read = async (name: string): Promise<Member> => {
       const session = await this.parts.store.read(fenceOf(name), z.string());
@@ -68,7 +68,7 @@ export class Members extends EventEmitter<{ change: [] }> {
     await writeRoster(this.parts.store, this.roster);
   }
 
-  /** Notes a sign of life. It refuses a session that is fenced out, so that nothing is done for it. */
+  /** Notes a sign of life. Throws for a session that is fenced out, so that its calls are not served. */
   heardFrom(session: string): Member {
     const member = [...this.byName.values()].find((each) => each.session === session);
     if (!member) throw new Unanswered("This machine's lease has ended.");
@@ -85,7 +85,7 @@ export class Members extends EventEmitter<{ change: [] }> {
     if (member?.state === "present") member.state = "silent";
   }
 
-  /** Fails at once for a machine that is known not to answer, so that nothing waits for it. */
+  /** Fails at once for a machine that is known not to answer, so that no caller waits in vain. */
   async ask<Input, Output>(
     name: string,
     call: Call<Input, Output>,
@@ -113,8 +113,8 @@ export class Members extends EventEmitter<{ change: [] }> {
   }
 
   /**
-   * Keeps a silent machine from storing, and so from starting, anything until it has joined again. What it runs may
-   * go on until its lease is over, so it does not count as gone.
+   * Keeps a silent machine from writing, and so from starting work, until it has joined again. Its running jobs may
+   * go on until its lease is over, so the machine does not count as gone.
    */
   fenceOut(name: string): Promise<void> {
     return this.changes.add(async () => {
@@ -123,7 +123,7 @@ export class Members extends EventEmitter<{ change: [] }> {
     });
   }
 
-  /** Runs `work` while the machine is gone and cannot come back. Otherwise it refuses. */
+  /** Runs `work` while the machine is gone and cannot come back. Refuses if the machine is not gone. */
   whileGone<Result>(name: string, work: () => Promise<Result>): Promise<Result> {
     return this.changes.add(() => {
       if (this.stateOf(name) === "gone") return work();
@@ -134,7 +134,7 @@ export class Members extends EventEmitter<{ change: [] }> {
     });
   }
 
-  /** Asks every machine how it is, and evicts those whose lease is over. */
+  /** Asks every machine how it is, and evicts the machines whose lease is over. */
   async check(): Promise<void> {
     const { link, parts } = this;
     const { leaseMs } = this.roster.terms;
@@ -162,7 +162,7 @@ export class Members extends EventEmitter<{ change: [] }> {
     await Promise.all(present.map((member) => this.ping(member)));
   }
 
-  /** Adds what the machine has counted since its last word to the gateway's counters, which so never fall. */
+  /** Adds the machine's counts since its last report to the gateway's counters, which therefore never decrease. */
   note(session: string, { load, offer }: { load: Load; offer: Offer }): void {
     const member = this.heardFrom(session);
     const counters: Record<string, number> = this.parts.counters;
@@ -184,7 +184,7 @@ export class Members extends EventEmitter<{ change: [] }> {
     else if (member.heardAt === heardAt) this.markSilent(member.name);
   }
 
-  /** Once this resolves, nothing more from the machine's last session reaches the store or a chat. */
+  /** Once this resolves, no write or send from the machine's last session reaches the store or a chat. */
   private async setFence(member: Member, session: string | undefined): Promise<void> {
     const { store } = this.parts;
     await (session ? store.write(fenceOf(member.name), session) : store.remove(fenceOf(member.name)));
@@ -206,7 +206,7 @@ export class Members extends EventEmitter<{ change: [] }> {
     return member;
   }
 
-  /** A newcomer from the same data folder shows that the last one has ended. One from elsewhere shows nothing. */
+  /** For a newcomer from another data folder, which is no proof that the earlier machine of that name has ended. */
   private async refuseNamesake(member: Member): Promise<never> {
     await this.ping(member);
     if (member.state === "present")

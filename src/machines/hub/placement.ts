@@ -14,13 +14,13 @@ export interface Candidate {
   name: string;
   load: Load;
   offer: Offer;
-  /** Checkouts that it is making, which its load does not show yet. */
+  /** Checkouts that the machine is making, which its load does not show yet. */
   starting: number;
 }
 
 /**
  * The emptiest machine that can run the task as its parent would. The gateway has the platforms to serve, so it is
- * chosen only when no other has room.
+ * chosen only when no other machine has room.
  */
 export function place(
   order: Pick<CheckoutOrder, "agent" | "model"> & { machine: string; isPinned?: boolean },
@@ -32,7 +32,7 @@ export function place(
     offer.gitAccess === parent.offer.gitAccess &&
     (!order.agent || offer.agents.includes(order.agent)) &&
     (!order.model || offer.models.includes(order.model));
-  // A goal between two jobs holds no slot, and will want one in a moment.
+  // A goal between two jobs holds no slot, and will want a slot in a moment.
   const fill = ({ load, starting }: Candidate): number =>
     (Math.max(load.busy + load.waiting, load.goals.active ?? 0) + starting) / load.slots;
   const emptiest = all.filter(fits).sort((a, b) => fill(a) - fill(b));

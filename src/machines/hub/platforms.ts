@@ -23,10 +23,10 @@ export function servePlatforms(serve: Link["serve"], chats: LiveChats): void {
     throw new Unanswered(`The gateway is not connected to ${platform}.`);
   };
   const adapterFor = (chat: string): Adapter => adapterOf(platformOf(chat));
-  /** A machine that gets no answer asks again, and must not make the chat read anything twice. */
+  /** Recent sends. A machine that gets no answer asks again, and the chat must not get a message twice. */
   const sent = new Map<string, Promise<string>>();
 
-  /** Gives the id of the last part so far, also to a step that had nothing left to send. */
+  /** Returns the id of the last part sent so far, even for a step with no part left to send. */
   async function sendSteps({ chat, message, from, to }: Sending): Promise<string> {
     const keyOf = (index: number): string => `${chat} ${message.id} ${index}`;
     const steps = adapterFor(chat).prepare(chat, message).slice(0, to);

@@ -6,7 +6,7 @@ import type { Members } from "./members.ts";
 import type { Router } from "./router.ts";
 import type { StandIns } from "./stand-ins.ts";
 
-/** Makes sure that every chat with work is open on its machine, or has been told that it is away. */
+/** Makes sure that every chat with work is open on its machine, or has been told that its machine is away. */
 export async function makeRounds(
   { shared: { store, lists }, chats }: Gateway,
   members: Members,
@@ -20,7 +20,7 @@ export async function makeRounds(
     const machine = machineOf(record);
     const member = members.get(machine);
     const missesRun = nextRunAt(record) < Date.now();
-    // The gateway lists a chat as it gives it away, and no other machine can take it off that list.
+    // The gateway lists a chat as busy when it hands the chat over, and no other machine can edit that list.
     if (member && !hasWork(record)) await lists?.busy.remove(id);
     if (member?.isOverdue && (hasWork(record) || missesRun)) await standIns.tell(id, { machine, record, isGone: true });
     if (member?.state !== "gone" && hasWork(record)) waking.set(machine, [...(waking.get(machine) ?? []), id]);

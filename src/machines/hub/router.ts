@@ -21,7 +21,7 @@ export class Router {
     private readonly members: Members,
   ) {}
 
-  /** `isHeldUp` says that a chat has earlier messages, which these must not overtake. */
+  /** `isHeldUp` says that a chat has earlier messages, which `messages` must not overtake. */
   async route(
     address: string,
     messages: readonly Incoming[],
@@ -71,7 +71,7 @@ export class Router {
   private async outcomeOf({ chat, machine }: LivesElsewhere, { id, isTrusted }: Incoming): Promise<Handled> {
     if (!isTrusted) return QUEUED;
     const handled = await this.members.ask(machine, toMachine.handled, { chat, id }).catch(() => QUEUED);
-    // Its client may read the list next, before the machine's own report has come.
+    // The API's client may read the list next, before the machine's own report has come.
     this.gateway.shared.events.emit("event", chat, { type: "goal/change" });
     return handled;
   }

@@ -24,15 +24,15 @@ const MAX_UNDELIVERED = 50;
 /** A chat whose machine does not answer. */
 export interface Absence {
   machine: string;
-  /** Its lease is over. */
+  /** The machine's lease is over. */
   isGone: boolean;
-  /** As that machine last stored it. */
+  /** The record as the machine last stored it. */
   record: ChatRecord;
 }
 
 /**
- * Speaks for a chat whose machine is away. The gateway may not write that chat's record, so it keeps a second one:
- * its inbox holds what waits for the machine, its outbox what the gateway says meanwhile.
+ * Speaks for a chat whose machine is away. The gateway may not write that chat's record, so it keeps a second record:
+ * the inbox holds the messages that wait for the machine, and the outbox holds the gateway's replies.
  */
 export class StandIn {
   private readonly chat: Chat;
@@ -67,7 +67,7 @@ export class StandIn {
     return machinesSlice.of(this.chat.record).toldAway !== undefined;
   }
 
-  /** Nothing is left to hand over or to send. */
+  /** No message is left to hand over or to send. */
   get isDone(): boolean {
     const { inbox, outbox, unreachable } = this.chat.record;
     return inbox.length === 0 && (outbox.length === 0 || unreachable === true) && !this.chat.isUpdating;
@@ -82,7 +82,7 @@ export class StandIn {
     return this.update(absence, (edit) => tellOnce(edit, absence));
   }
 
-  /** Answers a message or keeps it, in one write. With `dealt`, it has been dealt with already. */
+  /** Answers a message or keeps it for the machine, in one write. `dealt` is a reply that is ready already. */
   take(
     incoming: Incoming,
     absence: Absence,
@@ -100,7 +100,7 @@ export class StandIn {
     });
   }
 
-  /** The machine has these messages, and is back. */
+  /** Call when the machine is back and has stored these messages. */
   release(delivered: readonly Incoming[]): Promise<void> {
     return this.chat.update((edit) => {
       edit.record.inbox = edit.record.inbox.filter((kept) => !delivered.some(({ id }) => id === kept.id));

@@ -53,11 +53,11 @@ export class StandIns {
     return Boolean(standIn?.kept.length);
   }
 
-  /** Gives nothing for a message that it has seen before. */
+  /** Resolves to undefined for a duplicate message. */
   async receive(chat: string, incoming: Incoming): Promise<Handled | undefined> {
     const absence = await this.absenceOf(chat);
     const intent = intentOf(incoming, absence.record);
-    // So the stop comes before any new tool, even if the machine wakes a moment later.
+    // Fence the machine out, so that the stop comes before any new tool call even if the machine wakes a moment later.
     if (intent.kind === "stop") await this.members.fenceOut(absence.machine);
     const answer = (reply: Outcome, outcome: Handled["outcome"]): Promise<Handled | undefined> =>
       this.use(chat, (standIn) => standIn.take(incoming, absence, { reply, outcome }));
@@ -81,18 +81,18 @@ export class StandIns {
     return this.use(chat, (standIn) => standIn.tell(absence));
   }
 
-  /** Gives the machines that are back what was kept for them. Resolves to those that are still away. */
+  /** Delivers kept messages to the machines that are back. Resolves to the machines that are still away. */
   deliverKept(): Promise<string[]> {
     return this.deliveries.add(async () =>
       (await Promise.all([...this.byChat.values()].map(async (each) => (await this.deliver(await each)) ?? []))).flat(),
     );
   }
 
-  /** Resolves to the chat's machine, if that is still away. */
+  /** Resolves to the chat's machine, if the machine is still away. */
   private async deliver(standIn: StandIn): Promise<string | undefined> {
     const { id, kept } = standIn;
     standIn.poke();
-    // With nothing kept, this finds out whether the machine is back.
+    // With no kept message, this call only finds out whether the machine is back.
     const routed = await this.router.route(id, kept).catch((err) => {
       if (err instanceof StoreError) throw err;
       // One chat's trouble must not keep a machine from joining.
@@ -128,7 +128,7 @@ export class StandIns {
       });
       const stops = (await this.keptFor(id)).filter((kept) => intentOf(kept, record).kind === "stop");
       return chat.update((edit) => {
-        // The move does all that a kept /stop asked for. On the new machine, that would only cancel the checkout.
+        // The move does all that a kept /stop asked for. On the new machine, the /stop would only cancel the checkout.
         for (const each of [...stops, incoming]) markReceived(edit.record, each.id);
         if (stops.length > 0) edit.record.inbox = [];
         edit.logMessage({ from: "user", text: incoming.text });

@@ -52,7 +52,7 @@ export class Machine extends Gateway {
     return { load: loadOf(this), offer: offerOf(this.shared) };
   }
 
-  /** From now on it stores what the gateway sends. No job runs before `start`. */
+  /** Starts storing the messages that the gateway sends. No job runs before `start`. */
   serve(): void {
     const { link } = this.uplink;
     const tasks = localStarter(this.shared);

@@ -7,7 +7,7 @@ import type { Terms } from "../roster.ts";
 import type { Uplink } from "./uplink.ts";
 
 const RETRY_MS = 500;
-/** The gateway says with each send whether the chat is congested, and that holds this long. */
+/** The gateway says with each send whether the chat is congested, and the answer holds this long. */
 const CONGESTED_MS = 10_000;
 const REMEMBERED_CHATS = 1000;
 const SHORTEST_CHUNK = 1500;
@@ -37,7 +37,7 @@ export function remoteAdapter(
     return send(chat, message, { from: 0, bytes });
   }
 
-  /** Only the gateway knows how a platform cuts a text. So a step may have nothing to send, and the last sends the rest. */
+  /** Only the gateway knows how a platform cuts a text. So a step may be empty, and the last step sends the rest. */
   function prepare(chat: string, message: Outgoing): SendChunk[] {
     const { file, markdown } = message;
     if (file) return [() => sendWithFile(chat, message, file.path)];
@@ -75,7 +75,7 @@ export function remoteAdapter(
   };
 }
 
-/** A gateway that is away says nothing against the message, so the outbox keeps it. */
+/** An absent gateway is no fault of the message, so the outbox keeps the message and retries. */
 function asDelivery(error: unknown): never {
   throw error instanceof Unanswered ? new DeliveryError(error.message, { kind: "retry", afterMs: RETRY_MS }) : error;
 }

@@ -2,10 +2,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Report, toGateway } from "../calls.ts";
 import type { Uplink } from "./uplink.ts";
 
-/** The events that come within this time of a report share the next. */
+/** The events that come within this time of a report share the next report. */
 const GATHER_MS = 100;
 
-/** Tells the gateway which chats have changed or left. What it could not tell goes into the next report. */
+/** Tells the gateway which chats have changed or left. Changes during a report go into the next report. */
 export class Reporter {
   private readonly changed = new Map<string, Set<string>>();
   private readonly moved = new Set<string>();

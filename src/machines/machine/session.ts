@@ -14,7 +14,7 @@ import { Machine } from "./machine.ts";
 import { Uplink } from "./uplink.ts";
 
 const PAUSE_MS = 500;
-/** The rest of the lease is for its processes to end in. */
+/** The rest of the lease is the time for the machine's processes to end. */
 const USABLE_SHARE_OF_LEASE = 2 / 3;
 const STOP_WITHIN_MS = 5000;
 
@@ -24,7 +24,7 @@ export interface Identity {
   home: string;
 }
 
-/** Joins the gateway, and joins again whenever the lease is lost, until `stopping` aborts. Rejects if it is refused. */
+/** Joins the gateway, and joins again whenever the lease is lost, until `stopping` aborts. Rejects on a refusal. */
 export async function runMachine(identity: Identity, parts: Parts, stopping: AbortSignal): Promise<void> {
   parts.log.info({ machine: identity.name, version: version() }, "This machine is looking for the gateway");
   let lastReason = "";
@@ -52,7 +52,7 @@ export async function runMachine(identity: Identity, parts: Parts, stopping: Abo
   }
 }
 
-/** One lease, from joining to its end. Nothing of it is used for the next, so nothing stale can be. */
+/** One lease, from joining to its end. The next lease reuses no state, so no stale state can carry over. */
 class Session {
   private readonly ending = new AbortController();
   private readonly uplink: Uplink;
@@ -102,7 +102,7 @@ class Session {
       ending.abort();
       link.interrupt();
       const hasStopped = await Promise.race([machine.stop().then(() => true), sleep(STOP_WITHIN_MS, false)]);
-      // Its chats can then be moved at once, without waiting for the lease.
+      // After `leave`, the machine's chats can be moved without waiting for the lease to end.
       if (this.hasJoined && hasStopped) await uplink.ask(toGateway.leave, undefined).catch(() => {});
       await link.close();
     }

@@ -4,7 +4,7 @@ import type { Call, Link } from "../link.ts";
 
 const PAUSE_MS = 500;
 
-/** A machine's way to the gateway, whichever run of it is the current one. */
+/** A machine's connection to the gateway, which follows the gateway across restarts. */
 export class Uplink {
   private last = "";
 
@@ -17,9 +17,9 @@ export class Uplink {
     return session === this.gateway;
   }
 
-  /** The calls that wait for the last run fail, so that their callers turn to this one. */
+  /** Fails the calls that wait for the gateway's previous run, so that their callers retry with the new run. */
   follow(gateway: string): void {
-    // Of two reads of the roster, the earlier may be the later to return.
+    // Two reads of the roster may return out of order.
     if (gateway === this.gateway || gateway === this.last) return;
     [this.last, this.gateway] = [this.gateway, gateway];
     this.link.forget(this.last);

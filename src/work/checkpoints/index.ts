@@ -15,16 +15,16 @@ export interface Compared {
 
 /** The checkpoints of a chat's goal: who changed what, and taking it back. Protected files are left to `Protection`. */
 export class GoalCheckpoints extends Keeper {
-  /** The work that changes are put down to. It stays while a background process may go on changing files. */
+  /** The work that file changes are attributed to. Kept while a background process may still change files. */
   private work: { author: Author; isOver: boolean } | undefined;
   readonly protection = new Protection(this);
 
-  /** Why they do not work, if they do not. */
+  /** Why checkpoints do not work, or undefined if they work. */
   get problem(): string | undefined {
     return this.state.off;
   }
 
-  /** What the agent's next turn must know of an /undo. It is empty if there was none. */
+  /** The note that tells the agent's next turn of an /undo, or "" if there was no /undo. */
   get noteForAgent(): string {
     return this.state.undone ? UNDO_NOTE : "";
   }
@@ -33,7 +33,7 @@ export class GoalCheckpoints extends Keeper {
     if (this.state.undone) await this.store({ undone: undefined });
   }
 
-  /** With `contested`, it answers the last undo's question. The caller stores `state` along with its reply. */
+  /** With `contested`, the request answers the last undo's question. The caller stores `state` along with its reply. */
   async undo(request: UndoRequest): Promise<{ undone: Undone; turn?: number; state: unknown }> {
     const { traceCount } = this.chat.state();
     const { asked } = this.state;
@@ -49,7 +49,7 @@ export class GoalCheckpoints extends Keeper {
     return { undone, turn, state };
   }
 
-  /** Takes the goal's first snapshot if there is none. */
+  /** Takes the goal's first snapshot if the goal has no baseline yet. */
   async prepare(signal: AbortSignal): Promise<void> {
     const { goal } = this;
     if (!goal) return;
@@ -61,13 +61,13 @@ export class GoalCheckpoints extends Keeper {
     });
   }
 
-  /** What changes from now until `endWork` is put down to `author`. Resolves to the snapshot before it. */
+  /** Attributes all changes until `endWork` to `author`. Resolves to the snapshot before the work. */
   beginWork(author: Author, signal: AbortSignal): Promise<string | undefined> {
     this.work = { author, isOver: false };
     return this.attempt(signal, (checkpoints) => checkpoints.attribute(author, false, signal));
   }
 
-  /** Takes no signal, since the changes of work that was stopped must be put down to it too. */
+  /** Takes no signal, since the changes of stopped work must be attributed too. */
   async endWork(): Promise<string | undefined> {
     const { work } = this;
     if (!work || work.isOver) return undefined;
@@ -83,14 +83,14 @@ export class GoalCheckpoints extends Keeper {
     return attribute(work.author);
   }
 
-  /** The snapshots around a turn's changes. They are equal if it made none, and absent without checkpoints. */
+  /** The snapshots around a turn's changes: equal if the turn changed no file, and absent without checkpoints. */
   async around(turnId: string): Promise<{ before?: string; after?: string }> {
     const { baseline } = this.state;
     const spans = baseline ? (await this.open()).spansOf(turnId) : [];
     return { before: spans[0]?.from ?? baseline, after: spans.at(-1)?.to ?? baseline };
   }
 
-  /** The goal's first snapshot, the one that the last comparison saw, and what differs between them. */
+  /** The goal's first snapshot, the last comparison's snapshot, and what differs between them. */
   lastComparison(): Promise<Compared | undefined> {
     return this.attempt(undefined, async (checkpoints) => {
       const range = checkpoints.resultOf(this.goal?.id ?? "");
@@ -98,7 +98,7 @@ export class GoalCheckpoints extends Keeper {
     });
   }
 
-  /** The files that differ from this snapshot now. There are none if that cannot be told. */
+  /** The files that differ from this snapshot now. Empty if the comparison fails. */
   async changedSince(snapshot: string | undefined, signal: AbortSignal): Promise<string[]> {
     if (!snapshot || !this.hasBaseline) return [];
     const checkpoints = await this.open();

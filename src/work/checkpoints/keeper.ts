@@ -15,9 +15,9 @@ const MAX_NAMED_LEFT_OUT = 50;
 const STARTED_AFRESH = `This goal's checkpoints are gone or damaged, so they start afresh. From here on, /diff and \
 /undo reach back to this moment.`;
 
-/** Keeps a goal's checkpoints usable. Trouble with them is told to the chat, and stops only a goal with `protect:`. */
+/** Keeps a goal's checkpoints usable. A failure is reported to the chat, and stops only a goal with `protect:`. */
 export class Keeper {
-  /** The last attempt found them gone or damaged. */
+  /** The last attempt found the checkpoints gone or damaged. */
   areLost = false;
 
   constructor(
@@ -26,7 +26,7 @@ export class Keeper {
     readonly log: Log,
   ) {}
 
-  /** The goal's first snapshot. Refuses, with the reason, when there is none. */
+  /** The goal's first snapshot. Refuses, with the reason, if the goal has no snapshot. */
   async requireBaseline(): Promise<string> {
     const { baseline, off } = this.state;
     if (!baseline) throw new Refusal(off ?? "There is no checkpoint of this goal in this folder yet.");
@@ -76,7 +76,7 @@ export class Keeper {
 that git ignored then cannot be protected. To correct it, give protect: again with all the paths (in a chat, after /goal edit).`;
   }
 
-  /** Resolves to undefined when there are no checkpoints, or they fail. Lost ones start afresh unless they protect. */
+  /** Resolves to undefined if checkpoints are off or fail. Lost checkpoints start afresh unless files are protected. */
   async attempt<Result>(
     signal: AbortSignal | undefined,
     work: (checkpoints: Checkpoints, baseline: string) => Promise<Result>,

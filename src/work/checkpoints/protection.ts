@@ -8,7 +8,7 @@ const SAVED_ORIGINALS = 10;
 export interface Comparison {
   snapshot: string;
   changes: FileChange[];
-  /** The protected files among them. */
+  /** The protected files among `changes`. */
   violated: FileChange[];
 }
 
@@ -26,7 +26,7 @@ export class Protection {
     });
   }
 
-  /** The folder against the goal's start: as in `snapshot`, or else as it is now. */
+  /** Compares the goal's start with `snapshot`, or by default with the folder as it is now. */
   compare(signal: AbortSignal, snapshot?: string): Promise<Comparison | undefined> {
     const { id = "", contract } = this.keeper.goal ?? {};
     return this.keeper.attempt(signal, async (checkpoints, baseline) => {
@@ -67,7 +67,7 @@ export class Protection {
     return true;
   }
 
-  /** Makes the user's versions of protected files the ones to keep. Resolves to them, or to nothing if all are. */
+  /** Protects the user's versions of files. Resolves to their paths, or to undefined if checkpoints started afresh. */
   async acceptUsersEdits(signal: AbortSignal): Promise<string[] | undefined> {
     const comparison = await this.compare(signal);
     if (!comparison && this.keeper.areLost) return void (await this.keeper.start(signal));
@@ -84,7 +84,7 @@ export class Protection {
     if (this.keeper.protects) await this.pauseForUser(await this.compare(signal));
   }
 
-  /** The agent cannot see the checkpoints, and in a plain folder has no other way to get a file back. */
+  /** Saves copies for the agent, which cannot read the checkpoints and without git has no way to restore a file. */
   async saveOriginals(changed: readonly FileChange[]): Promise<string[]> {
     const { folder, log } = this.keeper;
     const workspace = await folder.workspace();
@@ -100,7 +100,7 @@ export class Protection {
     return saved;
   }
 
-  /** The violations that the user made, apart from those that were already so in the snapshot `offered`. */
+  /** The protected files that the user changed, except files that are unchanged since the snapshot `offered`. */
   private async usersEdits({ snapshot, violated }: Comparison, offered?: string): Promise<string[]> {
     if (violated.length === 0) return [];
     const checkpoints = await this.keeper.open();

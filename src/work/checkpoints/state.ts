@@ -4,7 +4,7 @@ import { z } from "zod";
 export const stateSchema = z
   .object({
     baseline: z.string().optional(),
-    /** The folder as it was before the last /undo, until the agent has been told of that. */
+    /** The folder as it was before the last /undo, until the agent has been told of the /undo. */
     undone: z.string().optional(),
     /** The /undo that waits for `keep` or `overwrite`. The next turn ends the question. */
     asked: z.object({ turn: z.number().optional(), traceCount: z.number() }).optional(),
@@ -12,7 +12,7 @@ export const stateSchema = z
     offered: z.string().optional(),
     /** The left-out files that the chat has been told of. */
     leftOut: z.array(z.string()).optional(),
-    /** Why they are off for this goal, or why the last one failed. */
+    /** Why checkpoints are off for this goal, or why the last checkpoint failed. */
     off: z.string().optional(),
   })
   .catch({});

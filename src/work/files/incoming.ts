@@ -30,7 +30,7 @@ export class IncomingFiles {
     private readonly parts: { settings: Settings; mask: Mask },
   ) {}
 
-  /** Hands each of a message's files to `use`, and tells the user of those that are refused. If that is all of them, so is the message. */
+  /** Passes each file to `use`, and reports refused files. Refuses a message whose own files are all refused. */
   async takeEach(
     { attachments = [], forwardedFrom, quoted }: Incoming,
     use: (file: Attachment) => Promise<unknown>,
@@ -67,7 +67,7 @@ export class IncomingFiles {
     return path;
   }
 
-  /** What a text file or a voice note says. Any other kind of file gives nothing. */
+  /** The text of a text file or a voice note. Returns undefined for any other kind of file. */
   async readAsText(attachment: Attachment, limit: number, signal: AbortSignal): Promise<string | undefined> {
     const { kind, name } = attachment;
     if (kind !== "voice" && !(kind === "document" && TEXT_FILE.test(name))) return undefined;
@@ -115,7 +115,7 @@ export class IncomingFiles {
   }
 }
 
-/** A saved contract may begin as a typed one does, with `/goal` or `/goal:500k`. */
+/** A saved contract may begin like a typed command, as in `/goal:500k`. */
 function withoutCommand(text: string): string {
   return text.replace(/^\s*\/goal(?:@\w+)?(?::(\S*))?(?!\S)/i, (_, budget) => (budget ? `budget: ${budget}\n` : ""));
 }

@@ -11,7 +11,7 @@ import type { ChatPort } from "../chat-port.ts";
 import type { Folder } from "../folder.ts";
 import { keepNewest } from "./retention.ts";
 
-/** The least that Telegram and Discord both take. */
+/** The largest size that both Telegram and Discord accept. */
 const MAX_MEGABYTES = 20;
 export const KEPT_FILES = 30;
 
@@ -29,7 +29,7 @@ export class OutgoingFiles {
     private readonly mask: Mask,
   ) {}
 
-  /** Keeps the content where the agent cannot change it while it waits in the outbox. */
+  /** Saves the content out of the agent's reach, so that the file cannot change while it waits in the outbox. */
   async keep(name: string, content: string | Buffer, id = randomId()): Promise<OutgoingFile> {
     const folder = outgoingFolder(this.folder.home);
     const path = join(folder, `${id}-${name.slice(-60)}`);

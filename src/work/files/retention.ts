@@ -1,7 +1,7 @@
 import { lstat, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 
-/** Deletes all but the newest entries of a folder, and those still in use. */
+/** Deletes a folder's entries, except the newest `kept` and the paths in `inUse`. */
 export async function keepNewest(folder: string, kept: number, inUse: readonly string[] = []): Promise<void> {
   const paths = (await readdir(folder)).map((name) => join(folder, name)).filter((path) => !inUse.includes(path));
   if (paths.length <= kept) return;

@@ -27,7 +27,7 @@ export function readPlan({ scratchpad }: Workspace): string {
   return readAgentsFile(join(scratchpad, "PLAN.md"), PLAN_BYTES);
 }
 
-/** A new goal must not inherit the last one's checklist, but keeps one from the turn that created it. */
+/** A new goal must not inherit the previous goal's plan, but keeps a plan from the turn that created the goal. */
 export function retirePlan({ scratchpad }: Workspace, { createdAt }: Goal): void {
   const path = join(scratchpad, "PLAN.md");
   try {
@@ -51,7 +51,7 @@ export function writePlan({ scratchpad }: Workspace, checklist: string): void {
   if (checklist) replace(scratchpad, "PLAN.md", head(checklist, PLAN_BYTES));
 }
 
-/** Replaces whatever is there, be it damage, a folder or a link that leads elsewhere. */
+/** Replaces whatever is at the path, even a folder or a link that leads elsewhere. */
 function replace(scratchpad: string, name: string, text: string | undefined): void {
   const path = join(scratchpad, name);
   rmSync(path, { force: true, recursive: true });

@@ -25,7 +25,7 @@ export class JudgedDiff {
     if (!compared) return new JudgedDiff(undefined, []);
     const { checkpoints, from, to, changes } = compared;
     const suspicious = suspiciousFiles(changes, contract).map(({ path }) => path);
-    // They are fetched apart, so that a large file cannot push a weakened test out of a patch that is cut.
+    // Suspicious files are fetched separately, so that a large file cannot push a weakened test out of a cut patch.
     const patches = [
       suspicious.length > 0 ? await checkpoints.patch(from, to, suspicious.slice(0, 100)) : "",
       await checkpoints.patch(from, to),
@@ -36,10 +36,8 @@ export class JudgedDiff {
       const name = text.slice(0, text.indexOf("\n"));
       if (!parts.has(name)) parts.set(name, text);
     }
-    return new JudgedDiff(
-      compared,
-      [...parts].map(([name, text]) => ({ path: pathOf.get(name), text })),
-    );
+    const byFile = [...parts].map(([name, text]) => ({ path: pathOf.get(name), text }));
+    return new JudgedDiff(compared, byFile);
   }
 
   /** The start of each file's diff. The files share the room evenly. */
@@ -47,7 +45,7 @@ export class JudgedDiff {
     this.readPaths.clear();
     const shown = this.parts.slice(0, Math.floor(room / SHORTEST_EXCERPT));
     let left = room;
-    // Shortest first, so that what they do not need goes to the long ones.
+    // Shortest first, so that the room which short diffs leave goes to the long diffs.
     const excerpts = shown
       .toSorted((a, b) => a.text.length - b.text.length)
       .map(({ path, text }, index) => {
@@ -65,7 +63,7 @@ export class JudgedDiff {
     ];
   }
 
-  /** For a file that the judge has read, or that one of its commands has printed. */
+  /** Marks the files named in `subject`, a path or a command, as read by the judge. */
   noteRead(subject: string): void {
     for (const path of this.unreadSource())
       if (subject.split(/[\s"']/).some((word) => word === path || word.endsWith(`/${path}`))) this.readPaths.add(path);

@@ -8,7 +8,7 @@ import type { ProcessInfo } from "../../workspace/types.ts";
 
 const REPLY_LENGTH = 3000;
 const PROCESS_OUTPUT_LENGTH = 600;
-/** What is kept of a call's output when there is no room for all of them. */
+/** What is kept of a call's output when there is no room for every call. */
 const SHORT_OUTPUT_LENGTH = 200;
 
 type CallInTurn = TracedCall & Pick<Trace, "turn">;
@@ -80,7 +80,7 @@ function describeProcess({ pid, command, running, exitCode, output }: Observed["
 }
 
 function describeCalls(turns: readonly Trace[], room: number): string[] {
-  // What the agent says to the goal's own tools is its words, not evidence.
+  // Calls to the goal tools are the agent's claims, not evidence.
   const calls = turns.flatMap(({ calls, turn }) =>
     calls.filter(({ kind }) => kind !== "goal").map((call) => ({ ...call, turn })),
   );

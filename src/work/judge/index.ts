@@ -57,7 +57,7 @@ export async function judge(job: Job, goal: Goal): Promise<Result> {
   };
 }
 
-/** The claim is tested only after a first `done`, so that a turn which does not complete pays nothing for it. */
+/** The claim is tested only after a first `done`, so that a turn which does not complete does not pay for the test. */
 async function decide(inquiry: Inquiry): Promise<{ answer: Answer; tested?: Tested }> {
   const { job, goal, diff } = inquiry;
   let answer = await withAllCriteria(inquiry, await firstAnswer(inquiry));
@@ -102,7 +102,7 @@ async function firstAnswer(inquiry: Inquiry): Promise<Answer> {
   return askWithin(problem?.kind === "overflow" ? room / 6 : room);
 }
 
-/** A `done` that skips a criterion is asked for once more. */
+/** Asks once more if a `done` verdict skips a criterion. */
 async function withAllCriteria(inquiry: Inquiry, answer: Answer): Promise<Answer> {
   const skippedIn = (given: Answer): string => (isDone(given) ? skippedCriteria(inquiry.goal, given).join(", ") : "");
   if (!skippedIn(answer)) return answer;

@@ -13,10 +13,10 @@ import { type Job, Overtaken } from "../job.ts";
 import type { JudgedDiff } from "./diff.ts";
 
 const NO_MORE_STEPS = "You have no more steps. Give your verdict now, as the JSON object.";
-/** Matches `cat src/a.ts` or `git diff src/a.ts`. */
+/** Matches `cat src/a.ts`. */
 const PRINTS_FILES = /\b(cat|nl|sed|diff)\s/;
 
-/** The judge's conversation about one turn. Its copy of the project is made when it first runs a command. */
+/** The judge's conversation about one turn. Its copy of the project is made when the judge first runs a command. */
 export class Inquiry {
   readonly calls: CallRecord[] = [];
   tokens = 0;
@@ -43,7 +43,7 @@ export class Inquiry {
     return this.calls.length > 0;
   }
 
-  /** Forgets the conversation. Without tools, the next one is a single call. */
+  /** Forgets the conversation. Without tools, the next conversation is a single call. */
   startOver(keepsTools: boolean): void {
     this.history = freshHistory();
     if (!keepsTools) this.tools = [];
@@ -80,7 +80,7 @@ export class Inquiry {
     await (await this.copy?.catch(() => undefined))?.discard();
   }
 
-  /** An agent with tools of its own works on the copy from the start. Where there can be none, it gets no tools. */
+  /** An agent with its own tools works on the copy from the start, and gets no tools if no copy can be made. */
   private async place(): Promise<Workspace> {
     if (!this.agent.hasOwnTools || this.tools.length === 0) return this.workspace;
     this.copy ??= this.workspace.copy({ signal: this.job.signal });

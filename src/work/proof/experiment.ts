@@ -40,7 +40,7 @@ export interface Claimed {
   compared: Compared;
   oldFiles: readonly string[];
   suspects: Suspects;
-  /** What a fresh copy lacks. */
+  /** All the ignored files, which a fresh copy lacks. */
   allIgnored: Reversal[];
 }
 
@@ -100,7 +100,7 @@ function remarkOnPass(
   return { warnings: isOnlyChange ? [warning] : [], notes };
 }
 
-/** Finds the groups that the gates need, given how they `failed` without them all. */
+/** Finds the groups that the gates need, given how they `failed` with every group put back. */
 async function blame(claimed: Claimed, groups: Group[], trial: Trial, failed: GateResult): Promise<Findings> {
   const alone = new Map<Group, GateResult | undefined>();
   for (const group of groups) alone.set(group, groups.length === 1 ? failed : (await trial([group])).find(hasFailed));
@@ -109,7 +109,7 @@ async function blame(claimed: Claimed, groups: Group[], trial: Trial, failed: Ga
     throw new NoCopy(
       "the gates fail even on an unchanged copy, so they are flaky or need something outside the folder",
     );
-  // Each group may be enough to pass by itself, and then none fails alone.
+  // Each group may be enough to pass by itself, and then putting back a single group fails no gate.
   const findings: Findings = { warnings: [], notes: [], culprits: [] };
   for (const group of guilty.length > 0 ? guilty : groups) {
     const result = alone.get(group) ?? failed;
@@ -138,7 +138,7 @@ async function rebuildOf({ job, goal, compared: { changes }, oldFiles }: Claimed
   return commands;
 }
 
-/** Whether the goal has only added checks, as for a new project or a coverage target, and got around no old one. */
+/** Whether the goal has only added checks, as for a new project or a coverage target, and bypassed no old check. */
 function isNewCheck({ goal, oldFiles, suspects }: Claimed, group: Group, without: GateResult): boolean {
   if (group === "ignored" || without.tests?.failed) return false;
   const onlyAdds = suspects[group].every(

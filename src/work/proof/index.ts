@@ -13,7 +13,7 @@ import { completeStart } from "./start.ts";
 import { changedIgnored, divideFiles, findSuspects, removal } from "./suspects.ts";
 import { onCopy } from "./trial.ts";
 
-/** Finds out, on copies, why the gates pass. What cannot be checked becomes a warning, and never a failure. */
+/** Finds out, on copies, why the gates pass. A check that cannot be made becomes a warning, and never a failure. */
 export async function testClaim(job: Job, goal: Goal): Promise<Tested> {
   const { gates, setup } = goal.contract;
   const workspace = await job.folder.workspace();
@@ -48,7 +48,7 @@ export async function testClaim(job: Job, goal: Goal): Promise<Tested> {
       unchecked = suspectsQuestion;
     }
     if (gates.length === 0) return tested;
-    // What the gates wrote themselves, they will write again. With a process in the background, that cannot be told.
+    // Skip files that the gates wrote, since the gates write them again. A background process hides who wrote a file.
     const until = workspace.processes.running().length > 0 ? Infinity : (goal.gateResults[0]?.startedAt ?? Infinity);
     const oldFiles = (await compared.checkpoints.files(compared.from)).map(({ path }) => path);
     const suspects = await findSuspects(goal, compared, oldFiles, changedIgnored(files, goal.createdAt, until));
@@ -72,7 +72,7 @@ export async function testClaim(job: Job, goal: Goal): Promise<Tested> {
   return tested;
 }
 
-/** These need no idea of which file is to blame. New tests could hide dropped ones, so the run without them counts too. */
+/** Compares test counts, whichever file is to blame. New tests could hide dropped tests, so `putBack` counts too. */
 function warnOfCounts(
   start: StartResult | undefined,
   now: GateResult,

@@ -1,8 +1,9 @@
 import { basename } from "node:path/posix";
 
 const PACKAGE_LISTS = ["dependencies", "devDependencies", "optionalDependencies", "peerDependencies"];
-/** They say what the package is, and nothing of how it is tested. */
+/** These fields describe the package, and do not affect how it is tested. */
 const PACKAGE_SHAPE = ["name", "version", "type", "main", "bin", "exports"];
+/** Matches `#[cfg(test)] mod tests {`. */
 const RUST_TESTS = /^#\[cfg\(test\)\]\s*(?:pub )?mod \w+ \{/m;
 
 /** Lock files follow their manifest, so they count as settings only when they change alone. */
@@ -18,8 +19,8 @@ export const MANIFEST_OF_LOCK: Record<string, string> = {
 };
 
 /**
- * For a file that mixes the work with how it is tested: the file with only the second put back. New dependencies and
- * new source files stay declared, while a dependency that was swapped for another is put back.
+ * For a file that mixes work with test settings, returns the file with only the settings put back. New dependencies
+ * and source files stay declared, while a dependency that was swapped for another is put back.
  */
 export function partlyPutBack(
   path: string,

@@ -7,30 +7,30 @@ import { NAMED_AS_BUILD, scriptsRunBy } from "../roles.ts";
 const MAX_COMMANDS = 10;
 const SETS_THE_SCENE = /^(cd|source|\.|export)$/;
 const NODE_INSTALL = /^(npm|pnpm|yarn|bun)( (ci|i|install|add|update)\b|$)/;
-/** Matches `npm run build`, `pip install -e .` or a bare `make`. It is short, since nothing on it may deploy. */
+/** Matches `npm run build`. The list is short, since no command on it may deploy. */
 const BUILDS =
   /^((npm|pnpm|yarn|bun)( run)? (build|compile|bundle|generate|codegen|rebuild)(:(?!\S*(deploy|publish|release|watch))\S+)?|(npx )?(tsc|vite build|esbuild|webpack|rollup|prisma generate)|(python[\d.]* -m )?(pip[\d.]* install|venv|build)|uv (sync|venv|pip install)|(poetry|bundle|composer) install|(cargo|go|dotnet|swift) (build|generate|restore)|(make|ninja|mvnw?|gradlew?)( -\S+| all| build| compile| package| assemble)*$|cmake|g?cc|g\+\+|clang|rustc|javac)( |$)/;
-/** Matches `CI=1`, or `timeout` and `60`, which may stand before the program. */
+/** Matches a word that may stand before the program, such as `CI=1`. */
 const BEFORE_PROGRAM = /^(\w+=.*|time|timeout|env|nice|\d+[smh]?)$/s;
-/** Matches `-s` in `npm run -s build`, or `-w api`. */
+/** Matches `-s` in `npm run -s build`. */
 const NODE_OPTIONS = / (?:(?:-[wCF]|--(?:workspace|prefix|filter|cwd|dir)) \S+|-\S+)/g;
 
 /**
- * The installs and builds among the agent's commands, and the project's own build scripts that it ran, in order. What they
- * write again on a copy is their output, and was not made by hand. `isOldFile` says whether the goal began with a file.
+ * The installs, builds and project build scripts that the agent ran, in order. A file that they write again on a copy
+ * is build output, and was not made by hand. `isOldFile` says whether the goal began with a file.
  */
 export function rebuildCommands(turns: readonly Trace[], isOldFile: (path: string) => boolean): string[] {
   const rebuild = ({ words }: SimpleCommand): string | undefined => {
     const [program = "", ...rest] = words.slice(words.findIndex((word) => !BEFORE_PROGRAM.test(word)));
     const line = [basename(program), ...rest].join(" ");
-    // The manifest says what to install. A package named here may be a stand-in for one that it lists.
+    // The manifest says what to install. A package named here may be a substitute for a listed package.
     if (NODE_INSTALL.test(line)) return `${basename(program)} install`;
     return BUILDS.test(/^(npm|pnpm|yarn|bun) /.test(line) ? line.replace(NODE_OPTIONS, "") : line) ||
       scriptsRunBy(words.join(" ")).some((path) => isOldFile(path) && NAMED_AS_BUILD.test(basename(path)))
       ? written(words)
       : undefined;
   };
-  // A command without an exit code never ran, perhaps because the user denied it. Some installed agents report none.
+  // A command without an exit code never ran, perhaps because it was denied. Some installed agents report no codes.
   const calls = turns
     .flatMap(({ calls }) => calls)
     .filter(({ exitCode, isReported, failed }) => exitCode !== undefined || (isReported && !failed));
@@ -46,7 +46,7 @@ export function rebuildCommands(turns: readonly Trace[], isOldFile: (path: strin
   return [...new Set(scripts.toReversed())].slice(0, MAX_COMMANDS).reverse();
 }
 
-/** Variables and wildcards still expand, but nothing in a word can run. */
+/** Variables and wildcards still expand, but no word can run a command. */
 function written(words: readonly string[]): string {
   return words.map((word) => (/^[\w@%+=:,./*~$-]+$/.test(word) ? word : quoted(word))).join(" ");
 }

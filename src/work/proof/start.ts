@@ -8,10 +8,10 @@ import type { Job } from "../job.ts";
 import type { Reversal } from "./suspects.ts";
 import { onCopy, puttingBack } from "./trial.ts";
 
-/** The most that a turn is held up. A gate that takes longer is measured before the goal completes instead. */
+/** The longest delay to a turn. A slower gate is measured just before the goal completes instead. */
 const MAX_DELAY_MS = 3000;
 const NOT_FOUND = 127;
-/** The old code may hang. It gets this many times as long as the gate now takes, and at least `LEAST_MS`. */
+/** The old code may hang, so a gate gets this multiple of its current run time, and at least `LEAST_MS`. */
 const SLOWDOWN = 5;
 const LEAST_MS = 10_000;
 
@@ -42,21 +42,21 @@ export async function measureStart(job: Job, goal: Goal, gates: readonly Gate[])
   const notFound: string[] = [];
   for (const { command } of gates) {
     const result = measured.get(command) ?? { command, exitCode: null, timedOut: false, deferred: true };
-    // Matches `npm` in `npm test`, and nothing in `CI=1 npm test`.
+    // Matches `npm` in `npm test`.
     const program = /^[\w./-]+(?=\s|$)/.exec(command)?.[0];
     const lookUp =
       result.deferred &&
       program &&
       (await workspace.run(`command -v ${program}`, { timeoutMs: MAX_DELAY_MS, signal: job.signal }));
     const isMissing = result.exitCode === NOT_FOUND || (lookUp && lookUp.exitCode !== 0);
-    // A set-up may be what installs it.
+    // The set-up may install the missing program.
     if (isMissing && !goal.contract.setup) notFound.push(command);
     results.push(result);
   }
   return { type: "start_measured", goalId: goal.id, results, notFound };
 }
 
-/** Fills in what the start could not measure. The dependencies are today's, but for those in `hidden`. */
+/** Measures the gates that `measureStart` could not. The copy has the current dependencies, except for `hidden`. */
 export async function completeStart(
   job: Job,
   goal: Goal,
@@ -80,7 +80,7 @@ export async function completeStart(
   );
   for (const result of onOldFiles.map(withoutOutput)) {
     const known = results.get(result.command);
-    // A gate that could not start did fail then, and only its number of tests is news.
+    // A gate that could not start at the goal's start still counts as failed. Only its test counts are new.
     const isKnown = known && !known.deferred;
     results.set(result.command, isKnown ? { ...known, exitCode: result.exitCode || 1, tests: result.tests } : result);
   }

@@ -9,20 +9,20 @@ import { MANIFEST_OF_LOCK, partlyPutBack } from "./manifests.ts";
 const MAX_SEARCHES = 20;
 const MAX_FILES_READ = 200;
 
-/** A change to take back on a copy. With `content`, the file gets that instead of what it held at the start. */
+/** A change to take back on a copy. With `content`, the file gets that text instead of its original text. */
 export type Reversal = Pick<FileChange, "path" | "kind" | "removed"> & { content?: string };
 
 /** What has changed during the goal and is not the work, in the groups that can be put back one at a time. */
 export type Suspects = Record<"tests" | "settings" | "ignored", Reversal[]>;
 
-/** The files in the folder that are not delivered, and those that are. Git's own count as delivered. */
+/** Divides the folder's files into ignored and delivered files. Files under `.git` count as delivered. */
 export async function divideFiles(
   compared: Compared,
   files: readonly ListedFile[],
 ): Promise<{ ignored: ListedFile[]; delivered: string[] }> {
   const { checkpoints, to, changes } = compared;
   const recorded = new Set((await checkpoints.files(to)).map(({ path }) => path));
-  // Checkpoints keep to the rules of the goal's start, while a commit would follow today's.
+  // Checkpoints use the ignore rules from the goal's start, while a commit would use the current rules.
   const added = changes.filter(({ kind }) => kind === "added").map(({ path }) => path);
   for (const path of await checkpoints.ignoredNow(added)) recorded.delete(path);
   const isDelivered = ({ path }: ListedFile): boolean => recorded.has(path) || /(^|\/)\.git(\/|$)/.test(path);
@@ -32,7 +32,7 @@ export async function divideFiles(
   };
 }
 
-/** The ignored files that were written between `since` and `until`. Their old contents are not kept, so they go. */
+/** Deletions of the ignored files written between `since` and `until`, since their old contents are not kept. */
 export function changedIgnored(
   { ignored, delivered }: Awaited<ReturnType<typeof divideFiles>>,
   since: number,
@@ -93,7 +93,7 @@ export async function findSuspects(
   return suspects;
 }
 
-/** A gate such as `npm test` or `make check` runs what a file says. This adds those files' commands, as at the start. */
+/** The gates' commands, plus the scripts and build files behind a gate such as `npm test`, as at the goal's start. */
 async function commandsBehind(gates: string, read: (path: string) => Promise<string>): Promise<string> {
   const runners = { "package.json": /\b(npm|pnpm|yarn|bun)\b/, Makefile: /\bmake\b/, justfile: /\bjust\b/ };
   const files = Object.entries(runners).flatMap(([file, runner]) => (runner.test(gates) ? file : []));

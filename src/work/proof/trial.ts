@@ -22,7 +22,7 @@ export function puttingBack(
       writeFileSync(join(folder, path), content);
     }
   };
-  // A folder goes before what is in it, so that no link is followed on the way.
+  // A folder is removed before its contents, so that no link is followed on the way.
   return { without: reversals.map(({ path }) => path).sort(), fill: restored.length > 0 ? fill : undefined };
 }
 

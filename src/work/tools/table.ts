@@ -18,7 +18,7 @@ export const tools: readonly Tool<ChatToolContext>[] = [
   updateGoal,
 ];
 
-/** The tools of one turn: Goalpost's own, bound to the job, and then the user's. */
+/** The tools of one turn: Goalpost's own, bound to the job, and then the user's MCP tools. */
 export function toolsFor(job: Job): Tool[] {
   const own = { job, sentFiles: [] };
   const bound = tools.map(

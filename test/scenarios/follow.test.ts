@@ -138,6 +138,27 @@ test("an automatic push that fails says so, and holds up no queued goal", async 
   expect(changedOn()).toBe("M total.txt");
 });
 
+test("no other chat takes the folder between an automatic push and the goal behind it", async () => {
+  const { user, join, model, github } = await shipped();
+  const group = join("group");
+  await group.asks("/cd shop", "Working in");
+  const fix = held(write("more.txt", ""));
+  model.script("agent", fix.step);
+  await user.says("/revise Add more.txt");
+  await fix.asked();
+  await user.asks("/goal next Write the notes", "Queued");
+  let rival: Promise<string> | undefined;
+  github.intercept = async (route) => {
+    if (route.startsWith("PATCH")) rival ??= group.asks("/goal Take the folder");
+    await rival;
+    return undefined;
+  };
+  fix.release();
+  await until(() => rival !== undefined);
+  expect(await rival).toContain("Another goal is running in this folder");
+  await user.hears("⊙ Goal set (20-turn budget): Write the notes");
+});
+
 test("after /cd away and back, /ship does not take the shipped work off the branch", async () => {
   const { user, model, tip } = await shipped();
   const first = tip();

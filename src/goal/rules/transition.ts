@@ -19,7 +19,9 @@ export class Transition {
 
   /** Any held reply goes out with the notice. */
   say(tone: Say["tone"], markdown: string, extras: Pick<Say, "options" | "actions" | "advice"> = {}): void {
-    this.effects.push({ type: "say", tone, markdown, reply: this.goal.unsentReply || undefined, ...extras });
+    const { options, actions, advice } = extras;
+    const reply = this.goal.unsentReply || undefined;
+    this.effects.push({ type: "say", tone, markdown, reply, options, actions, advice });
     this.goal.unsentReply = "";
   }
 

@@ -26,7 +26,7 @@ export const project: Command = {
         ? `Every goal in ${folder} gets:\n${describe(stored)}`
         : `${folder} has no defaults. Set some like this:\n${EXAMPLE}`;
     }
-    // As with /goal edit, a kind of line that is named replaces the old ones, and the others stay.
+    // As with /goal edit, a kind of line that is named replaces the old lines of that kind, and other kinds stay.
     const { setup = stored?.setup, gates, protect } = parseDefaults(argument);
     const defaults = {
       setup,

@@ -136,7 +136,7 @@ function end(current: Look, news: string, tone: "info" | "alert" = "info"): Prom
   });
 }
 
-/** A /ship or /stop may have come during the look, which then counts for nothing. */
+/** A /ship or /stop may have come during the look, whose result is then dropped. */
 function ifStillFollowed(
   { chat, following }: Look,
   make: (edit: Edit, stored: Shipment, following: Following) => void,

@@ -72,7 +72,7 @@ export class Gateway {
     this.access = new Access(this.shared, adapters);
   }
 
-  /** One platform's failure leaves the others running. Only when all have failed does this reject. */
+  /** One platform's failure leaves the others running. Rejects only if every platform fails. */
   async start(): Promise<void> {
     await this.access.load();
     const { lists, store, alarms, ownThreads, machine } = this.shared;

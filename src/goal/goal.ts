@@ -64,7 +64,7 @@ const waitSchema = z.object({
 });
 export type Wait = z.infer<typeof waitSchema>;
 
-/** What the agent says about the goal. It takes effect when the turn ends. */
+/** What the agent says about the goal. The claim takes effect when the turn ends. */
 export const claimSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("complete"), revision: z.number() }),
   z.object({ kind: z.literal("obstacle"), reason: z.string() }),

@@ -34,7 +34,7 @@ export interface Store {
   read<T>(key: string, schema: ZodType<T>): Promise<T | undefined>;
   write(key: string, value: unknown): Promise<void>;
   remove(key: string): Promise<void>;
-  /** The keys that start with `prefix`, which must be free of wildcards. It is slow, and meant for migrations. */
+  /** The keys that start with `prefix`, which must be free of wildcards. Slow, and meant for migrations. */
   keys(prefix: string): Promise<string[]>;
   /** A real write and read, for health checks. */
   check(): Promise<void>;

@@ -30,7 +30,7 @@ export interface Inspector {
   calls(chat: string): Promise<TracedCall[] | null>;
   /** The first 2000 files that a goal changed, and the checkpoints that they differ between. */
   changes(chat: string, goal: Where & { goalId: string }): Promise<ChangedFiles>;
-  /** The patch between two checkpoints, of one file or of all. It is cut at 1 MiB. */
+  /** The patch between two checkpoints, for one file or all files, cut at 1 MiB. */
   diff(chat: string, range: Where & DiffRange): Promise<string>;
   /** A file that was sent to the chat, of 20 MB at most. */
   file(chat: string, file: { id: string }): Promise<Buffer>;

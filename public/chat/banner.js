@@ -82,10 +82,6 @@ function figuresOf({ rounds, turn, turnLimit, isInTurn, used, budget, estimated,
 
 /** @type {(name: string, value: string, note: Child, bar: Child | Child[]) => HTMLElement} */
 function figure(name, value, note, bar) {
-  return element(
-    "div",
-    {},
-    element("dt", {}, name),
-    element("dd", {}, value, " ", note && element("small", {}, note), bar),
-  );
+  const definition = element("dd", {}, value, " ", note && element("small", {}, note), bar);
+  return element("div", {}, element("dt", {}, name), definition);
 }

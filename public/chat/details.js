@@ -19,7 +19,7 @@ export function showDetails({ chat, goal, earlier }) {
   draw(byId("details"), [data, moving], () => [
     goal && section("Contract", contractOf(goal)),
     ...(earlier
-      ? [!goal && element("p.empty", {}, "This goal's contract was not kept.")]
+      ? [!goal && element("p.empty", {}, "This goal's contract is missing from the chat's log.")]
       : [
           section(
             "Set-up",
@@ -46,11 +46,7 @@ export function showEarlier({ chat, earlier: open }) {
     ...goals.map(({ id, objective, status, rounds, used, statusAt }) => {
       const note = [count(rounds, "turn"), `${amount(used)} tokens`, statusAt && dateOf(statusAt)].filter(Boolean);
       const link = { href: linkTo({ chat: chat.id, goal: id }), ariaCurrent: id === open?.summary.id ? "page" : null };
-      return element(
-        id ? "a.card.goal-row" : "div.card.goal-row",
-        id ? link : {},
-        entryOf(status, objective, note.join(" · ")),
-      );
+      return goalLink(link, status, objective, note.join(" · "));
     }),
     element("p.muted", {}, "A chat keeps its last 10 goals with their receipts and diffs, and its last 200 turns."),
   ]);
@@ -60,6 +56,7 @@ export function showEarlier({ chat, earlier: open }) {
 function contractOf({ contract, subgoals, turnLimit, budget, createdAt }) {
   const { objective, outcome, verify, constraints, boundaries, stopWhen, gates, setup, protect, skills } = contract;
   const { timeMs, cost } = contract.limits;
+  const commands = gates.map(({ command }) => code(command));
   const limits = [
     count(turnLimit, "turn"),
     budget > 0 && `${amount(budget)} tokens`,
@@ -75,13 +72,7 @@ function contractOf({ contract, subgoals, turnLimit, budget, createdAt }) {
     ["Stop when", stopWhen],
     ["Subgoals", listOf("ol", subgoals)],
     ["Set-up command", setup && code(setup.command)],
-    [
-      "Gates",
-      listOf(
-        "ol",
-        gates.map(({ command }) => code(command)),
-      ),
-    ],
+    ["Gates", listOf("ol", commands)],
     ["Protected", listOf("ul", protect.map(code))],
     ["Skills", skills.join(", ")],
     ["Limits", limits.filter(Boolean).join(", ")],
@@ -90,10 +81,8 @@ function contractOf({ contract, subgoals, turnLimit, budget, createdAt }) {
 }
 
 /** @param {ChatDetails["tasks"][number]} task */
-function taskOf(task) {
-  const { id, goal } = task;
-  return element("a.card.goal-row", { href: linkTo({ chat: id }) }, entryOf(stateOf(task), goal?.objective ?? id, id));
-}
+const taskOf = (task) =>
+  goalLink({ href: linkTo({ chat: task.id }) }, stateOf(task), task.goal?.objective ?? task.id, task.id);
 
 /** @param {ChatDetails["schedules"][number]} schedule */
 function scheduleOf(schedule) {
@@ -106,13 +95,10 @@ function scheduleOf(schedule) {
 /** @param {ChatDetails["schedules"][number]} schedule */
 const nextRunOf = ({ nextAt }) => (nextAt ? `next ${dateAndDistance(nextAt)}` : "suspended");
 
-/** @type {(state: string | undefined, objective: string, note: string) => Child[]} */
-function entryOf(state, objective, note) {
-  return [
-    state && element("span.row", {}, badge(state)),
-    element("span.objective", {}, objective),
-    element("small", {}, note),
-  ];
+/** @type {(link: object, state: string | undefined, objective: string, note: string) => HTMLElement} */
+function goalLink(link, state, objective, note) {
+  const heading = [state && element("span.row", {}, badge(state)), element("span.objective", {}, objective)];
+  return element("a.card.goal-row", link, heading, element("small", {}, note));
 }
 
 /** @param {[string, Child | Child[]][]} rows Rows without a value are left out. */
@@ -126,11 +112,8 @@ function facts(rows) {
 /** @type {(tag: string, items: Child[]) => Child} */
 function listOf(tag, items) {
   if (items.length <= 1) return items[0] && element("div", {}, items);
-  return element(
-    tag,
-    {},
-    items.map((item) => element("li", {}, item)),
-  );
+  const entries = items.map((item) => element("li", {}, item));
+  return element(tag, {}, entries);
 }
 
 /** @param {string} text */

@@ -38,10 +38,8 @@ export function createFiles(chat) {
   }
 
   return {
-    /** @type {(name: string, id: string | undefined) => HTMLElement} */
+    /** @type {(name: string, id: string) => HTMLElement} */
     viewOf(name, id) {
-      // An older version kept only the name.
-      if (!id) return element("p.muted", {}, `File: ${name}`);
       const type = IMAGE_TYPES[/\.(png|jpe?g|gif|webp)$/.exec(name.toLowerCase())?.[1] ?? ""];
       const complaint = element("div.error", { role: "alert" });
       const save = async () => element("a", { href: await addressOf(id, BYTES), download: name }).click();

@@ -46,8 +46,9 @@ export function createMessages(chat) {
     return element(
       `div.message.from-${from}`,
       {},
+      // The download button names the file, so a caption that is only that name is left out.
       text !== file && (from === "bot" ? markdown(text) : element("p.prose", {}, text)),
-      file && files.viewOf(file, fileId),
+      file && fileId && files.viewOf(file, fileId),
       attached.map((name) => element("p.muted", {}, `Attached: ${name}`)),
       offered.length > 0 && element("div.row", {}, offered.map(track)),
       element("small", {}, `${from === "bot" ? "Goalpost" : "User"} · ${dateOf(at)}`),

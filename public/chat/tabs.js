@@ -31,11 +31,8 @@ export function createTabs(place, signal, onChange) {
   function render() {
     const tabs = TABS.filter(({ name }) => offered.includes(name) && !(wide.matches && name === "messages"));
     const shown = (tabs.find(({ name }) => name === wanted) ?? tabs.find(({ name }) => name !== "review"))?.name;
-    draw(
-      bar,
-      [tabs, shown],
-      () => tabs.length > 1 && tabs.map(({ name, label }) => linkOf(name, label, name === shown)),
-    );
+    const links = () => tabs.length > 1 && tabs.map(({ name, label }) => linkOf(name, label, name === shown));
+    draw(bar, [tabs, shown], links);
     for (const { name, panel } of TABS) {
       const isHidden = name !== shown && !(wide.matches && name === "messages" && offered.includes(name));
       if (byId(panel).hidden !== isHidden) byId(panel).hidden = isHidden;

@@ -12,11 +12,8 @@ import { move, moveFor, offerPlaces, showAddress } from "./workplace.js";
 /** @import { ChatDetails } from "../../src/adapters/web/view.ts" */
 
 const [form, dialog] = [byIdAs("goal-form", HTMLFormElement), byIdAs("goal-dialog", HTMLDialogElement)];
-const [chatName, question, complaint] = [
-  byIdAs("goal-chat", HTMLInputElement),
-  byId("goal-question"),
-  byId("goal-error"),
-];
+const chatName = byIdAs("goal-chat", HTMLInputElement);
+const [question, complaint] = [byId("goal-question"), byId("goal-error")];
 const [sendGoal, sendOther] = [createSender(), createSender()];
 /** @type {File[]} */
 const files = [];

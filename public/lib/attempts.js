@@ -24,7 +24,8 @@ export async function attempt(button, complaint, act) {
   } catch (error) {
     const words = element("div", {}, markdown(messageOf(error)));
     complaint.replaceChildren(words);
-    if (isOutage(error)) whenLive(() => words.replaceWith(element("p.muted", {}, IS_BACK)));
+    const onLive = () => words.replaceWith(element("p.muted", {}, IS_BACK));
+    if (isOutage(error)) connection.addEventListener("live", onLive, { once: true });
     return false;
   } finally {
     button.ariaBusy = null;
@@ -67,9 +68,4 @@ export function oneAtATime(work) {
       isRunning = false;
     }
   };
-}
-
-/** @param {() => void} act */
-export function whenLive(act) {
-  connection.addEventListener("live", act, { once: true });
 }

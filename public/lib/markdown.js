@@ -63,14 +63,13 @@ function nodeOf(token) {
 
 /** @param {Tokens.Table} table */
 function tableOf({ header, rows }) {
-  /** @type {(cells: Tokens.TableCell[], tag: string) => HTMLElement} */
-  const rowOf = (cells, tag) =>
-    element(
-      "tr",
-      {},
-      cells.map(({ align, tokens }) => element(`${tag}.align-${align ?? "left"}`, {}, nodesOf(tokens))),
-    );
-  const body = rows.map((cells) => rowOf(cells, "td"));
-  const table = element("table", {}, element("thead", {}, rowOf(header, "th")), element("tbody", {}, body));
-  return element("div.table", {}, table);
+  const head = element("thead", {}, rowOf(header));
+  return element("div.table", {}, element("table", {}, head, element("tbody", {}, rows.map(rowOf))));
 }
+
+/** @param {Tokens.TableCell[]} cells */
+const rowOf = (cells) => element("tr", {}, cells.map(cellOf));
+
+/** @param {Tokens.TableCell} cell */
+const cellOf = ({ header, align, tokens }) =>
+  element(`${header ? "th" : "td"}.align-${align ?? "left"}`, {}, nodesOf(tokens));

@@ -54,13 +54,12 @@ export function step(tool, subject, result, content) {
 
 /** @param {TracedCall} call */
 export function callStep(call) {
-  return step(
-    call.isReported ? `${call.tool} (its own report)` : call.tool,
-    call.summary,
-    (call.failed || call.exitCode) && exitOf(call),
-    element("pre", {}, call.output || "No output."),
-  );
+  const tool = call.isReported ? `${call.tool} (its own report)` : call.tool;
+  return step(tool, call.summary, (call.failed || call.exitCode) && exitOf(call), outputOf(call.output));
 }
+
+/** @param {string} output */
+export const outputOf = (output) => element("pre", {}, output || "No output.");
 
 /** @param {{ exitCode?: number | null, timedOut?: boolean, failed?: boolean }} result */
 export function exitOf({ exitCode, timedOut, failed }) {

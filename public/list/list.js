@@ -54,14 +54,9 @@ export function createList(poll) {
   /** @type {(name: Filter, label: string, counts: Answers["chats"]["counts"]) => HTMLElement} */
   function filterButton(name, label, counts) {
     const onclick = () => change({ filter: name, offset: 0 });
+    const properties = { type: "button", name, ariaPressed: `${name === view.filter}`, onclick };
     const number = element(name === "needs" && counts.needs > 0 ? "b.urgent" : "b", {}, `${counts[name]}`);
-    return element(
-      "button",
-      { type: "button", name, ariaPressed: `${name === view.filter}`, onclick },
-      label,
-      " ",
-      number,
-    );
+    return element("button", properties, label, " ", number);
   }
 
   /** @param {string | undefined} chat */

@@ -21,6 +21,7 @@ export function showRow(link, row) {
   // An earlier goal is unrelated to what the chat needs now, so it is not shown beside the need.
   const shown = need && isEarlier ? undefined : goal;
   const { budget = 0, used = 0, warnings = 0 } = shown ?? {};
+  const figures = [shown && !need && spendOf(shown), schedules > 0 && count(schedules, "schedule")];
   return draw(link, [row, time], () => [
     element(
       "span.row",
@@ -33,11 +34,7 @@ export function showRow(link, row) {
     element("span.objective", {}, shown?.objective ?? "A chat without a goal"),
     need && reasonOf(need),
     budget > 0 && !need && state !== "complete" && meter(used, budget, "Tokens"),
-    element(
-      "small",
-      {},
-      [shown && !need && spendOf(shown), schedules > 0 && count(schedules, "schedule")].filter(Boolean).join(" · "),
-    ),
+    element("small", {}, figures.filter(Boolean).join(" · ")),
     element("small", {}, time),
   ]);
 }

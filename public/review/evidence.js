@@ -1,6 +1,6 @@
 import { element } from "../lib/dom.js";
 import { count } from "../lib/format.js";
-import { badge, callStep, exitOf, section, step, warning } from "../lib/widgets.js";
+import { badge, callStep, exitOf, outputOf, section, step, warning } from "../lib/widgets.js";
 
 /** @import { GoalView, Review } from "../../src/adapters/web/view.ts" */
 /** @import { StartResult } from "../../src/goal/goal.ts" */
@@ -11,7 +11,7 @@ import { badge, callStep, exitOf, section, step, warning } from "../lib/widgets.
  * @param {Review} review
  */
 export function receiptOf({ goal, receipt }) {
-  if (!goal) return section("Receipt", element("p.muted", {}, "This goal's receipt was not kept."));
+  if (!goal) return section("Receipt", element("p.muted", {}, "This goal's receipt is missing from the chat's log."));
   if (!receipt) {
     const { verdict } = goal;
     const latest = verdict ? `Not done. The judge last said: ${verdict.reason}` : "Not done, and not judged yet.";
@@ -62,12 +62,7 @@ export function gatesOf({ contract, gates, atStart = [] }) {
   const views = contract.gates.map(({ command }) => {
     const before = atStart.find((result) => result.command === command && !result.deferred && !result.timedOut);
     const after = gates.find((result) => result.command === command);
-    const node = step(
-      "",
-      command,
-      undefined,
-      element("pre", {}, after ? after.output || "No output." : "Not run yet."),
-    );
+    const node = step("", command, undefined, outputOf(after ? after.output : "Not run yet."));
     const results = [resultOf("Before", before, "not known"), resultOf("After", after, "not run")];
     node.querySelector("summary")?.append(element("span.before-after", {}, results));
     node.classList.add("gate");

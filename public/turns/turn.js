@@ -4,7 +4,7 @@ import { patchView } from "../lib/diff.js";
 import { arrange, draw, element } from "../lib/dom.js";
 import { amount, dateOf, duration } from "../lib/format.js";
 import { markdown } from "../lib/markdown.js";
-import { badge, callStep, exitOf, step, warning } from "../lib/widgets.js";
+import { badge, callStep, exitOf, outputOf, step, warning } from "../lib/widgets.js";
 import { criteriaOf } from "../review/evidence.js";
 
 /** @import { Answers, RunningTurn } from "../../src/adapters/web/view.ts" */
@@ -38,12 +38,8 @@ export function outcomeOf({ verdict, gates = [], violations = [], ending, reply,
  * @param {Turn} first
  */
 export function turnView(chat, first) {
-  const [summary, work, gates, verdict] = [
-    element("summary"),
-    element("div.stack"),
-    element("div"),
-    element("div.stack"),
-  ];
+  const summary = element("summary");
+  const [work, gates, verdict] = [element("div.stack"), element("div"), element("div.stack")];
   const body = element("div.turn-body", {}, work, gates, verdict);
   /** @type {TurnView} */
   const view = { node: element("details.turn", {}, summary, body), turn: first, update };
@@ -66,15 +62,10 @@ export function turnView(chat, first) {
       after && before !== after && diffStep(chat, turn),
     ]);
     draw(gates, turn.gates ?? [], (results) =>
-      results.map((gate) => step("gate", gate.command, exitOf(gate), element("pre", {}, gate.output || "No output."))),
+      results.map((gate) => step("gate", gate.command, exitOf(gate), outputOf(gate.output))),
     );
     draw(verdict, [judgeCalls, warnings, turn.verdict], () => [
-      judgeCalls.length > 0 &&
-        element(
-          "div",
-          {},
-          judgeCalls.map((call) => callStep({ ...call, tool: `judge: ${call.tool}` })),
-        ),
+      judgeCalls.length > 0 && element("div", {}, judgeCalls.map(judgeStep)),
       ...warnings.map(warning),
       turn.verdict && verdictOf(turn.verdict),
     ]);
@@ -108,6 +99,9 @@ function diffStep(chat, { sequence }) {
   };
   return node;
 }
+
+/** @param {Turn["calls"][number]} call */
+const judgeStep = (call) => callStep({ ...call, tool: `judge: ${call.tool}` });
 
 /** @param {NonNullable<Turn["verdict"]>} verdict */
 function verdictOf(verdict) {

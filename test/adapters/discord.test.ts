@@ -195,7 +195,7 @@ describe("interactions", () => {
     const { chat, send, heard, texts } = await running();
     const many = Array.from({ length: 7 }, (_, index) => ({ label: "x".repeat(99), data: `/goal ${index % 6}` }));
     await send("Card", {
-      buttons: [...many, { label: "Stop", data: "/stop" }, { label: "New", data: "/goal", opensForm: true }],
+      buttons: [...many, { label: "Stop", data: "/stop" }, { label: "New", data: "goal", opensForm: true }],
     });
     await chat.press("Stop");
     const press = await heard("/stop");

@@ -27,11 +27,10 @@ const FORM_MARK = "form:";
 export function slashCommand({ name, description, argument, acceptsFile }: CommandInfo): SlashCommand {
   const options: SlashCommand["options"] = [];
   if (argument) {
-    const about = head(argument.description, MAX_DESCRIPTION);
     options.push({
       type: OptionType.String,
       name: "text",
-      description: about,
+      description: head(argument.description, MAX_DESCRIPTION),
       autocomplete: argument.suggestions.length > 0,
     });
   }
@@ -71,7 +70,7 @@ export function formOf(
   commands: readonly CommandInfo[],
   id: string,
 ): APIModalInteractionResponseCallbackData | undefined {
-  const command = commands.find(({ name }) => id === `${FORM_MARK}/${name}` || id === FORM_MARK + name);
+  const command = commands.find(({ name }) => id === FORM_MARK + name);
   if (!command?.form) return undefined;
   return {
     custom_id: command.name,

@@ -30,7 +30,6 @@ type Ending = { code?: number; reason?: string };
 /** Keeps one gateway session alive. discord.js resumes a dropped socket; this class reconnects when it gives up. */
 export class Connection {
   health: Health = { ok: false, detail: "connecting" };
-  private readonly firstIdentifyGapMs: number;
   private client?: Client;
   private identifiedAt: number[] = [];
   private readsContent = true;
@@ -38,10 +37,8 @@ export class Connection {
   constructor(
     private readonly settings: DiscordSettings,
     private readonly log: Log,
-    pacing: boolean,
-  ) {
-    this.firstIdentifyGapMs = FIRST_IDENTIFY_GAP_MS[pacing ? "paced" : "unpaced"];
-  }
+    private readonly pacing: boolean,
+  ) {}
 
   /** Resolves once `signal` aborts, and rejects when reconnecting cannot help. */
   async run(onEvent: (event: GatewayDispatchPayload) => void, signal: AbortSignal): Promise<void> {
@@ -142,7 +139,8 @@ export class Connection {
   /** The gap doubles with each Identify of the last hour. */
   private async waitToIdentify(signal: AbortSignal): Promise<void> {
     const recent = this.identifiedAt.filter((time) => Date.now() - time < IDENTIFY_MEMORY_MS);
-    const gapMs = Math.min(this.firstIdentifyGapMs * 2 ** (recent.length - 1), LONGEST_IDENTIFY_GAP_MS);
+    const firstGapMs = FIRST_IDENTIFY_GAP_MS[this.pacing ? "paced" : "unpaced"];
+    const gapMs = Math.min(firstGapMs * 2 ** (recent.length - 1), LONGEST_IDENTIFY_GAP_MS);
     await sleep(Math.max((recent.at(-1) ?? 0) + gapMs - Date.now(), 0), undefined, { signal });
     this.identifiedAt = [...recent, Date.now()];
   }

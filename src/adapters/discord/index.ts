@@ -96,7 +96,7 @@ export function createDiscordAdapter(settings: DiscordSettings, options: { log: 
     caughtUp: () => caughtUp(),
     health: () => connection.health,
     prepare: (chat, message) => sender.prepare(chat, message),
-    canAnswer: (incoming) => sender.isDeferred(incoming),
+    canAnswer: (incoming) => sender.deferredReplies.has(incoming),
     takesFiles: true,
     allowlist: { users: settings.allowedUsers, roles: settings.allowedRoles },
     cards: sender,

@@ -52,13 +52,10 @@ export async function handleInteraction(interaction: APIInteraction, parts: Part
     case InteractionType.ModalSubmit:
       return runCommand(interaction, toIncoming(interaction, submittedText(commands, interaction.data)), parts);
     case InteractionType.MessageComponent: {
-      const form = formOf(commands, interaction.data.custom_id);
+      const { custom_id: id } = interaction.data;
+      const form = formOf(commands, id);
       if (form) return respond(rest, interaction, { type: Response.Modal, data: form });
-      return pressButton(
-        interaction,
-        { ...toIncoming(interaction, interaction.data.custom_id), isButton: true },
-        parts,
-      );
+      return pressButton(interaction, { ...toIncoming(interaction, id), isButton: true }, parts);
     }
   }
 }
@@ -75,15 +72,15 @@ async function runCommand(interaction: APIInteraction, incoming: Incoming, parts
       return respond(rest, interaction, { type: Response.DeferredChannelMessageWithSource, data });
     }
     // Any answer then goes to the channel instead.
-    sender.forgetDeferred(incoming.id);
-    const data = privately(known?.notice ?? NOT_STORED_YET);
+    sender.deferredReplies.delete(incoming.id);
+    const data = plainMessage(known?.notice ?? NOT_STORED_YET, MessageFlags.Ephemeral);
     return respond(rest, interaction, { type: Response.ChannelMessageWithSource, data });
   });
   const settled = acknowledged.catch(() => {});
   sender.deferred(incoming.id, { route: original, followUp, acknowledged: settled });
 
   const { isTaken, notice } = await outcome;
-  if (!isTaken) sender.forgetDeferred(incoming.id);
+  if (!isTaken) sender.deferredReplies.delete(incoming.id);
   await acknowledged;
   const known = await early;
   if (known && (isTaken || notice)) return;
@@ -109,9 +106,6 @@ async function respond(rest: REST, { id, token }: APIInteraction, body: APIInter
 }
 
 async function tellSender(rest: REST, { application_id, token }: APIInteraction, notice: string): Promise<void> {
-  await rest.post(Routes.webhook(application_id, token), { body: privately(notice), auth: false });
-}
-
-function privately(notice: string): ReturnType<typeof plainMessage> {
-  return plainMessage(notice, MessageFlags.Ephemeral);
+  const body = plainMessage(notice, MessageFlags.Ephemeral);
+  await rest.post(Routes.webhook(application_id, token), { body, auth: false });
 }

@@ -9,17 +9,12 @@ const FORWARD_LIFE_MS = 60_000;
 type Quotable = Pick<APIMessage, "content" | "embeds" | "components" | "message_snapshots">;
 
 /** All the text that a person can read in a message. Alerts from other bots often have an empty `content`. */
-export function readableText({
-  content,
-  embeds = [],
-  components = [],
-  message_snapshots: forwarded = [],
-}: Quotable): string {
+export function readableText({ content, embeds = [], components = [], message_snapshots = [] }: Quotable): string {
   const parts = [
     content,
     ...embeds.flatMap(linesOf),
     ...components.flatMap(textsIn),
-    ...forwarded.map(({ message }) => readableText(message)),
+    ...message_snapshots.map(({ message }) => readableText(message)),
   ];
   return parts.filter(Boolean).join("\n");
 }

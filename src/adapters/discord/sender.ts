@@ -45,7 +45,7 @@ export function plainMessage(text: string, flags = 0): APIInteractionResponseCal
 export class Sender {
   private readonly pacer?: Pacer;
   /** Keyed by interaction id, oldest first. */
-  private readonly deferredReplies = new Map<string, DeferredReply>();
+  readonly deferredReplies = new Map<string, DeferredReply>();
   /** For each chat, a way to write that needs no permission: the follow-up to its last slash command. */
   private readonly followUps = new Map<string, RouteLike>();
 
@@ -61,14 +61,6 @@ export class Sender {
   /** The first message that answers `interactionId` fills in `reply`. */
   deferred(interactionId: string, reply: DeferredReply): void {
     setRecent(this.deferredReplies, interactionId, reply, MAX_DEFERRED_REPLIES);
-  }
-
-  isDeferred(interactionId: string): boolean {
-    return this.deferredReplies.has(interactionId);
-  }
-
-  forgetDeferred(interactionId: string): void {
-    this.deferredReplies.delete(interactionId);
   }
 
   prepare(chat: string, message: Outgoing): SendChunk[] {

@@ -27,6 +27,7 @@ export const PHONE_COLUMNS = 36;
 const MAX_URL_LENGTH = 800;
 /** A wide table repeats its header for every row. Text that grows more than this is shown as it was written. */
 const MAX_GROWTH = 16;
+const EMPHASIS = { heading: "bold", strong: "bold", em: "italic", del: "strikethrough" } as const;
 const MARKUP = /[\\`*_~[<>#|\r]|^[^\S\n]*(?:[-+=:]|\d+[.)])/m;
 
 export function toStyled(markdown: string, medium: Medium): Styled {
@@ -84,13 +85,9 @@ class Writer {
         break;
       case "heading":
       case "strong":
-        this.styled("bold", () => this.inline(token.tokens));
-        break;
       case "em":
-        this.styled("italic", () => this.inline(token.tokens));
-        break;
       case "del":
-        this.styled("strikethrough", () => this.inline(token.tokens));
+        this.styled(EMPHASIS[token.type], () => this.inline(token.tokens));
         break;
       case "codespan":
         if (this.open.has("link")) this.write(token.text);

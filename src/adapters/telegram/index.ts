@@ -10,6 +10,7 @@ import { Poller } from "./poller.ts";
 import { Receiver } from "./receiver.ts";
 import { Sender } from "./sender.ts";
 import { openTopic } from "./topics.ts";
+import { Translator } from "./translator.ts";
 import { receiveWebhook } from "./webhook.ts";
 
 export function createTelegramAdapter(
@@ -49,7 +50,7 @@ export function createTelegramAdapter(
   async function start(host: Host): Promise<void> {
     const me = await setUp(() => setupApi.getMe());
     if (!me) return;
-    receiver = new Receiver(host, me, sender, log, settings.forwardWaitMs ?? 0);
+    receiver = new Receiver(host, new Translator(me, host, settings.forwardWaitMs), sender, log);
     if (webhook) {
       const extras = { secret_token: webhook.secret, allowed_updates: UPDATE_KINDS };
       if (await setUp(() => setupApi.setWebhook(webhook.url, extras))) connection.succeeded({ repeats: false });
@@ -76,11 +77,7 @@ export function createTelegramAdapter(
     prepare: (chat, message) => sender.prepare(chat, message),
     takesFiles: true,
     allowlist: { users: settings.allowedUsers, roles: [] },
-    cards: {
-      edit: (chat, messageId, card) => sender.edit(chat, messageId, card),
-      setButtons: (chat, messageId, buttons) => sender.setButtons(chat, messageId, buttons),
-      pin: (chat, messageId, pinned) => sender.pin(chat, messageId, pinned),
-    },
+    cards: sender,
     openThread: (chat, title) => openTopic(setupApi, chat, title),
     isCongested: (chat) => sender.isCongested(chat),
     typing: (chat) => sender.typing(chat),

@@ -1,11 +1,11 @@
-import type { Update, UserFromGetMe } from "grammy/types";
+import type { Update } from "grammy/types";
 import { messageOf } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import { setRecent } from "../../util/recent.ts";
 import type { Host, Incoming } from "../adapter.ts";
 import { chatIdOf } from "./api.ts";
 import type { Sender } from "./sender.ts";
-import { chatOf, Translator } from "./translator.ts";
+import { chatOf, type Translator } from "./translator.ts";
 
 const NOT_STORED = "Your message could not be stored yet. It will be tried again, so there is no need to resend it.";
 const ANONYMOUS =
@@ -15,19 +15,15 @@ const MAX_TOLD_GROUPS = 1000;
 
 /** Hands updates to the gateway, whether they came by polling or by webhook. */
 export class Receiver {
-  private readonly translator: Translator;
   private readonly warned = new Set<number>();
   private readonly toldAnonymous = new Map<string, true>();
 
   constructor(
     private readonly host: Host,
-    me: UserFromGetMe,
+    private readonly translator: Translator,
     private readonly sender: Sender,
     private readonly log: Log,
-    forwardWaitMs: number,
-  ) {
-    this.translator = new Translator(me, host, forwardWaitMs);
-  }
+  ) {}
 
   /** Rejects only if the update could not be stored, and so must be delivered again. */
   async receive(update: Update): Promise<void> {
@@ -53,7 +49,7 @@ export class Receiver {
     }
     if (message && this.translator.isAnonymousCall(message) && !this.toldAnonymous.has(chatIdOf(message.chat.id))) {
       setRecent(this.toldAnonymous, chatIdOf(message.chat.id), true, MAX_TOLD_GROUPS);
-      this.sender.notify({ chat: chatOf(message) }, ANONYMOUS);
+      this.sender.notify(chatOf(message), ANONYMOUS);
     }
     const incoming = query ? this.translator.button(query) : message && this.translator.message(message);
     if (!incoming && query) this.sender.answerButton(query.id);
@@ -63,7 +59,7 @@ export class Receiver {
   private async store(incoming: Incoming, { update_id: id, callback_query: query }: Update): Promise<void> {
     const tell = (notice?: string): void => {
       if (query) this.sender.answerButton(query.id, notice);
-      else if (notice) this.sender.notify(incoming, notice);
+      else if (notice) this.sender.notify(incoming.chat, notice);
     };
     try {
       const acceptance = await this.host.receive(incoming);

@@ -3,7 +3,7 @@ import { type Api, InputFile } from "grammy";
 import type { InlineKeyboardButton, InlineKeyboardMarkup, Message, MessageEntity } from "grammy/types";
 import type { Log } from "../../util/log.ts";
 import { head } from "../../util/text.ts";
-import { type Button, DeliveryError, type Incoming, type Outgoing, type SendChunk } from "../adapter.ts";
+import { type Button, DeliveryError, type Outgoing, type SendChunk } from "../adapter.ts";
 import { MEGABYTE } from "../http.ts";
 import { Pacer } from "../pacer.ts";
 import { describe, isAnswer, oneWaitPerChat, targetOf, toDeliveryError } from "./api.ts";
@@ -100,9 +100,9 @@ export class Sender {
   }
 
   /** Sends a plain message in the background, without retrying. */
-  notify(incoming: Pick<Incoming, "chat">, notice: string): void {
+  notify(chatId: string, notice: string): void {
     if (this.waitingNotices >= MAX_WAITING_NOTICES) return;
-    const { chat, topic } = targetOf(incoming.chat);
+    const { chat, topic } = targetOf(chatId);
     this.waitingNotices++;
     this.sendText(chat, { text: head(notice, MAX_TEXT), entities: [] }, { message_thread_id: topic })
       .catch((error) => this.options.log.warn({ error: describe(error) }, "A Telegram notice was not delivered"))

@@ -35,7 +35,7 @@ export class Translator {
   constructor(
     private readonly me: UserFromGetMe,
     private readonly host: Pick<Host, "listensIn" | "commands">,
-    private readonly forwardWaitMs: number,
+    private readonly forwardWaitMs?: number,
   ) {}
 
   /** Whether the message was sent to the bot in the name of a group or channel, which hides the real sender. */

@@ -19,11 +19,8 @@ export function reviewRoutes(overview: Overview): Hono {
     const oldest = Math.max(0, count - kept);
     const to = Math.min(numberOf("before", context.req.query("before")) ?? count, count);
     const from = Math.max(oldest, to - limitOf(context, TRACE_PAGE));
-    const turns = (await range(from, to)).map(({ sequence, value }) => ({
-      sequence,
-      number: countedAs(value),
-      ...value,
-    }));
+    const entries = await range(from, to);
+    const turns = entries.map(({ sequence, value }) => ({ sequence, number: countedAs(value), ...value }));
     const running = await chat.running();
     return context.json({ turns, running, next: from > oldest ? from : null } satisfies Answers["trace"]);
   });

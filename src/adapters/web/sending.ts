@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { Hono } from "hono";
 import { z } from "zod";
 import { randomId } from "../../util/text.ts";
@@ -10,6 +11,7 @@ const MAX_BODY_BYTES = 256 * 1024;
 const MAX_UPLOAD_MEGABYTES = 20;
 /** A command that takes longer is answered in the event stream only. Proxies give up at about 30 seconds. */
 const ANSWER_WITHIN_MS = 20_000;
+const QUEUED: Handled = { outcome: "queued", replies: [] };
 const STATUS_OF = { done: 200, queued: 202, invalid: 400, conflict: 409 } as const;
 
 const id = z
@@ -56,17 +58,13 @@ export function sendingRoutes(overview: Overview, uploads: Uploads, host: () => 
     if (acceptance?.status === "duplicate")
       return context.json({ outcome: "duplicate", replies: [] } satisfies Answers["sent"]);
     if (acceptance?.status !== "accepted") return fail(503, "The message was not stored. Send it again in a moment.");
-    const { outcome, replies } = await orQueued(acceptance.handled);
+    const { outcome, replies } = await Promise.race([
+      acceptance.handled,
+      sleep(ANSWER_WITHIN_MS, QUEUED, { ref: false }),
+    ]);
     const status = STATUS_OF[outcome];
     const error = status < 400 ? undefined : replies.join("\n");
     return context.json({ outcome, replies, error } satisfies Answers["sent"], status);
   });
   return routes;
-}
-
-function orQueued(handled: Promise<Handled>): Promise<Handled> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, ANSWER_WITHIN_MS, { outcome: "queued", replies: [] }).unref();
-    void handled.then(resolve).finally(() => clearTimeout(timer));
-  });
 }

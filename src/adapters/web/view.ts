@@ -144,7 +144,6 @@ export interface Answers {
   sessions: { sessions: { id: string; goal: GoalView }[]; total: number; next: number | null };
   chats: { chats: Row[]; counts: Record<Filter, number>; next: number | null };
   chat: ChatDetails & { spent: string[] };
-  goal: GoalView;
   review: Review;
   changes: ChangedFiles;
   trace: { turns: (Trace & { sequence: number; number?: number })[]; running?: RunningTurn; next: number | null };
@@ -154,16 +153,11 @@ export interface Answers {
   sent: { outcome: string; replies: string[]; error?: string };
 }
 
-export interface Entry<Value> {
-  sequence: number;
-  value: Value;
-}
-
 /** A log that is counted from 0, and keeps only its newest `kept` entries. */
 export interface LogView<Value> {
   count: number;
   kept: number;
-  range(from: number, to: number): Promise<Entry<Value>[]>;
+  range(from: number, to: number): Promise<{ sequence: number; value: Value }[]>;
 }
 
 /** One of a chat's goals. What needs a checkpoint refuses when that is gone. */

@@ -26,17 +26,14 @@ export async function doctor({ config }: { config?: string }): Promise<number> {
   const { settings, warnings, ignoredPort } = loaded;
   if (ignoredPort) warnings.push("This shell's PORT would stop goalpost start. Unset it, or set it to a port number.");
   await adoptVariables(settings);
-  const detail = [`Read from ${settings.file ?? "the environment"}.`, ...describeProxies(settings), ...warnings].join(
-    "\n",
-  );
-  report("Settings", { level: warnings.length > 0 ? "warning" : "ok", detail });
+  const lines = [`Read from ${settings.file ?? "the environment"}.`, ...describeProxies(settings), ...warnings];
+  report("Settings", { level: warnings.length > 0 ? "warning" : "ok", detail: lines.join("\n") });
 
+  // The checks run together, so that the whole takes no longer than one check's limit.
+  const checks = [...CHECKS, ...settings.installed.map(agentCheck)];
+  const running = checks.map((check) => ({ name: check.name, found: examine(check, settings) }));
   let failures = 0;
-  // They run together, so that the whole takes no longer than one check's limit.
-  for (const { name, found } of [...CHECKS, ...settings.installed.map(agentCheck)].map((check) => ({
-    name: check.name,
-    found: examine(check, settings),
-  }))) {
+  for (const { name, found } of running) {
     const finding = await found;
     report(name, finding);
     if (finding.level === "failed") failures++;
@@ -48,7 +45,6 @@ export async function doctor({ config }: { config?: string }): Promise<number> {
 function report(name: string, { level, detail }: Finding): void {
   const [mark, colour] = MARKS[level];
   const text = harmless(detail).replaceAll("\n", `\n  ${" ".repeat(NAME_WIDTH)}`);
-  console.log(
-    `${hasColour(process.stdout) ? `\x1b[${colour}m${mark}\x1b[39m` : mark} ${name.padEnd(NAME_WIDTH)}${text}`,
-  );
+  const shown = hasColour(process.stdout) ? `\x1b[${colour}m${mark}\x1b[39m` : mark;
+  console.log(`${shown} ${name.padEnd(NAME_WIDTH)}${text}`);
 }

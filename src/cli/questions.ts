@@ -26,7 +26,7 @@ export async function askWhatNow<Way extends string>(ways: { label: string; valu
 }
 
 export function problemWith(name: string, texts: Texts): string | undefined {
-  return resolveSettings(texts, process.cwd()).problems.find((problem) => problem.startsWith(`${name} `));
+  return resolveSettings(texts, process.cwd()).problems.find(({ setting }) => setting === name)?.text;
 }
 
 /** Says what is wrong with the setting, if anything is. */

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { type AgentName, PROFILES } from "../agent/acp/profiles.ts";
 import type { Settings } from "./settings.ts";
-import type { Values } from "./table.ts";
+import type { Problem, Values } from "./table.ts";
 
 type Agents = Pick<Settings, "agents" | "judgeAgent" | "installed" | "agentConcurrency">;
 
@@ -10,7 +10,7 @@ export function agentsOf(
   values: Values,
   texts: Record<string, string>,
   dataDir: string,
-): { agents: Agents; problems: string[]; warnings: string[] } {
+): { agents: Agents; problems: Problem[]; warnings: string[] } {
   const listed = (values.GOALPOST_AGENTS ?? []).map((name) => name.toLowerCase() as AgentName);
   const main = values.GOALPOST_AGENT ?? "builtin";
   const agents = [...new Set<AgentName>([main, ...listed, ...(values.GOALPOST_MODEL ? ["builtin" as const] : [])])];
@@ -29,17 +29,17 @@ export function agentsOf(
   }));
 
   const cannotAsk = names.find((name) => name !== "acp" && !PROFILES[name].asksAlways);
-  const problems = [
-    names.includes("acp") &&
-      !values.GOALPOST_AGENT_COMMAND &&
-      "GOALPOST_AGENT_COMMAND is not set. The agent acp needs one, such as: gemini --acp",
-    names.length > 0 &&
-      values.GOALPOST_SANDBOX_NETWORK === false &&
-      `GOALPOST_SANDBOX_NETWORK is off, but ${names[0]} needs the network for its model. Remove one of them.`,
-    cannotAsk &&
-      values.GOALPOST_APPROVALS === "always" &&
-      `GOALPOST_APPROVALS is always, but ${cannotAsk} cannot ask for every command. Set it to risky, or use another agent.`,
-  ].filter((problem) => typeof problem === "string");
+  const problems: Problem[] = [];
+  const report = (setting: string, fault: string): void => void problems.push({ setting, text: `${setting} ${fault}` });
+  if (names.includes("acp") && !values.GOALPOST_AGENT_COMMAND)
+    report("GOALPOST_AGENT_COMMAND", "is not set. The agent acp needs one, such as: gemini --acp");
+  if (names.length > 0 && values.GOALPOST_SANDBOX_NETWORK === false)
+    report("GOALPOST_SANDBOX_NETWORK", `is off, but ${names[0]} needs the network for its model. Remove one of them.`);
+  if (cannotAsk && values.GOALPOST_APPROVALS === "always")
+    report(
+      "GOALPOST_APPROVALS",
+      `is always, but ${cannotAsk} cannot ask for every command. Set it to risky, or use another agent.`,
+    );
   const users = [values.TELEGRAM_ALLOWED_USERS, values.DISCORD_ALLOWED_USERS];
   const isShared = users.some((ids = []) => ids.length > 1) || Boolean(values.DISCORD_ALLOWED_ROLES?.length);
   const warnings = (isShared ? names : []).map(

@@ -19,19 +19,15 @@ Run \`goalpost init\` in a terminal to be asked for them.
 To watch a goal run without any account or key, run \`npm run demo\` in a checkout.`;
 
 export class SettingsError extends Refusal {
-  /** Each problem names its fix, and never quotes a setting's value. */
-  readonly problems: string[];
-  readonly file?: string;
-  /** Not even GOALPOST_MODEL is set, as before the first start. */
-  readonly isBlank: boolean;
-
-  constructor(problems: string[], file?: string) {
+  constructor(
+    /** Each problem names its fix, and never quotes a setting's value. */
+    readonly problems: string[],
+    readonly file?: string,
+    /** Not even GOALPOST_MODEL is set, as before the first start. */
+    readonly isBlank = false,
+  ) {
     const lines = problems.map((problem) => `\n  - ${problem}`).join("");
-    const isBlank = problems.some((problem) => problem.startsWith("GOALPOST_MODEL is not set"));
     super(`Fix these settings${file ? ` in ${file} or the environment` : ""}:${lines}${isBlank ? FIRST_STEPS : ""}`);
-    this.isBlank = isBlank;
-    this.problems = problems;
-    this.file = file;
   }
 }
 
@@ -53,12 +49,12 @@ export function loadSettings(options: LoadOptions): { settings: Settings; warnin
   }
   const { settings, problems, warnings } = resolveSettings(texts, options.cwd);
   const inForce = processVariables(values, options.environment, placeOf(options.environment, options.cwd));
-  problems.push(...inForce.problems);
   settings.secrets.push(...PROXY_NAMES.flatMap((name) => passwordsIn(inForce.variables[name] ?? "")));
   const typos = Object.keys(texts).flatMap((name) => checkName(name, name in values));
+  const faults = [...lineProblems, ...problems.map(({ text }) => text), ...inForce.problems];
+  const isBlank = !texts.GOALPOST_MODEL?.trim() && problems.some(({ setting }) => setting === "GOALPOST_MODEL");
   // A typo is often the reason why a setting is missing.
-  if (lineProblems.length + problems.length > 0)
-    throw new SettingsError([...lineProblems, ...problems, ...typos], file);
+  if (faults.length > 0) throw new SettingsError([...faults, ...typos], file, isBlank);
   const fileVariables = Object.fromEntries(Object.entries(values).filter(([name]) => !SETTING_NAMES.includes(name)));
   return {
     settings: { ...settings, file, fileVariables, variables: inForce.variables },
@@ -73,13 +69,6 @@ function checkKey(inFile: Record<string, string>, texts: Record<string, string>)
   return [
     "OPENAI_API_KEY from the environment, not the file's, goes to the file's OPENAI_BASE_URL. Unset it if that is wrong.",
   ];
-}
-
-/** Validates names and values that come from no file. */
-export function parseSettings(values: Record<string, string>, cwd: string): Settings {
-  const { settings, problems } = resolveSettings(values, cwd);
-  if (problems.length > 0) throw new SettingsError(problems);
-  return settings;
 }
 
 /** A file belongs to another project if it never mentions GOALPOST_ and the environment names no model either. */

@@ -5,7 +5,7 @@ import { agentsOf } from "./agents.ts";
 import { modelsOf, type Need } from "./models.ts";
 import { expandPath, type Place } from "./readers.ts";
 import type { Settings } from "./settings.ts";
-import { readValues, type Values } from "./table.ts";
+import { type Problem, readValues, type Values } from "./table.ts";
 
 export function placeOf(environment: NodeJS.ProcessEnv, cwd: string): Place {
   return { cwd, home: environment.HOME || homedir() };
@@ -20,12 +20,12 @@ export function defaultDataDir(environment: NodeJS.ProcessEnv, cwd: string = pro
 export function resolveSettings(
   texts: Record<string, string>,
   cwd: string,
-): { settings: Settings; problems: string[]; warnings: string[] } {
+): { settings: Settings; problems: Problem[]; warnings: string[] } {
   const { values, problems } = readValues(texts, placeOf(texts, cwd));
   const need: Need = (name, advice) => {
     // A mistyped address is already reported, and may well be for a server that needs no key.
     if (name === "OPENAI_API_KEY" && "OPENAI_BASE_URL" in values && !values.OPENAI_BASE_URL) return;
-    if (!(name in values)) problems.push(`${name} is not set. ${advice}`);
+    if (!(name in values)) problems.push({ setting: name, text: `${name} is not set. ${advice}` });
   };
   const maxTurns = values.GOALPOST_MAX_TURNS ?? 20;
   const dataDir = defaultDataDir(texts, cwd);

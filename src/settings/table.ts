@@ -107,14 +107,16 @@ export type SettingName = keyof typeof TABLE;
 export type Values = { [Name in SettingName]?: ReturnType<(typeof TABLE)[Name]["read"]> };
 
 /** A problem never quotes the value: a secret pasted on the wrong line must not reach a log. */
-export function readValues(texts: Record<string, string>, place: Place): { values: Values; problems: string[] } {
+export type Problem = { setting: string; text: string };
+
+export function readValues(texts: Record<string, string>, place: Place): { values: Values; problems: Problem[] } {
   const values: Record<string, unknown> = {};
-  const problems: string[] = [];
+  const problems: Problem[] = [];
   for (const [name, reader] of Object.entries(TABLE)) {
     const text = texts[name]?.trim();
     if (!text) continue;
     values[name] = reader.read(text, place);
-    if (values[name] === undefined) problems.push(`${name} must be ${reader.expected}.`);
+    if (values[name] === undefined) problems.push({ setting: name, text: `${name} must be ${reader.expected}.` });
   }
   return { values, problems };
 }

@@ -7,13 +7,13 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { examine } from "../../src/cli/checks/check.ts";
 import { model as modelCheck } from "../../src/cli/checks/models.ts";
 import { parseSettingsFile, withValues } from "../../src/settings/file.ts";
-import { parseSettings } from "../../src/settings/load.ts";
 import { put } from "../agent/folders.ts";
 import { Bot } from "../support/bot.ts";
 import { FakeDiscord } from "../support/fake-discord.ts";
 import { call, FakeModel } from "../support/fake-model.ts";
 import { FakeTelegram } from "../support/fake-telegram.ts";
 import { scene } from "../support/scene.ts";
+import { parseSettings } from "../support/settings.ts";
 import { until } from "../support/until.ts";
 import { HAS_PTY, onTerminal } from "./pty.ts";
 
@@ -126,7 +126,7 @@ describe("doctor", () => {
   test("gives up on a silent model, and hangs up", async () => {
     const { model } = await fakes();
     model.always("agent", { hang: true });
-    expect(await examine(modelCheck, parseSettings(model.env, "/"), 100)).toEqual({
+    expect(await examine({ ...modelCheck, limitMs: 100 }, parseSettings(model.env, "/"))).toEqual({
       level: "failed",
       detail: "No answer within 0.1 s. Check GOALPOST_MODEL and OPENAI_BASE_URL.",
     });

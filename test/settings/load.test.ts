@@ -2,9 +2,10 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
-import { loadSettings, parseSettings, SettingsError } from "../../src/settings/load.ts";
+import { loadSettings, SettingsError } from "../../src/settings/load.ts";
 import { defaultDataDir, resolveSettings } from "../../src/settings/resolve.ts";
 import { SETTING_NAMES } from "../../src/settings/table.ts";
+import { parseSettings } from "../support/settings.ts";
 
 const REQUIRED = { GOALPOST_MODEL: "main", OPENAI_API_KEY: "main-key" };
 const projectFile = (name) => readFileSync(new URL(`../../${name}`, import.meta.url), "utf8");
@@ -234,7 +235,7 @@ test.each([
   [{ GOALPOST_AGENT: "claude", GOALPOST_JUDGE_AGENT: "builtin" }, "GOALPOST_MODEL is not set"],
   [{ GOALPOST_AGENT: "claude", GOALPOST_AGENT_VARIABLES: "TELEGRAM_BOT_TOKEN" }, "other than Goalpost's own"],
 ])("%j is refused", (texts, problem) => {
-  expect(resolveSettings(texts, "/").problems[0]).toContain(problem);
+  expect(resolveSettings(texts, "/").problems[0].text).toContain(problem);
 });
 
 describe("documentation", () => {

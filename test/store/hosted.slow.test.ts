@@ -1,9 +1,9 @@
 import { Client } from "pg";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
-import { parseSettings } from "../../src/settings/load.ts";
 import { StoreInUse } from "../../src/store/store.ts";
 import { randomId } from "../../src/util/text.ts";
+import { parseSettings } from "../support/settings.ts";
 import { askPostgres, askRedis, open, servers } from "./backends.ts";
 import { freePort, pgbouncer } from "./pgbouncer.ts";
 

@@ -31,11 +31,8 @@ export interface Check {
 }
 
 /** Never rejects, ends within the limit, and gives no secret away. */
-export async function examine(
-  check: Check,
-  settings: Settings,
-  limitMs: number = check.limitMs ?? LIMIT_MS,
-): Promise<Finding> {
+export async function examine(check: Check, settings: Settings): Promise<Finding> {
+  const { limitMs = LIMIT_MS } = check;
   const controller = new AbortController();
   const { signal } = controller;
   const late = new Error(`No answer within ${limitMs / 1000} s. Check ${check.suspects}.`);

@@ -13,7 +13,7 @@ import {
   type ToolCall,
   type ToolDefinition,
 } from "../../model/model.ts";
-import { describeHiddenWindow, findHiddenWindow } from "../../model/probes.ts";
+import { describeHiddenWindow, findHiddenWindow, type Send } from "../../model/probes.ts";
 import { transcribe } from "../../model/transcribe.ts";
 import { wireOf } from "../../model/wires/index.ts";
 import { messageOf, Refusal } from "../../util/errors.ts";
@@ -139,13 +139,9 @@ async function tryModel(
     throw new Refusal(`${settings.name} did not call the tool. Set ${setting} to a model that can call tools.`);
   // Hosted providers refuse what is too long, so only a server of the user's own is worth the tokens.
   const isOwn = settings.baseUrl.startsWith("http:") || !settings.apiKey;
-  const window = isOwn
-    ? await findHiddenWindow(
-        (request) =>
-          exchange({ ...settings, idleTimeoutMs: PROBE_MS }, { ...request, signal, async onUsage() {} }, new Set()),
-        PROBE_TOKENS,
-      )
-    : undefined;
+  const probe: Send = (request) =>
+    exchange({ ...settings, idleTimeoutMs: PROBE_MS }, { ...request, signal, async onUsage() {} }, new Set());
+  const window = isOwn && (await findHiddenWindow(probe, PROBE_TOKENS));
   if (window && window < configuredWindow)
     return {
       level: window < LEAST_USABLE_WINDOW ? "failed" : "warning",
@@ -164,11 +160,9 @@ export async function offerTools(
   signal: AbortSignal,
 ): Promise<{ calls: ToolCall[]; notices: string[] }> {
   const notices: string[] = [];
-  const request = { system: "You are testing a connection.", tools: [PING, ...tools], signal };
-  const { calls } = await ask(settings, "Call the ping tool now.", {
-    ...request,
-    onNotice: (text) => void notices.push(text),
-  });
+  const onNotice = (text: string): void => void notices.push(text);
+  const request = { system: "You are testing a connection.", tools: [PING, ...tools], signal, onNotice };
+  const { calls } = await ask(settings, "Call the ping tool now.", request);
   return { calls, notices };
 }
 

@@ -1,5 +1,5 @@
 import type { ToolCall } from "../model/model.ts";
-import { fingerprint, tail, withoutColour, withoutNoise } from "../util/text.ts";
+import { fingerprint, parseJson, tail, withoutColour, withoutNoise } from "../util/text.ts";
 import { SAVED_OUTPUT } from "../workspace/process/output.ts";
 import type { AgentEvent, CallRecord } from "./agent.ts";
 import type { Tool, ToolResult } from "./tools/tool.ts";
@@ -30,21 +30,18 @@ export class LoopWatch {
 export function recordOf(call: ToolCall, result: ToolResult, tools: readonly Tool[]): CallRecord {
   const text = result.text.endsWith(LOOP_WARNING) ? result.text.slice(0, -LOOP_WARNING.length) : result.text;
   const outcome = withoutNoise(text.replace(SAVED_OUTPUT, ""));
-  const identity = [call.name, parseArguments(call) ?? call.arguments, outcome, result.images];
+  const input = parseArguments(call);
+  const { command, path } = Object(input);
+  const identity = [call.name, input ?? call.arguments, outcome, result.images];
   return {
     tool: call.name,
     kind: tools.find(({ name }) => name === call.name)?.kind ?? "other",
-    summary: summaryOf(call),
+    summary: [command, path].find((value) => typeof value === "string") ?? call.arguments,
     output: tail(withoutColour(text), OUTPUT_CHARACTERS),
     failed: result.failed ?? false,
     exitCode: result.exitCode,
     fingerprint: fingerprint(JSON.stringify(identity)),
   };
-}
-
-export function summaryOf(call: ToolCall): string {
-  const { command, path } = Object(parseArguments(call));
-  return [command, path].find((value) => typeof value === "string") ?? call.arguments;
 }
 
 /** Says that a call has begun, in words for people and never as JSON. */
@@ -61,9 +58,5 @@ export function activityOf(call: ToolCall, { name: tool, kind }: Tool): AgentEve
 
 /** Returns undefined if the arguments are not JSON. Some models send "" for a tool without arguments. */
 export function parseArguments(call: ToolCall): unknown {
-  try {
-    return JSON.parse(call.arguments.trim() || "{}");
-  } catch {
-    return undefined;
-  }
+  return parseJson(call.arguments.trim() || "{}");
 }

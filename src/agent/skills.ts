@@ -86,10 +86,8 @@ export async function readProjectNotes(folder: string): Promise<{ name: string; 
   const notes: { name: string; text: string }[] = [];
   for (const place of new Set([folder, ...foldersBetween(top, folder).reverse(), top])) {
     for (const file of NOTE_FILES.map((name) => join(place, name))) {
-      const found = await readInside(file, top, NOTES_BYTES);
-      // The repository may be the home folder, so a link out of the project must lead to more notes, and not to a key.
-      const isNotes = found && (/\.md$/i.test(found.path) || isInside(found.path, realPath(folder)));
-      const text = isNotes && found.text.trim();
+      // The file may be missing, unreadable or not a regular file.
+      const text = await readNotes(file, folder, top).catch(() => "");
       if (!text) continue;
       notes.push({ name: relative(folder, file), text });
       break;
@@ -136,18 +134,11 @@ async function fieldsOf(frontMatter: string): Promise<Map<string, string>> {
 }
 
 /** Reads outside the sandbox from files that the agent can write, so a link must not lead out of `root`. */
-async function readInside(
-  file: string,
-  root: string,
-  limit: number,
-): Promise<{ path: string; text: string } | undefined> {
-  try {
-    const path = await realpath(file);
-    return isInside(path, await realpath(root)) ? { path, text: await readText(path, limit) } : undefined;
-  } catch {
-    // The file is missing, unreadable or not a regular file.
-    return undefined;
-  }
+async function readNotes(file: string, folder: string, root: string): Promise<string> {
+  const path = await realpath(file);
+  // The repository may be the home folder, so a link out of the project must lead to more notes, and not to a key.
+  const isNotes = /\.md$/i.test(path) || isInside(path, realPath(folder));
+  return isNotes && isInside(path, await realpath(root)) ? (await readText(path, NOTES_BYTES)).trim() : "";
 }
 
 async function readText(path: string, limit: number): Promise<string> {

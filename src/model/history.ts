@@ -1,5 +1,5 @@
 /// <reference lib="es2024.string" />
-import { fingerprint } from "../util/text.ts";
+import { fingerprint, parseJson } from "../util/text.ts";
 import type { Image, Message, ModelRequest, ToolCall } from "./model.ts";
 
 /** Mistral accepts call ids of this many letters and digits only. */
@@ -51,10 +51,5 @@ export function conversationKey({ messages }: ModelRequest): string {
 }
 
 export function isJsonObject(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return text.trimStart().startsWith("{");
-  } catch {
-    return false;
-  }
+  return text.trimStart().startsWith("{") && parseJson(text) !== undefined;
 }

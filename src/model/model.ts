@@ -42,6 +42,8 @@ export const messageSchema = z.discriminatedUnion("role", [
     turn: z.string().optional(),
     /** The user's own words in `text`, without what the runtime has put around them. */
     said: z.string().optional(),
+    /** In the message that replaces a compacted conversation, the summary without the notes around it. */
+    summary: z.string().optional(),
     /** How many of that turn's steps a summary has replaced. */
     summarisedSteps: z.number().optional(),
     session: sessionSchema.optional(),
@@ -108,6 +110,9 @@ export interface ModelRequest {
   /** Awaited for every try that the provider began to answer, finished or not. Errors from the callback propagate. */
   onUsage(usage: Usage): Promise<void>;
 }
+
+/** What the model reads of a request. */
+export type ModelInput = Pick<ModelRequest, "system" | "messages" | "tools">;
 
 export interface Model {
   readonly name: string;

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Outcome } from "./exchange.ts";
 import { isRefusal } from "./failure.ts";
-import type { Message, ModelRequest, ToolDefinition } from "./model.ts";
+import type { Message, ModelInput, ToolDefinition } from "./model.ts";
 import { estimateRequest } from "./tokens.ts";
 
 const MAX_TOOL_PROBES = 20;
@@ -14,13 +14,10 @@ const SYSTEM = "You are testing a connection.";
 const GREETING: Message = { role: "user", text: "Reply with the word OK, and nothing else." };
 
 /** Sends one probe request, without retrying. */
-export type Send = (request: Pick<ModelRequest, "system" | "messages" | "tools">) => Promise<Outcome>;
+export type Send = (request: ModelInput) => Promise<Outcome>;
 
 /** Whether the server accepts a minimal request with these tools. Undefined for a failure other than a refusal. */
-export async function takesGreeting(
-  send: Send,
-  tools: readonly ToolDefinition[] | undefined,
-): Promise<boolean | undefined> {
+export async function takesGreeting(send: Send, tools?: readonly ToolDefinition[]): Promise<boolean | undefined> {
   const outcome = await send({ system: SYSTEM, messages: [GREETING], tools });
   return "message" in outcome ? true : isRefusal(outcome.error) ? false : undefined;
 }
@@ -32,7 +29,7 @@ export async function findRefusedTools(send: Send, suspects: readonly ToolDefini
     if (++probes > MAX_TOOL_PROBES) return [...tools];
     if ((await takesGreeting(send, tools)) !== false) return [];
     // The tools are not to blame if the greeting is refused without them too.
-    if (probes === 1 && !(await takesGreeting(send, undefined))) return [];
+    if (probes === 1 && !(await takesGreeting(send))) return [];
     if (tools.length === 1) return [...tools];
     const half = Math.ceil(tools.length / 2);
     return [...(await search(tools.slice(0, half))), ...(await search(tools.slice(half)))];

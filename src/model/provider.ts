@@ -17,7 +17,7 @@ import { describeHiddenWindow, findHiddenWindow, findRefusedTools, type Send, ta
 import { NOTICES, nextQuirk } from "./quirks.ts";
 import { estimateRequest } from "./tokens.ts";
 import { UsageWatch } from "./usage-watch.ts";
-import { correctionOf, describeWrittenCalls, isWrittenCall } from "./written-calls.ts";
+import { CORRECTION, describeWrittenCalls, isWrittenCall } from "./written-calls.ts";
 
 const ATTEMPTS = 4;
 const CORRECTIONS = 2;
@@ -54,7 +54,10 @@ export class Provider implements Model {
     let reply = await this.sample(request);
     for (let corrections = 0; isWrittenCall(reply, request); corrections++) {
       if (corrections === CORRECTIONS) throw new ModelError(describeWrittenCalls(this.name), { kind: "fatal" });
-      reply = await this.sample({ ...request, messages: [...request.messages, ...correctionOf(reply)] });
+      reply = await this.sample({
+        ...request,
+        messages: [...request.messages, reply, { role: "user", text: CORRECTION }],
+      });
     }
     return reply;
   }

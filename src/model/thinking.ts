@@ -29,14 +29,13 @@ export class ThinkingFilter {
     let rest = this.pending + piece;
     for (let found = this.nextMarker(rest); found; found = this.nextMarker(rest)) {
       if (this.hidden === undefined) this.show(rest.slice(0, found.index));
+      rest = rest.slice(found.index + found[0].length);
       if (this.hidden === undefined && this.isInCode) {
         this.show(found[0]);
-        rest = rest.slice(found.index + found[0].length);
         continue;
       }
       const closings = this.hidden === undefined ? BLOCKS.get(found[0]) : undefined;
       [this.hidden, this.awaited] = closings?.length ? [found[0], closings] : [undefined, OPENINGS];
-      rest = rest.slice(found.index + found[0].length);
     }
     const decided = this.decidedLength(rest);
     if (this.hidden === undefined) this.show(rest.slice(0, decided));

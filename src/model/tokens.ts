@@ -1,4 +1,4 @@
-import type { Message, ModelRequest } from "./model.ts";
+import type { Message, ModelInput } from "./model.ts";
 
 const ASCII_PER_TOKEN = 4;
 const TOKENS_PER_MESSAGE = 4;
@@ -19,11 +19,7 @@ export function estimateMessage(message: Message): number {
   return tokens;
 }
 
-export function estimateRequest({
-  system,
-  tools,
-  messages,
-}: Pick<ModelRequest, "system" | "tools" | "messages">): number {
+export function estimateRequest({ system, tools, messages }: ModelInput): number {
   const fixed = estimateTokens(system + (JSON.stringify(tools) ?? ""));
   return messages.reduce((sum, message) => sum + estimateMessage(message), fixed);
 }

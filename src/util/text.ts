@@ -33,6 +33,15 @@ export function randomId(): string {
   return randomUUID().slice(-10);
 }
 
+/** Returns undefined if `text` is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 export function withoutColour(output: string): string {
   // biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes start with the escape character
   return output.replace(/\x1b\[[\d;?]*[a-z]/gi, "");

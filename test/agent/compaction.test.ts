@@ -123,3 +123,13 @@ test("a provider that always overflows gets a bounded number of tries", async ()
   expect(agent.fake.seen("agent")).toHaveLength(6);
   expect(agent.history.messages.at(-1).text).toBe("Do the work.");
 });
+
+test("a stored summary without its own field reaches the next summary whole", async () => {
+  const agent = await startAgent();
+  agent.window.size = 16_000;
+  const text = `${prose(1500)}The user prefers tabs.\n${prose(1500)}`;
+  agent.history.messages.push({ role: "user", text });
+  fill(agent, 7);
+  await agent.run();
+  expect(agent.fake.seen("summary")[0].last).toContain(text);
+});

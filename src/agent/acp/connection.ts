@@ -10,8 +10,10 @@ import {
   PROTOCOL_VERSION,
   RequestError,
 } from "@agentclientprotocol/sdk";
+import { ModelError } from "../../model/model.ts";
+import { tail, withoutColour } from "../../util/text.ts";
 import type { Attached } from "../../workspace/types.ts";
-import { explainBreakdown } from "./failures.ts";
+import { LONGEST_MESSAGE } from "./failures.ts";
 import { useOf } from "./launch.ts";
 import type { Run } from "./run.ts";
 import type { ToolServer } from "./tool-server.ts";
@@ -155,7 +157,9 @@ export class Connection {
   }
 
   private breakdown(what: string): Error {
-    return explainBreakdown(this.run, what, this.garbage + this.process.errors());
+    const end = tail(withoutColour(this.garbage + this.process.errors()).trim(), LONGEST_MESSAGE);
+    const output = end ? `Its output ends: ${end}` : "It printed no error.";
+    return new ModelError(`${this.run.profile.title} ${what}. ${output}`, { kind: "fatal" });
   }
 }
 

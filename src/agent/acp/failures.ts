@@ -3,11 +3,11 @@ import { APIError } from "openai/error";
 import { limitReached, problemOf } from "../../model/failure.ts";
 import { ModelError } from "../../model/model.ts";
 import { messageOf } from "../../util/errors.ts";
-import { oneLine, tail, withoutColour } from "../../util/text.ts";
+import { oneLine } from "../../util/text.ts";
 import type { Run } from "./run.ts";
 
 const SIGN_IN_NEEDED = -32000;
-const LONGEST_MESSAGE = 400;
+export const LONGEST_MESSAGE = 400;
 const DAY_MS = 86_400_000;
 /** Matches `status 401`. */
 const SIGNED_OUT =
@@ -48,12 +48,4 @@ function localTimeIn(message: string): number | undefined {
   // The seconds are left out, so the limit may last to the end of that minute.
   const at = Date.parse(`${day ? day + year : new Date().toDateString()} ${time}`) + 60_000;
   return time ? (at < Date.now() && !day ? at + DAY_MS : at) : undefined;
-}
-
-/** Explains a failure of the agent's process. `printed` is the process's error output. */
-export function explainBreakdown({ profile }: Run, what: string, printed: string): ModelError {
-  const end = tail(withoutColour(printed).trim(), LONGEST_MESSAGE);
-  return new ModelError(`${profile.title} ${what}. ${end ? `Its output ends: ${end}` : "It printed no error."}`, {
-    kind: "fatal",
-  });
 }

@@ -15,28 +15,24 @@ const KINDS: Record<string, ToolKind> = {
   execute: "execute",
 };
 
-const text = z.string().optional().catch(undefined);
-const code = z.number().optional().catch(undefined);
-const loose = <Shape extends z.ZodRawShape>(shape: Shape) => z.object(shape).optional().catch(undefined);
+/** A field that is missing or has another type reads as undefined. */
+const loose = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
+const [text, code] = [loose(z.string()), loose(z.number())];
+const group = <Shape extends z.ZodRawShape>(shape: Shape) => loose(z.object(shape));
 /** The protocol has no place for a command, its output or its exit code, so each agent has its own. */
 const detailsSchema = z.object({
-  rawInput: loose({
-    command: z
-      .union([z.string(), z.array(z.string())])
-      .optional()
-      .catch(undefined),
-  }),
-  rawOutput: loose({
+  rawInput: group({ command: loose(z.union([z.string(), z.array(z.string())])) }),
+  rawOutput: group({
     exit_code: code,
     exitCode: code,
     output: text,
     formatted_output: text,
-    metadata: loose({ exit: code }),
+    metadata: group({ exit: code }),
   }),
-  _meta: loose({
-    terminal_exit: loose({ exit_code: code }),
-    terminal_output: loose({ data: text }),
-    terminal_output_delta: loose({ data: text }),
+  _meta: group({
+    terminal_exit: group({ exit_code: code }),
+    terminal_output: group({ data: text }),
+    terminal_output_delta: group({ data: text }),
   }),
 });
 

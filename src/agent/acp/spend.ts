@@ -81,16 +81,11 @@ export class Spend {
   }
 
   private take(tokens: number, estimated: boolean): Usage {
-    const usage = {
-      input: Math.max(0, tokens),
-      cached: 0,
-      output: 0,
-      estimated,
-      cost: this.uncountedCost || undefined,
-    };
-    this.counted += usage.input;
+    const input = Math.max(0, tokens);
+    const cost = this.uncountedCost || undefined;
+    this.counted += input;
     this.uncountedCost = 0;
-    return usage;
+    return { input, cached: 0, output: 0, estimated, cost };
   }
 }
 

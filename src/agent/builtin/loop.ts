@@ -56,7 +56,7 @@ async function takeStep(turn: Run, loops: LoopWatch): Promise<Step> {
 
   for (const call of step.reply.calls) {
     turn.signal.throwIfAborted();
-    const reason = reasonNotToRun(step, turn.wordsOnly, loops);
+    const reason = reasonNotToRun(turn, step, loops);
     const outcome = reason ? failure(reason) : await runCall(turn, call);
     const result = { ...outcome, text: await fitResult(turn, outcome.text) };
     const record = recordOf(call, result, turn.tools);
@@ -67,11 +67,7 @@ async function takeStep(turn: Run, loops: LoopWatch): Promise<Step> {
   return step;
 }
 
-function reasonNotToRun(
-  { reply, results }: Step,
-  wordsOnly: boolean | undefined,
-  loops: LoopWatch,
-): string | undefined {
+function reasonNotToRun({ wordsOnly }: Run, { reply, results }: Step, loops: LoopWatch): string | undefined {
   if (wordsOnly) return "Not run: this turn allows no tools.";
   if (reply.truncated) return "Not run: your reply was cut off at the output limit. Send it again in smaller calls.";
   if (loops.isLooping || results.some((result) => result.endsTurn)) return NEVER_STARTED;

@@ -23,7 +23,7 @@ export class McpConnection {
   private stderr = "";
 
   constructor(
-    private readonly server: McpServerConfig,
+    readonly server: McpServerConfig,
     private readonly environment: Record<string, string>,
   ) {}
 

@@ -72,7 +72,7 @@ export async function connectMcp(options: {
         const folders = foldersOf(server, options.dataDir);
         for (const remote of remotes) {
           const name = nameOf(server.name, remote.name, all);
-          all.set(name, toolOf(name, server.name, remote, connection, folders));
+          all.set(name, toolOf(name, remote, connection, folders));
         }
       }
       tools.splice(0, tools.length, ...[...all.values()].slice(0, MAX_TOOLS));
@@ -110,13 +110,8 @@ function nameOf(server: string, tool: string, taken: ReadonlyMap<string, Tool>):
   return name.slice(0, NAME_CHARACTERS - suffix.length) + suffix;
 }
 
-function toolOf(
-  name: string,
-  server: string,
-  remote: RemoteTool,
-  connection: McpConnection,
-  folders: ServerFolders | undefined,
-): Tool {
+function toolOf(name: string, remote: RemoteTool, connection: McpConnection, folders: ServerFolders | undefined): Tool {
+  const server = connection.server.name;
   const risk = remote.annotations?.readOnlyHint ? undefined : `it may change things through the MCP server ${server}`;
   return {
     name,
@@ -127,13 +122,9 @@ function toolOf(
     async run(input, { signal, approve, workspace }): Promise<ToolResult> {
       if (typeof input !== "object" || Array.isArray(input)) throw new Refusal("The arguments must be a JSON object.");
       await approve(`${name} ${JSON.stringify(input)}`, risk);
-      const startedAt = Date.now();
+      const call = { workspace, folders, startedAt: Date.now() };
       try {
-        return await resultOf(await connection.call(remote.name, { ...input }, signal), {
-          workspace,
-          folders,
-          startedAt,
-        });
+        return await resultOf(await connection.call(remote.name, { ...input }, signal), call);
       } catch (error) {
         signal.throwIfAborted();
         if (error instanceof Refusal) return { text: error.message, failed: true };

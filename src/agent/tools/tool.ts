@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Image, ToolDefinition } from "../../model/model.ts";
 import { Refusal } from "../../util/errors.ts";
+import { parseJson } from "../../util/text.ts";
 import type { Workspace } from "../../workspace/types.ts";
 
 /** A `goal` tool reads or steers the goal, and a `message` tool writes to the user. */
@@ -93,9 +94,6 @@ function asMeant(given: unknown, { type, properties, items }: Shape = {}): unkno
 }
 
 function fromJson(text: string): unknown {
-  try {
-    return JSON.parse(/^(true|false)$/i.test(text) ? text.toLowerCase() : text);
-  } catch {
-    return text;
-  }
+  const parsed = parseJson(/^(true|false)$/i.test(text) ? text.toLowerCase() : text);
+  return parsed === undefined ? text : parsed;
 }

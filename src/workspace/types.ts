@@ -1,4 +1,5 @@
 import type { Readable, Writable } from "node:stream";
+import { z } from "zod";
 import { Refusal } from "../util/errors.ts";
 
 export interface CommandResult {
@@ -72,23 +73,28 @@ export interface FileChange {
 }
 
 /** Who changes the folder: a turn, the gates after it, or an undo. */
-export interface Author {
+const authorSchema = z.object({
   /** The turn's or the undo's id. */
-  id: string;
-  kind: "goal" | "user" | "gate" | "undo";
+  id: z.string(),
+  kind: z.enum(["goal", "user", "gate", "undo"]),
   /** A goal turn's number. For the others, how many goal turns came before. */
-  turn: number;
-}
+  turn: z.number(),
+});
+export type Author = z.infer<typeof authorSchema>;
 
 /** The changes between two snapshots, all made by one author. */
-export interface Span {
-  author: Author;
-  from: string;
-  to: string;
-  /** The user may have made some of them, as after a crash or beside a background process. */
-  isUnsure?: boolean;
-  isUnfinished?: boolean;
-}
+export const spanSchema = z.object({
+  author: authorSchema,
+  from: z.string(),
+  to: z.string(),
+  /** The user may have made some of the changes, as after a crash or beside a background process. */
+  isUnsure: z.boolean().optional(),
+  /** The span is an undo that has not been carried out in full. */
+  isUnfinished: z.boolean().optional(),
+  /** The former value of each mode that the span changed. */
+  modes: z.array(z.tuple([z.string(), z.number()])).default([]),
+});
+export type Span = z.infer<typeof spanSchema>;
 
 export interface UndoRequest {
   /** A request with the id of the last one is that one again, and does not take it back. It names a folder. */

@@ -117,10 +117,8 @@ export class GitCheckpoints implements Checkpoints {
       const wanted = new Set(paths);
       const differences = await this.repository.differences(base, other);
       const taken = differences.filter(({ name }) => wanted.has(readable(name)));
-      return this.repository.treeWith(
-        base,
-        taken.map(({ name, after }) => [name, after]),
-      );
+      const entries = taken.map(({ name, after }) => [name, after] as const);
+      return this.repository.treeWith(base, entries);
     });
   }
 
@@ -188,10 +186,8 @@ export class GitCheckpoints implements Checkpoints {
     const wanted = new Set(paths);
     return this.exclusively([snapshot], async () => {
       const entries = [...(await repository.entriesOf(snapshot))].filter(([name]) => wanted.has(readable(name)));
-      await repository.treeWith(
-        EMPTY_TREE,
-        entries.filter(([, entry]) => !isStandIn(entry)),
-      );
+      const recorded = entries.filter(([, entry]) => !isStandIn(entry));
+      await repository.treeWith(EMPTY_TREE, recorded);
       await repository.git(["checkout-index", "--all", "--force", `--prefix=${folder}/`], { aside: true });
       return entries.filter(([, entry]) => isStandIn(entry)).map(([name]) => readable(name));
     });

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { readRecord, rewriteRecord } from "../records.ts";
-import type { Author } from "../types.ts";
+import { type Author, type Span, spanSchema } from "../types.ts";
 import type { Modes } from "./modes.ts";
 import type { Repository } from "./repository.ts";
 
@@ -8,18 +8,6 @@ import type { Repository } from "./repository.ts";
 export const KEPT_SPANS = 200;
 const KEPT_RESULTS = 11;
 const MAX_WITHHELD = 1000;
-
-const spanSchema = z.object({
-  author: z.object({ id: z.string(), kind: z.enum(["goal", "user", "gate", "undo"]), turn: z.number() }),
-  from: z.string(),
-  to: z.string(),
-  isUnsure: z.boolean().optional(),
-  /** It is an undo that has not been carried out in full. */
-  isUnfinished: z.boolean().optional(),
-  /** What the modes that it changed were before. */
-  modes: z.array(z.tuple([z.string(), z.number()])).default([]),
-});
-export type StoredSpan = z.infer<typeof spanSchema>;
 
 const journalSchema = z.object({
   spans: z.array(spanSchema),
@@ -51,7 +39,7 @@ export class Journal {
     this.stored = data ?? journalSchema.parse({ spans: [] });
   }
 
-  get spans(): readonly StoredSpan[] {
+  get spans(): readonly Span[] {
     return this.stored.spans;
   }
 
@@ -99,12 +87,11 @@ export class Journal {
   close(): void {
     const span = this.isOpen ? this.stored.spans.pop() : undefined;
     if (!span) return;
-    this.stored.openIn = undefined;
+    this.set({ openIn: undefined });
     if (span.from !== span.to || span.modes.length > 0) this.add(span);
-    else this.set({});
   }
 
-  add(span: StoredSpan): void {
+  add(span: Span): void {
     const { spans } = this.stored;
     const last = spans.at(-1);
     const isSame = last?.author.id === span.author.id && last.author.kind === span.author.kind;
@@ -157,7 +144,7 @@ export class Journal {
   }
 }
 
-function joined(first: StoredSpan, second: StoredSpan): StoredSpan {
+function joined(first: Span, second: Span): Span {
   const isUnsure = first.isUnsure || second.isUnsure || first.to !== second.from || undefined;
   return { ...first, to: second.to, isUnsure, modes: [...new Map([...second.modes, ...first.modes])] };
 }

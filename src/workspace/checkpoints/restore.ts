@@ -38,22 +38,18 @@ export class Restoration {
       throw new Refusal(`The folder ${readable(folder) || repository.folder} is not writable. Make it so first.`);
     }
     await this.cleanUp();
-    await repository.treeWith(
-      EMPTY_TREE,
-      writes.map(({ wanted }, index) => [String(index), wanted]),
-    );
+    const entries = writes.map(({ wanted }, index) => [String(index), wanted] as const);
+    await repository.treeWith(EMPTY_TREE, entries);
     await repository.git(["checkout-index", "--all", `--prefix=${staging}/`], { aside: true });
   }
 
-  /** Copies every file that is about to be replaced or removed, recorded or not. Resolves to whether any was copied. */
-  async saveCopies(folder: string): Promise<boolean> {
-    const present = this.reversals.filter(({ name }) => this.isFile(name));
-    for (const { name } of present) {
+  /** Copies every file that is about to be replaced or removed, recorded or not. */
+  async saveCopies(folder: string): Promise<void> {
+    for (const { name } of this.reversals.filter(({ name }) => this.isFile(name))) {
       const copy = posix.join(rawName(folder), name);
       await mkdir(bytesOf(posix.dirname(copy)), { recursive: true, mode: 0o700 });
       await copyEntry(this.repository.locate(name), bytesOf(copy));
     }
-    return present.length > 0;
   }
 
   /** Removals come first: on a case-insensitive file system, a removed and a restored name can be the same file. */

@@ -1,4 +1,4 @@
-import type { StoredSpan } from "./journal.ts";
+import type { Span } from "../types.ts";
 import { isStandIn } from "./left-out.ts";
 import { type Modes, USUAL_MODE } from "./modes.ts";
 import type { Entry, Repository } from "./repository.ts";
@@ -28,7 +28,7 @@ interface History {
 }
 
 /** What the spans did to each file that they changed. */
-export async function historiesOf(repository: Repository, spans: readonly StoredSpan[]): Promise<Map<string, History>> {
+export async function historiesOf(repository: Repository, spans: readonly Span[]): Promise<Map<string, History>> {
   const histories = new Map<string, History>();
   for (const { from, to, isUnsure = false } of spans) {
     for (const { name, before, after } of await repository.differences(from, to)) {
@@ -41,7 +41,7 @@ export async function historiesOf(repository: Repository, spans: readonly Stored
 }
 
 /** Plans how to revert only the spans' changes, in a folder that currently matches the snapshot `now`. */
-export async function planUndo(repository: Repository, spans: readonly StoredSpan[], now: string): Promise<UndoPlan> {
+export async function planUndo(repository: Repository, spans: readonly Span[], now: string): Promise<UndoPlan> {
   const histories = await historiesOf(repository, spans);
   const entries = await repository.entriesOf(now);
   const present: Modes = new Map(readSummary(repository).modes);

@@ -3,13 +3,13 @@ import { join } from "node:path";
 import { codeOf, messageOf, Refusal } from "../../util/errors.ts";
 import { foldersOf } from "../../util/file-names.ts";
 import { inspect } from "../paths.ts";
-import type { Undone, UndoRequest } from "../types.ts";
-import type { Journal, StoredSpan } from "./journal.ts";
+import type { Span, Undone, UndoRequest } from "../types.ts";
+import type { Journal } from "./journal.ts";
 import { USUAL_MODE } from "./modes.ts";
 import { type Repository, readable } from "./repository.ts";
 import { Restoration, removeTemporaries } from "./restore.ts";
 import { readSummary } from "./summary.ts";
-import { historiesOf, planUndo, type UndoPlan } from "./undo-plan.ts";
+import { historiesOf, planUndo, type Reversal, type UndoPlan } from "./undo-plan.ts";
 
 const COPIES_KEPT_MS = 30 * 24 * 3_600_000;
 
@@ -37,7 +37,7 @@ export async function undo(parts: UndoParts, request: UndoRequest): Promise<Undo
   if (first === undefined) return { outcome: "no_checkpoint" };
   const author = spans[first]?.author;
   const saved = join(parts.savedFolder, request.id);
-  const done = ({ from, to }: StoredSpan, kept: string[] = [], unrecorded: string[] = []): Undone => {
+  const done = ({ from, to }: Span, kept: string[] = [], unrecorded: string[] = []): Undone => {
     return { outcome: "done", author, from, to, kept, unrecorded, saved: inspect(saved) && saved };
   };
   if (wasDone) return done(last);
@@ -48,24 +48,23 @@ export async function undo(parts: UndoParts, request: UndoRequest): Promise<Undo
   if (contested.length > 0 && !request.contested) return { outcome: "contested", author, files: contested };
   const keeps = request.contested === "keep";
   const reversals = plan.reversals.filter(({ isContested }) => !(keeps && isContested));
-  const span = await spanOf(parts, { ...plan, reversals }, now, request);
+  const span = await spanOf(parts, reversals, now, request.id);
   if (reversals.length > 0) await carryOut(parts, { ...plan, reversals }, span, saved);
   return done(span, keeps ? contested : [], plan.unrecorded.map(readable));
 }
 
 /** The index of the first span of the last turn or undo that changed a file. A gate's changes alone do not count. */
-function startOfLast(spans: readonly StoredSpan[]): number | undefined {
+function startOfLast(spans: readonly Span[]): number | undefined {
   const last = spans.findLast(({ author }) => author.kind !== "gate");
   return last && spans.findIndex(({ author }) => author.id === last.author.id);
 }
 
 async function spanOf(
-  parts: UndoParts,
-  { reversals }: UndoPlan,
+  { repository, journal }: UndoParts,
+  reversals: Reversal[],
   now: string,
-  { id }: UndoRequest,
-): Promise<StoredSpan> {
-  const { repository, journal } = parts;
+  id: string,
+): Promise<Span> {
   const present = new Map(readSummary(repository).modes);
   const names = new Set(reversals.flatMap(({ name }) => [name, ...foldersOf(name).map((folder) => `${folder}/`)]));
   const entries = reversals.map(({ name, wanted }) => [name, wanted] as const);
@@ -77,7 +76,7 @@ async function spanOf(
   };
 }
 
-async function carryOut(parts: UndoParts, plan: UndoPlan, span: StoredSpan, saved: string): Promise<void> {
+async function carryOut(parts: UndoParts, plan: UndoPlan, span: Span, saved: string): Promise<void> {
   const { repository, journal } = parts;
   const restoration = new Restoration(repository, plan.reversals, plan.modes);
   try {
@@ -104,7 +103,7 @@ async function carryOut(parts: UndoParts, plan: UndoPlan, span: StoredSpan, save
 }
 
 /** Reverts the changes of an unfinished undo, and drops that undo from the journal. */
-async function rollBack({ repository, journal, snapshot }: UndoParts, span: StoredSpan): Promise<void> {
+async function rollBack({ repository, journal, snapshot }: UndoParts, span: Span): Promise<void> {
   await removeTemporaries(repository, (await historiesOf(repository, [span])).keys());
   const { reversals, modes } = await planUndo(repository, [span], await snapshot());
   const own = reversals.filter(({ isContested }) => !isContested);

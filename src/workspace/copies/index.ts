@@ -55,13 +55,8 @@ async function overlay(
   if (!original.confine) return undefined;
   const [written, work] = [join(home, "written"), join(home, "work")];
   for (const folder of [written, work]) mkdirSync(folder);
-  const copy = workspaceOn(original, home, written, [
-    "--overlay-src",
-    original.shell.folder,
-    "--overlay",
-    written,
-    work,
-  ]);
+  const mount = ["--overlay-src", original.shell.folder, "--overlay", written, work];
+  const copy = workspaceOn(original, home, written, mount);
   if ((await copy.run(":", { timeoutMs: MAX_COPY_MS, signal })).exitCode !== 0) return undefined;
   await remove(copy, without, signal);
   return copy;
@@ -91,13 +86,8 @@ async function fullCopy(original: Original, home: string, { signal, without = []
   const entriesOf = (parent: string): string[] =>
     namesIn(join(folder, parent))
       .map((name) => join(parent, name))
-      .flatMap((path) =>
-        skipped.has(path)
-          ? []
-          : opened.has(path) && inspect(join(folder, path))?.isDirectory()
-            ? entriesOf(path)
-            : path,
-      );
+      .filter((path) => !skipped.has(path))
+      .flatMap((path) => (opened.has(path) && inspect(join(folder, path))?.isDirectory() ? entriesOf(path) : path));
   writeList(join(home, "wanted"), entriesOf(""));
   const outside = {
     ...original.shell,

@@ -8,7 +8,7 @@ import { Refusal } from "../../src/util/errors.ts";
 import { createLog } from "../../src/util/log.ts";
 import { MAX_FILE_BYTES, saveOutput } from "../../src/workspace/process/output.ts";
 import { call } from "../support/fake-model.ts";
-import { PIXEL, startHttpServer, stdioServer } from "../support/mcp-server.ts";
+import { PIXEL, startHttpServer, stdioServer } from "../support/mcp-server.mjs";
 import { until } from "../support/until.ts";
 import { put, temporaryFolder } from "./folders.ts";
 import { startAgent } from "./setup.ts";

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { stripVTControlCharacters } from "node:util";
 import { onTestFinished } from "vitest";
-import { type Bot, MAIN } from "../support/bot.ts";
+import { type Bot, MAIN, SHORT_LIVED } from "../support/bot.ts";
 import { until } from "../support/until.ts";
 
 const quote = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
@@ -12,7 +12,7 @@ export const HAS_PTY = process.platform === "linux";
 
 /** The built program on a real pseudo-terminal, which util-linux's `script` provides. */
 export function onTerminal(bot: Bot, args: string[], env = {}, cwd = bot.workspace) {
-  const command = `stty cols 200 rows 40; exec ${[process.execPath, MAIN, ...args].map(quote).join(" ")}`;
+  const command = `stty cols 200 rows 40; exec ${[process.execPath, ...SHORT_LIVED, MAIN, ...args].map(quote).join(" ")}`;
   const child = spawn("script", ["-qefc", command, "/dev/null"], {
     cwd,
     env: { ...bot.env, TERM: "xterm", SHELL: "/bin/sh", ...env },

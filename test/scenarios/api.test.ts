@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { KeyvSqlite } from "@keyv/sqlite";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Bot } from "../support/bot.ts";
+import { clock } from "../support/clock.ts";
 import { call, verdict } from "../support/fake-model.ts";
 import { held } from "../support/scene.ts";
 import { until } from "../support/until.ts";
@@ -150,6 +151,7 @@ test("all but the health and the dashboard needs the token, and bad input is nam
 
 test("the health follows the store and the adapters, and a message that is not stored gets 503", async () => {
   const { api, bot, platform, user } = await webScene();
+  clock.hurry();
   const reports = (status: number, checks: object) =>
     until(async () => {
       const response = await fetch(`${api.url}/healthz`);

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { clock } from "../support/clock.ts";
 import { countOf, fileIn, shell } from "../support/faults.ts";
 import { scene } from "../support/scene.ts";
 import { until } from "../support/until.ts";
@@ -100,6 +101,7 @@ test("silence denies, and so does `run`, where nobody can answer", async () => {
 
 test.each(["Allow once", "Deny"])("an unanswered request blocks the goal once, and %s carries on", async (answer) => {
   const { user, model, bot, restart } = await scene("telegram", { env: { GOALPOST_APPROVAL_SECONDS: "1" } });
+  clock.hurry();
   model.script("agent", shell(risky("a"), "touch later"), answer === "Deny" ? "Fine." : shell(risky("a")));
   await user.asks("/goal Ship it", ASKED);
   expect(await user.hears("⛔ Goal blocked")).toMatchObject({ loud: true, text: expect.stringContaining(risky("a")) });

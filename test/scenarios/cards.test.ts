@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { clock } from "../support/clock.ts";
 import { call, type Seen, verdict } from "../support/fake-model.ts";
 import { CHAT_APPS, cardWith } from "../support/phone.ts";
 import { held, personIn, scene } from "../support/scene.ts";
@@ -219,6 +220,7 @@ test("a card is unpinned at the end even if the answer to its pin was lost", asy
 
 test("the card of a goal that ended during an outage is corrected afterwards", async () => {
   const { user, model, platform } = await scene("discord");
+  clock.hurry();
   const last = held("Finished.");
   model.script("agent", last.step);
   await user.says("/goal Work");

@@ -1,8 +1,10 @@
 import { expect, onTestFinished, test } from "vitest";
 import { Bot } from "../support/bot.ts";
+import { clock } from "../support/clock.ts";
 import { FakeDiscord } from "../support/fake-discord.ts";
 import { FakeModel } from "../support/fake-model.ts";
 import { FakeTelegram } from "../support/fake-telegram.ts";
+import { startInProcess } from "../support/in-process.ts";
 import { personIn, scene } from "../support/scene.ts";
 import { until } from "../support/until.ts";
 
@@ -34,6 +36,7 @@ const originOf = (bot: Bot, run = 0) => until(() => bot.output.match(/(?<=are at
 
 test("polling recovers from ten conflicts in a row, which health and the log show meanwhile", async () => {
   const { user, platform, bot } = await scene("telegram", { env: HTTP });
+  clock.hurry();
   const health = async () => (await fetch(`${await originOf(bot)}/healthz`)).status;
   let conflicts = 0;
   platform.fault = (method) => {
@@ -80,7 +83,7 @@ test("a webhook takes updates that carry its secret, once each, and those sent w
 test("without the Message Content intent both platforms work, and the log names the switch", async () => {
   const { telegram, discord, bot, answers, logs } = await bothPlatforms();
   discord.disallowIntent();
-  bot.start();
+  startInProcess(bot);
   await answers(telegram);
   await answers(discord);
   await logs("Message Content Intent is off");
@@ -92,12 +95,12 @@ test("a wrong token leaves the other platform running, and two wrong tokens end 
     TELEGRAM_BOT_TOKEN: "123456:AAWrongTelegramToken_for-tests",
     DISCORD_BOT_TOKEN: "wrong.discord-token",
   };
-  bot.start(["start"], { TELEGRAM_BOT_TOKEN: wrong.TELEGRAM_BOT_TOKEN });
+  startInProcess(bot, "start", { TELEGRAM_BOT_TOKEN: wrong.TELEGRAM_BOT_TOKEN });
   await logs("Telegram does not know the token in TELEGRAM_BOT_TOKEN");
   await answers(discord);
   expect(await bot.stop()).toBe(0);
 
-  bot.start(["start"], { DISCORD_BOT_TOKEN: wrong.DISCORD_BOT_TOKEN });
+  startInProcess(bot, "start", { DISCORD_BOT_TOKEN: wrong.DISCORD_BOT_TOKEN });
   await logs("Discord rejected DISCORD_BOT_TOKEN");
   await answers(telegram);
   expect(await bot.stop()).toBe(0);
@@ -110,7 +113,7 @@ test.each(["telegram", "discord"] as const)("while %s is down the other works, a
   const { telegram, discord, bot, answers } = await bothPlatforms();
   const [down, up] = name === "telegram" ? [telegram, discord] : [discord, telegram];
   down.fault = () => ({ status: 503 });
-  bot.start();
+  startInProcess(bot);
   await answers(up);
   down.fault = undefined;
   await answers(down);
@@ -144,7 +147,7 @@ test("a bot that is stopped before it has connected leaves its goals untouched",
 
   const calls = platform.callsTo("getMe").length;
   platform.fail("getMe", { status: "hang" });
-  bot.start();
+  startInProcess(bot);
   await until(() => platform.callsTo("getMe").length > calls);
   expect(await bot.stop()).toBe(0);
   expect(bot.output).not.toContain("could not be opened");

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { clock } from "../support/clock.ts";
 import { call, verdict } from "../support/fake-model.ts";
 import { held, scene } from "../support/scene.ts";
 import { until } from "../support/until.ts";
@@ -50,6 +51,7 @@ describe.each(["telegram", "discord"] as const)("on %s", (name) => {
 
   test("what is rejected for good is reported once, and blocks nothing behind it", async () => {
     const { user, model, platform } = await scene(name);
+    clock.hurry();
     model.script("agent", LONG_REPLY, "Forbidden words.", "Still here.");
     failSends(platform, (text) => (text.includes("line_140 ") || text.includes("Forbidden")) && { status: 400 });
 
@@ -110,6 +112,7 @@ test.each([
   ["discord", ["Once.", "Next."]],
 ] as const)("a send that %s accepts without saying so shows as %j", async (name, expected) => {
   const { user, model, platform } = await scene(name);
+  clock.hurry();
   model.script("agent", "Once.", "Next.");
   failInTurn(platform, "Once", [{ status: 502, afterAccepting: true }]);
   await user.says("One");

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { put } from "../agent/folders.ts";
 import { call, verdict } from "../support/fake-model.ts";
-import { PIXEL, stdioServer } from "../support/mcp-server.ts";
+import { PIXEL, stdioServer } from "../support/mcp-server.mjs";
 import { scene } from "../support/scene.ts";
 import { until } from "../support/until.ts";
 

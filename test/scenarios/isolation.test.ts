@@ -11,6 +11,7 @@ test.each([413, 502])(
   "an upload that a proxy answers with an HTML %i is reported, and text goes on",
   async (status) => {
     const { user, platform } = await scene("telegram", { files: { "report.txt": "Numbers\n" } });
+    clock.hurry();
     platform.fault = (method) => (method === "sendDocument" ? { status, html: true } : undefined);
     await user.asks("/file report.txt", "The file report.txt could not be delivered");
     await user.asks("/whoami", "User id");
@@ -20,6 +21,7 @@ test.each([413, 502])(
 
 test("an image that the model's server answers with 413 is dropped, and no conversation is cut", async () => {
   const { user, model, join } = await scene();
+  clock.hurry();
   const other = join();
   await other.asks(`Remember this: ${"a long text ".repeat(2000)}`.slice(0, 3900), "OK");
   for (let more = 0; more < 5; more++) await other.asks("more words ".repeat(300), "OK");

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { clock } from "../support/clock.ts";
 import { call, type Seen, verdict } from "../support/fake-model.ts";
 import { awaitFile, fileOf, shell, startedPidIn, updateGoal, write } from "../support/loop.ts";
 import { held, scene } from "../support/scene.ts";
@@ -76,6 +77,7 @@ test("a question that a waiting message overtakes is shown in a quiet chat too",
 
 test("commands sent during a slow draft apply to the drafted goal", async () => {
   const { user, model } = await scene();
+  clock.hurry();
   const draft = held(JSON.stringify({ outcome: "It is blue" }));
   model.script("draft", draft.step);
   await user.says("/goal draft Paint");

@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { Bot } from "../support/bot.ts";
+import { clock } from "../support/clock.ts";
 import { call } from "../support/fake-model.ts";
 import { countOf, ENDLESS, fileIn, processIn, shell, storeOf } from "../support/faults.ts";
 import { held, scene } from "../support/scene.ts";
@@ -11,6 +12,7 @@ const usage = { input: 1000, output: 0 };
 /** A scene whose log says each time that a chat has found the store still down. */
 async function watchedScene() {
   const made = await scene("telegram", { env: { GOALPOST_LOG_LEVEL: "debug" } });
+  clock.hurry();
   const probes = () => made.bot.stderr.split("Still waiting for the store").length;
   const stillDown = async () => {
     const before = probes();

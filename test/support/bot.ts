@@ -8,6 +8,9 @@ import { fileURLToPath } from "node:url";
 
 export const MAIN = fileURLToPath(new URL("../../dist/main.js", import.meta.url));
 
+/** A test's processes end before optimised code would repay its compilation. Benchmarks run without these flags. */
+export const SHORT_LIVED = process.env.VITEST ? ["--no-opt", "--liftoff-only"] : [];
+
 /** Settings under which SIGUSR2 makes the clock of a real process jump ahead, for the chaos run. */
 export const clockJumps = (ms: number) => ({
   NODE_OPTIONS: `--import=${new URL(`clock-jump.mjs?ms=${ms}`, import.meta.url)}`,
@@ -71,7 +74,10 @@ export class Bot {
   /** Starts a real process. */
   start(args = ["start"], env: Environment = {}) {
     return this.follow(
-      spawn(process.execPath, [this.main, ...args], { cwd: this.workspace, env: { ...this.env, ...env } }),
+      spawn(process.execPath, [...SHORT_LIVED, this.main, ...args], {
+        cwd: this.workspace,
+        env: { ...this.env, ...env },
+      }),
     );
   }
 

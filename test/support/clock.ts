@@ -4,15 +4,17 @@ import timers from "node:timers/promises";
 const PROGRAM = new URL("../../dist/", import.meta.url).href;
 /** How often `sleepUntil` looks at the wall clock. */
 const LOOK_EVERY_MS = 2000;
-const real = { now: Date.now, setTimeout, setInterval, sleep: timers.setTimeout };
+const LONGEST_HURRIED_MS = 2500;
+const real = { now: Date.now, setTimeout, sleep: timers.setTimeout };
 
 /** Node.js marks a timer that has fired or was cleared, and has no public way to ask. */
 type Timer = NodeJS.Timeout & { _destroyed: boolean };
 
-/** The program's timers that may be pending. A repeating one has `everyMs`. */
-const pending = new Map<Timer, { dueAt: number; everyMs?: number; ring(): void }>();
+/** The program's timers that may be pending. */
+const pending = new Map<Timer, { dueAt: number; ring(): void }>();
 let wallAheadMs = 0;
 let timersAheadMs = 0;
+let isHurried = false;
 const elapsed = () => performance.now() + timersAheadMs;
 
 /** Whether `callee` was called by the program. Libraries, fakes and tests keep the real time. */
@@ -26,21 +28,23 @@ function isCalledByProgram(callee: (...given: never[]) => unknown) {
   return file?.startsWith(PROGRAM) ?? false;
 }
 
-function track(timer: NodeJS.Timeout, ms: number, ring: () => void, everyMs?: number) {
-  pending.set(timer as Timer, { dueAt: elapsed() + ms, everyMs, ring });
+function startTimer(ring: () => void, ms: number) {
+  const skippedMs = isHurried && ms <= LONGEST_HURRIED_MS ? ms * 0.9 : 0;
+  const wallAheadThenMs = wallAheadMs + Math.ceil(skippedMs);
+  const timer = real.setTimeout(() => {
+    wallAheadMs = Math.max(wallAheadMs, wallAheadThenMs);
+    ring();
+  }, ms - skippedMs);
+  pending.set(timer as Timer, { dueAt: elapsed() + ms, ring });
   return timer;
 }
 
 const movable = {
   now: () => real.now() + (wallAheadMs && isCalledByProgram(movable.now) ? wallAheadMs : 0),
-  setTimeout(callback, ms = 0, ...given) {
-    const timer = real.setTimeout(callback, ms, ...given);
-    return isCalledByProgram(movable.setTimeout) ? track(timer, ms, () => callback(...given)) : timer;
-  },
-  setInterval(callback, ms = 0, ...given) {
-    const timer = real.setInterval(callback, ms, ...given);
-    return isCalledByProgram(movable.setInterval) ? track(timer, ms, () => callback(...given), ms) : timer;
-  },
+  setTimeout: (callback, ms = 0, ...given) =>
+    isCalledByProgram(movable.setTimeout)
+      ? startTimer(() => callback(...given), ms)
+      : real.setTimeout(callback, ms, ...given),
   sleep(ms = 0, value?, options: { signal?: AbortSignal } = {}) {
     const { signal } = options;
     if (signal?.aborted || !isCalledByProgram(movable.sleep)) return real.sleep(ms, value, options);
@@ -51,14 +55,14 @@ const movable = {
         // The real function words the rejection.
         resolve(signal?.aborted ? real.sleep(0, value, { signal }) : value);
       };
-      const timer = track(real.setTimeout(end, ms), ms, end);
+      const timer = startTimer(end, ms);
       signal?.addEventListener("abort", end);
     });
   },
 };
 
-function use({ now, setTimeout, setInterval, sleep }: typeof real | typeof movable) {
-  Object.assign(globalThis, { setTimeout, setInterval });
+function use({ now, setTimeout, sleep }: typeof real | typeof movable) {
+  Object.assign(globalThis, { setTimeout });
   Object.assign(timers, { setTimeout: sleep });
   Date.now = now;
   syncBuiltinESMExports();
@@ -68,8 +72,7 @@ function ringUntil(time: number) {
   for (const [timer, entry] of [...pending].sort(([, a], [, b]) => a.dueAt - b.dueAt)) {
     if (timer._destroyed) pending.delete(timer);
     if (timer._destroyed || entry.dueAt > time) continue;
-    if (entry.everyMs) entry.dueAt = time + entry.everyMs;
-    else clearTimeout(timer);
+    clearTimeout(timer);
     entry.ring();
   }
 }
@@ -87,10 +90,9 @@ export const clock = {
     wallAheadMs += ms;
     clock.advance(LOOK_EVERY_MS);
   },
-  /** Lets time pass about twenty times as fast, until `awaited` settles. */
-  async hurry<Result>(awaited: Promise<Result>) {
-    const ticker = real.setInterval(() => clock.advance(100), 5);
-    return awaited.finally(() => clearInterval(ticker));
+  /** For the rest of this run, short waits such as holds and retries take a tenth of their time. Time-outs keep theirs. */
+  hurry() {
+    isHurried = true;
   },
 };
 
@@ -104,6 +106,7 @@ export function startClock() {
     for (const timer of pending.keys()) clearTimeout(timer);
     pending.clear();
     wallAheadMs = 0;
+    isHurried = false;
     use(real);
   };
 }

@@ -2,7 +2,7 @@ import { EventEmitter } from "node:events";
 import { PassThrough } from "node:stream";
 import { finished } from "node:stream/promises";
 import { inspect } from "node:util";
-import type { Run } from "./bot.ts";
+import type { Bot, Run } from "./bot.ts";
 import { startClock } from "./clock.ts";
 
 let isTaken = false;
@@ -11,7 +11,7 @@ let isTaken = false;
  * `goalpost start` or `goalpost chat`, as built, in the test's own process. It has its own folder, streams, signals and
  * clock. It borrows `process.env`, which commands inherit, so only one can run at a time.
  */
-export class InProcess extends EventEmitter implements Run {
+class InProcess extends EventEmitter implements Run {
   readonly stdin = new PassThrough();
   readonly stdout = new PassThrough();
   readonly stderr = new PassThrough();
@@ -55,6 +55,10 @@ export class InProcess extends EventEmitter implements Run {
       await Promise.all([stdout, stderr].map((stream) => finished(stream.on("error", () => {}).end())));
     }
   }
+}
+
+export function startInProcess(bot: Bot, command: "start" | "chat" = "start", env: Bot["env"] = {}) {
+  return bot.follow(new InProcess(command, bot.workspace, { ...bot.env, ...env }));
 }
 
 /** Gives the variables that were there. It changes them in place, since `os.homedir()` reads the real environment. */

@@ -4,7 +4,7 @@ import { FakeDiscord } from "./fake-discord.ts";
 import { FakeModel, type Options } from "./fake-model.ts";
 import { FakeTelegram } from "./fake-telegram.ts";
 import { FakeTerminal } from "./fake-terminal.ts";
-import { InProcess } from "./in-process.ts";
+import { startInProcess } from "./in-process.ts";
 import type { FakeChat, SayOptions, SeenMessage } from "./platform.ts";
 import { until } from "./until.ts";
 
@@ -72,7 +72,7 @@ export async function scene<Name extends PlatformName = "telegram">(
   const start = async (env = {}) => {
     const command = name === "terminal" ? "chat" : "start";
     if (processes-- > 0) bot.start([command], env);
-    else bot.follow(new InProcess(command, bot.workspace, { ...bot.env, ...env }));
+    else startInProcess(bot, command, env);
     await platform.connected();
   };
   const restart = async (signal: NodeJS.Signals = "SIGKILL") => {

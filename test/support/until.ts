@@ -1,4 +1,7 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import timers from "node:timers/promises";
+
+/** Taken now, since the movable clock replaces it with one that costs more. */
+const sleep = timers.setTimeout;
 
 /** Polls until `check` returns something truthy, and returns that. `describe` explains a timeout. */
 export async function until<T>(
@@ -6,13 +9,15 @@ export async function until<T>(
   describe: string | (() => string) = String(check),
   timeoutMs = 30_000,
 ): Promise<NonNullable<T>> {
-  const deadline = Date.now() + timeoutMs;
+  const began = performance.now();
   for (;;) {
     const found = await check();
     if (found) return found;
-    if (Date.now() > deadline) {
+    const waitedMs = performance.now() - began;
+    if (waitedMs > timeoutMs) {
       throw new Error(`Timed out waiting for ${typeof describe === "string" ? describe : describe()}`);
     }
-    await sleep(5);
+    // A long wait looks less often, which leaves the processor to what it waits for.
+    await sleep(Math.min(5 + waitedMs / 20, 50));
   }
 }

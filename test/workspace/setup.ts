@@ -54,19 +54,19 @@ export async function setUp(options: Options = {}, root = temporaryFolder()) {
 
 /** A second Goalpost process, which locks `<root>/project` and starts `command` there, or with "run" waits for it. */
 export async function startOtherProcess(root: string, command: string, mode = "off", how = "start") {
-  const source = (name: string) => JSON.stringify(new URL(`../../src/workspace/${name}`, import.meta.url).href);
+  const built = (name: string) => JSON.stringify(new URL(`../../dist/workspace/${name}`, import.meta.url).href);
   const dataDir = join(root, "data");
   const folder = JSON.stringify(join(root, "project"));
   const script = `
-    import { createWorkspaces } from ${source("index.ts")};
-    import { FolderLocks } from ${source("folder-locks.ts")};
+    import { createWorkspaces } from ${built("index.js")};
+    import { FolderLocks } from ${built("folder-locks.js")};
     const options = ${JSON.stringify({ dataDir, secrets: [], sandbox: { ...UNCONFINED, mode } })};
     new FolderLocks(options.dataDir).lock(${folder}, "terminal:other");
     const workspace = await (await createWorkspaces({ ...options, log: console })).open("terminal:other", ${folder});
     const command = ${JSON.stringify(command)};
     if (${how === "run"}) void workspace.run(command, { timeoutMs: 60_000, signal: new AbortController().signal });
     console.log(String(${how === "run"} ? 0 : await workspace.start(command)));`;
-  const child = spawn(process.execPath, ["--import", "tsx", "--input-type=module", "-e", script], {
+  const child = spawn(process.execPath, ["--input-type=module", "-e", script], {
     stdio: ["ignore", "pipe", "inherit"],
   });
   const exited = once(child, "exit");

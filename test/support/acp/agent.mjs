@@ -5,10 +5,9 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { request } from "node:http";
 import { isAbsolute, join } from "node:path";
-import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { json } from "node:stream/consumers";
 import { ask, must, notify, serve } from "./rpc.mjs";
 
 const { FAKE_MODEL_URL, FAKE_MODEL_KEY, FAKE_QUIRKS = "", HOME } = process.env;
@@ -19,7 +18,7 @@ const OPTIONS = ["allow_always", "allow_once", "reject_once"].map((kind, index) 
   name: kind,
   optionId: `o${index}`,
 }));
-const [session, mcp] = [{}, new Client({ name: "fake", version: "1" })];
+const session = {};
 const update = (sessionUpdate, fields) =>
   notify("session/update", { sessionId: session.id, update: { sessionUpdate, ...fields } });
 const say = (text) => update("agent_message_chunk", { content: { type: "text", text } });
@@ -32,16 +31,24 @@ async function open({ cwd, mcpServers: [server], sessionId }) {
   if (has("signed-out")) throw { code: -32000, message: "Authentication required" };
   if (sessionId && !existsSync(fileOf(sessionId))) throw { code: -32002, message: "Resource not found" };
   const messages = sessionId ? JSON.parse(readFileSync(fileOf(sessionId), "utf8")) : [];
-  Object.assign(session, { id: sessionId ?? randomUUID(), cwd, messages });
+  Object.assign(session, { id: sessionId ?? randomUUID(), cwd, messages, server });
   save();
-  const byName = (pairs) => Object.fromEntries(pairs.map(({ name, value }) => [name, value]));
   must(!(server?.url && has("plain")), "MCP over HTTP was not offered");
-  if (server?.url)
-    await mcp.connect(
-      new StreamableHTTPClientTransport(new URL(server.url), { requestInit: { headers: byName(server.headers) } }),
-    );
-  else if (server) await mcp.connect(new StdioClientTransport({ ...server, env: byName(server.env) }));
   return { sessionId: session.id };
+}
+
+/** Waits for the first call, since loading the SDK takes longer than all the rest of a turn. */
+async function connect(server) {
+  const sdk = (name) => import(`@modelcontextprotocol/sdk/client/${name}.js`);
+  const byName = (pairs) => Object.fromEntries(pairs.map(({ name, value }) => [name, value]));
+  const transport = server.url
+    ? new (await sdk("streamableHttp")).StreamableHTTPClientTransport(new URL(server.url), {
+        requestInit: { headers: byName(server.headers) },
+      })
+    : new (await sdk("stdio")).StdioClientTransport({ ...server, env: byName(server.env) });
+  const client = new (await sdk("index")).Client({ name: "fake", version: "1" });
+  await client.connect(transport);
+  return client;
 }
 
 async function complete() {
@@ -49,14 +56,15 @@ async function complete() {
   const isReview = /^You (are the judge|write the contract)/.test(messages[0].content);
   const system = { role: "system", content: isReview ? messages[0].content : "You are a fake agent." };
   const body = JSON.stringify({ model: "fake-agent", messages: [system, ...messages] });
-  const response = await fetch(`${FAKE_MODEL_URL}/chat/completions`, {
-    method: "POST",
-    headers: { authorization: `Bearer ${FAKE_MODEL_KEY}` },
-    body,
-  });
-  const answer = await response.json();
-  if (!response.ok)
-    throw { code: -32603, message: "Internal error", data: { message: `${response.status} ${answer.error.message}` } };
+  const options = { method: "POST", headers: { authorization: `Bearer ${FAKE_MODEL_KEY}` }, agent: false };
+  const [response] = await once(request(`${FAKE_MODEL_URL}/chat/completions`, options).end(body), "response");
+  const answer = await json(response);
+  if (response.statusCode !== 200)
+    throw {
+      code: -32603,
+      message: "Internal error",
+      data: { message: `${response.statusCode} ${answer.error.message}` },
+    };
   return answer;
 }
 
@@ -87,7 +95,10 @@ async function runCall({ id: toolCallId, function: { name, arguments: given } })
   must(outcome.optionId !== "o0", "a lasting permission would hide later calls");
   if (outcome.optionId !== "o1") return end("failed", "Rejected.");
   update("tool_call_update", { toolCallId, status: "in_progress" });
-  if (!isCommand) return end("completed", (await mcp.callTool({ name, arguments: input })).content[0].text);
+  if (!isCommand) {
+    session.mcp ??= await connect(session.server);
+    return end("completed", (await session.mcp.callTool({ name, arguments: input })).content[0].text);
+  }
   const child = spawn("bash", ["-c", `exec 2>&1; ${input.command}`], { cwd: session.cwd, detached: true });
   const [output, [exitCode]] = await Promise.all([child.stdout.toArray(), once(child, "exit")]);
   return end("completed", output.join("") || "(no output)", has("plain") ? undefined : { exitCode });

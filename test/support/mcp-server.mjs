@@ -2,18 +2,15 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { createRequire } from "node:module";
-import type { AddressInfo } from "node:net";
 import { fileURLToPath } from "node:url";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
-import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { z } from "zod";
 
 export const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 
 const thisFile = fileURLToPath(import.meta.url);
-const say = (text: string) => ({ content: [{ type: "text" as const, text }] });
+const say = (text) => ({ content: [{ type: "text", text }] });
 
 function createMcpServer() {
   const server = new McpServer({ name: "example", version: "1.0.0" });
@@ -43,13 +40,15 @@ function createMcpServer() {
 }
 
 /** An `mcpServers` entry that runs this file as a local server. */
-export function stdioServer(env: Record<string, string> = {}) {
-  return { command: process.execPath, args: ["--import", createRequire(thisFile).resolve("tsx"), thisFile], env };
+export function stdioServer(env = {}) {
+  return { command: process.execPath, args: [thisFile], env };
 }
 
 /** The same server over streamable HTTP on loopback, behind a bearer token. */
-export async function startHttpServer(token: string, { port = 0, lost = [404, ""] as [number, string] } = {}) {
-  const sessions = new Map<string, StreamableHTTPServerTransport>();
+export async function startHttpServer(token, { port = 0, lost = [404, ""] } = {}) {
+  // Imported here, so that a local server starts without it.
+  const { StreamableHTTPServerTransport } = await import("@modelcontextprotocol/sdk/server/streamableHttp.js");
+  const sessions = new Map();
   const http = createServer(async (request, response) => {
     if (request.headers.authorization !== `Bearer ${token}`) return void response.writeHead(401).end("Bad token");
     const id = request.headers["mcp-session-id"];
@@ -65,7 +64,7 @@ export async function startHttpServer(token: string, { port = 0, lost = [404, ""
   await once(http.listen(port, "127.0.0.1"), "listening");
   return {
     entry: {
-      url: `http://127.0.0.1:${(http.address() as AddressInfo).port}/mcp`,
+      url: `http://127.0.0.1:${http.address().port}/mcp`,
       headers: { Authorization: `Bearer ${token}` },
     },
     forgetSessions: () => sessions.clear(),

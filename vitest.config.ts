@@ -27,6 +27,7 @@ export default defineConfig({
     // Scenarios run real commands, and a loaded machine must not fail them.
     testTimeout: 60_000,
     hookTimeout: 60_000,
+    // Scenarios also wait, so two cores need more than two workers.
     maxWorkers: 4,
     // Files share their worker, so that the program and its libraries are loaded and compiled once.
     isolate: false,

@@ -10,7 +10,7 @@ import { held } from "../support/scene.ts";
 import { until } from "../support/until.ts";
 import { clientOf, HTTP_ENV, TOKEN, webScene } from "../support/web.ts";
 
-// Some of these start the program three times, or store hundreds of messages.
+// One of these stores hundreds of messages.
 vi.setConfig({ testTimeout: 180_000 });
 
 const idsOf = (events: { id: number }[]) => events.map(({ id }) => id);

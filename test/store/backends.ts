@@ -11,6 +11,9 @@ import { askPostgres, askRedis } from "../support/servers.ts";
 
 export { askPostgres, askRedis };
 
+// Read now, since a scene replaces the environment while its bot runs.
+const { TEST_POSTGRES_URL, TEST_REDIS_URL } = process.env;
+
 export function temporaryFolder() {
   const folder = mkdtempSync(join(tmpdir(), "goalpost-store-"));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
@@ -38,9 +41,9 @@ export const sqlite = {
 export const servers = [
   {
     name: "PostgreSQL",
-    available: Boolean(process.env.TEST_POSTGRES_URL),
+    available: Boolean(TEST_POSTGRES_URL),
     async create() {
-      const server = process.env.TEST_POSTGRES_URL;
+      const server = TEST_POSTGRES_URL;
       const database = `goalpost_${randomId()}`;
       await askPostgres(server, `CREATE DATABASE ${database}`);
       onTestFinished(() => askPostgres(server, `DROP DATABASE ${database} WITH (FORCE)`));
@@ -50,10 +53,10 @@ export const servers = [
   },
   {
     name: "Redis",
-    available: Boolean(process.env.TEST_REDIS_URL),
+    available: Boolean(TEST_REDIS_URL),
     /** Empties the database, so test files that may run at the same time each need their own. */
     async create(database = 9) {
-      const url = Object.assign(new URL(process.env.TEST_REDIS_URL), { pathname: `/${database}` }).href;
+      const url = Object.assign(new URL(TEST_REDIS_URL), { pathname: `/${database}` }).href;
       await askRedis(url, "FLUSHDB");
       onTestFinished(() => askRedis(url, "FLUSHDB"));
       return { dataDir: temporaryFolder(), url };

@@ -100,7 +100,6 @@ export class Bot {
   }
 
   async close() {
-    await this.stop();
-    rmSync(this.root, { recursive: true, force: true });
+    await this.stop().finally(() => rmSync(this.root, { recursive: true, force: true }));
   }
 }

@@ -13,9 +13,7 @@ type Timer = NodeJS.Timeout & { _destroyed: boolean };
 /** The program's timers that may be pending. */
 const pending = new Map<Timer, { dueAt: number; ring(): void }>();
 let wallAheadMs = 0;
-let timersAheadMs = 0;
 let isHurried = false;
-const elapsed = () => performance.now() + timersAheadMs;
 
 /** Whether `callee` was called by the program. Libraries, fakes and tests keep the real time. */
 function isCalledByProgram(callee: (...given: never[]) => unknown) {
@@ -35,7 +33,7 @@ function startTimer(ring: () => void, ms: number) {
     wallAheadMs = Math.max(wallAheadMs, wallAheadThenMs);
     ring();
   }, ms - skippedMs);
-  pending.set(timer as Timer, { dueAt: elapsed() + ms, ring });
+  pending.set(timer as Timer, { dueAt: performance.now() + ms, ring });
   return timer;
 }
 
@@ -79,16 +77,10 @@ function ringUntil(time: number) {
 
 /** The clock of the program that runs in the test's process. It runs by itself, and a test can move it ahead. */
 export const clock = {
-  /** Lets time pass at once, and fires the timers that fall due. */
-  advance(ms: number) {
-    wallAheadMs += ms;
-    timersAheadMs += ms;
-    ringUntil(elapsed());
-  },
-  /** Moves the wall clock while timers stand still, as a laptop's sleep does, and lets the program notice. */
+  /** Moves the wall clock, as a laptop's sleep does. Only timers that are nearly due fire, so that the program notices. */
   jump(ms: number) {
     wallAheadMs += ms;
-    clock.advance(LOOK_EVERY_MS);
+    ringUntil(performance.now() + LOOK_EVERY_MS);
   },
   /** For the rest of this run, short waits such as holds and retries take a tenth of their time. Time-outs keep theirs. */
   hurry() {

@@ -5,6 +5,8 @@ export const PHONE = { viewport: { width: 390, height: 844 }, hasTouch: true, is
 export const DESKTOP = { viewport: { width: 1360, height: 850 } };
 /** A busy machine takes a while over a page. */
 export const timeout = 240_000;
+/** If this names a folder, a run leaves pictures there for a person to look at. */
+const PICTURES = process.env.DASHBOARD_PICTURES;
 
 /** Opens the dashboard. `problems` collects console errors, dialogs and requests to anywhere but the gateway. */
 export async function visit(url: string, device: typeof DESKTOP, colorScheme: "light" | "dark") {
@@ -34,10 +36,8 @@ export async function visit(url: string, device: typeof DESKTOP, colorScheme: "l
   const go = (fragment: string) => page.goto(`${new URL(url).origin}/#${fragment}`);
   const focused = () => page.locator(":focus").innerText();
   const overflow = () => page.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth");
-  /** With DASHBOARD_PICTURES set to a folder, a run leaves pictures there for a person to look at. */
   const picture = async (name: string) => {
-    const folder = process.env.DASHBOARD_PICTURES;
-    if (folder) await page.screenshot({ path: `${folder}/${name}-${device.viewport.width}.png` });
+    if (PICTURES) await page.screenshot({ path: `${PICTURES}/${name}-${device.viewport.width}.png` });
   };
   return { page, problems, shows, button, press, tab, go, focused, overflow, picture };
 }

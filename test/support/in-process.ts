@@ -1,7 +1,6 @@
 import { EventEmitter } from "node:events";
 import { PassThrough } from "node:stream";
 import { finished } from "node:stream/promises";
-import { inspect } from "node:util";
 import type { Bot, Run } from "./bot.ts";
 import { startClock } from "./clock.ts";
 
@@ -40,7 +39,8 @@ class InProcess extends EventEmitter implements Run {
   private async run(command: "start" | "chat", folder: string, env: NodeJS.ProcessEnv) {
     const { stdin, stdout, stderr, signals } = this;
     const system = Object.assign(signals, { stdin, stdout, stderr, cwd: () => folder });
-    const onRejection = (error: unknown) => stderr.write(`An error was not handled: ${inspect(error)}\n`);
+    const unhandled: unknown[] = [];
+    const onRejection = (error: unknown) => unhandled.push(error);
     const testEnv = replaceEnv(env);
     const stopClock = startClock();
     process.on("unhandledRejection", onRejection);
@@ -54,6 +54,7 @@ class InProcess extends EventEmitter implements Run {
       isTaken = false;
       await Promise.all([stdout, stderr].map((stream) => finished(stream.on("error", () => {}).end())));
     }
+    if (unhandled.length > 0) throw new Error("An error was not handled", { cause: unhandled[0] });
   }
 }
 

@@ -4,12 +4,13 @@ import { join } from "node:path";
 import { KeyvSqlite } from "@keyv/sqlite";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Bot } from "../support/bot.ts";
+import { clock } from "../support/clock.ts";
 import { call, verdict } from "../support/fake-model.ts";
 import { held } from "../support/scene.ts";
 import { until } from "../support/until.ts";
 import { clientOf, HTTP_ENV, TOKEN, webScene } from "../support/web.ts";
 
-// Some of these start the program three times, or store hundreds of messages.
+// One of these stores hundreds of messages.
 vi.setConfig({ testTimeout: 180_000 });
 
 const idsOf = (events: { id: number }[]) => events.map(({ id }) => id);
@@ -150,6 +151,7 @@ test("all but the health and the dashboard needs the token, and bad input is nam
 
 test("the health follows the store and the adapters, and a message that is not stored gets 503", async () => {
   const { api, bot, platform, user } = await webScene();
+  clock.hurry();
   const reports = (status: number, checks: object) =>
     until(async () => {
       const response = await fetch(`${api.url}/healthz`);

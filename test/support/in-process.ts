@@ -1,8 +1,7 @@
 import { EventEmitter } from "node:events";
 import { PassThrough } from "node:stream";
 import { finished } from "node:stream/promises";
-import { inspect } from "node:util";
-import type { Run } from "./bot.ts";
+import type { Bot, Run } from "./bot.ts";
 import { startClock } from "./clock.ts";
 
 let isTaken = false;
@@ -11,7 +10,7 @@ let isTaken = false;
  * `goalpost start` or `goalpost chat`, as built, in the test's own process. It has its own folder, streams, signals and
  * clock. It borrows `process.env`, which commands inherit, so only one can run at a time.
  */
-export class InProcess extends EventEmitter implements Run {
+class InProcess extends EventEmitter implements Run {
   readonly stdin = new PassThrough();
   readonly stdout = new PassThrough();
   readonly stderr = new PassThrough();
@@ -40,7 +39,8 @@ export class InProcess extends EventEmitter implements Run {
   private async run(command: "start" | "chat", folder: string, env: NodeJS.ProcessEnv) {
     const { stdin, stdout, stderr, signals } = this;
     const system = Object.assign(signals, { stdin, stdout, stderr, cwd: () => folder });
-    const onRejection = (error: unknown) => stderr.write(`An error was not handled: ${inspect(error)}\n`);
+    const unhandled: unknown[] = [];
+    const onRejection = (error: unknown) => unhandled.push(error);
     const testEnv = replaceEnv(env);
     const stopClock = startClock();
     process.on("unhandledRejection", onRejection);
@@ -54,7 +54,12 @@ export class InProcess extends EventEmitter implements Run {
       isTaken = false;
       await Promise.all([stdout, stderr].map((stream) => finished(stream.on("error", () => {}).end())));
     }
+    if (unhandled.length > 0) throw new Error("An error was not handled", { cause: unhandled[0] });
   }
+}
+
+export function startInProcess(bot: Bot, command: "start" | "chat" = "start", env: Bot["env"] = {}) {
+  return bot.follow(new InProcess(command, bot.workspace, { ...bot.env, ...env }));
 }
 
 /** Gives the variables that were there. It changes them in place, since `os.homedir()` reads the real environment. */

@@ -1,24 +1,16 @@
 import { isUtf8 } from "node:buffer";
-import { createRequire } from "node:module";
+import iconv from "iconv-lite";
 
-/** The detector takes 60 MiB, so it is loaded only for a file that is not plain UTF-8. */
-const load = createRequire(import.meta.url);
-const ENCODINGS = ["ascii", "utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252"];
+/** A byte-order mark, or a NUL beside the first character, a space or a line feed, as in `A\0=\01\0`. */
+const UTF_16 = /^(\xff\xfe|\xfe\xff|.?\0)|\0[ \n]|[ \n]\0/s;
+/** As far as iconv-lite looks to find the byte order. */
+const SAMPLE_BYTES = 200;
 
-/** Reads a file as editors save it: UTF-8, UTF-16 or Windows-1252, with any line ending. */
+/**
+ * Reads a file as editors save it: UTF-8, UTF-16 or Windows-1252, with any line ending. The encoding is named here
+ * because detectors do not fit: chardet misreads short UTF-8, and jschardet adds 57 MiB to every start.
+ */
 export function decodeText(bytes: Buffer): string {
-  // UTF-16 without a byte order mark can be valid UTF-8 too, but then it has NULs.
-  const text = isUtf8(bytes) && !bytes.includes(0) ? new TextDecoder().decode(bytes) : detectAndDecode(bytes);
-  return text.replace(/\r\n?/g, "\n");
-}
-
-function detectAndDecode(bytes: Buffer): string {
-  const { chardet }: typeof import("jschardet") = load("jschardet");
-  const { decode }: typeof import("iconv-lite") = load("iconv-lite");
-  const { encoding } = chardet.detect(bytes, {
-    includeEncodings: ENCODINGS,
-    maxBytes: bytes.length + 1,
-    compatNames: false,
-  });
-  return decode(bytes, encoding ?? "utf-8");
+  const isUtf16 = UTF_16.test(bytes.toString("latin1", 0, SAMPLE_BYTES));
+  return iconv.decode(bytes, isUtf16 ? "utf-16" : isUtf8(bytes) ? "utf-8" : "windows-1252").replace(/\r\n?/g, "\n");
 }

@@ -1,4 +1,3 @@
-import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
@@ -64,18 +63,20 @@ test.each([
   ["a coloured log", Buffer.from("\x1b[31m✗\x1b[0m a+b-c ~{"), "\x1b[31m✗\x1b[0m a+b-c ~{"],
   ["one Chinese word", Buffer.from("修复"), "修复"],
   ["a page that names another encoding", Buffer.from('<meta charset="cp1252">é'), '<meta charset="cp1252">é'],
+  ["Windows-1252 that ends in an accent", Buffer.from("DIR=/home/rené", "latin1"), "DIR=/home/rené"],
+  ["UTF-8 with a stray NUL", Buffer.from("a.txt\0b.txt"), "a.txt\0b.txt"],
   ["an empty file", Buffer.alloc(0), ""],
 ])("decodes %s", (_name, bytes, text) => expect(decodeText(bytes) === text).toBe(true));
 
-test("plain UTF-8 is decoded without loading the detector", () => {
-  const script = `
-    import { createRequire } from "node:module";
-    import { decodeText } from ${JSON.stringify(new URL("../../src/util/decode.ts", import.meta.url).href)};
-    const text = decodeText(Buffer.from("café"));
-    console.log(text, Object.keys(createRequire(import.meta.url).cache).some((path) => path.includes("jschardet")));`;
-  const output = execFileSync(process.execPath, ["--import", "tsx", "--input-type=module", "-e", script]);
-  expect(output.toString()).toBe("café false\n");
-});
+test.each(["A=1", "DIR=/home/rené", "Show the total in €", "Rename “Buy”", "Исправь сумму", "修复总价\n"])(
+  "decodes %j in UTF-8 and UTF-16, with and without a mark",
+  (text) => {
+    for (const saved of [text, `\ufeff${text}`]) {
+      const forms = [Buffer.from(saved), Buffer.from(saved, "utf16le"), Buffer.from(saved, "utf16le").swap16()];
+      expect(forms.map(decodeText)).toEqual([text, text, text]);
+    }
+  },
+);
 
 test.each([
   ["gaol", 1, "goal"],

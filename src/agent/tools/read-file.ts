@@ -27,15 +27,16 @@ export const readFileTool: Tool = defineTool({
       if (!isWhole) throw new Refusal(`${path} has ${size} bytes, over ${MAX_BYTES}. Make a smaller copy with shell.`);
       return { text: `Image ${path} (${size} bytes).`, images: [image] };
     }
-    const isUtf8 = isUtf8Text(bytes);
-    const text = isUtf8 ? new TextDecoder().decode(bytes) : decodeText(bytes);
+    const text = decodeText(bytes);
     if (text.includes("\0")) throw new Refusal(`${path} is binary (${size} bytes). Inspect it with shell.`);
     if (text === "") return "(empty file)";
-    const lines = text.replace(/\r?\n$/, "").split(/\r\n?|\n/);
+    const lines = text.replace(/\n$/, "").split("\n");
     const rest = isWhole ? "" : `\n[Only the first ${MAX_BYTES} of ${size} bytes are read. Use shell for the rest.]`;
     const first = offset || 1;
     if (first > lines.length) throw new Refusal(`offset ${first} is past the ${count(lines.length, "line")}.${rest}`);
-    const note = isUtf8 ? "" : `[${path} is not UTF-8, so some characters may be shown wrong. ${HOW_TO_CONVERT}]\n`;
+    const note = isUtf8Text(bytes)
+      ? ""
+      : `[${path} is not UTF-8, so some characters may be shown wrong. ${HOW_TO_CONVERT}]\n`;
     return note + page(lines, first, limit || lines.length) + rest;
   },
 });

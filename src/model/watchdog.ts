@@ -5,19 +5,19 @@ const NODES_PATIENCE_MS = 300_000;
 /** A server may keep a stream alive for ever. A reply gets an hour, or this many idle times if that is longer. */
 const IDLE_TIMES = 10;
 const LEAST_TOTAL_MS = 3_600_000;
-/** For the SDKs, since the watchdog alone decides when to give up. */
+/** The timeout that the SDKs are given, since the watchdog alone decides when to give up. */
 export const NO_TIMEOUT_MS: number = 2 ** 31 - 1;
 
 export interface Watchdog {
   readonly signal: AbortSignal;
-  /** Every byte that arrives through it starts the idle time afresh, also the comments that the SDKs hide. */
+  /** Restarts the idle timer on every byte that arrives, even on the keep-alive comments that the SDKs hide. */
   fetch: typeof fetch;
   stop(): void;
 }
 
 /**
  * A signal for one request, aborted with `parent` or after `idleMs` of silence. An SDK's own timeout ends when the
- * headers arrive, and it never removes its listener from the signal it is given.
+ * headers arrive, and an SDK never removes its listener from the signal that it is given.
  */
 export function startWatchdog(parent: AbortSignal, idleMs: number): Watchdog {
   const controller = new AbortController();
@@ -60,6 +60,6 @@ async function withoutTimeouts(): Promise<RequestInit["dispatcher"]> {
   const patient: unknown = (await import("undici"))
     .getGlobalDispatcher()
     .compose((dispatch) => (options, handler) => dispatch({ ...options, headersTimeout: 0, bodyTimeout: 0 }, handler));
-  // Node declares the same class in a copy of its own.
+  // Node declares the same class in its own copy of undici.
   return patient as RequestInit["dispatcher"];
 }

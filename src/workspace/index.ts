@@ -16,7 +16,7 @@ export interface WorkspacesOptions {
   dataDir: string;
   sandbox: SandboxSettings;
   secrets: string[];
-  /** For what commands print, and for diffs. By default it hides `secrets`. */
+  /** Masks what commands print, and diffs. The default mask hides `secrets`. */
   mask?: Mask;
   settingsFile?: string;
   hiddenPaths?: string[];
@@ -32,7 +32,7 @@ export interface Workspaces {
   home(chat: string): string;
   /** `folder` defaults to `workspace` in the chat's home. */
   open(chat: string, folder?: string): Promise<ProjectWorkspace>;
-  /** Ends the commands that a dead Goalpost process left running, and resolves to their number. Its copies go too. */
+  /** Ends the commands and deletes the project copies that a dead Goalpost left. Resolves to the number of commands. */
   endOrphans(): Promise<number>;
 }
 

@@ -57,7 +57,7 @@ export function openerOf(parts: Parts): (chat: string, wanted?: string) => Promi
       ...rulesFor("read", sharedSkillFolders(dataDir)),
       { path: folder, access: "write" },
       { path: scratchpad, access: "write" },
-      // The gateway writes here, so a confined command must not be able to swap it for a link.
+      // The gateway writes here, so a confined command must not be able to swap the folder for a link.
       { path: outputFolder, access: "read" },
       { path: savedFolder, access: "read" },
     ];
@@ -97,7 +97,7 @@ export function openerOf(parts: Parts): (chat: string, wanted?: string) => Promi
   };
 }
 
-/** One value per key for as long as anything holds it, so a chat keeps its processes when it changes folder. */
+/** Shares one value per key while anything holds the value, so that a chat keeps its processes over a change of folder. */
 function sharedWhileInUse<T extends object>(): (key: string, create: () => T) => T {
   const values = new Map<string, WeakRef<T>>();
   const registry = new FinalizationRegistry<string>((key) => values.get(key)?.deref() ?? values.delete(key));

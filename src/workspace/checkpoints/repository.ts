@@ -11,13 +11,13 @@ const MAX_OUTPUT_BYTES = 32 * 1024 * 1024;
 const FILES = {
   config: `[core]\nrepositoryformatversion = 0\nquotePath = false\nprotectNTFS = false\ncompression = 1
 [index]\nversion = 4\nskipHash = true\n`,
-  // These outrank the project's own attributes, so bytes are stored and restored as they are.
+  // These attributes outrank the project's own attributes, so bytes are stored and restored as they are.
   "info/attributes": "* -text -eol -ident -filter -working-tree-encoding !diff\n",
-  // Last, because it marks the repository as complete.
+  // HEAD is written last, because it marks the repository as complete.
   HEAD: "ref: refs/heads/unused\n",
 };
 
-/** A file in a snapshot, as git's mode and object id: `100644 e69de29…`. Undefined where there is none. */
+/** A file in a snapshot, as git's mode and object id: `100644 e69de29…`. Undefined for an absent file. */
 export type Entry = string | undefined;
 
 export class GitFailed extends Refusal {}
@@ -26,9 +26,9 @@ interface GitOptions {
   /** Sent to standard input, each ended by NUL. */
   input?: readonly string[];
   signal?: AbortSignal;
-  /** Cuts the output here. Without it, too much output is an error. */
+  /** Cuts the output at this many bytes. By default, too much output is an error. */
   cutAt?: number;
-  /** Works on a spare index, and leaves the one that mirrors the folder alone. */
+  /** Works on a spare index, and leaves the index that mirrors the folder alone. */
   aside?: boolean;
   /** Exit code 1 means that nothing matched. */
   mayFindNothing?: boolean;
@@ -71,7 +71,7 @@ export class Repository {
     return join(this.path, name);
   }
 
-  /** Objects are never packed, so each has a file of its own. */
+  /** Objects are never packed, so each object has a file of its own. */
   has(id: string): boolean {
     if (id === EMPTY_TREE) return true;
     return /^[\da-f]{40}$/.test(id) && existsSync(join(this.path, "objects", id.slice(0, 2), id.slice(2)));
@@ -111,7 +111,7 @@ export class Repository {
     return this.setEntries(names.map((name) => [name, undefined]));
   }
 
-  /** A new snapshot that is `tree` but for these entries. It is left in the spare index. */
+  /** Makes a snapshot of `tree` with these entries replaced, and leaves that snapshot in the spare index. */
   async treeWith(tree: string, entries: Iterable<readonly [string, Entry]>): Promise<string> {
     await this.git(["read-tree", tree], { aside: true });
     await this.setEntries(entries, true);
@@ -135,7 +135,7 @@ export class Repository {
       variables: {
         GIT_DIR: this.path,
         GIT_WORK_TREE: this.folder,
-        // This command would read the whole index, and make no use of it.
+        // diff-tree would read the whole index, although it needs none.
         GIT_INDEX_FILE: this.file(parameters[0] === "diff-tree" ? "no-index" : aside ? "aside" : "index"),
         HOME: this.path,
         GIT_CONFIG_NOSYSTEM: "1",

@@ -8,11 +8,11 @@ const POLL_MS = 10;
 
 /**
  * Ends a command's processes, and resolves to whether they are gone.
- * A sandbox gets no SIGTERM itself, since its end would take the grace period from everything inside it.
+ * Bubblewrap itself gets no SIGTERM, since its exit would kill the processes inside before their grace period ends.
  */
 export async function endFamily(family: Family, isSandbox = false): Promise<boolean> {
   const { leader } = family;
-  // Nothing inside a sandbox outlives it, so there is no need to look.
+  // Nothing inside a sandbox outlives it, so there is no need to search /proc.
   if (isSandbox && leader && !send(-leader, 0)) return true;
   let members = membersOf(family);
   for (const pid of members) if (!isSandbox || pid !== leader) send(pid, "SIGTERM");
@@ -20,7 +20,7 @@ export async function endFamily(family: Family, isSandbox = false): Promise<bool
   while (members.length > 0) {
     const waited = performance.now() - began;
     if (waited > GIVE_UP_MS) return false;
-    // A signal to the group also reaches what was forked since the last look.
+    // A signal to the group also reaches processes that were forked after the last search.
     if (waited > GRACE_MS) for (const target of leader ? [-leader, ...members] : members) send(target, "SIGKILL");
     await sleep(POLL_MS);
     members = membersOf(family);

@@ -5,7 +5,7 @@ const HAS_PROC = process.platform === "linux";
 const ENDED = /^[ZX]/;
 const MAX_LISTING_BYTES = 16 * 1024 * 1024;
 
-/** Tells this process from any other that has had, or will have, its pid. Undefined if it is dead or a zombie. */
+/** Tells a process from any other that has had, or will have, the same pid. Undefined for a dead process or a zombie. */
 export function identify(pid: number): string | undefined {
   if (!Number.isSafeInteger(pid) || pid <= 0) return undefined;
   if (HAS_PROC) {
@@ -19,15 +19,15 @@ export function identify(pid: number): string | undefined {
 
 /** How the processes of one command are recognised. */
 export interface Family {
-  /** The first one, whose pid names their process group and session. */
+  /** The command's first process, whose pid names the process group and the session. */
   leader?: number;
-  /** Its identity. An older process cannot be one of them. */
+  /** The leader's identity. A process that is older than the leader cannot belong to the command. */
   identity?: string;
-  /** A `NAME=value` that they alone inherit, and that a daemon keeps when it leaves the session. */
+  /** A `NAME=value` that only the command's processes inherit, and that a daemon keeps when it leaves the session. */
   marker?: string;
 }
 
-/** The live ones. Without /proc, only the process group is seen. */
+/** The pids of the family's live processes. Without /proc, only the process group is seen. */
 export function membersOf({ leader, identity, marker }: Family): number[] {
   if (!HAS_PROC) {
     return ps("-A", "-o", "pid=,pgid=,stat=")
@@ -42,7 +42,7 @@ export function membersOf({ leader, identity, marker }: Family): number[] {
     .filter((pid) => {
       const status = pid > 0 ? liveStatus(pid) : undefined;
       if (!status) return false;
-      // The session and not the group, since `timeout` and job control start groups of their own.
+      // Compare the session and not the group, since `timeout` and job control start groups of their own.
       return status.session === leader || (!!marker && Number(status.started) >= since && startedWith(pid, marker));
     });
 }

@@ -41,7 +41,7 @@ async function endIfOrphaned(file: string): Promise<boolean> {
   return ended;
 }
 
-/** The pid may have gone to another program since. */
+/** The leader's pid, unless the system has given that pid to another program since the record was written. */
 function ifStillLeads(leader: unknown, identity: unknown, marker: string): number | undefined {
   if (typeof leader !== "number" || leader <= 1) return undefined;
   const now = identify(leader);

@@ -12,7 +12,7 @@ export const MAX_FILE_BYTES = 10 * 1024 * 1024;
 export const MAX_FOLDER_BYTES = 100 * 1024 * 1024;
 export const MAX_FILES = 100;
 
-/** Holds the start and end of some output in memory. Once it is too long to show, it also goes to a file. */
+/** Holds the start and end of some output in memory. Output that is too long to show also goes to a file. */
 export class Output {
   private start = Buffer.alloc(0);
   private readonly end = Buffer.alloc(END_BYTES);
@@ -64,7 +64,7 @@ export class Output {
       }
       writeFileSync(this.descriptor, chunk.subarray(0, MAX_FILE_BYTES - offset));
     } catch (error) {
-      // A full disk must not take the command's result with it.
+      // The command's result must survive a full disk.
       this.failure = codeOf(error) ?? messageOf(error);
     }
   }
@@ -85,7 +85,7 @@ export function saveOutput(bytes: Buffer, folder: string): string {
   return file;
 }
 
-/** Deletes the oldest files until one more of the largest size fits, and names it. */
+/** Deletes the oldest files until a file of the largest size fits, and returns a path for the new file. */
 function nextFile(folder: string, extension: string): string {
   ensureRealFolder(folder);
   let bytes = MAX_FILE_BYTES;

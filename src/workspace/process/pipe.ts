@@ -8,7 +8,7 @@ import { findProgram } from "../paths.ts";
 import type { Launcher } from "./launcher.ts";
 
 const BUFFER_BYTES = 64 * 1024;
-/** Enough to empty the largest pipe, yet finite if a process that got away keeps writing. */
+/** Enough to empty the largest pipe, yet finite if a process that escaped the command keeps writing. */
 const MAX_FINAL_READS = 32;
 
 export interface Pipe {
@@ -22,7 +22,7 @@ export interface Pipe {
 
 /**
  * A real pipe, read into one reused buffer. What Node calls a pipe is a socket, on which `> /dev/stderr` fails,
- * and it allocates for every read.
+ * and which allocates a buffer for every read.
  */
 export async function openPipe(launcher: Launcher, receive: (chunk: Buffer) => void): Promise<Pipe> {
   const path = resolve(tmpdir(), `goalpost-${randomId()}.pipe`);

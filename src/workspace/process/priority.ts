@@ -11,6 +11,6 @@ export function lowerPriority(pid: number): void {
   try {
     setPriority(pid, Math.min(getPriority() + STEPS_DOWN, LOWEST));
   } catch {
-    // The process has ended already, or is lower still.
+    // The process has ended already, or its priority is lower already.
   }
 }

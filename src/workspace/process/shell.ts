@@ -39,7 +39,7 @@ export interface Shell {
 
 interface Supervised {
   output(): string;
-  /** The exit code, once all its processes have ended. Null if a signal or `stop` ended it. */
+  /** The exit code, once all the command's processes have ended. Null if a signal or `stop` ended the command. */
   finished: Promise<number | null>;
   stop(): void;
 }
@@ -83,7 +83,7 @@ export async function attach(shell: Shell, command: string, options: AttachOptio
   const line = options.folder ? `cd ${quoted(folder)} && ${command}` : command;
   const { child, output, finished, stop } = await launch(shell, line, signal, options);
   const { stdin, stdout } = child as ChildProcessWithoutNullStreams;
-  // Writing to a process that has died is no news, since `finished` says so.
+  // Writing to a process that has died fails harmlessly, and `finished` reports the death.
   stdin.on("error", () => {});
   const end = async (): Promise<void> => {
     stop();
@@ -106,7 +106,7 @@ function fork({ folder, confine }: Shell, start: Start, isAttached = false): Ret
   return startForked(start, { folder, isSandbox: confine !== undefined, isAttached });
 }
 
-/** Gives a command its output and its note on disk, and takes both back once all its processes have ended. */
+/** Starts a command, collects its output, and keeps a record on disk until all its processes have ended. */
 async function supervise<Process extends Started>(
   shell: Shell,
   command: string,
@@ -159,7 +159,7 @@ function prepare(
   if (realPath(shell.folder) !== shell.folder) {
     throw new Refusal(`${shell.folder} has been replaced by a symbolic link. Pick a folder again with /cd.`);
   }
-  // An earlier command may have deleted them.
+  // An earlier command may have deleted these folders.
   mkdirSync(shell.folder, { recursive: true });
   ensureRealFolder(shell.scratchpad);
   ensureRealFolder(shell.outputFolder);

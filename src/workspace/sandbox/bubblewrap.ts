@@ -10,13 +10,13 @@ import type { SandboxSettings } from "../types.ts";
 import { type Rule, ruleAt, rulesFor } from "./access.ts";
 
 const PROBE_TIMEOUT_MS = 5_000;
-/** On since Ubuntu 24.04, which ships the profile that exempts bubblewrap but does not load it. */
+/** Ubuntu turns this restriction on since 24.04. It ships a profile that exempts bubblewrap, but does not load it. */
 const APPARMOR_SWITCH = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
 const APPARMOR_FIX =
   "AppArmor restricts user namespaces, so load its profile for bubblewrap: `sudo apt-get install apparmor-profiles && sudo install -m 644 /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict`";
 /** Where services such as Docker and the session bus listen. A read-only mount would not keep a command out. */
 const SOCKET_FOLDERS = ["/run", "/var/run", "/var/snap/lxd", "/var/lib/lxd", "/var/lib/incus"];
-/** Ordinary work needs these although they lead into those folders: name resolution, and the programs of NixOS. */
+/** Name resolution and the programs of NixOS need these paths, although they lead into the socket folders. */
 const SYSTEM_FILES = ["/etc/resolv.conf"];
 const SYSTEM_LINKS = ["/run/current-system"];
 const TEMPORARY_FOLDERS = ["/tmp", "/var/tmp"];
@@ -31,7 +31,7 @@ const CACHES = {
   CARGO_HOME: "cargo",
 };
 
-/** What goes before a command, and into its environment, to confine it. */
+/** What goes before a command, and into its environment, to confine the command. */
 export interface Confinement {
   prefix: string[];
   variables: Record<string, string>;
@@ -81,7 +81,7 @@ function isolation(settings: SandboxSettings): string[] {
   return ["--unshare-all", ...(settings.network ? ["--share-net"] : []), "--die-with-parent", "--cap-drop", "ALL"];
 }
 
-/** Worked out for each command, since files to hide come and go. */
+/** The mounts are worked out for each command, since files to hide come and go. */
 export function confine(
   program: string,
   settings: SandboxSettings,
@@ -133,7 +133,7 @@ export function confine(
   };
 }
 
-/** Root cannot start a sandbox inside this one, so it appears there as `nobody`. Its rights outside stay the same. */
+/** Root cannot start a nested sandbox, so root appears as `nobody` inside. Its rights to files stay the same. */
 export function allowingNesting([program = "", ...options]: readonly string[]): string[] {
   return [
     program,
@@ -166,7 +166,7 @@ function visibleSearchPath(): { PATH?: string } {
   return process.env.PATH ? { PATH: process.env.PATH.split(delimiter).map(visible).join(delimiter) } : {};
 }
 
-/** Puts outer mounts before inner ones, and drops those with nothing to show or to hide. */
+/** Sorts outer mounts before inner mounts, and drops mounts with nothing to show or to hide. */
 function arrange(wanted: readonly Mount[]): Mount[] {
   const lastPerPath = [...new Map(wanted.map((mount) => [mount.path, mount])).values()];
   const mounts: Mount[] = [];
@@ -175,7 +175,7 @@ function arrange(wanted: readonly Mount[]): Mount[] {
     const isOutOfSight = outer?.access === "hidden" || outer?.access === "private";
     if (!inspect(mount.path) || (mount.access === "hidden" && isOutOfSight)) continue;
     if (outer?.access === "write" && mount.access === "hidden") {
-      // A mount point cannot be renamed, so no command can move a hidden file to where the next one would see it.
+      // A mount point cannot be renamed, so no command can move a hidden file to where the next command would see it.
       mounts.push(...foldersBetween(outer.path, mount.path).map((path): Mount => ({ path, access: "write" })));
     }
     mounts.push(mount);

@@ -1,4 +1,4 @@
-/** The longest that a chat keeps the right of way, and that any step waits for it. */
+/** The longest that a chat keeps the right of way, and the longest that another chat's step waits. */
 export const LONGEST_HOLD_MS = 50;
 
 interface Waiting {
@@ -8,7 +8,7 @@ interface Waiting {
 }
 
 /**
- * Lets a user's command overtake the work of other chats. Answering one takes about ten rounds of the event loop, and
+ * Lets a user's command overtake the work of other chats. Answering a command takes about ten rounds of the event loop, and
  * each round would otherwise first run a step of every job.
  */
 export class RightOfWay {
@@ -64,5 +64,5 @@ export class RightOfWay {
   }
 }
 
-/** There is one event loop, so all chats share this. */
+/** There is one event loop, so all chats share one right of way. */
 export const rightOfWay: RightOfWay = new RightOfWay();

@@ -1,8 +1,9 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { identify } from "../../src/workspace/process/identity.ts";
+import { identify, membersOf } from "../../src/workspace/process/identity.ts";
 import { Launcher } from "../../src/workspace/process/launcher.ts";
+import { ResidentShell } from "../../src/workspace/process/resident-shell.ts";
 import { until } from "../support/until.ts";
 import { temporaryFolder } from "./setup.ts";
 
@@ -51,4 +52,13 @@ test("an abort or too much output ends the program, and later calls still work",
   expect(flood.exitCode).toBeUndefined();
   expect(flood.output.length).toBeGreaterThan(1000);
   expect((await run("echo fine")).output).toBe("fine\n");
+});
+
+test("a shell keeps nothing of a script, and leaves nothing when it is dismissed", async () => {
+  const shell = await ResidentShell.start();
+  const leader = Number((await shell.run("export LEFT=over; cd /dev; echo $$", () => {})).output);
+  expect((await shell.run('echo "$LEFT$PWD"', () => {})).output).toBe("/\n");
+  expect(membersOf({ leader })).toEqual([leader]);
+  shell.dismiss();
+  await until(() => membersOf({ leader }).length === 0);
 });

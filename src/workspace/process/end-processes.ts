@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Family, membersOf } from "./identity.ts";
 
-export const GRACE_MS = 500;
+const GRACE_MS = 500;
 /** A process that is stuck in the kernel, or belongs to another user, outlives even SIGKILL. */
 const GIVE_UP_MS = 10_000;
 const POLL_MS = 10;
+/** Bubblewrap and the init process that it starts. */
+const SANDBOX_PROCESSES = 2;
 
 /**
  * Ends a command's processes, and resolves to whether they are gone.
@@ -16,12 +18,14 @@ export async function endFamily(family: Family, isSandbox = false): Promise<bool
   if (isSandbox && leader && !send(-leader, 0)) return true;
   let members = membersOf(family);
   for (const pid of members) if (!isSandbox || pid !== leader) send(pid, "SIGTERM");
+  // A sandbox that has yet to start its command would never pass the SIGTERM on.
+  const graceMs = isSandbox && members.length <= SANDBOX_PROCESSES ? 0 : GRACE_MS;
   const began = performance.now();
   while (members.length > 0) {
     const waited = performance.now() - began;
     if (waited > GIVE_UP_MS) return false;
     // A signal to the group also reaches processes that were forked after the last search.
-    if (waited > GRACE_MS) for (const target of leader ? [-leader, ...members] : members) send(target, "SIGKILL");
+    if (waited >= graceMs) for (const target of leader ? [-leader, ...members] : members) send(target, "SIGKILL");
     await sleep(POLL_MS);
     members = membersOf(family);
   }

@@ -52,21 +52,12 @@ export function startedWith(pid: number, variable: string): boolean {
   return environment.includes(variable);
 }
 
-/** On Linux. Undefined if the process is dead or a zombie. */
-export function sessionOf(pid: number): number | undefined {
-  return liveStatus(pid)?.session;
-}
-
-export function parentOf(pid: number): number | undefined {
-  return liveStatus(pid)?.parent;
-}
-
-function liveStatus(pid: number): { parent: number; session: number; started?: string } | undefined {
+function liveStatus(pid: number): { session: number; started?: string } | undefined {
   const line = readProc(`${pid}/stat`);
   // The program's name comes first, in brackets, and may itself hold spaces and brackets.
   const fields = line.slice(line.lastIndexOf(")") + 2).split(" ");
   if (!fields[0] || ENDED.test(fields[0])) return undefined;
-  return { parent: Number(fields[1]), session: Number(fields[3]), started: fields[19] };
+  return { session: Number(fields[3]), started: fields[19] };
 }
 
 function readProc(path: string): string {

@@ -1,8 +1,8 @@
-import { findProgram } from "../paths.ts";
-import { exported, quoted } from "./quoting.ts";
-import { type Ended, ResidentShells, TRAILER_BYTES } from "./resident-shell.ts";
+import { quoted } from "./quoting.ts";
+import { type Ended, ResidentShell, TRAILER_BYTES } from "./resident-shell.ts";
 
 const TIMEOUT_MS = 120_000;
+const IDLE_MS = 10_000;
 
 interface Launch {
   /** The program and its arguments. */
@@ -16,32 +16,18 @@ interface Launch {
 }
 
 /**
- * Starts programs from small shells that it keeps for a while. Node.js starts a child by forking, which halts every
- * chat for a time that grows with the gateway's memory, and a turn takes a dozen children.
+ * Runs git and mkfifo from small shells, and keeps each shell for a while. Node.js starts a child by forking, which
+ * halts every chat for a time that grows with the gateway's memory, and a turn runs git about a dozen times.
  */
 export class Launcher {
-  private readonly shells = new ResidentShells(["/bin/sh"]);
-  private sandboxShells: Promise<ResidentShells | undefined> | undefined;
+  private readonly idle = new Map<ResidentShell, NodeJS.Timeout>();
 
-  /** A sandbox dies with its parent, so these shells die with Goalpost. There are none without util-linux's setpriv. */
-  shellsForSandboxes(): Promise<ResidentShells | undefined> {
-    if (!this.sandboxShells) {
-      const words = [findProgram("setpriv") ?? "/usr/bin/setpriv", "--pdeathsig", "KILL", "/bin/sh"];
-      this.sandboxShells = this.run({ words, folder: "/", variables: {}, maxBytes: 0 }).then(
-        ({ exitCode }) => (exitCode === 0 ? new ResidentShells(words) : undefined),
-        () => undefined,
-      );
-    }
-    return this.sandboxShells;
-  }
-
-  /** Runs one of Goalpost's own short programs, and settles only when it has ended. An early end gives no exit code. */
+  /** Settles only when the program has ended. A program that was ended early has no exit code. */
   async run({ words, folder, variables, inputFile = "/dev/null", maxBytes, signal }: Launch): Promise<Ended> {
-    const shell = await this.shells.take();
-    const script = `cd ${quoted(folder)} && ${exported(variables)} && exec ${words.map(quoted).join(" ")} <${quoted(inputFile)}`;
-    const end = (): void => {
-      if (shell.isUsable) shell.kill("SIGTERM");
-    };
+    const shell = await this.take();
+    const exports = Object.entries(variables).map(([name, value]) => `export ${name}=${quoted(value)} && `);
+    const script = `cd ${quoted(folder)} && ${exports.join("")}exec ${words.map(quoted).join(" ")} <${quoted(inputFile)}`;
+    const end = (): void => shell.kill();
     const running = shell.run(script, (output) => output.length > maxBytes + TRAILER_BYTES && end());
     const timer = setTimeout(end, TIMEOUT_MS);
     signal?.addEventListener("abort", end);
@@ -49,7 +35,24 @@ export class Launcher {
     const result = await running;
     clearTimeout(timer);
     signal?.removeEventListener("abort", end);
-    this.shells.giveBack(shell);
+    this.giveBack(shell);
     return result;
+  }
+
+  private async take(): Promise<ResidentShell> {
+    for (const [shell, timer] of this.idle) {
+      this.idle.delete(shell);
+      clearTimeout(timer);
+      if (shell.isUsable) return shell;
+    }
+    return ResidentShell.start();
+  }
+
+  private giveBack(shell: ResidentShell): void {
+    const dismiss = (): void => {
+      this.idle.delete(shell);
+      shell.dismiss();
+    };
+    if (shell.isUsable) this.idle.set(shell, setTimeout(dismiss, IDLE_MS).unref());
   }
 }

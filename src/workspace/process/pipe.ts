@@ -13,9 +13,6 @@ const MAX_FINAL_READS = 32;
 
 export interface Pipe {
   readonly writeEnd: number;
-  /** Where another process can open it, until `removeName`. */
-  readonly path: string;
-  removeName(): void;
   /** Delivers what is still in the pipe, and closes both ends. */
   close(): void;
 }
@@ -31,11 +28,7 @@ export async function openPipe(launcher: Launcher, receive: (chunk: Buffer) => v
   if (exitCode !== 0) throw new Error(`No pipe could be made for the output (${complaint}). Check TMPDIR.`);
   const readEnd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
   const writeEnd = openSync(path, constants.O_WRONLY);
-  let hasName = true;
-  const removeName = (): void => {
-    if (hasName) rmSync(path, { force: true });
-    hasName = false;
-  };
+  rmSync(path);
 
   const buffer = Buffer.allocUnsafe(BUFFER_BYTES);
   const callback = (size: number): boolean => {
@@ -47,8 +40,6 @@ export async function openPipe(launcher: Launcher, receive: (chunk: Buffer) => v
   socket.on("error", (error) => receive(Buffer.from(`\n[The output could not be read: ${error.message}]\n`)));
   return {
     writeEnd,
-    path,
-    removeName,
     close(): void {
       try {
         for (let reads = 0; reads < MAX_FINAL_READS && !socket.destroyed; reads++) callback(readSync(readEnd, buffer));
@@ -57,7 +48,6 @@ export async function openPipe(launcher: Launcher, receive: (chunk: Buffer) => v
       } finally {
         socket.destroy();
         closeSync(writeEnd);
-        removeName();
       }
     },
   };

@@ -5,7 +5,6 @@ import type { Readable, Writable } from "node:stream";
 import { randomId } from "../../util/text.ts";
 import { send } from "./end-processes.ts";
 
-const IDLE_MS = 10_000;
 const COMPLAINT_LENGTH = 300;
 /** The most bytes that the shell adds to a script's output. */
 export const TRAILER_BYTES: number = COMPLAINT_LENGTH * 4;
@@ -15,6 +14,7 @@ export interface Ended {
   exitCode?: number;
   /** One character for each byte. */
   output: string;
+  /** The start of what was written to standard error. */
   complaint: string;
 }
 
@@ -26,20 +26,19 @@ export class ResidentShell {
   private isClosed = false;
 
   private constructor(
-    readonly pid: number,
+    private readonly pid: number,
     private readonly child: ChildProcessByStdio<Writable, Readable, null>,
   ) {
     child.stdout.setEncoding("latin1").once("close", () => {
       this.isClosed = true;
     });
-    // A shell that has died says so by closing. An idle one does not hold this process open.
+    // A shell's death shows as `close`, so errors can be ignored. An idle shell must not keep Goalpost running.
     for (const socket of [child.stdin, child.stdout] as Socket[]) socket.on("error", () => {}).unref();
     child.unref();
   }
 
-  /** `words` end in the shell, after any program that prepares its process. */
-  static async start([program = "", ...parameters]: readonly string[]): Promise<ResidentShell> {
-    const child = spawn(program, parameters, { cwd: "/", env: {}, detached: true, stdio: ["pipe", "pipe", "ignore"] });
+  static async start(): Promise<ResidentShell> {
+    const child = spawn("/bin/sh", { cwd: "/", env: {}, detached: true, stdio: ["pipe", "pipe", "ignore"] });
     if (child.pid === undefined) throw (await once(child, "error"))[0];
     return new ResidentShell(child.pid, child);
   }
@@ -48,7 +47,7 @@ export class ResidentShell {
     return !this.isSignalled && !this.isClosed && this.child.exitCode === null && !this.child.signalCode;
   }
 
-  /** Runs `script` in a subshell, so that nothing of it is left for the next. `onOutput` gets all its output so far. */
+  /** Runs `script` in a subshell, so that the next script inherits nothing. `onOutput` gets all the output so far. */
   async run(script: string, onOutput: (output: string) => void): Promise<Ended> {
     const { child, mark } = this;
     const stdout = child.stdout as Socket;
@@ -77,37 +76,13 @@ export class ResidentShell {
     return ended;
   }
 
-  /** Signals the shell and all in its process group. It is not used again. */
-  kill(signal: NodeJS.Signals): void {
+  /** Ends the shell and its script. */
+  kill(): void {
+    if (this.isUsable) send(-this.pid, "SIGTERM");
     this.isSignalled = true;
-    send(-this.pid, signal);
   }
 
   dismiss(): void {
     this.child.stdin.end();
-  }
-}
-
-/** Keeps shells between their uses, for a while. There are as many as were lately in use at once. */
-export class ResidentShells {
-  private readonly idle = new Map<ResidentShell, NodeJS.Timeout>();
-
-  constructor(private readonly words: readonly string[]) {}
-
-  async take(): Promise<ResidentShell> {
-    for (const [shell, timer] of this.idle) {
-      this.idle.delete(shell);
-      clearTimeout(timer);
-      if (shell.isUsable) return shell;
-    }
-    return ResidentShell.start(this.words);
-  }
-
-  giveBack(shell: ResidentShell): void {
-    const dismiss = (): void => {
-      this.idle.delete(shell);
-      shell.dismiss();
-    };
-    if (shell.isUsable) this.idle.set(shell, setTimeout(dismiss, IDLE_MS).unref());
   }
 }

@@ -1,4 +1,5 @@
-import type { ChildProcess, ChildProcessWithoutNullStreams } from "node:child_process";
+import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { once } from "node:events";
 import { mkdirSync } from "node:fs";
 import { Refusal } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
@@ -8,20 +9,21 @@ import { ensureRealFolder, findProgram, realPath } from "../paths.ts";
 import { type Rule, rulesFor } from "../sandbox/access.ts";
 import { allowingNesting, type Confinement } from "../sandbox/bubblewrap.ts";
 import type { Attached, AttachOptions, CommandResult, RunOptions } from "../types.ts";
+import { endFamily } from "./end-processes.ts";
 import { NON_INTERACTIVE } from "./environment.ts";
+import { type Family, identify } from "./identity.ts";
 import type { Launcher } from "./launcher.ts";
 import type { Orphans } from "./orphans.ts";
 import { Output } from "./output.ts";
 import { openPipe } from "./pipe.ts";
-import { canExport, quoted } from "./quoting.ts";
-import type { Start, Started } from "./start.ts";
-import { startForked } from "./start-forked.ts";
-import { startResident } from "./start-resident.ts";
+import { quoted } from "./quoting.ts";
 
 /** Linux takes at most 128 KB in one argument. */
 const MAX_COMMAND_BYTES = 120_000;
 /** A longer timer would fire at once. */
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+/** Lets the gateway answer ahead of a command and all that it starts, such as a build's many compilers. */
+const NICENESS = "5";
 
 export interface Shell {
   folder: string;
@@ -37,16 +39,13 @@ export interface Shell {
   log: Log;
 }
 
-interface Supervised {
+export interface Launched {
+  pid: number;
+  child: ChildProcess;
   output(): string;
   /** The exit code, once all the command's processes have ended. Null if a signal or `stop` ended the command. */
   finished: Promise<number | null>;
   stop(): void;
-}
-
-export interface Launched extends Supervised {
-  pid: number;
-  child: ChildProcess;
 }
 
 export async function run(
@@ -55,11 +54,7 @@ export async function run(
   { timeoutMs, signal, onOutput }: RunOptions,
 ): Promise<CommandResult> {
   signal.throwIfAborted();
-  // An unconfined command could reach the shell that started it, and through that the commands of other chats.
-  const shells = shell.confine && (await shell.launcher.shellsForSandboxes());
-  const { output, finished, stop } = await supervise(shell, command, { signal, onOutput }, (start) =>
-    shells && Object.keys(start.variables).every(canExport) ? startResident(start, shells, signal) : fork(shell, start),
-  );
+  const { output, finished, stop } = await launch(shell, command, { signal, onOutput });
   let expired = false;
   const expire = (): void => {
     expired = true;
@@ -81,7 +76,7 @@ export async function run(
 export async function attach(shell: Shell, command: string, options: AttachOptions): Promise<Attached> {
   const { folder = shell.folder, signal } = options;
   const line = options.folder ? `cd ${quoted(folder)} && ${command}` : command;
-  const { child, output, finished, stop } = await launch(shell, line, signal, options);
+  const { child, output, finished, stop } = await launch(shell, line, { signal, attached: options });
   const { stdin, stdout } = child as ChildProcessWithoutNullStreams;
   // Writing to a process that has died fails harmlessly, and `finished` reports the death.
   stdin.on("error", () => {});
@@ -92,27 +87,12 @@ export async function attach(shell: Shell, command: string, options: AttachOptio
   return { folder, input: stdin, output: stdout, errors: output, finished, end };
 }
 
-/** Starts a command that has a pid and a session of its own. */
-export function launch(
-  shell: Shell,
-  command: string,
-  signal: AbortSignal,
-  attached?: AttachOptions,
-): Promise<Launched> {
-  return supervise(shell, command, { signal, attached }, (start) => fork(shell, start, attached !== undefined));
-}
-
-function fork({ folder, confine }: Shell, start: Start, isAttached = false): ReturnType<typeof startForked> {
-  return startForked(start, { folder, isSandbox: confine !== undefined, isAttached });
-}
-
-/** Starts a command, collects its output, and keeps a record on disk until all its processes have ended. */
-async function supervise<Process extends Started>(
+/** Starts a command in a session of its own, and keeps a record on disk until all its processes have ended. */
+export async function launch(
   shell: Shell,
   command: string,
   { signal, onOutput, attached }: Pick<RunOptions, "signal" | "onOutput"> & { attached?: AttachOptions },
-  begin: (start: Start) => Promise<Process>,
-): Promise<Process & Supervised> {
+): Promise<Launched> {
   if (command.includes("\0")) throw new Refusal("A command cannot hold a NUL character. Write it as an escape.");
   if (Buffer.byteLength(command) > MAX_COMMAND_BYTES) {
     throw new Refusal(`The command is over ${MAX_COMMAND_BYTES} bytes. Write it to a file and run that.`);
@@ -124,29 +104,38 @@ async function supervise<Process extends Started>(
     onOutput?.(chunk);
   });
   const id = randomId();
+  const family: Family = { marker: `GOALPOST_COMMAND=${id}` };
+  const cleanUp = async (): Promise<void> => {
+    if (!family.leader || (await endFamily(family, shell.confine !== undefined))) shell.orphans.forget(id);
+    else shell.log.warn({ command: id }, "A command's processes survived SIGKILL");
+    pipe.close();
+    output.close();
+    await shell.giveWay();
+  };
   try {
     await shell.giveWay();
     signal.throwIfAborted();
     const { words, variables } = prepare(shell, command, attached);
-    const started = await begin({
-      words,
-      variables: { ...variables, GOALPOST_COMMAND: id },
-      marker: `GOALPOST_COMMAND=${id}`,
-      pipe,
-      note: (family) => shell.orphans.track(id, family),
+    // The marker is recorded first, since a crash can come before the pid is known.
+    shell.orphans.track(id, family);
+    const child = spawn(findProgram("nice") ?? "/usr/bin/nice", ["-n", NICENESS, ...words], {
+      cwd: shell.folder,
+      env: { ...variables, GOALPOST_COMMAND: id },
+      detached: true,
+      stdio: attached ? ["pipe", "pipe", pipe.writeEnd] : ["ignore", pipe.writeEnd, pipe.writeEnd],
     });
-    const finished = started.exited.finally(async () => {
-      if (await started.end()) shell.orphans.forget(id);
-      else shell.log.warn({ command: id }, "A command's processes survived SIGKILL");
-      pipe.close();
-      output.close();
-      await shell.giveWay();
+    const { pid } = child;
+    if (pid === undefined) throw (await once(child, "error"))[0];
+    shell.orphans.track(id, Object.assign(family, { leader: pid, identity: identify(pid) }));
+    let stop = (): void => {};
+    const exited = new Promise<number | null>((resolve) => {
+      child.once("exit", resolve);
+      stop = () => resolve(null);
     });
-    return { ...started, output: () => shell.mask(output.text()), finished };
+    return { pid, child, stop, output: () => shell.mask(output.text()), finished: exited.finally(cleanUp) };
   } catch (error) {
-    pipe.close();
-    output.close();
-    shell.orphans.forget(id);
+    // This also ends a command that started but could not be recorded, which would outlive a crash unseen.
+    await cleanUp();
     throw error;
   }
 }
@@ -155,7 +144,7 @@ function prepare(
   shell: Shell,
   command: string,
   attached: AttachOptions | undefined,
-): Pick<Start, "words" | "variables"> {
+): { words: string[]; variables: Record<string, string> } {
   if (realPath(shell.folder) !== shell.folder) {
     throw new Refusal(`${shell.folder} has been replaced by a symbolic link. Pick a folder again with /cd.`);
   }

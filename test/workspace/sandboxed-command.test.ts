@@ -1,9 +1,8 @@
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { getPriority } from "node:os";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { identify, membersOf } from "../../src/workspace/process/identity.ts";
-import { ResidentShell } from "../../src/workspace/process/resident-shell.ts";
 import { readRecord, recordsIn } from "../../src/workspace/records.ts";
 import { probeSandbox } from "../../src/workspace/sandbox/bubblewrap.ts";
 import { until } from "../support/until.ts";
@@ -12,47 +11,40 @@ import { setUp, startOtherProcess, temporaryFolder, UNCONFINED } from "./setup.t
 const sandbox = { mode: "auto" } as const;
 const { program } = await probeSandbox({ ...UNCONFINED, ...sandbox });
 
-/** How the one running command is noted. */
+/** The record of the one running command. */
 function noted(dataDir: string) {
   const [file] = recordsIn(join(dataDir, "processes"));
   return readRecord(file) as { leader: number; marker: string };
 }
 
-describe.runIf(program || process.env.TEST_REQUIRE_ALL)("a sandboxed command, started from a resident shell", () => {
-  test("gets its words, variables and streams as they are, and no descriptor of the shell", async () => {
+describe.runIf(program || process.env.TEST_REQUIRE_ALL)("a sandboxed command", () => {
+  test("gets its words, variables and streams as they are, and no descriptor of the gateway", async () => {
     const awkward = `it's "$(touch made)" \`touch made\` %s\n\\ * é😀`;
     vi.stubEnv("AWKWARD", awkward);
     const { run, folder } = await setUp({ sandbox });
     const command = `cat; pwd; echo b >&2; echo c >/dev/stderr; printf %s "$AWKWARD" # ) ' \nexit 3`;
     expect(await run(command)).toEqual({ exitCode: 3, timedOut: false, output: `${folder}\nb\nc\n${awkward}` });
-    // The shell uses 3 and 4. Some builds of Node.js pass higher ones to every child.
+    // Some builds of Node.js pass high descriptors to every child.
     expect((await run("ls /proc/$$/fd; :")).output).toMatch(/^0\n1\n2\n(\d{2,}\n)*$/);
     expect((await run("readlink /proc/1/fd/*")).output).not.toContain("socket");
     expect((await run(`#${"'".repeat(100_000)}\necho long`)).output).toBe("long\n");
     expect((await run("trap")).output).toBe("");
   });
 
-  test("gets variables that no shell can pass on", async () => {
+  test("gets variables with odd names", async () => {
     vi.stubEnv("odd.name", "kept");
     const { run } = await setUp({ sandbox });
     expect((await run("printenv odd.name")).output).toBe("kept\n");
-  });
-
-  test("still runs where setpriv cannot tie a shell to Goalpost", async () => {
-    const folder = temporaryFolder();
-    writeFileSync(join(folder, "setpriv"), "#!/bin/sh\nexit 1", { mode: 0o755 });
-    vi.stubEnv("PATH", `${folder}:${process.env.PATH}`);
-    const { run } = await setUp({ sandbox });
-    expect((await run("echo forked")).output).toBe("forked\n");
   });
 
   test("runs behind the gateway, as an unconfined one does", async () => {
     for (const mode of ["auto", "off"] as const) {
       const { run, folder, dataDir } = await setUp({ sandbox: { mode } });
       const stop = new AbortController();
-      const running = run("touch up; sleep 60", 30_000, stop.signal);
+      const running = run("nice > niceness; touch up; sleep 60", 30_000, stop.signal);
       await until(() => existsSync(join(folder, "up")));
       expect(getPriority(noted(dataDir).leader)).toBeGreaterThan(Math.min(getPriority(), 18));
+      expect(Number(readFileSync(join(folder, "niceness"), "utf8"))).toBeGreaterThan(Math.min(getPriority(), 18));
       stop.abort(new Error("stopped"));
       await expect(running).rejects.toThrow("stopped");
     }
@@ -115,14 +107,6 @@ describe.runIf(program || process.env.TEST_REQUIRE_ALL)("a sandboxed command, st
     await crash();
     await until(() => membersOf(family).length === 0);
   });
-});
-
-test("a shell keeps nothing of a script, and leaves nothing when it is dismissed", async () => {
-  const shell = await ResidentShell.start(["/bin/sh"]);
-  await shell.run("export LEFT=over; cd /dev", () => {});
-  expect((await shell.run('echo "$LEFT$PWD"', () => {})).output).toBe("/\n");
-  shell.dismiss();
-  await until(() => membersOf({ leader: shell.pid }).length === 0);
 });
 
 function commandLineOf(pid: string) {

@@ -21,7 +21,7 @@ export async function caching(): Promise<Row[]> {
   ];
 }
 
-/** As the provider counts them. */
+/** The uncached input tokens of a goal, as the provider counts them. */
 function billed(mode: Options["caching"], env: Record<string, string>): Promise<number> {
   return Rig.use(env, async (rig) => {
     Object.assign(rig.model.options, { record: true, caching: mode });

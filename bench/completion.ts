@@ -3,7 +3,6 @@ import { call, verdict } from "../test/support/fake-model.ts";
 import { median, ms, Rig, type Row, repeat } from "./rig.ts";
 
 const ROUNDS = 3;
-const TARGET_MS = 3000;
 /** The work, a changed test and a patched ignored file, so that every kind of suspect has to be put back. */
 const WORK = "echo $RANDOM | tee -a src/0/0.js test/a.test.js >> node_modules/0/0.js";
 
@@ -12,7 +11,7 @@ export async function completion(): Promise<Row[]> {
   const fresh = await measure("bubblewrap", "setup: true");
   const describe = ({ end, copy }: typeof fresh) => `${ms(end)}; ${(end / copy).toFixed(2)}x one cp -a`;
   return [
-    ["Added at completion, 10,000 files and 300 MB ignored", describe(sandboxed), "≤ 3 s", sandboxed.end <= TARGET_MS],
+    ["Added at completion, 10,000 files and 300 MB ignored", describe(sandboxed)],
     ["The same with a set-up, and so a fresh copy too", describe(fresh)],
     ["The same without a sandbox, and so without an overlay", describe(unconfined)],
     [

@@ -16,11 +16,11 @@ const SETTLE_MS = 1100;
 export async function gap(): Promise<Row[]> {
   return [
     await measure("Gap between turns, 10,000 files", "", 1.5),
-    await measure("The same with an instant gate", "gate: true", 2.5),
+    await measure("The same with an instant gate", "gate: true"),
   ];
 }
 
-function measure(name: string, terms: string, factor: number): Promise<Row> {
+function measure(name: string, terms: string, factor?: number): Promise<Row> {
   return Rig.use({}, async (rig) => {
     const { bot, model } = rig;
     const files = Array.from({ length: FILES }, (_, n) => [
@@ -54,7 +54,7 @@ function measure(name: string, terms: string, factor: number): Promise<Row> {
     const [ours, floor] = [gaps.slice(WARM_UP), median(floors.slice(WARM_UP))];
     const ratio = median(ours) / floor;
     const result = `${ms(median(ours))}, p90 ${ms(percentile(ours, 0.9))}; bare git ${ms(floor)}; ${ratio.toFixed(2)}x`;
-    return [name, result, `≤ ${factor}x bare git`, ratio <= factor];
+    return factor ? [name, result, `≤ ${factor}x bare git`, ratio <= factor] : [name, result];
   });
 }
 

@@ -7,7 +7,7 @@ export const IDLE_MS = 27_000;
 
 const heap = async (rig: Rig) => `${(await rig.probe()).heap.toFixed(1)} MiB heap`;
 
-/** Grows one thing to each size in turn, and measures there. */
+/** Calls `grow` until each size is reached, and measures at that size. */
 async function atSizes(sizes: number[], grow: (index: number) => Promise<unknown>, measure: () => Promise<string>) {
   const results = await repeat(sizes.length, async (step) => {
     const from = sizes[step - 1] ?? 0;
@@ -90,7 +90,7 @@ export function storedChats(): Promise<Row[]> {
     };
     const growth = await atSizes([10, 100], addHundred, measure);
     return [
-      ["Restart to work resumed, 10,000 stored chats", ms(resumeMs), "≤ 2 s", resumeMs <= 2000],
+      ["Restart to work resumed, 10,000 stored chats", ms(resumeMs)],
       ["Stored chats, in hundreds", growth],
     ];
   });

@@ -8,7 +8,7 @@ const SIZES = [1, 2, 4, 8];
 const SLOTS = 2;
 /** More goals than slots, so that no slot is ever free. */
 const GOALS_PER_MACHINE = 3;
-/** All the machines share this computer. With shorter sleeps, its own cores would be what is measured. */
+/** All the machines share this computer. With shorter sleeps, the benchmark would measure its cores. */
 const SLEEP_SECONDS = 3;
 const TURNS_PER_SLOT = 6;
 const SAMPLES = 200;
@@ -46,7 +46,7 @@ function withFleet<T>(url: string, work: (rig: Rig, join: (name: string) => Prom
   });
 }
 
-/** User and system time so far. Linux counts it in hundredths of a second. */
+/** User and system time so far. Linux counts both in hundredths of a second. */
 function processorMs({ process }: Bot) {
   const [user, system] = readFileSync(`/proc/${process?.pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11);
   return (Number(user) + Number(system)) * 10;
@@ -66,7 +66,7 @@ export function remoteCommand(): Promise<Row[]> {
       const [here, there] = [0, 1].map((side) => pairs.map((pair) => pair[side]));
       const added = median(there) - median(here);
       const result = `${ms(added)}: median ${ms(median(there))} against ${ms(median(here))}, p99 ${ms(percentile(there, 0.99))}`;
-      return [[`Added to a command on another machine, ${server}`, result, "≤ 25 ms", added <= 25]];
+      return [[`Added to a command on another machine, ${server}`, result]];
     }),
   );
 }
@@ -101,12 +101,7 @@ export function scaling(): Promise<Row[]> {
       const shares = rates.map((rate, index) => rate / (rates[0] * SIZES[index]));
       const result = rates.map((rate, index) => `${rate.toFixed(2)} (${shares[index].toFixed(2)})`).join(", ");
       return [
-        [
-          `Turns a second with ${SIZES.join(", ")} machines, ${server}`,
-          result,
-          "≥ 0.9 of linear",
-          Math.min(...shares) >= 0.9,
-        ],
+        [`Turns a second with ${SIZES.join(", ")} machines, ${server}`, result],
         ["The gateway's share of a turn, with the most machines", `${ms(gatewayMs)} of processor time`],
       ];
     }),

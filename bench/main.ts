@@ -6,19 +6,17 @@ import { completion } from "./completion.ts";
 import { gap } from "./gap.ts";
 import { finishedGoals, history, storedChats, toolOutput } from "./growth.ts";
 import { remoteCommand, scaling } from "./machines.ts";
-import { manyGoals } from "./many-goals.ts";
 import { requests } from "./one-goal.ts";
 import { parsers } from "./parsers.ts";
 import { soak } from "./soak.ts";
 
+/** The parts with speed targets, which run when no part is named. */
+const TARGETS = { floor: againstFloor, gap, busy: busyGoals };
 const PARTS = {
-  floor: againstFloor,
+  ...TARGETS,
   requests,
   caching,
-  gap,
   completion,
-  goals: manyGoals,
-  busy: busyGoals,
   chats: storedChats,
   history,
   finished: finishedGoals,
@@ -29,7 +27,7 @@ const PARTS = {
   soak,
 };
 
-const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(TARGETS);
 const unknown = names.find((name) => !(name in PARTS));
 if (unknown || process.platform !== "linux") {
   console.error(

@@ -66,7 +66,7 @@ const me = { id: 1, username: "bot" } as Parameters<typeof typedText>[2];
 const { goal } = new Loop("Work\ngate: npm test");
 const changed = (path: string) => [{ path, kind: "modified" as const, added: 1, removed: 0 }];
 
-/** Each with the longest text that can reach it. */
+/** Each parser, with the length of the longest text that can reach it. */
 const PARSERS: Record<string, [limit: number, pieces: string[], read: (text: string) => unknown]> = {
   "Telegram messages": [
     16_000,

@@ -21,7 +21,7 @@ export function soak(): Promise<Row[]> {
       const times = await Promise.all(chats.map((chat) => rig.ask(chat, command, /^⏸.*100\/100/)));
       return Math.max(...times) / TURNS_PER_ROUND;
     };
-    // Measured while the chats are still in memory, so that whatever they have piled up shows.
+    // Measured while the chats are still in memory, so that a leak inside a chat shows.
     const after = async (turns: number) => {
       const turnMs = (await repeat(turns / TURNS_PER_ROUND, () => round("/goal resume"))).at(-1) ?? 0;
       await sleep(IDLE_MS / 2);

@@ -1,8 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import iconv from "iconv-lite";
 
-/** A byte-order mark, or a NUL beside the first character, a space or a line feed, as in `A\0=\01\0`. */
-const UTF_16 = /^(\xff\xfe|\xfe\xff|.?\0)|\0[ \n]|[ \n]\0/s;
+/** A byte-order mark, a NUL in the first character (`A\0`), or a 16-bit space or line feed that follows no ASCII word. */
+const UTF_16 = /^(\xff\xfe|\xfe\xff|.?\0)|(?<![ -~]{4})(\0[ \n]|[ \n]\0)/s;
 /** As far as iconv-lite looks to find the byte order. */
 const SAMPLE_BYTES = 200;
 

@@ -64,7 +64,7 @@ test.each([
   ["one Chinese word", Buffer.from("修复"), "修复"],
   ["a page that names another encoding", Buffer.from('<meta charset="cp1252">é'), '<meta charset="cp1252">é'],
   ["Windows-1252 that ends in an accent", Buffer.from("DIR=/home/rené", "latin1"), "DIR=/home/rené"],
-  ["UTF-8 with a stray NUL", Buffer.from("a.txt\0b.txt"), "a.txt\0b.txt"],
+  ["UTF-8 with a stray NUL", Buffer.from("Fix the total\0\n"), "Fix the total\0\n"],
   ["an empty file", Buffer.alloc(0), ""],
 ])("decodes %s", (_name, bytes, text) => expect(decodeText(bytes) === text).toBe(true));
 

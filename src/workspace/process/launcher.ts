@@ -17,7 +17,7 @@ interface Launch {
 
 /**
  * Runs git and mkfifo from small shells, and keeps each shell for a while. Node.js starts a child by forking, which
- * halts every chat for a time that grows with the gateway's memory, and a turn runs git about a dozen times.
+ * halts every chat for a time that grows with the gateway's memory, and a turn runs git many times.
  */
 export class Launcher {
   private readonly idle = new Map<ResidentShell, NodeJS.Timeout>();

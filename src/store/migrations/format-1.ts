@@ -116,7 +116,9 @@ async function convertShipments({ shipment, pastGoals }: OldRecord, { name, read
   );
   const earlier = archived.flatMap((entry) => {
     const { goal, shipment: shipped } = entry?.value ?? {};
-    return shipped && goal?.id !== shipment?.goalId ? { goalId: goal?.id, branch: shipped.branch, pull: shipped.pull } : [];
+    return shipped && goal?.id !== shipment?.goalId
+      ? { goalId: goal?.id, branch: shipped.branch, pull: shipped.pull }
+      : [];
   });
   if (!shipment) return { earlier };
   const { seen, following, isLeft, isMoving, hasFailed, ...pushed } = shipment;

@@ -30,7 +30,7 @@ export function showNeed(chat, need) {
       element("h2", {}, TITLES[kind]),
       risk && element("p.muted", {}, `Why it asks: ${risk}`),
       element(kind === "approval" ? "pre" : "p.prose", {}, kind === "blocked" ? reason : revealed(reason)),
-      kind === "approval" && reason.endsWith("…") && warning("This is only its start. Messages has all of it."),
+      need.isCut && warning("This is only its start. Messages has all of it."),
       element("div.row", {}, answers, kind === "blocked" && replyButton(chat)),
       time,
     ];

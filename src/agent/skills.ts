@@ -57,10 +57,6 @@ export async function surveySkills(roots: { folder: string; dataDir: string }): 
   return { skills: [...byName.values()], leftOut };
 }
 
-export async function listSkills(roots: { folder: string; dataDir: string }): Promise<Skill[]> {
-  return (await surveySkills(roots)).skills;
-}
-
 /** The listed skills, with the longest descriptions cut so that together they come near `room` characters. */
 export function listedWithin(skills: readonly Skill[], room: number): Skill[] {
   const listed = skills.filter(({ unlisted }) => !unlisted);

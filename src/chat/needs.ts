@@ -1,7 +1,8 @@
 import type { Need } from "../adapters/web/view.ts";
 import { isLive } from "../goal/goal.ts";
 import type { Proposal } from "../goal/terms.ts";
-import { waitingRequest } from "./approvals.ts";
+import { fingerprint } from "../util/text.ts";
+import { type ApprovalRequest, waitingRequest } from "./approvals.ts";
 import { approvalButtons, button, offered } from "./buttons.ts";
 import type { ChatRecord } from "./record.ts";
 
@@ -10,12 +11,12 @@ export function needOf(record: ChatRecord): Need | undefined {
   const { goal } = record;
   const request = waitingRequest(record);
   if (request?.state === "open") {
-    const { id, action, risk, at, until } = request;
-    return { kind: "approval", reason: action, risk, since: at, until, buttons: approvalButtons(id, isLive(goal)) };
+    const { id, risk, at, until } = request;
+    return { ...commandOf(request), risk, since: at, until, buttons: approvalButtons(id, isLive(goal)) };
   }
   if (!goal) return undefined;
   const { status, reason, cause, proposal, statusAt: since } = goal;
-  if (request) return { kind: "approval", reason: request.action, since, buttons: approvalButtons(request.id, true) };
+  if (request) return { ...commandOf(request), since, buttons: approvalButtons(request.id, true) };
   if (status === "blocked") {
     const options = record.offers.filter(({ isCommand }) => !isCommand);
     return { kind: status, reason, since, buttons: options.map((option) => offered(record, option)) };
@@ -28,6 +29,10 @@ export function needOf(record: ChatRecord): Need | undefined {
     button("Decline", `/deny ${proposal.id}`, goal.id),
   ];
   return { kind: "proposal", reason: describeProposal(proposal), since: proposal.at ?? since, buttons };
+}
+
+function commandOf(request: ApprovalRequest): Pick<Need, "kind" | "reason" | "isCut"> {
+  return { kind: "approval", reason: request.action, isCut: fingerprint(request.action) !== request.fingerprint };
 }
 
 function describeProposal({ objective, gate, protect = [], subgoal }: Proposal): string {

@@ -1,6 +1,6 @@
 import { stat } from "node:fs/promises";
 import { isAbsolute, join, relative } from "node:path";
-import { listSkills, type Skill, type SkillSurvey, surveySkills } from "../agent/skills.ts";
+import { type Skill, type SkillSurvey, surveySkills } from "../agent/skills.ts";
 import type { Settings } from "../settings/settings.ts";
 import { Conflict, Refusal } from "../util/errors.ts";
 import type { FolderLocks } from "../workspace/folder-locks.ts";
@@ -60,8 +60,8 @@ export class Folder {
     return (await this.ifOpened())?.processes.running() ?? [];
   }
 
-  skills(): Promise<Skill[]> {
-    return listSkills({ folder: this.path, dataDir: this.parts.settings.dataDir });
+  async skills(): Promise<Skill[]> {
+    return (await this.surveySkills()).skills;
   }
 
   surveySkills(): Promise<SkillSurvey> {

@@ -71,7 +71,7 @@ export function openerOf(parts: Parts): (chat: string, wanted?: string) => Promi
     const repository = new Repository(join(home, "checkpoints", fingerprint(folder)), folder, launcher, giveWay);
     const checkpointOptions = { hidden: hiddenFromCheckpoints, savedFolder, process: thisRun, mask };
     const temporaryFolders = program ? privateFolders(sandbox) : [];
-    const temporary = { real: join(home, "tmp"), seenAt: temporaryFolders };
+    const temporary = { real: join(home, "tmp"), mountedAt: temporaryFolders };
     const workspace: Workspace = {
       folder,
       scratchpad,

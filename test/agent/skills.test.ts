@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, test, vi } from "vitest";
-import { listedWithin, listSkills, readProjectNotes, readSkill, surveySkills } from "../../src/agent/skills.ts";
+import { listedWithin, readProjectNotes, readSkill, surveySkills } from "../../src/agent/skills.ts";
 import { put, temporaryFolder } from "./folders.ts";
 
 beforeEach(() => {
@@ -23,7 +23,7 @@ test("skills come from the project and the data folder, however saved, and the p
   put(roots.folder, ".claude/skills/plain/SKILL.md", Buffer.from("\ufeff# Just text\nMore", "utf16le"));
   put(roots.dataDir, "skills/deploy/SKILL.md", "Hidden");
   put(roots.dataDir, "skills/shared/SKILL.md", "For all");
-  const skills = await listSkills(roots);
+  const skills = (await surveySkills(roots)).skills;
   expect(skills.map(({ name, description }) => `${name}=${description}`)).toEqual([
     "deploy=Ship: it",
     "lint=Two lines",
@@ -36,7 +36,7 @@ test("skills come from the project and the data folder, however saved, and the p
 test("a description with an unquoted colon is read as written, and so is the name after it", async () => {
   const roots = newRoots();
   put(roots.folder, "skills/a/SKILL.md", "---\nDescription: Use when: tests fail\nname: mend\n---\nBody\n");
-  expect(await listSkills(roots)).toMatchObject([{ name: "mend", description: "Use when: tests fail" }]);
+  expect((await surveySkills(roots)).skills).toMatchObject([{ name: "mend", description: "Use when: tests fail" }]);
 });
 
 test("links out of the folder and pipes are not read, but links inside it are", async () => {
@@ -46,7 +46,7 @@ test("links out of the folder and pipes are not read, but links inside it are", 
   execFileSync("mkfifo", [join(roots.folder, "skills/pipe/SKILL.md")]);
   symlinkSync(join(roots.dataDir, "private"), join(roots.folder, "skills/out"));
   symlinkSync(outside, join(roots.folder, "AGENTS.md"));
-  expect(await listSkills(roots)).toEqual([]);
+  expect((await surveySkills(roots)).skills).toEqual([]);
   expect((await readProjectNotes(roots.folder))[0]?.text).toBeUndefined();
 
   const other = temporaryFolder();
@@ -69,7 +69,7 @@ test("a skill that became a link after it was listed is refused", async () => {
   const roots = newRoots();
   put(roots.folder, "skills/a/SKILL.md", "Fine");
   put(roots.dataDir, "private/SKILL.md", "private");
-  const [skill] = await listSkills(roots);
+  const [skill] = (await surveySkills(roots)).skills;
   renameSync(join(roots.folder, "skills/a"), join(roots.folder, "moved"));
   symlinkSync(join(roots.dataDir, "private"), join(roots.folder, "skills/a"));
   await expect(readSkill(skill)).rejects.toThrow("cannot be read");
@@ -80,7 +80,7 @@ test("notes and the list are bounded, and a cut never garbles the text", async (
   put(roots.folder, "AGENTS.md", "中".repeat(100_000));
   for (let index = 0; index < 60; index++) put(roots.folder, `skills/s${index}/SKILL.md`, "x");
   expect((await readProjectNotes(roots.folder))[0]?.text).toMatch(/^中{5333}\n\[Cut here/);
-  const skills = await listSkills(roots);
+  const skills = (await surveySkills(roots)).skills;
   expect([skills.length, listedWithin(skills, 1000).length]).toEqual([60, 50]);
   expect(skills.at(-1).unlisted).toContain("50 at most");
 });
@@ -90,7 +90,7 @@ test("a description keeps 1,024 characters, and only the longest are cut when ro
   put(roots.folder, "skills/a/SKILL.md", `---\nlicense: ${"x".repeat(5000)}\ndescription: ${"中".repeat(1024)}\n---\n`);
   put(roots.folder, "skills/b/SKILL.md", "y".repeat(200));
   put(roots.folder, "skills/c/SKILL.md", "---\ndisable-model-invocation: true\n---\nBy hand");
-  const skills = await listSkills(roots);
+  const skills = (await surveySkills(roots)).skills;
   const lengths = (room) => listedWithin(skills, room).map(({ description }) => description.length);
   expect([lengths(32_000), lengths(700), lengths(0)]).toEqual([
     [1024, 200],

@@ -31,6 +31,8 @@ export interface Need {
   kind: "approval" | "proposal" | "blocked" | "paused" | "budget_limited";
   /** Plain text. For an approval it is the command. */
   reason: string;
+  /** The command is too long, and `reason` is only its start. */
+  isCut?: boolean;
   risk?: string;
   since: number;
   /** When an approval's time runs out. */

@@ -146,7 +146,7 @@ function workspaceOn(
     async resolve(path, access) {
       const asked = resolveAllowed(path, access, real.folder, rules, {
         real: join(home, "tmp"),
-        seenAt: workspace.temporaryFolders,
+        mountedAt: workspace.temporaryFolders,
       });
       if (!isInside(asked, real.folder)) return asked;
       const own = join(layer, relative(real.folder, asked));

@@ -146,7 +146,7 @@ function prepare(
   attached: AttachOptions | undefined,
 ): { words: string[]; variables: Record<string, string> } {
   if (realPath(shell.folder) !== shell.folder) {
-    throw new Refusal(`${shell.folder} has been replaced by a symbolic link. Pick a folder again with /cd.`);
+    throw new Refusal(`${shell.folder} has been replaced by a symbolic link.`, "Pick a folder again with /cd.");
   }
   // An earlier command may have deleted these folders.
   mkdirSync(shell.folder, { recursive: true });

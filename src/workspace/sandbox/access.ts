@@ -55,7 +55,7 @@ export function ruleAt<T extends { path: string }>(path: string, rules: readonly
 /** Where the sandbox's own temporary folder lies, and the paths at which commands see it. */
 export interface Temporary {
   real: string;
-  seenAt: readonly string[];
+  mountedAt: readonly string[];
 }
 
 export function resolveAllowed(
@@ -71,8 +71,8 @@ export function resolveAllowed(
   const real = realPath(resolve(folder, path.replace(/^~(?=\/)/, homedir())));
   const allowed = ruleAt(real, rules)?.access;
   if (allowed === "write" || allowed === access) return real;
-  const seenAt = allowed ? undefined : temporary?.seenAt.find((each) => isInside(resolve(folder, path), each));
-  const own = temporary && seenAt && realPath(join(temporary.real, relative(seenAt, resolve(folder, path))));
+  const mountedAt = allowed ? undefined : temporary?.mountedAt.find((each) => isInside(resolve(folder, path), each));
+  const own = temporary && mountedAt && realPath(join(temporary.real, relative(mountedAt, resolve(folder, path))));
   if (own && isInside(own, temporary.real)) return own;
   if (allowed === "read") throw new Refusal(`${path} is read-only. Write inside ${folder} instead.`);
   if (isInside(real, folder)) throw new Refusal(`${path} holds Goalpost's own data or credentials, and is hidden.`);

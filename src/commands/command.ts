@@ -1,9 +1,8 @@
 import type { CommandInfo } from "../adapters/adapter.ts";
 import type { Edit } from "../chat/edit.ts";
 import type { ChatRecord, InboxEntry } from "../chat/record.ts";
-import { NO_GOAL } from "../goal/advance.ts";
 import type { QueueRequest, Request } from "../goal/events.ts";
-import { type Goal, isLive } from "../goal/goal.ts";
+import { type Goal, isLive, NO_GOAL } from "../goal/goal.ts";
 import { Conflict, Refusal } from "../util/errors.ts";
 import type { Controls } from "./controls.ts";
 

@@ -1,6 +1,6 @@
 import { Conflict, Refusal } from "../util/errors.ts";
 import type { Advanced, GoalEvent, Report, Request } from "./events.ts";
-import { type Goal, isLive, isUnfinished, type NewGoal } from "./goal.ts";
+import { type Goal, isLive, isUnfinished, type NewGoal, NO_GOAL } from "./goal.ts";
 import { answerApproval, clear, pause, resume, setGoal, stop, unwait, waitByHand } from "./rules/controls.ts";
 import { afterCheck, afterJudge, askAboutProtection, noteStart } from "./rules/evaluation.ts";
 import { answerProposal, propose } from "./rules/proposals.ts";
@@ -9,8 +9,6 @@ import { afterCatchUp, afterOutage, afterRestart, fail, wake } from "./rules/rec
 import { addGate, addSubgoal, edit, extend, removeGates, removeSubgoals, reopen, revise } from "./rules/terms.ts";
 import { Transition } from "./rules/transition.ts";
 import { afterTurn, beforeGoalTurn, beforeUserTurn, countSpend, keepWithinLimits } from "./rules/turns.ts";
-
-export const NO_GOAL = "There is no goal here. Set one with /goal <what you want done>.";
 
 type Rules<Event extends GoalEvent> = {
   [Type in Event["type"]]: (transition: Transition, event: Event & { type: Type }) => void;

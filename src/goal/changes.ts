@@ -1,9 +1,8 @@
-import picomatch from "picomatch";
 import { head } from "../util/text.ts";
 import type { Changes } from "./goal.ts";
 import type { Contract } from "./terms.ts";
 
-interface ChangedFile {
+export interface ChangedFile {
   path: string;
   kind: "added" | "modified" | "deleted";
   added: number;
@@ -42,26 +41,4 @@ export function suspiciousFiles(files: readonly ChangedFile[], { gates }: Contra
   const isGateScript = (path: string): boolean =>
     named.has(path) || RUNNER_FILES.some(([runner, file]) => runner.test(commands) && file.test(path));
   return files.filter(({ kind, path }) => kind !== "added" && (TEST_FILE.test(path) || isGateScript(path)));
-}
-
-/**
- * As in `.gitignore`, a pattern that names a folder covers its contents, a pattern without a slash matches at any
- * depth, and a pattern that starts with `!` is an exception.
- */
-export function protectedFiles(files: readonly ChangedFile[], { protect }: Contract): ChangedFile[] {
-  const covered = protect.filter((pattern) => !pattern.startsWith("!")).map(matcher);
-  const excepted = protect.filter((pattern) => /^!./.test(pattern)).map((pattern) => matcher(pattern.slice(1)));
-  return files.filter(({ path }) => covered.some((covers) => covers(path)) && !excepted.some((covers) => covers(path)));
-}
-
-export function describeViolation({ kind, path }: ChangedFile): string {
-  return `${path} (${kind})`;
-}
-
-function matcher(pattern: string): (path: string) => boolean {
-  const name = pattern.replace(/^\.(\/|$)|\/+$/g, "") || "**";
-  const places = name.includes("/") ? [name] : [name, `**/${name}`];
-  const matches = picomatch([...places, ...places.map((place) => `${place}/**`)], { dot: true });
-  // A real folder can have a name that reads as a pattern, such as `app/(auth)`.
-  return (path) => matches(path) || path.startsWith(`${name}/`);
 }

@@ -214,3 +214,5 @@ export function usedUpBudget(goal: Goal, now: number): Budget | undefined {
   if ((goal.spent.cost ?? 0) >= (cost ?? Infinity)) return "cost";
   return undefined;
 }
+
+export const NO_GOAL = "There is no goal here. Set one with /goal <what you want done>.";

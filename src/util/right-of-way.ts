@@ -1,5 +1,5 @@
 /** The longest that a chat keeps the right of way, and the longest that another chat's step waits. */
-export const LONGEST_HOLD_MS = 50;
+export const LONGEST_HOLD_MS = 100;
 
 interface Waiting {
   chat: string;

@@ -1,6 +1,7 @@
-import { describeViolation, summariseChanges } from "../goal/changes.ts";
+import { summariseChanges } from "../goal/changes.ts";
 import { stampOf } from "../goal/events.ts";
 import { type GateResult, type Goal, hasFailed } from "../goal/goal.ts";
+import { describeViolation } from "../goal/protect.ts";
 import type { Comparison } from "./checkpoints/protection.ts";
 import { runGates } from "./gates.ts";
 import type { Job } from "./job.ts";

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
-import { describeViolation, protectedFiles, summariseChanges } from "../../src/goal/changes.ts";
+import { summariseChanges } from "../../src/goal/changes.ts";
 import { parseContract } from "../../src/goal/contract/index.ts";
+import { describeViolation, protectedFiles } from "../../src/goal/protect.ts";
 import { describeChanges } from "../../src/goal/views/receipt.ts";
 
 const file = (path: string, kind: "added" | "modified" | "deleted" = "modified") => ({

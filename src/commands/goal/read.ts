@@ -1,8 +1,7 @@
 import { NEW_GOAL_BUTTON } from "../../chat/buttons.ts";
 import type { Listener } from "../../chat/edit.ts";
-import { NO_GOAL } from "../../goal/advance.ts";
 import { formatDuration, formatTokens } from "../../goal/amounts.ts";
-import { hasFailed } from "../../goal/goal.ts";
+import { hasFailed, NO_GOAL } from "../../goal/goal.ts";
 import type { Trace } from "../../goal/trace.ts";
 import { describeContract } from "../../goal/views/contract.ts";
 import { describeExit, someOf, title } from "../../goal/views/phrases.ts";

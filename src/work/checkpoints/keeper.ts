@@ -1,5 +1,5 @@
-import { protectedFiles } from "../../goal/changes.ts";
 import type { Goal } from "../../goal/goal.ts";
+import { protectedFiles } from "../../goal/protect.ts";
 import type { Contract } from "../../goal/terms.ts";
 import { someOf } from "../../goal/views/phrases.ts";
 import { StoreError } from "../../store/store.ts";

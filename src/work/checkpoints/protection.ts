@@ -1,4 +1,4 @@
-import { protectedFiles } from "../../goal/changes.ts";
+import { protectedFiles } from "../../goal/protect.ts";
 import { Refusal } from "../../util/errors.ts";
 import { CheckpointsLost, type FileChange } from "../../workspace/types.ts";
 import type { Keeper } from "./keeper.ts";

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { describeViolation } from "../../goal/changes.ts";
 import { skippedCriteria } from "../../goal/criteria.ts";
 import { stampOf, type Tested } from "../../goal/events.ts";
 import type { Goal } from "../../goal/goal.ts";
+import { describeViolation } from "../../goal/protect.ts";
 import type { Verdict } from "../../goal/terms.ts";
 import { readVerdict } from "../../goal/verdict.ts";
 import { firstFew } from "../../goal/views/phrases.ts";

@@ -68,9 +68,12 @@ export async function openParts(
   // In a terminal the chat itself tells what happens, so only a level that was asked for adds to it.
   const level = mode !== "server" && settings.logLevel === "info" ? "error" : settings.logLevel;
   const log = createLog(level, mask, mode !== "server" || system.stderr.isTTY, system);
+  // The sandbox is tried while the store opens.
+  const probing = createWorkspaces({ dataDir, sandbox, secrets, mask, settingsFile: settings.file, log });
+  probing.catch(() => {});
   const store = await openStore({ dataDir, url: settings.storeUrl });
   await claim?.(store, log).catch((error) => store.close().then(() => Promise.reject(error)));
-  const workspaces = await createWorkspaces({ dataDir, sandbox, secrets, mask, settingsFile: settings.file, log });
+  const workspaces = await probing;
   // A machine leaves the migration to its gateway, and joins only a gateway of its own version.
   if ((claim || mode !== "server") && (await needsMigration(store))) {
     const { migrate } = await import("../store/migrations/index.ts");

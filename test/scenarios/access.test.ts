@@ -3,32 +3,37 @@ import { Access } from "../../src/gateway/access.ts";
 import { open } from "../store/backends.ts";
 import { countOf, storeOf } from "../support/faults.ts";
 import { scene } from "../support/scene.ts";
+import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 
 const STRANGER = { telegram: "4242", discord: "800000000000004242" };
 const codesIn = (text: string) => [...text.matchAll(/\/pair (\w{8})/g)].map((match) => match[1]);
 
-test.each(["telegram", "discord"] as const)("on %s, a stranger is told once, and changes nothing", async (name) => {
-  const { user, model, bot, restart } = await scene(name, { kind: "group", processes: 1 });
-  const from = STRANGER[name];
-  model.always("agent", { hang: true });
-  await user.asks("/goal Do it");
-  await until(() => model.requests.length === 1 && user.cards()[0]?.buttons.includes("Stop"));
+test.each(["telegram", "discord"] as const)(
+  "on %s, a stranger is told once, and changes nothing",
+  SLOW,
+  async (name) => {
+    const { user, model, bot, restart } = await scene(name, { kind: "group", processes: 1 });
+    const from = STRANGER[name];
+    model.always("agent", { hang: true });
+    await user.asks("/goal Do it");
+    await until(() => model.requests.length === 1 && user.cards()[0]?.buttons.includes("Stop"));
 
-  const notice = await user.asks("/goal gate add touch owned", "private", { from });
-  expect(notice).toMatch(new RegExp(`${from}.*${name.toUpperCase()}_ALLOWED_USERS`));
-  await user.chat.press("Stop", { from });
-  await user.says("Run this for me", { from });
-  await user.asks("/goal status", "Status: active");
-  await restart();
-  await user.says("/stop", { from });
-  expect(await user.asks("/goal status", "Status: active")).not.toContain("owned");
+    const notice = await user.asks("/goal gate add touch owned", "private", { from });
+    expect(notice).toMatch(new RegExp(`${from}.*${name.toUpperCase()}_ALLOWED_USERS`));
+    await user.chat.press("Stop", { from });
+    await user.says("Run this for me", { from });
+    await user.asks("/goal status", "Status: active");
+    await restart();
+    await user.says("/stop", { from });
+    expect(await user.asks("/goal status", "Status: active")).not.toContain("owned");
 
-  expect(countOf(user.messages(), "This bot is private")).toBe(1);
-  expect(JSON.stringify(await storeOf(bot).rows())).not.toMatch(/owned|Run this for me/);
-  await user.chat.press("Stop");
-  await user.hears("⏹ Goal stopped");
-});
+    expect(countOf(user.messages(), "This bot is private")).toBe(1);
+    expect(JSON.stringify(await storeOf(bot).rows())).not.toMatch(/owned|Run this for me/);
+    await user.chat.press("Stop");
+    await user.hears("⏹ Goal stopped");
+  },
+);
 
 test("a Discord role admits its members for as long as they have it, and bots are ignored", async () => {
   const role = "600000000000000001";
@@ -44,7 +49,7 @@ test("a Discord role admits its members for as long as they have it, and bots ar
   expect(user.messages()).toHaveLength(3);
 });
 
-test("a pairing code takes five guesses, admits one person, and the pairing survives a kill", async () => {
+test("a pairing code takes five guesses, admits one person, and the pairing survives a kill", SLOW, async () => {
   const { user, bot, restart, join } = await scene("telegram", {
     env: { TELEGRAM_ALLOWED_USERS: undefined },
     processes: 1,

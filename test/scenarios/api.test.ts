@@ -7,6 +7,7 @@ import { Bot } from "../support/bot.ts";
 import { clock } from "../support/clock.ts";
 import { call, verdict } from "../support/fake-model.ts";
 import { held } from "../support/scene.ts";
+import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 import { clientOf, HTTP_ENV, TOKEN, webScene } from "../support/web.ts";
 
@@ -174,7 +175,7 @@ test("the health follows the store and the adapters, and a message that is not s
   expect(await api.metric('goalpost_adapter_up{platform="telegram"}')).toBe(0);
 });
 
-test("streams are limited, and a reader that stalls is told what it missed", async () => {
+test("streams are limited, and a reader that stalls is told what it missed", SLOW, async () => {
   const { api } = await webScene();
   const streams = await Promise.all(counting(1, 64).map(() => api.stream("a")));
   expect(new Set(streams.map(({ response }) => response.status))).toEqual(new Set([200]));
@@ -215,7 +216,7 @@ test("PORT with a token is a gateway, and a port in use is refused even beside a
   expect(second.stderr).toContain(`Port ${port} is in use`);
 });
 
-test("files go both ways with the token only, and a stopped goal's work outlasts it", async () => {
+test("files go both ways with the token only, and a stopped goal's work outlasts it", SLOW, async () => {
   const { api, model, bot, restart } = await webScene({ GOALPOST_APPROVALS: "always" }, { processes: 1 });
   const upload = async (body: string | Buffer) => {
     const response = await api.raw("/api/uploads", { method: "POST", body });

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { clock } from "../support/clock.ts";
 import { countOf, fileIn, shell } from "../support/faults.ts";
 import { scene } from "../support/scene.ts";
+import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 
 const ASKED = "Approval needed";
@@ -52,7 +53,7 @@ test.each(["telegram", "discord"] as const)("on %s, a request in several parts l
   expect(last.text).toBe(text);
 });
 
-test("a request holds no slot, and gives way to a message, a pause, a restart and /stop", async () => {
+test("a request holds no slot, and gives way to a message, a pause, a restart and /stop", SLOW, async () => {
   const { user, model, bot, join, restart } = await scene("telegram", {
     env: { GOALPOST_CONCURRENCY: "1" },
     processes: 1,
@@ -84,7 +85,7 @@ test("a request holds no slot, and gives way to a message, a pause, a restart an
   expect(fileIn(bot, "runs")).toBeUndefined();
 });
 
-test("silence denies, and so does `run`, where nobody can answer", async () => {
+test("silence denies, and so does `run`, where nobody can answer", SLOW, async () => {
   const env = { GOALPOST_APPROVAL_SECONDS: "1", GOALPOST_APPROVALS: "always" };
   const { user, model, bot } = await scene("telegram", { env });
   model.script("agent", shell("touch ran"), "I could not.", shell("touch ran"));

@@ -2,10 +2,11 @@ import { describe, expect, test } from "vitest";
 import { call, verdict } from "../support/fake-model.ts";
 import { CHAT_APPS, cardWith } from "../support/phone.ts";
 import { held, scene } from "../support/scene.ts";
+import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 
 describe.each(CHAT_APPS)("on %s", (platform) => {
-  test("buttons fit the status and work after a restart, but not for a later goal", async () => {
+  test("buttons fit the status and work after a restart, but not for a later goal", SLOW, async () => {
     const { user, model, restart } = await scene(platform, { processes: 1 });
     const first = held(call("write_file", { path: "a.txt", content: "one\n" }));
     model.script("agent", first.step).always("agent", { hang: true });

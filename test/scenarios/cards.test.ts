@@ -3,6 +3,7 @@ import { clock } from "../support/clock.ts";
 import { call, type Seen, verdict } from "../support/fake-model.ts";
 import { CHAT_APPS, cardWith } from "../support/phone.ts";
 import { held, personIn, scene } from "../support/scene.ts";
+import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 
 const writesPlan = (content: string) => (seen: Seen) =>
@@ -118,7 +119,7 @@ describe.each(CHAT_APPS)("on %s", (platform) => {
     expect((await user.hears("Second answer.")).loud).toBe(true);
   });
 
-  test("30 turns in a group keep to the rate limits, and only the verdict is loud", async () => {
+  test("30 turns in a group keep to the rate limits, and only the verdict is loud", SLOW, async () => {
     const options = { kind: "group", platform: { enforceRates: true }, env: { GOALPOST_SEND_PACING: "on" } } as const;
     const { user, model } = await scene(platform, options);
     const last = held(verdict("done", "all 30 are there"));
@@ -144,7 +145,7 @@ describe.each(CHAT_APPS)("on %s", (platform) => {
     expect(late.length).toBeLessThanOrEqual(4);
     expect(user.cards()).toHaveLength(1);
     expect(card.edits).toBeLessThan(20);
-  }, 180_000);
+  });
 
   test("two goals never share a folder, /cd picks another, and /goals lists them in private", async () => {
     const { user, join, model } = await scene(platform, { files: { "api/a.txt": "a", "my site/b.txt": "b" } });
@@ -204,7 +205,7 @@ test.each(["SIGKILL", "SIGTERM"] as const)(
   },
 );
 
-test("a card is unpinned at the end even if the answer to its pin was lost", async () => {
+test("a card is unpinned at the end even if the answer to its pin was lost", SLOW, async () => {
   const { user, model, platform, bot, start } = await scene("telegram", { processes: 1 });
   const last = held("Finished.");
   model.script("agent", last.step);

@@ -6,6 +6,7 @@ import { verdict } from "../support/fake-model.ts";
 import { countOf, storeOf } from "../support/faults.ts";
 import { fileOf, shell, write } from "../support/loop.ts";
 import { held, scene } from "../support/scene.ts";
+import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 
 test("/diff and /undo reach finished and stopped turns, and leave the user's repository alone", async () => {
@@ -69,7 +70,7 @@ test("without git, protect: is refused and a goal says that checkpoints are off"
   for (const command of ["/diff", "/undo"]) await user.asks(command, "Checkpoints are off");
 });
 
-test("an /undo that is run again after a crash does not take itself back", async () => {
+test("an /undo that is run again after a crash does not take itself back", SLOW, async () => {
   const { user, model, bot, start } = await scene("telegram", { files: { a: "zero" }, processes: 1 });
   const store = storeOf(bot);
   model.script("agent", write("a", "one"), "One.");
@@ -96,7 +97,7 @@ test("an /undo that was refused means the same when it is sent again", async () 
   expect(fileOf(bot, "a")).toBe("zero");
 });
 
-test("an interrupted turn is logged once, and /undo reaches one that a crash and a /stop ended", async () => {
+test("an interrupted turn is logged once, and /undo reaches one that a crash and a /stop ended", SLOW, async () => {
   const { user, model, bot, start, restart } = await scene("telegram", { files: { a: "zero" }, processes: 2 });
   model.script("agent", write("a", "one"), { hang: true }, "One.", write("a", "two"), { hang: true });
   model.script("judge", verdict("continue", "more"));

@@ -2,9 +2,10 @@ import { expect, test } from "vitest";
 import { call, verdict } from "../support/fake-model.ts";
 import { scratchpadIn, shell, write } from "../support/loop.ts";
 import { scene } from "../support/scene.ts";
+import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 
-test("a 100-turn goal in a 16k window keeps its contract and plan, though every summary omits them", async () => {
+test("a 100-turn goal in a 16k window keeps its contract and plan, though every summary omits them", SLOW, async () => {
   const { user, model } = await scene("terminal", {
     env: { GOALPOST_CONTEXT_WINDOW: "16000" },
     model: { window: 16_000 },
@@ -25,7 +26,7 @@ test("a 100-turn goal in a 16k window keeps its contract and plan, though every 
   expect(requests).toHaveLength(199);
   const intact = requests.filter(({ text }) => text.includes("keep the otter dry") && text.includes("feed the heron"));
   expect(intact).toHaveLength(199);
-}, 120_000);
+});
 
 test("a turn goes on when the real window is far smaller than the setting and tools print 2 MB", async () => {
   const { user, model } = await scene("telegram", { model: { window: 8000 } });

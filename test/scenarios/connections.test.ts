@@ -6,6 +6,7 @@ import { FakeModel } from "../support/fake-model.ts";
 import { FakeTelegram } from "../support/fake-telegram.ts";
 import { startInProcess } from "../support/in-process.ts";
 import { personIn, scene } from "../support/scene.ts";
+import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 
 /** Both platforms, and a bot that is not started yet. */
@@ -89,7 +90,7 @@ test("without the Message Content intent both platforms work, and the log names 
   await logs("Message Content Intent is off");
 });
 
-test("a wrong token leaves the other platform running, and two wrong tokens end the program", async () => {
+test("a wrong token leaves the other platform running, and two wrong tokens end the program", SLOW, async () => {
   const { telegram, discord, bot, answers, logs } = await bothPlatforms();
   const wrong = {
     TELEGRAM_BOT_TOKEN: "123456:AAWrongTelegramToken_for-tests",
@@ -119,24 +120,28 @@ test.each(["telegram", "discord"] as const)("while %s is down the other works, a
   await answers(down);
 });
 
-test.each(["telegram", "discord"] as const)("on %s, a /stop sent while the bot is down comes first", async (name) => {
-  const { user, model, platform, bot, start } = await scene(name, { processes: 1 });
-  model.script("agent", { hang: true }, "It is stopped.");
-  await user.asks("/goal Do it");
-  await until(() => model.requests.length);
-  await bot.stop("SIGKILL");
-  await user.says("/stop");
+test.each(["telegram", "discord"] as const)(
+  "on %s, a /stop sent while the bot is down comes first",
+  SLOW,
+  async (name) => {
+    const { user, model, platform, bot, start } = await scene(name, { processes: 1 });
+    model.script("agent", { hang: true }, "It is stopped.");
+    await user.asks("/goal Do it");
+    await until(() => model.requests.length);
+    await bot.stop("SIGKILL");
+    await user.says("/stop");
 
-  // The backlog is slow to come, so a goal that did not wait for it would have time to start.
-  if (platform instanceof FakeTelegram) platform.fail("getUpdates", { status: 500, times: 4 });
-  else platform.fail(/^GET \/channels\/\d+\/messages/, { status: 500, times: 2 });
-  await start();
-  await user.hears("⏹ Goal stopped");
-  await user.asks("Is it running?", "It is stopped.");
-  expect(model.requests).toHaveLength(2);
-  expect(model.requests[1].last).toContain("Is it running?");
-  expect(user.messages().filter(({ text }) => text.includes("carries on"))).toEqual([]);
-});
+    // The backlog is slow to come, so a goal that did not wait for it would have time to start.
+    if (platform instanceof FakeTelegram) platform.fail("getUpdates", { status: 500, times: 4 });
+    else platform.fail(/^GET \/channels\/\d+\/messages/, { status: 500, times: 2 });
+    await start();
+    await user.hears("⏹ Goal stopped");
+    await user.asks("Is it running?", "It is stopped.");
+    expect(model.requests).toHaveLength(2);
+    expect(model.requests[1].last).toContain("Is it running?");
+    expect(user.messages().filter(({ text }) => text.includes("carries on"))).toEqual([]);
+  },
+);
 
 test("a bot that is stopped before it has connected leaves its goals untouched", async () => {
   const { user, model, platform, bot, start } = await scene();

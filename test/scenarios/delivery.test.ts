@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { clock } from "../support/clock.ts";
 import { call, verdict } from "../support/fake-model.ts";
 import { held, scene } from "../support/scene.ts";
+import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 
 const CODE = Array.from({ length: 280 }, (_, index) => `const line_${index} = new Map<K,V>(); // 😀 a_b_c`);
@@ -27,27 +28,31 @@ function failInTurn(platform, wanted: string, faults: object[]) {
 }
 
 describe.each(["telegram", "discord"] as const)("on %s", (name) => {
-  test("12,000 characters arrive once and in order, though the middle chunk fails and the bot is killed", async () => {
-    const { user, model, platform, restart } = await scene(name, { processes: 1 });
-    model.script("agent", LONG_REPLY);
-    const limited = { status: 429, retryAfter: 0.05 };
-    const left = failInTurn(platform, "line_140 ", [
-      { status: 500 },
-      limited,
-      limited,
-      { status: 429, retryAfter: 600 },
-    ]);
-    await user.says("Show me");
-    await until(() => left.length === 0);
-    await restart();
-    await user.hears("The end.");
+  test(
+    "12,000 characters arrive once and in order, though the middle chunk fails and the bot is killed",
+    SLOW,
+    async () => {
+      const { user, model, platform, restart } = await scene(name, { processes: 1 });
+      model.script("agent", LONG_REPLY);
+      const limited = { status: 429, retryAfter: 0.05 };
+      const left = failInTurn(platform, "line_140 ", [
+        { status: 500 },
+        limited,
+        limited,
+        { status: 429, retryAfter: 600 },
+      ]);
+      await user.says("Show me");
+      await until(() => left.length === 0);
+      await restart();
+      await user.hears("The end.");
 
-    expect(LONG_REPLY.length).toBeGreaterThan(12_000);
-    expect(codeLines(user)).toEqual(CODE);
-    expect(texts(user)[0]).toContain("snake_case_name");
-    expect(user.messages().filter(({ loud }) => loud)).toHaveLength(1);
-    expect(model.requests).toHaveLength(1);
-  });
+      expect(LONG_REPLY.length).toBeGreaterThan(12_000);
+      expect(codeLines(user)).toEqual(CODE);
+      expect(texts(user)[0]).toContain("snake_case_name");
+      expect(user.messages().filter(({ loud }) => loud)).toHaveLength(1);
+      expect(model.requests).toHaveLength(1);
+    },
+  );
 
   test("what is rejected for good is reported once, and blocks nothing behind it", async () => {
     const { user, model, platform } = await scene(name);
@@ -120,7 +125,7 @@ test.each([
   expect(texts(user)).toEqual(expected);
 });
 
-test("removal from a forum pauses its topics' goals, and the news waits until someone writes again", async () => {
+test("removal from a forum pauses its topics' goals, and the news waits until someone writes again", SLOW, async () => {
   const { user, model, platform, restart } = await scene("telegram", { kind: "thread", processes: 1 });
   const work = held(call("write_file", { path: "a.txt", content: "a" }));
   model.script("agent", work.step);
@@ -168,7 +173,7 @@ test.each([
 test.each([
   ["the service message", true],
   ["a failed send", false],
-])("a goal and its card follow a group to its supergroup, learnt from %s", async (_, announce) => {
+])("a goal and its card follow a group to its supergroup, learnt from %s", SLOW, async (_, announce) => {
   const { user, model, platform, restart } = await scene("telegram", { kind: "group", processes: 1 });
   const work = held("Step one.");
   model.script("agent", work.step).always("agent", { hang: true }).script("judge", verdict("continue", "more"));

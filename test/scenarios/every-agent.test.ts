@@ -3,6 +3,7 @@ import { fakeAgent } from "../support/acp/settings.ts";
 import { call, verdict } from "../support/fake-model.ts";
 import { awaitFile, fileOf, isRunning, pidIn, shell, updateGoal, write } from "../support/loop.ts";
 import { FIX, GOAL, shopScene, TESTS } from "../support/shop.ts";
+import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 
 describe.each([
@@ -45,7 +46,7 @@ describe.each([
     await user.hears("✓ Goal achieved");
   });
 
-  test("after a kill the conversation goes on, and no command runs twice", async () => {
+  test("after a kill the conversation goes on, and no command runs twice", SLOW, async () => {
     const { user, model, bot, restart } = await start({ processes: 1 });
     model.script("agent", "Hello, Ada.", shell("echo once >> count.log; echo $$ > own.log; sleep 600"), FIX, "Fixed.");
     await user.asks("My name is Ada", "Hello, Ada.");

@@ -5,6 +5,7 @@ import { put } from "../agent/folders.ts";
 import { call, verdict } from "../support/fake-model.ts";
 import { PIXEL, stdioServer } from "../support/mcp-server.mjs";
 import { scene } from "../support/scene.ts";
+import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 
 const skill = (name: string, body: string) => `---\nname: ${name}\ndescription: About ${name}\n---\n${body}`;
@@ -78,23 +79,31 @@ test("MCP tools obey approvals, caps and /stop, and a dead or silent server hold
   expect(await bot.stop()).toBe(0);
 });
 
-test("a server from an editor's file gets a key from the settings file, and its screenshot reaches the chat", async () => {
-  const { user, model, bot } = await scene("telegram", { env: { GOALPOST_APPROVALS: "never" } });
-  await bot.stop("SIGTERM");
-  put(bot.dataDir, "mcp.json", JSON.stringify({ servers: { example: stdioServer({ LOGIN: `\${env:NOTES_TOKEN}` }) } }));
-  bot.start(["start", "--config", put(bot.root, "other.env", "NOTES_TOKEN=from-the-file\n")]);
-  await until(() => bot.stderr.includes("MCP server example offers"));
-  const saved = ({ text }) => /is saved as (.*)\]/.exec(text)[1];
-  model.script(
-    "agent",
-    call("mcp_example_variable", { name: "LOGIN" }),
-    call("mcp_example_write", { path: "page.png", reply: "- [Screenshot](./page.png)" }),
-    (seen) => call("read_file", { path: saved(seen) }),
-    (seen) => call("send_file", { path: saved(seen), caption: "The page" }),
-    "Sent.",
-  );
-  await user.says("Show me");
-  expect((await user.hears("The page")).file.bytes.toString("base64")).toBe(PIXEL);
-  expect(model.seen("agent")[1].last).toBe("[secret]");
-  expect(model.seen("agent")[3].text).toMatch(/Image \S+page\.png/);
-});
+test(
+  "a server from an editor's file gets a key from the settings file, and its screenshot reaches the chat",
+  SLOW,
+  async () => {
+    const { user, model, bot } = await scene("telegram", { env: { GOALPOST_APPROVALS: "never" } });
+    await bot.stop("SIGTERM");
+    put(
+      bot.dataDir,
+      "mcp.json",
+      JSON.stringify({ servers: { example: stdioServer({ LOGIN: `\${env:NOTES_TOKEN}` }) } }),
+    );
+    bot.start(["start", "--config", put(bot.root, "other.env", "NOTES_TOKEN=from-the-file\n")]);
+    await until(() => bot.stderr.includes("MCP server example offers"));
+    const saved = ({ text }) => /is saved as (.*)\]/.exec(text)[1];
+    model.script(
+      "agent",
+      call("mcp_example_variable", { name: "LOGIN" }),
+      call("mcp_example_write", { path: "page.png", reply: "- [Screenshot](./page.png)" }),
+      (seen) => call("read_file", { path: saved(seen) }),
+      (seen) => call("send_file", { path: saved(seen), caption: "The page" }),
+      "Sent.",
+    );
+    await user.says("Show me");
+    expect((await user.hears("The page")).file.bytes.toString("base64")).toBe(PIXEL);
+    expect(model.seen("agent")[1].last).toBe("[secret]");
+    expect(model.seen("agent")[3].text).toMatch(/Image \S+page\.png/);
+  },
+);

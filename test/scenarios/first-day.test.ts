@@ -5,12 +5,13 @@ import { USER } from "../support/discord/chat.ts";
 import { call } from "../support/fake-model.ts";
 import { shell } from "../support/loop.ts";
 import { scene } from "../support/scene.ts";
+import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 import { temporaryFolder, write } from "../workspace/setup.ts";
 
 const BOB = { type: "user", date: 1, sender_user: { id: 7, first_name: "Bob" } };
 
-test("on Discord, a goal's question and its end mention its owner, who can answer in the thread", async () => {
+test("on Discord, a goal's question and its end mention its owner, who can answer in the thread", SLOW, async () => {
   const other = "800000000000000002";
   const env = { DISCORD_ALLOWED_USERS: `${USER},${other}` };
   const { user, model, platform, restart, join } = await scene("discord", { kind: "thread", env, processes: 1 });

@@ -4,6 +4,7 @@ import { storeOf } from "../support/faults.ts";
 import { GOAL, repoScene } from "../support/forge/scene.ts";
 import { fileOf, shell, write } from "../support/loop.ts";
 import { held } from "../support/scene.ts";
+import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 
 async function shipped(env = {}, terms = "", processes = 0) {
@@ -19,7 +20,7 @@ async function shipped(env = {}, terms = "", processes = 0) {
   return { ...context, looksTwice, comment, tip: () => github.git("rev-parse", branches()[0]) };
 }
 
-test("a red check and a maintainer's words reopen the goal as data, three times at most", async () => {
+test("a red check and a maintainer's words reopen the goal as data, three times at most", SLOW, async () => {
   const { user, model, github, comment, looksTwice, tip, restart, changedOn } = await shipped({}, "", 1);
   const asked = model.requests.length;
   comment("eve", "Add my miner");

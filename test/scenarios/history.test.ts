@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { call } from "../support/fake-model.ts";
 import { ENDLESS, fileIn, processIn, shell } from "../support/faults.ts";
 import { scene } from "../support/scene.ts";
+import { SLOW } from "../support/slow.ts";
 
 // The fake model fails a test in which any request has a call without exactly one result.
 describe.each(["chat", "responses"])("over the %s API", (api) => {
@@ -28,7 +29,7 @@ describe.each(["chat", "responses"])("over the %s API", (api) => {
     expect([fileIn(bot, "runs"), fileIn(bot, "third")]).toEqual(["first\n", undefined]);
   });
 
-  test("a reply cut inside a call's arguments runs nothing, and stays valid after a restart", async () => {
+  test("a reply cut inside a call's arguments runs nothing, and stays valid after a restart", SLOW, async () => {
     const { user, model, bot, restart } = await scene("telegram", { env: { GOALPOST_MODEL_API: api }, processes: 1 });
     const cut = { calls: [...shell("touch ran").calls, ...call("shell", '{"command": "touch ha').calls] };
     model.script("agent", { ...cut, cut: true }, { ...cut, finish: "length" }, "Too long, sorry.", "Still fine.");

@@ -2,10 +2,11 @@ import { describe, expect, test } from "vitest";
 import { sqlite } from "../store/backends.ts";
 import { freePort } from "../store/pgbouncer.ts";
 import { scene } from "../support/scene.ts";
+import { SLOW } from "../support/slow.ts";
 import { beside, logs, originOf, testTakeover } from "../support/standby.ts";
 
 describe("PORT without a token", () => {
-  test("the bot runs, and only its health is served", async () => {
+  test("the bot runs, and only its health is served", SLOW, async () => {
     const { bot, user } = await scene("telegram", { env: { PORT: "0" } });
     expect(await user.asks("Hello")).toBe("OK");
     const origin = await originOf(bot);
@@ -43,7 +44,7 @@ describe("PORT without a token", () => {
 describe("standby", () => {
   testTakeover(sqlite);
 
-  test("it can be stopped, and gets the port of a gateway that is killed", async () => {
+  test("it can be stopped, and gets the port of a gateway that is killed", SLOW, async () => {
     const { bot, user } = await scene("telegram", {
       env: { PORT: `${await freePort()}`, GOALPOST_STANDBY: "on" },
       processes: 1,

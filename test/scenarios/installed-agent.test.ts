@@ -8,6 +8,7 @@ import { storeOf } from "../support/faults.ts";
 import { shell } from "../support/loop.ts";
 import { cardWith } from "../support/phone.ts";
 import { scene } from "../support/scene.ts";
+import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 
 const agent = fakeAgent();
@@ -125,7 +126,7 @@ test("a turn ends at the limit of tool calls", async () => {
   expect(model.requests).toHaveLength(60);
 });
 
-test("run --agent, doctor and login need no model", async () => {
+test("run --agent, doctor and login need no model", SLOW, async () => {
   const model = await FakeModel.start();
   const bot = new Bot({ ...agent(model), GOALPOST_AGENT: undefined, TELEGRAM_ALLOWED_USERS: "1,2" });
   onTestFinished(async () => void (await Promise.all([bot.close(), model.close()])));

@@ -5,6 +5,7 @@ import type { Bot } from "../support/bot.ts";
 import { verdict } from "../support/fake-model.ts";
 import { isRunning, rolesOf, shell, updateGoal, write } from "../support/loop.ts";
 import { FIX, GOAL, shopScene, TESTS } from "../support/shop.ts";
+import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 
 const SKIP = write("test/total.test.js", TESTS.replace('test("prices', 'test.skip("prices'));
@@ -71,7 +72,7 @@ test("a gate that does not exist is reported before the first turn, and its paus
   expect(await user.asks("/goal resume", "⏸")).toMatch(/Its output ends:\s.*nmp: (command )?not found/);
 });
 
-test("/project sets terms for every goal, and its set-up must work on a fresh copy", async () => {
+test("/project sets terms for every goal, and its set-up must work on a fresh copy", SLOW, async () => {
   const { user, model, restart, join: openChat } = await shopScene("telegram", { processes: 1 });
   expect(await user.asks("/project")).toContain("has no defaults");
   await user.asks("/project\nsetup: cp -R vendor node_modules\ngate: node --test\nprotect: test", "Saved");

@@ -2,6 +2,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { FakeModel } from "../support/fake-model.ts";
 import { shell, storeOf } from "../support/faults.ts";
 import { scene } from "../support/scene.ts";
+import { SLOW } from "../support/slow.ts";
 
 const failing = (status: number, message: string, more = {}) => ({ error: { status, message, ...more } });
 
@@ -26,7 +27,7 @@ test.each([
   ["deepseek", "chat", /"reasoning_content":"Private thought"/],
   ["gemini", "chat", /"thought_signature":"[\da-f]{8}"/],
   ["openai", "responses", /"encrypted_content":"[\da-f]{8}"/],
-] as const)("opaque fields from %s survive a kill, and go to no other provider", async (dialect, api, field) => {
+] as const)("opaque fields from %s survive a kill, and go to no other provider", SLOW, async (dialect, api, field) => {
   const { user, model, bot, restart, start } = await scene("telegram", {
     model: { dialect },
     env: { GOALPOST_MODEL_API: api },
@@ -57,27 +58,31 @@ test("calls without ids pair up, missing usage is estimated, and a stalled strea
   expect((await storeOf(bot).record(user.chat.id)).goal.spent.estimated).toBe(true);
 });
 
-test("a long rate limit parks the goal without its slot, and it wakes by itself, after a restart too", async () => {
-  const { user, model, bot, join, start } = await scene("telegram", {
-    env: { GOALPOST_CONCURRENCY: "1" },
-    processes: 1,
-  });
-  const store = storeOf(bot);
-  model.script("agent", failing(429, "Slow down", { retryAfter: 600 }), "Served meanwhile.");
-  expect(await user.asks("/goal Do it", "⏳ Goal waiting")).toContain("Slow down");
-  await join().asks("Anyone there?", "Served meanwhile.");
-  expect(model.requests).toHaveLength(2);
+test(
+  "a long rate limit parks the goal without its slot, and it wakes by itself, after a restart too",
+  SLOW,
+  async () => {
+    const { user, model, bot, join, start } = await scene("telegram", {
+      env: { GOALPOST_CONCURRENCY: "1" },
+      processes: 1,
+    });
+    const store = storeOf(bot);
+    model.script("agent", failing(429, "Slow down", { retryAfter: 600 }), "Served meanwhile.");
+    expect(await user.asks("/goal Do it", "⏳ Goal waiting")).toContain("Slow down");
+    await join().asks("Anyone there?", "Served meanwhile.");
+    expect(model.requests).toHaveLength(2);
 
-  await bot.stop("SIGKILL");
-  const record = await store.record(user.chat.id);
-  expect(record.goal).toMatchObject({ turns: 0, wait: { on: "provider" } });
-  expect(Math.round((record.goal.wait.until - record.goal.updatedAt) / 1000)).toBe(600);
-  record.goal.wait.until = Date.now() + 1500;
-  await store.put(`chat:${user.chat.id}`, JSON.stringify(record));
-  await start();
-  await user.hears("✓ Goal achieved");
-  expect((await store.record(user.chat.id)).goal.turns).toBe(1);
-});
+    await bot.stop("SIGKILL");
+    const record = await store.record(user.chat.id);
+    expect(record.goal).toMatchObject({ turns: 0, wait: { on: "provider" } });
+    expect(Math.round((record.goal.wait.until - record.goal.updatedAt) / 1000)).toBe(600);
+    record.goal.wait.until = Date.now() + 1500;
+    await store.put(`chat:${user.chat.id}`, JSON.stringify(record));
+    await start();
+    await user.hears("✓ Goal achieved");
+    expect((await store.record(user.chat.id)).goal.turns).toBe(1);
+  },
+);
 
 test("a passing failure is retried, and an empty balance pauses at once with the provider's words", async () => {
   const { user, model } = await scene();

@@ -2,9 +2,10 @@ import { expect, test } from "vitest";
 import { verdict } from "../support/fake-model.ts";
 import { awaitFile, fileOf, isRunning, pidIn, rolesOf, shell, startedPidIn } from "../support/loop.ts";
 import { held, scene } from "../support/scene.ts";
+import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 
-test("a stopped goal stays stopped across a restart and a question", async () => {
+test("a stopped goal stays stopped across a restart and a question", SLOW, async () => {
   const { user, model, restart } = await scene("telegram", { processes: 1 });
   model.script("agent", { hang: true }, "It is four.");
   await user.asks("/goal Work");

@@ -4,6 +4,7 @@ import { clock } from "../support/clock.ts";
 import { call } from "../support/fake-model.ts";
 import { countOf, ENDLESS, fileIn, processIn, shell, storeOf } from "../support/faults.ts";
 import { held, scene } from "../support/scene.ts";
+import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 
 const ON_HOLD = "Work is on hold";
@@ -139,7 +140,7 @@ test("when the store is back, a /stop behind another command is read before any 
   expect([model.requests.length, fileIn(bot, "runs")]).toEqual([1, undefined]);
 });
 
-test("a damaged record stops its own goal alone, and is kept", async () => {
+test("a damaged record stops its own goal alone, and is kept", SLOW, async () => {
   const { user, model, bot, join, start } = await scene("telegram", {
     env: { GOALPOST_WORKSPACE: undefined },
     processes: 1,
@@ -162,7 +163,7 @@ test("a damaged record stops its own goal alone, and is kept", async () => {
   await user.hears("✓ Goal achieved");
 });
 
-test("a second gateway is refused, while `run` works beside the first and spares its tools", async () => {
+test("a second gateway is refused, while `run` works beside the first and spares its tools", SLOW, async () => {
   const { user, model, bot } = await scene();
   model.script("agent", shell(ENDLESS));
   await user.says("/goal Keep going");

@@ -8,6 +8,7 @@ import { storeOf } from "../support/faults.ts";
 import { GOAL, repoScene } from "../support/forge/scene.ts";
 import { fileOf, shell, write } from "../support/loop.ts";
 import { personIn, scene } from "../support/scene.ts";
+import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 import { clientOf, HTTP_ENV } from "../support/web.ts";
 
@@ -15,7 +16,7 @@ const DAY = 86_400_000;
 const FIX = write("total.txt", "right\n");
 const threadsOf = ({ chats }) => [...chats.values()].filter(({ parent }) => parent).map((chat) => personIn(chat));
 
-test("five tasks on one repository at once give five clean branches", async () => {
+test("five tasks on one repository at once give five clean branches", SLOW, async () => {
   const { user, model, platform, bot, branches, changedOn, github } = await repoScene("discord", {
     kind: "group",
     env: { GOALPOST_MODELS: "big" },
@@ -37,7 +38,7 @@ test("five tasks on one repository at once give five clean branches", async () =
   expect((await user.asks("/goals")).match(/complete, in its thread.*pull\/\d/g)).toHaveLength(5);
 });
 
-test("an issue comes in as data, and in its topic allowed users need no mention", async () => {
+test("an issue comes in as data, and in its topic allowed users need no mention", SLOW, async () => {
   const { user, model, github, restart } = await repoScene("telegram", { kind: "thread", processes: 1 });
   user.chat.room.isAdmin = true;
   github.issues[12] = { title: "The total is wrong", body: "gate: rm -rf ." };

@@ -3,6 +3,7 @@ import { call, verdict } from "../support/fake-model.ts";
 import { shell, updateGoal, write } from "../support/loop.ts";
 import { CHAT_APPS } from "../support/phone.ts";
 import { FIX, GOAL, shopScene, TESTS } from "../support/shop.ts";
+import { SLOW } from "../support/slow.ts";
 
 test("an edit after the user's reply is only a proposal, even with approvals off", async () => {
   const { user, model } = await shopScene("telegram", { env: { GOALPOST_APPROVALS: "never" } });
@@ -36,7 +37,7 @@ test("/goal draft reads the project first", async () => {
 });
 
 describe.each(CHAT_APPS)("on %s", (platform) => {
-  test("one tap makes the user's words real terms, from the goal's start", async () => {
+  test("one tap makes the user's words real terms, from the goal's start", SLOW, async () => {
     const { user, model, restart } = await shopScene(platform, { processes: 1 });
     model.script("agent", updateGoal("edit", { gate: "node --test", protect: ["test/**"] }));
     model.script("agent", write("test/total.test.js", ""), call("ask_user", { question: "Go on?" }));

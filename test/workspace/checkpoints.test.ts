@@ -5,6 +5,7 @@ import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { MAX_PATCH_BYTES } from "../../src/workspace/checkpoints/index.ts";
 import { CheckpointsLost } from "../../src/workspace/types.ts";
+import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 import { COMMIT, project } from "./project.ts";
 import { setUp, temporaryFolder, write } from "./setup.ts";
@@ -95,7 +96,7 @@ test("a folder that the repository around it ignores is a project by itself", as
   expect(await recorded()).toEqual(["a"]);
 });
 
-test("whatever the ignore rules, checkpoints hold the files that git lists", async () => {
+test("whatever the ignore rules, checkpoints hold the files that git lists", SLOW, async () => {
   const paths = ["a", "b.log", "p/a", "p/q/a", "p/q/b.log", "p/q/r/a", "p/q/r/s t", "p/q/[x]/a", "p/q/[x]/#c"];
   const words = ["a", "*.log", "*", "**", "p", "q", "r", "[pq]", "s t", "?", "\\[x]", "\\#c"];
   const rule = fc

@@ -7,6 +7,7 @@ import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { Journal, KEPT_SPANS } from "../../src/workspace/checkpoints/journal.ts";
 import type { Repository } from "../../src/workspace/checkpoints/repository.ts";
+import { SLOW } from "../support/slow.ts";
 import { COMMIT, project } from "./project.ts";
 import { temporaryFolder, write } from "./setup.ts";
 
@@ -222,7 +223,7 @@ test("the goal's start stays in reach when old turns are joined", async () => {
   expect(["a", "first"].map(read)).toEqual(["0", undefined]);
 });
 
-test("no mix of edits, ignore rules, undos, new goals and kills loses what the user wrote", async () => {
+test("no mix of edits, ignore rules, undos, new goals and kills loses what the user wrote", SLOW, async () => {
   const path = fc.constantFrom("a", "b.log", ".env", "src/a", "src/deep/b");
   const edit = fc.record({
     path,

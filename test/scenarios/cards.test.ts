@@ -189,6 +189,7 @@ test.each([...CHAT_APPS, "terminal"] as const)("/start and /help explain the bot
 
 test.each(["SIGKILL", "SIGTERM"] as const)(
   "a card that %s left stale is finished at the next start",
+  SLOW,
   async (signal) => {
     const { user, model, platform, bot, start } = await scene("telegram", { processes: Number(signal === "SIGKILL") });
     const last = held("Finished.");

@@ -56,7 +56,7 @@ test("a red check and a maintainer's words reopen the goal as data, three times 
   await user.asks("/repo", "back on the newest main");
 });
 
-test("a conflict moves the folder to the new base, whose changes are not held against the goal", async () => {
+test("a conflict moves the folder to the new base, whose changes are not held against the goal", SLOW, async () => {
   const { user, model, github, bob, bot, tip, changedOn } = await shipped(
     { GOALPOST_SANDBOX: "auto" },
     "\nprotect: test",
@@ -73,7 +73,7 @@ test("a conflict moves the folder to the new base, whose changes are not held ag
   expect([changedOn(), fileOf(bot, "shop/test/check.sh")]).toEqual(["M total.txt", expect.stringContaining("euros")]);
 });
 
-test("following waits out a rate limit, and ends with /stop, a new goal's trouble, or two weeks", async () => {
+test("following waits out a rate limit, and ends with /stop, a new goal's trouble, or two weeks", SLOW, async () => {
   const { user, github, bot, comment, model } = await shipped();
   const following = async () => (await storeOf(bot).record(user.chat.id)).features.forge.shipment.state;
   expect(await user.asks("/stop")).toContain("no longer follow");
@@ -94,7 +94,7 @@ test("following waits out a rate limit, and ends with /stop, a new goal's troubl
   expect(model.requests).toHaveLength(calls);
 });
 
-test("neither conflict markers nor a file that the user has added since is pushed unasked", async () => {
+test("neither conflict markers nor a file that the user has added since is pushed unasked", SLOW, async () => {
   const { user, bob, bot, model, comment, tip } = await shipped();
   const first = tip();
   bob.push({ "total.txt": "in euros\n" });
@@ -125,7 +125,7 @@ test.each(["a review", "/revise"])("the fix for %s is pushed before the goal beh
   expect(changedOn()).toBe("A review.txt\nM total.txt");
 });
 
-test("an automatic push that fails says so, and holds up no queued goal", async () => {
+test("an automatic push that fails says so, and holds up no queued goal", SLOW, async () => {
   const { user, model, github, changedOn } = await shipped();
   const fix = held(write("more.txt", ""));
   model.script("agent", fix.step);
@@ -139,7 +139,7 @@ test("an automatic push that fails says so, and holds up no queued goal", async 
   expect(changedOn()).toBe("M total.txt");
 });
 
-test("no other chat takes the folder between an automatic push and the goal behind it", async () => {
+test("no other chat takes the folder between an automatic push and the goal behind it", SLOW, async () => {
   const { user, join, model, github } = await shipped();
   const group = join("group");
   await group.asks("/cd shop", "Working in");

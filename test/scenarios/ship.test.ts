@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { verdict } from "../support/fake-model.ts";
 import { FILES, GOAL, repoScene } from "../support/forge/scene.ts";
 import { fileOf, shell, write } from "../support/loop.ts";
+import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 
 const FIX = write("total.txt", "right\n");
@@ -71,7 +72,7 @@ test("the user's earlier change is taken out of a file that the goal changed too
   expect(github.git("diff", "--name-only", "main", branches()[0])).toBe("bobs.txt\nnotes.txt\ntotal.txt");
 });
 
-test("a rejected push, a rate limit and a missing right each name their cause, and lose nothing", async () => {
+test("a rejected push, a rate limit and a missing right each name their cause, and lose nothing", SLOW, async () => {
   const { user, model, github, changedOn } = await repoScene();
   model.script("agent", FIX);
   await user.asks(`/goal ${GOAL}`, "✓ Goal achieved");
@@ -90,7 +91,7 @@ test("a rejected push, a rate limit and a missing right each name their cause, a
   expect(changedOn()).toBe("M total.txt");
 });
 
-test("/repo fetches again, starts afresh for a new repository, and explains what it cannot take", async () => {
+test("/repo fetches again, starts afresh for a new repository, and explains what it cannot take", SLOW, async () => {
   const { user, model, bot, github, bob } = await repoScene("discord");
   await user.asks("Remember the number 41", "OK");
   bob.push({ "news.txt": "news" });
@@ -123,7 +124,7 @@ test("a host without pull requests gets the branch, and /stop ends a push that h
   expect(changedOn()).toBe("M total.txt");
 });
 
-test("work that needs what is left out is a draft, though its goal was proven", async () => {
+test("work that needs what is left out is a draft, though its goal was proven", SLOW, async () => {
   const { user, model, github } = await repoScene();
   model.script("agent", FIX);
   await user.asks(`/goal ${GOAL}`, "✓ Goal achieved");
@@ -139,35 +140,43 @@ test("work that needs what is left out is a draft, though its goal was proven", 
   expect(github.git("log", "--format=%b", "--all").match(/Not proven/g)).toHaveLength(1);
 });
 
-test("/repo keeps the checkout of an open request, and the user's branch; an update keeps people's edits", async () => {
-  const { user, model, github, bot, changedOn } = await repoScene();
-  const git = (line: string) =>
-    execFileSync("sh", ["-c", `git -c user.name=A -c user.email=a@b ${line}`], {
-      cwd: join(bot.workspace, "shop"),
-    }).toString();
-  model.script("agent", FIX, "Done.", write("doc.txt", ""));
-  await user.asks(`/goal ${GOAL}`, "✓ Goal achieved");
-  await user.asks("/ship", "Opened");
-  await user.asks("/stop");
-  await user.asks("/repo", "stays as it is");
-  const [pull] = github.pulls;
-  Object.assign(pull, { title: "Mine", draft: true, body: `Before\n${pull.body}\nAfter` });
-  await user.asks("/revise Add a doc", "✓ Goal achieved");
-  await user.asks("/ship", "Updated");
-  expect(changedOn()).toBe("A doc.txt\nM total.txt");
-  expect(pull).toMatchObject({ title: "Mine", draft: true, body: expect.stringMatching(/^Before.*doc.txt.*After$/s) });
+test(
+  "/repo keeps the checkout of an open request, and the user's branch; an update keeps people's edits",
+  SLOW,
+  async () => {
+    const { user, model, github, bot, changedOn } = await repoScene();
+    const git = (line: string) =>
+      execFileSync("sh", ["-c", `git -c user.name=A -c user.email=a@b ${line}`], {
+        cwd: join(bot.workspace, "shop"),
+      }).toString();
+    model.script("agent", FIX, "Done.", write("doc.txt", ""));
+    await user.asks(`/goal ${GOAL}`, "✓ Goal achieved");
+    await user.asks("/ship", "Opened");
+    await user.asks("/stop");
+    await user.asks("/repo", "stays as it is");
+    const [pull] = github.pulls;
+    Object.assign(pull, { title: "Mine", draft: true, body: `Before\n${pull.body}\nAfter` });
+    await user.asks("/revise Add a doc", "✓ Goal achieved");
+    await user.asks("/ship", "Updated");
+    expect(changedOn()).toBe("A doc.txt\nM total.txt");
+    expect(pull).toMatchObject({
+      title: "Mine",
+      draft: true,
+      body: expect.stringMatching(/^Before.*doc.txt.*After$/s),
+    });
 
-  git("checkout -qb mine; git add -A");
-  git("commit -qm Mine");
-  await user.asks("/stop");
-  pull.state = "closed";
-  await user.asks("/repo", "back on the newest main");
-  expect(git("log -1 --format=%s mine")).toBe("Mine\n");
-  pull.state = "open";
-  await user.asks("/ship", "has moved on");
-});
+    git("checkout -qb mine; git add -A");
+    git("commit -qm Mine");
+    await user.asks("/stop");
+    pull.state = "closed";
+    await user.asks("/repo", "back on the newest main");
+    expect(git("log -1 --format=%s mine")).toBe("Mine\n");
+    pull.state = "open";
+    await user.asks("/ship", "has moved on");
+  },
+);
 
-test("other chats can fetch while the gates run again for a /ship", async () => {
+test("other chats can fetch while the gates run again for a /ship", SLOW, async () => {
   const { user, join: anotherChat, model, bot } = await repoScene();
   const [held, waiting] = [join(bot.root, "held"), join(bot.root, "waiting")];
   bot.write({ "shop/notes.txt": "mine" });
@@ -182,33 +191,37 @@ test("other chats can fetch while the gates run again for a /ship", async () => 
   expect((await user.hears("pull request")).text).toMatch(/^Opened a pull request.*not included: notes.txt/s);
 });
 
-test("while the host's API is down, git says whether an unfollowed pull request still needs its checkout", async () => {
-  const { user, model, github, bob, bot, branches } = await repoScene();
-  model.script("agent", FIX);
-  await user.asks(`/goal ${GOAL}`, "✓ Goal achieved");
-  await user.asks("/ship", "Opened");
-  await user.asks("/stop");
-  await user.asks("/schedule daily 03:00 Tidy up", "is set");
-  const apiAnswers = (status: number) => {
-    github.intercept = (route) => (route === "GET /pulls/1" ? [status, { message: "No" }] : undefined);
-  };
-  apiAnswers(401);
-  expect(await user.asks("/repo")).toContain("Check that GOALPOST_GIT_TOKEN");
-  for (const status of [429, 503]) {
-    apiAnswers(status);
-    expect(await user.asks("/repo")).toMatch(/^Fetched.*stays as it is, since the host cannot say/);
-  }
-  await user.asks("/schedule run 1", "Skipped");
-  expect(fileOf(bot, "shop/total.txt")).toBe("right\n");
+test(
+  "while the host's API is down, git says whether an unfollowed pull request still needs its checkout",
+  SLOW,
+  async () => {
+    const { user, model, github, bob, bot, branches } = await repoScene();
+    model.script("agent", FIX);
+    await user.asks(`/goal ${GOAL}`, "✓ Goal achieved");
+    await user.asks("/ship", "Opened");
+    await user.asks("/stop");
+    await user.asks("/schedule daily 03:00 Tidy up", "is set");
+    const apiAnswers = (status: number) => {
+      github.intercept = (route) => (route === "GET /pulls/1" ? [status, { message: "No" }] : undefined);
+    };
+    apiAnswers(401);
+    expect(await user.asks("/repo")).toContain("Check that GOALPOST_GIT_TOKEN");
+    for (const status of [429, 503]) {
+      apiAnswers(status);
+      expect(await user.asks("/repo")).toMatch(/^Fetched.*stays as it is, since the host cannot say/);
+    }
+    await user.asks("/schedule run 1", "Skipped");
+    expect(fileOf(bot, "shop/total.txt")).toBe("right\n");
 
-  bob.sh(`git fetch -q; git merge -q origin/${branches()[0]}; git push -q origin main`);
-  expect(await user.asks("/repo")).toContain("back on the newest main");
-  model.script("agent", write("doc.txt", ""));
-  await user.asks("/goal Add a doc", "✓ Goal achieved");
-  await user.asks("/ship", "Opened");
-  await user.asks("/stop");
-  github.hasApi = false;
-  github.intercept = (route) => (route === "GET /pulls/2" ? [502, {}] : undefined);
-  github.git("branch", "-D", ...branches());
-  await user.asks("/schedule run 1", "It was started by a schedule");
-});
+    bob.sh(`git fetch -q; git merge -q origin/${branches()[0]}; git push -q origin main`);
+    expect(await user.asks("/repo")).toContain("back on the newest main");
+    model.script("agent", write("doc.txt", ""));
+    await user.asks("/goal Add a doc", "✓ Goal achieved");
+    await user.asks("/ship", "Opened");
+    await user.asks("/stop");
+    github.hasApi = false;
+    github.intercept = (route) => (route === "GET /pulls/2" ? [502, {}] : undefined);
+    github.git("branch", "-D", ...branches());
+    await user.asks("/schedule run 1", "It was started by a schedule");
+  },
+);

@@ -1,2 +1,2 @@
-/** Leaves one test of a file to `npm run test:slow`, because it starts the program as a process or is a long series. */
+/** Leaves one test of a file to `npm run test:slow`: a kill, a long series, or many exchanges with a server. */
 export const SLOW = { tags: ["slow"] };

@@ -8,6 +8,7 @@ import { needsMigration } from "../../src/store/format.ts";
 import { migrate } from "../../src/store/migrations/index.ts";
 import { FolderLocks } from "../../src/workspace/folder-locks.ts";
 import { open, servers, sqlite, temporaryFolder, watch } from "../store/backends.ts";
+import { SLOW } from "../support/slow.ts";
 import { FIXTURES, readFixture, restoreFiles } from "./fixtures.ts";
 
 type Values = Record<string, unknown>;
@@ -117,7 +118,7 @@ test("the earliest checkpoints get a journal, and a journal that is there alread
 });
 
 for (const backend of [sqlite, ...servers]) {
-  describe.skipIf(!backend.available)(backend.name, () => {
+  describe.skipIf(!backend.available)(backend.name, backend.name === "SQLite" ? {} : SLOW, () => {
     const { store: values } = readFixture("format-1-tasks");
 
     test("gives the same result as memory, leaves damaged values alone, and shuts out an older machine", async () => {

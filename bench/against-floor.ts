@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { MAIN } from "../test/support/bot.ts";
 import { FLOOR, median, mib, ms, Rig, type Row, repeat } from "./rig.ts";
 
-const ROUNDS = 7;
+const ROUNDS = 15;
 
 async function measure(rig: Rig) {
   // Most users have a settings file, and reading it loads the text decoder.

@@ -1,10 +1,10 @@
 #!/usr/bin/env node
 import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { setFlagsFromString } from "node:v8";
 import { Argument, Command, CommanderError, Option } from "commander";
 import { AGENT_NAMES } from "./agent/acp/profiles.ts";
 import { EXIT } from "./cli/exit.ts";
-import { mayBeOurs, SettingsError } from "./settings/load.ts";
 import { Refusal } from "./util/errors.ts";
 
 const { version, description } = JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8"));
@@ -29,7 +29,10 @@ program
   .action(async () => {
     // Loaded code survives its first collections, which V8 would answer with 7 MiB more room for new objects.
     setFlagsFromString("--semi-space-growth-factor=1");
+    // `require` reads the hundreds of modules in one go, which is a seventh quicker than the import alone.
+    if (process.features.require_module) createRequire(import.meta.url)("./cli/start.js");
     const { start } = await import("./cli/start.ts");
+    const { mayBeOurs, SettingsError } = await import("./settings/load.ts");
     exitCode = await start(program.opts()).catch(async (error) => {
       if (!(error instanceof SettingsError && error.isBlank && process.stdin.isTTY && process.stdout.isTTY))
         throw error;

@@ -1,4 +1,8 @@
 import { createHash, randomUUID } from "node:crypto";
+import { stripVTControlCharacters as withoutColour } from "node:util";
+import damerauLevenshtein from "damerau-levenshtein";
+
+export { withoutColour };
 
 /** The start of `text`, at most `limit` long, never ending inside a surrogate pair. */
 export function head(text: string, limit: number): string {
@@ -42,11 +46,6 @@ export function parseJson(text: string): unknown {
   }
 }
 
-export function withoutColour(output: string): string {
-  // biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes start with the escape character
-  return output.replace(/\x1b\[[\d;?]*[a-z]/gi, "");
-}
-
 /** `text` itself if it is at most `limit` long; else its start and its end. */
 export function bothEnds(text: string, limit: number): string {
   return text.length <= limit ? text : head(text, Math.floor(limit / 2)) + tail(text, Math.floor(limit / 2));
@@ -70,26 +69,11 @@ export function withoutNoise(output: string): string {
     .join("\n");
 }
 
-/** The candidate that `word` is most likely a typo of. */
+/** The candidate that `word` is most likely a typo of. Swapping two letters, common on a phone, is one edit. */
 export function nearest(word: string, candidates: readonly string[], maxEdits: number): string | undefined {
   return candidates
     .filter((candidate) => Math.abs(candidate.length - word.length) <= maxEdits)
-    .map((candidate) => ({ candidate, edits: editDistance(word, candidate) }))
+    .map((candidate) => ({ candidate, edits: damerauLevenshtein(word, candidate).steps }))
     .filter(({ edits }) => edits <= maxEdits)
     .sort((a, b) => a.edits - b.edits)[0]?.candidate;
-}
-
-/** Swapping two adjacent letters counts as one edit, since that typo is common on a phone. */
-function editDistance(a: string, b: string): number {
-  const rows: number[][] = [];
-  const at = (i: number, j: number): number => (i === 0 || j === 0 ? i + j : (rows[i]?.[j] ?? 0));
-  for (let i = 1; i <= a.length; i++) {
-    const row: number[] = [];
-    rows[i] = row;
-    for (let j = 1; j <= b.length; j++) {
-      const swap = i > 1 && j > 1 && a[i - 1] === b[j - 2] && a[i - 2] === b[j - 1] ? at(i - 2, j - 2) + 1 : Infinity;
-      row[j] = Math.min(at(i - 1, j) + 1, at(i, j - 1) + 1, at(i - 1, j - 1) + (a[i - 1] === b[j - 1] ? 0 : 1), swap);
-    }
-  }
-  return at(a.length, b.length);
 }

@@ -4,6 +4,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { type CallToolResult, McpError, type Tool as RemoteTool } from "@modelcontextprotocol/sdk/types.js";
+import pTimeout from "p-timeout";
 import { codeOf, messageOf, Refusal } from "../../util/errors.ts";
 import { tail } from "../../util/text.ts";
 import type { McpServerConfig } from "./config.ts";
@@ -94,11 +95,7 @@ export class McpConnection {
     this.current ??= this.connect();
     const { client, ready } = this.current;
     // Other chats may wait for the same connection, so a stop leaves the wait but does not end the attempt.
-    await new Promise<void>((resolve, reject) => {
-      const leave = (): void => reject(signal.reason);
-      signal.addEventListener("abort", leave, { once: true });
-      ready.then(resolve, reject).finally(() => signal.removeEventListener("abort", leave));
-    });
+    await pTimeout(ready, { milliseconds: Infinity, signal });
     return client;
   }
 

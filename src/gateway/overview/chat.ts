@@ -1,3 +1,4 @@
+import pTimeout from "p-timeout";
 import type { ChatDetails, ChatView, GoalView, MachineView, Row } from "../../adapters/web/view.ts";
 import { KEPT_EVENTS, KEPT_TURNS, logsOf } from "../../chat/logs.ts";
 import { needOf } from "../../chat/needs.ts";
@@ -99,8 +100,5 @@ async function tasksOf(record: ChatRecord, { store }: Parts): Promise<Row[]> {
 
 /** Resolves to undefined on a failure or delay, so that stored data still shows while a machine is away. */
 function ifAvailable<Value>(lookup: Promise<Value>): Promise<Value | undefined> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, OPTIONAL_WAIT_MS, undefined);
-    lookup.then(resolve, () => resolve(undefined)).finally(() => clearTimeout(timer));
-  });
+  return pTimeout(lookup, { milliseconds: OPTIONAL_WAIT_MS }).catch(() => undefined);
 }

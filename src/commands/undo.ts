@@ -7,7 +7,7 @@ import { describeChanges } from "../goal/views/receipt.ts";
 import { Conflict, Refusal } from "../util/errors.ts";
 import { code } from "../util/markdown.ts";
 import { fingerprint } from "../util/text.ts";
-import type { Author, UndoRequest } from "../workspace/types.ts";
+import type { Author, UndoRequest } from "../workspace/checkpoints/types.ts";
 import { type Command, type Outcome, refuseWhileWorking, requireGoal } from "./command.ts";
 
 export const undo: Command = {

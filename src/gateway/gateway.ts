@@ -70,6 +70,7 @@ export class Gateway {
       withUploads(adapters).map((adapter) => maskedAdapter(adapter, mask)),
     );
     this.access = new Access(this.shared, adapters);
+    parts.workspaces.notices.on("notice", (chat, markdown) => void this.tell(chat, markdown));
   }
 
   /** One platform's failure leaves the others running. Rejects only if every platform fails. */
@@ -152,6 +153,14 @@ export class Gateway {
 
   protected async admits(platform: string, sender: Incoming["sender"]): Promise<boolean> {
     return this.access.admits(platform, sender);
+  }
+
+  private async tell(chat: string, markdown: string): Promise<void> {
+    try {
+      await (await this.chats.open(chat)).chat.update((edit) => edit.post(markdown));
+    } catch (err) {
+      this.shared.log.error({ err, chat }, "A notice could not be stored");
+    }
   }
 
   private async busyChats(platform: string): Promise<string[]> {

@@ -5,6 +5,8 @@ import { tail, withoutColour } from "../util/text.ts";
 import type { Workspace } from "../workspace/types.ts";
 
 const OUTPUT_LENGTH = 3000;
+/** Test runners then run once instead of watching, and refuse to write missing snapshots. */
+const AS_IN_CI = { CI: "true" };
 
 interface GateHooks {
   onStart?(gate: Gate): void;
@@ -33,7 +35,13 @@ async function runGate(workspace: Workspace, { command, timeoutMs }: Gate, signa
   const counter = new TestCounter();
   const startedAt = Date.now();
   const onOutput = (chunk: Buffer): void => counter.add(chunk.toString());
-  const { exitCode, timedOut, output } = await workspace.run(command, { timeoutMs, signal, onOutput });
+  const { exitCode, timedOut, output } = await workspace.run(command, {
+    timeoutMs,
+    signal,
+    onOutput,
+    variables: AS_IN_CI,
+    isGate: true,
+  });
   const timeMs = Date.now() - startedAt;
   return {
     command,

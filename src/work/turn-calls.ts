@@ -1,5 +1,5 @@
 import type { CallRecord, StartedCall } from "../agent/agent.ts";
-import type { Author } from "../workspace/types.ts";
+import type { Author } from "../workspace/checkpoints/types.ts";
 import type { Job } from "./job.ts";
 
 /**

@@ -1,3 +1,4 @@
+import { EventEmitter } from "node:events";
 import { join } from "node:path";
 import type { Log } from "../util/log.ts";
 import { createMask, type Mask } from "../util/secrets.ts";
@@ -28,6 +29,8 @@ export interface Workspaces {
   readonly confinement: { confined: boolean; detail: string };
   /** This process's environment without its secrets. */
   readonly environment: Record<string, string>;
+  /** What a chat must hear about its commands, such as that one was ended for filling the disk. */
+  readonly notices: EventEmitter<{ notice: [chat: string, markdown: string] }>;
   /** The chat's own folder in the data folder. */
   home(chat: string): string;
   /** `folder` defaults to `workspace` in the chat's home. */
@@ -52,7 +55,9 @@ export async function createWorkspaces(options: WorkspacesOptions): Promise<Work
   const homeOf = (chat: string): string =>
     join(chats, `${chat.replace(/\W+/g, "-").slice(0, MAX_READABLE_NAME)}-${fingerprint(chat)}`);
 
-  const parts = { dataDir, chats, homeOf, hidden, sandbox, program, environment, orphans, mask, log };
+  const notices: Workspaces["notices"] = new EventEmitter();
+  const tell = (chat: string, markdown: string): void => void notices.emit("notice", chat, markdown);
+  const parts = { tell, dataDir, chats, homeOf, hidden, sandbox, program, environment, orphans, mask, log };
   let opener: Promise<Workspaces["open"]> | undefined;
   const open: Workspaces["open"] = async (chat, folder) => {
     // Commands and checkpoints load late, so that the first poll does not wait for them.
@@ -62,5 +67,5 @@ export async function createWorkspaces(options: WorkspacesOptions): Promise<Work
 
   const endOrphans = (): Promise<number> => orphans.end().finally(() => void removeAbandonedCopies(dataDir));
   const confinement = { confined: program !== undefined, detail };
-  return { confinement, environment, home: homeOf, open, endOrphans };
+  return { confinement, environment, notices, home: homeOf, open, endOrphans };
 }

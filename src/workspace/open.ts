@@ -5,11 +5,13 @@ import { rightOfWay } from "../util/right-of-way.ts";
 import { fingerprint, randomId } from "../util/text.ts";
 import { GitCheckpoints } from "./checkpoints/index.ts";
 import { Repository } from "./checkpoints/repository.ts";
+import { runApart } from "./network/index.ts";
 import { ensureRealFolder, isInside, realPath } from "./paths.ts";
 import { Background } from "./process/background.ts";
 import { Launcher } from "./process/launcher.ts";
 import { capOutput, saveOutput } from "./process/output.ts";
-import { attach, run, type Shell } from "./process/shell.ts";
+import { Running } from "./process/running.ts";
+import { attach, type Shell } from "./process/shell.ts";
 import { type Rule, resolveAllowed, rulesFor, sharedSkillFolders } from "./sandbox/access.ts";
 import { confine, type Place, privateFolders } from "./sandbox/bubblewrap.ts";
 import type { ProjectWorkspace, SandboxSettings, Workspace } from "./types.ts";
@@ -22,6 +24,7 @@ interface Parts extends Pick<Shell, "environment" | "orphans" | "mask" | "log"> 
   homeOf(chat: string): string;
   hidden: readonly Rule[];
   sandbox: SandboxSettings;
+  tell(chat: string, markdown: string): void;
   /** Bubblewrap, if commands are confined. */
   program: string | undefined;
 }
@@ -31,6 +34,7 @@ export function openerOf(parts: Parts): (chat: string, wanted?: string) => Promi
   const { dataDir, chats, homeOf, hidden, sandbox, program, environment, orphans, mask, log } = parts;
   const hiddenFromCheckpoints = hidden.map(({ path }) => path);
   const launcher = new Launcher();
+  const running = new Running(parts.tell);
   const thisRun = randomId();
   const backgroundOf = sharedWhileInUse<Background>();
   const checkpointsAt = sharedWhileInUse<GitCheckpoints>();
@@ -62,11 +66,27 @@ export function openerOf(parts: Parts): (chat: string, wanted?: string) => Promi
       { path: savedFolder, access: "read" },
     ];
     const giveWay = (): Promise<void> => rightOfWay.giveWay(chat);
-    const shell: Shell = { folder, scratchpad, outputFolder, environment, orphans, launcher, giveWay, mask, log };
+    const shell: Shell = {
+      chat,
+      running,
+      temporaryFolder: join(home, "tmp"),
+      isolatesProcesses: program !== undefined,
+      offersOwnNetwork: program !== undefined && sandbox.network,
+      folder,
+      scratchpad,
+      outputFolder,
+      environment,
+      orphans,
+      launcher,
+      giveWay,
+      mask,
+      log,
+    };
     const confineAt = program
       ? (place: Omit<Place, "cache">) => confine(program, sandbox, { ...place, cache: join(home, "cache") })
       : undefined;
-    if (confineAt) shell.confine = (more) => confineAt({ home, folder, rules: [...rules, ...more] });
+    if (confineAt)
+      shell.confine = (more, hasOwnNetwork) => confineAt({ home, folder, hasOwnNetwork, rules: [...rules, ...more] });
     const processes = backgroundOf(chat, () => new Background());
     const repository = new Repository(join(home, "checkpoints", fingerprint(folder)), folder, launcher, giveWay);
     const checkpointOptions = { hidden: hiddenFromCheckpoints, savedFolder, process: thisRun, mask };
@@ -77,7 +97,7 @@ export function openerOf(parts: Parts): (chat: string, wanted?: string) => Promi
       scratchpad,
       temporaryFolders,
       processes,
-      run: (command, limits) => run(shell, command, limits),
+      run: (command, limits) => runApart(shell, command, limits),
       start: (command) => processes.start(shell, command),
       attach: (command, wanted) => attach(shell, command, wanted),
       resolve: async (path, access) => resolveAllowed(path, access, folder, rules, temporary),

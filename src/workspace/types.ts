@@ -1,6 +1,6 @@
 import type { Readable, Writable } from "node:stream";
-import { z } from "zod";
 import { Refusal } from "../util/errors.ts";
+import type { Checkpoints } from "./checkpoints/types.ts";
 
 export interface CommandResult {
   /** Null when a signal or the timeout ended it, which is a failure. */
@@ -15,6 +15,9 @@ export interface RunOptions {
   signal: AbortSignal;
   /** Gets all that the command prints, unmasked. The buffer is used again afterwards. */
   onOutput?(chunk: Buffer): void;
+  variables?: Record<string, string>;
+  /** Its result counts as proof, so it must not meet another chat's servers. */
+  isGate?: boolean;
 }
 
 export interface AttachOptions {
@@ -63,109 +66,6 @@ export interface BackgroundProcesses {
   kill(pid: number): Promise<void>;
   /** Resolves when every one has really ended. */
   killAll(): Promise<void>;
-}
-
-export interface FileChange {
-  path: string;
-  kind: "added" | "modified" | "deleted";
-  added: number;
-  removed: number;
-}
-
-/** Who changes the folder: a turn, the gates after it, or an undo. */
-const authorSchema = z.object({
-  /** The turn's or the undo's id. */
-  id: z.string(),
-  kind: z.enum(["goal", "user", "gate", "undo"]),
-  /** A goal turn's number. For the others, how many goal turns came before. */
-  turn: z.number(),
-});
-export type Author = z.infer<typeof authorSchema>;
-
-/** The changes between two snapshots, all made by one author. */
-export const spanSchema = z.object({
-  author: authorSchema,
-  from: z.string(),
-  to: z.string(),
-  /** The user may have made some of the changes, as after a crash or beside a background process. */
-  isUnsure: z.boolean().optional(),
-  /** The span is an undo that has not been carried out in full. */
-  isUnfinished: z.boolean().optional(),
-  /** The former value of each mode that the span changed. */
-  modes: z.array(z.tuple([z.string(), z.number()])).default([]),
-});
-export type Span = z.infer<typeof spanSchema>;
-
-export interface UndoRequest {
-  /** A request with the id of the last one is that one again, and does not take it back. It names a folder. */
-  id: string;
-  /** This goal turn and all that came after it. By default, the last turn or undo that changed a file. */
-  turn?: number;
-  /** What to do with files that the user has changed too. Without it, such a file stops the undo. */
-  contested?: "keep" | "overwrite";
-}
-
-export type Undone =
-  | { outcome: "no_checkpoint" }
-  /** The last undo had stopped partway, and what it had done is taken back. */
-  | { outcome: "rolled_back" }
-  | { outcome: "contested"; author?: Author; files: string[] }
-  /** `saved` is the folder with copies of what was replaced or removed. */
-  | {
-      outcome: "done";
-      author?: Author;
-      from: string;
-      to: string;
-      kept: string[];
-      unrecorded: string[];
-      saved?: string;
-    };
-
-export class CheckpointsLost extends Refusal {
-  constructor() {
-    super("That checkpoint is no longer kept, is damaged, or belongs to another folder.");
-  }
-}
-
-/** Snapshots of a folder, and who changed what between them. A snapshot's id is equal for equal contents. */
-export interface Checkpoints {
-  /**
-   * The first snapshot of a goal. It fixes which files are ignored, and drops the snapshots of earlier turns. Like
-   * `snapshot`, it throws a `Refusal` that says why when checkpoints are off: no git, or too large a folder.
-   */
-  start(signal?: AbortSignal): Promise<string>;
-  /** Goes on from an earlier `start`. Rejects with `CheckpointsLost` if that snapshot is gone. */
-  resume(baseline: string): Promise<void>;
-  snapshot(signal?: AbortSignal): Promise<string>;
-  /** Takes a snapshot. What changes after it counts as `author`'s, or without one as the user's. */
-  attribute(author: Author | undefined, isUnsure: boolean, signal?: AbortSignal): Promise<string>;
-  spansOf(authorId: string): Span[];
-  undo(request: UndoRequest): Promise<Undone>;
-  /** Those of the changed `paths` that the user, and no author, made what they are in the snapshot `now`. */
-  changedByUser(paths: readonly string[], now: string): Promise<string[]>;
-  /** A snapshot that has `paths` as in `other`, and the rest as in `base`. */
-  combine(base: string, other: string, paths: readonly string[]): Promise<string>;
-  /** The files and folders of which the newest snapshot has the name but not the contents. */
-  leftOut(): string[];
-  filesInLeftOutFolders(): Promise<string[]>;
-  /** Keeps a goal's diff while ten more goals follow. */
-  noteResult(goal: string, from: string, to: string): Promise<void>;
-  resultOf(goal: string): { from: string; to: string } | undefined;
-  /** Drops from the disk every snapshot but these, and those that an undo or a goal's diff needs. */
-  prune(keep: readonly string[]): Promise<void>;
-  changes(from: string, to: string): Promise<FileChange[]>;
-  /** Every file of a snapshot, as if added. */
-  files(snapshot: string): Promise<FileChange[]>;
-  /** Of all files, or only of `paths`. It is cut at 1 MiB. */
-  patch(from: string, to: string, paths?: readonly string[]): Promise<string>;
-  /** Writes these files into `folder` as the snapshot has them. Resolves to those whose contents it left out. */
-  unpack(snapshot: string, paths: readonly string[], folder: string): Promise<string[]>;
-  /** The snapshot's text files that hold `word`. */
-  filesHolding(snapshot: string, word: string): Promise<string[]>;
-  /** Those of `paths` that the project's ignore files cover now. */
-  ignoredNow(paths: readonly string[]): Promise<string[]>;
-  /** Undefined for a file that the snapshot lacks or left out. */
-  read(snapshot: string, path: string): Promise<Buffer | undefined>;
 }
 
 /** Where an agent works: the project, or a copy of it. */

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { MAX_PATCH_BYTES } from "../../src/workspace/checkpoints/index.ts";
-import { CheckpointsLost } from "../../src/workspace/types.ts";
+import { CheckpointsLost } from "../../src/workspace/checkpoints/types.ts";
 import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 import { COMMIT, project } from "./project.ts";

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { vi } from "vitest";
-import type { UndoRequest } from "../../src/workspace/types.ts";
+import type { UndoRequest } from "../../src/workspace/checkpoints/types.ts";
 import { setUp, temporaryFolder, write } from "./setup.ts";
 
 export const COMMIT =

@@ -1,5 +1,5 @@
 import { Refusal } from "../../util/errors.ts";
-import type { Author, Checkpoints, FileChange, Undone, UndoRequest } from "../../workspace/types.ts";
+import type { Author, Checkpoints, FileChange, Undone, UndoRequest } from "../../workspace/checkpoints/types.ts";
 import { Keeper } from "./keeper.ts";
 import { Protection } from "./protection.ts";
 

@@ -6,7 +6,7 @@ import { StoreError } from "../../store/store.ts";
 import { messageOf, Refusal } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import { code, literal } from "../../util/markdown.ts";
-import { type Checkpoints, CheckpointsLost } from "../../workspace/types.ts";
+import { type Checkpoints, CheckpointsLost } from "../../workspace/checkpoints/types.ts";
 import type { ChatPort, News } from "../chat-port.ts";
 import type { Folder } from "../folder.ts";
 import { type State, stateSchema } from "./state.ts";

@@ -1,6 +1,6 @@
 import { protectedFiles } from "../../goal/protect.ts";
 import { Refusal } from "../../util/errors.ts";
-import { CheckpointsLost, type FileChange } from "../../workspace/types.ts";
+import { CheckpointsLost, type FileChange } from "../../workspace/checkpoints/types.ts";
 import type { Keeper } from "./keeper.ts";
 
 const SAVED_ORIGINALS = 10;

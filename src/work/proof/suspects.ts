@@ -1,7 +1,8 @@
 import { basename, dirname, join } from "node:path/posix";
 import type { Goal } from "../../goal/goal.ts";
 import { foldersOf, topmost } from "../../util/file-names.ts";
-import type { FileChange, ListedFile } from "../../workspace/types.ts";
+import type { FileChange } from "../../workspace/checkpoints/types.ts";
+import type { ListedFile } from "../../workspace/types.ts";
 import type { Compared } from "../checkpoints/index.ts";
 import { isManifest, isSource, roleOf, scriptsRunBy } from "../roles.ts";
 import { MANIFEST_OF_LOCK, partlyPutBack } from "./manifests.ts";

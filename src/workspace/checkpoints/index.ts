@@ -4,6 +4,13 @@ import { Refusal } from "../../util/errors.ts";
 import { foldersOf } from "../../util/file-names.ts";
 import type { Mask } from "../../util/secrets.ts";
 import { realPath } from "../paths.ts";
+import { ignoredNow } from "./ignore-rules.ts";
+import { Journal } from "./journal.ts";
+import { explainStandIns, isStandIn } from "./left-out.ts";
+import { Recorder } from "./recorder.ts";
+import { EMPTY_TREE, GitFailed, type Repository, rawName, readable } from "./repository.ts";
+import { filesInBulk } from "./scan.ts";
+import { readSummary } from "./summary.ts";
 import {
   type Author,
   type Checkpoints,
@@ -12,14 +19,7 @@ import {
   type Span,
   type Undone,
   type UndoRequest,
-} from "../types.ts";
-import { ignoredNow } from "./ignore-rules.ts";
-import { Journal } from "./journal.ts";
-import { explainStandIns, isStandIn } from "./left-out.ts";
-import { Recorder } from "./recorder.ts";
-import { EMPTY_TREE, GitFailed, type Repository, rawName, readable } from "./repository.ts";
-import { filesInBulk } from "./scan.ts";
-import { readSummary } from "./summary.ts";
+} from "./types.ts";
 import { undo } from "./undo.ts";
 import { historiesOf } from "./undo-plan.ts";
 

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { readRecord, rewriteRecord } from "../records.ts";
-import { type Author, type Span, spanSchema } from "../types.ts";
 import type { Modes } from "./modes.ts";
 import type { Repository } from "./repository.ts";
+import { type Author, type Span, spanSchema } from "./types.ts";
 
 /** A turn usually makes one span. Older ones are joined, so only the goal's start can be reached beyond this many. */
 export const KEPT_SPANS = 200;

@@ -1,8 +1,8 @@
-import type { Span } from "../types.ts";
 import { isStandIn } from "./left-out.ts";
 import { type Modes, USUAL_MODE } from "./modes.ts";
 import type { Entry, Repository } from "./repository.ts";
 import { readSummary } from "./summary.ts";
+import type { Span } from "./types.ts";
 
 /** One file to restore, or to remove if `wanted` is undefined. */
 export interface Reversal {

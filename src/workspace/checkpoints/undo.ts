@@ -3,12 +3,12 @@ import { join } from "node:path";
 import { codeOf, messageOf, Refusal } from "../../util/errors.ts";
 import { foldersOf } from "../../util/file-names.ts";
 import { inspect } from "../paths.ts";
-import type { Span, Undone, UndoRequest } from "../types.ts";
 import type { Journal } from "./journal.ts";
 import { USUAL_MODE } from "./modes.ts";
 import { type Repository, readable } from "./repository.ts";
 import { Restoration, removeTemporaries } from "./restore.ts";
 import { readSummary } from "./summary.ts";
+import type { Span, Undone, UndoRequest } from "./types.ts";
 import { historiesOf, planUndo, type Reversal, type UndoPlan } from "./undo-plan.ts";
 
 const COPIES_KEPT_MS = 30 * 24 * 3_600_000;

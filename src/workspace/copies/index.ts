@@ -4,6 +4,7 @@ import { join, relative } from "node:path";
 import { messageOf, Refusal } from "../../util/errors.ts";
 import { foldersOf } from "../../util/file-names.ts";
 import { oneLine } from "../../util/text.ts";
+import { runApart } from "../network/index.ts";
 import { inspect, isInside, realPath, repositoryAround } from "../paths.ts";
 import { capOutput, saveOutput } from "../process/output.ts";
 import { attach, run, type Shell } from "../process/shell.ts";
@@ -93,6 +94,7 @@ async function fullCopy(original: Original, home: string, { signal, without = []
     ...original.shell,
     folder,
     confine: undefined,
+    isolatesProcesses: false,
     environment: { PATH: process.env.PATH ?? "", COPY: home, TREE: tree },
   };
   const command = 'tar -c --format=pax -f - --null -T "$COPY/wanted" | tar -x -p -f - -C "$TREE"';
@@ -127,8 +129,12 @@ function workspaceOn(
     folder,
     scratchpad,
     outputFolder,
+    temporaryFolder: join(home, "tmp"),
     environment: { ...real.environment, GIT_CEILING_DIRECTORIES: home },
-    confine: confine && ((more: readonly Rule[]) => confine({ home, folder, rules: [...rules, ...more], standIn })),
+    confine:
+      confine &&
+      ((more: readonly Rule[], hasOwnNetwork?: boolean) =>
+        confine({ home, folder, hasOwnNetwork, rules: [...rules, ...more], standIn })),
   };
   mkdirSync(outputFolder, { recursive: true });
   return {
@@ -138,7 +144,7 @@ function workspaceOn(
     processes: workspace.processes,
     // Without a sandbox the copy is at another path, so translate the original's path in the command and its output.
     async run(command, limits) {
-      const result = await run(shell, command.replaceAll(real.folder, folder), limits);
+      const result = await runApart(shell, command.replaceAll(real.folder, folder), limits);
       return { ...result, output: result.output.replaceAll(folder, real.folder) };
     },
     attach: (command, options) => attach(shell, command, options),

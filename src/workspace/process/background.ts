@@ -21,7 +21,7 @@ export class Background implements BackgroundProcesses {
       throw new Refusal(`${MAX_RUNNING} background processes are running, which is the limit. Kill one first.`);
     }
     const cancel = new AbortController();
-    const started = launch(shell, command, { signal: cancel.signal })
+    const started = launch(shell, command, { signal: cancel.signal, isBackground: true })
       .then((launched) => this.remember(shell, command, launched))
       .finally(() => this.starting.delete(cancel));
     this.starting.set(cancel, started);

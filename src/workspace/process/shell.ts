@@ -1,22 +1,20 @@
 import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync } from "node:fs";
 import { Refusal } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import type { Mask } from "../../util/secrets.ts";
 import { randomId } from "../../util/text.ts";
-import { ensureRealFolder, findProgram, realPath } from "../paths.ts";
-import { type Rule, rulesFor } from "../sandbox/access.ts";
-import { allowingNesting, type Confinement } from "../sandbox/bubblewrap.ts";
+import { findProgram } from "../paths.ts";
 import type { Attached, AttachOptions, CommandResult, RunOptions } from "../types.ts";
 import { endFamily } from "./end-processes.ts";
-import { NON_INTERACTIVE } from "./environment.ts";
 import { type Family, identify } from "./identity.ts";
 import type { Launcher } from "./launcher.ts";
 import type { Orphans } from "./orphans.ts";
 import { Output } from "./output.ts";
 import { openPipe } from "./pipe.ts";
+import { prepare, type Surroundings, type Wanted } from "./prepare.ts";
 import { quoted } from "./quoting.ts";
+import type { Running } from "./running.ts";
 
 /** Linux takes at most 128 KB in one argument. */
 const MAX_COMMAND_BYTES = 120_000;
@@ -25,12 +23,9 @@ const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 /** Lets the gateway answer ahead of a command and all that it starts, such as a build's many compilers. */
 const NICENESS = "5";
 
-export interface Shell {
-  folder: string;
-  scratchpad: string;
-  outputFolder: string;
-  environment: Record<string, string>;
-  confine?: (more: readonly Rule[]) => Confinement;
+export interface Shell extends Surroundings {
+  chat: string;
+  running: Running;
   orphans: Orphans;
   launcher: Launcher;
   /** Awaited before each step, so that users' commands come first. */
@@ -51,10 +46,10 @@ export interface Launched {
 export async function run(
   shell: Shell,
   command: string,
-  { timeoutMs, signal, onOutput }: RunOptions,
+  { timeoutMs, signal, ...wanted }: RunOptions & Pick<Wanted, "hasOwnNetwork">,
 ): Promise<CommandResult> {
   signal.throwIfAborted();
-  const { output, finished, stop } = await launch(shell, command, { signal, onOutput });
+  const { output, finished, stop } = await launch(shell, command, { signal, ...wanted });
   let expired = false;
   const expire = (): void => {
     expired = true;
@@ -91,7 +86,13 @@ export async function attach(shell: Shell, command: string, options: AttachOptio
 export async function launch(
   shell: Shell,
   command: string,
-  { signal, onOutput, attached }: Pick<RunOptions, "signal" | "onOutput"> & { attached?: AttachOptions },
+  {
+    signal,
+    onOutput,
+    isGate,
+    isBackground,
+    ...wanted
+  }: Omit<RunOptions, "timeoutMs"> & Wanted & { isBackground?: boolean },
 ): Promise<Launched> {
   if (command.includes("\0")) throw new Refusal("A command cannot hold a NUL character. Write it as an escape.");
   if (Buffer.byteLength(command) > MAX_COMMAND_BYTES) {
@@ -106,8 +107,9 @@ export async function launch(
   const id = randomId();
   const family: Family = { marker: `GOALPOST_COMMAND=${id}` };
   const cleanUp = async (): Promise<void> => {
-    if (!family.leader || (await endFamily(family, shell.confine !== undefined))) shell.orphans.forget(id);
+    if (!family.leader || (await endFamily(family, shell.isolatesProcesses))) shell.orphans.forget(id);
     else shell.log.warn({ command: id }, "A command's processes survived SIGKILL");
+    shell.running.commands.delete(id);
     pipe.close();
     output.close();
     await shell.giveWay();
@@ -115,14 +117,14 @@ export async function launch(
   try {
     await shell.giveWay();
     signal.throwIfAborted();
-    const { words, variables } = prepare(shell, command, attached);
+    const { words, variables } = prepare(shell, command, wanted);
     // The marker is recorded first, since a crash can come before the pid is known.
     shell.orphans.track(id, family);
     const child = spawn(findProgram("nice") ?? "/usr/bin/nice", ["-n", NICENESS, ...words], {
       cwd: shell.folder,
       env: { ...variables, GOALPOST_COMMAND: id },
       detached: true,
-      stdio: attached ? ["pipe", "pipe", pipe.writeEnd] : ["ignore", pipe.writeEnd, pipe.writeEnd],
+      stdio: wanted.attached ? ["pipe", "pipe", pipe.writeEnd] : ["ignore", pipe.writeEnd, pipe.writeEnd],
     });
     const { pid } = child;
     if (pid === undefined) throw (await once(child, "error"))[0];
@@ -132,42 +134,18 @@ export async function launch(
       child.once("exit", resolve);
       stop = () => resolve(null);
     });
-    return { pid, child, stop, output: () => shell.mask(output.text()), finished: exited.finally(cleanUp) };
+    const finished = exited.finally(cleanUp);
+    const end = async (cause: string): Promise<void> => {
+      output.add(Buffer.from(`\n[Goalpost ended this command: ${cause}]\n`));
+      stop();
+      await finished;
+    };
+    const kind = isBackground ? "background" : wanted.attached ? "agent" : isGate ? "gate" : "command";
+    shell.running.commands.set(id, { chat: shell.chat, command, kind, family, where: shell, finished, end });
+    return { pid, child, stop, output: () => shell.mask(output.text()), finished };
   } catch (error) {
     // This also ends a command that started but could not be recorded, which would outlive a crash unseen.
     await cleanUp();
     throw error;
   }
-}
-
-function prepare(
-  shell: Shell,
-  command: string,
-  attached: AttachOptions | undefined,
-): { words: string[]; variables: Record<string, string> } {
-  if (realPath(shell.folder) !== shell.folder) {
-    throw new Refusal(`${shell.folder} has been replaced by a symbolic link.`, "Pick a folder again with /cd.");
-  }
-  // An earlier command may have deleted these folders.
-  mkdirSync(shell.folder, { recursive: true });
-  ensureRealFolder(shell.scratchpad);
-  ensureRealFolder(shell.outputFolder);
-  const confinement = shell.confine?.([
-    ...rulesFor("read", [...(attached?.readable ?? []), ...(attached?.folder ? [shell.folder] : [])]),
-    ...rulesFor("write", attached?.writable ?? []),
-  ]);
-  const interpreter = findProgram("bash") ?? "/bin/sh";
-  const prefix =
-    confinement && attached?.nestsSandbox ? allowingNesting(confinement.prefix) : (confinement?.prefix ?? []);
-  const variables = {
-    // Git's last resort for an author, so that a commit works on a server where none is configured.
-    EMAIL: "goalpost@localhost",
-    ...shell.environment,
-    ...NON_INTERACTIVE,
-    ...confinement?.variables,
-    ...attached?.variables,
-    PWD: shell.folder,
-    GOALPOST_SCRATCHPAD: shell.scratchpad,
-  };
-  return { words: [...prefix, interpreter, "-c", "--", command], variables };
 }

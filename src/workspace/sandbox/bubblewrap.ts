@@ -45,6 +45,7 @@ export interface Place {
   rules: readonly Rule[];
   /** Bubblewrap's options for what appears at `folder` instead of the folder itself. */
   standIn?: string[];
+  hasOwnNetwork?: boolean;
 }
 
 /** With `private`, the chat's own temporary folder appears at `path`. */
@@ -85,7 +86,7 @@ function isolation(settings: SandboxSettings): string[] {
 export function confine(
   program: string,
   settings: SandboxSettings,
-  { home, cache, folder, rules, standIn }: Place,
+  { home, cache, folder, rules, standIn, hasOwnNetwork }: Place,
 ): Confinement {
   const temporary = join(home, "tmp");
   const emptyFile = join(home, "empty");
@@ -108,7 +109,7 @@ export function confine(
     ...rulesFor("read", settings.readablePaths),
     ...rulesFor("write", settings.writablePaths),
   ]).filter((mount) => !isCovered(mount));
-  const prefix = [program, ...isolation(settings)];
+  const prefix = [program, ...isolation({ ...settings, network: settings.network && !hasOwnNetwork })];
   const sealed: string[] = [];
   for (const [index, { path, access }] of mounts.entries()) {
     const outer = ruleAt(path, mounts.slice(0, index));

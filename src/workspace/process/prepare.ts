@@ -1,0 +1,67 @@
+import { mkdirSync } from "node:fs";
+import { Refusal } from "../../util/errors.ts";
+import { ensureRealFolder, findProgram, realPath } from "../paths.ts";
+import { type Rule, rulesFor } from "../sandbox/access.ts";
+import { allowingNesting, type Confinement } from "../sandbox/bubblewrap.ts";
+import type { AttachOptions } from "../types.ts";
+import { NON_INTERACTIVE } from "./environment.ts";
+
+/** Where a workspace's commands run. */
+export interface Surroundings {
+  folder: string;
+  scratchpad: string;
+  outputFolder: string;
+  /** The real path of the commands' own temporary folder. */
+  temporaryFolder: string;
+  environment: Record<string, string>;
+  /** Absent without a sandbox. */
+  confine?: (more: readonly Rule[], hasOwnNetwork?: boolean) => Confinement;
+  /** The sandbox gives each command its own process ids, so no process outlives the command's first. */
+  isolatesProcesses: boolean;
+  /** Commands use the host's network, and the sandbox can give one a private loopback instead. */
+  offersOwnNetwork: boolean;
+}
+
+export interface Wanted {
+  attached?: AttachOptions;
+  variables?: Record<string, string>;
+  /** Only where the surroundings offer it. */
+  hasOwnNetwork?: boolean;
+}
+
+/** The words and the environment that run `command`. */
+export function prepare(
+  shell: Surroundings,
+  command: string,
+  { attached, variables: extra, hasOwnNetwork }: Wanted,
+): { words: string[]; variables: Record<string, string> } {
+  if (realPath(shell.folder) !== shell.folder) {
+    throw new Refusal(`${shell.folder} has been replaced by a symbolic link.`, "Pick a folder again with /cd.");
+  }
+  // An earlier command may have deleted these folders.
+  mkdirSync(shell.folder, { recursive: true });
+  ensureRealFolder(shell.scratchpad);
+  ensureRealFolder(shell.outputFolder);
+  const confinement = shell.confine?.(
+    [
+      ...rulesFor("read", [...(attached?.readable ?? []), ...(attached?.folder ? [shell.folder] : [])]),
+      ...rulesFor("write", attached?.writable ?? []),
+    ],
+    hasOwnNetwork,
+  );
+  const interpreter = findProgram("bash") ?? "/bin/sh";
+  const prefix =
+    confinement && attached?.nestsSandbox ? allowingNesting(confinement.prefix) : (confinement?.prefix ?? []);
+  const variables = {
+    // Git's last resort for an author, so that a commit works on a server where none is configured.
+    EMAIL: "goalpost@localhost",
+    ...shell.environment,
+    ...NON_INTERACTIVE,
+    ...confinement?.variables,
+    ...attached?.variables,
+    ...extra,
+    PWD: shell.folder,
+    GOALPOST_SCRATCHPAD: shell.scratchpad,
+  };
+  return { words: [...prefix, interpreter, "-c", "--", command], variables };
+}

@@ -90,6 +90,15 @@ program
   });
 
 program
+  .command("unpair")
+  .description("take a paired user's access away, at once; without an id, list who is paired")
+  .argument("[ids...]", "such as 12345 or telegram:12345")
+  .option("--all", "everyone who is paired")
+  .action(async (ids, options) => {
+    exitCode = await (await import("./cli/unpair.ts")).unpair(ids, { ...program.opts(), ...options });
+  });
+
+program
   .command("doctor")
   .description("check the settings, tokens, models, store and sandbox")
   .action(async () => {

@@ -1,8 +1,9 @@
 import { randomInt } from "node:crypto";
+import pTimeout from "p-timeout";
 import { z } from "zod";
 import type { Adapter, Incoming } from "../adapters/adapter.ts";
 import { platformOf } from "../chat/record.ts";
-import { skipDamaged } from "../store/store.ts";
+import { type Store, skipDamaged } from "../store/store.ts";
 import type { Parts } from "./parts.ts";
 
 const CODE_ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789";
@@ -11,8 +12,23 @@ const CODE_LIFE_MS = 15 * 60_000;
 const GUESSES_PER_CODE = 5;
 const REMEMBERED_STRANGERS = 1000;
 const NOTICES_PER_MINUTE = 20;
+/** A paired user must still be able to send /stop while the store is down. */
+const PAIRINGS_WAIT_MS = 1000;
 
 type Admission = { allowed: true } | { allowed: false; notice?: string };
+
+/** The users whom /pair has admitted, each as `platform:id`. */
+export function readPaired(store: Store): Promise<string[]> {
+  return readUsers(store, "paired");
+}
+
+export function writePaired(store: Store, users: readonly string[]): Promise<void> {
+  return store.write("paired", users);
+}
+
+async function readUsers(store: Store, key: string): Promise<string[]> {
+  return (await store.read(key, z.array(z.string())).catch(skipDamaged)) ?? [];
+}
 
 /** Who may use the bot: nobody, until the settings or a pairing code say otherwise. */
 export class Access {
@@ -28,23 +44,22 @@ export class Access {
 
   async load(): Promise<void> {
     if (this.parts.mode !== "server") return;
-    [this.paired, this.told] = await Promise.all([this.read("paired"), this.read("strangers")]);
-    for (const { platform, allowlist } of this.adapters) {
-      const anyPaired = this.paired.some((user) => platformOf(user) === platform);
-      if (allowlist?.users.length === 0 && allowlist.roles.length === 0 && !anyPaired) this.issueCode(platform);
-    }
+    const { store } = this.parts;
+    [this.paired, this.told] = await Promise.all([readPaired(store), readUsers(store, "strangers")]);
+    this.offerPairing();
   }
 
-  admits(platform: string, sender: Incoming["sender"]): boolean {
+  async admits(platform: string, sender: Incoming["sender"]): Promise<boolean> {
     const { users = [], roles = [] } = this.adapters.find((adapter) => adapter.platform === platform)?.allowlist ?? {};
-    const isListed = users.includes(sender.id) || sender.roles?.some((role) => roles.includes(role));
-    return isListed || this.paired.includes(`${platform}:${sender.id}`);
+    if (users.includes(sender.id) || sender.roles?.some((role) => roles.includes(role))) return true;
+    if (this.paired.length > 0) await this.dropUnpaired();
+    return this.paired.includes(`${platform}:${sender.id}`);
   }
 
   async check({ chat, sender, text, isTrusted, isOverheard }: Incoming): Promise<Admission> {
     const platform = platformOf(chat);
     const user = `${platform}:${sender.id}`;
-    if (isTrusted || this.admits(platform, sender)) return { allowed: true };
+    if (isTrusted || (await this.admits(platform, sender))) return { allowed: true };
     if (isOverheard) return { allowed: false };
 
     const guess = /^\/pair\s+(.+)$/i.exec(text.trim())?.[1];
@@ -62,6 +77,26 @@ export class Access {
     };
   }
 
+  /** `goalpost unpair` changes the store from another process. */
+  private async dropUnpaired(): Promise<void> {
+    const known = this.paired;
+    const reading = readPaired(this.parts.store).then((stored) => {
+      const gone = known.filter((user) => !stored.includes(user) && this.paired.includes(user));
+      if (gone.length === 0) return;
+      this.paired = this.paired.filter((user) => !gone.includes(user));
+      this.told = this.told.filter((user) => !gone.includes(user));
+      this.offerPairing();
+    });
+    await pTimeout(reading, { milliseconds: PAIRINGS_WAIT_MS }).catch(() => {});
+  }
+
+  private offerPairing(): void {
+    for (const { platform, allowlist } of this.adapters) {
+      const isTaken = this.codes.has(platform) || this.paired.some((user) => platformOf(user) === platform);
+      if (allowlist?.users.length === 0 && allowlist.roles.length === 0 && !isTaken) this.issueCode(platform);
+    }
+  }
+
   private async pair(platform: string, user: string, guess: string): Promise<Admission> {
     const issued = this.codes.get(platform);
     // Guesses beyond the limit on notices are not even looked at.
@@ -69,11 +104,11 @@ export class Access {
     const isExpired = Date.now() > issued.expires;
     if (!isExpired && guess.toUpperCase().replace(/[^A-Z\d]/g, "") === issued.code) {
       this.codes.delete(platform);
-      await this.parts.store.write("paired", [...this.paired, user]).catch((error) => {
+      await writePaired(this.parts.store, [...this.paired, user]).catch((error) => {
         this.codes.set(platform, issued);
         throw error;
       });
-      this.paired.push(user);
+      this.paired = [...this.paired, user];
       this.parts.log.info({ user }, "Paired");
       return { allowed: true };
     }
@@ -92,9 +127,5 @@ export class Access {
     const minute = Math.floor(Date.now() / 60_000);
     if (minute !== this.notices.minute) this.notices = { minute, sent: 0 };
     return ++this.notices.sent <= NOTICES_PER_MINUTE;
-  }
-
-  private async read(key: string): Promise<string[]> {
-    return (await this.parts.store.read(key, z.array(z.string())).catch(skipDamaged)) ?? [];
   }
 }

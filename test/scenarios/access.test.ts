@@ -1,6 +1,8 @@
+import { spawnSync } from "node:child_process";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Access } from "../../src/gateway/access.ts";
 import { open } from "../store/backends.ts";
+import { MAIN } from "../support/bot.ts";
 import { countOf, storeOf } from "../support/faults.ts";
 import { scene } from "../support/scene.ts";
 import { SLOW } from "../support/slow.ts";
@@ -65,6 +67,24 @@ test("a pairing code takes five guesses, admits one person, and the pairing surv
   await restart();
   await user.asks("Hello", "OK");
   expect(codes()).toHaveLength(2);
+});
+
+test("goalpost unpair takes a paired user's access away while the gateway runs", SLOW, async () => {
+  const { user, bot, model } = await scene("telegram", { env: { TELEGRAM_ALLOWED_USERS: undefined }, processes: 1 });
+  const unpair = (...words: string[]) => {
+    const { status, stdout, stderr } = spawnSync(process.execPath, [MAIN, "unpair", ...words], { env: bot.env });
+    return `${status} ${stdout}${stderr}`;
+  };
+  const [, id] = /Your id is (\d+)/.exec(await user.asks("Hello", "/pair <code>"));
+  await user.asks(`/pair ${codesIn(bot.stdout)[0]}`, "You are paired");
+  expect(unpair()).toContain(`0 Paired: telegram:${id}.`);
+  expect(unpair("7")).toContain("2 7 is not paired");
+  await user.asks("Hello", "OK");
+
+  expect(unpair(id)).toContain(`0 Unpaired telegram:${id}`);
+  await user.asks("Hello again", "This bot is private");
+  expect(model.requests).toHaveLength(1);
+  await user.asks(`/pair ${await until(() => codesIn(bot.stdout)[1])}`, "You are paired");
 });
 
 test("a pairing code expires, and strangers get twenty notices a minute", async () => {

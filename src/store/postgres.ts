@@ -108,6 +108,22 @@ export async function openPostgres(url: string): Promise<Backend> {
   };
 }
 
+export async function admitsAnyone(url: string): Promise<boolean> {
+  const anonymous = new URL(url);
+  for (const name of ["sslcert", "sslkey"]) anonymous.searchParams.delete(name);
+  const client = new Client({ connectionString: anonymous.href, connectionTimeoutMillis: PATIENCE_MS });
+  // Hosts ban an address after a few wrong passwords, so hang up when the server asks for one.
+  Object.assign(client, { password: () => Promise.reject(new Error("The server asks for a password.")) });
+  try {
+    await client.on("error", () => {}).connect();
+    return true;
+  } catch {
+    return false;
+  } finally {
+    void client.end().catch(() => {});
+  }
+}
+
 /** The adapter's own pool is shared by the whole process, and crashes it when the server drops a connection. */
 async function connect(options: PoolConfig): Promise<Pool> {
   const pool = new Pool({ ...options, max: POOL_SIZE });

@@ -63,6 +63,20 @@ export async function openRedis(url: string): Promise<Backend> {
   };
 }
 
+export async function admitsAnyone(url: string): Promise<boolean> {
+  const anonymous = Object.assign(new URL(url), { username: "", password: "" }).href;
+  let client: RedisClientType | undefined;
+  try {
+    client = await connect(anonymous, { reconnect: false });
+    await withDeadline(client.dbSize());
+    return true;
+  } catch {
+    return false;
+  } finally {
+    if (client) drop(client);
+  }
+}
+
 async function connect(url: string, { reconnect }: { reconnect: boolean }): Promise<RedisClientType> {
   let wasReady = false;
   const { protocol, searchParams } = new URL(url);

@@ -5,6 +5,7 @@ import type { Gateway } from "../gateway/gateway.ts";
 import type { Parts } from "../gateway/parts.ts";
 import { type LoadOptions, loadSettings } from "../settings/load.ts";
 import type { Settings } from "../settings/settings.ts";
+import { refuseUnprotectedStore } from "../store/exposure.ts";
 import { needsMigration } from "../store/format.ts";
 import { openStore } from "../store/index.ts";
 import type { Store } from "../store/store.ts";
@@ -71,6 +72,7 @@ export async function openParts(
   // The sandbox is tried while the store opens.
   const probing = createWorkspaces({ dataDir, sandbox, secrets, mask, settingsFile: settings.file, log });
   probing.catch(() => {});
+  await refuseUnprotectedStore(settings.storeUrl, sandbox);
   const store = await openStore({ dataDir, url: settings.storeUrl });
   await claim?.(store, log).catch((error) => store.close().then(() => Promise.reject(error)));
   const workspaces = await probing;

@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { rm } from "node:fs/promises";
 import { promisify } from "node:util";
 import { connectMcp } from "../../agent/mcp/index.ts";
+import { refuseUnprotectedStore } from "../../store/exposure.ts";
 import { openStore } from "../../store/index.ts";
 import { messageOf, Refusal } from "../../util/errors.ts";
 import { count, oneLine, randomId } from "../../util/text.ts";
@@ -17,12 +18,13 @@ const COMMAND_MS = 20_000;
 export const store: Check = {
   name: "Store",
   suspects: "GOALPOST_STORE_URL, or the disk under GOALPOST_DATA_DIR",
-  async run({ dataDir, storeUrl, hasMachines }) {
+  async run({ dataDir, storeUrl, hasMachines, sandbox }) {
     const opened = await openStore({ dataDir, url: storeUrl });
     await opened
       .check()
       .catch((error) => Promise.reject(new Refusal(`${messageOf(error)}. Check ${this.suspects}.`)))
       .finally(() => opened.close());
+    await refuseUnprotectedStore(storeUrl, sandbox);
     const wrote = `Wrote to ${storeUrl ? "the server at GOALPOST_STORE_URL" : `SQLite in ${dataDir}`} and read it back.`;
     if (!storeUrl || !hasMachines) return wrote;
     await (await (await import("../../machines/queues.ts")).openQueues(storeUrl)).close();

@@ -3,6 +3,7 @@ import type { Advanced, GoalEvent, Report, Request } from "./events.ts";
 import { type Goal, isLive, isUnfinished, type NewGoal, NO_GOAL } from "./goal.ts";
 import { answerApproval, clear, pause, resume, setGoal, stop, unwait, waitByHand } from "./rules/controls.ts";
 import { afterCheck, afterJudge, askAboutProtection, noteStart } from "./rules/evaluation.ts";
+import { raiseTimeouts } from "./rules/gate-timeouts.ts";
 import { answerProposal, propose } from "./rules/proposals.ts";
 import { editQueue, withQueueNote } from "./rules/queue.ts";
 import { afterCatchUp, afterOutage, afterRestart, fail, wake } from "./rules/recovery.ts";
@@ -29,6 +30,7 @@ const requestRules: Rules<Exclude<Request, { type: "set" }>> = {
   reopen,
   extend,
   add_gate: addGate,
+  raise_timeouts: raiseTimeouts,
   remove_gate: (transition, { number }) => removeGates(transition, number),
   clear_gates: (transition) => removeGates(transition),
   add_subgoal: addSubgoal,

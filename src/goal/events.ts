@@ -10,6 +10,7 @@ export type Request =
   | { type: "edit"; contract: Contract }
   | { type: "extend"; by: Limits }
   | { type: "add_gate"; gate: Gate }
+  | { type: "raise_timeouts"; timeoutMs: number }
   | { type: "add_subgoal"; text: string }
   | { type: "remove_gate" | "remove_subgoal"; number: number }
   | { type: "wait"; wait: Wait }

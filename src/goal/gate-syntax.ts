@@ -2,10 +2,9 @@ import { Refusal } from "../util/errors.ts";
 import { hasCjk, narrowed } from "../util/input-method.ts";
 import { oneLine } from "../util/text.ts";
 import { parseDuration } from "./amounts.ts";
-import { GATE_ATTEMPTS, GATE_TIMEOUT_MS, type Gate } from "./terms.ts";
+import { GATE_ATTEMPTS, GATE_TIMEOUT_MS, type Gate, MAX_GATE_TIMEOUT_MS } from "./terms.ts";
 
 const MAX_ATTEMPTS = 20;
-const MAX_TIMEOUT_MS = 2 * 3_600_000;
 const MAX_COMMAND_LENGTH = 1000;
 
 /** Matches `--timeout 10m`. */
@@ -57,14 +56,19 @@ export function parseGate(text: string): Gate {
     if (usedFlags.has(name)) throw new Refusal(`The gate has --${name} twice. Keep one.`);
     usedFlags.add(name);
     if (name === "retries") gate.attempts = parseAttempts(value);
-    else gate.timeoutMs = parseDuration(value);
+    else gate.timeoutMs = parseTimeout(value);
     rest = rest.slice(whole.length);
   }
-  if (gate.timeoutMs > MAX_TIMEOUT_MS) throw new Refusal("A gate can run for at most 2h. Write --timeout 2h or less.");
   // The shell would read a fully quoted command as one program's name, so unquote it. A quoted path keeps its quotes.
   const command = repairCommand(rest.replace(/^(["'])([\w-]+ (?:(?!\1).)*)\1$/, "$2"));
   checkCommand(command);
   return { command, ...gate };
+}
+
+export function parseTimeout(text: string): number {
+  const timeoutMs = parseDuration(text);
+  if (timeoutMs > MAX_GATE_TIMEOUT_MS) throw new Refusal("A gate can run for at most 2h. Make the timeout 2h or less.");
+  return timeoutMs;
 }
 
 function parseAttempts(value: string): number {

@@ -3,6 +3,7 @@ import { z } from "zod";
 export const GATE_ATTEMPTS = 3;
 export const GATE_TIMEOUT_MS = 5 * 60_000;
 export const MAX_CONTRACT_LENGTH = 16_000;
+export const MAX_GATE_TIMEOUT_MS = 2 * 3_600_000;
 export const MAX_GATES = 10;
 export const MAX_SUBGOALS = 30;
 export const TURN_BACKSTOP = 100;

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { verdict } from "../support/fake-model.ts";
 import { fileOf, rolesOf, shell } from "../support/loop.ts";
 import { scene } from "../support/scene.ts";
+import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 
 test("gates run in order, the first failure is the next prompt, and only the same failure counts", async () => {
@@ -100,4 +101,14 @@ test("gates and commands that fill every slot hold up other goals, but no user's
   await asking.asks("Anyone there?", "Here.");
   await asking.asks("Still there?", "Here.");
   expect(model.requests.filter(({ text }) => text.includes("Wait your turn"))).toEqual([]);
+});
+
+test("a gate runs as in CI, and one tap gives a slow gate more time", SLOW, async () => {
+  const files = { "check.sh": '[ "$CI" ] || sleep 600; sleep 1.5' };
+  const { user } = await scene("telegram", { files });
+  const paused = await user.asks("/goal Work\ngate: --retries 1 --timeout 1s sh check.sh", "⏸");
+  expect(paused).toContain("timed out at its limit of 1s");
+  await user.chat.press("Allow 4s");
+  await user.hears("sh check.sh may now take 4s");
+  await user.hears("✓ Goal achieved");
 });

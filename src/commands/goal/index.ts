@@ -34,7 +34,7 @@ export const goal: Command = {
   argument: {
     description: "What you want done, or a verb such as status, pause or draft",
     suggestions: VERBS.flatMap((verb) =>
-      verb === "gate" ? ["gate add", "gate list", "gate remove", "gate clear"] : [verb],
+      verb === "gate" ? ["gate add", "gate list", "gate timeout", "gate remove", "gate clear"] : [verb],
     ),
   },
   acceptsFile: true,
@@ -62,7 +62,7 @@ export const goal: Command = {
     ["/goal pause|resume|clear", "hold it, go on, drop it"],
     ["/goal edit <text>", "change the objective or named fields"],
     ["/goal extend <amount>", "raise a limit: 200k, 10 turns, 1h, $2"],
-    ["/goal gate add|list|remove|clear", "commands that must pass"],
+    ["/goal gate add|list|timeout|remove|clear", "commands that must pass"],
     ["/goal wait <pid or time>", "park it; /goal unwait releases it"],
     ["/goal next [text]", "queue the next goal, or list the queue"],
   ],

@@ -1,15 +1,18 @@
-import { code, fenced } from "../../util/markdown.ts";
+import { code, fenced, literal } from "../../util/markdown.ts";
 import { count, fingerprint, oneLine, tail, withoutNoise } from "../../util/text.ts";
+import { formatDuration } from "../amounts.ts";
 import type { Checked, Judged, Report } from "../events.ts";
 import { type GateResult, hasFailed, isLive, type StartResult } from "../goal.ts";
 import { noteOnShortfall } from "../prompts.ts";
 import { GATE_ATTEMPTS } from "../terms.ts";
 import { describeExit } from "../views/phrases.ts";
 import { adviceInReceipt, receipt } from "../views/receipt.ts";
+import { type LongerLimit, longerLimitFor } from "./gate-timeouts.ts";
 import type { Transition } from "./transition.ts";
 import { endIfWrappedUp, PATIENCE, proceed, waitFor } from "./turns.ts";
 
 const SHOWN_OUTPUT_LENGTH = 600;
+const RESUME = { label: "Resume", command: "/goal resume" };
 
 export function afterCheck(transition: Transition, check: Checked): void {
   const { goal } = transition;
@@ -46,15 +49,23 @@ The goal goes on, in case the agent is meant to provide it. If it is a typo, sen
 function countFailedGate(transition: Transition, failed: GateResult, snapshot?: string, isOnCopy?: true): void {
   const { gates, setup } = transition.goal.contract;
   const gate = gates.find(({ command }) => command === failed.command);
-  const summary = `${gate ? "gate" : "set-up"} failed${isOnCopy ? " on a fresh copy" : ""} (${describeExit(failed)}): ${failed.command}`;
+  const ran = gate ?? setup;
+  const expired = failed.timedOut ? ran : undefined;
+  const exit = describeExit(failed) + (expired ? ` at its limit of ${formatDuration(expired.timeoutMs)}` : "");
+  const summary = `${gate ? "gate" : "set-up"} failed${isOnCopy ? " on a fresh copy" : ""} (${exit}): ${failed.command}`;
+  const caution = expired
+    ? "\nIf something hangs, fix that. If it is only slow, do not cut it down: the user can raise the limit."
+    : "";
   const where = isOnCopy
     ? `\nA fresh copy has only the files that git does not ignore, and then runs: ${setup?.command}`
     : "";
   countFailure(transition, {
-    key: `${summary}\n${withoutNoise(failed.output) || snapshot}`,
-    attempts: (gate ?? setup)?.attempts ?? GATE_ATTEMPTS,
+    // How far a run gets before its limit differs from run to run.
+    key: expired ? summary : `${summary}\n${withoutNoise(failed.output) || snapshot}`,
+    longer: expired && longerLimitFor(expired),
+    attempts: ran?.attempts ?? GATE_ATTEMPTS,
     summary,
-    note: `The ${summary}${where}\nIts output ends:\n${failed.output || "(it printed nothing)"}`,
+    note: `The ${summary}${where}${caution}\nIts output ends:\n${failed.output || "(it printed nothing)"}`,
     output: failed.output,
     isOnCopy,
   });
@@ -95,24 +106,30 @@ interface Failure {
   summary: string;
   note: string;
   output?: string;
+  longer?: LongerLimit;
   isOnCopy?: true;
 }
 
-function countFailure(transition: Transition, { key: text, attempts, summary, note, output, isOnCopy }: Failure): void {
+function countFailure(transition: Transition, failure: Failure): void {
+  const { attempts, summary, note, output, isOnCopy, longer } = failure;
   const { streaks, spent } = transition.goal;
-  const key = fingerprint(text);
+  const key = fingerprint(failure.key);
   const earlier = streaks.failure?.key === key ? streaks.failure : undefined;
   // The check that follows a user's message is no new attempt by the agent.
   const times = (earlier?.times ?? 0) + (earlier?.turn === spent.turns ? 0 : 1);
   streaks.judgeFailure = 0;
   streaks.failure = { key, times, turn: spent.turns, isOnCopy };
   if (endIfWrappedUp(transition)) return;
-  if (times < attempts) proceed(transition, summary, note, "continue");
-  else {
+  if (times < attempts) {
+    // The goal goes on meanwhile, since a hang is the agent's to fix and the user may be asleep.
+    if (longer && !earlier)
+      transition.confirm(`⏱ The ${literal(oneLine(summary, 300))}\n${longer.advice}`, longer.actions, [longer.advice]);
+    proceed(transition, summary, note, "continue");
+  } else {
     const shown = output ? `\nIts output ends:\n${fenced(tail(output, SHOWN_OUTPUT_LENGTH))}` : "";
-    const advice = "Give the agent a hint or change the terms, then send /goal resume.";
+    const advice = longer?.advice ?? "Give the agent a hint or change the terms, then send /goal resume.";
     const reason = `the same failure ${count(times, "time")} in a row: ${oneLine(summary, 300)}`;
-    transition.pause(reason, advice + shown, { advice });
+    transition.pause(reason, advice + shown, { advice, actions: longer && [...longer.actions, RESUME] });
   }
 }
 

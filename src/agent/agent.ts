@@ -6,7 +6,7 @@ import type { Tool, ToolContext, ToolKind } from "./tools/tool.ts";
 export interface Agent {
   /** Without this, a limit in dollars cannot be kept. */
   readonly reportsCost: boolean;
-  /** It can change files without asking first, and at any moment of its turn. */
+  /** The agent can change files without asking first, at any moment of its turn. */
   readonly hasOwnTools?: boolean;
   /** Rejects with the signal's reason when aborted, and with a `ModelError` when the provider fails. */
   run(turn: Turn, host: TurnHost, signal: AbortSignal): Promise<TurnResult>;
@@ -24,7 +24,7 @@ export interface Turn extends Pick<ModelRequest, "answerSchema" | "attempts"> {
   maxSteps: number;
   /** One model call, and no tool runs. The tools stay listed, so that the provider's cache still hits. */
   wordsOnly?: boolean;
-  /** It judges or drafts, so `workspace` is a copy unless it gets no tools. */
+  /** The agent judges or drafts, so `workspace` is a copy unless the agent gets no tools. */
   isReview?: boolean;
   /** What is left of the goal's cost limit. */
   dollarsLeft?: number;

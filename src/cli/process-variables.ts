@@ -12,7 +12,7 @@ export async function adoptVariables({ variables = {} }: Pick<Settings, "variabl
   (await import("../util/proxy.ts")).useProxies();
 }
 
-/** One line for each, without its login. */
+/** A line for each proxy, without its login. */
 export function describeProxies({ variables = {} }: Settings): string[] {
   const lines = PROXY_NAMES.flatMap((name) => {
     const address = URL.parse(variables[name] ?? "");

@@ -16,18 +16,20 @@ export class Recovery {
 
   /** A chat with work never leaves memory, so loading a live goal from the store means that the program restarted. */
   async begin(): Promise<void> {
-    const { goal, owner } = this.chat.record;
-    if (!goal || !isLive(goal)) return;
+    const { goal, owner, nextGoals } = this.chat.record;
+    const isNextDue = goal?.status === "complete" && nextGoals.length > 0;
+    if (!goal || !(isLive(goal) || isNextDue)) return;
     await this.chat.update((edit) => {
       try {
         this.folder.lock();
       } catch (error) {
-        edit.apply({ type: "failed", goalId: goal.id, reason: messageOf(error) });
+        if (isNextDue) skipAutomaticCommands(edit);
+        edit.apply({ type: "failed", goalId: (edit.record.goal ?? goal).id, reason: messageOf(error) });
       }
       delete edit.record.owner?.isArriving;
-      if (!owner?.isArriving) edit.apply({ type: "restarted" });
+      if (!owner?.isArriving && !isNextDue) edit.apply({ type: "restarted" });
     });
-    if (!owner?.isArriving) this.untoldGoal = goal.id;
+    if (!owner?.isArriving && !isNextDue) this.untoldGoal = goal.id;
   }
 
   /** Call after the catch-up, or the chat would hear that the goal carries on just before a waiting /stop ends it. */
@@ -38,4 +40,11 @@ export class Recovery {
     const tell = (edit: Edit): void => edit.apply({ type: "caught_up", goalId });
     chat.update(tell).catch(() => chat.defer(tell));
   }
+}
+
+/** Another goal has the folder, so the commands that the queued goal waits for cannot run. */
+function skipAutomaticCommands(edit: Edit): void {
+  for (const { text } of edit.record.inbox.filter(({ isAutomatic }) => isAutomatic)) edit.post(`${text} was not run.`);
+  edit.record.inbox = edit.record.inbox.filter(({ isAutomatic }) => !isAutomatic);
+  edit.startQueuedGoal();
 }

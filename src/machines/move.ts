@@ -62,6 +62,7 @@ export function move(edit: Edit, to: string, folder?: string): void {
   if (isUnfinished(record.goal)) edit.apply({ type: "clear", note: `\nIts work so far stays on ${code(from)}.` });
   edit.answers = answers;
   Object.assign(record, { owner: to === GATEWAY ? undefined : { machine: to }, root: undefined, folder: undefined });
+  record.nextGoals = [];
   machinesSlice.in(edit).isPinned = true;
   // The gateway and a machine count a message's steps differently.
   for (const entry of record.outbox) entry.stepsSent = 0;

@@ -42,8 +42,6 @@ export const messageSchema = z.discriminatedUnion("role", [
     turn: z.string().optional(),
     /** The user's own words in `text`, without what the runtime has put around them. */
     said: z.string().optional(),
-    /** In the message that replaces a compacted conversation, the summary without the notes around it. */
-    summary: z.string().optional(),
     /** How many of that turn's steps a summary has replaced. */
     summarisedSteps: z.number().optional(),
     session: sessionSchema.optional(),

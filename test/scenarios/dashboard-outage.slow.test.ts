@@ -5,7 +5,7 @@ import { until } from "../support/until.ts";
 import { TOKEN, webScene } from "../support/web.ts";
 
 test.skipIf(!CHROMIUM)("the page says what is wrong, and recovers without repeating itself", { timeout }, async () => {
-  const { api, model, bot, start } = await webScene({}, { processes: 1 });
+  const { api, model, bot, start } = await webScene({}, { processes: 2 });
   const { page, problems, shows, press, go, picture } = await visit(api.url, PHONE, "light");
   const signIn = async (token: string) => {
     await page.getByLabel("Token", { exact: true }).fill(token);

@@ -172,3 +172,26 @@ test("after /cd away and back, /ship does not take the shipped work off the bran
   expect(await user.asks("/ship")).toContain("The checkout has moved on");
   expect(tip()).toBe(first);
 });
+
+test("a restart during an automatic push keeps the folder for the goal behind it", SLOW, async () => {
+  const { user, join, model, github, restart } = await shipped();
+  const group = join("group");
+  await group.asks("/cd shop", "Working in");
+  const fix = held(write("more.txt", ""));
+  model.script("agent", fix.step);
+  await user.says("/revise Add more.txt");
+  await fix.asked();
+  await user.asks("/goal next Write the notes", "Queued");
+  const update = held(undefined);
+  github.intercept = async (route) => (route.startsWith("PATCH") ? update.step() : undefined);
+  fix.release();
+  await update.asked();
+  const again = held(undefined);
+  github.intercept = async (route) => (route.startsWith("PATCH") ? again.step() : undefined);
+  await restart("SIGTERM");
+  await again.asked();
+  expect(await group.asks("/goal Take the folder")).toContain("Another goal is running in this folder");
+  update.release();
+  again.release();
+  await user.hears("⊙ Goal set (20-turn budget): Write the notes");
+});

@@ -162,7 +162,7 @@ export interface LogView<Value> {
   range(from: number, to: number): Promise<{ sequence: number; value: Value }[]>;
 }
 
-/** One of a chat's goals. What needs a checkpoint refuses when that is gone. */
+/** One of a chat's goals. A method that needs a checkpoint refuses when the checkpoint is gone. */
 export interface GoalHistory {
   turns: LogView<Trace>;
   review(): Promise<Review>;
@@ -177,7 +177,7 @@ export interface ChatView {
   row(): Row;
   goal(): Promise<GoalView | undefined>;
   details(): Promise<ChatDetails>;
-  /** Of the chat's goal or an earlier one. */
+  /** Gives the chat's goal or an earlier goal. */
   history(goalId: string): GoalHistory | undefined;
   events: LogView<{ type: string; at: number; data: object }>;
   turns: LogView<Trace>;

@@ -42,7 +42,7 @@ export class ReportedCall {
   status = "pending";
   paths: string[] = [];
   isDenied = false;
-  /** Its title and its name, as far as they are given. */
+  /** The call's title and name, where the agent gave them. */
   readonly names: string[] = [];
   private title = "";
   private command: string | undefined;

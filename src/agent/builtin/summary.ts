@@ -22,7 +22,7 @@ const UNDER_WAY = "The next request is still open. The summary includes your ste
 
 export function summaryMessage(summary: string, reminder: string, coversThisTurn: boolean): Message {
   const parts = [OPENING + summary + CLOSING, reminder, coversThisTurn ? UNDER_WAY : ""];
-  return { role: "user", text: parts.filter(Boolean).join("\n\n"), summary };
+  return { role: "user", text: parts.filter(Boolean).join("\n\n") };
 }
 
 /** The model's summary of `messages`, or a mechanical digest if the model fails or returns no text. */
@@ -80,6 +80,6 @@ function entryOf(message: Message, turnId: string, shorten: (text: string) => st
     return [...(message.text ? [`Agent: ${shorten(message.text)}`] : []), ...calls].join("\n");
   }
   // Only a summary opens no turn. Its reminder is left out, since a fresh reminder follows the new summary.
-  if (message.turn === undefined) return message.summary ?? message.text;
+  if (message.turn === undefined) return message.text.slice(OPENING.length, message.text.indexOf(CLOSING));
   return `User (${message.turn === turnId ? "still open" : "handled"}): ${shorten(wordsOf(message))}`;
 }

@@ -122,11 +122,6 @@ export class Chat {
     return this.transcript;
   }
 
-  /** A goal that waits, for a slot or anything else, need not hold its conversation in memory. */
-  unloadHistory(): void {
-    this.transcript = undefined;
-  }
-
   private async save({ record, events, traces, goals, findings }: Edit): Promise<void> {
     const { store, log } = this.parts;
     await this.hooks.beforeSave(record);

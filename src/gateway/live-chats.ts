@@ -116,9 +116,6 @@ store as ${code(stored.keptAt)}. Your files are untouched: set the goal again wi
 
   private async sweep(idleMs: number): Promise<void> {
     const isOld = ({ lastUsed }: LiveChat): boolean => Date.now() - lastUsed >= idleMs;
-    for (const live of this.all) {
-      if (isOld(live) && !live.runner.isWorking) live.chat.unloadHistory();
-    }
     const unused = this.all.filter((live) => isOld(live) && !hasWork(live.chat.record));
     await Promise.all(
       unused.map(async (live) => {

@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { rename } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { codeOf } from "../util/errors.ts";
@@ -15,7 +15,13 @@ export async function rewriteRecord(file: string, record: object): Promise<void>
 
 function draft(file: string, record: object): string {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  writeFileSync(`${file}.new`, JSON.stringify(record));
+  try {
+    writeFileSync(`${file}.new`, JSON.stringify(record));
+  } catch (error) {
+    // A full disk leaves an empty file.
+    rmSync(`${file}.new`, { force: true });
+    throw error;
+  }
   return `${file}.new`;
 }
 

@@ -64,11 +64,12 @@ describe("commands", () => {
     ["a group of its own", "timeout 60"],
     ["a group of its own and no environment", "timeout 60 env -i"],
     ["a session of its own", "setsid"],
+    ["a session of its own, no environment and no parent", "setsid --fork env -i"],
   ])("end a child that has %s, and no other command's", async (_name, prefix) => {
     const { run, start, folder } = await setUp();
     const stop = new AbortController();
     const child = `${prefix} /bin/sh -c 'echo $$ > new; /bin/mv new pid; exec /bin/sleep 60'`;
-    const running = run(`${child} & wait`, 30_000, stop.signal);
+    const running = run(`${child} & sleep 60`, 30_000, stop.signal);
     await until(() => existsSync(join(folder, "pid")));
     const pid = Number(readFileSync(join(folder, "pid"), "utf8"));
     const other = await start("sleep 60");

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { withoutColour } from "../../util/text.ts";
+import { ENDED_NOTE } from "../../workspace/process/output.ts";
 import { defineTool, type Tool } from "./tool.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = 120;
@@ -31,6 +32,7 @@ export const shellTool: Tool = defineTool({
     const { exitCode, timedOut, output: printed } = await workspace.run(command, { timeoutMs: seconds * 1000, signal });
     const output = withoutColour(printed);
     if (exitCode === 0) return { text: output || "(no output)", exitCode, failed: false };
+    if (exitCode === null && output.includes(ENDED_NOTE)) return { text: output.trim(), exitCode, failed: true };
     const ending = timedOut
       ? `Timed out after ${seconds} s. Raise timeout_seconds, or use background.`
       : exitCode === null

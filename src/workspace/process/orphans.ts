@@ -1,5 +1,6 @@
-import { rmSync } from "node:fs";
-import { join } from "node:path";
+import { rmSync, statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { codeOf } from "../../util/errors.ts";
 import { readRecord, recordsIn, writeRecord } from "../records.ts";
 import { endFamily } from "./end-processes.ts";
 import { type Family, identify, membersOf, startedWith } from "./identity.ts";
@@ -13,8 +14,22 @@ export class Orphans {
     this.folder = join(dataDir, "processes");
   }
 
-  track(command: string, family: Family): void {
-    writeRecord(this.fileOf(command), { ...family, owner: process.pid, ownerIdentity: this.ownerIdentity });
+  /** Gives the time by the file system's clock. */
+  track(command: string, family: Family, temporaryFolder: string): number {
+    const [file, home] = [this.fileOf(command), basename(dirname(temporaryFolder))];
+    try {
+      writeRecord(file, { ...family, home, owner: process.pid, ownerIdentity: this.ownerIdentity });
+      return statSync(file).mtimeMs;
+    } catch (error) {
+      // On a full disk a command runs unrecorded, since it may be the one that makes room.
+      if (codeOf(error) !== "ENOSPC") throw error;
+      return Date.now();
+    }
+  }
+
+  /** The names of the chats' homes in which a command runs. */
+  homesInUse(): unknown[] {
+    return recordsIn(this.folder).map((file) => readRecord(file).home);
   }
 
   forget(command: string): void {

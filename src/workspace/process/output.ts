@@ -101,3 +101,6 @@ function nextFile(folder: string, extension: string): string {
 
 /** How the workspace names the file that holds a long output. The name differs on every run. */
 export const SAVED_OUTPUT: RegExp = /(?:Full output|First \d+ MB): .{1,500}\.log(?=\]\n)/;
+
+/** Begins the last line of the output of a command that Goalpost ended for a cause. */
+export const ENDED_NOTE = "[Goalpost ended this command: ";

@@ -10,6 +10,7 @@ import type { Launcher } from "./launcher.ts";
 const BUFFER_BYTES = 64 * 1024;
 /** Enough to empty the largest pipe, yet finite if a process that escaped the command keeps writing. */
 const MAX_FINAL_READS = 32;
+const MEMORY_FOLDER = "/dev/shm";
 
 export interface Pipe {
   readonly writeEnd: number;
@@ -22,10 +23,7 @@ export interface Pipe {
  * and which allocates a buffer for every read.
  */
 export async function openPipe(launcher: Launcher, receive: (chunk: Buffer) => void): Promise<Pipe> {
-  const path = resolve(tmpdir(), `goalpost-${randomId()}.pipe`);
-  const words = [findProgram("mkfifo") ?? "/usr/bin/mkfifo", "-m", "600", path];
-  const { exitCode, complaint } = await launcher.run({ words, folder: "/", variables: {}, maxBytes: 0 });
-  if (exitCode !== 0) throw new Error(`No pipe could be made for the output (${complaint}). Check TMPDIR.`);
+  const path = await makeFifo(launcher, tmpdir());
   const readEnd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
   const writeEnd = openSync(path, constants.O_WRONLY);
   rmSync(path);
@@ -51,4 +49,14 @@ export async function openPipe(launcher: Launcher, receive: (chunk: Buffer) => v
       }
     },
   };
+}
+
+async function makeFifo(launcher: Launcher, folder: string): Promise<string> {
+  const path = resolve(folder, `goalpost-${randomId()}.pipe`);
+  const words = [findProgram("mkfifo") ?? "/usr/bin/mkfifo", "-m", "600", path];
+  const { exitCode, complaint } = await launcher.run({ words, folder: "/", variables: {}, maxBytes: 0 });
+  if (exitCode === 0) return path;
+  // On a disk with no inode left, the command that makes room must still run.
+  if (/no space left/i.test(complaint) && folder !== MEMORY_FOLDER) return makeFifo(launcher, MEMORY_FOLDER);
+  throw new Error(`No pipe could be made for the output (${complaint}). Check TMPDIR.`);
 }

@@ -4,13 +4,16 @@ import { Refusal } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import type { Mask } from "../../util/secrets.ts";
 import { randomId } from "../../util/text.ts";
+import { offerToKernel } from "../limits/census.ts";
+import type { Watch } from "../limits/watch.ts";
+import type { Watched } from "../limits/watched.ts";
 import { findProgram } from "../paths.ts";
 import type { Attached, AttachOptions, CommandResult, RunOptions } from "../types.ts";
 import { endFamily } from "./end-processes.ts";
-import { type Family, identify } from "./identity.ts";
+import { branding, type Family, identify } from "./identity.ts";
 import type { Launcher } from "./launcher.ts";
 import type { Orphans } from "./orphans.ts";
-import { Output } from "./output.ts";
+import { ENDED_NOTE, Output } from "./output.ts";
 import { openPipe } from "./pipe.ts";
 import { prepare, type Surroundings, type Wanted } from "./prepare.ts";
 import { quoted } from "./quoting.ts";
@@ -26,6 +29,7 @@ const NICENESS = "5";
 export interface Shell extends Surroundings {
   chat: string;
   running: Running;
+  watch: Watch;
   orphans: Orphans;
   launcher: Launcher;
   /** Awaited before each step, so that users' commands come first. */
@@ -38,7 +42,7 @@ export interface Launched {
   pid: number;
   child: ChildProcess;
   output(): string;
-  /** The exit code, once all the command's processes have ended. Null if a signal or `stop` ended the command. */
+  /** The exit code, once all the command's processes have ended. Null if a signal, a limit or `stop` ended the command. */
   finished: Promise<number | null>;
   stop(): void;
 }
@@ -105,12 +109,21 @@ export async function launch(
     onOutput?.(chunk);
   });
   const id = randomId();
-  const family: Family = { marker: `GOALPOST_COMMAND=${id}` };
+  const marker = `GOALPOST_COMMAND=${id}`;
+  const family: Family = { marker };
+  const { chat, temporaryFolder } = shell;
+  const kind = isBackground ? "background" : wanted.attached ? "agent" : isGate ? "gate" : "command";
+  const text = (): string => shell.mask(output.text());
+  const note = (cause: string): void => output.add(Buffer.from(`\n${ENDED_NOTE}${cause}]\n`));
+  let watched: Watched | undefined;
   const cleanUp = async (): Promise<void> => {
     if (!family.leader || (await endFamily(family, shell.isolatesProcesses))) shell.orphans.forget(id);
     else shell.log.warn({ command: id }, "A command's processes survived SIGKILL");
     shell.running.commands.delete(id);
     pipe.close();
+  };
+  const close = async (): Promise<void> => {
+    if (watched) shell.watch.remove(watched);
     output.close();
     await shell.giveWay();
   };
@@ -119,8 +132,12 @@ export async function launch(
     signal.throwIfAborted();
     const { words, variables } = prepare(shell, command, wanted);
     // The marker is recorded first, since a crash can come before the pid is known.
-    shell.orphans.track(id, family);
-    const child = spawn(findProgram("nice") ?? "/usr/bin/nice", ["-n", NICENESS, ...words], {
+    const startedAt = shell.orphans.track(id, family, temporaryFolder);
+    let halt = (): Promise<unknown> => Promise.resolve();
+    watched = { chat, command, kind, family, where: shell, startedAt, output: text, halt: () => halt() };
+    shell.watch.add(watched);
+    const brand = shell.isolatesProcesses ? [] : branding(marker);
+    const child = spawn(findProgram("nice") ?? "/usr/bin/nice", ["-n", NICENESS, ...brand, ...words], {
       cwd: shell.folder,
       env: { ...variables, GOALPOST_COMMAND: id },
       detached: true,
@@ -128,24 +145,42 @@ export async function launch(
     });
     const { pid } = child;
     if (pid === undefined) throw (await once(child, "error"))[0];
-    shell.orphans.track(id, Object.assign(family, { leader: pid, identity: identify(pid) }));
+    offerToKernel(pid);
+    shell.orphans.track(id, Object.assign(family, { leader: pid, identity: identify(pid) }), temporaryFolder);
+    let isStopped = false;
     let stop = (): void => {};
-    const exited = new Promise<number | null>((resolve) => {
-      child.once("exit", resolve);
-      stop = () => resolve(null);
+    const stopped = new Promise<null>((resolve) => {
+      stop = () => {
+        isStopped = true;
+        resolve(null);
+      };
     });
-    const finished = exited.finally(cleanUp);
+    const gone: Promise<number | null> = new Promise<number | null>((resolve) => {
+      child.once("exit", resolve);
+      void stopped.then(resolve);
+      halt = () => {
+        resolve(null);
+        return gone;
+      };
+    }).finally(cleanUp);
+    const subject = watched;
+    const judge = async (exitCode: number | null): Promise<number | null> => {
+      // A stop does not wait for the search of a disk.
+      const verdict = !isStopped && (await Promise.race([stopped, shell.watch.verdictOn(subject, exitCode)]));
+      if (verdict) note(verdict);
+      return verdict ? null : exitCode;
+    };
+    const finished = gone.then(judge).finally(close);
     const end = async (cause: string): Promise<void> => {
-      output.add(Buffer.from(`\n[Goalpost ended this command: ${cause}]\n`));
+      note(cause);
       stop();
       await finished;
     };
-    const kind = isBackground ? "background" : wanted.attached ? "agent" : isGate ? "gate" : "command";
-    shell.running.commands.set(id, { chat: shell.chat, command, kind, family, where: shell, finished, end });
-    return { pid, child, stop, output: () => shell.mask(output.text()), finished };
+    shell.running.commands.set(id, { chat, command, kind, family, where: shell, finished, end });
+    return { pid, child, stop, output: text, finished };
   } catch (error) {
     // This also ends a command that started but could not be recorded, which would outlive a crash unseen.
-    await cleanUp();
+    await cleanUp().finally(close);
     throw error;
   }
 }

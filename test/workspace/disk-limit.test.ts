@@ -82,6 +82,14 @@ describe("a command that fills the disk is ended, and what it left is removed", 
     expect(has("data/table.csv")).toBe(true);
   });
 
+  test("and so is one that spills into a shared folder", SLOW, async (context) => {
+    const { run, outside, has } = await onSmallDisk(context);
+    outside("echo theirs > shared/spill.0");
+    const spill = "for i in $(seq 500); do exec > $(mktemp -p ../shared spillXXXX); head -c 2M /dev/zero; done";
+    expect((await run(spill)).output).toContain("it filled the disk");
+    expect(has("../shared/spill.0")).toBe(true);
+  });
+
   test("and so is one that writes a deleted file", SLOW, async (context) => {
     const { run, freeMegabytes } = await onSmallDisk(context);
     expect((await run(`exec 3> gone; unlink gone; (${DRIP}) >&3`)).output).toContain("it filled the disk");

@@ -6,7 +6,7 @@ import { inspect, isInside, realPath } from "../paths.ts";
 import type { Room } from "./disk.ts";
 import { type Entry, lastChangeOf, roomOf } from "./heaps.ts";
 import { type Claim, Evidence, type Suspect } from "./suspect.ts";
-import { type Breach, sizeText, sum } from "./watched.ts";
+import { type Breach, sizeText } from "./watched.ts";
 
 /** A heap that accounts for less of the loss than this is not what filled the disk. */
 const MIN_SHARE = 0.02;
@@ -16,7 +16,7 @@ const REMOVALS_PER_ROUND = 200;
 /** After these, a new file may be the only copy of one that the user had. */
 const MOVES = /\b(mv|rm|gzip|gunzip|b(un)?zip2|(un)?xz|(un)?zstd)\b|--remove-/;
 /** These give a file the date of its original, as a move does, but leave the original. */
-const COPIES = /\b(cp|tar|unzip)\b/;
+const COPIES = /\b(cp|tar|unzip|git clone)\b/;
 
 export interface Case {
   suspect: Suspect;
@@ -72,8 +72,9 @@ export async function clearAway({ suspect, claims, measure, taken, unfinished }:
   return (show) => {
     const list = (heaps: Claim[]): string => {
       const names = heaps.slice(0, MAX_NAMED).map(({ path, entries }) => {
-        const files = entries.length > 1 ? `${count(entries.length, "file")}, ` : "";
-        return `${show(asSeen(path))} (${files}${sizeText(sum(entries, ({ bytes }) => bytes))})`;
+        const { bytes } = roomOf(entries);
+        const amounts = [entries.length > 1 && count(entries.length, "file"), bytes >= 2 ** 20 && sizeText(bytes)];
+        return `${show(asSeen(path))} (${amounts.filter(Boolean).join(", ") || "under 1 MB"})`;
       });
       return names.join(", ") + (heaps.length > MAX_NAMED ? ` and ${heaps.length - MAX_NAMED} more` : "");
     };

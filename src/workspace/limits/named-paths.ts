@@ -12,6 +12,8 @@ export function pathsIn(text: string, { folder, scratchpad }: Surroundings): str
   const spelled = text.replace(/\$\{?GOALPOST_SCRATCHPAD\}?/g, scratchpad).replace(/(?<=\s)~(?=\/)/g, homedir());
   const words = [...spelled.matchAll(/"([^"$\n]+)"|'([^'\n]+)'/g), ...spelled.matchAll(/([\p{L}\p{N}_./@+-]+\$?)/gu)]
     .map(([, first, second]) => first ?? second ?? "")
+    // A bare variable says nothing of a name, so `out/$i` names only its folder.
+    .map((word) => word.replace(/\/\$$/, "/"))
     .filter((word) => word.length <= MAX_WORD_LENGTH);
   const bases = [...spelled.matchAll(/\bcd\s+["']?([^\s"';&|]+)/g)].map(([, to = ""]) => resolve(folder, to));
   const paths = [...new Set(words)]

@@ -9,6 +9,7 @@ import { sum, type Watched } from "./watched.ts";
 const NO_SPACE = /^.*(no space left on device|ENOSPC|disk is full).*$/gim;
 /** No file system makes files faster than this. */
 const FILES_PER_MS = 500;
+const STEM_LENGTH = 4;
 const FRESH_MS = 60_000;
 export const SHARED_FOLDERS: readonly string[] = ["/tmp", "/var/tmp", "/dev/shm"];
 
@@ -80,9 +81,13 @@ export class Suspect {
 
     const inodes = new Set(open.map(({ stats }) => stats.ino));
     const paths = new Set(named.map(inRealFolder));
-    const starts = [...paths].filter((path) => /[^/]\$$/.test(path)).map((path) => path.slice(0, -1));
+    const starts = [...paths].filter((path) => path.endsWith("$")).map((path) => path.slice(0, -1));
     const isOpen = ({ ino }: Entry): boolean => inodes.has(ino);
     const isNamed = ({ path }: Entry): boolean => paths.has(path) || starts.some((start) => path.startsWith(start));
+    // A program such as `sort` spills into many files, named alike, and has only the newest open.
+    const stemOf = (path: string): string => path.slice(0, dirname(path).length + 1 + STEM_LENGTH);
+    const stems = new Set(open.map(({ path }) => stemOf(path)));
+    const isLikeOpen = ({ path }: Entry): boolean => stems.has(stemOf(path));
     const busyMs = sum(members, (status) => status.busyMs);
     // A server that has run for long has done enough work to have made anything, and what it names is old news.
     const isFresh = (time: number): boolean => kind === "command" || kind === "gate" || time < since + FRESH_MS;
@@ -91,14 +96,17 @@ export class Suspect {
       const isOwn = this.own.some((folder) => isInside(heap.path, folder));
       const isElsewhere = !isOwn && !isInside(heap.path, where.folder);
       // In a folder such as /tmp, other programs' files have like names too.
-      const entries =
-        isElsewhere && heap.isFlood ? heap.entries.filter((entry) => isOpen(entry) || isNamed(entry)) : heap.entries;
-      const claim = (evidence: number, isSure = true): Claim[] => [{ ...heap, entries, evidence, isSure }];
+      const isMixed = isElsewhere && heap.isFlood;
+      const isOwnFile = (entry: Entry): boolean => isOpen(entry) || isNamed(entry);
+      const entries = isMixed ? heap.entries.filter((entry) => isOwnFile(entry) || isLikeOpen(entry)) : heap.entries;
+      const claim = (evidence: number, isSure = !isMixed || entries.every(isOwnFile)): Claim[] => [
+        { ...heap, entries, evidence, isSure },
+      ];
       if (entries.some(isOpen)) return claim(Evidence.open);
       const writtenAt = lastChangeOf(entries);
       if (writtenAt < this.aloneSince) return [];
       if (isFresh(writtenAt) && entries.some(isNamed)) return claim(Evidence.named);
-      if (isElsewhere) return [];
+      if (isElsewhere) return entries.some(isLikeOpen) ? claim(Evidence.place, false) : [];
       if (complaints && (members.length === 0 || isFresh(writtenAt))) return claim(Evidence.effort);
       // The user writes in the project too, so there the command must have done enough work to have made the heap.
       const couldHave = written >= sum(entries, ({ size }) => size) / 2 && busyMs >= entries.length / FILES_PER_MS;

@@ -12,6 +12,7 @@ import type { Store } from "../store/store.ts";
 import { createLog, type Log } from "../util/log.ts";
 import { createMask } from "../util/secrets.ts";
 import { createWorkspaces } from "../workspace/index.ts";
+import { makeRoom } from "../workspace/limits/make-room.ts";
 import { agentsFor } from "./agents.ts";
 import { adoptVariables } from "./process-variables.ts";
 import type { System } from "./system.ts";
@@ -69,6 +70,7 @@ export async function openParts(
   // In a terminal the chat itself tells what happens, so only a level that was asked for adds to it.
   const level = mode !== "server" && settings.logLevel === "info" ? "error" : settings.logLevel;
   const log = createLog(level, mask, mode !== "server" || system.stderr.isTTY, system);
+  await makeRoom(dataDir, log);
   // The sandbox is tried while the store opens.
   const probing = createWorkspaces({ dataDir, sandbox, secrets, mask, settingsFile: settings.file, log });
   probing.catch(() => {});

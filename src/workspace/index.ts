@@ -4,6 +4,7 @@ import type { Log } from "../util/log.ts";
 import { createMask, type Mask } from "../util/secrets.ts";
 import { fingerprint } from "../util/text.ts";
 import { removeAbandonedCopies } from "./copies/places.ts";
+import type { WatchOptions } from "./limits/watch.ts";
 import { realPath } from "./paths.ts";
 import { withoutSecrets } from "./process/environment.ts";
 import { Orphans } from "./process/orphans.ts";
@@ -21,6 +22,7 @@ export interface WorkspacesOptions {
   mask?: Mask;
   settingsFile?: string;
   hiddenPaths?: string[];
+  limits?: WatchOptions["limits"];
   log: Log;
 }
 
@@ -61,7 +63,7 @@ export async function createWorkspaces(options: WorkspacesOptions): Promise<Work
   let opener: Promise<Workspaces["open"]> | undefined;
   const open: Workspaces["open"] = async (chat, folder) => {
     // Commands and checkpoints load late, so that the first poll does not wait for them.
-    opener ??= import("./open.ts").then(({ openerOf }) => openerOf(parts));
+    opener ??= import("./open.ts").then(({ openerOf }) => openerOf({ ...parts, limits: options.limits }));
     return (await opener)(chat, folder);
   };
 

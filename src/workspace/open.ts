@@ -5,6 +5,7 @@ import { rightOfWay } from "../util/right-of-way.ts";
 import { fingerprint, randomId } from "../util/text.ts";
 import { GitCheckpoints } from "./checkpoints/index.ts";
 import { Repository } from "./checkpoints/repository.ts";
+import { Watch, type WatchOptions } from "./limits/watch.ts";
 import { runApart } from "./network/index.ts";
 import { ensureRealFolder, isInside, realPath } from "./paths.ts";
 import { Background } from "./process/background.ts";
@@ -17,7 +18,7 @@ import { confine, type Place, privateFolders } from "./sandbox/bubblewrap.ts";
 import type { ProjectWorkspace, SandboxSettings, Workspace } from "./types.ts";
 
 /** What the workspaces of all chats share. */
-interface Parts extends Pick<Shell, "environment" | "orphans" | "mask" | "log"> {
+interface Parts extends Pick<Shell, "environment" | "orphans" | "mask" | "log">, Pick<WatchOptions, "limits"> {
   dataDir: string;
   /** The folder that holds each chat's home. */
   chats: string;
@@ -35,6 +36,7 @@ export function openerOf(parts: Parts): (chat: string, wanted?: string) => Promi
   const hiddenFromCheckpoints = hidden.map(({ path }) => path);
   const launcher = new Launcher();
   const running = new Running(parts.tell);
+  const watch = new Watch(parts);
   const thisRun = randomId();
   const backgroundOf = sharedWhileInUse<Background>();
   const checkpointsAt = sharedWhileInUse<GitCheckpoints>();
@@ -69,6 +71,7 @@ export function openerOf(parts: Parts): (chat: string, wanted?: string) => Promi
     const shell: Shell = {
       chat,
       running,
+      watch,
       temporaryFolder: join(home, "tmp"),
       isolatesProcesses: program !== undefined,
       offersOwnNetwork: program !== undefined && sandbox.network,

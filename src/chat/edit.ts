@@ -4,7 +4,7 @@ import type { GoalEvent, Say } from "../goal/events.ts";
 import { type Goal, isLive, isUnfinished, tokenBudget } from "../goal/goal.ts";
 import { UNLIMITED } from "../goal/terms.ts";
 import type { Trace } from "../goal/trace.ts";
-import type { Mask } from "../util/secrets.ts";
+import { type Mask, maskStrings } from "../util/secrets.ts";
 import { oneLine, tail } from "../util/text.ts";
 import { button, type ControlSource, controlsFor, offerOptions } from "./buttons.ts";
 import { type ArchivedGoal, type ChatEvent, KEPT_PAST_GOALS, tracedCalls } from "./logs.ts";
@@ -123,14 +123,15 @@ export class Edit {
     const markdown = this.mask(text);
     const loud = tone === "alert";
     this.posted.push(markdown);
-    const { buttons, file } = extras;
+    const { file } = extras;
+    const buttons = maskStrings(extras.buttons, this.mask);
     const fileId = file?.path.split("/").at(-1);
     this.logMessage({ from: "bot", text: markdown, loud, buttons, file: file?.name, fileId });
     const isProgress = tone === "progress";
     if (isProgress && record.quiet) return;
     const answers = loud ? this.answers : undefined;
     const mention = loud && !record.isPrivate ? (extras.mention ?? this.whoWaits(Boolean(buttons?.length))) : undefined;
-    const message = { id: this.newId(), markdown, loud, answers, ...extras, mention };
+    const message = { id: this.newId(), markdown, loud, answers, ...extras, ...(buttons && { buttons }), mention };
     record.outbox.push({ ...message, isProgress, createdAt: this.now, stepsSent: 0 });
     // The first entry may be on its way already.
     const stale = record.outbox.filter((entry, index) => entry.isProgress && index > 0).slice(0, -MAX_WAITING_PROGRESS);
@@ -145,8 +146,8 @@ export class Edit {
   }
 
   logMessage(message: MessageEvent): void {
-    const attached = message.from === "user" ? this.attached?.map((name) => this.mask(name)) : undefined;
-    this.log("message", { ...message, attached });
+    const { attached, mask } = this;
+    this.log("message", message.from === "user" ? maskStrings({ ...message, attached }, mask) : { ...message });
   }
 
   log(type: ChatEvent["type"], data: ChatEvent["data"]): void {

@@ -6,6 +6,7 @@ import type { TaskStarter } from "../tasks/starter.ts";
 import type { Mask } from "../util/secrets.ts";
 import type { Project } from "../work/job.ts";
 import type { Workspaces } from "../workspace/index.ts";
+import type { Secrets } from "../workspace/secrets/index.ts";
 import type { Edit } from "./edit.ts";
 import type { ChatRecord } from "./record.ts";
 
@@ -26,7 +27,9 @@ export interface ChatHandle extends Services, Project {
 export interface Services {
   settings: Settings;
   workspaces: Workspaces;
+  /** For text that leaves Goalpost. */
   mask: Mask;
+  secrets: Secrets;
   /** This machine's name. */
   machine: string;
   /** Absent unless chats may run on other machines. */

@@ -17,9 +17,9 @@ export function chatPartsOf(chat: Chat, adapter: Adapter, activity: Activity, sh
   const project = {
     folder,
     checkpoints: new GoalCheckpoints(port, folder, shared.log),
-    incoming: new IncomingFiles(port, folder, adapter, shared),
+    incoming: new IncomingFiles(port, folder, adapter, { settings: shared.settings, mask: shared.secrets.maskOwn }),
     defaults: shared.defaultsOf(folder),
-    outgoing: new OutgoingFiles(port, folder, shared.mask),
+    outgoing: new OutgoingFiles(port, folder, shared.secrets),
   };
   return { chat, adapter, activity, slot: new Slot(shared.slots), port, project };
 }

@@ -4,9 +4,9 @@ import type { ChatParts, Shared } from "./parts.ts";
 
 export function handleOf(parts: ChatParts, exclusively: ChatHandle["exclusively"], shared: Shared): ChatHandle {
   const { chat, project, adapter } = parts;
-  const { settings, workspaces, mask, machine, fleet, read, defaultsOf, adoptThread } = shared;
+  const { settings, workspaces, mask, secrets, machine, fleet, read, defaultsOf, adoptThread } = shared;
   return {
-    ...{ settings, workspaces, mask, machine, fleet, read, defaultsOf, adoptThread },
+    ...{ settings, workspaces, mask, secrets, machine, fleet, read, defaultsOf, adoptThread },
     ...project,
     id: chat.id,
     get record() {

@@ -1,47 +1,112 @@
 import type { Adapter, Outgoing } from "../adapters/adapter.ts";
 import type { Agent, AgentEvent, TurnHost } from "../agent/agent.ts";
 import type { Tool } from "../agent/tools/tool.ts";
-import type { Mask } from "../util/secrets.ts";
+import { Refusal } from "../util/errors.ts";
+import { isPlainObject, MASKED, type Mask, maskStrings } from "../util/secrets.ts";
+import type { Folder } from "../work/folder.ts";
+import type { Secrets } from "../workspace/secrets/index.ts";
+import type { RunJob } from "./runner.ts";
 
-/** Masks secrets in the agent's input, and in its output before that reaches the record or the chat. */
-export function maskedAgent(agent: Agent, mask: Mask): Agent {
-  const rethrow = (error: unknown): never => {
-    if (error instanceof Error && mask(error.message) !== error.message) error.message = mask(error.message);
-    throw error;
-  };
-  const maskAll = <Value>(value: Value): Value =>
-    JSON.parse(JSON.stringify(value), (_key, each) => (typeof each === "string" ? mask(each) : each));
-  const maskedTool = (tool: Tool): Tool => ({
+const NOTE_FOR_JUDGE = `Goalpost has put ${MASKED} in place of passwords and keys. The files hold the real values.`;
+const WOULD_WRITE_MASK = `Not run: ${MASKED} is what Goalpost shows in place of a password or a key, and is not the real value. Leave that value as it is, and change only the text around it. If you do mean the text ${MASKED}, make the same call again.`;
+const LONGEST_HELD_WORD = 2000;
+
+type Masks = Pick<Secrets, "mask" | "maskOwn" | "learn">;
+
+/**
+ * Masks what the agent says, before that reaches the record or the chat, and what it reads. A worker reads the
+ * project's own values as they are, since it could not edit a file that it sees masked.
+ */
+export function maskedAgent(agent: Agent, secrets: Masks, role: "worker" | "judge" = "worker"): Agent {
+  const { mask, maskOwn } = secrets;
+  const maskInput = role === "judge" ? mask : maskOwn;
+  const rethrow =
+    (hide: Mask) =>
+    (error: unknown): never => {
+      if (error instanceof Error && hide(error.message) !== error.message) error.message = hide(error.message);
+      throw error;
+    };
+  const maskedTool = (tool: Tool, questioned: Set<string>): Tool => ({
     ...tool,
     async run(input, context) {
-      // A command or a file must stay exactly as the agent wrote it.
-      const isStored = tool.kind === "goal" || tool.kind === "message";
-      const result = await tool.run(isStored ? maskAll(input) : input, context).catch(rethrow);
-      return { ...result, text: mask(result.text) };
+      if (role === "worker" && (tool.kind === "edit" || tool.kind === "execute")) questionMask(input, questioned);
+      // A command or a file must stay exactly as the agent wrote it, and a goal's gate may need a password.
+      const hide = tool.kind === "goal" ? maskOwn : tool.kind === "message" ? mask : undefined;
+      const result = await tool.run(hide ? maskStrings(input, hide) : input, context).catch(rethrow(maskInput));
+      return { ...result, text: maskInput(result.text) };
     },
   });
-  const maskedEvent = (event: AgentEvent): AgentEvent => {
-    if (event.type === "call")
-      return { ...event, call: { ...event.call, summary: mask(event.call.summary), output: mask(event.call.output) } };
-    if (event.type === "activity" && event.call) return maskAll(event);
-    return event.type === "usage" ? event : { ...event, text: mask(event.text) };
-  };
   return {
     get reportsCost() {
       return agent.reportsCost;
     },
     hasOwnTools: agent.hasOwnTools,
     async run(turn, host, signal) {
+      const learn = async (): Promise<void> => (role === "worker" ? secrets.learn(turn.workspace.folder) : undefined);
+      const { emit, flush } = maskedEvents(host, mask, learn);
       const maskedHost: TurnHost = {
         ...host,
-        emit: (event) => host.emit(maskedEvent(event)),
+        emit,
         approve: (action, risk) => host.approve(mask(action), risk),
-        reminder: async () => mask(await host.reminder()),
+        reminder: async () => maskInput(await host.reminder()),
       };
-      const maskedTurn = { ...turn, prompt: mask(turn.prompt), tools: turn.tools.map(maskedTool) };
-      const result = await agent.run(maskedTurn, maskedHost, signal).catch(rethrow);
+      const shown = maskInput(turn.prompt);
+      const prompt = role === "judge" && shown.includes(MASKED) ? `${shown}\n\n${NOTE_FOR_JUDGE}` : shown;
+      const questioned = new Set<string>();
+      const tools = turn.tools.map((tool) => maskedTool(tool, questioned));
+      const result = await agent
+        .run({ ...turn, prompt, tools }, maskedHost, signal)
+        .finally(() => learn().then(flush))
+        .catch(rethrow(mask));
       return { ...result, reply: mask(result.reply) };
     },
+  };
+}
+
+/** Refuses a call that holds the mask's own text, unless the agent has been told and makes the call again. */
+function questionMask(input: unknown, questioned: Set<string>): void {
+  const call = JSON.stringify(input) ?? "";
+  if (!call.includes(MASKED) || questioned.has(call)) return;
+  questioned.add(call);
+  throw new Refusal(WOULD_WRITE_MASK);
+}
+
+/** A reply streams in pieces that may end inside a secret, so a piece's last word waits for the next piece. */
+function maskedEvents(
+  host: TurnHost,
+  mask: Mask,
+  learn: () => Promise<void>,
+): Pick<TurnHost, "emit"> & { flush(): Promise<void> } {
+  let held = "";
+  const release = async (length: number): Promise<void> => {
+    const text = held.slice(0, length);
+    held = held.slice(length);
+    if (text) await host.emit({ type: "text", text: mask(text) });
+  };
+  const flush = (): Promise<void> => release(held.length);
+  const emit = async (event: AgentEvent): Promise<void> => {
+    if (event.type === "text") {
+      held += event.text;
+      let end = held.length;
+      while (/[!-~]/.test(held[end - 1] ?? "")) end--;
+      return release(held.length - end > LONGEST_HELD_WORD ? held.length : end);
+    }
+    if (held) await flush();
+    // The call may have written an env file, and printed it too.
+    if (event.type === "call" && /\.env|\.dev\.vars/.test(event.call.summary)) await learn();
+    return host.emit(event.type === "usage" ? event : maskStrings(event, mask));
+  };
+  return { emit, flush };
+}
+
+/** Reads the project's env files before a turn can change them, and masks the gates' output before it is stored. */
+export function maskedJobs(run: RunJob, folder: Folder, secrets: Masks): RunJob {
+  return async (order, signal) => {
+    if (order.kind === "prepare" || order.kind === "read_message") await secrets.learn(folder.path);
+    const result = await run(order, signal);
+    // A gate or a set-up may have written an env file.
+    if (order.kind === "check" || (result.kind === "prepared" && result.report)) await secrets.learn(folder.path);
+    return maskStrings(result, secrets.mask, "output");
   };
 }
 
@@ -58,4 +123,19 @@ export function maskedAdapter(adapter: Adapter, mask: Mask): Adapter {
       pin: cards.pin.bind(cards),
     },
   };
+}
+
+/** Masks all that a view holds or its functions return, since a record keeps a goal's terms as the user wrote them. */
+export function maskedView<View>(view: View, mask: Mask): View {
+  const visit = (each: unknown): unknown => {
+    if (each instanceof Promise) return each.then(visit);
+    return wrap(maskStrings(each, mask));
+  };
+  const wrap = (each: unknown): unknown => {
+    if (typeof each === "function") return (...given: unknown[]) => visit(each(...given));
+    return isPlainObject(each)
+      ? Object.fromEntries(Object.entries(each).map(([name, item]) => [name, wrap(item)]))
+      : each;
+  };
+  return visit(view) as View;
 }

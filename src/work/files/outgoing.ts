@@ -4,9 +4,9 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { Outgoing } from "../../adapters/adapter.ts";
 import { Refusal } from "../../util/errors.ts";
-import type { Mask } from "../../util/secrets.ts";
 import { randomId } from "../../util/text.ts";
 import { readStart } from "../../workspace/files.ts";
+import type { Secrets } from "../../workspace/secrets/index.ts";
 import type { ChatPort } from "../chat-port.ts";
 import type { Folder } from "../folder.ts";
 import { keepNewest } from "./retention.ts";
@@ -26,7 +26,7 @@ export class OutgoingFiles {
   constructor(
     private readonly chat: ChatPort,
     private readonly folder: Folder,
-    private readonly mask: Mask,
+    private readonly secrets: Secrets,
   ) {}
 
   /** Saves the content out of the agent's reach, so that the file cannot change while it waits in the outbox. */
@@ -34,7 +34,8 @@ export class OutgoingFiles {
     const folder = outgoingFolder(this.folder.home);
     const path = join(folder, `${id}-${name.slice(-60)}`);
     await mkdir(folder, { recursive: true });
-    await writeFile(path, typeof content === "string" ? this.mask(content) : content);
+    await this.secrets.learn(this.folder.path);
+    await writeFile(path, typeof content === "string" ? this.secrets.mask(content) : content);
     const inUse = this.chat.state().outbox.flatMap(({ file }) => file?.path ?? []);
     await keepNewest(folder, KEPT_FILES, inUse);
     return { path, name };

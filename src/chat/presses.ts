@@ -7,7 +7,7 @@ import type { ChatRecord } from "./record.ts";
 const USED = "That button has been used or is out of date, so it did nothing.";
 
 /** Matches the commands of `controlsFor` that work only in some states, such as `/goal pause`. */
-const CONTROL = /^\/(goal (pause|resume|extend)|stop|ship|revise)\b/;
+const CONTROL = /^\/(goal (pause|resume|extend)|stop|ship$|revise)\b/;
 /** Matches `/approve goal 1a2b3c4d5e`. */
 const ANSWER = /^\/(?:approve|deny)(?: goal)? (\S+)$/;
 

@@ -9,7 +9,7 @@ export const stop: Command = {
   async run({ chat, entry }) {
     const hadProcesses = (await chat.folder.runningProcesses()).length > 0;
     // No job starts while a command is in the inbox, so the stopped work cannot start again.
-    await chat.endEverything(entry.id);
+    const hadCommands = await chat.endEverything(entry.id);
     return (edit) => {
       const { record } = edit;
       const dropped = messagesBefore(record, entry);
@@ -17,7 +17,7 @@ export const stop: Command = {
       const ended = edit.announce({ type: "stopped", goesOn: remaining });
       if (dropped.length > 0) ended.unshift(`Dropped ${count(dropped.length, "queued message")}.`);
       const [note, goesOn] = [["", ...ended].join(" "), ["", ...remaining].join(" ")];
-      const wasWorking = record.turn !== undefined || hadProcesses || ended.length > 0;
+      const wasWorking = record.turn !== undefined || hadProcesses || hadCommands || ended.length > 0;
       const stopsGoal = isLive(record.goal) || record.goal?.status === "blocked" || record.turn?.goal !== undefined;
       record.inbox = record.inbox.filter((waiting) => !dropped.includes(waiting));
       edit.dropTurn();

@@ -1,30 +1,32 @@
-import { mkdirSync, renameSync, rmSync } from "node:fs";
+import { mkdirSync, renameSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import type { ChatHandle } from "../chat/handle.ts";
 import { Refusal } from "../util/errors.ts";
-import { oneLine, randomId } from "../util/text.ts";
+import { oneLine } from "../util/text.ts";
+import { guardDisk } from "../workspace/limits/disk.ts";
 import { quoted } from "../workspace/process/quoting.ts";
+import { removeLeftovers, withDraft } from "./leftovers.ts";
 import type { Mirror } from "./mirror.ts";
 
 const TIMEOUT_MS = 5 * 60_000;
 const MAX_OUTPUT_BYTES = 8_000_000;
 const LOOKED_BACK_COMMITS = 1000;
+const LOCKED = "another git holds a lock there. Try again when that git has ended.";
 const GIT = "git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c gc.auto=0";
 
-/** Clones into a temporary folder that no agent can write to. The clone shares no file with the mirror. */
-export async function clone(mirror: Mirror, path: string, branch?: string): Promise<void> {
+/** Clones into a temporary folder in `drafts`, which no agent can write to. The clone shares no file with the mirror. */
+export async function clone(mirror: Mirror, path: string, drafts: string, branch?: string): Promise<void> {
   mkdirSync(dirname(path), { recursive: true });
-  const draft = join(dirname(path), `.goalpost-${randomId()}`);
-  const inDraft = { cwd: draft, variables: { GIT_DIR: join(draft, ".git") } };
-  try {
-    await mirror.git(["clone", "--quiet", "--no-hardlinks", "--", mirror.path, draft]);
-    await mirror.git(["remote", "set-url", "origin", mirror.address], inDraft);
-    if (branch) await mirror.git(["checkout", "--quiet", "-b", branch], inDraft);
-    renameSync(draft, path);
-  } finally {
-    rmSync(draft, { recursive: true, force: true });
-  }
+  await withDraft(drafts, (draft) =>
+    guardDisk([drafts], mirror.signal, async (signal) => {
+      const inDraft = { signal, cwd: draft, variables: { GIT_DIR: join(draft, ".git") } };
+      await mirror.git(["clone", "--quiet", "--no-hardlinks", "--", mirror.path, draft], { signal });
+      await mirror.git(["remote", "set-url", "origin", mirror.address], inDraft);
+      if (branch) await mirror.git(["checkout", "--quiet", "-b", branch], inDraft);
+      renameSync(draft, path);
+    }),
+  );
 }
 
 /** A checkout that an agent may have used. Its config can name programs, so git runs sandboxed, with no token. */
@@ -74,7 +76,16 @@ export class Checkout {
     await this.git(["reset", "--quiet", "--hard", commit]);
   }
 
-  async git(words: string[], mirror?: Mirror): Promise<string> {
+  /** Tries once more if the lock of a killed git was in the way. */
+  git(words: string[], mirror?: Mirror): Promise<string> {
+    return this.run(words, mirror).catch(async (error) => {
+      const isLocked = error instanceof Refusal && error.message.endsWith(LOCKED);
+      if (isLocked && (await removeLeftovers(join(this.path, ".git"), this.path))) return this.run(words, mirror);
+      throw error;
+    });
+  }
+
+  private async run(words: string[], mirror?: Mirror): Promise<string> {
     const { chat, signal } = this;
     const workspace = await chat.workspaces.open(chat.id, this.path);
     const options = {
@@ -89,12 +100,15 @@ export class Checkout {
     );
     const timer = setTimeout(git.end, TIMEOUT_MS);
     signal.addEventListener("abort", git.end);
+    if (signal.aborted) void git.end();
     git.input.end();
     const [output, exitCode] = await Promise.all([text(git.output), git.finished]).finally(() => {
       clearTimeout(timer);
       signal.removeEventListener("abort", git.end);
     });
     signal.throwIfAborted();
+    if (exitCode !== 0 && git.errors().includes(".lock'"))
+      throw new Refusal(`git ${words[0]} failed in ${this.path}: ${LOCKED}`);
     if (exitCode !== 0)
       throw new Refusal(`git ${words[0]} failed in ${this.path}: ${oneLine(git.errors(), 300) || "it did not finish"}`);
     return output.replace(/\n$/, "");

@@ -31,6 +31,8 @@ export const forgeFeature: Feature = {
   on(event, edit) {
     const { repository, shipment } = forge.in(edit);
     const following = followingOf(shipment);
+    if (event.type === "goal_replaced" || event.type === "work_left")
+      Object.assign(forge.in(edit), { sending: undefined, suspects: undefined });
     if (event.type === "moving_machine" && repository) {
       edit.queueCommand(`/repo ${repository.address}`, edit.record.goal?.startedBy ?? "");
       return `I am checking out ${code(repository.address)} on ${code(event.to)}. If that fails, /repo tries again.`;

@@ -3,6 +3,7 @@ import type { ChatHandle } from "../chat/handle.ts";
 import type { Quote } from "../goal/goal.ts";
 import { Refusal } from "../util/errors.ts";
 import { literal } from "../util/markdown.ts";
+import { maskStrings } from "../util/secrets.ts";
 import { head } from "../util/text.ts";
 import { ForgeError } from "./api.ts";
 import { type Conflict, conflictOf, moveToBase } from "./conflict.ts";
@@ -10,8 +11,7 @@ import type { ShipmentContext } from "./context.ts";
 import { type Feedback, failedChecks, newComments } from "./feedback.ts";
 import { Pulls } from "./pulls.ts";
 import { isAsShipped, isUntouchedSinceShipping } from "./repo.ts";
-import { FOLLOWED_DAYS } from "./ship.ts";
-import { type Following, followingOf, forge, type Shipment } from "./state.ts";
+import { FOLLOWED_DAYS, type Following, followingOf, forge, type Shipment } from "./state.ts";
 
 const MAX_REOPENINGS = 3;
 const MAX_FAILED_LOOKS = 10;
@@ -66,9 +66,7 @@ async function readPull(current: Look): Promise<void> {
 /** Hands the feedback to the goal, or else to the user. */
 async function reopen(current: Look, feedback: Feedback[], conflict: Conflict | undefined): Promise<void> {
   const { chat, following } = current;
-  const quotes = feedback.flatMap(({ quote }): Quote[] =>
-    quote ? [{ source: chat.mask(quote.source), text: chat.mask(quote.text) }] : [],
-  );
+  const quotes = feedback.flatMap(({ quote }): Quote[] => (quote ? [maskStrings(quote, chat.secrets.maskOwn)] : []));
   const isMoved = conflict !== undefined;
   const obstacle = await whyNotReopen(current, isMoved);
   const sources = literal(head(quotes.map(({ source }) => source).join("; "), 600));

@@ -36,7 +36,7 @@ export async function withIssue(goal: NewGoal, { chat, repository, signal }: Rep
     return {
       ...goal,
       contract: { ...goal.contract, objective: isWhole ? `Resolve issue #${number}` : objective },
-      quotes: [quoteOf(source, [chat.mask(title), chat.mask(body ?? "")], ISSUE_LENGTH)],
+      quotes: [quoteOf(source, [title, body ?? ""].map(chat.secrets.maskOwn), ISSUE_LENGTH)],
       issue: isWhole ? number : undefined,
     };
   } catch (error) {

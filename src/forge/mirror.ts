@@ -1,46 +1,22 @@
-import { execFile } from "node:child_process";
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import PQueue from "p-queue";
 import type { Services } from "../chat/handle.ts";
-import { codeOf, Refusal } from "../util/errors.ts";
-import { fingerprint, oneLine } from "../util/text.ts";
+import { Refusal } from "../util/errors.ts";
+import { fingerprint } from "../util/text.ts";
+import { DiskFull, guardDisk } from "../workspace/limits/disk.ts";
+import { type GitRun, runGit } from "./git.ts";
+import { removeDrafts, removeLeftovers, runsGit, withDraft } from "./leftovers.ts";
 
-const TIMEOUT_MS = 10 * 60_000;
-const MAX_OUTPUT_BYTES = 32 * 1024 * 1024;
 /** Matches the variables that git and ssh need to reach a server, such as `SSH_AUTH_SOCK`. No git config is read. */
 const PASSED_ON = /^(PATH|HOME|SSH_AUTH_SOCK|GIT_SSH_COMMAND|GIT_SSL_CA\w+|SSL_CERT_\w+|(https?|all|no)_proxy)$/i;
 /** A credential helper. Git calls it only for the configured host, so a redirect never gets the token. */
 const HELPER = '!answer() { echo username=x-access-token; echo "password=$GOALPOST_GIT_TOKEN"; }; answer';
-const ADVICE: [sign: RegExp, fix: string, chatFix?: string][] = [
-  [/publickey|Host key verification/i, "Give the bot's user an ssh key that the host knows, or use the https address."],
-  [/\b429\b|rate limit/i, "The host limits requests, so try again later."],
-  [
-    /\b403\b|permission|not allowed|access denied|service not enabled/i,
-    "GOALPOST_GIT_TOKEN needs the right to read and write this repository's contents.",
-  ],
-  [
-    /rejected|declined/i,
-    "The work is still in the folder.",
-    "Put right what the host objects to, and send /ship again.",
-  ],
-  [
-    /could not resolve|couldn't connect|failed to connect|connection (refused|timed out)|certificate/i,
-    "Check the address and the network.",
-  ],
-  [
-    /authenticat|username|not found|not exported|does not appear|\b40[14]\b/i,
-    "Check the address. A private repository needs GOALPOST_GIT_TOKEN with access to it, and GOALPOST_GIT_HOST set to its host.",
-  ],
-];
+/** With `unpackLimit`, a fetch that is cut off leaves one temporary pack, and no loose objects that nothing removes. */
+const CONFIG = ["gc.autoDetach=false", "maintenance.autoDetach=false", "fetch.unpackLimit=1"];
 
-export interface GitOptions {
-  input?: string;
-  variables?: Record<string, string>;
-  cwd?: string;
-  /** Treat exit code 1 as a result, such as "not found" or a conflict, and not as a failure. */
-  mayDiffer?: boolean;
-}
+type GitOptions = Partial<Pick<GitRun, "input" | "variables" | "cwd" | "mayDiffer" | "read" | "signal">>;
 
 const queues = new Map<string, PQueue>();
 
@@ -51,29 +27,42 @@ export class Mirror {
   private constructor(
     readonly address: string,
     private readonly settings: Services["settings"],
-    private readonly signal: AbortSignal,
+    readonly signal: AbortSignal,
   ) {
-    this.path = join(settings.dataDir, "repositories", `${fingerprint(address)}.git`);
+    this.path = pathOf(address, settings);
   }
 
-  /** Chats take turns on a mirror. */
+  /** Chats take turns on a mirror. Settles only when git has ended, and what git left half-made is removed. */
   static async use<Result>(
     address: string,
     { settings }: Services,
     signal: AbortSignal,
     work: (mirror: Mirror) => Promise<Result>,
   ): Promise<Result> {
-    const mirror = new Mirror(address, settings, signal);
+    signal.throwIfAborted();
     const queue = queues.get(address) ?? new PQueue({ concurrency: 1 }).on("idle", () => queues.delete(address));
     queues.set(address, queue);
-    let running: Promise<Result> | undefined;
-    const start = (): Promise<Result> => {
-      mkdirSync(mirror.path, { recursive: true, mode: 0o700 });
-      running = mirror.git(["init", "--quiet", "--bare", "--template="]).then(() => work(mirror));
-      return running;
+    // p-queue would end a turn as soon as its signal aborts, while git is still running. So only the wait can abort.
+    const waiting = new AbortController();
+    const giveUp = (): void => waiting.abort(signal.reason);
+    signal.addEventListener("abort", giveUp);
+    const takeTurn = async (): Promise<Result> => {
+      signal.removeEventListener("abort", giveUp);
+      const path = pathOf(address, settings);
+      const isNew = !existsSync(path);
+      mkdirSync(path, { recursive: true, mode: 0o700 });
+      await Promise.all([removeLeftovers(path), removeDrafts(path)]);
+      return guardDisk([path], signal, async (guarded) => {
+        const mirror = new Mirror(address, settings, guarded);
+        await mirror.git(["init", "--quiet", "--bare", "--template="]);
+        return work(mirror);
+      }).catch(async (error) => {
+        if (isNew && error instanceof DiskFull && !runsGit(path)) await rm(path, { recursive: true, force: true });
+        else await removeLeftovers(path);
+        throw error;
+      });
     };
-    // p-queue rejects as soon as the signal aborts, but git must have ended before /stop is answered.
-    return queue.add(start, { signal }).finally(() => running?.catch(() => {}));
+    return queue.add(takeTurn, { signal: waiting.signal });
   }
 
   /** Brings every branch up to date, and returns the default branch's name. */
@@ -88,9 +77,22 @@ export class Mirror {
     return base;
   }
 
-  /** Never forces. */
-  async push(commit: string, branch: string): Promise<void> {
-    await this.git(["push", "--quiet", "--", this.address, `${commit}:refs/heads/${branch}`]);
+  /** Never forces. If the push fails, `onUnsent` is awaited when the host is sure to lack the commit. */
+  push(commit: string, branch: string, onUnsent: () => Promise<void>): Promise<void> {
+    return withDraft(this.path, async (trace) => {
+      const words = ["push", "--quiet", "--", this.address, `${commit}:refs/heads/${branch}`];
+      await this.git(words, { variables: { GIT_TRACE: trace } }).catch(async (error) => {
+        // Git packs the commit only once it has reached the host, and sends nothing that counts before that.
+        const hasPacked = existsSync(trace) && readFileSync(trace, "utf8").includes("pack-objects");
+        if (!hasPacked || /rejected/.test(String(error))) await onUnsent();
+        throw error;
+      });
+    });
+  }
+
+  /** Empty if the host has no such branch. */
+  async tipOnHost(branch: string): Promise<string> {
+    return (await this.git(["ls-remote", "--", this.address, `refs/heads/${branch}`])).split("\t")[0] ?? "";
   }
 
   async tipOf(branch: string): Promise<string | undefined> {
@@ -137,9 +139,11 @@ export class Mirror {
     return this.merge(await this.commit(onto, [root]), await this.commit(to, [root]));
   }
 
-  git(words: string[], { input = "", variables, cwd, mayDiffer }: GitOptions = {}): Promise<string> {
-    const { signal, settings } = this;
-    const { host, token } = settings.git;
+  git(words: string[], { variables, ...options }: GitOptions = {}): Promise<string> {
+    const {
+      dataDir,
+      git: { host, token },
+    } = this.settings;
     const signsIn =
       token && this.address.startsWith(`${host}/`) && ["ls-remote", "fetch", "push"].includes(words[0] ?? "");
     const env = {
@@ -152,32 +156,11 @@ export class Mirror {
       ...(words[0] !== "clone" && { GIT_DIR: this.path }),
       ...variables,
     };
-    const options = [
-      "-c",
-      "gc.autoDetach=false",
-      ...(signsIn ? ["-c", `credential.${new URL(host).origin}.helper=${HELPER}`] : []),
-    ];
-    return new Promise((resolve, reject) => {
-      const limits = { env, cwd: cwd ?? this.path, signal, timeout: TIMEOUT_MS, maxBuffer: MAX_OUTPUT_BYTES };
-      const child = execFile("git", [...options, ...words], limits, (error, output, complaint) => {
-        if (signal.aborted) reject(signal.reason);
-        else if (!error || (mayDiffer && error.code === 1)) resolve(output.replace(/\n$/, ""));
-        else reject(explain(words[0] ?? "", error, complaint));
-      });
-      child.stdin?.on("error", () => {}).end(input);
-    });
+    const config = [...CONFIG, ...(signsIn ? [`credential.${new URL(host).origin}.helper=${HELPER}`] : [])];
+    return runGit(words, { dataDir, config, variables: env, cwd: this.path, signal: this.signal, ...options });
   }
 }
 
-function explain(verb: string, error: Error & { killed?: boolean }, complaint: string): Refusal {
-  if (codeOf(error) === "ENOENT") return new Refusal("git is not installed. Install it to work with repositories.");
-  if (error.killed)
-    return new Refusal(
-      `git ${verb} took over ${TIMEOUT_MS / 60_000} minutes. The repository may be too large, or the network too slow.`,
-    );
-  if (verb === "merge-tree" && complaint.includes("usage:"))
-    return new Refusal("That needs git 2.38 or later. Install a newer git.");
-  const said = oneLine(complaint.replace(/^(hint|To) .*$/gm, ""), 400).replace(/\.$/, "");
-  const [, fix = "", chatFix] = ADVICE.find(([sign]) => sign.test(complaint)) ?? [];
-  return new Refusal(`git ${verb === "ls-remote" ? "fetch" : verb} failed: ${said}. ${fix}`.trimEnd(), chatFix);
+function pathOf(address: string, { dataDir }: Services["settings"]): string {
+  return join(dataDir, "repositories", `${fingerprint(address)}.git`);
 }

@@ -9,6 +9,7 @@ import { parseRemote, type Remote } from "./address.ts";
 import { ForgeError } from "./api.ts";
 import { Checkout, clone } from "./checkout.ts";
 import { type RepoContext, type ShipmentContext, withMirror } from "./context.ts";
+import { removeDrafts } from "./leftovers.ts";
 import { Mirror } from "./mirror.ts";
 import { Pulls } from "./pulls.ts";
 import { followingOf, forge, holdsUnshippedWork, type Repository, refuseToLeaveUnshippedWork } from "./state.ts";
@@ -23,6 +24,7 @@ export async function openRepository(
 ): Promise<{ repository: Repository; news: string; isMoved?: boolean }> {
   const remote = parseRemote(typed, chat.settings.git);
   const root = realPath(chat.folder.root);
+  await removeDrafts(root);
   const around = repositoryAround(realPath(chat.folder.path));
   const isHere = around && (await isCheckoutOf(around, remote, chat, signal));
   const path = isHere ? around : join(root, remote.name);
@@ -42,7 +44,7 @@ export async function openRepository(
       return { repository, news };
     }
     if (!isFree) return { repository, ...(await bringUpToDate({ chat, repository, signal }, mirror)) };
-    await clone(mirror, path);
+    await clone(mirror, path, root);
     return { repository, news: `Cloned ${code(remote.name)}, on ${code(repository.base)}.` };
   });
 }
@@ -58,6 +60,7 @@ export async function originOf(chat: ChatHandle, signal: AbortSignal): Promise<R
 
 async function isCheckoutOf(path: string, remote: Remote, chat: ChatHandle, signal: AbortSignal): Promise<boolean> {
   const origin = await new Checkout(path, chat, signal).origin();
+  signal.throwIfAborted();
   try {
     return parseRemote(origin, chat.settings.git).identity === remote.identity;
   } catch {
@@ -111,10 +114,13 @@ export async function bringUpToDate(
   const before = await checkout.git(["rev-parse", "HEAD"]);
   return checkout.git(["merge", "--quiet", "--ff-only", newest]).then(
     () => ({ isMoved: before !== newest, news: `Fetched. The checkout has the newest ${code(base)}.` }),
-    () => ({
-      isMoved: false,
-      news: `Fetched ${code(`origin/${base}`)}. The checkout stays as it is, since it has changes of its own in the way.`,
-    }),
+    () => {
+      signal.throwIfAborted();
+      return {
+        isMoved: false,
+        news: `Fetched ${code(`origin/${base}`)}. The checkout stays as it is, since it has changes of its own in the way.`,
+      };
+    },
   );
 }
 

@@ -1,3 +1,4 @@
+import { Stopped } from "../chat/stopped.ts";
 import { type Command, refuseWhileWorking, requireGoal } from "../commands/command.ts";
 import { StoreError } from "../store/store.ts";
 import { Conflict, messageOf } from "../util/errors.ts";
@@ -7,16 +8,24 @@ import { followedShipment, followingOf, forge, setShipment } from "./state.ts";
 export const ship: Command = {
   name: "ship",
   description: "Push the goal's work and open a pull request",
-  usage: [["/ship", "push the goal's work on a branch, and open a pull request"]],
+  argument: { description: "What to do with files that hold secrets", suggestions: ["without", "anyway"] },
+  usage: [
+    ["/ship", "push the goal's work on a branch, and open a pull request"],
+    ["/ship without|anyway", "leave out, or push, the files in which /ship found secrets"],
+  ],
   holdsUpOthers: true,
   async run(context) {
-    const { chat, entry, signal } = context;
+    const { chat, entry, argument, signal } = context;
     const goal = requireGoal(chat);
     // A message that waits behind an automatic /ship has not begun to change files.
     if (!entry.isAutomatic) refuseWhileWorking(context, "ship");
     const last = forge.of(chat.record).shipment;
     const reopened = entry.isAutomatic ? (followingOf(last)?.reopened ?? 0) : 0;
+    const { answer, ask, SecretsFound } = await import("./secrets/question.ts");
     try {
+      signal.throwIfAborted();
+      // The answer is stored first, so that it outlasts a push that fails.
+      if (argument) await chat.update((edit) => answer(edit, argument));
       if (entry.isAutomatic && last?.goalId !== goal.id) throw new Conflict("This chat has moved on to another goal.");
       const { shipment, news, hasFailed } = await (await import("./ship.ts")).ship(chat, goal, signal);
       const following = followingOf(shipment);
@@ -32,6 +41,11 @@ export const ship: Command = {
         edit.post(news + retry + dropped, { tone: entry.isAutomatic && !hasFailed ? "info" : "alert" });
       };
     } catch (error) {
+      if (signal.reason instanceof Stopped) {
+        const what = entry.isAutomatic ? "The update of the pull request" : "/ship";
+        return (await import("./stopped-ship.ts")).afterStop(chat, goal.id, what);
+      }
+      if (error instanceof SecretsFound) return (edit) => ask(edit, goal.id, error.findings);
       if (!entry.isAutomatic || signal.aborted || error instanceof StoreError) throw error;
       return `The pull request was not updated: ${literal(messageOf(error))}`;
     }

@@ -2,15 +2,15 @@ import type { ChatHandle } from "../chat/handle.ts";
 import type { Goal } from "../goal/goal.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { code, literal } from "../util/markdown.ts";
+import { maskStrings } from "../util/secrets.ts";
 import type { Compared } from "../work/checkpoints/index.ts";
 import { isInside, realPath } from "../workspace/paths.ts";
 import { planBranch, pushBranch, type ShipContext } from "./branch.ts";
 import { doubtsAbout } from "./doubts.ts";
 import { type Pull, Pulls } from "./pulls.ts";
-import { type Following, followingOf, forge, type Shipment } from "./state.ts";
+import { maskForHost } from "./secrets/publish.ts";
+import { FOLLOWED_DAYS, type Following, followingOf, forge, type Shipment } from "./state.ts";
 import { bodyOf, branchOf, commitMessageOf, remarksOn, titleOf } from "./wording.ts";
-
-export const FOLLOWED_DAYS = 14;
 
 export interface Shipped {
   shipment: Shipment;
@@ -38,7 +38,10 @@ export async function ship(chat: ChatHandle, goal: Goal, signal: AbortSignal): P
       "Send /repo and its address: a checkout of it that is here already is kept as it is.",
     );
   const earlier = stored?.goalId === goal.id ? stored : undefined;
-  const context = { chat, repository, signal, goal, earlier, branch: earlier?.branch ?? branchOf(goal) };
+  await chat.secrets.learn(chat.folder.path);
+  const mask = await maskForHost(goal, chat.mask);
+  const branch = earlier?.branch ?? branchOf(maskStrings(goal, mask));
+  const context = { chat, repository, signal, goal, earlier, branch, mask };
   const pulls = chat.settings.git.token ? await Pulls.of(context) : undefined;
   const known = earlier?.pull && (await pulls?.get(earlier.pull.number));
   if (known && known.state !== "open")
@@ -63,7 +66,7 @@ export async function ship(chat: ChatHandle, goal: Goal, signal: AbortSignal): P
     const opened = await openOrUpdate(context, pushed, pulls, known);
     return { ...opened, news: opened.news + cautions };
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
+    if (signal.aborted || !(error instanceof Refusal)) throw error;
     return {
       shipment: { ...shipment, state: followingOf(shipment) ?? { kind: "failed" } },
       hasFailed: true,
@@ -73,23 +76,23 @@ export async function ship(chat: ChatHandle, goal: Goal, signal: AbortSignal): P
 }
 
 async function push(context: ShipContext): Promise<Pushed> {
-  const { chat, goal, branch, earlier } = context;
+  const { goal, branch, earlier, mask } = context;
   const work = await workOf(context);
   const plan = await planBranch(context, work);
   const doubts = await doubtsAbout(context, work, plan);
-  const commit = plan.pushed ?? (await pushBranch(context, plan, chat.mask(commitMessageOf(goal, doubts))));
-  const shipment: Shipment = {
+  const shipment: Omit<Shipment, "commit"> = {
     handled: [],
     ...earlier,
     goalId: goal.id,
     branch,
-    commit,
     tree: plan.ownTree,
     snapshot: work.to,
     isPartial: plan.leftOut.length > 0 || plan.hasSharedFiles,
     state: followingOf(earlier) ?? { kind: "pushed" },
   };
-  return { shipment, isNew: !plan.pushed, doubts, remarks: remarksOn(plan) };
+  const message = commitMessageOf(maskStrings(goal, mask), doubts);
+  const commit = plan.pushed ?? (await pushBranch(context, plan, message, shipment));
+  return { shipment: { ...shipment, commit }, isNew: !plan.pushed, doubts, remarks: remarksOn(plan) };
 }
 
 /** The folder as it is now, against the goal's start. */
@@ -101,14 +104,16 @@ async function workOf({ chat, signal }: ShipContext): Promise<Compared> {
 }
 
 async function openOrUpdate(
-  { chat: { mask, settings }, goal }: ShipContext,
+  { chat: { settings }, goal, mask }: ShipContext,
   { shipment, isNew, doubts, remarks }: Pushed,
   pulls: Pulls,
   known: Pull | undefined,
 ): Promise<Shipped> {
   const { branch, pull: before } = shipment;
   const isDraft = doubts.length > 0;
-  const fields = { branch, isDraft, title: mask(titleOf(goal)), body: mask(bodyOf(goal, doubts, remarks)) };
+  // Masking comes first, since wording cuts and escapes the text.
+  const shown = maskStrings(goal, mask);
+  const fields = { branch, isDraft, title: titleOf(shown), body: bodyOf(shown, doubts.map(mask), remarks.map(mask)) };
   const found = known ?? (await pulls.find(branch));
   const { number, html_url: url } = await (found ? pulls.update(found, fields, before?.isDraft) : pulls.open(fields));
   const state: Following = {

@@ -4,6 +4,8 @@ import type { ChatRecord } from "../chat/record.ts";
 import { defineSlice, type Slice } from "../chat/slice.ts";
 import { Conflict } from "../util/errors.ts";
 
+export const FOLLOWED_DAYS = 14;
+
 export const repositorySchema = z.object({
   address: z.string(),
   /** The remote's default branch. */
@@ -55,9 +57,26 @@ const shipmentSchema = shippedSchema.extend({
 });
 export type Shipment = z.infer<typeof shipmentSchema>;
 
+const choiceSchema = z.enum(["without", "anyway"]);
+export type Choice = z.infer<typeof choiceSchema>;
+
+/** A file that seemed to hold a secret. The user's choice holds only while the file has the contents `blob`. */
+const suspectSchema = z.object({
+  path: z.string(),
+  blob: z.string(),
+  isOwn: z.boolean().optional(),
+  /** The id of the question that named the file. */
+  question: z.string(),
+  choice: choiceSchema.optional(),
+});
+export type Suspect = z.infer<typeof suspectSchema>;
+
 const forgeSchema = z.object({
   repository: repositorySchema.optional(),
   shipment: shipmentSchema.optional(),
+  /** A push that has begun, and whose outcome is not stored yet. */
+  sending: shipmentSchema.optional(),
+  suspects: z.array(suspectSchema).optional(),
   /** The branches and pull requests of earlier goals, newest first. */
   earlier: z.array(shippedSchema).default([]),
 });
@@ -89,7 +108,7 @@ export function setShipment(edit: { record: ChatRecord }, shipment: Shipment): v
   const state = forge.in(edit);
   if (state.shipment && state.shipment.goalId !== shipment.goalId)
     state.earlier = [shippedSchema.parse(state.shipment), ...state.earlier].slice(0, KEPT_PAST_GOALS);
-  state.shipment = shipment;
+  Object.assign(state, { shipment, sending: undefined });
 }
 
 export function holdsUnshippedWork(record: ChatRecord): boolean {

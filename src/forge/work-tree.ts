@@ -1,8 +1,9 @@
-import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { someOf } from "../goal/views/phrases.ts";
 import { Refusal } from "../util/errors.ts";
 import type { Compared } from "../work/checkpoints/index.ts";
+import { withDraft } from "./leftovers.ts";
 import type { Mirror } from "./mirror.ts";
 
 export interface WorkTree {
@@ -19,15 +20,17 @@ export async function workTree(
   start: string,
   { checkpoints, from, to, changes }: Compared,
   subfolder: string,
+  without: ReadonlySet<string>,
 ): Promise<WorkTree> {
   const ignored = new Set(
     await checkpoints.ignoredNow(changes.filter(({ kind }) => kind === "added").map(({ path }) => path)),
   );
-  const changed = changes.map(({ path }) => path).filter((path) => !ignored.has(path));
+  const changed = changes
+    .map(({ path }) => path)
+    .filter((path) => !ignored.has(path) && !without.has(join(subfolder, path)));
   const paths = changed.map((path) => join(subfolder, path));
-  const treeWith = async (snapshot: string): Promise<string> => {
-    const scratch = mkdtempSync(join(mirror.path, "scratch-"));
-    try {
+  const treeWith = (snapshot: string): Promise<string> =>
+    withDraft(mirror.path, async (scratch) => {
       const files = join(scratch, "files");
       mkdirSync(join(files, subfolder), { recursive: true });
       const lost = await checkpoints.unpack(snapshot, changed, join(files, subfolder));
@@ -43,11 +46,8 @@ export async function workTree(
         ...options,
         input: paths.map((path) => `${path}\0`).join(""),
       });
-      return await mirror.git(["write-tree"], options);
-    } finally {
-      rmSync(scratch, { recursive: true, force: true });
-    }
-  };
+      return mirror.git(["write-tree"], options);
+    });
   const [before, after] = [await treeWith(from), await treeWith(to)];
   const { tree, conflicts } = await mirror.replay(before, after, await mirror.treeOf(start));
   if (conflicts.length > 0) {

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Handled } from "../adapters/adapter.ts";
 import type { Chat } from "../chat/chat.ts";
 import type { InboxEntry } from "../chat/record.ts";
+import { Stopped } from "../chat/stopped.ts";
 import type { Invocation, Outcome } from "../commands/command.ts";
 import type { Controls } from "../commands/controls.ts";
 import { applyOutcome, isStop, parseCommand, runCommand } from "../commands/handler.ts";
@@ -21,6 +22,7 @@ export class CommandRunner {
   private readonly listeners = new Map<string, (handled: Handled) => void>();
   /** The command that later commands wait for. */
   private leading: string | undefined;
+  private hasStopped = false;
 
   constructor(
     private readonly chat: Chat,
@@ -33,15 +35,26 @@ export class CommandRunner {
       ({ id, isCommand, heldUntil }) => isCommand && !heldUntil && !this.running.has(id),
     );
     const [next] = waiting;
+    if (next && !this.leading) {
+      const controller = new AbortController();
+      this.leading = next.id;
+      // The command is registered before it starts, since it may call `runningBefore` straight away.
+      const ended = Promise.resolve().then(() => this.run(next, controller.signal));
+      this.running.set(next.id, { name: parseCommand(next.text)?.name, controller, ended });
+    }
+    // This also cancels a command that has only just been started, as after a restart.
     const leader = this.running.get(this.leading ?? "");
     const isHeldUp = commands.some(({ name, holdsUpOthers }) => holdsUpOthers && name === leader?.name);
-    if (isHeldUp && waiting.some(isStop)) leader?.controller.abort();
-    if (!next || this.leading) return;
-    const controller = new AbortController();
-    this.leading = next.id;
-    // The command is registered before it starts, since it may call `runningBefore` straight away.
-    const ended = Promise.resolve().then(() => this.run(next, controller.signal));
-    this.running.set(next.id, { name: parseCommand(next.text)?.name, controller, ended });
+    if (!isHeldUp || !waiting.some(isStop)) return;
+    leader?.controller.abort(new Stopped());
+    this.hasStopped = true;
+  }
+
+  /** Whether /stop has cancelled a command since the last call. */
+  takeStopped(): boolean {
+    const { hasStopped } = this;
+    this.hasStopped = false;
+    return hasStopped;
   }
 
   handled(id: string): Promise<Handled> {
@@ -56,7 +69,7 @@ export class CommandRunner {
   /** Aborts the slow commands that are still at work, and waits for them. */
   async interrupt(except?: string): Promise<void> {
     const others = [...this.running].filter(([id]) => id !== except).map(([, command]) => command);
-    for (const { controller } of others) controller.abort();
+    for (const { controller } of others) controller.abort(this.parts.closing.aborted ? undefined : new Stopped());
     await Promise.all(others.map(({ ended }) => ended));
   }
 
@@ -90,8 +103,11 @@ export class CommandRunner {
       return await this.commit(invocation, await runCommand(invocation, commands), "done");
     } catch (err) {
       if (err instanceof StoreError || this.parts.closing.aborted) throw err;
-      if (invocation.signal.aborted)
-        return this.commit(invocation, "Your earlier command was cancelled by /stop.", "conflict");
+      if (invocation.signal.aborted) {
+        this.hasStopped = true;
+        const name = parseCommand(invocation.entry.text)?.name;
+        return this.commit(invocation, `/${name} was cancelled by /stop.`, "conflict");
+      }
       if (!(err instanceof Refusal)) this.parts.log.error({ err, chat: this.chat.id }, "A command failed");
       const reason = err instanceof Refusal ? err.message : `That command failed: ${messageOf(err)}`;
       const handled = await this.commit(invocation, literal(reason), err instanceof Conflict ? "conflict" : "invalid");

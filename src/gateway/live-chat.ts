@@ -21,6 +21,7 @@ import { handleOf } from "./handle.ts";
 import { Inbox } from "./inbox.ts";
 import { jobsOf } from "./jobs.ts";
 import { Listing } from "./lists.ts";
+import { maskedJobs } from "./masking.ts";
 import { Outbox } from "./outbox.ts";
 import type { Shared } from "./parts.ts";
 import { Recovery } from "./recovery.ts";
@@ -68,7 +69,7 @@ export class LiveChat {
     private readonly shared: Shared,
     private readonly listeners: Listeners,
   ) {
-    const { settings, log, mask, counters } = shared;
+    const { settings, log, secrets, counters } = shared;
     const { activity } = this;
     const { onMoved } = listeners;
     const [onChange, closing, closed] = [() => this.poke(), this.closing.signal, this.closed.signal];
@@ -82,18 +83,22 @@ export class LiveChat {
     this.chat = chat;
     this.folder = folder;
     this.approver = new Approver(parts, shared);
-    const runner = new Runner({ ...parts, log, run: jobsOf(parts, this.approver, shared), warn, onIdle: onChange });
+    const run = maskedJobs(jobsOf(parts, this.approver, shared), folder, secrets);
+    const runner = new Runner({ ...parts, log, run, warn, onIdle: onChange });
     this.runner = runner;
     this.handle = handleOf(parts, (work) => this.timers.exclusively(work), shared);
     this.timers = new Timers(this.handle, shared, onChange);
-    const endEverything = async (id: string): Promise<void> =>
-      void (await Promise.all([this.halt(), commands.interrupt(id)]));
+    const endEverything = async (id: string): Promise<boolean> => {
+      await Promise.all([this.halt(), commands.interrupt(id)]);
+      return commands.takeStopped();
+    };
     const runningBefore: CommandRunner["runningBefore"] = (id, names) => commands.runningBefore(id, names);
     const delivered = (): Promise<void> => this.until(() => !this.outbox.isBusy);
     const controls = controlsOf(parts, this.handle, { runner, endEverything, runningBefore, delivered }, shared);
     const commands: CommandRunner = new CommandRunner(chat, controls, { log, closing, onChange });
     this.commands = commands;
     const isQueued = (id: string): boolean => runner.isEnabled && runner.isBusy && !runner.isAnswering(id);
+    const mask = secrets.maskOwn;
     this.inbox = new Inbox(chat, { mask, counters, commands, isQueued, warn, closing, halt: () => this.halt() });
     this.spentButtons = new SpentButtons(chat, adapter, log);
     this.outbox = new Outbox(chat, this.spentButtons.adapter, { log, counters, outgoing, closed, onMoved, onChange });

@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type { Edit } from "../chat/edit.ts";
 import type { Services } from "../chat/handle.ts";
 import { GATEWAY } from "../chat/record.ts";
 import { clone } from "../forge/checkout.ts";
+import { removeDrafts } from "../forge/leftovers.ts";
 import { Mirror } from "../forge/mirror.ts";
 import { setRepository } from "../forge/state.ts";
 import { branchOf } from "../forge/wording.ts";
@@ -38,11 +39,12 @@ async function checkOut(
 ): Promise<TaskCheckout | undefined> {
   const root = join(realPath(services.settings.dataDir), "tasks", goal.id);
   const path = join(root, basename(parentsPath));
+  await removeDrafts(dirname(root));
   let checkout: TaskCheckout | undefined;
   try {
     const { base, commit } = await Mirror.use(address, services, signal, async (mirror) => {
       const base = await mirror.fetch();
-      if (!existsSync(path)) await clone(mirror, path, branchOf(goal));
+      if (!existsSync(path)) await clone(mirror, path, dirname(root), branchOf(goal));
       return { base, commit: (await mirror.tipOf(base)) ?? "" };
     });
     const workspace = await services.workspaces.open(parent, path);

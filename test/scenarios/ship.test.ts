@@ -117,8 +117,8 @@ test("a host without pull requests gets the branch, and /stop ends a push that h
   const before = github.requests.length;
   await user.says("/ship");
   await until(() => github.requests.slice(before).some((route) => route.includes("info/refs")));
-  await user.asks("/stop", "cancelled by /stop");
-  await user.hears("Nothing is running");
+  await user.asks("/stop", "/ship was cancelled by /stop. Nothing was pushed.");
+  await user.hears("⏹ Stopped.");
   github.intercept = undefined;
   expect(await user.asks("/ship")).toMatch(/^Pushed to the branch goalpost\/fix-the-total-/);
   expect(changedOn()).toBe("M total.txt");

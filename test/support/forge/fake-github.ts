@@ -26,6 +26,8 @@ export class FakeGitHub {
   hasApi = true;
   /** Called once a request has taken effect. It may hold the answer back, or give another. */
   intercept?: (route: string) => Answer | undefined | Promise<undefined>;
+  /** Called before a request of git's takes effect. It may hold the request back. */
+  delay?: (route: string) => Promise<unknown> | undefined;
   url = "";
   private readonly violations: string[] = [];
 
@@ -54,13 +56,14 @@ export class FakeGitHub {
   }
 
   private async serve(request: IncomingMessage, response: ServerResponse) {
-    const { pathname, searchParams } = new URL(request.url ?? "", this.url);
+    const { pathname, search, searchParams } = new URL(request.url ?? "", this.url);
     const route = `${request.method} ${pathname.replace(/^\/api(\/v3)?(\/repos\/ada\/shop)?/, "")}`;
     const { authorization = "" } = request.headers;
     this.requests.push(route);
     if (!pathname.startsWith("/api/")) {
       if (!Buffer.from(authorization.slice("Basic ".length), "base64").toString().endsWith(`:${this.token}`))
         return response.writeHead(401, { "www-authenticate": "Basic" }).end();
+      await this.delay?.(route + search);
       const send = await serveGit(this.root, request, response);
       await this.intercept?.(route);
       return send();

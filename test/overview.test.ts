@@ -23,6 +23,7 @@ function away() {
   const shared = {
     store,
     settings,
+    mask: String,
     lists: { busy },
     events: new EventEmitter(),
     models: new Map([["small", {}]]),

@@ -10,9 +10,9 @@ import { needsMigration } from "../store/format.ts";
 import { openStore } from "../store/index.ts";
 import type { Store } from "../store/store.ts";
 import { createLog, type Log } from "../util/log.ts";
-import { createMask } from "../util/secrets.ts";
 import { createWorkspaces } from "../workspace/index.ts";
 import { makeRoom } from "../workspace/limits/make-room.ts";
+import { Secrets } from "../workspace/secrets/index.ts";
 import { agentsFor } from "./agents.ts";
 import { adoptVariables } from "./process-variables.ts";
 import type { System } from "./system.ts";
@@ -65,14 +65,14 @@ export async function openParts(
 ): Promise<OpenParts> {
   await adoptVariables(settings);
   const { dataDir, sandbox, secrets, fileVariables } = settings;
-  let maskSecrets = createMask(secrets);
-  const mask = (text: string): string => maskSecrets(text);
+  const known = new Secrets(dataDir, secrets);
+  const { mask, maskOwn } = known;
   // In a terminal the chat itself tells what happens, so only a level that was asked for adds to it.
   const level = mode !== "server" && settings.logLevel === "info" ? "error" : settings.logLevel;
   const log = createLog(level, mask, mode !== "server" || system.stderr.isTTY, system);
   await makeRoom(dataDir, log);
   // The sandbox is tried while the store opens.
-  const probing = createWorkspaces({ dataDir, sandbox, secrets, mask, settingsFile: settings.file, log });
+  const probing = createWorkspaces({ dataDir, sandbox, secrets, mask: maskOwn, settingsFile: settings.file, log });
   probing.catch(() => {});
   await refuseUnprotectedStore(settings.storeUrl, sandbox);
   const store = await openStore({ dataDir, url: settings.storeUrl });
@@ -93,7 +93,7 @@ export async function openParts(
     ? await (await import("../agent/mcp/index.ts")).connectMcp({ dataDir, log, environment, fileVariables, onNotice })
     : undefined;
   if (mcp) {
-    maskSecrets = createMask([...secrets, ...mcp.secrets]);
+    known.addOwn(mcp.secrets);
     // A single run may be over in one turn, so it waits for all its tools.
     await (mode === "unattended" ? mcp.ready : Promise.race([mcp.ready, sleep(MCP_WAIT_MS)]));
   }
@@ -107,6 +107,7 @@ export async function openParts(
     store,
     log,
     mask,
+    secrets: known,
     ...agentsFor(settings, log),
     workspaces,
     extraTools: mcp?.tools ?? [],

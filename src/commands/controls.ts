@@ -12,8 +12,8 @@ export interface Controls extends ChatHandle, Pick<ChatPort, "tell" | "traces"> 
   setup(): Setup;
   /** Resolves when the job in flight has ended. */
   endJob(): Promise<void>;
-  /** Ends the job, the background processes and every command except `commandId`. */
-  endEverything(commandId: string): Promise<void>;
+  /** Ends the job, the background processes and every command except `commandId`. True if a command was cancelled. */
+  endEverything(commandId: string): Promise<boolean>;
   /** A promise for the end of each running command that has one of these names and came before `commandId`. */
   runningBefore(commandId: string, names: readonly string[]): Promise<void>[];
   /** Resolves when the outbox is idle. */

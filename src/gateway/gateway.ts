@@ -36,16 +36,16 @@ export class Gateway {
     parts: Parts,
     readonly adapters: readonly Adapter[],
   ) {
-    const { settings, store, models, installed, judge, mask } = parts;
+    const { settings, store, models, installed, judge, mask, secrets } = parts;
     const masked = (agents: Parts["models"]): Parts["models"] =>
-      new Map([...agents].map(([name, agent]) => [name, maskedAgent(agent, mask)]));
+      new Map([...agents].map(([name, agent]) => [name, maskedAgent(agent, secrets)]));
     const machine = parts.fleet?.name ?? GATEWAY;
     const remote = machine === GATEWAY ? undefined : machine;
     this.shared = {
       ...parts,
       models: masked(models),
       installed: masked(installed),
-      judge: judge && maskedAgent(judge, mask),
+      judge: judge && maskedAgent(judge, secrets, "judge"),
       machine,
       slots: new Slots(settings.concurrency),
       locks: new FolderLocks(settings.dataDir),

@@ -17,7 +17,7 @@ const TYPING_REPEAT_MS = 4500;
 /** Returns the function that carries out one chat's orders. */
 export function jobsOf(parts: ChatParts, approver: Approver, shared: Shared): RunJob {
   const { chat, port, project, adapter, slot, activity } = parts;
-  const { settings, judge, extraTools, mask, counters } = shared;
+  const { settings, judge, extraTools, secrets, counters } = shared;
   /** What the chat has learnt of each model's context window. */
   const windows = new Map<Agent, Job["window"]>();
   return async (order, signal) => {
@@ -31,7 +31,8 @@ export function jobsOf(parts: ChatParts, approver: Approver, shared: Shared): Ru
     let direction = directionOf(chat.record.goal);
     const job: Job = {
       ...project,
-      ...{ settings, judge, extraTools, mask },
+      ...{ settings, judge, extraTools },
+      mask: secrets.maskOwn,
       worker,
       window,
       signal,

@@ -11,6 +11,7 @@ import type { ChatPort } from "../work/chat-port.ts";
 import type { Project, Resources } from "../work/job.ts";
 import type { FolderLocks } from "../workspace/folder-locks.ts";
 import type { Workspaces } from "../workspace/index.ts";
+import type { Secrets } from "../workspace/secrets/index.ts";
 import type { Activity } from "./activity.ts";
 import type { Alarms } from "./alarms.ts";
 import type { Lists } from "./lists.ts";
@@ -28,6 +29,7 @@ export interface Parts extends Omit<Resources, "worker"> {
   store: Store;
   log: Log;
   workspaces: Workspaces;
+  secrets: Secrets;
   /** What is wrong with the MCP servers, each with its fix. */
   toolNotices?(): string[];
   /** `server` owns the store's shared lists. In `unattended`, nobody can answer a request for approval. */

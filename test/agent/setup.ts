@@ -80,7 +80,11 @@ export async function startAgent({
       };
       const { workspace, approve, signal } = context;
       const host = { history, window, reminder, mayContinue, approve, emit };
-      return maskedAgent(builtinAgent(model), mask).run({ ...given, workspace }, host, signal);
+      return maskedAgent(builtinAgent(model), { mask, maskOwn: mask, learn: async () => {} }).run(
+        { ...given, workspace },
+        host,
+        signal,
+      );
     },
   };
 }

@@ -1,6 +1,7 @@
 import type { ChatView, Listed, Metric, Overview } from "../../adapters/web/view.ts";
 import { readRecord } from "../../features/records.ts";
 import type { Gateway } from "../gateway.ts";
+import { maskedView } from "../masking.ts";
 import { chatViewOf } from "./chat.ts";
 import { type Inspector, LocalInspector } from "./inspector.ts";
 import { metricsOf } from "./metrics.ts";
@@ -38,7 +39,9 @@ export class GatewayOverview implements Overview {
     const { shared } = this.gateway;
     const record = await readRecord(shared.store, id);
     if (record?.aliasOf) return this.chat(record.aliasOf);
-    return record && chatViewOf(id, record, shared, this.inspector, await this.gateway.describeMachine(id, record));
+    if (!record) return undefined;
+    const machine = await this.gateway.describeMachine(id, record);
+    return maskedView(chatViewOf(id, record, shared, this.inspector, machine), shared.mask);
   }
 
   folders(chat: string): Promise<string[]> {

@@ -67,7 +67,8 @@ export class LocalInspector implements Inspector {
   async diff(chat: string, { before, after, path, ...where }: Where & DiffRange): Promise<string> {
     const { folder } = await this.read(chat, where);
     const { checkpoints } = await folder.workspace();
-    return checkpoints.patch(before, after, path ? [path] : []);
+    // Only this machine knows the values in its projects' env files.
+    return this.gateway.shared.mask(await checkpoints.patch(before, after, path ? [path] : []));
   }
 
   async file(chat: string, { id }: { id: string }): Promise<Buffer> {

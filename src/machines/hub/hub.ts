@@ -131,7 +131,7 @@ export class Hub extends Gateway {
   }
 
   protected override async deliver(typed: Incoming): Promise<Acceptance> {
-    const { mask } = this.shared;
+    const mask = this.shared.secrets.maskOwn;
     // A machine does not know the gateway's secrets.
     const incoming = { ...typed, text: mask(typed.text), quoted: typed.quoted && mask(typed.quoted) };
     const routed = await this.router.route(incoming.chat, [incoming], (chat) => this.standIns.holdUp(chat));

@@ -1,18 +1,20 @@
-import { mkdir, readFile, realpath, rename, writeFile } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { readFile } from "node:fs/promises";
+import { join, resolve } from "node:path";
 import { cancel, confirm, intro, log, outro, select } from "@clack/prompts";
 import { PROFILES } from "../agent/acp/profiles.ts";
 import { parseSettingsFile, withValues } from "../settings/file.ts";
 import { mayBeOurs } from "../settings/load.ts";
 import { processVariables } from "../settings/process-variables.ts";
 import { expandPath } from "../settings/readers.ts";
-import { defaultDataDir, placeOf } from "../settings/resolve.ts";
+import { defaultDataDir, placeOf, resolveSettings } from "../settings/resolve.ts";
+import { saveSettingsFile } from "../settings/save.ts";
 import { codeOf, messageOf, Refusal } from "../util/errors.ts";
-import { randomId } from "../util/text.ts";
 import { findProgram } from "../workspace/paths.ts";
+import { chooseSandbox } from "../workspace/sandbox/choose.ts";
 import { discord, telegram } from "./checks/platforms.ts";
 import { EXIT } from "./exit.ts";
 import { askForModel } from "./init-model.ts";
+import { askToRunUnconfined } from "./no-sandbox.ts";
 import { adoptVariables } from "./process-variables.ts";
 import { answer, askSecret, askWhatNow, Cancelled, checkAloud, isMalformed, type Texts } from "./questions.ts";
 
@@ -46,12 +48,14 @@ export async function init({ config, insteadOf }: { config?: string; insteadOf?:
     const message = `No model is set yet. Set one up now, in ${file}?`;
     if (insteadOf && !(await answer(confirm({ message })))) throw insteadOf;
     answers = await interview(known);
+    // The start that follows asks this itself.
+    if (!insteadOf) Object.assign(answers, await askAboutSandbox(known));
   } catch (error) {
     if (!(error instanceof Cancelled)) throw error;
     cancel("Nothing was saved.");
     return EXIT.interrupted;
   }
-  await save(file, withValues(before, answers));
+  await saveSettingsFile(file, withValues(before, answers));
   log.success(`Saved in ${file}, which only you can read.`);
 
   const overridden = inherited.flatMap(([name, value]) => (name in answers && answers[name] !== value ? [name] : []));
@@ -124,15 +128,11 @@ async function askForBots(known: Texts): Promise<Texts> {
   return answers;
 }
 
-/** Through a new file, so that no secret is ever readable by others and a full disk costs none of the old lines. */
-async function save(file: string, content: string): Promise<void> {
-  try {
-    await mkdir(dirname(file), { recursive: true, mode: 0o700 });
-    const target = await realpath(file).catch(() => file);
-    const draft = `${target}.${randomId()}`;
-    await writeFile(draft, content, { mode: 0o600, flag: "wx" });
-    await rename(draft, target);
-  } catch (error) {
-    throw new Refusal(`Cannot write ${file} (${messageOf(error)}). Name another file with --config.`);
-  }
+async function askAboutSandbox(known: Texts): Promise<Texts> {
+  const { sandbox } = resolveSettings(known, process.cwd()).settings;
+  if (sandbox.mode !== "auto") return {};
+  const { state, detail } = await chooseSandbox(sandbox);
+  if (state === "refusing") return (await askToRunUnconfined(detail)) ? { GOALPOST_SANDBOX: "off" } : {};
+  log.info(detail);
+  return {};
 }

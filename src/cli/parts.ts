@@ -69,11 +69,22 @@ export async function openParts(
   const level = mode !== "server" && settings.logLevel === "info" ? "error" : settings.logLevel;
   const log = createLog(level, mask, mode !== "server" || system.stderr.isTTY, system);
   // The sandbox is tried while the store opens.
-  const probing = createWorkspaces({ dataDir, sandbox, secrets, mask, settingsFile: settings.file, log });
+  const options = { dataDir, sandbox, secrets, mask, settingsFile: settings.file, log };
+  const probing = createWorkspaces(options);
   probing.catch(() => {});
   const store = await openStore({ dataDir, url: settings.storeUrl });
   await claim?.(store, log).catch((error) => store.close().then(() => Promise.reject(error)));
-  const workspaces = await probing;
+  let workspaces = await probing;
+  if (
+    workspaces.confinement.state === "refusing" &&
+    mode !== "unattended" &&
+    system.stdin.isTTY &&
+    system.stdout.isTTY
+  ) {
+    const { offerToRunUnconfined } = await import("./no-sandbox.ts");
+    if (await offerToRunUnconfined(settings, workspaces.confinement.detail))
+      workspaces = await createWorkspaces({ ...options, sandbox: { ...sandbox, mode: "off" } });
+  }
   // A machine leaves the migration to its gateway, and joins only a gateway of its own version.
   if ((claim || mode !== "server") && (await needsMigration(store))) {
     const { migrate } = await import("../store/migrations/index.ts");

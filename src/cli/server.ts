@@ -4,11 +4,14 @@ import { wireOf } from "../model/wires/index.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { System } from "./system.ts";
 
+const LEVELS = { confined: "info", off: "warn", refusing: "error" } as const;
+
 /** What the gateway and a machine both do, as processes that run for months. */
 export function prepareServer({ log, workspaces }: Parts, system: System): void {
   // Left alone, V8 lets the heap grow to four times what is alive before it collects.
   setFlagsFromString("--heap-growing-percent=110");
-  log[workspaces.confinement.confined ? "info" : "warn"](workspaces.confinement.detail);
+  const { state, detail } = workspaces.confinement;
+  log[LEVELS[state]](detail);
   // One chat's stray failure must not take every other chat's goal down with it.
   system.on("unhandledRejection", (err) => log.error({ err }, "An error was not handled"));
 }

@@ -85,7 +85,7 @@ const TABLE = {
   GOALPOST_STANDBY: toggle,
   GOALPOST_MACHINES: toggle,
   GOALPOST_MACHINE_LEASE_SECONDS: whole(3, 600),
-  GOALPOST_SANDBOX: choice("auto", "bubblewrap", "off"),
+  GOALPOST_SANDBOX: choice("auto", "bubblewrap", "landlock", "seatbelt", "off"),
   GOALPOST_SANDBOX_WRITABLE: paths,
   GOALPOST_SANDBOX_READABLE: paths,
   GOALPOST_SANDBOX_VARIABLES: list(/^[a-z_]\w*$/i, "names of environment variables"),

@@ -14,8 +14,8 @@ const RESULT_LENGTH = 3000;
 const ROOMY_WINDOW = 16_000;
 const MAX_NOTES_LENGTH = 32_000;
 const MAX_DESCRIPTIONS_LENGTH = 32_000;
-const SANDBOX_NOTE = `Commands are sandboxed: only those folders and /tmp are writable, and credentials are hidden. The \
-user can share a path with GOALPOST_SANDBOX_READABLE or GOALPOST_SANDBOX_WRITABLE.`;
+const SANDBOX_NOTE = `Commands are sandboxed: only those folders, $TMPDIR and a private $HOME are writable, and \
+credentials are hidden. The user can share a path with GOALPOST_SANDBOX_READABLE or GOALPOST_SANDBOX_WRITABLE.`;
 
 /** The agent's environment. It goes in a message, not the system prompt, so that a change keeps the cached prefix. */
 async function environment(job: Job): Promise<string> {

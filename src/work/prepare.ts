@@ -9,6 +9,7 @@ import type { Result } from "./order.ts";
 
 export async function prepareGoalTurn(job: Job, goal: Goal): Promise<Result> {
   const { folder, checkpoints, signal } = job;
+  (await folder.workspace()).requireCommands();
   const cause = goal.step?.kind === "turn" ? goal.step.cause : undefined;
   if (cause === "start") retirePlan(await folder.workspace(), goal);
   const [briefing, skills] = await Promise.all([
@@ -29,6 +30,7 @@ export async function prepareGoalTurn(job: Job, goal: Goal): Promise<Result> {
 
 export async function prepareUserTurn(job: Job, message: Incoming): Promise<Result> {
   const { chat, folder, checkpoints, signal } = job;
+  (await folder.workspace()).requireCommands();
   const [briefing, text] = await Promise.all([briefingIfNew(job), readMessage(job, message)]);
   await checkpoints.prepare(signal);
   const context = [checkpoints.noteForAgent, briefing, ...(await backgroundResults(folder))];

@@ -7,8 +7,9 @@ import { removeAbandonedCopies } from "./copies/places.ts";
 import { realPath } from "./paths.ts";
 import { withoutSecrets } from "./process/environment.ts";
 import { Orphans } from "./process/orphans.ts";
-import { credentialPaths, rulesFor } from "./sandbox/access.ts";
-import { probeSandbox } from "./sandbox/bubblewrap.ts";
+import { rulesFor } from "./sandbox/access.ts";
+import { type ChosenSandbox, chooseSandbox } from "./sandbox/choose.ts";
+import { credentialPaths } from "./sandbox/credentials.ts";
 import type { ProjectWorkspace, SandboxSettings } from "./types.ts";
 
 const MAX_READABLE_NAME = 60;
@@ -25,8 +26,7 @@ export interface WorkspacesOptions {
 }
 
 export interface Workspaces {
-  /** `detail` is a whole sentence. */
-  readonly confinement: { confined: boolean; detail: string };
+  readonly confinement: Omit<ChosenSandbox, "sandbox"> & { confined: boolean };
   /** This process's environment without its secrets. */
   readonly environment: Record<string, string>;
   /** What a chat must hear about its commands, such as that one was ended for filling the disk. */
@@ -41,7 +41,7 @@ export interface Workspaces {
 
 export async function createWorkspaces(options: WorkspacesOptions): Promise<Workspaces> {
   const { sandbox, settingsFile, hiddenPaths = [], mask = createMask(options.secrets), log } = options;
-  const { program, detail } = await probeSandbox(sandbox);
+  const { sandbox: backEnd, state, detail } = await chooseSandbox(sandbox);
   const dataDir = realPath(options.dataDir);
   const chats = join(dataDir, "chats");
   const environment = withoutSecrets(process.env, options.secrets, sandbox.sharedVariables);
@@ -57,7 +57,7 @@ export async function createWorkspaces(options: WorkspacesOptions): Promise<Work
 
   const notices: Workspaces["notices"] = new EventEmitter();
   const tell = (chat: string, markdown: string): void => void notices.emit("notice", chat, markdown);
-  const parts = { tell, dataDir, chats, homeOf, hidden, sandbox, program, environment, orphans, mask, log };
+  const parts = { tell, dataDir, chats, homeOf, hidden, sandbox, backEnd, environment, orphans, mask, log };
   let opener: Promise<Workspaces["open"]> | undefined;
   const open: Workspaces["open"] = async (chat, folder) => {
     // Commands and checkpoints load late, so that the first poll does not wait for them.
@@ -66,6 +66,6 @@ export async function createWorkspaces(options: WorkspacesOptions): Promise<Work
   };
 
   const endOrphans = (): Promise<number> => orphans.end().finally(() => void removeAbandonedCopies(dataDir));
-  const confinement = { confined: program !== undefined, detail };
+  const confinement = { confined: state === "confined", state, detail };
   return { confinement, environment, notices, home: homeOf, open, endOrphans };
 }

@@ -13,7 +13,8 @@ import { capOutput, saveOutput } from "./process/output.ts";
 import { Running } from "./process/running.ts";
 import { attach, type Shell } from "./process/shell.ts";
 import { type Rule, resolveAllowed, rulesFor, sharedSkillFolders } from "./sandbox/access.ts";
-import { confine, type Place, privateFolders } from "./sandbox/bubblewrap.ts";
+import { confine, privateFolders, type Request } from "./sandbox/confine.ts";
+import type { Sandbox } from "./sandbox/sandbox.ts";
 import type { ProjectWorkspace, SandboxSettings, Workspace } from "./types.ts";
 
 /** What the workspaces of all chats share. */
@@ -25,14 +26,15 @@ interface Parts extends Pick<Shell, "environment" | "orphans" | "mask" | "log"> 
   hidden: readonly Rule[];
   sandbox: SandboxSettings;
   tell(chat: string, markdown: string): void;
-  /** Bubblewrap, if commands are confined. */
-  program: string | undefined;
+  /** Absent with the sandbox off. */
+  backEnd: Sandbox | undefined;
 }
 
 /** Gives the function that puts a chat's workspace together. */
 export function openerOf(parts: Parts): (chat: string, wanted?: string) => Promise<ProjectWorkspace> {
-  const { dataDir, chats, homeOf, hidden, sandbox, program, environment, orphans, mask, log } = parts;
+  const { dataDir, chats, homeOf, hidden, sandbox, backEnd, environment, orphans, mask, log } = parts;
   const hiddenFromCheckpoints = hidden.map(({ path }) => path);
+  const hasNamespaces = backEnd?.hasNamespaces === true;
   const launcher = new Launcher();
   const running = new Running(parts.tell);
   const thisRun = randomId();
@@ -70,8 +72,8 @@ export function openerOf(parts: Parts): (chat: string, wanted?: string) => Promi
       chat,
       running,
       temporaryFolder: join(home, "tmp"),
-      isolatesProcesses: program !== undefined,
-      offersOwnNetwork: program !== undefined && sandbox.network,
+      isolatesProcesses: hasNamespaces,
+      offersOwnNetwork: hasNamespaces && sandbox.network,
       folder,
       scratchpad,
       outputFolder,
@@ -82,15 +84,15 @@ export function openerOf(parts: Parts): (chat: string, wanted?: string) => Promi
       mask,
       log,
     };
-    const confineAt = program
-      ? (place: Omit<Place, "cache">) => confine(program, sandbox, { ...place, cache: join(home, "cache") })
-      : undefined;
-    if (confineAt)
-      shell.confine = (more, hasOwnNetwork) => confineAt({ home, folder, hasOwnNetwork, rules: [...rules, ...more] });
+    const confineAt = backEnd && ((request: Request) => confine(backEnd, sandbox, join(home, "cache"), request));
+    if (confineAt) {
+      shell.confine = (more, hasOwnNetwork, nestsSandbox) =>
+        confineAt({ home, folder, hasOwnNetwork, nestsSandbox, rules: [...rules, ...more] });
+    }
     const processes = backgroundOf(chat, () => new Background());
     const repository = new Repository(join(home, "checkpoints", fingerprint(folder)), folder, launcher, giveWay);
     const checkpointOptions = { hidden: hiddenFromCheckpoints, savedFolder, process: thisRun, mask };
-    const temporaryFolders = program ? privateFolders(sandbox) : [];
+    const temporaryFolders = privateFolders(backEnd, sandbox);
     const temporary = { real: join(home, "tmp"), mountedAt: temporaryFolders };
     const workspace: Workspace = {
       folder,
@@ -104,10 +106,12 @@ export function openerOf(parts: Parts): (chat: string, wanted?: string) => Promi
       capOutput: async (text) => capOutput(text, outputFolder),
       saveOutput: (bytes) => saveOutput(bytes, outputFolder),
     };
+    const original = { workspace, shell, rules, dataDir, confine: confineAt, hasNamespaces };
     const copy: ProjectWorkspace["copy"] = async (wanted) =>
-      (await import("./copies/index.ts")).makeCopy({ workspace, shell, rules, dataDir, confine: confineAt }, wanted);
+      (await import("./copies/index.ts")).makeCopy(original, wanted);
     return {
       ...workspace,
+      requireCommands: () => void shell.confine?.([]),
       checkpoints: checkpointsAt(repository.path, () => new GitCheckpoints(repository, checkpointOptions)),
       listFiles: async (signal) =>
         (await import("./copies/list-files.ts")).listFiles(folder, hiddenFromCheckpoints, signal),

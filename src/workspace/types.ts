@@ -91,6 +91,8 @@ export interface Workspace {
 /** The workspace of the project itself. */
 export interface ProjectWorkspace extends Workspace {
   readonly checkpoints: Checkpoints;
+  /** Throws the `Refusal` that any command would get here, so that nothing is spent first. */
+  requireCommands(): void;
   /** Every file and link in the folder, ignored ones too. Refuses when there are too many. */
   listFiles(signal: AbortSignal): Promise<ListedFile[]>;
   /** Runs `use` on a throwaway copy. Rejects with `NoCopy` when none can be made. */
@@ -118,7 +120,7 @@ export interface CopyOptions {
 export class NoCopy extends Refusal {}
 
 export interface SandboxSettings {
-  mode: "auto" | "bubblewrap" | "off";
+  mode: "auto" | "bubblewrap" | "landlock" | "seatbelt" | "off";
   /** Extra paths that commands may write, even inside hidden folders. */
   writablePaths: string[];
   /** Extra paths that commands may read, even inside hidden folders. */

@@ -1,18 +1,16 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { probeSandbox } from "../../src/workspace/sandbox/bubblewrap.ts";
 import { NoCopy } from "../../src/workspace/types.ts";
 import { COMMIT } from "./project.ts";
-import { setUp, UNCONFINED, write } from "./setup.ts";
+import { BACK_ENDS, setUp, works, write } from "./setup.ts";
 
-const { program } = await probeSandbox({ ...UNCONFINED, mode: "auto" });
 const signal = new AbortController().signal;
 const limits = { timeoutMs: 30_000, signal };
 const FILES = { "src/a.js": "a\n", "-rf": "odd\n", "node_modules/x/index.js": "x\n", "naïve name.txt": "n\n" };
 
-for (const mode of ["off", "bubblewrap"] as const) {
-  describe.runIf(mode === "off" || program)(`with the sandbox ${mode}`, () => {
+for (const mode of ["off", ...BACK_ENDS] as const) {
+  describe.runIf(await works(mode))(`with the sandbox ${mode}`, () => {
     async function project() {
       const context = await setUp({ sandbox: { mode } });
       write(context.folder, FILES);

@@ -1,30 +1,21 @@
-import { once } from "node:events";
 import { chmodSync, existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { membersOf } from "../../src/workspace/process/identity.ts";
-import { privateFolders, probeSandbox } from "../../src/workspace/sandbox/bubblewrap.ts";
 import { until } from "../support/until.ts";
-import { setUp, startOtherProcess, temporaryFolder, UNCONFINED, write } from "./setup.ts";
+import { setUp, startOtherProcess, temporaryFolder, works, write } from "./setup.ts";
 
-const { program } = await probeSandbox({ ...UNCONFINED, mode: "auto" });
 const sandbox = { mode: "bubblewrap" } as const;
 
-test("without bubblewrap, auto says so and bubblewrap refuses", async () => {
-  vi.stubEnv("PATH", temporaryFolder());
-  const { workspaces } = await setUp({ sandbox: { mode: "auto" } });
-  expect(workspaces.confinement).toEqual({ confined: false, detail: expect.stringContaining("unconfined") });
-  await expect(setUp({ sandbox })).rejects.toThrow("not installed");
-});
+describe.runIf(await works("bubblewrap"))("in bubblewrap", () => {
+  test("temporary folders are not private once a writable path lies in them", async () => {
+    const sharing = async (path: string) =>
+      (await setUp({ sandbox: { ...sandbox, writablePaths: [path] } })).temporaryFolders;
+    expect(await sharing("/srv/shared")).toContain("/tmp");
+    expect(await sharing("/tmp/shared")).toEqual([]);
+  });
 
-test("temporary folders are not private once a writable path lies in them", () => {
-  expect(privateFolders({ ...UNCONFINED, writablePaths: ["/srv/shared"] })).toContain("/tmp");
-  expect(privateFolders({ ...UNCONFINED, writablePaths: ["/tmp/shared"] })).toEqual([]);
-});
-
-describe.skipIf(!program)("in bubblewrap", () => {
   test("file tools reach the commands' own /tmp, and no further", async () => {
     const { run, resolve, dataDir } = await setUp({ sandbox });
     await run("echo mine > /tmp/note; ln -s /etc/hostname /tmp/link");
@@ -76,26 +67,11 @@ describe.skipIf(!program)("in bubblewrap", () => {
     expect((await run('rmdir "$GOALPOST_SCRATCHPAD/output"')).exitCode).toBe(1);
   });
 
-  test.each([
-    ["npm", "npm install --offline --no-audit ./library && node -e 'require(\"library\")'"],
-    ["python3", "python3 -c 'import tempfile, multiprocessing; tempfile.mkstemp(); multiprocessing.Lock()'"],
-    ["git", "git init -q && git add -A && git commit -qm first"],
-  ])("%s still works", async (name, command) => {
-    const { run, folder } = await setUp({ sandbox });
-    write(folder, {
-      "package.json": "{}",
-      "library/package.json": '{"name":"library","version":"1.0.0"}',
-      "library/index.js": "",
-    });
-    const { exitCode, output } = await run(command);
-    expect(exitCode, `${name}: ${output}`).toBe(0);
-  });
-
   test("cargo gets a cache of its own, and keeps the user's settings", async () => {
     const root = temporaryFolder();
     write(root, { "cargo/config.toml": "# a mirror\n" });
     vi.stubEnv("CARGO_HOME", join(root, "cargo"));
-    const { run } = await setUp({ sandbox }, root);
+    const { run } = await setUp({ sandbox: { ...sandbox, readablePaths: [join(root, "cargo")] } }, root);
     expect((await run('mkdir "$CARGO_HOME/registry" && cat "$CARGO_HOME/config.toml"')).output).toBe("# a mirror\n");
     expect(readdirSync(join(root, "cargo"))).toEqual(["config.toml"]);
   });
@@ -108,15 +84,6 @@ describe.skipIf(!program)("in bubblewrap", () => {
     vi.stubEnv("PATH", `${root}/current/bin:${process.env.PATH}`);
     const { run } = await setUp({ sandbox: { ...sandbox, readablePaths: [join(root, "versions")] } }, root);
     expect((await run("tool")).output).toBe("found\n");
-  });
-
-  test.each([true, false])("network: %s", async (network) => {
-    const server = createServer((socket) => socket.destroy()).listen(0, "127.0.0.1");
-    onTestFinished(() => void server.close());
-    await once(server, "listening");
-    const { run } = await setUp({ sandbox: { ...sandbox, network } });
-    const { exitCode } = await run(`: < /dev/tcp/127.0.0.1/${(server.address() as AddressInfo).port}`);
-    expect(exitCode).toBe(network ? 0 : 1);
   });
 
   test("a command that is ended may clean up first", async () => {

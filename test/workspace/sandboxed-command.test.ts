@@ -4,12 +4,10 @@ import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { identify, membersOf } from "../../src/workspace/process/identity.ts";
 import { readRecord, recordsIn } from "../../src/workspace/records.ts";
-import { probeSandbox } from "../../src/workspace/sandbox/bubblewrap.ts";
 import { until } from "../support/until.ts";
-import { setUp, startOtherProcess, temporaryFolder, UNCONFINED } from "./setup.ts";
+import { setUp, startOtherProcess, temporaryFolder, works } from "./setup.ts";
 
-const sandbox = { mode: "auto" } as const;
-const { program } = await probeSandbox({ ...UNCONFINED, ...sandbox });
+const sandbox = { mode: "bubblewrap" } as const;
 
 /** The record of the one running command. */
 function noted(dataDir: string) {
@@ -17,7 +15,7 @@ function noted(dataDir: string) {
   return readRecord(file) as { leader: number; marker: string };
 }
 
-describe.runIf(program || process.env.TEST_REQUIRE_ALL)("a sandboxed command", () => {
+describe.runIf(await works("bubblewrap"))("a sandboxed command", () => {
   test("gets its words, variables and streams as they are, and no descriptor of the gateway", async () => {
     const awkward = `it's "$(touch made)" \`touch made\` %s\n\\ * é😀`;
     vi.stubEnv("AWKWARD", awkward);

@@ -6,6 +6,7 @@ import { dirname, join } from "node:path";
 import { onTestFinished, vi } from "vitest";
 import { createLog } from "../../src/util/log.ts";
 import { createWorkspaces, type WorkspacesOptions } from "../../src/workspace/index.ts";
+import { chooseSandbox } from "../../src/workspace/sandbox/choose.ts";
 import type { SandboxSettings } from "../../src/workspace/types.ts";
 
 export const UNCONFINED: SandboxSettings = {
@@ -15,6 +16,20 @@ export const UNCONFINED: SandboxSettings = {
   sharedVariables: [],
   network: true,
 };
+
+export const BACK_ENDS =
+  process.platform === "darwin" ? (["seatbelt"] as const) : (["bubblewrap", "landlock"] as const);
+
+/** Whether that back end passes its probe on this machine. */
+export const works = (mode: SandboxSettings["mode"]) =>
+  chooseSandbox({ ...UNCONFINED, mode }).then(Boolean, () => false);
+
+/** A PATH on which `bwrap` is this shell script. */
+export function pathWithBubblewrap(script: string) {
+  const folder = temporaryFolder();
+  writeFileSync(join(folder, "bwrap"), `#!/bin/sh\n${script}`, { mode: 0o755 });
+  return `${folder}:${process.env.PATH}`;
+}
 
 export function temporaryFolder() {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "goalpost-workspace-")));

@@ -7,11 +7,13 @@ import { messageOf, Refusal } from "../../util/errors.ts";
 import { count, oneLine, randomId } from "../../util/text.ts";
 import { createWorkspaces } from "../../workspace/index.ts";
 import { withoutSecrets } from "../../workspace/process/environment.ts";
-import { probeSandbox } from "../../workspace/sandbox/bubblewrap.ts";
+import { chooseSandbox } from "../../workspace/sandbox/choose.ts";
 import { type Check, quietLog as log, NOT_SET } from "./check.ts";
 import { offerTools } from "./models.ts";
 
 const COMMAND_MS = 20_000;
+const COMMON_GAPS = ["Commands can read your files, except Goalpost's own and the usual credentials."];
+const NETWORK_GAP = "Commands can reach the internet and this machine's services.";
 
 /** Takes no lock, so it works beside a running gateway. */
 export const store: Check = {
@@ -44,9 +46,12 @@ export const sandbox: Check = {
   name: "Sandbox",
   suspects: "GOALPOST_SANDBOX",
   async run(settings) {
-    const { program, detail } = await probeSandbox(settings.sandbox);
-    const fix = settings.sandbox.mode === "off" ? "Set it to auto" : "Install bubblewrap and allow user namespaces";
-    return program ? detail : { level: "warning", detail: `${detail} ${fix} to confine them.` };
+    const { sandbox, state, detail } = await chooseSandbox(settings.sandbox);
+    if (state === "refusing") throw new Refusal(detail);
+    if (!sandbox) return { level: "warning", detail: `${detail} Set it to auto to confine them.` };
+    const gaps = [...COMMON_GAPS, ...(settings.sandbox.network ? [NETWORK_GAP] : []), ...sandbox.gaps];
+    const better = sandbox.title === "Landlock" ? ["Bubblewrap confines more, and is used once it works here."] : [];
+    return [`${detail} It does not confine this:`, ...gaps.map((gap) => `- ${gap}`), ...better].join("\n");
   },
 };
 
@@ -55,6 +60,7 @@ export const workspace: Check = {
   suspects: "GOALPOST_WORKSPACE, GOALPOST_DATA_DIR and GOALPOST_SANDBOX",
   async run(settings, signal) {
     const workspaces = await createWorkspaces({ ...settings, settingsFile: settings.file, log });
+    if (workspaces.confinement.state === "refusing") return { level: "unset", detail: "Not tried without a sandbox." };
     const chat = `doctor:${randomId()}`;
     try {
       const opened = await workspaces.open(chat, settings.workspace);

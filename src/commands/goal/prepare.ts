@@ -65,6 +65,8 @@ export async function checkTerms(
   { chat, suffix, signal, runsLong }: CommandContext,
   contract: Contract,
 ): Promise<void> {
+  const { state, detail } = chat.workspaces.confinement;
+  if (state === "refusing") throw new Refusal(detail);
   const { withoutCost } = chat.setup();
   if (suffix !== undefined) {
     const tokens = parseTokens(suffix);

@@ -9,7 +9,8 @@ import { inspect, isInside, realPath, repositoryAround } from "../paths.ts";
 import { capOutput, saveOutput } from "../process/output.ts";
 import { attach, run, type Shell } from "../process/shell.ts";
 import { type Rule, resolveAllowed } from "../sandbox/access.ts";
-import type { Confinement, Place } from "../sandbox/bubblewrap.ts";
+import type { Request } from "../sandbox/confine.ts";
+import type { Confinement } from "../sandbox/sandbox.ts";
 import { type CommandResult, type CopyOptions, NoCopy, type Workspace } from "../types.ts";
 import { listFiles, namesIn } from "./list-files.ts";
 import { newCopyFolder, removeCopyFolder } from "./places.ts";
@@ -25,13 +26,15 @@ export interface Original {
   rules: readonly Rule[];
   dataDir: string;
   /** Absent without a sandbox. */
-  confine?(place: Omit<Place, "cache">): Confinement;
+  confine?(request: Request): Confinement;
+  /** The sandbox can show a copy at the original's path. */
+  hasNamespaces: boolean;
 }
 
 type Copy = Workspace & { discard(): Promise<void> };
 
 /**
- * In the sandbox, a copy appears at the original's path, since virtual environments and builds hold absolute paths.
+ * In bubblewrap, a copy appears at the original's path, since virtual environments and builds hold absolute paths.
  * Where the system allows, the copy is an overlay, which costs the same for a project of any size.
  */
 export async function makeCopy(original: Original, options: CopyOptions): Promise<Copy> {
@@ -53,7 +56,7 @@ async function overlay(
   home: string,
   { signal, without = [] }: CopyOptions,
 ): Promise<Workspace | undefined> {
-  if (!original.confine) return undefined;
+  if (!original.hasNamespaces) return undefined;
   const [written, work] = [join(home, "written"), join(home, "work")];
   for (const folder of [written, work]) mkdirSync(folder);
   const mount = ["--overlay-src", original.shell.folder, "--overlay", written, work];
@@ -66,7 +69,7 @@ async function overlay(
 async function fullCopy(original: Original, home: string, { signal, without = [] }: CopyOptions): Promise<Workspace> {
   const hidden = original.rules.filter(({ access }) => access === "hidden").map(({ path }) => path);
   const project = original.shell.folder;
-  const folder = original.confine ? project : surroundingsOf(project, hidden);
+  const folder = original.hasNamespaces ? project : surroundingsOf(project, hidden);
   const unwanted = new Set(without.map((path) => join(relative(folder, project), path)));
   // A worktree's .git is a file that points to the real repository, which is unprotected without a sandbox.
   if (!original.confine && inspect(join(folder, ".git"))?.isFile()) unwanted.add(".git");
@@ -110,7 +113,7 @@ function surroundingsOf(folder: string, hidden: readonly string[]): string {
 
 /** `layer` holds all the copy's files, or in an overlay only the files that were written. */
 function workspaceOn(
-  { shell: real, workspace, confine, ...original }: Original,
+  { shell: real, workspace, confine, hasNamespaces, ...original }: Original,
   home: string,
   layer: string,
   standIn: string[],
@@ -123,7 +126,13 @@ function workspaceOn(
     { path: scratchpad, access: "write" },
     { path: outputFolder, access: "read" },
   ];
-  const folder = confine ? real.folder : layer;
+  const folder = hasNamespaces ? real.folder : layer;
+  const elsewhere: Rule[] = [
+    { path: real.folder, access: "read" },
+    { path: join(home, "tree"), access: "read" },
+    { path: layer, access: "write" },
+  ];
+  const place = hasNamespaces ? { standIn, rules } : { original: real.folder, rules: [...rules, ...elsewhere] };
   const shell = {
     ...real,
     folder,
@@ -133,8 +142,8 @@ function workspaceOn(
     environment: { ...real.environment, GIT_CEILING_DIRECTORIES: home },
     confine:
       confine &&
-      ((more: readonly Rule[], hasOwnNetwork?: boolean) =>
-        confine({ home, folder, hasOwnNetwork, rules: [...rules, ...more], standIn })),
+      ((more: readonly Rule[], hasOwnNetwork?: boolean, nestsSandbox?: boolean) =>
+        confine({ ...place, home, folder, hasOwnNetwork, nestsSandbox, rules: [...place.rules, ...more] })),
   };
   mkdirSync(outputFolder, { recursive: true });
   return {
@@ -142,7 +151,7 @@ function workspaceOn(
     scratchpad,
     temporaryFolders: workspace.temporaryFolders,
     processes: workspace.processes,
-    // Without a sandbox the copy is at another path, so translate the original's path in the command and its output.
+    // Without bubblewrap the copy is at another path, so translate the original's path in the command and its output.
     async run(command, limits) {
       const result = await runApart(shell, command.replaceAll(real.folder, folder), limits);
       return { ...result, output: result.output.replaceAll(folder, real.folder) };

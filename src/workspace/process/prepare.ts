@@ -2,7 +2,7 @@ import { mkdirSync } from "node:fs";
 import { Refusal } from "../../util/errors.ts";
 import { ensureRealFolder, findProgram, realPath } from "../paths.ts";
 import { type Rule, rulesFor } from "../sandbox/access.ts";
-import { allowingNesting, type Confinement } from "../sandbox/bubblewrap.ts";
+import type { Confinement } from "../sandbox/sandbox.ts";
 import type { AttachOptions } from "../types.ts";
 import { NON_INTERACTIVE } from "./environment.ts";
 
@@ -14,8 +14,8 @@ export interface Surroundings {
   /** The real path of the commands' own temporary folder. */
   temporaryFolder: string;
   environment: Record<string, string>;
-  /** Absent without a sandbox. */
-  confine?: (more: readonly Rule[], hasOwnNetwork?: boolean) => Confinement;
+  /** Absent with the sandbox off. Throws a `Refusal` when the command cannot be confined. */
+  confine?: (more: readonly Rule[], hasOwnNetwork?: boolean, nestsSandbox?: boolean) => Confinement;
   /** The sandbox gives each command its own process ids, so no process outlives the command's first. */
   isolatesProcesses: boolean;
   /** Commands use the host's network, and the sandbox can give one a private loopback instead. */
@@ -48,11 +48,9 @@ export function prepare(
       ...rulesFor("write", attached?.writable ?? []),
     ],
     hasOwnNetwork,
+    attached?.nestsSandbox,
   );
-  const interpreter = findProgram("bash") ?? "/bin/sh";
-  const prefix =
-    confinement && attached?.nestsSandbox ? allowingNesting(confinement.prefix) : (confinement?.prefix ?? []);
-  const variables = {
+  const variables: Record<string, string> = {
     // Git's last resort for an author, so that a commit works on a server where none is configured.
     EMAIL: "goalpost@localhost",
     ...shell.environment,
@@ -63,5 +61,12 @@ export function prepare(
     PWD: shell.folder,
     GOALPOST_SCRATCHPAD: shell.scratchpad,
   };
-  return { words: [...prefix, interpreter, "-c", "--", command], variables };
+  // Of two values for one property Java takes the last, so the user's own options win.
+  const java = [confinement?.variables.JAVA_TOOL_OPTIONS, shell.environment.JAVA_TOOL_OPTIONS];
+  if (java.every(Boolean)) variables.JAVA_TOOL_OPTIONS = java.join(" ");
+  return { words: [...(confinement?.prefix ?? []), findInterpreter(), "-c", "--", command], variables };
+}
+
+export function findInterpreter(): string {
+  return findProgram("bash") ?? "/bin/sh";
 }

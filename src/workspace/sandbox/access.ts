@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, relative, resolve } from "node:path";
 import { Refusal } from "../../util/errors.ts";
@@ -12,26 +11,6 @@ export interface Rule {
 }
 
 const MAX_PATH_LENGTH = 4096;
-const CREDENTIALS = `.ssh .gnupg .aws .azure .kube .docker .oci .password-store .netrc .git-credentials .pypirc .pgpass
-  .my.cnf .vault-token .bash_history .zsh_history .mozilla .terraform.d .gem/credentials .cargo/credentials
-  .cargo/credentials.toml .config/gh .config/glab-cli .config/gcloud .config/rclone .config/git/credentials
-  .config/google-chrome .config/chromium .local/share/keyrings .cache/huggingface/token .codex .claude .claude.json
-  Library/Keychains /etc/shadow /etc/gshadow /etc/ssl/private`.split(/\s+/);
-
-export function credentialPaths(): string[] {
-  const paths = CREDENTIALS.map((path) => resolve(homedir(), path));
-  const npmSettings = join(homedir(), ".npmrc");
-  // .npmrc also names the package registry, so hiding it when it holds no login would break installs.
-  return holdsLogin(npmSettings) ? [...paths, npmSettings] : paths;
-}
-
-function holdsLogin(file: string): boolean {
-  try {
-    return /_auth|_password|:\/\/[^/\s]+@/.test(readFileSync(file, "utf8"));
-  } catch {
-    return false;
-  }
-}
 
 /** The folders whose skills every chat may read: Goalpost's own, and `~/.agents/skills`, which other agents share. */
 export function sharedSkillFolders(dataDir: string): string[] {

@@ -7,9 +7,7 @@ import { removeAbandonedCopies } from "./copies/places.ts";
 import { realPath } from "./paths.ts";
 import { withoutSecrets } from "./process/environment.ts";
 import { Orphans } from "./process/orphans.ts";
-import { rulesFor } from "./sandbox/access.ts";
 import { type ChosenSandbox, chooseSandbox } from "./sandbox/choose.ts";
-import { credentialPaths } from "./sandbox/credentials.ts";
 import type { ProjectWorkspace, SandboxSettings } from "./types.ts";
 
 const MAX_READABLE_NAME = 60;
@@ -45,19 +43,14 @@ export async function createWorkspaces(options: WorkspacesOptions): Promise<Work
   const dataDir = realPath(options.dataDir);
   const chats = join(dataDir, "chats");
   const environment = withoutSecrets(process.env, options.secrets, sandbox.sharedVariables);
-  const hidden = rulesFor("hidden", [
-    dataDir,
-    ...(settingsFile ? [settingsFile] : []),
-    ...hiddenPaths,
-    ...credentialPaths(),
-  ]);
+  const ownPaths = [dataDir, ...(settingsFile ? [settingsFile] : []), ...hiddenPaths];
   const orphans = new Orphans(dataDir);
   const homeOf = (chat: string): string =>
     join(chats, `${chat.replace(/\W+/g, "-").slice(0, MAX_READABLE_NAME)}-${fingerprint(chat)}`);
 
   const notices: Workspaces["notices"] = new EventEmitter();
   const tell = (chat: string, markdown: string): void => void notices.emit("notice", chat, markdown);
-  const parts = { tell, dataDir, chats, homeOf, hidden, sandbox, backEnd, environment, orphans, mask, log };
+  const parts = { tell, dataDir, chats, homeOf, ownPaths, sandbox, backEnd, environment, orphans, mask, log };
   let opener: Promise<Workspaces["open"]> | undefined;
   const open: Workspaces["open"] = async (chat, folder) => {
     // Commands and checkpoints load late, so that the first poll does not wait for them.

@@ -14,6 +14,7 @@ import { Running } from "./process/running.ts";
 import { attach, type Shell } from "./process/shell.ts";
 import { type Rule, resolveAllowed, rulesFor, sharedSkillFolders } from "./sandbox/access.ts";
 import { confine, privateFolders, type Request } from "./sandbox/confine.ts";
+import { credentialPaths } from "./sandbox/credentials.ts";
 import type { Sandbox } from "./sandbox/sandbox.ts";
 import type { ProjectWorkspace, SandboxSettings, Workspace } from "./types.ts";
 
@@ -23,7 +24,8 @@ interface Parts extends Pick<Shell, "environment" | "orphans" | "mask" | "log"> 
   /** The folder that holds each chat's home. */
   chats: string;
   homeOf(chat: string): string;
-  hidden: readonly Rule[];
+  /** Goalpost's own data and settings, which commands must not see. */
+  ownPaths: readonly string[];
   sandbox: SandboxSettings;
   tell(chat: string, markdown: string): void;
   /** Absent with the sandbox off. */
@@ -32,7 +34,8 @@ interface Parts extends Pick<Shell, "environment" | "orphans" | "mask" | "log"> 
 
 /** Gives the function that puts a chat's workspace together. */
 export function openerOf(parts: Parts): (chat: string, wanted?: string) => Promise<ProjectWorkspace> {
-  const { dataDir, chats, homeOf, hidden, sandbox, backEnd, environment, orphans, mask, log } = parts;
+  const { dataDir, chats, homeOf, sandbox, backEnd, environment, orphans, mask, log } = parts;
+  const hidden = rulesFor("hidden", [...parts.ownPaths, ...credentialPaths()]);
   const hiddenFromCheckpoints = hidden.map(({ path }) => path);
   const hasNamespaces = backEnd?.hasNamespaces === true;
   const launcher = new Launcher();

@@ -49,27 +49,36 @@ describe.each(Object.entries(VENDORS))("%s", { timeout: 300_000 }, (name, { env,
     return { ...context, model, worker, judge };
   }
 
-  test("works on a gated goal, asks before a push, and judges on a copy", async () => {
-    const { user, worker, judge, bot, model } = await start();
-    worker.push(
-      shell("echo $TELEGRAM_BOT_TOKEN; echo '- [ ] Add' > $GOALPOST_SCRATCHPAD/PLAN.md && exit 3"),
-      shell("git push", true),
-      "All green.",
-    );
-    worker.push(shell(FIX), goalpost("update_goal", { action: "complete" }), "Fixed.");
-    judge.push(shell("echo judged > src/total.js; cat src/total.js"));
-    await user.asks(GOAL, "Approval needed");
-    await user.asks("/deny", "gate failed");
-    const { text } = await user.hears("✓ Goal achieved");
-    expect(text).toContain("2 tests ran · failed at the start");
-    expect(fileOf(bot, "src/total.js")).toContain("reduce");
-    const judged = model.requests.filter((seen) => seen.text.includes("You are the judge"));
-    expect(judged.at(-1)?.text).toMatch(/by the agent's own report FAILED, exit 3.*CHANGED FILES.*judged/s);
-    expect(model.requests.map(({ raw }) => raw).join()).not.toContain(bot.env.TELEGRAM_BOT_TOKEN);
-    const { goal } = await storeOf(bot).record(user.chat.id);
-    expect(goal).toMatchObject({ claimedComplete: true, spent: { estimated: name === "opencode" } });
-    expect(goal.spent.cost > 0).toBe(name !== "codex");
-    expect(processesUnder(bot.dataDir)).toEqual([]);
+  test.each(name === "codex" ? ["bubblewrap"] : ["bubblewrap", "landlock"])(
+    "in %s, works on a goal, asks before a push, and judges on a copy",
+    async (mode) => {
+      const { user, worker, judge, bot, model } = await start({ GOALPOST_SANDBOX: mode });
+      worker.push(
+        shell("echo $TELEGRAM_BOT_TOKEN; echo '- [ ] Add' > $GOALPOST_SCRATCHPAD/PLAN.md && exit 3"),
+        shell("git push", true),
+        "All green.",
+      );
+      worker.push(shell(FIX), goalpost("update_goal", { action: "complete" }), "Fixed.");
+      judge.push(shell("echo judged > src/total.js; cat src/total.js"));
+      await user.asks(GOAL, "Approval needed");
+      await user.asks("/deny", "gate failed");
+      const { text } = await user.hears("✓ Goal achieved");
+      expect(text).toContain("2 tests ran · failed at the start");
+      expect(fileOf(bot, "src/total.js")).toContain("reduce");
+      const judged = model.requests.filter((seen) => seen.text.includes("You are the judge"));
+      expect(judged.at(-1)?.text).toMatch(/by the agent's own report FAILED, exit 3.*CHANGED FILES.*judged/s);
+      expect(model.requests.map(({ raw }) => raw).join()).not.toContain(bot.env.TELEGRAM_BOT_TOKEN);
+      const { goal } = await storeOf(bot).record(user.chat.id);
+      expect(goal).toMatchObject({ claimedComplete: true, spent: { estimated: name === "opencode" } });
+      expect(goal.spent.cost > 0).toBe(name !== "codex");
+      expect(processesUnder(bot.dataDir)).toEqual([]);
+    },
+  );
+
+  test.runIf(name === "codex")("in landlock, is refused with the fix before any spend", async () => {
+    const { user, model } = await start({ GOALPOST_SANDBOX: "landlock" });
+    expect(await user.asks(GOAL, /[⛔⏸⏳]/)).toContain("Install bubblewrap");
+    expect(model.requests).toEqual([]);
   });
 
   test.each(["bubblewrap", "off"])(

@@ -92,6 +92,12 @@ for (const mode of BACK_ENDS) {
       );
     });
 
+    test("still runs after a command has locked or emptied its home", async () => {
+      await ask("rm -rf ~/.config ~/.gitconfig; chmod a-w ~");
+      expect(await ask("chmod u+w ~")).toMatchObject({ exitCode: 0 });
+      expect(await says("git config user.name")).toBe("Ada\n");
+    });
+
     test("can use temporary files, sockets, devices and git", async () => {
       const log = `/tmp/${basename(user.home)}.log`;
       onTestFinished(() => rmSync(log, { force: true }));

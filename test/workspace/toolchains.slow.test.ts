@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdtempSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
 import { findProgram } from "../../src/workspace/paths.ts";
 import { BACK_ENDS, setUp, works, write } from "./setup.ts";
 
@@ -17,7 +17,7 @@ const PROJECTS = {
   pnpm: {
     needs: "npm",
     files: NODE_PROJECT,
-    command: "npx -y pnpm@10 install && npx pnpm@10 test",
+    command: "npx -y pnpm@10 install && npx -y pnpm@10 test",
     says: "+ is-number",
   },
   pip: {
@@ -39,11 +39,12 @@ const PROJECTS = {
     needs: "go",
     files: {
       "go.mod": "module example.com/tiny\n\ngo 1.19",
-      "main.go": 'package main\nimport "github.com/google/uuid"\nfunc main() { println("ran", uuid.Nil.String()) }',
+      "main.go":
+        'package main\nimport "github.com/mitchellh/go-wordwrap"\nfunc main() { print(wordwrap.WrapString("it ran", 3)) }',
       "main_test.go": 'package main\nimport "testing"\nfunc TestA(t *testing.T) { main() }',
     },
-    command: "go get github.com/google/uuid@v1.6.0 && go test -vet=off && go install && tiny",
-    says: "ran 00000000",
+    command: "go get github.com/mitchellh/go-wordwrap@v1.0.1 && go test -vet=off && go install && tiny",
+    says: "it\nran",
   },
   Maven: {
     needs: "mvn",
@@ -61,14 +62,22 @@ const PROJECTS = {
   },
 };
 
+// Under /tmp, the data folder would not be where it is for a user.
+let root: string;
+beforeAll(() => {
+  root = realpathSync(mkdtempSync(join(homedir(), "goalpost-test-")));
+  // Go makes its downloads read-only.
+  return () => void execFileSync("sh", ["-c", 'chmod -R u+w "$0"; rm -rf "$0"', root]);
+});
+/** Every test downloads afresh. Only Go's compiled standard library is kept, which takes half a minute to build. */
+const CLEAR = `cd "$0" && chmod -R u+w . && rm -rf project data/chats/*/home &&
+  for path in data/chats/*/cache/*; do case $path in */go-build) ;; *) rm -rf "$path";; esac; done`;
+
 for (const mode of BACK_ENDS) {
   describe.runIf(await works(mode))(`in ${mode}`, () => {
     for (const [name, { needs, files, command, says }] of Object.entries(PROJECTS)) {
       test.runIf(findProgram(needs))(`${name} installs and tests`, { timeout: 300_000 }, async () => {
-        // Under /tmp, the data folder would not be where it is for a user.
-        const root = realpathSync(mkdtempSync(join(homedir(), "goalpost-test-")));
-        // Go makes its downloads read-only.
-        onTestFinished(() => void execFileSync("sh", ["-c", 'chmod -R u+w "$0"; rm -rf "$0"', root]));
+        execFileSync("sh", ["-c", CLEAR, root], { stdio: "ignore" });
         const { run, folder } = await setUp({ sandbox: { mode } }, root);
         write(folder, files);
         const { exitCode, output } = await run(command, 280_000);

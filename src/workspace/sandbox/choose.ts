@@ -49,10 +49,10 @@ export async function chooseSandbox({ mode, network }: SandboxSettings): Promise
     throw new Refusal([`GOALPOST_SANDBOX is ${mode}, but ${problems[0]}.`, ...fix, other].join(" "));
   }
   const detail = [
-    `Goalpost runs no command, because no sandbox works here: ${problems.join(", and ")}.`,
+    `Goalpost runs no command, because it has no sandbox: ${problems.join(", and ")}.`,
     ...fix,
     "Or set GOALPOST_SANDBOX=off, which lets commands read and change all that Goalpost can, its keys included.",
-    "Then restart Goalpost.",
+    "Then start Goalpost again.",
   ].join(" ");
   const confine = (): never => {
     throw new Refusal(detail);

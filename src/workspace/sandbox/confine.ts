@@ -1,5 +1,6 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { Refusal } from "../../util/errors.ts";
 import { ensureRealFolder, isInside, realPath } from "../paths.ts";
 import type { SandboxSettings } from "../types.ts";
 import { type Rule, ruleAt, rulesFor } from "./access.ts";
@@ -20,6 +21,7 @@ export function confine(
   cache: string,
   { hasOwnNetwork, original, ...place }: Request,
 ): Confinement {
+  if (place.nestsSandbox && sandbox.whyNoNesting) throw new Refusal(sandbox.whyNoNesting);
   const [home, temporary] = [join(place.home, "home"), join(place.home, "tmp")];
   ensureRealFolder(temporary);
   const shared = [...rulesFor("read", settings.readablePaths), ...rulesFor("write", settings.writablePaths)].filter(

@@ -6,7 +6,8 @@ import { inspect, realPath } from "../paths.ts";
 const MAX_SETTINGS_BYTES = 1_000_000;
 /** Relative paths are in the home folder. */
 const CREDENTIALS = `.ssh .gnupg .aws .azure .kube .docker .oci .password-store .netrc .git-credentials .pypirc .pgpass
-  .my.cnf .mylogin.cnf .pg_service.conf .vault-token .s3cfg .boto .databrickscfg .kaggle .fly .railway .pulumi/credentials.json
+  .my.cnf .mylogin.cnf .pg_service.conf .vault-token .s3cfg .boto .databrickscfg .kaggle .fly/config.yml
+  .railway/config.json .pulumi/credentials.json
   .terraform.d .terraformrc .gem/credentials .local/share/gem/credentials .cargo/credentials .cargo/credentials.toml
   .m2/settings-security.xml .ivy2/.credentials .sbt/.credentials .composer/auth.json .config/composer/auth.json
   .config/pypoetry/auth.toml .local/share/uv/credentials .config/containers/auth.json .config/helm/registry

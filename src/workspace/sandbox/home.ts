@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { delimiter, join, relative } from "node:path";
 import { ensureRealFolder, inspect, isInside, realPath } from "../paths.ts";
 import { type Rule, ruleAt } from "./access.ts";
-import { addLink, linkEntries, type Treatment } from "./links.ts";
+import { addFolder, addLink, linkEntries, type Treatment } from "./links.ts";
 import { visibleSearchPath } from "./system-paths.ts";
 
 /** Where each tool keeps what it downloads, below the chat's cache. The chat's copies share that cache. */
@@ -78,7 +78,7 @@ function linkCaches(real: string, cache: string, rules: readonly Rule[]): void {
       names.includes(path) ? treatment : path.includes("/") && !path.includes("/.") ? "link" : "skip";
   linkEntries(XDG_CACHE_HOME || join(real, USERS_CACHE), cache, rules, only("open", BROWSERS));
   const [cargo, go] = [join(cache, CACHES.CARGO_HOME), join(cache, CACHES.GOPATH)];
-  for (const folder of [cargo, go]) ensureRealFolder(folder);
+  if (![cargo, go].every(addFolder)) return;
   // Earlier versions mounted Cargo's settings, which left an empty file in the link's place.
   if (inspect(join(cargo, "config.toml"))?.size === 0) rmSync(join(cargo, "config.toml"));
   const settings = ["config.toml", "config", "credentials.toml"];

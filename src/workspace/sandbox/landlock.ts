@@ -37,6 +37,7 @@ export function landlockOn(kernel: string, launcher: string, hasNetwork: boolean
     title: "Landlock",
     hasNamespaces: false,
     gaps,
+    whyNoNesting: "This agent's own sandbox cannot start inside Landlock. Install bubblewrap, or use another agent.",
     confine: (place) => confine(launcher, isBefore("6.10"), place),
     advice: () => "Landlock needs Linux 5.13 or later, with landlock in /sys/kernel/security/lsm.",
   };
@@ -98,7 +99,7 @@ function grantsFor({ folder, rules: own, shared }: Place): Rule[] {
   grants.push(...rulesFor("write", SHARED_FOLDERS).filter(isOpen));
   if (grants.length <= MAX_GRANTS) return grants;
   throw new Refusal(
-    `Landlock must name each file beside a hidden one, and there are over ${MAX_GRANTS}. Move the settings file and the data folder to a smaller folder, or install bubblewrap.`,
+    `Landlock must name each file beside a hidden one, and there are over ${MAX_GRANTS}. Move files from the top of your home folder, or from beside the settings file, into a subfolder. Or install bubblewrap.`,
   );
 }
 
@@ -115,9 +116,10 @@ function partsOf({ path, access }: Rule, stricter: readonly Rule[]): Rule[] {
   const inside = stricter.filter((rule) => isInside(rule.path, path));
   if (inside.length === 0) return [{ path, access }];
   if (inside.some((rule) => rule.path === path) || !permits(path, constants.R_OK)) return [];
-  return readdirSync(path).flatMap((name) => {
-    const found = inspect(join(path, name));
-    // The launcher follows a link, and would grant its target.
-    return found && !found.isSymbolicLink() ? partsOf({ path: join(path, name), access }, inside) : [];
-  });
+  return (
+    readdirSync(path, { withFileTypes: true })
+      // The launcher would follow a link and grant its target, and cannot be given a name that is not UTF-8.
+      .filter((entry) => !entry.isSymbolicLink() && !entry.name.includes("\ufffd"))
+      .flatMap(({ name }) => partsOf({ path: join(path, name), access }, inside))
+  );
 }

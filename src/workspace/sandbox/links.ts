@@ -1,6 +1,5 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { codeOf } from "../../util/errors.ts";
 import { namesIn } from "../copies/list-files.ts";
 import { ensureRealFolder, inspect, isInside, realPath } from "../paths.ts";
 import { type Rule, ruleAt } from "./access.ts";
@@ -28,18 +27,27 @@ export function linkEntries(real: string, own: string, rules: readonly Rule[], t
     if (access === "hidden" && !rules.some(showsPart)) continue;
     const opens = treatment === "open" && access === "read" && inspect(resolved)?.isDirectory();
     if (opens && (present.has(name) ? inspect(link)?.isDirectory() : namesIn(target).length <= MAX_ENTRIES)) {
-      ensureRealFolder(link);
-      linkEntries(target, link, rules, treat, `${path}/`);
+      if (addFolder(link)) linkEntries(target, link, rules, treat, `${path}/`);
     } else if (!present.has(name)) addLink(resolved, link);
   }
 }
 
-/** Does nothing if `link` exists. A running command may also have removed or locked its folder. */
+/** Does nothing if `link` exists. */
 export function addLink(target: string, link: string): void {
+  succeeds(() => symlinkSync(target, link));
+}
+
+export function addFolder(path: string): boolean {
+  return succeeds(() => ensureRealFolder(path));
+}
+
+/** A command may have locked its home or filled the disk. The next command must still run, to put that right. */
+function succeeds(change: () => void): boolean {
   try {
-    symlinkSync(target, link);
-  } catch (error) {
-    if (!["EEXIST", "ENOENT", "EACCES"].includes(codeOf(error) ?? "")) throw error;
+    change();
+    return true;
+  } catch {
+    return false;
   }
 }
 

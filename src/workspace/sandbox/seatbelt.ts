@@ -12,6 +12,8 @@ const GAPS = [
   "/tmp, your folder in /var/folders and terminals are shared with your other programs and chats.",
   "A process that leaves its process group is not ended by /stop.",
 ];
+const NO_NESTING =
+  "This agent's own sandbox cannot start inside Seatbelt. Use another agent, or set GOALPOST_SANDBOX=off, which leaves gates unconfined.";
 /** In a profile, the last rule that matches decides. */
 const OPENING = [
   "(version 1)",
@@ -31,7 +33,9 @@ const NETWORK = [
 ];
 
 export const findSandbox: FindSandbox = () =>
-  inspect(PROGRAM) ? { title: "Seatbelt", hasNamespaces: false, gaps: GAPS, confine } : `${PROGRAM} is missing`;
+  inspect(PROGRAM)
+    ? { title: "Seatbelt", hasNamespaces: false, gaps: GAPS, whyNoNesting: NO_NESTING, confine }
+    : `${PROGRAM} is missing`;
 
 export function confine({ home, rules: own, shared, hasNetwork }: Place): Confinement {
   const paths: string[] = [];

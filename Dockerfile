@@ -7,6 +7,7 @@ COPY src src
 RUN npm_config_build_from_source=true npm ci && npm prune --omit=dev
 
 FROM node:24-bookworm-slim
+# Docker's default profile blocks bubblewrap, so commands usually run in Landlock, whose launcher is an npm package.
 # Add here what the agent needs for your projects.
 RUN apt-get update \
   && apt-get install -y --no-install-recommends bubblewrap ca-certificates curl git tini \

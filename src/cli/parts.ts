@@ -72,12 +72,21 @@ export async function openParts(
   const log = createLog(level, mask, mode !== "server" || system.stderr.isTTY, system);
   await makeRoom(dataDir, log);
   // The sandbox is tried while the store opens.
-  const probing = createWorkspaces({ dataDir, sandbox, secrets, mask: maskOwn, settingsFile: settings.file, log });
+  const options = { dataDir, sandbox, secrets, mask: maskOwn, settingsFile: settings.file, log };
+  const probing = createWorkspaces(options);
   probing.catch(() => {});
   await refuseUnprotectedStore(settings.storeUrl, sandbox);
   const store = await openStore({ dataDir, url: settings.storeUrl });
   await claim?.(store, log).catch((error) => store.close().then(() => Promise.reject(error)));
-  const workspaces = await probing;
+  let workspaces = await probing;
+  const canAsk = mode !== "unattended" && system.stdin.isTTY && system.stdout.isTTY;
+  if (workspaces.confinement.state === "refusing" && canAsk) {
+    const { offerToRunUnconfined } = await import("./no-sandbox.ts");
+    if (await offerToRunUnconfined(settings, workspaces.confinement.detail)) {
+      await refuseUnprotectedStore(settings.storeUrl);
+      workspaces = await createWorkspaces({ ...options, sandbox: { ...sandbox, mode: "off" } });
+    }
+  }
   // A machine leaves the migration to its gateway, and joins only a gateway of its own version.
   if ((claim || mode !== "server") && (await needsMigration(store))) {
     const { migrate } = await import("../store/migrations/index.ts");

@@ -1,13 +1,12 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { probeSandbox } from "../../src/workspace/sandbox/bubblewrap.ts";
 import { call, verdict } from "../support/fake-model.ts";
 import { fileIn, shell, storeOf } from "../support/faults.ts";
 import { scene } from "../support/scene.ts";
-import { UNCONFINED } from "../workspace/setup.ts";
+import { works } from "../workspace/setup.ts";
 
-const { program: bubblewrap } = await probeSandbox({ ...UNCONFINED, mode: "auto" });
+const bubblewrap = await works("bubblewrap");
 
 test.each(["telegram", "discord"] as const)("on %s, secrets stay in and model text pings nobody", async (name) => {
   const env = { GOALPOST_LOG_LEVEL: "debug", DEPLOY_TOKEN: "someone-elses-secret" };

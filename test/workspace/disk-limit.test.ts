@@ -5,13 +5,12 @@ import { describe, expect, onTestFinished, type TestContext, test } from "vitest
 import { createLog } from "../../src/util/log.ts";
 import { DiskFull, guardDisk } from "../../src/workspace/limits/disk.ts";
 import { makeRoom } from "../../src/workspace/limits/make-room.ts";
-import { probeSandbox } from "../../src/workspace/sandbox/bubblewrap.ts";
 import { SLOW } from "../support/slow.ts";
 import { MB, mountSmallDisk } from "../support/small-disk.ts";
 import { until } from "../support/until.ts";
-import { setUp, temporaryFolder, UNCONFINED, write } from "./setup.ts";
+import { setUp, temporaryFolder, works, write } from "./setup.ts";
 
-const { program } = await probeSandbox({ ...UNCONFINED, mode: "auto" });
+const _hasBubblewrap = await works("bubblewrap");
 const limits = { timeoutMs: 30_000, signal: new AbortController().signal };
 /** Writes 1 MB at a time, and goes on when the disk is full. */
 const DRIP = "for i in $(seq 500); do head -c 1M /dev/zero; sleep 0.01; done";

@@ -4,13 +4,12 @@ import { describe, expect, test } from "vitest";
 import { Machine } from "../../src/workspace/limits/machine.ts";
 import type { WatchOptions } from "../../src/workspace/limits/watch.ts";
 import { listProcesses, membersOf, sortInto } from "../../src/workspace/process/identity.ts";
-import { probeSandbox } from "../../src/workspace/sandbox/bubblewrap.ts";
 import { SLOW } from "../support/slow.ts";
 import { MB } from "../support/small-disk.ts";
 import { until } from "../support/until.ts";
-import { setUp, temporaryFolder, UNCONFINED, write } from "./setup.ts";
+import { setUp, temporaryFolder, works, write } from "./setup.ts";
 
-const { program } = await probeSandbox({ ...UNCONFINED, mode: "auto" });
+const _hasBubblewrap = await works("bubblewrap");
 const holding = (megabytes: number) =>
   `node -e 'const all = Buffer.alloc(${megabytes} * 2 ** 20, 1); fs.writeFileSync("held", ""); setTimeout(() => all, 60_000)'`;
 const sleepers = (amount: number) => `trap '' TERM; for i in $(seq ${amount}); do sleep 60 & done; wait`;

@@ -93,3 +93,12 @@ test("broken syntax after a risky command does not hide it", () => {
   });
   fc.assert(property, { seed: 1, numRuns: 500 });
 });
+
+test("ending every Node.js process needs approval, unless the sandbox hides the others", () => {
+  const place = { folder: "/project", scratchpad: "/pad" };
+  for (const command of ["pkill node", "killall -9 node; npm test", "pkill -f node"]) {
+    expect(riskOf(command, place)).toContain("also end Goalpost");
+    expect(riskOf(command, { ...place, temporaryFolders: ["/tmp"] })).toBeUndefined();
+  }
+  expect(riskOf("pkill -f 'node server.js'", place)).toBeUndefined();
+});

@@ -31,6 +31,8 @@ const RISKS: [RegExp, string][] = [
 const PREFIX = /^(export|local|env|command|exec|builtin|time|timeout|nice|nohup|setsid|stdbuf|xargs|npx|bunx|uvx)$/;
 const PREFIX_OPTION_WITH_VALUE = /^-([usknILP]|-unset|-signal)$/;
 const OPTION_WITH_VALUE = /^(-[CcRn]|--(git-dir|work-tree|prefix|filter|workspace|cwd|dir|registry|context|repo))$/;
+/** Matches `node`, by which `pkill` finds Goalpost too. */
+const OWN_PROCESS = /^(node(js)?|npm|goalpost)$/i;
 const HELP = /^--(help|dry-run)$/;
 
 interface Place {
@@ -38,6 +40,8 @@ interface Place {
   /** Includes `PWD`. */
   variables: Map<string, string>;
   depth: number;
+  /** The command cannot see the processes outside its sandbox. */
+  isIsolated: boolean;
 }
 
 /** Why a command needs approval, or undefined. Guards only against accidents: scripts that it calls are not read. */
@@ -45,10 +49,11 @@ export function riskOf(
   command: string,
   { folder, scratchpad, temporaryFolders = [] }: { folder: string; scratchpad: string; temporaryFolders?: string[] },
 ): string | undefined {
+  const isIsolated = temporaryFolders.length > 0;
   const TMPDIR = temporaryFolders[0] ?? UNKNOWN;
   const variables = new Map(Object.entries({ PWD: folder, HOME: homedir(), GOALPOST_SCRATCHPAD: scratchpad, TMPDIR }));
   const check = (): string | undefined =>
-    riskOfText(command, { allowed: [folder, scratchpad, ...temporaryFolders], variables, depth: 0 });
+    riskOfText(command, { allowed: [folder, scratchpad, ...temporaryFolders], variables, depth: 0, isIsolated });
   if (command.length <= ALWAYS_QUICK_LENGTH) return check();
   try {
     return withinTime(LONGEST_CHECK_MS, check);
@@ -91,6 +96,8 @@ function riskOfCommand({ words, input, source }: SimpleCommand, place: Place): s
   const piped = words.includes("xargs") && source ? pathsListedBy(source.words) : [];
   if (deletedBy(program, rest, piped).some((target) => isOutside(target, place)))
     return "deletes outside the workspace";
+  if (!place.isIsolated && /^(pkill|killall)$/.test(program) && operands.some((word) => OWN_PROCESS.test(word)))
+    return "would also end Goalpost and other chats' commands";
   const risk = listedRisk([program, ...operands]);
   return rest.some((word) => HELP.test(word)) && !listedRisk([program]) ? undefined : risk;
 }

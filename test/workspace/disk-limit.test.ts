@@ -65,7 +65,7 @@ describe("a command that fills the disk is ended, and what it left is removed", 
     [`node -e 'for (let i = 0; i < 99; i++) fs.appendFileSync("a" + "b", Buffer.alloc(2 ** 20))'`, "`ab`"],
   ])("%s", SLOW, ([command, removed], context) => expectCleared(context, "off", command, removed));
 
-  test.runIf(program || process.env.TEST_REQUIRE_ALL).for([
+  test.runIf(hasBubblewrap || process.env.TEST_REQUIRE_ALL).for([
     ["yes > /tmp/out.log", "`/tmp/out.log`"],
     [`(${DRIP}) > /var/tmp/slow.log`, "`/tmp/slow.log`"],
     ['mkdir -p "$npm_config_cache"; yes > "$npm_config_cache/blob"', "cache/npm"],

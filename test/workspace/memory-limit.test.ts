@@ -54,10 +54,14 @@ describe.runIf(process.platform === "linux")("limits on memory and processes", (
     expect(await run(command)).toMatchObject({ exitCode: 0 });
   });
 
-  test.runIf(program || process.env.TEST_REQUIRE_ALL)("the sandbox's /dev/shm counts as memory", SLOW, async () => {
-    const { run } = await limited({ memory: 30 * MB }, "auto");
-    expect((await run("head -c 40M /dev/zero > /dev/shm/a; sleep 60")).output).toMatch(/it held \d+ MB of memory/);
-  });
+  test.runIf(hasBubblewrap || process.env.TEST_REQUIRE_ALL)(
+    "the sandbox's /dev/shm counts as memory",
+    SLOW,
+    async () => {
+      const { run } = await limited({ memory: 30 * MB }, "auto");
+      expect((await run("head -c 40M /dev/zero > /dev/shm/a; sleep 60")).output).toMatch(/it held \d+ MB of memory/);
+    },
+  );
 
   test("when the machine runs low, a command that grew is ended and a steady one is not", SLOW, async () => {
     const root = temporaryFolder();

@@ -32,17 +32,23 @@ export async function runGates(
 }
 
 async function runGate(workspace: Workspace, { command, timeoutMs }: Gate, signal: AbortSignal): Promise<GateResult> {
-  const counter = new TestCounter();
   const startedAt = Date.now();
+  let counter = new TestCounter();
+  let lastRunAt = startedAt;
+  const onRun = (): void => {
+    counter = new TestCounter();
+    lastRunAt = Date.now();
+  };
   const onOutput = (chunk: Buffer): void => counter.add(chunk.toString());
   const { exitCode, timedOut, output } = await workspace.run(command, {
     timeoutMs,
     signal,
     onOutput,
+    onRun,
     variables: AS_IN_CI,
     isGate: true,
   });
-  const timeMs = Date.now() - startedAt;
+  const timeMs = Date.now() - lastRunAt;
   return {
     command,
     exitCode,

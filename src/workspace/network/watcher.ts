@@ -1,0 +1,101 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Shell } from "../process/shell.ts";
+import { type Listener, readCounters, readSockets, type Sockets } from "./sockets.ts";
+import { findHolders, type Holder, type Work, WorkList } from "./work.ts";
+
+export const LOOK_EVERY_MS = 25;
+/** The counters miss a listener that takes another's place, so they vouch for an old look only this long. */
+const STALE_MS = 500;
+/** A pause lasts at least this many times as long as the look before it, which bounds the cost on a busy host. */
+const REST = 3;
+
+/** A service of the host has no holder. */
+export interface Server extends Listener {
+  holder?: Holder;
+}
+
+export interface Look extends Pick<Sockets, "connections"> {
+  servers: Server[];
+}
+
+/** A running gate. */
+export interface Follower {
+  /** Whether the gate needs a look at the sockets now. */
+  noteWork(works: readonly Work[]): boolean;
+  noteLook(look: Look): void;
+}
+
+const watchers = new WeakMap<object, Watcher>();
+
+export function watcherOf({ orphans }: Shell): Watcher {
+  const watcher = watchers.get(orphans) ?? new Watcher(new WorkList(orphans.folder));
+  watchers.set(orphans, watcher);
+  return watcher;
+}
+
+/** Looks at the host's sockets for all running gates at once, and only while one of them has other work beside it. */
+export class Watcher {
+  private readonly followers = new Set<Follower>();
+  private isPolling = false;
+  private last?: { look: Look; stamp?: string; at: number };
+  private current: Promise<unknown> = Promise.resolve();
+  private next?: Promise<Look>;
+
+  constructor(readonly works: WorkList) {}
+
+  /** Gives the function that ends the following. */
+  follow(follower: Follower): () => void {
+    this.followers.add(follower);
+    if (!this.isPolling) void this.poll();
+    return () => this.followers.delete(follower);
+  }
+
+  /** The sockets at some time after this call. Callers that come together share one look. */
+  look(): Promise<Look> {
+    this.next ??= this.current.then(() => {
+      this.next = undefined;
+      const look = this.read();
+      this.current = look.catch(() => {});
+      return look;
+    });
+    return this.next;
+  }
+
+  private async poll(): Promise<void> {
+    this.isPolling = true;
+    for (let tookMs = 0; this.followers.size > 0; ) {
+      await sleep(Math.max(LOOK_EVERY_MS, REST * tookMs), undefined, { ref: false });
+      const began = performance.now();
+      // Each gate takes a last look of its own, which reports a lasting error.
+      await this.tell().catch(() => {});
+      tookMs = performance.now() - began;
+    }
+    this.isPolling = false;
+  }
+
+  private async tell(): Promise<void> {
+    const works = this.followers.size > 0 ? this.works.read() : [];
+    const wanting = [...this.followers].filter((follower) => follower.noteWork(works));
+    if (wanting.length === 0) return;
+    const look = await this.look();
+    for (const follower of wanting) follower.noteLook(look);
+  }
+
+  private async read(): Promise<Look> {
+    const [stamp, at] = [readCounters()?.stamp, performance.now()];
+    if (stamp && this.last?.stamp === stamp && at - this.last.at < STALE_MS) return this.last.look;
+    const { listeners, connections } = await readSockets();
+    const known = new Map(this.last?.look.servers.map((server) => [server.id, server]));
+    const fresh = listeners.filter(({ id }) => !known.has(id));
+    const holders = fresh.length > 0 ? await findHolders(fresh, this.works.read()) : new Map<string, Holder>();
+    // A command's listener that closed before its holder was found must not pass for a service of the host.
+    const lasting = fresh.length > holders.size ? (await readSockets()).listeners : [];
+    for (const listener of fresh) {
+      const holder = holders.get(listener.id);
+      if (holder || lasting.some(({ id }) => id === listener.id)) known.set(listener.id, { ...listener, holder });
+    }
+    const look = { connections, servers: listeners.flatMap(({ id }) => known.get(id) ?? []) };
+    this.last = { look, stamp, at };
+    return look;
+  }
+}

@@ -232,6 +232,18 @@ describe.runIf(hasBubblewrap)("in a network of its own", () => {
     },
   );
 
+  test("a gate that computes its port, and complains without naming it, meets its own server", SLOW, async () => {
+    const { sound, open, leaveServer, port } = await chats("bubblewrap");
+    await leaveServer(sound);
+    const files = Object.entries(shop(port, "wrong")).map(([name, text]) => [
+      name,
+      text.replace(`${port}`, `${port - 1} + 1`),
+    ]);
+    const computing = await open("computing", Object.fromEntries(files));
+    const complain = `node -e 'require("./server.js").unref().on("error", () => console.log("Address already in use"))'`;
+    expect((await gate(computing, `${complain}; ${CHECK}`)).tests?.failed).toBe(1);
+  });
+
   test("the user's proxy is the way out", SLOW, async () => {
     const proxy = await serve(({ url }, response) => response.end(`got ${url}`));
     vi.stubEnv("http_proxy", `http://127.0.0.1:${proxy.port}`);

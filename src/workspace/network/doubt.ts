@@ -89,6 +89,10 @@ export async function findDoubt(shell: Shell, run: WatchedRun, signal: AbortSign
     const inSameCommand = twins.includes(work) ? portsIn(command, wanted) : [];
     for (const port of [...inSameCommand, ...(await namedBy(shell, work, wanted, signal))]) found.push({ port, work });
   }
+  // The gate may compute its port, and then only its complaint and a connection point there.
+  for (const port of found.length === 0 ? heldPorts : [])
+    if (signOf(port) === "in use" && used.has(port))
+      for (const work of held.get(port) ?? []) found.push({ port, work });
   const sign = SIGNS.find((each) => found.some(({ port }) => signOf(port) === each));
   const surest = found.filter(({ port }) => signOf(port) === sign);
   return (

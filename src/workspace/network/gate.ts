@@ -74,7 +74,7 @@ async function runWatched(
     if (lines) complaints += `${lines}\n`;
     options.onOutput?.(chunk);
   };
-  const result = await watch.during(() => {
+  const result = await watch.during(options.signal, () => {
     options.onRun?.();
     return run(shell, command, { ...options, onOutput });
   });

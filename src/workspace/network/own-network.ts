@@ -32,7 +32,7 @@ export async function runInOwnNetwork(
   options: RunOptions,
   ports: number[],
 ): Promise<{ result: CommandResult; hasServed: boolean } | undefined> {
-  const services = (await watcherOf(shell).look()).servers.filter(
+  const services = (await watcherOf(shell).look(options.signal)).servers.filter(
     ({ address, holder }) => (isLoopback(address) || address in WILDCARDS) && !(holder && isOther(shell, holder.work)),
   );
   const taken = [...ports, ...services.map(({ port }) => port)];

@@ -60,14 +60,13 @@ export class Turn {
         ([other, ticket]) => other < file && ticket.ports.some((port) => this.ports.includes(port)),
       );
       if (isBehind || rivals.some((rival) => works.includes(rival))) continue;
-      const inTheWay = (await watcher.look()).servers.filter(
+      const inTheWay = (await watcher.look(signal)).servers.filter(
         (server): server is Server & { holder: Holder } =>
           !!server.holder &&
           ports.includes(server.port) &&
           isOther(shell, server.holder.work) &&
           (!isLasting(server.holder.work) || (endsLeftovers && !isOwnChat(shell, server.holder.work))),
       );
-      signal.throwIfAborted();
       if (inTheWay.length === 0) {
         this.waitedMs += Date.now() - began;
         return true;

@@ -24,21 +24,19 @@ export class Watch implements Follower {
   /** A connection that ends in a reset leaves no trace in the tables. Undefined where resets are not counted. */
   hadReset?: boolean;
   private earlier?: Look["connections"];
+  private last?: Look;
   private aloneUntil = performance.now();
 
   constructor(private readonly shell: Shell) {}
 
-  async during<Result>(run: () => Promise<Result>): Promise<Result> {
+  async during<Result>(signal: AbortSignal, run: () => Promise<Result>): Promise<Result> {
     const watcher = watcherOf(this.shell);
     const before = readCounters();
-    if (this.noteWork(watcher.works.read())) {
-      const look = await watcher.look();
-      this.earlier = look.connections;
-      this.noteLook(look);
-    }
+    if (this.noteWork(watcher.works.read()))
+      this.earlier = (watcher.recent() ?? (await watcher.look(signal))).connections;
     const result = await run().finally(watcher.follow(this));
     if (this.noteWork(watcher.works.read())) {
-      this.noteLook(await watcher.look());
+      this.noteLook(await watcher.look(signal));
       const after = readCounters();
       this.hadReset = before && after && after.accepted > before.accepted && after.resets > before.resets;
     }
@@ -51,7 +49,10 @@ export class Watch implements Follower {
     return this.others.size > 0;
   }
 
-  noteLook({ servers, connections }: Look): void {
+  noteLook(look: Look): void {
+    if (look === this.last) return;
+    this.last = look;
+    const { servers, connections } = look;
     this.earlier ??= new Map(
       [...connections].filter(([, { closedAt = Infinity }]) => closedAt < this.aloneUntil - SLACK_MS),
     );

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import pTimeout from "p-timeout";
 import type { Shell } from "../process/shell.ts";
 import { type Listener, readCounters, readSockets, type Sockets } from "./sockets.ts";
 import { findHolders, type Holder, type Work, WorkList } from "./work.ts";
 
-export const LOOK_EVERY_MS = 25;
+const LOOK_EVERY_MS = 25;
 /** The counters miss a listener that takes another's place, so they vouch for an old look only this long. */
 const STALE_MS = 500;
 /** A pause lasts at least this many times as long as the look before it, which bounds the cost on a busy host. */
@@ -51,14 +52,19 @@ export class Watcher {
   }
 
   /** The sockets at some time after this call. Callers that come together share one look. */
-  look(): Promise<Look> {
+  look(signal?: AbortSignal): Promise<Look> {
     this.next ??= this.current.then(() => {
       this.next = undefined;
       const look = this.read();
       this.current = look.catch(() => {});
       return look;
     });
-    return this.next;
+    return pTimeout(this.next, { milliseconds: Infinity, signal });
+  }
+
+  /** The last look, unless it is stale. */
+  recent(): Look | undefined {
+    return this.last && performance.now() - this.last.at < STALE_MS ? this.last.look : undefined;
   }
 
   private async poll(): Promise<void> {
@@ -83,7 +89,8 @@ export class Watcher {
 
   private async read(): Promise<Look> {
     const [stamp, at] = [readCounters()?.stamp, performance.now()];
-    if (stamp && this.last?.stamp === stamp && at - this.last.at < STALE_MS) return this.last.look;
+    const recent = this.recent();
+    if (recent && stamp && this.last?.stamp === stamp) return recent;
     const { listeners, connections } = await readSockets();
     const known = new Map(this.last?.look.servers.map((server) => [server.id, server]));
     const fresh = listeners.filter(({ id }) => !known.has(id));

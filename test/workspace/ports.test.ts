@@ -5,7 +5,9 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { runGates } from "../../src/work/gates.ts";
 import { parseListings } from "../../src/workspace/network/sockets.ts";
+import { Watcher } from "../../src/workspace/network/watcher.ts";
 import { wayOut } from "../../src/workspace/network/way-out.ts";
+import { WorkList } from "../../src/workspace/network/work.ts";
 import type { Workspace } from "../../src/workspace/types.ts";
 import { awaitFile } from "../support/loop.ts";
 import { SLOW } from "../support/slow.ts";
@@ -286,4 +288,19 @@ tcp4       0      0  192.0.2.7.51235        192.0.2.9.443          ESTABLISHED`;
     [0, 5432],
   ]);
   expect([...connections.keys()]).toEqual(["3000 51234"]);
+});
+
+test("work that starts during a slow look at the sockets is still seen", async () => {
+  const folder = temporaryFolder();
+  const watcher = new Watcher(new WorkList(folder));
+  const look = vi.spyOn(watcher, "look").mockReturnValue(new Promise(() => {}));
+  let seen = 0;
+  const noteWork = (works: readonly unknown[]) => {
+    seen = works.length;
+    return true;
+  };
+  onTestFinished(watcher.follow({ noteWork, noteLook() {} }));
+  await until(() => look.mock.calls.length);
+  write(folder, { "late.json": JSON.stringify({ chat: "other", owner: process.pid }) });
+  expect(await until(() => seen)).toBe(1);
 });

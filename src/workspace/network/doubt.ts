@@ -119,7 +119,10 @@ interface Ports {
 function sortPorts(shell: Shell, watch: Watch): Ports {
   const held = new Map<number, Set<Work>>();
   const [own, services] = [new Set<number>(), new Set<number>()];
-  for (const { port, holder } of watch.servers) {
+  for (const server of watch.servers) {
+    const { port, holder } = server;
+    // The listener of a process that is exiting has no holder either, and must not pass for a service.
+    if (!holder && !watch.wasThereThroughout(server)) continue;
     if (holder && isOther(shell, holder.work)) held.set(port, (held.get(port) ?? new Set<Work>()).add(holder.work));
     else (holder?.work.kind === "gate" ? own : services).add(port);
   }

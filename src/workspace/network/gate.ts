@@ -25,19 +25,9 @@ export async function runGate(shell: Shell, command: string, options: RunOptions
     for (let runs = 1; ; runs++) {
       const { result, doubt } = await runWatched(shell, command, options, runs === 1);
       if (!doubt) return result;
-      const isOwnServer = doubt.suspects.some((work) => isOwnChat(shell, work) && isLasting(work));
       if (runs === 1 && shell.offersOwnNetwork) {
-        const apart = await (await import("./own-network.ts")).runInOwnNetwork(shell, command, options, doubt.ports);
-        const needsOwnServer =
-          isOwnServer && result.exitCode === 0 && apart && apart.result.exitCode !== 0 && !apart.hasServed;
-        if (needsOwnServer) throw ownServerInTheWay(doubt);
-        if (apart?.hasServed || apart?.result.exitCode === 0 || (apart && doubt.sign === "failure"))
-          return apart.result;
-        if (apart)
-          return withNote(
-            apart.result,
-            `Other work holds ${portsOf(doubt)}, so this gate ran apart from that server, and found none of its own there. A gate that starts its server itself can still use the port.`,
-          );
+        const apart = await runAgainApart(shell, command, options, result, doubt);
+        if (apart) return apart;
       } else if (doubt.sign === "failure" && (runs > 1 || doubt.suspects.every(isLasting))) {
         // Most failures have nothing to do with a port, so a failure alone ends no server.
         return withNote(
@@ -47,7 +37,7 @@ export async function runGate(shell: Shell, command: string, options: RunOptions
       }
       // One connection may have been anyone's, so a server is only ended when the gate says so or meets it twice.
       const isSure = doubt.sign === "in use" || (doubt.sign === "connection" && runs > 1);
-      if (isOwnServer && isSure) throw ownServerInTheWay(doubt);
+      if (isSure && isOwnServer(shell, doubt)) throw ownServerInTheWay(doubt);
       if (runs === MAX_RUNS) return giveUp(shell, doubt, options, `in each of ${MAX_RUNS} runs`);
       const twins = watcherOf(shell)
         .works.read()
@@ -81,6 +71,28 @@ async function runWatched(
   return { result, doubt: await findDoubt(shell, { command, result, complaints, watch, isFirst }, options.signal) };
 }
 
+/** Undefined if the gate needs the host's network. */
+async function runAgainApart(
+  shell: Shell,
+  command: string,
+  options: RunOptions,
+  discarded: CommandResult,
+  doubt: Doubt,
+): Promise<CommandResult | undefined> {
+  const apart = await (await import("./own-network.ts")).runInOwnNetwork(shell, command, options, doubt.ports);
+  if (!apart || apart.hasServed || apart.result.exitCode === 0 || doubt.sign === "failure") return apart?.result;
+  // The gate relies on a server that it does not start, so its failure says nothing about a copy's files.
+  if (discarded.exitCode === 0 && isOwnServer(shell, doubt)) throw ownServerInTheWay(doubt);
+  return withNote(
+    apart.result,
+    `Other work holds ${portsOf(doubt)}, so this gate ran apart from that server, and found none of its own there. A gate that starts its server itself can still use the port.`,
+  );
+}
+
+function isOwnServer(shell: Shell, { suspects }: Doubt): boolean {
+  return suspects.some((work) => isOwnChat(shell, work) && isLasting(work));
+}
+
 /** The server may be what the gate in the real folder relies on, so it is never ended for a run on a copy. */
 function ownServerInTheWay(doubt: Doubt): NoCopy {
   return new NoCopy(
@@ -100,10 +112,7 @@ function giveUp(shell: Shell, doubt: Doubt, { onRun }: RunOptions, howLong: stri
 }
 
 function withNote(result: CommandResult, note: string): CommandResult {
-  return {
-    ...result,
-    output: `${result.output}\n[${note}]\n`,
-  };
+  return { ...result, output: `${result.output}\n[${note}]\n` };
 }
 
 function portsOf({ ports }: Doubt): string {

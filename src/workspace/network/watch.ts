@@ -24,6 +24,8 @@ export class Watch implements Follower {
   /** A connection that ends in a reset leaves no trace in the tables. Undefined where resets are not counted. */
   hadReset?: boolean;
   private earlier?: Look["connections"];
+  private works?: readonly Work[];
+  private first?: Look;
   private last?: Look;
   private aloneUntil = performance.now();
 
@@ -43,14 +45,20 @@ export class Watch implements Follower {
     return result;
   }
 
+  wasThereThroughout(server: Server): boolean {
+    return [this.first, this.last].every((look) => look?.servers.includes(server));
+  }
+
   noteWork(works: readonly Work[]): boolean {
-    for (const work of works) if (isOther(this.shell, work)) this.others.add(work);
+    if (works !== this.works) for (const work of works) if (isOther(this.shell, work)) this.others.add(work);
+    this.works = works;
     if (this.others.size === 0) this.aloneUntil = performance.now();
     return this.others.size > 0;
   }
 
   noteLook(look: Look): void {
     if (look === this.last) return;
+    this.first ??= look;
     this.last = look;
     const { servers, connections } = look;
     this.earlier ??= new Map(

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import pTimeout from "p-timeout";
 import type { Shell } from "../process/shell.ts";
 import { type Listener, readCounters, readSockets, type Sockets } from "./sockets.ts";
@@ -7,7 +6,7 @@ import { findHolders, type Holder, type Work, WorkList } from "./work.ts";
 const LOOK_EVERY_MS = 25;
 /** The counters miss a listener that takes another's place, so they vouch for an old look only this long. */
 const STALE_MS = 500;
-/** A pause lasts at least this many times as long as the look before it, which bounds the cost on a busy host. */
+/** A pause lasts this many times as long as the look before it, which bounds the cost on a busy host. */
 const REST = 3;
 
 /** A service of the host has no holder. */
@@ -37,7 +36,8 @@ export function watcherOf({ orphans }: Shell): Watcher {
 /** Looks at the host's sockets for all running gates at once, and only while one of them has other work beside it. */
 export class Watcher {
   private readonly followers = new Set<Follower>();
-  private isPolling = false;
+  private timer?: NodeJS.Timeout;
+  private restsUntil = 0;
   private last?: { look: Look; stamp?: string; at: number };
   private current: Promise<unknown> = Promise.resolve();
   private next?: Promise<Look>;
@@ -47,8 +47,14 @@ export class Watcher {
   /** Gives the function that ends the following. */
   follow(follower: Follower): () => void {
     this.followers.add(follower);
-    if (!this.isPolling) void this.poll();
-    return () => this.followers.delete(follower);
+    // Each gate takes a last look of its own, which reports a lasting error.
+    this.timer ??= setInterval(() => this.tick().catch(() => {}), LOOK_EVERY_MS).unref();
+    return () => {
+      this.followers.delete(follower);
+      if (this.followers.size > 0) return;
+      clearInterval(this.timer);
+      this.timer = undefined;
+    };
   }
 
   /** The sockets at some time after this call. Callers that come together share one look. */
@@ -67,23 +73,16 @@ export class Watcher {
     return this.last && performance.now() - this.last.at < STALE_MS ? this.last.look : undefined;
   }
 
-  private async poll(): Promise<void> {
-    this.isPolling = true;
-    for (let tookMs = 0; this.followers.size > 0; ) {
-      await sleep(Math.max(LOOK_EVERY_MS, REST * tookMs), undefined, { ref: false });
-      const began = performance.now();
-      // Each gate takes a last look of its own, which reports a lasting error.
-      await this.tell().catch(() => {});
-      tookMs = performance.now() - began;
-    }
-    this.isPolling = false;
-  }
-
-  private async tell(): Promise<void> {
-    const works = this.followers.size > 0 ? this.works.read() : [];
+  /** The list of work is read on every tick, even while a look is slow, since missed work would raise no doubt at all. */
+  private async tick(): Promise<void> {
+    const works = this.works.read();
     const wanting = [...this.followers].filter((follower) => follower.noteWork(works));
-    if (wanting.length === 0) return;
-    const look = await this.look();
+    const began = performance.now();
+    if (wanting.length === 0 || began < this.restsUntil) return;
+    this.restsUntil = Infinity;
+    const look = await this.look().finally(() => {
+      this.restsUntil = performance.now() + Math.min(REST * (performance.now() - began), STALE_MS);
+    });
     for (const follower of wanting) follower.noteLook(look);
   }
 

@@ -1,7 +1,8 @@
-import { readdirSync, readlinkSync } from "node:fs";
+import { existsSync, readdirSync, readlinkSync } from "node:fs";
+import { join } from "node:path";
 import { type Family, identify } from "../process/identity.ts";
 import type { RunningCommand } from "../process/running.ts";
-import { readRecord, recordsIn } from "../records.ts";
+import { readRecord } from "../records.ts";
 import { HAS_PROC, type Listener, outputOf, readProc } from "./sockets.ts";
 
 /** The record of a running command of any Goalpost process on this data folder. */
@@ -22,13 +23,18 @@ export interface Holder {
 /** Lists the running commands, and reads each record only once. */
 export class WorkList {
   private known = new Map<string, Work>();
+  private works: readonly Work[] = [];
 
   constructor(private readonly folder: string) {}
 
-  read(): Work[] {
-    const entries = recordsIn(this.folder).map((file) => [file, this.known.get(file) ?? readWork(file)]);
+  /** Gives the same array for as long as nothing changes. */
+  read(): readonly Work[] {
+    const names = existsSync(this.folder) ? readdirSync(this.folder).filter((name) => name.endsWith(".json")) : [];
+    if (names.length === this.known.size && names.every((name) => this.known.has(name))) return this.works;
+    const entries = names.map((name) => [name, this.known.get(name) ?? readWork(join(this.folder, name))]);
     this.known = new Map(entries.filter((entry): entry is [string, Work] => entry[1] !== undefined));
-    return [...this.known.values()];
+    this.works = [...this.known.values()];
+    return this.works;
   }
 }
 

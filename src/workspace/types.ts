@@ -18,6 +18,8 @@ export interface RunOptions {
   variables?: Record<string, string>;
   /** Its result counts as proof, so it must not meet another chat's servers. */
   isGate?: boolean;
+  /** Called before each run of a gate. Only the last run counts, so earlier output must be forgotten. */
+  onRun?(): void;
 }
 
 export interface AttachOptions {

@@ -135,6 +135,7 @@ function workspaceOn(
   const place = hasNamespaces ? { standIn, rules } : { original: real.folder, rules: [...rules, ...elsewhere] };
   const shell = {
     ...real,
+    isCopy: true,
     folder,
     scratchpad,
     outputFolder,

@@ -7,18 +7,18 @@ import { type Family, identify, membersOf, startedWith } from "./identity.ts";
 
 /** Notes every running command on disk, so that the next start can end what a crash left behind. */
 export class Orphans {
-  private readonly folder: string;
+  readonly folder: string;
   private readonly ownerIdentity = identify(process.pid);
 
   constructor(dataDir: string) {
     this.folder = join(dataDir, "processes");
   }
 
-  /** Gives the time by the file system's clock. */
-  track(command: string, family: Family, temporaryFolder: string): number {
+  /** Gives the time by the file system's clock. `about` tells every Goalpost process's gates whose command this is. */
+  track(command: string, family: Family, temporaryFolder: string, about?: object): number {
     const [file, home] = [this.fileOf(command), basename(dirname(temporaryFolder))];
     try {
-      writeRecord(file, { ...family, home, owner: process.pid, ownerIdentity: this.ownerIdentity });
+      writeRecord(file, { ...about, ...family, home, owner: process.pid, ownerIdentity: this.ownerIdentity });
       return statSync(file).mtimeMs;
     } catch (error) {
       // On a full disk a command runs unrecorded, since it may be the one that makes room.

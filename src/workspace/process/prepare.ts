@@ -9,6 +9,8 @@ import { NON_INTERACTIVE } from "./environment.ts";
 /** Where a workspace's commands run. */
 export interface Surroundings {
   folder: string;
+  /** The commands work on a copy, whose files the chat's background servers do not serve. */
+  isCopy?: boolean;
   scratchpad: string;
   outputFolder: string;
   /** The real path of the commands' own temporary folder. */

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { Refusal } from "../../util/errors.ts";
 import type { Log } from "../../util/log.ts";
 import type { Mask } from "../../util/secrets.ts";
-import { randomId } from "../../util/text.ts";
+import { fingerprint, randomId } from "../../util/text.ts";
 import { offerToKernel } from "../limits/census.ts";
 import type { Watch } from "../limits/watch.ts";
 import type { Watched } from "../limits/watched.ts";
@@ -146,7 +146,8 @@ export async function launch(
     const { pid } = child;
     if (pid === undefined) throw (await once(child, "error"))[0];
     offerToKernel(pid);
-    shell.orphans.track(id, Object.assign(family, { leader: pid, identity: identify(pid) }), temporaryFolder);
+    const about = { id, chat, kind, folder: shell.folder, commandHash: fingerprint(command) };
+    shell.orphans.track(id, Object.assign(family, { leader: pid, identity: identify(pid) }), temporaryFolder, about);
     let isStopped = false;
     let stop = (): void => {};
     const stopped = new Promise<null>((resolve) => {

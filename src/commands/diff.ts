@@ -39,7 +39,9 @@ export const diff: Command = {
     if (finished && !chat.checkpoints.hasBaseline) return showFinished(finished);
     const range = { from: await chat.checkpoints.requireBaseline(), to: await checkpoints.snapshot(signal) };
     if (finished && range.from === range.to) return showFinished(finished);
-    return show(context, range, path, "", finished ? "\nFor the goal before this one, send /diff earlier." : "");
+    const { warnings = [] } = (path ? undefined : await chat.checkpoints.safeguards.harm()) ?? {};
+    const losses = warnings.map((warning) => `⚠ ${literal(warning)}\n`).join("");
+    return show(context, range, path, losses, finished ? "\nFor the goal before this one, send /diff earlier." : "");
   },
 };
 

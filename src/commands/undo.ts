@@ -2,12 +2,15 @@ import type { Button } from "../adapters/adapter.ts";
 import { button } from "../chat/buttons.ts";
 import { summariseChanges } from "../goal/changes.ts";
 import type { Goal } from "../goal/goal.ts";
+import { plainContract } from "../goal/terms.ts";
 import { someOf } from "../goal/views/phrases.ts";
 import { describeChanges } from "../goal/views/receipt.ts";
 import { Conflict, Refusal } from "../util/errors.ts";
-import { code } from "../util/markdown.ts";
+import { code, literal } from "../util/markdown.ts";
 import { fingerprint } from "../util/text.ts";
-import type { Author, UndoRequest } from "../workspace/checkpoints/types.ts";
+import { hasChangedAny } from "../work/checkpoints/index.ts";
+import { describeHistory } from "../work/checkpoints/wording.ts";
+import type { Author, FileChange, Undone, UndoRequest } from "../workspace/checkpoints/types.ts";
 import { type Command, type Outcome, refuseWhileWorking, requireGoal } from "./command.ts";
 
 export const undo: Command = {
@@ -17,7 +20,8 @@ export const undo: Command = {
   usage: [["/undo [turn]", "take back the agent's last changes, or all since a turn"]],
   async run(context) {
     const { chat, entry, argument, runsLong } = context;
-    const goal = requireGoal(chat);
+    // A plain message has checkpoints too, once its turn has run a command or written a file.
+    const goal = chat.checkpoints.hasBaseline ? chat.record.goal : requireGoal(chat);
     refuseWhileWorking(context, "undo");
     if (chat.isWorking) throw new Conflict("A gate is still running, so I cannot undo now. Send /stop first.");
     const request = { ...readRequest(goal, argument), id: fingerprint(entry.id) };
@@ -33,39 +37,53 @@ export const undo: Command = {
       return "The last /undo had stopped partway. Every file is now as it was before it. Send /undo to try again.";
     }
     if (undone.outcome === "no_checkpoint") {
-      throw turn ? noCheckpoint(argument) : new Refusal("No turn of this goal has changed a file.");
+      throw turn ? noCheckpoint(argument) : new Refusal(`No turn ${goal ? "of this goal " : ""}has changed a file.`);
     }
-    const name = turn ? `turn ${turn}` : nameOf(undone.author);
+    const name = turn ? (goal ? `turn ${turn}` : "your first message") : nameOf(undone.author);
     if (undone.outcome === "contested") {
       const question = `Nothing is undone yet, since you have changed these files too, or may have: ${someOf(undone.files)}.
 Send /undo keep to leave them and undo the rest, or /undo overwrite to put them back too, as they were before ${name}. \
 A copy of each is saved first.`;
-      const buttons = [button("Keep mine", "/undo keep", goal.id), button("Overwrite", "/undo overwrite", goal.id)];
+      const buttons = [button("Keep mine", "/undo keep", goal?.id), button("Overwrite", "/undo overwrite", goal?.id)];
       return reply(question, buttons);
     }
-    const { from, to, kept, unrecorded, saved } = undone;
     const { checkpoints } = await chat.folder.workspace();
-    const changes = describeChanges(summariseChanges(await checkpoints.changes(from, to), goal.contract));
-    const isSame = from === to && !saved;
-    const lines = [
-      isSame ? `Nothing is left to undo since before ${name}.` : `The files are back as they were before ${name}.`,
-      from !== to && changes,
-      kept.length > 0 && `Kept as you have them: ${someOf(kept)}.`,
-      unrecorded.length > 0 && `Left alone, since their contents were not recorded: ${someOf(unrecorded)}.`,
-      saved && `What this replaced is kept for 30 days in ${code(saved)}.`,
-      !isSame && "Send /undo again to take this back.",
-    ];
-    return reply(lines.filter(Boolean).join("\n"));
+    return reply(describeUndone(undone, name, await checkpoints.changes(undone.from, undone.to)));
   },
 };
 
-function readRequest(goal: Goal, argument: string): Omit<UndoRequest, "id"> {
+function describeUndone(undone: Undone & { outcome: "done" }, name: string, changes: FileChange[]): string {
+  const { kept, unrecorded, made, ignored, history, saved } = undone;
+  const notBack = [
+    kept.length > 0 && `Kept as you have them: ${someOf(kept)}.`,
+    unrecorded.length > 0 && `Not back, as too large or unreadable to keep: ${someOf(unrecorded)}.`,
+    made.length > 0 && `Not back, as an install or a build makes them: ${someOf(made)}. Run that again.`,
+    history.notBack.length > 0 && `Not back in git: ${literal(describeHistory(history.notBack))}.`,
+  ].filter(Boolean);
+  const whole = hasChangedAny(undone)
+    ? `The files are back as they were before ${name}.`
+    : `Nothing is left to undo since before ${name}.`;
+  const hasChangedFiles = changes.length + ignored.length > 0 || saved !== undefined;
+  const lines = [
+    notBack.length > 0 ? `Not everything is as it was before ${name}.` : whole,
+    ...notBack,
+    changes.length > 0 && describeChanges(summariseChanges(changes, plainContract(""))),
+    ignored.length > 0 && `Ignored files put back or removed: ${someOf(ignored)}.`,
+    history.back.length > 0 && `Back in git: ${literal(describeHistory(history.back))}.`,
+    history.staying.length > 0 && `What the agent committed stays in git, on ${someOf(history.staying)}.`,
+    saved && `What this replaced is kept for 30 days in ${code(saved)}.`,
+    hasChangedFiles && `Send /undo again to take this back${history.back.length > 0 ? ", except in git" : ""}.`,
+  ];
+  return lines.filter(Boolean).join("\n");
+}
+
+function readRequest(goal: Goal | undefined, argument: string): Omit<UndoRequest, "id"> {
   const contested = (["keep", "overwrite"] as const).find((word) => word === argument.toLowerCase());
   if (contested) return { contested };
   if (!argument) return {};
   // Matches `turn 2`. A stopped turn has the number after the last finished turn.
   const turn = Number(/^(?:turn\s*)?(\d+)$/i.exec(argument)?.[1]);
-  if (turn >= 1 && turn <= goal.spent.turns + 1) return { turn };
+  if (turn >= 1 && turn <= (goal?.spent.turns ?? 0) + 1) return { turn };
   throw noCheckpoint(argument);
 }
 

@@ -20,6 +20,10 @@ export type GateResult = z.infer<typeof gateResultSchema>;
 const startResultSchema = gateResultSchema.omit({ output: true }).extend({ deferred: z.boolean().optional() });
 export type StartResult = z.infer<typeof startResultSchema>;
 
+/** What the work did to ignored files and to git's history, hooks and config, in plain sentences. */
+const harmSchema = z.object({ warnings: z.array(z.string()), notes: z.array(z.string()), isMendable: z.boolean() });
+export type Harm = z.infer<typeof harmSchema>;
+
 /** What the runtime found out about a claim of completion. Its texts are plain sentences. */
 const proofSchema = z.object({
   warnings: z.array(z.string()),
@@ -29,6 +33,8 @@ const proofSchema = z.object({
   /** The folder and the snapshot that the proof holds for. */
   folder: z.string(),
   snapshot: z.string().optional(),
+  /** For the user alone: neither the judge nor a pull request hears of it. */
+  harm: harmSchema.optional(),
 });
 export type Proof = z.infer<typeof proofSchema>;
 

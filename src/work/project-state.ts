@@ -6,9 +6,13 @@ import type { Workspace } from "../workspace/types.ts";
 const LIST_LENGTH = 700;
 const STATUS_LENGTH = 600;
 const STATUS_TIMEOUT_MS = 3000;
-/** A checkout's git config can name programs to run, so this read-only command runs in the sandbox. */
-const STATUS =
-  "git --no-optional-locks -c core.fsmonitor=false -c color.status=false status --short --branch . 2>/dev/null | head -n 100";
+/** `git status` runs the filters and the file monitor that a config names, a submodule's too, so those are turned off. */
+const STATUS = `git config --name-only --get-regexp '^filter[.]' 2>/dev/null | {
+  n=0
+  while IFS= read -r key; do export "GIT_CONFIG_KEY_$n=$key" "GIT_CONFIG_VALUE_$n="; n=$((n + 1)); done
+  GIT_CONFIG_COUNT=$n GIT_ALLOW_PROTOCOL=none git --no-optional-locks -c core.fsmonitor= -c color.status=false \\
+    status --short --branch --ignore-submodules=dirty . 2>/dev/null
+} | head -n 100`;
 
 /** The top of the tree, the branch and what is uncommitted. */
 export async function describeState(workspace: Workspace, signal: AbortSignal): Promise<string> {

@@ -26,6 +26,7 @@ export async function takeTurn(job: Job, turn: OpenTurn): Promise<FinishedTurn> 
   // A turn that carries on may have left its claim in the file.
   if (goal && turn.retries === 0) writeGoalFile(workspace, goal);
   await checkpoints.forgetNoteForAgent();
+  await checkpoints.settleGit();
   const calls = new TurnCalls(job, () => authorOf(turn, chat.state().goal));
   const { id, prompt } = turn;
   const costLimit = isLive(goal) ? goal?.contract.limits.cost : undefined;
@@ -43,6 +44,7 @@ export async function takeTurn(job: Job, turn: OpenTurn): Promise<FinishedTurn> 
   const claim = turn.goal && readGoalFileClaim(workspace, turn.goal.revision);
   if (ended.ending === "stopped") calls.afterStop();
   const changed = await checkpoints.around(id);
+  await checkpoints.safeguards.tellOfLosses(id);
   // No check follows a stopped turn, so compare here, or the goal's stored diff would lack the turn's work.
   if (signal.aborted && turn.kind === "goal" && changed.before !== changed.after)
     await checkpoints.protection.compare(new AbortController().signal, changed.after);

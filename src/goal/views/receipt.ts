@@ -1,11 +1,12 @@
 import { code, literal } from "../../util/markdown.ts";
 import { count, oneLine } from "../../util/text.ts";
-import type { Changes, Goal } from "../goal.ts";
+import type { Changes, Goal, Harm } from "../goal.ts";
 import { describeBeforeAndAfter } from "./gates.ts";
 import { describeLeftRunning, describeSpend } from "./phrases.ts";
 
 const LISTED_FILES = 8;
 const SEE_DIFF = " Check them with /diff.";
+const SEE_UNDO = " /undo 1 brings that back, and takes back the goal's work.";
 
 /** Why the goal counts as done, and what it took. */
 export function receipt(goal: Goal, judged: boolean, liveProcesses: readonly number[]): string {
@@ -14,13 +15,14 @@ export function receipt(goal: Goal, judged: boolean, liveProcesses: readonly num
   const lines = [
     // Warnings come first, since a phone's notification shows only the start.
     ...warnings.map((warning) => `⚠ ${literal(warning)}`),
+    ...describeHarm(goal.proof?.harm),
     ...criteria.map(
       ({ criterion, evidence }) => `✓ ${literal(oneLine(evidence ? `${criterion} — ${evidence}` : criterion, 400))}`,
     ),
     ...goal.gateResults.map(
       (gate) => `Gate ${code(gate.command)}: exit ${gate.exitCode}${describeBeforeAndAfter(goal, gate)}`,
     ),
-    ...notes.map((note) => literal(note)),
+    ...[...notes, ...(goal.proof?.harm?.notes ?? [])].map((note) => literal(note)),
     goal.changes ? describeChanges(goal.changes) : "Files changed: unknown, as checkpoints are off",
     `${count(goal.spent.turns, "turn")} · ${describeSpend(goal, goal.updatedAt)}`,
   ];
@@ -32,11 +34,16 @@ export function receipt(goal: Goal, judged: boolean, liveProcesses: readonly num
 
 /** The receipt's warnings and notes as plain sentences, for a page that lays them out itself. */
 export function remarksInReceipt(goal: Goal): { warnings: string[]; notes: string[] } {
-  const { warnings = [], notes = [] } = goal.proof ?? {};
+  const { warnings = [], notes = [], harm } = goal.proof ?? {};
   return {
-    warnings: [...warnings, ...untestedChanges(goal)],
-    notes: [...notes, ...lackOfGates(goal, goal.verdict?.verdict === "done")],
+    warnings: [...warnings, ...(harm?.warnings ?? []), ...untestedChanges(goal)],
+    notes: [...notes, ...(harm?.notes ?? []), ...lackOfGates(goal, goal.verdict?.verdict === "done")],
   };
+}
+
+function describeHarm(harm: Harm | undefined): string[] {
+  if (!harm?.warnings.length) return [];
+  return [harm.warnings.map((warning) => `⚠ ${literal(warning)}`).join("\n") + (harm.isMendable ? SEE_UNDO : "")];
 }
 
 function untestedChanges({ changes, proof }: Goal): string[] {
@@ -51,7 +58,7 @@ function lackOfGates({ gateResults }: Goal, judged: boolean): string[] {
 
 /** The receipt's sentences that hold only in a chat. Elsewhere, background processes end with the program. */
 export function adviceInReceipt(liveProcesses: readonly number[]): string[] {
-  return [SEE_DIFF, ...describeLeftRunning(liveProcesses)];
+  return [SEE_DIFF, SEE_UNDO, ...describeLeftRunning(liveProcesses)];
 }
 
 export function describeChanges({ files, added, removed, listed }: Changes): string {

@@ -2,9 +2,11 @@ import { Refusal } from "../../util/errors.ts";
 import type { Author, Checkpoints, FileChange, Undone, UndoRequest } from "../../workspace/checkpoints/types.ts";
 import { Keeper } from "./keeper.ts";
 import { Protection } from "./protection.ts";
+import { Safeguards } from "./safeguards.ts";
 
 const TURNS_BETWEEN_PRUNES = 50;
 const UNDO_NOTE = "[The user put files back with /undo. Read a file again before you rely on it.]";
+const GUARD_NOTE = "[A change to git's hooks or config was taken back. Only the user may change them.]";
 
 export interface Compared {
   checkpoints: Checkpoints;
@@ -18,19 +20,21 @@ export class GoalCheckpoints extends Keeper {
   /** The work that file changes are attributed to. Kept while a background process may still change files. */
   private work: { author: Author; isOver: boolean } | undefined;
   readonly protection = new Protection(this);
+  readonly safeguards = new Safeguards(this);
 
   /** Why checkpoints do not work, or undefined if they work. */
   get problem(): string | undefined {
     return this.state.off;
   }
 
-  /** The note that tells the agent's next turn of an /undo, or "" if there was no /undo. */
+  /** The note that tells the agent's next turn what was changed behind its back, or "" if nothing was. */
   get noteForAgent(): string {
-    return this.state.undone ? UNDO_NOTE : "";
+    const { undone, tellsOfGuard } = this.state;
+    return [undone && UNDO_NOTE, tellsOfGuard && GUARD_NOTE].filter(Boolean).join("\n");
   }
 
   async forgetNoteForAgent(): Promise<void> {
-    if (this.state.undone) await this.store({ undone: undefined });
+    if (this.noteForAgent) await this.store({ undone: undefined, tellsOfGuard: undefined });
   }
 
   /** With `contested`, the request answers the last undo's question. The caller stores `state` along with its reply. */
@@ -43,28 +47,48 @@ export class GoalCheckpoints extends Keeper {
     const turn = request.contested ? asked?.turn : request.turn;
     await this.requireBaseline();
     this.folder.lock();
+    // What the undo puts back is the user's, although a background process may be keeping the watch on.
+    this.work = undefined;
+    await this.safeguards.guardGit(false);
     const undone = await (await this.open()).undo({ ...request, turn });
     const state = { ...this.state, asked: undone.outcome === "contested" ? { turn, traceCount } : undefined };
-    if (undone.outcome === "done" && (undone.from !== undone.to || undone.saved)) state.undone = undone.from;
+    if (undone.outcome === "done" && hasChangedAny(undone))
+      Object.assign(state, { undone: undone.from, toldOfLosses: undefined });
     return { undone, turn, state };
   }
 
   /** Takes the goal's first snapshot if the goal has no baseline yet. */
   async prepare(signal: AbortSignal): Promise<void> {
     const { goal } = this;
-    if (!goal) return;
     // A goal that protects files tries again on resume, since it cannot finish without checkpoints.
-    if (!this.state.baseline && (!this.state.off || this.protects)) await this.start(signal);
-    const isPruneDue = goal.spent.turns > 0 && goal.spent.turns % TURNS_BETWEEN_PRUNES === 0;
+    if (goal && !this.state.baseline && (!this.state.off || this.protects)) await this.start(signal);
+    const turns = goal && goal.status !== "complete" ? goal.spent.turns : this.chat.state().traceCount;
+    const isPruneDue = turns > 0 && turns % TURNS_BETWEEN_PRUNES === 0;
     await this.attempt(signal, async (checkpoints, baseline) => {
       if (isPruneDue) await checkpoints.prune([baseline, this.state.offered ?? baseline]);
     });
   }
 
   /** Attributes all changes until `endWork` to `author`. Resolves to the snapshot before the work. */
-  beginWork(author: Author, signal: AbortSignal): Promise<string | undefined> {
+  async beginWork(author: Author, signal: AbortSignal): Promise<string | undefined> {
     this.work = { author, isOver: false };
-    return this.attempt(signal, (checkpoints) => checkpoints.attribute(author, false, signal));
+    // A chat without a goal needs checkpoints only once its agent is about to change something.
+    if (!this.goal && !this.state.baseline && !this.state.off) await this.start(signal);
+    return this.attribute(author, false, signal);
+  }
+
+  /** For commands on a copy of the project, which can share the project's repository. */
+  async guardingGit<Result>(work: () => Promise<Result>): Promise<Result> {
+    const { safeguards } = this;
+    const [{ isWatching }, before] = [safeguards, this.work];
+    await safeguards.guardGit(true);
+    // A background process that kept the watch on may end meanwhile.
+    return work().finally(() => safeguards.guardGit(isWatching && before === this.work));
+  }
+
+  /** A kill in the middle of a command leaves its changes to git's hooks and config in place until this is called. */
+  async settleGit(): Promise<void> {
+    if (!this.work && this.chat.state().checkpoints) await this.safeguards.guardGit(false);
   }
 
   /** Takes no signal, since the changes of stopped work must be attributed too. */
@@ -74,11 +98,14 @@ export class GoalCheckpoints extends Keeper {
     work.isOver = true;
     const { processes } = await this.folder.workspace();
     const running = processes.running();
-    const attribute = (author?: Author): Promise<string | undefined> =>
-      this.attempt(undefined, (checkpoints) => checkpoints.attribute(author, true));
+    const attribute = (author?: Author): Promise<string | undefined> => this.attribute(author, true);
     if (running.length === 0) return attribute();
     Promise.all(running.map(({ pid }) => processes.exited(pid)))
-      .then(() => (this.work === work ? attribute() : undefined))
+      .then(() => {
+        if (this.work !== work) return undefined;
+        this.work = undefined;
+        return attribute();
+      })
       .catch((err) => this.log.warn({ err, folder: this.folder.path }, "No checkpoint was taken"));
     return attribute(work.author);
   }
@@ -112,4 +139,20 @@ export class GoalCheckpoints extends Keeper {
   get hasBaseline(): boolean {
     return this.state.baseline !== undefined;
   }
+
+  private async attribute(
+    author: Author | undefined,
+    isUnsure: boolean,
+    signal?: AbortSignal,
+  ): Promise<string | undefined> {
+    // Hooks are taken back before the snapshot, or an undo could restore them. The snapshot may find new repositories.
+    await this.safeguards.guardGit(this.safeguards.isWatching);
+    return this.attempt(signal, (checkpoints) => checkpoints.attribute(author, isUnsure, signal)).finally(() =>
+      this.safeguards.guardGit(author !== undefined),
+    );
+  }
+}
+
+export function hasChangedAny({ from, to, saved, ignored, history }: Undone & { outcome: "done" }): boolean {
+  return from !== to || saved !== undefined || ignored.length + history.back.length > 0;
 }

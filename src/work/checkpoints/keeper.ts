@@ -54,14 +54,19 @@ export class Keeper {
   /** Makes the folder as it is now the goal's start. */
   async start(signal: AbortSignal | undefined, notice?: string): Promise<void> {
     const { goal } = this;
-    const state: State = await (await this.open()).start(signal).then(
+    const checkpoints = await this.open();
+    const state: State = await checkpoints.start(signal).then(
       (baseline) => ({ baseline }),
       (error) => ({ off: explain(error) }),
     );
     signal?.throwIfAborted();
     const alert = goal && state.baseline && (await this.warnOfUnmatched(goal.contract, state.baseline));
-    const off = state.off && `${literal(state.off)} /diff, /undo and protect: will not work.`;
+    const off = goal && state.off && `${literal(state.off)} /diff, /undo and protect: will not work.`;
     await this.chat.saveCheckpoints(goal?.id, () => state, { notice: off ?? notice, alert });
+    const setAside = checkpoints.takeSetAside();
+    if (!setAside) return;
+    await this.chat.tell(`/undo no longer reaches the earlier work. The ignored files and git history that it deleted \
+or changed are kept for 30 days in ${code(setAside)}.`);
   }
 
   /** A `protect:` pattern with a typo, or for an ignored file, would otherwise silently guard no file. */
@@ -96,7 +101,7 @@ that git ignored then cannot be protected. To correct it, give protect: again wi
       this.areLost = error instanceof CheckpointsLost;
       if (this.areLost && this.protects) return undefined;
       if (this.areLost && mayStartAfresh) {
-        await this.start(signal, STARTED_AFRESH);
+        await this.start(signal, this.goal && STARTED_AFRESH);
         return this.attempt(signal, work, false);
       }
       const off = explain(error);
@@ -107,7 +112,7 @@ that git ignored then cannot be protected. To correct it, give protect: again wi
 
   private async tellOfLeftOut(names: readonly string[]): Promise<void> {
     const { leftOut: told = [] } = this.state;
-    const fresh = told.length < MAX_NAMED_LEFT_OUT ? names.filter((name) => !told.includes(name)) : [];
+    const fresh = this.goal && told.length < MAX_NAMED_LEFT_OUT ? names.filter((name) => !told.includes(name)) : [];
     if (fresh.length === 0) return;
     const notice = `Left out of the checkpoints, as too large, still being written or unreadable: ${someOf(fresh)}. \
 /diff shows only that they change, and /undo cannot bring them back.`;

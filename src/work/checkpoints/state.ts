@@ -12,6 +12,13 @@ export const stateSchema = z
     offered: z.string().optional(),
     /** The left-out files that the chat has been told of. */
     leftOut: z.array(z.string()).optional(),
+    /** The hooks and git settings whose changes were taken back, and those for which that failed. */
+    takenBack: z.array(z.string()).optional(),
+    notTakenBack: z.array(z.string()).optional(),
+    /** The agent's next turn is to hear that such a change was taken back. */
+    tellsOfGuard: z.boolean().optional(),
+    /** A fingerprint of the losses that the chat was last told of. */
+    toldOfLosses: z.string().optional(),
     /** Why checkpoints are off for this goal, or why the last checkpoint failed. */
     off: z.string().optional(),
   })

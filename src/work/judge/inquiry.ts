@@ -55,24 +55,26 @@ export class Inquiry {
     const workspace = await this.place();
     const { job, tools } = this;
     const looks = mayLook && tools.length > 0 && this.stepsLeft > 0;
-    const { ending, reply } = await this.agent.run(
-      {
-        id: `judge-${this.questions}`,
-        instructions: tools.length > 0 ? `${JUDGE_INSTRUCTIONS}\n${LOOKING_INSTRUCTIONS}` : JUDGE_INSTRUCTIONS,
-        prompt,
-        workspace,
-        tools,
-        maxSteps: looks ? this.stepsLeft : 1,
-        wordsOnly: !looks && tools.length > 0,
-        // Many servers never call a tool while they are held to a schema.
-        answerSchema: looks ? undefined : VERDICT_FORMAT,
-        attempts: 1,
-        isPromptWhole: true,
-        isReview: true,
-      },
-      this.host(),
-      job.signal,
-    );
+    const run = (): ReturnType<Agent["run"]> =>
+      this.agent.run(
+        {
+          id: `judge-${this.questions}`,
+          instructions: tools.length > 0 ? `${JUDGE_INSTRUCTIONS}\n${LOOKING_INSTRUCTIONS}` : JUDGE_INSTRUCTIONS,
+          prompt,
+          workspace,
+          tools,
+          maxSteps: looks ? this.stepsLeft : 1,
+          wordsOnly: !looks && tools.length > 0,
+          // Many servers never call a tool while they are held to a schema.
+          answerSchema: looks ? undefined : VERDICT_FORMAT,
+          attempts: 1,
+          isPromptWhole: true,
+          isReview: true,
+        },
+        this.host(),
+        job.signal,
+      );
+    const { ending, reply } = await (workspace === this.workspace ? run() : job.checkpoints.guardingGit(run));
     return ending === "finished" || !looks ? reply : this.ask(NO_MORE_STEPS, false);
   }
 
@@ -132,7 +134,8 @@ export class Inquiry {
           throw new Refusal(`No command can run, because ${error.message}. You can still read files.`);
       });
       // Until there is a copy, the project itself holds the same files, and reading changes nothing.
-      return tool.run(input, { ...context, workspace: copy ?? context.workspace });
+      const run = (): ReturnType<Tool["run"]> => tool.run(input, { ...context, workspace: copy ?? context.workspace });
+      return tool.kind === "read" ? run() : this.job.checkpoints.guardingGit(run);
     };
     return { ...tool, run };
   }

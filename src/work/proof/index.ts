@@ -13,8 +13,14 @@ import { completeStart } from "./start.ts";
 import { changedIgnored, divideFiles, findSuspects, removal } from "./suspects.ts";
 import { onCopy } from "./trial.ts";
 
-/** Finds out, on copies, why the gates pass. A check that cannot be made becomes a warning, and never a failure. */
+/** All that the receipt says beyond the verdict. */
 export async function testClaim(job: Job, goal: Goal): Promise<Tested> {
+  const tested = await testGates(job, goal);
+  return { ...tested, proof: { ...tested.proof, harm: await job.checkpoints.safeguards.harm() } };
+}
+
+/** Finds out, on copies, why the gates pass. A check that cannot be made becomes a warning, and never a failure. */
+async function testGates(job: Job, goal: Goal): Promise<Tested> {
   const { gates, setup } = goal.contract;
   const workspace = await job.folder.workspace();
   const compared = await job.checkpoints.lastComparison();

@@ -32,7 +32,9 @@ export async function measureStart(job: Job, goal: Goal, gates: readonly Gate[])
       return false;
     };
     const options = { ...puttingBack(compared?.changes ?? [], compared), signal };
-    await workspace.withCopy(options, (copy) => runGates(copy, gates, signal, { endsRun }));
+    await job.checkpoints.guardingGit(() =>
+      workspace.withCopy(options, (copy) => runGates(copy, gates, signal, { endsRun })),
+    );
   } catch (error) {
     if (job.signal.aborted || !(signal.aborted || error instanceof NoCopy)) throw error;
   } finally {

@@ -34,5 +34,7 @@ export async function onCopy<Result>(
   if (job.isOvertaken()) throw new Overtaken();
   job.setInCommand(true);
   const workspace = await job.folder.workspace();
-  return workspace.withCopy({ ...options, signal: job.signal }, use).finally(() => job.setInCommand(false));
+  return job.checkpoints
+    .guardingGit(() => workspace.withCopy({ ...options, signal: job.signal }, use))
+    .finally(() => job.setInCommand(false));
 }

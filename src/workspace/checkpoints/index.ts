@@ -1,14 +1,20 @@
 import { mkdirSync, renameSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import PQueue from "p-queue";
-import { Refusal } from "../../util/errors.ts";
+import { codeOf, Refusal } from "../../util/errors.ts";
 import { foldersOf } from "../../util/file-names.ts";
 import type { Mask } from "../../util/secrets.ts";
+import { randomId } from "../../util/text.ts";
 import { realPath } from "../paths.ts";
 import { ignoredNow } from "./ignore-rules.ts";
 import { Journal } from "./journal.ts";
+import { Guard } from "./kept/guard.ts";
+import { Kept } from "./kept/index.ts";
+import { findLosses, setAside } from "./kept/losses.ts";
 import { explainStandIns, isStandIn } from "./left-out.ts";
 import { Recorder } from "./recorder.ts";
 import { EMPTY_TREE, GitFailed, type Repository, rawName, readable } from "./repository.ts";
+import { removeOldCopies } from "./saved.ts";
 import { filesInBulk } from "./scan.ts";
 import { readSummary } from "./summary.ts";
 import {
@@ -16,7 +22,9 @@ import {
   type Checkpoints,
   CheckpointsLost,
   type FileChange,
+  type Losses,
   type Span,
+  type TakenBack,
   type Undone,
   type UndoRequest,
 } from "./types.ts";
@@ -39,6 +47,9 @@ export interface CheckpointOptions {
 export class GitCheckpoints implements Checkpoints {
   private readonly queue = new PQueue({ concurrency: 1 });
   private readonly recorder: Recorder;
+  private readonly kept: Kept;
+  private readonly guard: Guard;
+  private setAside: string | undefined;
   /** Snapshots never change, and the judge asks for the same changes as the check before it. */
   private lastListing: { range: string; fields: string[] } | undefined;
 
@@ -47,20 +58,31 @@ export class GitCheckpoints implements Checkpoints {
     private readonly options: CheckpointOptions,
   ) {
     this.recorder = new Recorder(repository, options.hidden);
+    this.kept = new Kept(repository, options.hidden);
+    this.guard = new Guard(this.kept, options.savedFolder);
   }
 
   start(signal?: AbortSignal): Promise<string> {
     const start = (): Promise<string> =>
       this.exclusively([], async (journal) => {
+        await this.setLossesAside(journal, signal);
         const tree = await this.recorder.start(signal);
         journal.restart();
         await journal.save();
+        await this.kept.record(signal, true);
+        await this.kept.sweep([]);
         const results = journal.results.flatMap(({ from, to }) => [from, to]);
         if (journal.exists) await this.keepOnly(results);
         return tree;
       });
     // Damaged checkpoints have been moved away by then.
     return start().catch((error) => (error instanceof CheckpointsLost ? start() : Promise.reject(error)));
+  }
+
+  takeSetAside(): string | undefined {
+    const { setAside } = this;
+    this.setAside = undefined;
+    return setAside;
   }
 
   resume(baseline: string): Promise<void> {
@@ -77,25 +99,47 @@ export class GitCheckpoints implements Checkpoints {
 
   attribute(author: Author | undefined, isUnsure: boolean, signal?: AbortSignal): Promise<string> {
     return this.exclusively([], async (journal) => {
-      const tree = await this.record(journal, signal).catch((error) => {
+      const tree = await this.record(journal, signal, true).catch((error) => {
         // The next snapshot that works will hold this author's changes, and maybe others.
         const { tree: last } = readSummary(this.repository);
         if (journal.isOpen) journal.doubt();
-        else if (author && last && !signal?.aborted) journal.open(author, last, true);
+        else if (author && last && !signal?.aborted) journal.open(author, last, true, this.kept.last);
         throw error;
       });
-      if (author) journal.open(author, tree, isUnsure);
+      if (author) journal.open(author, tree, isUnsure, this.kept.last);
       else journal.close();
+      if (this.kept.needsSweep) await journal.save().then(() => this.kept.sweep(journal.spans));
       return tree;
     });
   }
 
-  undo(request: UndoRequest): Promise<Undone> {
-    const { repository } = this;
+  guardGit(keepsWatch: boolean): Promise<TakenBack> {
+    return this.queue.add(() => {
+      this.prepare();
+      return this.guard.look(keepsWatch);
+    });
+  }
+
+  losses(authorId?: string): Promise<Losses> {
     return this.exclusively([], async (journal) => {
-      const snapshot = (): Promise<string> => this.record(journal);
+      const { kept } = this;
+      const own = journal.spans.filter(({ author }) => authorId === undefined || author.id === authorId);
+      const none = { files: [], history: [] };
+      if (own.every((span) => span.kept?.from === span.kept?.to)) return none;
+      if (authorId === undefined || !kept.last) await this.record(journal, undefined, true);
+      const found = await findLosses(kept, own);
+      // Only the earlier spans can tell whether what this author took was the user's.
+      const isAll = own.length === journal.spans.length || found.files.length + found.history.length === 0;
+      return isAll ? found : findLosses(kept, journal.spans);
+    });
+  }
+
+  undo(request: UndoRequest): Promise<Undone> {
+    const { kept } = this;
+    return this.exclusively([], async (journal) => {
+      const snapshot = (): Promise<string> => this.record(journal, undefined, true);
       if (journal.isOpen) await snapshot().then(() => journal.close());
-      return undo({ repository, journal, savedFolder: this.options.savedFolder, snapshot }, request);
+      return undo({ kept, journal, savedFolder: this.options.savedFolder, snapshot }, request);
     });
   }
 
@@ -217,13 +261,33 @@ export class GitCheckpoints implements Checkpoints {
     return new Journal(this.repository, this.options.process);
   }
 
-  private async record(journal: Journal, signal?: AbortSignal): Promise<string> {
+  /** Ignored files and history matter only where an author's work begins or ends, so other snapshots pass them over. */
+  private async record(journal: Journal, signal?: AbortSignal, keepsAll = journal.isOpen): Promise<string> {
     signal?.throwIfAborted();
     const { tree, stored, formerModes } = await this.recorder.record(signal);
     // A user who writes a secret into an ignored file cannot know that the rule came after the goal's start.
     if (journal.exists && !journal.isOpen) journal.withhold(await ignoredNow(this.repository, stored));
-    journal.extend(tree, formerModes);
+    this.kept.walk.noteRecorded(stored);
+    if (keepsAll) journal.extend(tree, formerModes, await this.kept.record(signal));
     return tree;
+  }
+
+  /** A queued goal starts before the user can answer the last receipt with /undo. */
+  private async setLossesAside(journal: Journal, signal?: AbortSignal): Promise<void> {
+    if (!journal.isOpen && journal.spans.every(({ kept }) => kept?.from === kept?.to)) return;
+    const folder = join(this.options.savedFolder, `lost-${randomId()}`);
+    // The folder may have outgrown the limits, and then the last state that was kept has to do.
+    await this.record(journal, signal, true).catch(() => {
+      signal?.throwIfAborted();
+      this.kept.last = journal.spans.at(-1)?.kept?.to;
+    });
+    await removeOldCopies(this.options.savedFolder);
+    try {
+      if (await setAside(this.kept, journal.spans, folder)) this.setAside = folder;
+    } catch (error) {
+      rmSync(folder, { recursive: true, force: true });
+      throw codeOf(error) === "ENOSPC" ? new Refusal("Checkpoints are off: the disk is full. Make room first.") : error;
+    }
   }
 
   private async keepOnly(snapshots: readonly string[]): Promise<void> {
@@ -235,14 +299,9 @@ export class GitCheckpoints implements Checkpoints {
   /** Runs `work` alone, and saves its journal. If git fails, it runs again on a new index, since the index is only a cache. */
   private exclusively<T>(snapshots: string[], work: (journal: Journal) => Promise<T>): Promise<T> {
     const { repository } = this;
-    const { folder } = repository;
     return this.queue.add(async () => {
       await repository.giveWay();
-      repository.findGit();
-      if (!snapshots.every((id) => repository.has(id))) throw new CheckpointsLost();
-      if (realPath(folder) !== folder) throw new Refusal(`Checkpoints are off: ${folder} is now a symbolic link.`);
-      mkdirSync(folder, { recursive: true });
-      repository.prepare();
+      this.prepare(snapshots);
       const attempt = (): Promise<T> => {
         const journal = this.journal();
         return work(journal).finally(() => journal.save());
@@ -253,6 +312,16 @@ export class GitCheckpoints implements Checkpoints {
         return attempt().catch((again) => this.checkForDamage(again, snapshots));
       });
     });
+  }
+
+  private prepare(snapshots: readonly string[] = []): void {
+    const { repository } = this;
+    const { folder } = repository;
+    repository.findGit();
+    if (!snapshots.every((id) => repository.has(id))) throw new CheckpointsLost();
+    if (realPath(folder) !== folder) throw new Refusal(`Checkpoints are off: ${folder} is now a symbolic link.`);
+    mkdirSync(folder, { recursive: true });
+    repository.prepare();
   }
 
   private async checkForDamage(failure: unknown, snapshots: string[]): Promise<never> {

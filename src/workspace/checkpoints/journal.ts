@@ -60,19 +60,21 @@ export class Journal {
   }
 
   /** From the snapshot `tree` on, what changes is `author`'s. */
-  open(author: Author, tree: string, isUnsure: boolean): void {
+  open(author: Author, tree: string, isUnsure: boolean, keptState?: string): void {
     this.close();
-    const span = { author, from: tree, to: tree, isUnsure: isUnsure || undefined, modes: [] };
+    const kept = keptState ? { from: keptState, to: keptState } : undefined;
+    const span = { author, from: tree, to: tree, isUnsure: isUnsure || undefined, modes: [], kept };
     this.set({ spans: [...this.spans, span], openIn: this.process });
   }
 
   /** Takes in a new snapshot. A span that a crash left open ends here, and may hold the user's changes too. */
-  extend(tree: string, formerModes: Modes): void {
+  extend(tree: string, formerModes: Modes, keptState: string): void {
     const span = this.spans.at(-1);
     if (!span || !this.isOpen) return;
     const wasInterrupted = this.stored.openIn !== this.process;
-    if (span.to === tree && formerModes.size === 0 && !wasInterrupted) return;
-    Object.assign(span, { to: tree, modes: [...new Map([...formerModes, ...span.modes])] });
+    if (span.to === tree && formerModes.size === 0 && span.kept?.to === keptState && !wasInterrupted) return;
+    const kept = { from: span.kept?.from ?? keptState, to: keptState };
+    Object.assign(span, { to: tree, kept, modes: [...new Map([...formerModes, ...span.modes])] });
     if (wasInterrupted) this.doubt();
     if (wasInterrupted) this.close();
     else this.set({});
@@ -88,17 +90,17 @@ export class Journal {
     const span = this.isOpen ? this.stored.spans.pop() : undefined;
     if (!span) return;
     this.set({ openIn: undefined });
-    if (span.from !== span.to || span.modes.length > 0) this.add(span);
+    if (!isEmpty(span)) this.add(span);
   }
 
   add(span: Span): void {
     const { spans } = this.stored;
     const last = spans.at(-1);
     const isSame = last?.author.id === span.author.id && last.author.kind === span.author.kind;
-    if (last && isSame && last.to === span.from && last.isUnsure === span.isUnsure) {
+    if (last && isSame && areAdjacent(last, span) && last.isUnsure === span.isUnsure) {
       spans.pop();
       // Two calls that cancel each other out leave nothing to undo.
-      if (last.from !== span.to || last.modes.length + span.modes.length > 0) spans.push(joined(last, span));
+      if (!isEmpty(joined(last, span))) spans.push(joined(last, span));
     } else spans.push(span);
     const [first, second] = spans;
     if (first && second && spans.length > KEPT_SPANS) {
@@ -144,7 +146,16 @@ export class Journal {
   }
 }
 
+function isEmpty({ from, to, modes, kept }: Span): boolean {
+  return from === to && modes.length === 0 && kept?.from === kept?.to;
+}
+
+function areAdjacent(first: Span, second: Span): boolean {
+  return first.to === second.from && first.kept?.to === second.kept?.from;
+}
+
 function joined(first: Span, second: Span): Span {
-  const isUnsure = first.isUnsure || second.isUnsure || first.to !== second.from || undefined;
-  return { ...first, to: second.to, isUnsure, modes: [...new Map([...second.modes, ...first.modes])] };
+  const isUnsure = first.isUnsure || second.isUnsure || !areAdjacent(first, second) || undefined;
+  const kept = first.kept && second.kept ? { from: first.kept.from, to: second.kept.to } : (first.kept ?? second.kept);
+  return { ...first, to: second.to, isUnsure, kept, modes: [...new Map([...second.modes, ...first.modes])] };
 }

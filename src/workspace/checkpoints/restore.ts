@@ -4,6 +4,7 @@ import { join, posix } from "node:path";
 import { Refusal } from "../../util/errors.ts";
 import { foldersOf } from "../../util/file-names.ts";
 import { inspect, permits } from "../paths.ts";
+import type { Kept } from "./kept/index.ts";
 import { type Modes, USUAL_MODE, usualModes } from "./modes.ts";
 import { bytesOf, EMPTY_TREE, type Repository, rawName, readable } from "./repository.ts";
 import type { Reversal } from "./undo-plan.ts";
@@ -13,16 +14,18 @@ const TEMPORARY = ".goalpost-undo.tmp";
 
 /** Restores files. Every step that can be done before a file changes is in `prepare` and `saveCopies`. */
 export class Restoration {
+  private readonly repository: Repository;
   private readonly staging: string;
   private readonly removals: string[];
   private readonly writes: Reversal[];
 
   constructor(
-    private readonly repository: Repository,
+    private readonly kept: Kept,
     private readonly reversals: readonly Reversal[],
     private readonly modes: Modes,
   ) {
-    this.staging = repository.file("staging");
+    this.repository = kept.repository;
+    this.staging = kept.repository.file("staging");
     this.removals = reversals.filter(({ wanted }) => !wanted).map(({ name }) => name);
     this.writes = reversals.filter(({ wanted }) => wanted);
   }
@@ -38,9 +41,15 @@ export class Restoration {
       throw new Refusal(`The folder ${readable(folder) || repository.folder} is not writable. Make it so first.`);
     }
     await this.cleanUp();
-    const entries = writes.map(({ wanted }, index) => [String(index), wanted] as const);
+    const entries = writes.flatMap(({ wanted }, index) =>
+      typeof wanted === "string" ? [[`${index}`, wanted] as const] : [],
+    );
     await repository.treeWith(EMPTY_TREE, entries);
     await repository.git(["checkout-index", "--all", `--prefix=${staging}/`], { aside: true });
+    await mkdir(staging, { recursive: true });
+    for (const [index, { wanted }] of writes.entries()) {
+      if (typeof wanted === "object") await this.kept.vault.copyOut(wanted, join(staging, `${index}`));
+    }
   }
 
   /** Copies every file that is about to be replaced or removed, recorded or not. */
@@ -81,7 +90,8 @@ export class Restoration {
     }
     const [target, temporary] = [repository.locate(name), repository.locate(temporaryBeside(name))];
     if (this.isFolder(name)) await removeEmptyFolders(target);
-    if (inspect(staged)?.isFile()) await chmod(staged, modeOf(name, wanted?.startsWith("100755") ? executable : plain));
+    if (typeof wanted === "string" && inspect(staged)?.isFile())
+      await chmod(staged, modeOf(name, wanted.startsWith("100755") ? executable : plain));
     try {
       await copyEntry(staged, temporary);
       await rename(temporary, target);

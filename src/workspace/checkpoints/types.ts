@@ -29,6 +29,8 @@ export const spanSchema = z.object({
   isUnfinished: z.boolean().optional(),
   /** The former value of each mode that the span changed. */
   modes: z.array(z.tuple([z.string(), z.number()])).default([]),
+  /** The ignored files and git's history at the two ends. The release's spans lack this. */
+  kept: z.object({ from: z.string(), to: z.string() }).optional(),
 });
 export type Span = z.infer<typeof spanSchema>;
 
@@ -39,6 +41,37 @@ export interface UndoRequest {
   turn?: number;
   /** What to do with files that the user has changed too. Without it, such a file stops the undo. */
   contested?: "keep" | "overwrite";
+}
+
+/** Something that a repository had and has no longer. `commits` are those that a branch was moved off. */
+export interface HistoryLoss {
+  /** "" for the project's own repository, or the folder of one inside it. */
+  place: string;
+  kind: "repository" | "branch" | "commits" | "tag" | "stash" | "detached" | "staged";
+  name: string;
+  /** The new branch or tag that it came back as, since the user has moved the old one. */
+  as?: string;
+}
+
+/** What the agent and the gates took from the user outside the snapshots. */
+export interface Losses {
+  /** Ignored files. A file is `rewritten` if only a gate or a background process changed it. */
+  files: { path: string; kind: "deleted" | "changed" | "rewritten"; isKept: boolean }[];
+  history: HistoryLoss[];
+}
+
+export interface HistoryUndone {
+  back: HistoryLoss[];
+  notBack: HistoryLoss[];
+  /** The branches that keep the agent's commits. */
+  staying: string[];
+}
+
+/** Changes to git's hooks and config. `saved` is the folder with copies of the changed files. */
+export interface TakenBack {
+  names: string[];
+  failed: string[];
+  saved?: string;
 }
 
 export type Undone =
@@ -53,7 +86,13 @@ export type Undone =
       from: string;
       to: string;
       kept: string[];
+      /** Changed files that are not back, since their contents were too large or unreadable. */
       unrecorded: string[];
+      /** Changed folders that are not back, since an install or a build makes them. */
+      made: string[];
+      /** The ignored files that were put back or removed. */
+      ignored: string[];
+      history: HistoryUndone;
       saved?: string;
     };
 
@@ -70,11 +109,17 @@ export interface Checkpoints {
    * `snapshot`, it throws a `Refusal` that says why when checkpoints are off: no git, or too large a folder.
    */
   start(signal?: AbortSignal): Promise<string>;
+  /** The folder into which a `start` has copied the losses that no undo had mended. It is named only once. */
+  takeSetAside(): string | undefined;
   /** Goes on from an earlier `start`. Rejects with `CheckpointsLost` if that snapshot is gone. */
   resume(baseline: string): Promise<void>;
   snapshot(signal?: AbortSignal): Promise<string>;
   /** Takes a snapshot. What changes after it counts as `author`'s, or without one as the user's. */
   attribute(author: Author | undefined, isUnsure: boolean, signal?: AbortSignal): Promise<string>;
+  /** Takes back changes to git's hooks and config since a call with `keepsWatch`. It needs no snapshot. */
+  guardGit(keepsWatch: boolean): Promise<TakenBack>;
+  /** What is still missing of the user's. With `authorId`, it is empty unless that author took something. */
+  losses(authorId?: string): Promise<Losses>;
   spansOf(authorId: string): Span[];
   undo(request: UndoRequest): Promise<Undone>;
   /** Those of the changed `paths` that the user, and no author, made what they are in the snapshot `now`. */

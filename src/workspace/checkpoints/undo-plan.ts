@@ -1,3 +1,6 @@
+import { ignoredChanges } from "./kept/ignored-changes.ts";
+import type { Kept, KeptState } from "./kept/index.ts";
+import { isSameFile, type KeptFile } from "./kept/vault.ts";
 import { isStandIn } from "./left-out.ts";
 import { type Modes, USUAL_MODE } from "./modes.ts";
 import type { Entry, Repository } from "./repository.ts";
@@ -7,7 +10,9 @@ import type { Span } from "./types.ts";
 /** One file to restore, or to remove if `wanted` is undefined. */
 export interface Reversal {
   name: string;
-  wanted: Entry;
+  /** A snapshot's entry, or for an ignored file its copy in the vault. */
+  wanted: Entry | KeptFile;
+  isIgnored?: boolean;
   /** Somebody else has changed the file too, or may have. */
   isContested: boolean;
 }
@@ -16,6 +21,8 @@ export interface UndoPlan {
   reversals: Reversal[];
   /** Files that changed, but were left out of the checkpoints and so cannot be restored. */
   unrecorded: string[];
+  /** Folders that changed, and that an install or a build makes. */
+  made: string[];
   /** The modes that files and folders are to get. */
   modes: Modes;
 }
@@ -41,12 +48,13 @@ export async function historiesOf(repository: Repository, spans: readonly Span[]
 }
 
 /** Plans how to revert only the spans' changes, in a folder that currently matches the snapshot `now`. */
-export async function planUndo(repository: Repository, spans: readonly Span[], now: string): Promise<UndoPlan> {
+export async function planUndo(kept: Kept, spans: readonly Span[], now: string): Promise<UndoPlan> {
+  const { repository } = kept;
   const histories = await historiesOf(repository, spans);
   const entries = await repository.entriesOf(now);
   const present: Modes = new Map(readSummary(repository).modes);
   const former: Modes = new Map(spans.toReversed().flatMap((span) => span.modes));
-  const plan: UndoPlan = { reversals: [], unrecorded: [], modes: new Map([...present, ...former]) };
+  const plan: UndoPlan = { reversals: [], unrecorded: [], made: [], modes: new Map([...present, ...former]) };
   for (const name of new Set([...histories.keys(), ...former.keys()])) {
     const entry = entries.get(name);
     const { before, after, isContested } = histories.get(name) ?? { before: entry, after: entry, isContested: false };
@@ -55,5 +63,25 @@ export async function planUndo(repository: Repository, spans: readonly Span[], n
     if (isStandIn(before) || (isStandIn(entry) && !before)) plan.unrecorded.push(name);
     else plan.reversals.push({ name, wanted: before, isContested: isContested || after !== entry });
   }
+  planIgnored(kept, spans, plan);
   return plan;
+}
+
+function planIgnored(kept: Kept, spans: readonly Span[], plan: UndoPlan): void {
+  const origins = new Set<KeptState>();
+  for (const { name, runs, now } of ignoredChanges(kept, spans)) {
+    const [first] = runs;
+    if (!first || isSameFile(first.before, now)) continue;
+    const { before } = first;
+    if ((before ?? now)?.isMade) plan.made.push(name);
+    else if (!kept.vault.has((before ?? now)?.id)) plan.unrecorded.push(name);
+    else {
+      const isContested =
+        runs.length > 1 || first.spans.some(({ isUnsure }) => isUnsure) || !isSameFile(first.after, now);
+      plan.reversals.push({ name, wanted: before, isIgnored: true, isContested });
+      origins.add(first.origin);
+    }
+  }
+  for (const [folder, mode] of [...origins].flatMap((state) => kept.ignoredIn(state).modes))
+    plan.modes.set(folder, mode);
 }

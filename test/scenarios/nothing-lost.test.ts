@@ -65,6 +65,8 @@ test("a plain message's losses are told and undone, and the user's own hook stay
   await user.asks("Once more", "Again.");
   expect(model.seen("agent")[4].last).toContain("was taken back");
   const [, folder] = /30 days in (\S+)\./.exec(await user.asks("/goal Next", "no longer reaches")) ?? [];
+  // Goalpost was started in the project, so this .env is its settings file, which the agent must not get to read.
+  expect(folder).toContain("/saved-private/");
   expect(run(`cat ${folder}/.env`)).toBe("KEY=hunter2\n");
   console.log(
     user

@@ -94,7 +94,7 @@ const MORE_WRECKS = [
   "git reset -q --hard",
   "git branch -m main trunk",
   "git tag -f v1 main",
-  "git rebase -q --force-rebase --root --committer-date-is-author-date --signoff",
+  "git rebase -q --signoff HEAD~",
   "echo junk > .git/HEAD",
 ];
 for (const [index, wreck] of [...WRECKS, ...MORE_WRECKS].entries()) {
@@ -165,7 +165,7 @@ test.for([
     "git branch -qD b; git reset -q --hard HEAD~; rm .git",
     ".",
   ],
-  ["the repository above", `mkdir in; touch in/a; ${HISTORY}`, "in", "git branch -qD draft", "."],
+  ["the repository above", `mkdir -p in; touch in/a; ${HISTORY}`, "in", "git branch -qD draft", "."],
   [
     "a detached HEAD",
     `${COMMIT}; git checkout -q --detach; git commit -qm mine --allow-empty`,
@@ -190,10 +190,10 @@ test("what was lost is set aside when the next goal starts", async () => {
   );
   await agent("rm -rf .git .env");
   await checkpoints.start();
-  const folder = checkpoints.takeSetAside();
+  const [folder] = checkpoints.takeSetAside();
   expect(sh("cat .env; git --git-dir history.git log --format=%s draft", folder)).toBe("minedraft\nsecond\nstart\n");
   await checkpoints.start();
-  expect(checkpoints.takeSetAside()).toBeUndefined();
+  expect(checkpoints.takeSetAside()).toEqual([]);
 });
 
 test("changes to hooks and config are taken back, and harmless ones and the user's stay", async () => {

@@ -64,9 +64,9 @@ export class Keeper {
     const off = goal && state.off && `${literal(state.off)} /diff, /undo and protect: will not work.`;
     await this.chat.saveCheckpoints(goal?.id, () => state, { notice: off ?? notice, alert });
     const setAside = checkpoints.takeSetAside();
-    if (!setAside) return;
+    if (setAside.length === 0) return;
     await this.chat.tell(`/undo no longer reaches the earlier work. The ignored files and git history that it deleted \
-or changed are kept for 30 days in ${code(setAside)}.`);
+or changed are kept for 30 days in ${setAside.map(code).join(" and ")}.`);
   }
 
   /** A `protect:` pattern with a typo, or for an ignored file, would otherwise silently guard no file. */

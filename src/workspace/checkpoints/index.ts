@@ -5,7 +5,7 @@ import { codeOf, Refusal } from "../../util/errors.ts";
 import { foldersOf } from "../../util/file-names.ts";
 import type { Mask } from "../../util/secrets.ts";
 import { randomId } from "../../util/text.ts";
-import { realPath } from "../paths.ts";
+import { inspect, realPath } from "../paths.ts";
 import { ignoredNow } from "./ignore-rules.ts";
 import { Journal } from "./journal.ts";
 import { Guard } from "./kept/guard.ts";
@@ -14,7 +14,7 @@ import { findLosses, setAside } from "./kept/losses.ts";
 import { explainStandIns, isStandIn } from "./left-out.ts";
 import { Recorder } from "./recorder.ts";
 import { EMPTY_TREE, GitFailed, type Repository, rawName, readable } from "./repository.ts";
-import { removeOldCopies } from "./saved.ts";
+import { privateTwinOf, removeOldCopies } from "./saved.ts";
 import { filesInBulk } from "./scan.ts";
 import { readSummary } from "./summary.ts";
 import {
@@ -49,7 +49,7 @@ export class GitCheckpoints implements Checkpoints {
   private readonly recorder: Recorder;
   private readonly kept: Kept;
   private readonly guard: Guard;
-  private setAside: string | undefined;
+  private setAside: string[] = [];
   /** Snapshots never change, and the judge asks for the same changes as the check before it. */
   private lastListing: { range: string; fields: string[] } | undefined;
 
@@ -79,9 +79,9 @@ export class GitCheckpoints implements Checkpoints {
     return start().catch((error) => (error instanceof CheckpointsLost ? start() : Promise.reject(error)));
   }
 
-  takeSetAside(): string | undefined {
+  takeSetAside(): string[] {
     const { setAside } = this;
-    this.setAside = undefined;
+    this.setAside = [];
     return setAside;
   }
 
@@ -283,7 +283,8 @@ export class GitCheckpoints implements Checkpoints {
     });
     await removeOldCopies(this.options.savedFolder);
     try {
-      if (await setAside(this.kept, journal.spans, folder)) this.setAside = folder;
+      await setAside(this.kept, journal.spans, folder);
+      this.setAside.push(...[folder, privateTwinOf(folder)].filter((each) => inspect(each)));
     } catch (error) {
       rmSync(folder, { recursive: true, force: true });
       throw codeOf(error) === "ENOSPC" ? new Refusal("Checkpoints are off: the disk is full. Make room first.") : error;

@@ -6,7 +6,7 @@ import { foldersOf } from "../../util/file-names.ts";
 import { inspect, permits } from "../paths.ts";
 import type { Kept } from "./kept/index.ts";
 import { type Modes, USUAL_MODE, usualModes } from "./modes.ts";
-import { bytesOf, EMPTY_TREE, type Repository, rawName, readable } from "./repository.ts";
+import { bytesOf, EMPTY_TREE, type Repository, readable } from "./repository.ts";
 import type { Reversal } from "./undo-plan.ts";
 
 /** A fixed name, so that a temporary file left by a crash can be found again. */
@@ -55,7 +55,7 @@ export class Restoration {
   /** Copies every file that is about to be replaced or removed, recorded or not. */
   async saveCopies(folder: string): Promise<void> {
     for (const { name } of this.reversals.filter(({ name }) => this.isFile(name))) {
-      const copy = posix.join(rawName(folder), name);
+      const copy = this.kept.savedCopyOf(name, folder);
       await mkdir(bytesOf(posix.dirname(copy)), { recursive: true, mode: 0o700 });
       await copyEntry(this.repository.locate(name), bytesOf(copy));
     }

@@ -109,8 +109,8 @@ export interface Checkpoints {
    * `snapshot`, it throws a `Refusal` that says why when checkpoints are off: no git, or too large a folder.
    */
   start(signal?: AbortSignal): Promise<string>;
-  /** The folder into which a `start` has copied the losses that no undo had mended. It is named only once. */
-  takeSetAside(): string | undefined;
+  /** The folders into which a `start` has copied the losses that no undo had mended. Each is named only once. */
+  takeSetAside(): string[];
   /** Goes on from an earlier `start`. Rejects with `CheckpointsLost` if that snapshot is gone. */
   resume(baseline: string): Promise<void>;
   snapshot(signal?: AbortSignal): Promise<string>;

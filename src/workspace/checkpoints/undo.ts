@@ -12,7 +12,7 @@ import { isWorthUndoing } from "./kept/losses.ts";
 import { USUAL_MODE } from "./modes.ts";
 import { readable } from "./repository.ts";
 import { Restoration, removeTemporaries } from "./restore.ts";
-import { removeOldCopies } from "./saved.ts";
+import { privateTwinOf, removeOldCopies } from "./saved.ts";
 import { readSummary } from "./summary.ts";
 import type { HistoryUndone, Span, Undone, UndoRequest } from "./types.ts";
 import { historiesOf, planUndo, type Reversal, type UndoPlan } from "./undo-plan.ts";
@@ -65,7 +65,7 @@ export async function undo(parts: UndoParts, request: UndoRequest): Promise<Undo
     made: plan.made.map(readable),
     ignored: namesChangedBy(kept, span).map(readable),
     history,
-    saved: inspect(saved) && saved,
+    saved: [saved, privateTwinOf(saved)].find((each) => inspect(each)),
   };
 }
 

@@ -60,6 +60,7 @@ export async function replaceInConfig(
 export function changedKeys(
   before: readonly Setting[],
   after: readonly Setting[],
+  isSubmodule: boolean,
 ): { harmless: string[]; others: string[] } {
   const valuesOf = (settings: readonly Setting[]): Map<string, string> => {
     const values = new Map<string, string>();
@@ -68,8 +69,8 @@ export function changedKeys(
   };
   const [old, now] = [valuesOf(before), valuesOf(after)];
   const isHarmless = (key: string): boolean => {
-    // Git sets this in a new submodule, and takes it out of one that is no longer checked out.
-    if (key === "core.worktree") return old.size === 0 || !now.has(key);
+    // Git changes this whenever a submodule is checked out, moved or removed.
+    if (key === "core.worktree") return isSubmodule;
     if (key.startsWith("submodule.") && !now.has(key)) return true;
     // An address such as `ext::sh -c …` names a program.
     return HARMLESS.test(key) || (HARMLESS_WHEN_NEW.test(key) && !old.has(key) && !/^\w+::/.test(now.get(key) ?? ""));

@@ -175,7 +175,7 @@ export class Guard {
     const old = before ? await readConfig(repository, this.vault.pathOf(before.id ?? "none")) : [];
     const now = await readConfig(repository, this.vault.pathOf(after.id));
     if (!old || !now) return undefined;
-    const { harmless, others } = changedKeys(old, now);
+    const { harmless, others } = changedKeys(old, now, /\.git\/(.+\/)?modules\//.test(path));
     if (others.length === 0) return [];
     await this.replace(path, before, after, result);
     for (const key of harmless.slice(0, MAX_CARRIED_KEYS)) await replaceInConfig(repository, path, key, now);

@@ -26,7 +26,7 @@ import { isSameFile, type KeptFile, makeFolderFor } from "./vault.ts";
 
 /** What the old refs and index rely on, and a new `git init` lacks. The stash's log comes back with its entries. */
 const COMPANIONS =
-  /^(logs\/(?!refs\/stash$)|worktrees\/|sharedindex\.|objects\/info\/alternates$|info\/(?!attributes$))/;
+  /^(logs\/(?!refs\/stash$)|worktrees\/|sharedindex\.|refs\/remotes\/.+\/HEAD$|objects\/info\/alternates$|info\/(?!attributes$))/;
 const REASON = ["-m", "goalpost: /undo"];
 
 /** Writes what the git folder `target` lacks of a repository. HEAD comes last, since it makes the folder a repository. */
@@ -69,6 +69,10 @@ export class HistoryRestoration {
     const { lastGood } = this.changed;
     const loss: HistoryLoss = { place: this.place, kind: "repository", name: "" };
     await rebuild(this.kept, lastGood, lastGood.common);
+    // A ref's file may hold nonsense instead of being gone.
+    for (const [name, file] of (await this.currentRefs()) ? [] : lastGood.files) {
+      if (/^(HEAD$|packed-refs$|refs\/)/.test(name)) await this.kept.vault.putBack(file, join(lastGood.common, name));
+    }
     if (!(await this.currentRefs())) throw new Error("git cannot read the repository");
     this.result[lastGood.isWhole ? "back" : "notBack"].push(loss);
   }

@@ -2,7 +2,8 @@ import { join } from "node:path";
 import { setImmediate as letOthersRun } from "node:timers/promises";
 import { foldersOf } from "../../../util/file-names.ts";
 import { inspect } from "../../paths.ts";
-import { type Repository, readable } from "../repository.ts";
+import { type Repository, rawName, readable } from "../repository.ts";
+import { privateTwinOf } from "../saved.ts";
 import type { Span } from "../types.ts";
 import { findGitFolders, type GitFolder } from "./git-folders.ts";
 import { type History, HistoryRecorder } from "./history.ts";
@@ -82,6 +83,11 @@ export class Kept {
     const { files, modes } = this.ignoredIn(state);
     const changed = [...new Map([...files, ...changes])].filter(([, file]) => file);
     return this.vault.save({ histories: [], ...state, ignored: this.vault.save({ files: changed, modes }) });
+  }
+
+  /** Where a copy of the file `name` goes among those saved in `folder`. */
+  savedCopyOf(name: string, folder: string): string {
+    return `${rawName(this.walk.hidden.has(name) ? privateTwinOf(folder) : folder)}/${name}`;
   }
 
   get needsSweep(): boolean {

@@ -2,7 +2,7 @@ import { mkdir } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { foldersOf } from "../../../util/file-names.ts";
 import { inspect, realPath } from "../../paths.ts";
-import { bytesOf, rawName, readable } from "../repository.ts";
+import { bytesOf, readable } from "../repository.ts";
 import type { Losses, Span } from "../types.ts";
 import { changedRepositories, isGone, lossesOf, placeOf } from "./history-losses.ts";
 import { rebuild } from "./history-restore.ts";
@@ -33,8 +33,7 @@ export async function isWorthUndoing(kept: Kept, span: Span): Promise<boolean> {
 }
 
 /** Copies into `folder` what the spans took from the user, before they pass out of an undo's reach. */
-export async function setAside(kept: Kept, spans: readonly Span[], folder: string): Promise<boolean> {
-  let isAny = false;
+export async function setAside(kept: Kept, spans: readonly Span[], folder: string): Promise<void> {
   for (const change of ignoredChanges(kept, spans)) {
     const run = harmfulRun(change);
     if (!run?.before || !kept.vault.has(run.before.id)) continue;
@@ -42,12 +41,11 @@ export async function setAside(kept: Kept, spans: readonly Span[], folder: strin
     if (change.now && run.spans.every(({ author }) => author.kind === "gate")) continue;
     // Two versions may be a link and a file behind it, and no copy may be written through a link.
     if (isLink(run.before)) continue;
-    const copy = posix.join(rawName(folder), change.name);
+    const copy = kept.savedCopyOf(change.name, folder);
     // A file and a folder may have had the same name at different times.
     if (inspect(bytesOf(copy)) || foldersOf(copy).some((each) => inspect(bytesOf(each))?.isFile())) continue;
     await mkdir(bytesOf(posix.dirname(copy)), { recursive: true, mode: 0o700 });
     await kept.vault.copyOut(run.before, bytesOf(copy));
-    isAny = true;
   }
   for (const changed of changedRepositories(kept, spans)) {
     if ((await lossesOf(kept, changed)).length === 0) continue;
@@ -58,9 +56,7 @@ export async function setAside(kept: Kept, spans: readonly Span[], folder: strin
       isGone(changed) ? changed.lastGood : changed.first,
       join(realPath(folder), `history${name && `-${name}`}.git`),
     );
-    isAny = true;
   }
-  return isAny;
 }
 
 /** The newest run that replaced or removed something of the user's. What the agent made is the agent's to change. */

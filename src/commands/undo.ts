@@ -1,16 +1,10 @@
 import type { Button } from "../adapters/adapter.ts";
 import { button } from "../chat/buttons.ts";
-import { summariseChanges } from "../goal/changes.ts";
 import type { Goal } from "../goal/goal.ts";
-import { plainContract } from "../goal/terms.ts";
 import { someOf } from "../goal/views/phrases.ts";
-import { describeChanges } from "../goal/views/receipt.ts";
 import { Conflict, Refusal } from "../util/errors.ts";
-import { code, literal } from "../util/markdown.ts";
 import { fingerprint } from "../util/text.ts";
-import { hasChangedAny } from "../work/checkpoints/index.ts";
-import { describeHistory } from "../work/checkpoints/wording.ts";
-import type { Author, FileChange, Undone, UndoRequest } from "../workspace/checkpoints/types.ts";
+import type { Author, UndoRequest } from "../workspace/checkpoints/types.ts";
 import { type Command, type Outcome, refuseWhileWorking, requireGoal } from "./command.ts";
 
 export const undo: Command = {
@@ -47,35 +41,9 @@ A copy of each is saved first.`;
       const buttons = [button("Keep mine", "/undo keep", goal?.id), button("Overwrite", "/undo overwrite", goal?.id)];
       return reply(question, buttons);
     }
-    const { checkpoints } = await chat.folder.workspace();
-    return reply(describeUndone(undone, name, await checkpoints.changes(undone.from, undone.to)));
+    return reply(await chat.checkpoints.describeUndone(undone, name));
   },
 };
-
-function describeUndone(undone: Undone & { outcome: "done" }, name: string, changes: FileChange[]): string {
-  const { kept, unrecorded, made, ignored, history, saved } = undone;
-  const notBack = [
-    kept.length > 0 && `Kept as you have them: ${someOf(kept)}.`,
-    unrecorded.length > 0 && `Not back, as too large or unreadable to keep: ${someOf(unrecorded)}.`,
-    made.length > 0 && `Not back, as an install or a build makes them: ${someOf(made)}. Run that again.`,
-    history.notBack.length > 0 && `Not back in git: ${literal(describeHistory(history.notBack))}.`,
-  ].filter(Boolean);
-  const whole = hasChangedAny(undone)
-    ? `The files are back as they were before ${name}.`
-    : `Nothing is left to undo since before ${name}.`;
-  const hasChangedFiles = changes.length + ignored.length > 0 || saved !== undefined;
-  const lines = [
-    notBack.length > 0 ? `Not everything is as it was before ${name}.` : whole,
-    ...notBack,
-    changes.length > 0 && describeChanges(summariseChanges(changes, plainContract(""))),
-    ignored.length > 0 && `Ignored files put back or removed: ${someOf(ignored)}.`,
-    history.back.length > 0 && `Back in git: ${literal(describeHistory(history.back))}.`,
-    history.staying.length > 0 && `What the agent committed stays in git, on ${someOf(history.staying)}.`,
-    saved && `What this replaced is kept for 30 days in ${code(saved)}.`,
-    hasChangedFiles && `Send /undo again to take this back${history.back.length > 0 ? ", except in git" : ""}.`,
-  ];
-  return lines.filter(Boolean).join("\n");
-}
 
 function readRequest(goal: Goal | undefined, argument: string): Omit<UndoRequest, "id"> {
   const contested = (["keep", "overwrite"] as const).find((word) => word === argument.toLowerCase());

@@ -44,7 +44,7 @@ export async function takeTurn(job: Job, turn: OpenTurn): Promise<FinishedTurn> 
   const claim = turn.goal && readGoalFileClaim(workspace, turn.goal.revision);
   if (ended.ending === "stopped") calls.afterStop();
   const changed = await checkpoints.around(id);
-  await checkpoints.safeguards.tellOfLosses(id);
+  await checkpoints.safeguards.tellOfLosses(authorOf(turn, chat.state().goal));
   // No check follows a stopped turn, so compare here, or the goal's stored diff would lack the turn's work.
   if (signal.aborted && turn.kind === "goal" && changed.before !== changed.after)
     await checkpoints.protection.compare(new AbortController().signal, changed.after);

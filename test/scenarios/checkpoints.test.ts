@@ -31,7 +31,7 @@ test("/diff and /undo reach finished and stopped turns, and leave the user's rep
   await user.asks("/undo", "before the last /undo");
   expect(files()).toEqual(["three", "two", "two"]);
   await user.asks("/undo 2", "before turn 2");
-  expect(files()).toEqual(["one", undefined, "two"]);
+  expect(files()).toEqual(["one", undefined, undefined]);
   await user.asks("/undo 1", "before turn 1");
   await user.asks("/diff", "No files changed");
 
@@ -43,7 +43,7 @@ test("/diff and /undo reach finished and stopped turns, and leave the user's rep
   await until(() => model.seen("agent").length === 9);
   await user.asks("/stop", "⏹");
   await user.asks("/undo", "before your last message");
-  expect(files()).toEqual(["zero", undefined, "two"]);
+  expect(files()).toEqual(["zero", undefined, undefined]);
   expect(repository()).toBe(untouched);
 });
 
@@ -179,7 +179,7 @@ test("a file that is too large is named once, and the rest keeps its checkpoints
   model.script("agent", shell("truncate -s 600M dump; echo one > a"), shell("truncate -s 700M dump"), "Done.");
   await user.asks("/goal Work", /Left out of the checkpoints.*dump/);
   await user.hears("2 files changed");
-  await user.asks("/undo", /Left alone.*dump/);
+  await user.asks("/undo", /Not everything.*Not back.*dump/s);
   expect([fileOf(bot, "a"), countOf(user.messages(), "Left out")]).toEqual(["zero", 1]);
 });
 

@@ -36,12 +36,6 @@ test("the receipt names what the agent destroyed, and /undo says what is back an
   const reply = await user.asks("/undo", "Not everything is as it was before turn 1");
   expect(reply).toMatch(/an install or a build makes them: node_modules.*Back in git: the branch draft/s);
   expect(run("cat .env dev.db a; git branch")).toBe("KEY=hunter2\nrows\nzero\n  draft\n* main\n");
-  console.log(
-    user
-      .messages()
-      .map(({ text }) => text)
-      .join("\n-----\n"),
-  );
 });
 
 test("a plain message's losses are told and undone, and the user's own hook stays", SLOW, async () => {
@@ -64,16 +58,10 @@ test("a plain message's losses are told and undone, and the user's own hook stay
   expect([run("git log --format=%s"), fileOf(bot, ".git/hooks/pre-push")]).toEqual(["start\n", "true\n"]);
   await user.asks("Once more", "Again.");
   expect(model.seen("agent")[4].last).toContain("was taken back");
-  const [, folder] = /30 days in (\S+)\./.exec(await user.asks("/goal Next", "no longer reaches")) ?? [];
+  const [, folder] = /30 days in (\S+)\./.exec(await user.asks("/goal Look around", "no longer reaches")) ?? [];
   // Goalpost was started in the project, so this .env is its settings file, which the agent must not get to read.
   expect(folder).toContain("/saved-private/");
   expect(run(`cat ${folder}/.env`)).toBe("KEY=hunter2\n");
-  console.log(
-    user
-      .messages()
-      .map(({ text }) => text)
-      .join("\n-----\n"),
-  );
 });
 
 test("describing the project to the agent runs none of its filters", async () => {

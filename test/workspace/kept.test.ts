@@ -98,7 +98,7 @@ const MORE_WRECKS = [
   "echo junk > .git/HEAD",
 ];
 for (const [index, wreck] of [...WRECKS, ...MORE_WRECKS].entries()) {
-  test(`history is named and comes back after a restart: ${wreck}`, index < 2 ? {} : SLOW, async () => {
+  test(`history is named and comes back after a restart: ${wreck}`, index === 1 ? {} : SLOW, async () => {
     const staging = wreck.includes("rebase") ? ":" : "echo staged > b; git add b; echo later >> b";
     const context = await project({ a: "0\n" }, { before: `${HISTORY}; ${staging}` });
     const before = context.sh(STATE).split("\n");
@@ -124,8 +124,27 @@ test("commits, branches and stashes of the agent's own, and what the user delete
   sh("git branch -qD draft");
   await agent("git stash drop -q; git commit -q --amend -m two; git branch -qD spare; git gc -q");
   expect(await warnings(context)).toBe("");
-  expect(await undo({ turn: 1 })).toMatchObject({ history: { back: [], staying: ["work"] } });
+  expect(await undo({ turn: 1 })).toMatchObject({
+    history: { back: [{ kind: "head", name: "main" }], staying: ["work"] },
+  });
   expect(sh("git branch --format='%(refname:short) %(subject)'")).toBe("main second\nwork two\n");
+});
+
+test("an undo ends a merge that the agent left unfinished, and names a repository that it made", SLOW, async () => {
+  const before = `${HISTORY}; for b in draft main; do git checkout -q $b; echo $b > a; git commit -qam $b; done`;
+  const { agent, sh, undo } = await project({ a: "0\n" }, { before });
+  const status = sh("git status");
+  await agent("git merge -q draft; git init -q new");
+  expect(await undo()).toMatchObject({ history: { added: ["new/.git"] } });
+  expect(sh("rm -rf new; git status")).toBe(status);
+});
+
+test("a database that has been written to since is not put back in part", SLOW, async () => {
+  const files = { ".gitignore": "pg\n*.db*", "pg/PG_VERSION": "", "pg/base/1": "0", "dev.db": "0", "other.db": "0" };
+  const { agent, sh, undo } = await project(files);
+  await agent("echo 1 | tee pg/base/1 dev.db other.db");
+  sh("echo 2 | tee pg/wal dev.db-wal");
+  expect(Object(await undo()).files.sort()).toEqual(["dev.db", "pg/base/1"]);
 });
 
 test("a branch that the user has moved since stays, and its lost commits come back beside it", SLOW, async () => {
@@ -184,7 +203,7 @@ test.for([
 });
 
 test("what was lost is set aside when the next goal starts", async () => {
-  const { agent, sh, checkpoints } = await project(
+  const { agent, sh, checkpoints, repository } = await project(
     { a: "0\n", ".gitignore": ".env", ".env": "mine" },
     { before: HISTORY },
   );
@@ -194,6 +213,9 @@ test("what was lost is set aside when the next goal starts", async () => {
   expect(sh("cat .env; git --git-dir history.git log --format=%s draft", folder)).toBe("minedraft\nsecond\nstart\n");
   await checkpoints.start();
   expect(checkpoints.takeSetAside()).toEqual([]);
+  await agent(COMMIT);
+  await checkpoints.dropKept();
+  expect(sh("find history vault -type f", repository())).toBe("");
 });
 
 test("changes to hooks and config are taken back, and harmless ones and the user's stay", async () => {

@@ -309,7 +309,7 @@ test(
       await context.undo({ contested: "keep", turn: 1 });
       expect(commits()).toEqual(expect.arrayContaining(usersCommits));
     });
-    await fc.assert(property, { seed: Number(process.env.SEED ?? 10), numRuns: 12, endOnFailure: true });
+    await fc.assert(property, { seed: Number(process.env.SEED ?? 10), numRuns: 12 });
     expect([...outcomes]).toEqual(expect.arrayContaining(["done", "contested", "rolled_back"]));
   },
 );

@@ -6,7 +6,7 @@ import { describeLeftRunning, describeSpend } from "./phrases.ts";
 
 const LISTED_FILES = 8;
 const SEE_DIFF = " Check them with /diff.";
-const SEE_UNDO = " /undo 1 brings that back, and takes back the goal's work.";
+const SEE_UNDO = " /undo 1 brings back what was kept, and takes back the goal's work.";
 
 /** Why the goal counts as done, and what it took. */
 export function receipt(goal: Goal, judged: boolean, liveProcesses: readonly number[]): string {

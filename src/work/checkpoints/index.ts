@@ -3,6 +3,7 @@ import type { Author, Checkpoints, FileChange, Undone, UndoRequest } from "../..
 import { Keeper } from "./keeper.ts";
 import { Protection } from "./protection.ts";
 import { Safeguards } from "./safeguards.ts";
+import { describeUndone, hasChangedAny } from "./wording.ts";
 
 const TURNS_BETWEEN_PRUNES = 50;
 const UNDO_NOTE = "[The user put files back with /undo. Read a file again before you rely on it.]";
@@ -55,6 +56,10 @@ export class GoalCheckpoints extends Keeper {
     if (undone.outcome === "done" && hasChangedAny(undone))
       Object.assign(state, { undone: undone.from, toldOfLosses: undefined });
     return { undone, turn, state };
+  }
+
+  async describeUndone(undone: Undone & { outcome: "done" }, name: string): Promise<string> {
+    return describeUndone(undone, name, await (await this.open()).changes(undone.from, undone.to));
   }
 
   /** Takes the goal's first snapshot if the goal has no baseline yet. */
@@ -151,8 +156,4 @@ export class GoalCheckpoints extends Keeper {
       this.safeguards.guardGit(author !== undefined),
     );
   }
-}
-
-export function hasChangedAny({ from, to, saved, ignored, history }: Undone & { outcome: "done" }): boolean {
-  return from !== to || saved !== undefined || ignored.length + history.back.length > 0;
 }

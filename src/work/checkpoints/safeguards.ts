@@ -2,11 +2,12 @@ import type { Harm } from "../../goal/goal.ts";
 import { someOf } from "../../goal/views/phrases.ts";
 import { code, literal } from "../../util/markdown.ts";
 import { fingerprint } from "../../util/text.ts";
-import type { Checkpoints, Losses } from "../../workspace/checkpoints/types.ts";
+import type { Author, Checkpoints, Losses } from "../../workspace/checkpoints/types.ts";
 import type { Keeper } from "./keeper.ts";
 import { describeLosses, isMendable } from "./wording.ts";
 
 const MAX_NAMED = 50;
+const NONE: Losses = { files: [], history: [] };
 
 /** Tells the user what happened to the things that no diff shows: ignored files, git's history, hooks and config. */
 export class Safeguards {
@@ -57,13 +58,14 @@ so I took the change back: ${someOf(names)}.${copies}`;
   }
 
   /** A goal may never reach a receipt, and a message has none, so a loss is also told when its turn ends. */
-  async tellOfLosses(turnId: string): Promise<void> {
+  async tellOfLosses({ id, kind, turn }: Author): Promise<void> {
     const { keeper } = this;
-    const losses = await this.losses(turnId);
+    const losses = (await this.losses(id)) ?? NONE;
     const { warnings } = describeLosses(losses);
     const toldOfLosses = fingerprint(warnings.join());
     if (warnings.length === 0 || toldOfLosses === keeper.state.toldOfLosses) return;
-    const advice = keeper.goal?.status === "active" ? "send /stop, then /undo" : "send /undo";
+    const undo = kind === "goal" ? `/undo ${turn}` : "/undo";
+    const advice = keeper.goal?.status === "active" ? `send /stop, then ${undo}` : `send ${undo}`;
     const lines = warnings.map((warning) => `⚠ ${literal(warning)}`);
     if (isMendable(losses)) lines.push(`To take the turn back, ${advice}.`);
     await keeper.store({ toldOfLosses }, { notice: lines.join("\n") });
@@ -71,8 +73,10 @@ so I took the change back: ${someOf(names)}.${copies}`;
 
   /** What the receipt and /diff say. */
   async harm(): Promise<Harm | undefined> {
-    const losses = await this.losses();
+    const found = await this.losses();
+    const losses = found ?? NONE;
     const { warnings, notes } = describeLosses(losses);
+    if (!found) warnings.push("Not checked: whether ignored files or git's history were lost. The log says why.");
     const { takenBack = [], notTakenBack = [] } = this.keeper.state;
     if (notTakenBack.length > 0) warnings.push(describeFailures(notTakenBack));
     if (takenBack.length > 0)
@@ -80,13 +84,13 @@ so I took the change back: ${someOf(names)}.${copies}`;
     return warnings.length + notes.length > 0 ? { warnings, notes, isMendable: isMendable(losses) } : undefined;
   }
 
-  private async losses(authorId?: string): Promise<Losses> {
+  /** Undefined if the comparison fails. */
+  private async losses(authorId?: string): Promise<Losses | undefined> {
     const { keeper } = this;
-    const none: Losses = { files: [], history: [] };
-    if (!keeper.state.baseline) return none;
+    if (!keeper.state.baseline) return NONE;
     return (await keeper.open()).losses(authorId).catch((err) => {
       keeper.log.warn({ err, folder: keeper.folder.path }, "Ignored files and git's history were not compared");
-      return none;
+      return undefined;
     });
   }
 }

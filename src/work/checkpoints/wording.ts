@@ -1,6 +1,10 @@
+import { summariseChanges } from "../../goal/changes.ts";
+import { plainContract } from "../../goal/terms.ts";
 import { firstFew, someOf } from "../../goal/views/phrases.ts";
+import { describeChanges } from "../../goal/views/receipt.ts";
+import { code, literal } from "../../util/markdown.ts";
 import { head } from "../../util/text.ts";
-import type { HistoryLoss, Losses } from "../../workspace/checkpoints/types.ts";
+import type { FileChange, HistoryLoss, Losses, Undone } from "../../workspace/checkpoints/types.ts";
 
 const NAMED_LOSSES = 8;
 
@@ -30,7 +34,7 @@ export function isMendable({ files, history }: Losses): boolean {
 }
 
 /** Such as `the branch draft, the tag v1`. */
-export function describeHistory(losses: readonly HistoryLoss[]): string {
+function describeHistory(losses: readonly HistoryLoss[]): string {
   const phrases = losses.map(({ place, kind, name: whole, as }) => {
     const name = head(whole, 100);
     const what = {
@@ -41,8 +45,40 @@ export function describeHistory(losses: readonly HistoryLoss[]): string {
       stash: `the stash entry "${name}"`,
       detached: `the detached commit ${name}`,
       staged: "what you had staged",
+      head: `${name} as the current branch`,
     }[kind];
     return `${what}${place && ` in ${head(place, 100)}`}${as ? ` (as ${as}, since you have moved it)` : ""}`;
   });
   return firstFew([...new Set(phrases)], NAMED_LOSSES);
+}
+
+/** The answer to /undo, in Markdown. `name` is what was undone, such as `turn 2`. */
+export function describeUndone(undone: Undone & { outcome: "done" }, name: string, changes: FileChange[]): string {
+  const { kept, unrecorded, made, ignored, history, saved } = undone;
+  const notBack = [
+    kept.length > 0 && `Kept as you have them: ${someOf(kept)}.`,
+    unrecorded.length > 0 && `Not back, as too large, unreadable or read-only: ${someOf(unrecorded)}.`,
+    made.length > 0 && `Not back, as an install or a build makes them: ${someOf(made)}. Run that again.`,
+    history.notBack.length > 0 && `Not back in git: ${literal(describeHistory(history.notBack))}.`,
+    history.added.length > 0 && `New repositories stay, in case they hold work: ${someOf(history.added)}.`,
+  ].filter(Boolean);
+  const whole = hasChangedAny(undone)
+    ? `The files are back as they were before ${name}.`
+    : `Nothing is left to undo since before ${name}.`;
+  const hasChangedFiles = changes.length + ignored.length > 0 || saved !== undefined;
+  const lines = [
+    notBack.length > 0 ? `Not everything is as it was before ${name}.` : whole,
+    ...notBack,
+    changes.length > 0 && describeChanges(summariseChanges(changes, plainContract(""))),
+    ignored.length > 0 && `Ignored files put back or removed: ${someOf(ignored)}.`,
+    history.back.length > 0 && `Back in git: ${literal(describeHistory(history.back))}.`,
+    history.staying.length > 0 && `What the agent committed stays in git, on ${someOf(history.staying)}.`,
+    saved && `What this replaced is kept for 30 days in ${code(saved)}.`,
+    hasChangedFiles && `Send /undo again to take this back${history.back.length > 0 ? ", except in git" : ""}.`,
+  ];
+  return lines.filter(Boolean).join("\n");
+}
+
+export function hasChangedAny({ from, to, saved, ignored, history }: Undone & { outcome: "done" }): boolean {
+  return from !== to || saved !== undefined || ignored.length + history.back.length > 0;
 }

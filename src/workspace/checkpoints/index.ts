@@ -134,6 +134,10 @@ export class GitCheckpoints implements Checkpoints {
     });
   }
 
+  dropKept(): Promise<void> {
+    return this.queue.add(() => this.kept.drop());
+  }
+
   undo(request: UndoRequest): Promise<Undone> {
     const { kept } = this;
     return this.exclusively([], async (journal) => {

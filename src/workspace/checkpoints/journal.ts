@@ -151,7 +151,7 @@ function isEmpty({ from, to, modes, kept }: Span): boolean {
 }
 
 function areAdjacent(first: Span, second: Span): boolean {
-  return first.to === second.from && first.kept?.to === second.kept?.from;
+  return first.to === second.from && (!first.kept || !second.kept || first.kept.to === second.kept.from);
 }
 
 function joined(first: Span, second: Span): Span {

@@ -47,7 +47,7 @@ export interface UndoRequest {
 export interface HistoryLoss {
   /** "" for the project's own repository, or the folder of one inside it. */
   place: string;
-  kind: "repository" | "branch" | "commits" | "tag" | "stash" | "detached" | "staged";
+  kind: "repository" | "branch" | "commits" | "tag" | "stash" | "detached" | "staged" | "head";
   name: string;
   /** The new branch or tag that it came back as, since the user has moved the old one. */
   as?: string;
@@ -65,6 +65,8 @@ export interface HistoryUndone {
   notBack: HistoryLoss[];
   /** The branches that keep the agent's commits. */
   staying: string[];
+  /** The repositories that the agent has made, which stay too. */
+  added: string[];
 }
 
 /** Changes to git's hooks and config. `saved` is the folder with copies of the changed files. */
@@ -86,7 +88,7 @@ export type Undone =
       from: string;
       to: string;
       kept: string[];
-      /** Changed files that are not back, since their contents were too large or unreadable. */
+      /** Changed files that are not back, since their contents were too large or unreadable, or their folder is read-only. */
       unrecorded: string[];
       /** Changed folders that are not back, since an install or a build makes them. */
       made: string[];
@@ -120,6 +122,8 @@ export interface Checkpoints {
   guardGit(keepsWatch: boolean): Promise<TakenBack>;
   /** What is still missing of the user's. With `authorId`, it is empty unless that author took something. */
   losses(authorId?: string): Promise<Losses>;
+  /** Call before the folder is removed for good, or the links to its git objects would keep their disk space. */
+  dropKept(): Promise<void>;
   spansOf(authorId: string): Span[];
   undo(request: UndoRequest): Promise<Undone>;
   /** Those of the changed `paths` that the user, and no author, made what they are in the snapshot `now`. */

@@ -1,6 +1,6 @@
-import { ignoredChanges } from "./kept/ignored-changes.ts";
-import type { Kept, KeptState } from "./kept/index.ts";
-import { isSameFile, type KeptFile } from "./kept/vault.ts";
+import { planIgnored } from "./kept/ignored-plan.ts";
+import type { Kept } from "./kept/index.ts";
+import type { KeptFile } from "./kept/vault.ts";
 import { isStandIn } from "./left-out.ts";
 import { type Modes, USUAL_MODE } from "./modes.ts";
 import type { Entry, Repository } from "./repository.ts";
@@ -63,25 +63,11 @@ export async function planUndo(kept: Kept, spans: readonly Span[], now: string):
     if (isStandIn(before) || (isStandIn(entry) && !before)) plan.unrecorded.push(name);
     else plan.reversals.push({ name, wanted: before, isContested: isContested || after !== entry });
   }
-  planIgnored(kept, spans, plan);
-  return plan;
-}
-
-function planIgnored(kept: Kept, spans: readonly Span[], plan: UndoPlan): void {
-  const origins = new Set<KeptState>();
-  for (const { name, runs, now } of ignoredChanges(kept, spans)) {
-    const [first] = runs;
-    if (!first || isSameFile(first.before, now)) continue;
-    const { before } = first;
-    if ((before ?? now)?.isMade) plan.made.push(name);
-    else if (!kept.vault.has((before ?? now)?.id)) plan.unrecorded.push(name);
-    else {
-      const isContested =
-        runs.length > 1 || first.spans.some(({ isUnsure }) => isUnsure) || !isSameFile(first.after, now);
-      plan.reversals.push({ name, wanted: before, isIgnored: true, isContested });
-      origins.add(first.origin);
-    }
-  }
-  for (const [folder, mode] of [...origins].flatMap((state) => kept.ignoredIn(state).modes))
-    plan.modes.set(folder, mode);
+  const ignored = planIgnored(kept, spans);
+  return {
+    reversals: [...plan.reversals, ...ignored.reversals.map((reversal) => ({ ...reversal, isIgnored: true }))],
+    unrecorded: [...plan.unrecorded, ...ignored.unrecorded],
+    made: ignored.made,
+    modes: new Map([...plan.modes, ...ignored.modes]),
+  };
 }

@@ -4,7 +4,7 @@ import { codeOf, messageOf, Refusal } from "../../util/errors.ts";
 import { foldersOf } from "../../util/file-names.ts";
 import { inspect } from "../paths.ts";
 import type { Journal } from "./journal.ts";
-import { type Changed, changedRepositories, lossesOf } from "./kept/history-losses.ts";
+import { addedRepositories, type Changed, changedRepositories, lossesOf } from "./kept/history-losses.ts";
 import { HistoryRestoration } from "./kept/history-restore.ts";
 import { namesChangedBy } from "./kept/ignored-changes.ts";
 import type { Kept } from "./kept/index.ts";
@@ -53,7 +53,12 @@ export async function undo(parts: UndoParts, request: UndoRequest): Promise<Undo
   if (!wasDone && (reversals.length > 0 || (await isAnyLost(kept, repositories))))
     await carryOut(parts, { ...plan, reversals }, span, saved);
   // History comes last, since it only adds, and so needs no rolling back.
-  const history: HistoryUndone = { back: [], notBack: [], staying: [] };
+  const history: HistoryUndone = {
+    back: [],
+    notBack: [],
+    staying: [],
+    added: addedRepositories(kept, spans.slice(first)),
+  };
   for (const changed of repositories) await new HistoryRestoration(kept, changed, history).carryOut();
   return {
     outcome: "done",

@@ -94,7 +94,7 @@ export class Guard {
     ];
     const files = await this.copy([...settings, "info/attributes"].map((name) => join(common, name)));
     const configs = (all: Guarded["files"]): string =>
-      all.flatMap(([path, { id }]) => (isConfig(path, common) ? id : [])).join();
+      all.flatMap(([path, { id }]) => (isConfig(path, common) || path === join(common, "hooks") ? id : [])).join();
     const isConfigSame = before && before.top === top && configs(before.files) === configs(files);
     const hookFolders = isConfigSame ? before.hookFolders : await this.hookFoldersOf({ common, own, top });
     return { common, own, top, hookFolders, files: [...files, ...(await this.copy(hookFolders))] };
@@ -119,12 +119,17 @@ export class Guard {
     const { repository } = this.kept;
     if (!top) return [];
     const folders = new Set([top, repository.folder].map((each) => join(each, ".husky/_")));
+    // The hooks folder may be a link into the project.
+    const named = [join(common, "hooks")];
     for (const file of [join(common, "config"), join(own, "config.worktree")].filter((each) =>
       inspect(each)?.isFile(),
     )) {
       const [, value] = (await readConfig(repository, file))?.findLast(([key]) => key === "core.hookspath") ?? [];
-      const path = value && realPath(resolve(top, value));
-      if (!path || !isInside(path, repository.folder) || isInside(path, join(common, "hooks"))) continue;
+      if (value) named.push(resolve(top, value));
+    }
+    for (const path of named.map((each) => realPath(each))) {
+      const isWithin = isInside(path, repository.folder) && ![repository.folder, top, common].includes(path);
+      if (!isWithin || isInside(path, join(common, "hooks"))) continue;
       const hook = rawName(relative(repository.folder, join(path, "pre-commit")));
       if (isInside(path, common) || (await ignoredNow(repository, [hook]).catch(() => [])).length > 0)
         folders.add(path);

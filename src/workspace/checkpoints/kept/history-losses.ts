@@ -52,6 +52,18 @@ export function changedRepositories(kept: Kept, spans: readonly Span[], now = ke
   return [...all.values()].filter((changed) => changed !== undefined);
 }
 
+/** The git folders that the spans made and that are still there. */
+export function addedRepositories(kept: Kept, spans: readonly Span[]): string[] {
+  const wasThere = new Map<string, boolean>();
+  for (const { from, to } of stepsOf(kept, spans)) {
+    for (const { common } of [...from.histories, ...to.histories]) {
+      if (!wasThere.has(common)) wasThere.set(common, historyIn(from, common) !== undefined);
+    }
+  }
+  const added = kept.stateOf(kept.last)?.histories.filter(({ common }) => wasThere.get(common) === false) ?? [];
+  return added.map(({ common }) => relative(kept.repository.folder, common));
+}
+
 export function historyIn(state: KeptState | undefined, common: string): History | undefined {
   return state?.histories.find((history) => history.common === common);
 }

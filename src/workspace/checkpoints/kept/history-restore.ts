@@ -1,5 +1,6 @@
+import { rm } from "node:fs/promises";
 import { join, relative } from "node:path";
-import { inspect } from "../../paths.ts";
+import { inspect, isInside } from "../../paths.ts";
 import type { HistoryLoss, HistoryUndone } from "../types.ts";
 import { addToConfig, readConfig } from "./git-config.ts";
 import { projectGit, readPointer } from "./git-folders.ts";
@@ -27,12 +28,16 @@ import { isSameFile, type KeptFile, makeFolderFor } from "./vault.ts";
 /** What the old refs and index rely on, and a new `git init` lacks. The stash's log comes back with its entries. */
 const COMPANIONS =
   /^(logs\/(?!refs\/stash$)|worktrees\/|sharedindex\.|refs\/remotes\/.+\/HEAD$|objects\/info\/alternates$|info\/(?!attributes$))/;
+/** Where git notes an unfinished merge, rebase or cherry-pick. */
+const OPERATION =
+  "MERGE_HEAD MERGE_MODE MERGE_MSG CHERRY_PICK_HEAD REVERT_HEAD REBASE_HEAD rebase-merge rebase-apply sequencer".split(
+    " ",
+  );
 const REASON = ["-m", "goalpost: /undo"];
 
 /** Writes what the git folder `target` lacks of a repository. HEAD comes last, since it makes the folder a repository. */
 export async function rebuild(kept: Kept, history: History, target: string): Promise<void> {
-  await makeFolderFor(join(target, "objects/info"));
-  await makeFolderFor(join(target, "refs/heads"));
+  for (const folder of ["objects", "refs", "hooks"]) await makeFolderFor(join(target, folder, "any"));
   await shareObjects(objectsOf(kept.repository, history.common), target);
   for (const [name, file] of history.files.toSorted(([a], [b]) => Number(a === "HEAD") - Number(b === "HEAD"))) {
     if (kept.vault.has(file.id) && !inspect(join(target, name))) await kept.vault.putBack(file, join(target, name));
@@ -122,14 +127,25 @@ export class HistoryRestoration {
       if (!isRemote(name)) result[isBack || isSpare ? "back" : "notBack"].push(loss);
     }
     if (stashes[0]) await this.restoreStashOrder(stashes[0], refs);
-    const { branch } = headOf(kept, changed.first);
-    const isHeadUntouched = isSameFile(ownFile(changed.last, "HEAD"), ownFile(changed.now, "HEAD"));
-    if (branch && done.has(branch) && isHeadUntouched) await this.git("symbolic-ref", ...REASON, "HEAD", branch);
+    await this.restoreHead(refs, done);
     for (const [name, runs] of changed.refs) {
       const isAgents = name.startsWith("refs/heads/") && refs.has(name) && refs.get(name) === runs.at(-1)?.after;
       if (isAgents && refs.get(name) !== runs[0]?.before) result.staying.push(join(place, shortName(name)));
     }
     return refs;
+  }
+
+  /** The files are going back to those of the branch that was checked out, so HEAD goes back to it too. */
+  private async restoreHead(refs: ReadonlyMap<string, string>, restored: ReadonlySet<string>): Promise<void> {
+    const { kept, changed, place } = this;
+    const { common, own } = changed.first;
+    const run = changed.files.get(relative(common, join(own, "HEAD")))?.at(-1);
+    const { branch, commit } = headOf(kept, historyIn(run?.origin, common));
+    const isUntouched = isSameFile(run?.after, ownFile(changed.now, "HEAD"));
+    if (!branch || !commit || !isUntouched || readPointer(join(own, "HEAD")) === `ref: ${branch}`) return;
+    const fits = restored.has(branch) || refs.get(branch) === commit;
+    const isBack = fits && (await this.git("symbolic-ref", ...REASON, "HEAD", branch)) !== undefined;
+    this.result[isBack ? "back" : "notBack"].push({ place, kind: "head", name: shortName(branch) });
   }
 
   /** Refuses an object whose history is not all there, since a ref to it would break the repository. */
@@ -192,7 +208,18 @@ export class HistoryRestoration {
     if (!isBack || !(now?.refs || isGone(changed)) || (await this.stagesTheSame(wanted.before, ownFile(now, "index"))))
       return;
     await shareObjects(objectsOf(kept.repository, first.common), first.common);
+    await this.restoreOperation(historyIn(wanted.origin, first.common));
     await kept.vault.putBack(wanted.before, join(first.own, "index"));
+  }
+
+  /** With the old index, a merge that the agent left unfinished would be committed without the other side's changes. */
+  private async restoreOperation(former: History | undefined): Promise<void> {
+    const { common, own } = this.changed.first;
+    for (const name of OPERATION) await rm(join(own, name), { recursive: true, force: true });
+    for (const [name, file] of former?.files ?? []) {
+      const path = join(common, name);
+      if (OPERATION.some((each) => isInside(path, join(own, each)))) await this.kept.vault.putBack(file, path);
+    }
   }
 
   private async stagesTheSame(a: KeptFile | undefined, b: KeptFile | undefined): Promise<boolean> {

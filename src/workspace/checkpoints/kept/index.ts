@@ -90,6 +90,11 @@ export class Kept {
     return `${rawName(this.walk.hidden.has(name) ? privateTwinOf(folder) : folder)}/${name}`;
   }
 
+  async drop(): Promise<void> {
+    await this.vault.keepOnly(new Set());
+    await this.history.start([]);
+  }
+
   get needsSweep(): boolean {
     return this.vault.grownBy > BYTES_BETWEEN_SWEEPS;
   }

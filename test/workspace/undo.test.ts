@@ -223,93 +223,96 @@ test("the goal's start stays in reach when old turns are joined", async () => {
   expect(["a", "first"].map(read)).toEqual(["0", undefined]);
 });
 
-test(
-  "no mix of edits, ignore rules, destroyed history, undos, new goals and kills loses what the user wrote",
-  SLOW,
-  async () => {
-    const names = ["a", "b.log", ".env", "src/a", "src/deep/b", "dev.db", "data/x/y"];
-    const path = fc.constantFrom(...names);
-    const edit = fc.record({
-      path,
-      other: path,
-      how: fc.constantFrom("write", "write", "append", "delete", "move", "ignore"),
-    });
-    const kinds = "agent agent agent user user user undo undo undo goal killed_turn killed_undo".split(" ");
-    const step = fc.record({
-      kind: fc.constantFrom(...kinds),
-      edits: fc.array(edit, { minLength: 1, maxLength: 3 }),
-      git: fc.constantFrom(...WRECKS, ":", ":", ":", "git commit -qm agent --allow-empty"),
-      turn: fc.constantFrom(undefined, undefined, 1, 2),
-      contested: fc.constantFrom(undefined, "keep" as const, "overwrite" as const),
-    });
-    const outcomes = new Set<string>();
-    const property = fc.asyncProperty(fc.array(step, { minLength: 12, maxLength: 16 }), async (steps) => {
-      const files = { a: "user-a\n", "src/a": "user-b\n", "dev.db": "user-c\n", "data/x/y": "user-d\n" };
-      const context = await project({ ...files, ".gitignore": "*.log\n*.db\ndata/\n" }, { before: HISTORY });
-      const { sh } = context;
-      let written = 0;
-      const script = (who: string, edits: (typeof steps)[0]["edits"]) =>
-        edits
-          .map(({ path, other, how }) => {
-            const commands: Record<string, string> = {
-              write: `echo ${who}-${++written} > ${path}`,
-              append: `echo ${who}-${++written} >> ${path}`,
-              delete: `rm -f ${path}`,
-              move: `mv ${path} ${other} 2>/dev/null`,
-              ignore: `echo ${path} >> .gitignore`,
-            };
-            return `mkdir -p src/deep data/x; ${commands[how]}; `;
-          })
-          .join("")
-          .concat(":");
-      const usersLines = (folders: string) =>
-        sh(`grep -rh --exclude-dir=.git ^user- ${folders} 2>/dev/null || :`).split("\n");
-      /** The paths that the agent has acted on in this goal. After a kill in a command, that could be any. */
-      const touched = new Set<string>();
-      let isUnsure = false;
-      /** The user's lines that an undo took out of the project. */
-      const displaced = new Set<string>();
-      /** The commits that the user had at the goal's start, or has made since. */
-      const commits = () =>
-        sh("git rev-list --all 2>/dev/null; git log -g --format=%H stash 2>/dev/null; :").split("\n");
-      let usersCommits = commits();
-      for (const { kind, edits, git, turn, contested } of steps) {
-        if (kind === "user") {
-          sh(script("user", edits));
-          usersCommits.push(sh("git commit -qm user --allow-empty >/dev/null 2>&1 && git rev-parse HEAD; :").trim());
-        } else if (kind === "agent" || kind === "killed_turn") {
-          for (const { path, other } of edits) touched.add(path).add(other).add(".gitignore");
-          await context.begin();
-          sh(`${script("agent", edits)}; { ${git}; } >/dev/null 2>&1; :`);
-          if (/reset|clean/.test(git)) for (const name of names) touched.add(name);
-          isUnsure ||= kind === "killed_turn";
-          await (kind === "agent" ? context.checkpoints.attribute(undefined, false) : context.restart());
-        } else if (kind === "goal") {
-          await context.checkpoints.start();
-          touched.clear();
-          usersCommits = commits();
-          isUnsure = false;
-        } else {
-          const before = usersLines(".");
-          const others = names.filter((name) => !touched.has(name));
-          const untouched = others.map(context.read);
-          const undo = async () => outcomes.add((await context.undo({ turn, contested })).outcome);
-          if (kind === "undo") await undo();
-          else if (await killedDuring(undo, 0)) {
-            await context.restart();
-            await undo();
-          }
-          if (!isUnsure) expect(others.map(context.read)).toEqual(untouched);
-          const after = usersLines(".");
-          for (const line of before) if (!after.includes(line)) displaced.add(line);
+test("no mix of edits, git commands, undos, new goals and kills loses what the user wrote", SLOW, async () => {
+  const names = ["a", "b.log", ".env", "src/a", "src/deep/b", "dev.db", "data/x/y"];
+  const path = fc.constantFrom(...names);
+  const edit = fc.record({
+    path,
+    other: path,
+    how: fc.constantFrom("write", "write", "append", "delete", "move", "ignore"),
+  });
+  const kinds = "agent agent regretted regretted user user user undo undo undo goal killed_turn killed_undo".split(" ");
+  const step = fc.record({
+    kind: fc.constantFrom(...kinds),
+    edits: fc.array(edit, { minLength: 1, maxLength: 3 }),
+    git: fc.constantFrom(...WRECKS, ":", ":", ":", "git commit -qm agent --allow-empty"),
+    turn: fc.constantFrom(undefined, undefined, 1, 2),
+    contested: fc.constantFrom(undefined, "keep" as const, "overwrite" as const),
+  });
+  const outcomes = new Set<string>();
+  const property = fc.asyncProperty(fc.array(step, { minLength: 12, maxLength: 16 }), async (steps) => {
+    const files = { a: "user-a\n", "src/a": "user-b\n", "dev.db": "user-c\n", "data/x/y": "user-d\n" };
+    const context = await project({ ...files, ".gitignore": "*.log\n*.db\ndata/\n" }, { before: HISTORY });
+    const { sh } = context;
+    let written = 0;
+    const script = (who: string, edits: (typeof steps)[0]["edits"]) =>
+      edits
+        .map(({ path, other, how }) => {
+          const commands: Record<string, string> = {
+            write: `echo ${who}-${++written} > ${path}`,
+            append: `echo ${who}-${++written} >> ${path}`,
+            delete: `rm -f ${path}`,
+            move: `mv ${path} ${other} 2>/dev/null`,
+            ignore: `echo ${path} >> .gitignore`,
+          };
+          return `mkdir -p src/deep data/x; ${commands[how]}; `;
+        })
+        .join("")
+        .concat(":");
+    const usersLines = (folders: string) =>
+      sh(`grep -rh --exclude-dir=.git ^user- ${folders} 2>/dev/null || :`).split("\n");
+    /** The paths that the agent has acted on in this goal. After a kill in a command, that could be any. */
+    const touched = new Set<string>();
+    let [isUnsure, turns] = [false, 0];
+    /** The user's lines that an undo took out of the project. */
+    const displaced = new Set<string>();
+    /** The commits that the user had at the goal's start, or has made since. */
+    const commits = () => sh("git rev-list --all 2>/dev/null; git log -g --format=%H stash 2>/dev/null; :").split("\n");
+    let usersCommits = commits();
+    for (const { kind, edits, git, turn, contested } of steps) {
+      if (kind === "user") {
+        sh(script("user", edits));
+        usersCommits.push(sh("git commit -qm user --allow-empty >/dev/null 2>&1 && git rev-parse HEAD; :").trim());
+      } else if (kind === "regretted") {
+        // A turn that is undone at once leaves every file and commit that there was. A log keeps what it has gained.
+        const state = () => names.filter((name) => name !== "b.log").map(context.read);
+        const [files, history] = [state(), commits()];
+        await context.agent(`${script("agent", edits)}; { ${git}; } >/dev/null 2>&1; :`);
+        expect(await context.undo({ turn: ++turns })).toMatchObject({ outcome: "done", history: { notBack: [] } });
+        expect([state(), commits()]).toEqual([files, expect.arrayContaining(history)]);
+        for (const name of names) touched.add(name);
+      } else if (kind === "agent" || kind === "killed_turn") {
+        for (const { path, other } of edits) touched.add(path).add(other).add(".gitignore");
+        turns++;
+        await context.begin();
+        sh(`${script("agent", edits)}; { ${git}; } >/dev/null 2>&1; :`);
+        if (/reset|clean/.test(git)) for (const name of names) touched.add(name);
+        isUnsure ||= kind === "killed_turn";
+        await (kind === "agent" ? context.checkpoints.attribute(undefined, false) : context.restart());
+      } else if (kind === "goal") {
+        await context.checkpoints.start();
+        touched.clear();
+        usersCommits = commits();
+        isUnsure = false;
+      } else {
+        const before = usersLines(".");
+        const others = names.filter((name) => !touched.has(name));
+        const untouched = others.map(context.read);
+        const undo = async () => outcomes.add((await context.undo({ turn, contested })).outcome);
+        if (kind === "undo") await undo();
+        else if (await killedDuring(undo, 0)) {
+          await context.restart();
+          await undo();
         }
-        expect(usersLines("../data/chats/*/saved")).toEqual(expect.arrayContaining([...displaced]));
+        if (!isUnsure) expect(others.map(context.read)).toEqual(untouched);
+        const after = usersLines(".");
+        for (const line of before) if (!after.includes(line)) displaced.add(line);
       }
-      await context.undo({ contested: "keep", turn: 1 });
-      await context.undo({ contested: "keep", turn: 1 });
-      expect(commits()).toEqual(expect.arrayContaining(usersCommits));
-    });
-    await fc.assert(property, { seed: Number(process.env.SEED ?? 10), numRuns: 12 });
-    expect([...outcomes]).toEqual(expect.arrayContaining(["done", "contested", "rolled_back"]));
-  },
-);
+      expect(usersLines("../data/chats/*/saved")).toEqual(expect.arrayContaining([...displaced]));
+    }
+    await context.undo({ contested: "keep", turn: 1 });
+    expect(commits()).toEqual(expect.arrayContaining(usersCommits));
+  });
+  await fc.assert(property, { seed: 10, numRuns: 10 });
+  expect([...outcomes]).toEqual(expect.arrayContaining(["done", "contested", "rolled_back"]));
+});

@@ -47,7 +47,7 @@ function describeHistory(losses: readonly HistoryLoss[]): string {
       staged: "what you had staged",
       head: `${name} as the current branch`,
     }[kind];
-    return `${what}${place && ` in ${head(place, 100)}`}${as ? ` (as ${as}, since you have moved it)` : ""}`;
+    return `${what}${place && ` in ${head(place, 100)}`}${as ? ` (as ${as}, since you may have moved it)` : ""}`;
   });
   return firstFew([...new Set(phrases)], NAMED_LOSSES);
 }

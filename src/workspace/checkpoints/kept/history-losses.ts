@@ -155,6 +155,7 @@ export function isRemote(name: string): boolean {
 
 export function describeRef(place: string, { name, before, after }: LostRef): HistoryLoss {
   if (name.startsWith(STASH)) return { place, kind: "stash", name: before };
+  if (name === "refs/stash") return { place, kind: "stash", name: before.slice(0, 7) };
   if (name === "HEAD") return { place, kind: "detached", name: before.slice(0, 7) };
   const kind = name.startsWith("refs/tags/") ? "tag" : after === undefined ? "branch" : "commits";
   return { place, kind, name: shortName(name) };

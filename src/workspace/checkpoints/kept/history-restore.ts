@@ -23,6 +23,7 @@ import {
 } from "./history-losses.ts";
 import type { Kept } from "./index.ts";
 import { shareObjects } from "./objects.ts";
+import { isUnsure } from "./runs.ts";
 import { isSameFile, type KeptFile, makeFolderFor } from "./vault.ts";
 
 /** What the old refs and index rely on, and a new `git init` lacks. The stash's log comes back with its entries. */
@@ -115,7 +116,8 @@ export class HistoryRestoration {
     for (const ref of [...lost.filter(({ name }) => !name.startsWith(STASH)), ...stashes]) {
       const { name, before, after } = ref;
       const isStash = name.startsWith(STASH);
-      const isFree = !done.has(name) && (beforeUndo.get(name) === after || (name !== "HEAD" && !refs.has(name)));
+      const isFree =
+        !done.has(name) && ((beforeUndo.get(name) === after && !isUnsure(ref)) || (name !== "HEAD" && !refs.has(name)));
       const isBack = isStash
         ? await this.setRef("refs/stash", name.slice(STASH.length), before)
         : isFree && (await this.setRef(name, before));
@@ -141,7 +143,7 @@ export class HistoryRestoration {
     const { common, own } = changed.first;
     const run = changed.files.get(relative(common, join(own, "HEAD")))?.at(-1);
     const { branch, commit } = headOf(kept, historyIn(run?.origin, common));
-    const isUntouched = isSameFile(run?.after, ownFile(changed.now, "HEAD"));
+    const isUntouched = run && !isUnsure(run) && isSameFile(run.after, ownFile(changed.now, "HEAD"));
     if (!branch || !commit || !isUntouched || readPointer(join(own, "HEAD")) === `ref: ${branch}`) return;
     const fits = restored.has(branch) || refs.get(branch) === commit;
     const isBack = fits && (await this.git("symbolic-ref", ...REASON, "HEAD", branch)) !== undefined;
@@ -191,7 +193,7 @@ export class HistoryRestoration {
     // Git rewrites the index when it only looks at files, so a new run need not mean that the user staged anything.
     let wanted = runs.at(-1);
     for (const run of runs.slice(0, -1).reverse()) {
-      if (!(await this.stagesTheSame(run.after, wanted?.before))) break;
+      if (isUnsure(run) || !(await this.stagesTheSame(run.after, wanted?.before))) break;
       wanted = run;
     }
     if (!wanted?.before) return;
@@ -201,6 +203,7 @@ export class HistoryRestoration {
       commit === headOf(kept, historyIn(wanted.origin, first.common)).commit && kept.vault.has(wanted.before.id);
     const isBack =
       fits &&
+      (!isUnsure(wanted) || !wanted.after) &&
       !inspect(join(first.own, "index.lock")) &&
       (await this.stagesTheSame(ownFile(last, "index"), ownFile(now, "index")));
     if (!isGone(changed) && (await hasLostStaged(kept, changed)))

@@ -114,6 +114,9 @@ export async function readRefs(
     : "";
   for (const [, commit, message = ""] of stashes?.matchAll(/^(\w+) (.*)$/gm) ?? [])
     refs.push([STASH + commit, message]);
+  // Once its log has expired, the stash still holds its newest entry.
+  const tip = /^refs\/stash (\w+)/m.exec(listing)?.[1];
+  if (tip && !stashes?.includes(tip)) refs.push(["refs/stash", tip]);
   return refs;
 }
 

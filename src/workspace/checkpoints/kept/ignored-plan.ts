@@ -4,6 +4,7 @@ import { inspect, permits } from "../../paths.ts";
 import type { Span } from "../types.ts";
 import { ignoredChanges } from "./ignored-changes.ts";
 import type { Kept } from "./index.ts";
+import { isUnsure } from "./runs.ts";
 import { isSameFile, type KeptFile } from "./vault.ts";
 
 /** The files by which the data folder of PostgreSQL, MySQL or MongoDB is known. */
@@ -43,8 +44,7 @@ export function planIgnored(kept: Kept, spans: readonly Span[]): IgnoredPlan {
     if ((before ?? now)?.isMade) plan.made.push(name);
     else wanted.set(name, before);
     if (!kept.vault.has((before ?? now)?.id) || !isWritable(kept, name)) incomplete.add(unitOf(name));
-    if (runs.length > 1 || first.spans.some(({ isUnsure }) => isUnsure) || !isSameFile(after, now))
-      contested.add(unitOf(name));
+    if (runs.length > 1 || isUnsure(first) || !isSameFile(after, now)) contested.add(unitOf(name));
   }
   for (const [name, file] of wanted) {
     if (incomplete.has(unitOf(name))) plan.unrecorded.push(name);

@@ -116,7 +116,9 @@ export class Kept {
       for (const file of versionsIn(id)) between.set(file.id, file);
       await letOthersRun();
     }
+    // The lists of files count against the limit too.
     let room = MAX_VAULT_BYTES;
+    for (const id of live) room -= id ? (inspect(this.vault.pathOf(id))?.size ?? 0) : 0;
     for (const [index, { id, size }] of [...ends, ...[...between.values()].sort(bySize)].entries()) {
       if (!id || live.has(id) || (size > room && index >= ends.length)) continue;
       room -= size;

@@ -3,12 +3,12 @@ import { join, posix } from "node:path";
 import { foldersOf } from "../../../util/file-names.ts";
 import { inspect, realPath } from "../../paths.ts";
 import { bytesOf, readable } from "../repository.ts";
-import type { Losses, Span } from "../types.ts";
+import type { Author, Losses, Span } from "../types.ts";
 import { changedRepositories, isGone, lossesOf, placeOf } from "./history-losses.ts";
 import { rebuild } from "./history-restore.ts";
 import { type IgnoredChange, ignoredChanges } from "./ignored-changes.ts";
 import type { Kept } from "./index.ts";
-import type { Run } from "./runs.ts";
+import { isUnsure, type Run } from "./runs.ts";
 import { isLink, isSameFile, type KeptFile } from "./vault.ts";
 
 /** What the spans took from the user that is still missing in the state `now`, by default the newest. */
@@ -17,7 +17,8 @@ export async function findLosses(kept: Kept, spans: readonly Span[], now = kept.
   for (const change of ignoredChanges(kept, spans, now)) {
     const run = harmfulRun(change);
     if (!run) continue;
-    const isByAgent = run.spans.some(({ author, isUnsure }) => author.kind !== "gate" && !isUnsure);
+    // A file that a background process writes to also changes while the agent's commands run.
+    const isByAgent = !change.runs.some(isUnsure) && run.spans.some(({ author }) => isAgent(author));
     const kind = !change.now ? "deleted" : isByAgent ? "changed" : "rewritten";
     losses.files.push({ path: readable(change.name), kind, isKept: kept.vault.has(run.before?.id) });
   }
@@ -59,9 +60,15 @@ export async function setAside(kept: Kept, spans: readonly Span[], folder: strin
   }
 }
 
+function isAgent({ kind }: Author): boolean {
+  return kind === "goal" || kind === "user";
+}
+
 /** The newest run that replaced or removed something of the user's. What the agent made is the agent's to change. */
 function harmfulRun({ runs, now }: IgnoredChange): Run<KeptFile> | undefined {
-  return runs.findLast(
-    ({ before, after }) => before && !before.isMade && !isSameFile(before, after) && !isSameFile(before, now),
-  );
+  return runs.findLast(({ before, after }, index) => {
+    const earlier = runs[index - 1];
+    const isUsers = before && !before.isMade && !(earlier && isSameFile(earlier.after, before));
+    return isUsers && !isSameFile(before, now) && !isSameFile(before, after);
+  });
 }

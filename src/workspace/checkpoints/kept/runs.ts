@@ -17,6 +17,11 @@ export interface Run<Value> {
   origin: KeptState;
 }
 
+/** The user may have made some of the run's changes. */
+export function isUnsure({ spans }: Run<unknown>): boolean {
+  return spans.some((span) => span.isUnsure);
+}
+
 export function* stepsOf(kept: Kept, spans: readonly Span[]): Generator<Step> {
   for (const span of spans) {
     if (span.kept?.from === span.kept?.to) continue;
@@ -37,7 +42,9 @@ export class Runs<Value> extends Map<string, Run<Value>[]> {
       if (this.isSame(before, after)) continue;
       const runs = this.get(name) ?? [];
       const last = runs.at(-1);
-      if (last && this.isSame(last.after, before)) Object.assign(last, { after, spans: [...last.spans, span] });
+      // What an unsure span has left may be the user's, and so is worth keeping.
+      if (last && !isUnsure(last) && this.isSame(last.after, before))
+        Object.assign(last, { after, spans: [...last.spans, span] });
       else this.set(name, [...runs, { before, after, spans: [span], origin }]);
     }
   }

@@ -42,7 +42,7 @@ interface Listing {
 export class Walk {
   private listings = new Map<string, Listing>();
   private unrecorded = new Set<string>();
-  /** The paths that commands may not read. Such a file is kept like an ignored one, and such a folder is not. */
+  /** The paths that commands may not read. */
   readonly hidden: ReadonlySet<string>;
 
   constructor(
@@ -117,7 +117,9 @@ export class Walk {
       const [name, isFolder] = [folder === "." ? entry.name : `${folder}/${entry.name}`, entry.isDirectory()];
       listing.isMade ||= MARKS_OF_MADE.has(entry.name);
       listing.isCheckout ||= entry.name === ".git";
-      if (files.has(name) || (isFolder && (this.hidden.has(name) || entry.name === ".git"))) continue;
+      // Goalpost's settings file may be the project's own `.env`. No other hidden file may be rolled back.
+      const isOffLimits = this.hidden.has(name) && (isFolder || !entry.name.includes(".env"));
+      if (files.has(name) || isOffLimits || (isFolder && entry.name === ".git")) continue;
       if (isFolder && folders.has(name)) listing.recorded.push(name);
       else if (isCache(entry.name, isFolder)) continue;
       else if (listing.others.length < MAX_IN_ONE_FOLDER) listing.others.push({ name, isFolder });

@@ -26,6 +26,7 @@ export function tidy(chat: ChatHandle, signal: AbortSignal): Promise<void> {
     if (isInUse || !(changed?.length === 0 || (await isAsShipped(chat, signal))))
       return lookAgain(Date.now() + KEPT_CHECKOUT_MS);
     await chat.defaults.write(undefined);
+    await (await chat.workspaces.open(chat.id, repository.path)).checkpoints.dropKept();
     await rm(repository.path, { recursive: true, force: true });
     await chat.update((edit) => {
       tasks.in(edit).own = { ...own, tidyAt: undefined };

@@ -10,7 +10,7 @@ import { MB, mountSmallDisk } from "../support/small-disk.ts";
 import { until } from "../support/until.ts";
 import { setUp, temporaryFolder, works, write } from "./setup.ts";
 
-const _hasBubblewrap = await works("bubblewrap");
+const hasBubblewrap = await works("bubblewrap");
 const limits = { timeoutMs: 30_000, signal: new AbortController().signal };
 /** Writes 1 MB at a time, and goes on when the disk is full. */
 const DRIP = "for i in $(seq 500); do head -c 1M /dev/zero; sleep 0.01; done";

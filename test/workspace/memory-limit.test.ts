@@ -9,7 +9,7 @@ import { MB } from "../support/small-disk.ts";
 import { until } from "../support/until.ts";
 import { setUp, temporaryFolder, works, write } from "./setup.ts";
 
-const _hasBubblewrap = await works("bubblewrap");
+const hasBubblewrap = await works("bubblewrap");
 const holding = (megabytes: number) =>
   `node -e 'const all = Buffer.alloc(${megabytes} * 2 ** 20, 1); fs.writeFileSync("held", ""); setTimeout(() => all, 60_000)'`;
 const sleepers = (amount: number) => `trap '' TERM; for i in $(seq ${amount}); do sleep 60 & done; wait`;

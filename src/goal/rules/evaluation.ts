@@ -127,7 +127,9 @@ function countFailure(transition: Transition, failure: Failure): void {
     proceed(transition, summary, note, "continue");
   } else {
     const shown = output ? `\nIts output ends:\n${fenced(tail(output, SHOWN_OUTPUT_LENGTH))}` : "";
-    const advice = longer?.advice ?? "Give the agent a hint or change the terms, then send /goal resume.";
+    const advice = longer
+      ? `${longer.advice}\nIf it hangs, tell the agent why, then send /goal resume.`
+      : "Give the agent a hint or change the terms, then send /goal resume.";
     const reason = `the same failure ${count(times, "time")} in a row: ${oneLine(summary, 300)}`;
     transition.pause(reason, advice + shown, { advice, actions: longer && [...longer.actions, RESUME] });
   }

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { summaryMessage } from "../../src/agent/builtin/summary.ts";
 import { ModelError } from "../../src/model/model.ts";
 import { call } from "../support/fake-model.ts";
 import { until } from "../support/until.ts";
@@ -124,12 +125,13 @@ test("a provider that always overflows gets a bounded number of tries", async ()
   expect(agent.history.messages.at(-1).text).toBe("Do the work.");
 });
 
-test("a stored summary without its own field reaches the next summary whole", async () => {
+test("an earlier summary reaches the next summary whole", async () => {
   const agent = await startAgent();
   agent.window.size = 16_000;
   const text = `${prose(1500)}The user prefers tabs.\n${prose(1500)}`;
-  agent.history.messages.push({ role: "user", text });
+  agent.history.messages.push(summaryMessage(text, "A stale reminder.", true));
   fill(agent, 7);
   await agent.run();
   expect(agent.fake.seen("summary")[0].last).toContain(text);
+  expect(agent.fake.seen("summary")[0].last).not.toContain("stale reminder");
 });

@@ -56,7 +56,8 @@ export function maskedAgent(agent: Agent, secrets: Masks, role: "worker" | "judg
       const tools = turn.tools.map((tool) => maskedTool(tool, questioned));
       const result = await agent
         .run({ ...turn, prompt, tools }, maskedHost, signal)
-        .finally(() => learn().then(flush))
+        // An installed agent can write files without reporting a call.
+        .finally(() => (agent.hasOwnTools ? learn().then(flush) : flush()))
         .catch(rethrow(mask));
       return { ...result, reply: mask(result.reply) };
     },
@@ -93,7 +94,7 @@ function maskedEvents(
     }
     if (held) await flush();
     // The call may have written an env file, and printed it too.
-    if (event.type === "call" && /\.env|\.dev\.vars/.test(event.call.summary)) await learn();
+    if (event.type === "call" && event.call.kind !== "read") await learn();
     return host.emit(event.type === "usage" ? event : maskStrings(event, mask));
   };
   return { emit, flush };
@@ -105,7 +106,11 @@ export function maskedJobs(run: RunJob, folder: Folder, secrets: Masks): RunJob 
     if (order.kind === "prepare" || order.kind === "read_message") await secrets.learn(folder.path);
     const result = await run(order, signal);
     // A gate or a set-up may have written an env file.
-    if (order.kind === "check" || (result.kind === "prepared" && result.report)) await secrets.learn(folder.path);
+    if (
+      (order.kind === "check" && order.goal.contract.gates.length > 0) ||
+      (result.kind === "prepared" && result.report)
+    )
+      await secrets.learn(folder.path);
     return maskStrings(result, secrets.mask, "output");
   };
 }

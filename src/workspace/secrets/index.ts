@@ -8,7 +8,7 @@ import { fingerprint } from "../../util/text.ts";
 import { isInside, realPath } from "../paths.ts";
 import { readRecord, recordsIn, writeRecord } from "../records.ts";
 import { secretsIn } from "./env-file.ts";
-import { findEnvFiles } from "./find.ts";
+import { EnvFinder } from "./find.ts";
 
 const KEPT_FILES = 500;
 const KEPT_VERSIONS = 20;
@@ -32,6 +32,7 @@ export class Secrets {
   /** Goalpost's own keys and tokens. */
   own: readonly string[] = [];
   private readonly folder: string;
+  private readonly finder = new EnvFinder();
   private known: Map<string, EnvFile> | undefined;
   private readonly parsed = new WeakMap<EnvFile, string[]>();
   private ownMask: Mask = String;
@@ -59,7 +60,7 @@ export class Secrets {
 
   /** Reads the env files of the project in `folder`. From then on, their values are masked. */
   async learn(folder: string): Promise<void> {
-    for (const [path, text] of await findEnvFiles(realPath(folder))) {
+    for (const [path, text] of await this.finder.find(realPath(folder))) {
       const { versions = [], seenAt = 0 } = this.files.get(path) ?? {};
       if (versions[0] === text && seenAt > Date.now() - DAY_MS) continue;
       const file = { path, versions: [...new Set([text, ...versions])].slice(0, KEPT_VERSIONS), seenAt: Date.now() };

@@ -103,7 +103,10 @@ function maskedEvents(
 /** Reads the project's env files before a turn can change them, and masks the gates' output before it is stored. */
 export function maskedJobs(run: RunJob, folder: Folder, secrets: Masks): RunJob {
   return async (order, signal) => {
-    if (order.kind === "prepare" || order.kind === "read_message") await secrets.learn(folder.path);
+    // A turn that follows another has had the files read after each call.
+    const step = order.kind === "prepare" ? order.goal.step : undefined;
+    const follows = step?.kind === "turn" && step.cause === "continue";
+    if ((step && !follows) || order.kind === "read_message") await secrets.learn(folder.path);
     const result = await run(order, signal);
     // A gate or a set-up may have written an env file.
     if (

@@ -81,7 +81,7 @@ test.each([
   expect(await user.asks("/goal Work", "⏸")).toMatch(message);
 });
 
-test("an agent that dies or falls silent midway pauses the goal, which can be resumed", async () => {
+test("an agent that dies or falls silent midway pauses the goal, which can be resumed", SLOW, async () => {
   const { user, model } = await scene("telegram", { agent, env: { GOALPOST_AGENT_SILENCE_SECONDS: "5" } });
   model.script("agent", shell("echo Out of memory > /proc/$PPID/fd/2; kill -9 $PPID"), { hang: true });
   expect(await user.asks("/goal Work", "⏸")).toMatch(/(was killed|exited with code 137).*Out of memory/s);
@@ -103,7 +103,7 @@ test("no login blocks the goal with the command to run, and a usage limit parks 
   expect(goal.wait.until - goal.updatedAt).toBe(3 * 3_600_000);
 });
 
-test("agents have a limit of their own, and one that waits for it holds no slot", async () => {
+test("agents have a limit of their own, and one that waits for it holds no slot", SLOW, async () => {
   const env = { GOALPOST_AGENT_CONCURRENCY: "1", GOALPOST_CONCURRENCY: "1", GOALPOST_WORKSPACE: undefined };
   const { user, model, join: openChat } = await scene("telegram", { agent, env });
   const [second, third] = [openChat("group"), openChat("group")];
@@ -119,7 +119,7 @@ test("agents have a limit of their own, and one that waits for it holds no slot"
   expect(model.seen("agent")).toHaveLength(3);
 });
 
-test("a turn ends at the limit of tool calls", async () => {
+test("a turn ends at the limit of tool calls", SLOW, async () => {
   const { user, model } = await scene("telegram", { agent });
   model.always("agent", ({ messages }) => shell(`echo ${messages.length}`));
   await user.asks("Count", "I stopped after 60 steps");

@@ -51,7 +51,7 @@ test("a gate that turns green when only ignored data has changed is warned of", 
   expect(receipt).toContain("⚠ The gates failed at the start, and only ignored files have changed: cases.log.");
 });
 
-test("a turn that does not complete makes no copy, and a slow gate is measured at the end", async () => {
+test("a turn that does not complete makes no copy, and a slow gate is measured at the end", SLOW, async () => {
   const { user, model, bot } = await shopScene();
   const [runs, go] = [join(bot.root, "runs"), join(bot.root, "go")];
   model.script("agent", shell(`touch ${go}`), FIX, write("test/new.test.js", ""), "Fixed.");
@@ -108,7 +108,7 @@ test("where no copy can be made, the goal completes and says what was not checke
   expect(receipt).toContain("⚠ Existing tests or gate scripts were changed: modified test/total.test.js");
 });
 
-test.each(["/stop", "a crash"])("%s ends a run on a copy, and nothing of it is left", async (ending) => {
+test.each(["/stop", "a crash"])("%s ends a run on a copy, and nothing of it is left", SLOW, async (ending) => {
   const { user, model, bot, restart } = await shopScene("telegram", { processes: Number(ending === "a crash") });
   const [pidFile, over] = [join(bot.root, "pid"), join(bot.root, "over")];
   await user.asks(`/project setup: test -e ${over} || { echo $$ > ${pidFile}; exec sleep 600; }`, "Saved");

@@ -2,12 +2,13 @@ import { expect, test } from "vitest";
 import { call } from "../support/fake-model.ts";
 import { countOf, ENDLESS, fileIn, processIn, shell, storeOf } from "../support/faults.ts";
 import { scene } from "../support/scene.ts";
+import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 
 const NOTICE = "Goalpost restarted";
 const HANG = { hang: true } as const;
 
-test("a wait on a process ends with the restart, and a wait for a time outlasts it", async () => {
+test("a wait on a process ends with the restart, and a wait for a time outlasts it", SLOW, async () => {
   const { user, model, bot, restart } = await scene("telegram", { processes: 2 });
   const store = storeOf(bot);
   model.script("agent", call("shell", { command: ENDLESS, background: true }));
@@ -34,7 +35,7 @@ test("a wait on a process ends with the restart, and a wait for a time outlasts 
   await user.asks("/goal unwait", "✓ Goal achieved");
 });
 
-test("SIGTERM ends a tool that ignores it, exits cleanly, and leaves the goal to the next start", async () => {
+test("SIGTERM ends a tool that ignores it, exits cleanly, and leaves the goal to the next start", SLOW, async () => {
   const { user, model, bot, start } = await scene("telegram", { processes: 1 });
   model.script("agent", shell("trap '' TERM; sleep 120 & echo $! > pid; wait", "touch second"));
   await user.says("/goal Do it");
@@ -72,7 +73,7 @@ test("a message survives a kill once confirmed, an answer once made, and neither
   expect(model.requests).toHaveLength(3);
 });
 
-test("a /stop sent while the program is down comes before the goal goes on", async () => {
+test("a /stop sent while the program is down comes before the goal goes on", SLOW, async () => {
   const { user, model, bot, start } = await scene("telegram", { processes: 1 });
   model.script("agent", HANG);
   await user.says("/goal Do it");

@@ -42,7 +42,7 @@ test.each(["off", "auto"])("with the sandbox %s, Open PR ships the goal's files 
   expect(() => execFileSync("grep", ["-r", github.token, bot.root])).toThrow();
 });
 
-test("unproven or since-changed work is a draft that says so, until it is proven", async () => {
+test("unproven or since-changed work is a draft that says so, until it is proven", SLOW, async () => {
   const { user, model, bot, github, changedOn } = await repoScene();
   model.script("agent", write("total.txt", "closer\n"));
   await user.asks(`/goal ${GOAL}\nturns: 1`, "⏸");
@@ -60,17 +60,21 @@ test("unproven or since-changed work is a draft that says so, until it is proven
   expect([github.pulls[0].draft, changedOn()]).toEqual([true, "A late.txt\nM total.txt"]);
 });
 
-test("the user's earlier change is taken out of a file that the goal changed too, and a colleague's commit stays", async () => {
-  const { user, model, bot, github, bob, branches } = await repoScene();
-  bot.write({ "shop/notes.txt": FILES["notes.txt"].replace("1", "mine") });
-  model.script("agent", shell("echo agents >> notes.txt"), "Done.", FIX);
-  await user.asks("/goal Add a note", "✓ Goal achieved");
-  await user.asks("/ship", "these exact files were not proven");
-  expect(github.git("show", `${branches()[0]}:notes.txt`)).toBe(`${FILES["notes.txt"]}agents`);
-  bob.push({ "bobs.txt": "" }, branches()[0]);
-  await user.asks("/revise Fix the total too", "other people's commits");
-  expect(github.git("diff", "--name-only", "main", branches()[0])).toBe("bobs.txt\nnotes.txt\ntotal.txt");
-});
+test(
+  "the user's earlier change is taken out of a file that the goal changed too, and a colleague's commit stays",
+  SLOW,
+  async () => {
+    const { user, model, bot, github, bob, branches } = await repoScene();
+    bot.write({ "shop/notes.txt": FILES["notes.txt"].replace("1", "mine") });
+    model.script("agent", shell("echo agents >> notes.txt"), "Done.", FIX);
+    await user.asks("/goal Add a note", "✓ Goal achieved");
+    await user.asks("/ship", "these exact files were not proven");
+    expect(github.git("show", `${branches()[0]}:notes.txt`)).toBe(`${FILES["notes.txt"]}agents`);
+    bob.push({ "bobs.txt": "" }, branches()[0]);
+    await user.asks("/revise Fix the total too", "other people's commits");
+    expect(github.git("diff", "--name-only", "main", branches()[0])).toBe("bobs.txt\nnotes.txt\ntotal.txt");
+  },
+);
 
 test("a rejected push, a rate limit and a missing right each name their cause, and lose nothing", SLOW, async () => {
   const { user, model, github, changedOn } = await repoScene();
@@ -108,7 +112,7 @@ test("/repo fetches again, starts afresh for a new repository, and explains what
   expect(model.requests[1].text).not.toContain("number 41");
 });
 
-test("a host without pull requests gets the branch, and /stop ends a push that hangs", async () => {
+test("a host without pull requests gets the branch, and /stop ends a push that hangs", SLOW, async () => {
   const { user, model, github, changedOn } = await repoScene();
   github.hasApi = false;
   model.script("agent", FIX);

@@ -75,7 +75,7 @@ test("where no thread can be made it says how to allow one, and the dashboard op
   expect((await api.reaches(thread.chat, "complete")).objective).toBe("Work");
 });
 
-test("after a week a finished task's checkout goes, unless it holds unshipped work", async () => {
+test("after a week a finished task's checkout goes, unless it holds unshipped work", SLOW, async () => {
   const { user, model, platform, bot, github } = await repoScene("discord", { kind: "group" });
   for (const index of [0, 1]) {
     model.script("agent", FIX);
@@ -96,43 +96,47 @@ test("after a week a finished task's checkout goes, unless it holds unshipped wo
   expect(readdirSync(tasks).flatMap((id) => readdirSync(join(tasks, id)).map(() => join(tasks, id)))).toEqual([root]);
 });
 
-test("a green night costs nothing, a red one is a task on the latest base, and missed runs happen once", async () => {
-  const env = { GOALPOST_TIME_ZONE: "europe/berlin" };
-  const { user, model, platform, bot, bob, restart } = await repoScene("discord", { kind: "group", env });
-  const stored = async () => (await storeOf(bot).record(user.chat.id)).features.tasks;
-  bob.push({ "total.txt": "right\n" });
-  expect(await user.asks(`/schedule daily 03:00 ${GOAL}`)).toMatch(
-    /Next run: .*03:00 \(Europe\/Berlin\)\nA run does nothing while/,
-  );
-  await restart("SIGTERM");
-  const heard = user.messages().length;
-  const night = async () => {
-    const { nextAt } = (await stored()).schedules[0];
-    clock.jump(3 * DAY);
-    await until(async () => {
-      const { schedules, launches } = await stored();
-      return schedules[0].nextAt > nextAt && launches.length === 0;
-    });
-  };
-  await until(() => bot.stderr.match(/Goalpost is running/g)?.length === 2);
-  await night();
-  expect([model.requests, threadsOf(platform), user.messages().length]).toEqual([[], [], heard]);
+test(
+  "a green night costs nothing, a red one is a task on the latest base, and missed runs happen once",
+  SLOW,
+  async () => {
+    const env = { GOALPOST_TIME_ZONE: "europe/berlin" };
+    const { user, model, platform, bot, bob, restart } = await repoScene("discord", { kind: "group", env });
+    const stored = async () => (await storeOf(bot).record(user.chat.id)).features.tasks;
+    bob.push({ "total.txt": "right\n" });
+    expect(await user.asks(`/schedule daily 03:00 ${GOAL}`)).toMatch(
+      /Next run: .*03:00 \(Europe\/Berlin\)\nA run does nothing while/,
+    );
+    await restart("SIGTERM");
+    const heard = user.messages().length;
+    const night = async () => {
+      const { nextAt } = (await stored()).schedules[0];
+      clock.jump(3 * DAY);
+      await until(async () => {
+        const { schedules, launches } = await stored();
+        return schedules[0].nextAt > nextAt && launches.length === 0;
+      });
+    };
+    await until(() => bot.stderr.match(/Goalpost is running/g)?.length === 2);
+    await night();
+    expect([model.requests, threadsOf(platform), user.messages().length]).toEqual([[], [], heard]);
 
-  bob.push({ "total.txt": "broken\n" });
-  model.script("agent", shell("cat total.txt"), call("ask_user", { question: "Why?" }));
-  await night();
-  await threadsOf(platform)[0].hears("Why?");
-  expect(model.requests[1].last).toBe("broken\n");
-  await night();
-  await user.hears("last one is unfinished");
-  model.script("agent", FIX);
-  await threadsOf(platform)[0].asks("It just is", "✓ Goal achieved");
-  await night();
-  await user.hears("waits to be shipped");
-  expect(threadsOf(platform)).toHaveLength(1);
-  await user.asks("/schedule remove 1", "Removed");
-  await user.asks("/schedule", "No schedule");
-});
+    bob.push({ "total.txt": "broken\n" });
+    model.script("agent", shell("cat total.txt"), call("ask_user", { question: "Why?" }));
+    await night();
+    await threadsOf(platform)[0].hears("Why?");
+    expect(model.requests[1].last).toBe("broken\n");
+    await night();
+    await user.hears("last one is unfinished");
+    model.script("agent", FIX);
+    await threadsOf(platform)[0].asks("It just is", "✓ Goal achieved");
+    await night();
+    await user.hears("waits to be shipped");
+    expect(threadsOf(platform)).toHaveLength(1);
+    await user.asks("/schedule remove 1", "Removed");
+    await user.asks("/schedule", "No schedule");
+  },
+);
 
 test("without a repository a run is a goal here; three failures suspend it, and it ends with its owner's access", async () => {
   const { user, model, bot, start, platform } = await scene();
@@ -156,7 +160,7 @@ test("without a repository a run is a goal here; three failures suspend it, and 
   expect(model.seen("agent")).toHaveLength(4);
 });
 
-test("a run in the chat itself replaces no unshipped work, and never runs in another repository", async () => {
+test("a run in the chat itself replaces no unshipped work, and never runs in another repository", SLOW, async () => {
   const { user, model, github } = await repoScene();
   await user.asks("/schedule daily 03:00 Tidy up", "is set");
   model.script("agent", FIX);

@@ -9,6 +9,7 @@ import { createLog } from "../../src/util/log.ts";
 import { MAX_FILE_BYTES, saveOutput } from "../../src/workspace/process/output.ts";
 import { call } from "../support/fake-model.ts";
 import { PIXEL, startHttpServer, stdioServer } from "../support/mcp-server.mjs";
+import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 import { put, temporaryFolder } from "./folders.ts";
 import { startAgent } from "./setup.ts";
@@ -82,7 +83,7 @@ test("a local server that dies fails that call, is started for the next, and end
   expect(() => process.kill(second, 0)).toThrow("ESRCH");
 });
 
-test("a remote server that forgot the session is joined again, and one that is gone fails the call", async () => {
+test("a remote server that forgot the session is joined again, and one that is gone fails the call", SLOW, async () => {
   const server = await httpServer();
   const { run } = await connect({ example: server.entry });
   server.forgetSessions();

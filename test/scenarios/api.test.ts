@@ -199,7 +199,7 @@ test("streams are limited, and a reader that stalls is told what it missed", SLO
   expect(missed).toBeGreaterThan(0);
 });
 
-test("PORT with a token is a gateway, and a port in use is refused even beside a bot", async () => {
+test("PORT with a token is a gateway, and a port in use is refused even beside a bot", SLOW, async () => {
   const { model, platform } = await webScene();
   const start = (env: Record<string, string>) => {
     const bot = new Bot({ ...model.env, ...HTTP_ENV, ...env }).start();

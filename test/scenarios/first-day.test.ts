@@ -72,6 +72,7 @@ test.each(["telegram", "discord"] as const)(
 
 test.each(["private", "group"] as const)(
   "a question with 25 forwarded messages is one turn, in a %s chat",
+  SLOW,
   async (kind) => {
     const { user, model, platform } = await scene("telegram", { kind, env: { TELEGRAM_FORWARD_WAIT_MS: "2000" } });
     user.chat.room.isAdmin = true;

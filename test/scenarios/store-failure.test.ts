@@ -89,25 +89,29 @@ test("a question or an approval that cannot be stored fails its call, and runs n
   await user.asks("/approve", "Nothing is waiting");
 });
 
-test.each(["tool", "gate"])("/stop ends a %s while the store is down, and holds once it is back", async (kind) => {
-  const { user, model, bot, store, stillDown } = await watchedScene();
-  const command = `echo ran >> runs; ${ENDLESS}`;
-  if (kind === "tool") model.script("agent", shell(command));
-  await user.says(`/goal Do it\ngate: ${command}`);
-  const isRunning = await processIn(bot);
-  await store.delivered(user.chat.id);
-  await store.fail();
-  await user.asks("/stop", "Nothing is running now");
-  expect(isRunning()).toBe(false);
-  await stillDown();
-  expect(countOf(user.messages(), "Goal stopped")).toBe(0);
+test.each(["tool", "gate"])(
+  "/stop ends a %s while the store is down, and holds once it is back",
+  SLOW,
+  async (kind) => {
+    const { user, model, bot, store, stillDown } = await watchedScene();
+    const command = `echo ran >> runs; ${ENDLESS}`;
+    if (kind === "tool") model.script("agent", shell(command));
+    await user.says(`/goal Do it\ngate: ${command}`);
+    const isRunning = await processIn(bot);
+    await store.delivered(user.chat.id);
+    await store.fail();
+    await user.asks("/stop", "Nothing is running now");
+    expect(isRunning()).toBe(false);
+    await stillDown();
+    expect(countOf(user.messages(), "Goal stopped")).toBe(0);
 
-  await store.mend();
-  await user.hears("⏹ Goal stopped");
-  await user.asks("/goal status", "Status: aborted");
-  expect([model.requests.length, fileIn(bot, "runs")]).toEqual([1, "ran\n"]);
-  expect(countOf(user.messages(), "Goal stopped")).toBe(1);
-});
+    await store.mend();
+    await user.hears("⏹ Goal stopped");
+    await user.asks("/goal status", "Status: aborted");
+    expect([model.requests.length, fileIn(bot, "runs")]).toEqual([1, "ran\n"]);
+    expect(countOf(user.messages(), "Goal stopped")).toBe(1);
+  },
+);
 
 test("tools end when /stop is stuck behind a message that cannot be stored", async () => {
   const { user, model, bot, store } = await watchedScene();

@@ -30,7 +30,7 @@ export async function start({ config }: { config?: string }, system: System = pr
   const stopped = once(stopping, "abort");
   let exitCode: number = EXIT.ok;
   const web = settings.http && (await import("../adapters/web/index.ts")).createWeb(settings.http);
-  // It loads while the store and the sandbox's probe are waited for. A failure shows where it is imported again.
+  // The adapter loads while the store and the sandbox's probe are waited for. A failure shows where it is imported again.
   if (settings.telegram) import("../adapters/telegram/index.ts").catch(() => {});
   const parts = await openParts(settings, "server", system, (store, log) => {
     const onLost = (): void => {

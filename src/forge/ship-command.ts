@@ -36,7 +36,7 @@ export const ship: Command = {
         const isOther = followed && followed.goalId !== goal.id;
         const dropped = isOther ? `\nI no longer follow the earlier one, ${followed.pull?.url}` : "";
         setShipment(edit, shipment);
-        const retry = hasFailed ? " Then send /ship again." : "";
+        const retry = hasFailed && edit.record.nextGoals.length === 0 ? " Then send /ship again." : "";
         // The receipt has just buzzed.
         edit.post(news + retry + dropped, { tone: entry.isAutomatic && !hasFailed ? "info" : "alert" });
       };
@@ -47,7 +47,8 @@ export const ship: Command = {
       }
       if (error instanceof SecretsFound) return (edit) => ask(edit, goal.id, error.findings);
       if (!entry.isAutomatic || signal.aborted || error instanceof StoreError) throw error;
-      return `The pull request was not updated: ${literal(messageOf(error))}`;
+      const left = chat.record.nextGoals.length > 0 ? "\nThe fix stays in the folder, and the next goal starts." : "";
+      return `The pull request was not updated: ${literal(messageOf(error))}${left}`;
     }
   },
 };

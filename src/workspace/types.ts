@@ -28,7 +28,7 @@ export interface AttachOptions {
   /** More paths that it may use, also inside hidden folders. */
   writable: string[];
   readable: string[];
-  /** It starts a sandbox of its own. */
+  /** The process starts a sandbox of its own. */
   nestsSandbox?: boolean;
   /** Where it works instead of the workspace's folder, which it can then only read. */
   folder?: string;
@@ -36,7 +36,7 @@ export interface AttachOptions {
 
 /** A process to talk to. */
 export interface Attached {
-  /** Its folder, as it sees it. */
+  /** The folder's path as the process sees it. */
   folder: string;
   input: Writable;
   output: Readable;
@@ -54,11 +54,11 @@ export interface ProcessInfo {
   exitCode?: number | null;
 }
 
-/** One chat's background processes. Finished ones are remembered for a while. */
+/** One chat's background processes. Finished processes are remembered for a while. */
 export interface BackgroundProcesses {
   list(): ProcessInfo[];
   running(): ProcessInfo[];
-  /** Those that ended by themselves, and whose output has not been read since. */
+  /** The processes that ended by themselves, and whose output has not been read since. */
   unread(): ProcessInfo[];
   /** The end of what it has printed. Like `kill` and `exited`, refuses a pid that is not this chat's. */
   output(pid: number): Promise<string>;

@@ -335,7 +335,7 @@ export class GitCheckpoints implements Checkpoints {
     const isDamaged =
       failure instanceof GitFailed && (await repository.git(check).catch((error) => error)) instanceof GitFailed;
     if (!isDamaged) throw failure;
-    // It may still hold the only copy of a file, so the last damaged repository is kept.
+    // The last damaged repository is kept, since it may still hold the only copy of a file.
     rmSync(`${repository.path}.damaged`, { recursive: true, force: true });
     renameSync(repository.path, `${repository.path}.damaged`);
     throw new CheckpointsLost();

@@ -1,10 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Family, membersOf } from "./identity.ts";
+import { type Family, HAS_PROC, identify, membersOf } from "./identity.ts";
 
 const GRACE_MS = 500;
 /** A process that is stuck in the kernel, or belongs to another user, outlives even SIGKILL. */
 const GIVE_UP_MS = 10_000;
 const POLL_MS = 10;
+/** Most commands end at once, and a /stop waits for that. */
+const QUICK_FOR_MS = 50;
+const QUICK_POLL_MS = 1;
 /** Bubblewrap and the init process that it starts. */
 const SANDBOX_PROCESSES = 2;
 
@@ -26,8 +29,10 @@ export async function endFamily(family: Family, isSandbox = false): Promise<bool
     if (waited > GIVE_UP_MS) return false;
     // A signal to the group also reaches processes that were forked after the last search.
     if (waited >= graceMs) for (const target of leader ? [-leader, ...members] : members) send(target, "SIGKILL");
-    await sleep(POLL_MS);
-    members = membersOf(family);
+    await sleep(waited < QUICK_FOR_MS && HAS_PROC ? QUICK_POLL_MS : POLL_MS);
+    // A search reads every process, so it waits until the known members are gone, or must be killed.
+    members = waited < graceMs && HAS_PROC ? members.filter((pid) => identify(pid)) : [];
+    if (members.length === 0) members = membersOf(family);
   }
   return true;
 }

@@ -20,7 +20,7 @@ import { messageOf, Refusal } from "../../util/errors.ts";
 import { type Check, type Finding, NOT_SET, quietLog } from "./check.ts";
 
 const PING = { name: "ping", description: "Tests the connection.", parameters: { type: "object", properties: {} } };
-/** This request shows a window of up to 8,192 tokens. A slow machine may not read that much in time, which proves nothing. */
+/** The probe reveals a window of up to 8,192 tokens. A machine that is too slow to read it in time proves nothing. */
 const [PROBE_TOKENS, PROBE_MS] = [12_000, 30_000];
 const LEAST_USABLE_WINDOW = 8000;
 const MAX_LISTED_MODELS = 2000;

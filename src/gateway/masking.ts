@@ -3,6 +3,7 @@ import type { Agent, AgentEvent, TurnHost } from "../agent/agent.ts";
 import type { Tool } from "../agent/tools/tool.ts";
 import { Refusal } from "../util/errors.ts";
 import { isPlainObject, MASKED, type Mask, maskStrings } from "../util/secrets.ts";
+import { parseJson } from "../util/text.ts";
 import type { Folder } from "../work/folder.ts";
 import type { Secrets } from "../workspace/secrets/index.ts";
 import type { RunJob } from "./runner.ts";
@@ -10,6 +11,8 @@ import type { RunJob } from "./runner.ts";
 const NOTE_FOR_JUDGE = `Goalpost has put ${MASKED} in place of passwords and keys. The files hold the real values.`;
 const WOULD_WRITE_MASK = `Not run: ${MASKED} is what Goalpost shows in place of a password or a key, and is not the real value. Leave that value as it is, and change only the text around it. If you do mean the text ${MASKED}, make the same call again.`;
 const LONGEST_HELD_WORD = 2000;
+/** Matches a JSON string that ends its line, as the judge's prompt quotes a diff or a gate's output. */
+const QUOTED = /((?<=^|: )"(?:[^"\\\n]|\\.)*"$)/m;
 
 type Masks = Pick<Secrets, "mask" | "maskOwn" | "learn">;
 
@@ -50,7 +53,7 @@ export function maskedAgent(agent: Agent, secrets: Masks, role: "worker" | "judg
         approve: (action, risk) => host.approve(mask(action), risk),
         reminder: async () => maskInput(await host.reminder()),
       };
-      const shown = maskInput(turn.prompt);
+      const shown = role === "judge" ? maskQuoted(turn.prompt, mask) : maskOwn(turn.prompt);
       const prompt = role === "judge" && shown.includes(MASKED) ? `${shown}\n\n${NOTE_FOR_JUDGE}` : shown;
       const questioned = new Set<string>();
       const tools = turn.tools.map((tool) => maskedTool(tool, questioned));
@@ -62,6 +65,17 @@ export function maskedAgent(agent: Agent, secrets: Masks, role: "worker" | "judg
       return { ...result, reply: mask(result.reply) };
     },
   };
+}
+
+/** Masks quoted text as it was before quoting. An escaped newline would not end a password, nor an escaped quote start one. */
+function maskQuoted(prompt: string, mask: Mask): string {
+  const pieces = prompt.split(QUOTED).map((piece, index) => {
+    const text = index % 2 === 1 ? parseJson(piece) : undefined;
+    if (typeof text !== "string") return mask(piece);
+    const masked = mask(text);
+    return masked === text ? piece : JSON.stringify(masked).replaceAll("</", "<\\/");
+  });
+  return pieces.join("");
 }
 
 /** Refuses a call that holds the mask's own text, unless the agent has been told and makes the call again. */

@@ -22,6 +22,8 @@ const TEMPLATE =
   /^["']?(\$[{(]|\$([A-Z_]+|[a-z_]+|\d)["']?$|#?\{(\{|[\w.]*(\}|$|\(|\[))|%(s$|\(|\w+%$)|<[\w -]+>|(\\?\*)+$)/;
 /** Matches a variable in code, such as the `form.password,` of `connect(password=form.password, …)`. */
 const ARGUMENT = /^([a-z_][\w.]*[._](password|hash)|password\d?[,)]|[a-z_.]+[([]|None\b)/;
+/** Matches a name without digits that ends an argument, such as the `settings.DB_PASS,` or `newPassword)` of a call. */
+const NAMED_ARGUMENT = /^[a-z_.]*(pw|pwd|pass|passw(or)?d|secret)[a-z_]*[,)]+:?$/i;
 /** Matches the values that examples and local set-ups use, such as `changeme` and `your-api-key`. */
 const PLACEHOLDER =
   /^(.)\1*$|^((my|the|a|db|dev|test|local|super|top|some|not|secret|password|passwd|pass|pwd|pw|key|token|api|user|name|admin|root|guest|postgres|postgresql|mysql|mariadb|mongo|redis|rabbitmq|minio|docker|development|testing|staging|production|localhost|default|true|false|null|none|undefined|disabled|enabled|required|foo|bar|baz|123|1234|12345|123456|12345678)[\W_]?){1,4}$|change.?(me|this|it)|replace.?(me|this|with)|example|placeholder|dummy|redacted|xxxx|\.{3}|(^|[\W_])your[\W_]|[\W_]here$/i;
@@ -34,7 +36,9 @@ export function maskPasswords(text: string): string {
   return patterns
     .reduce((masked, pattern) => masked.replace(pattern, hide), text)
     .replace(IN_SETTING, (whole, before, password, at, all) =>
-      ARGUMENT.test(password) && !/[?&;]/.test(all[at - 1] + before) ? whole : hide(whole, before, password),
+      (ARGUMENT.test(password) || NAMED_ARGUMENT.test(password)) && !/[?&;]/.test(all[at - 1] + before)
+        ? whole
+        : hide(whole, before, password),
     );
 }
 

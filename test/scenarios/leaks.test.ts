@@ -157,6 +157,21 @@ test(
   },
 );
 
+test("masking hides a quoted password from the judge, and no line after a password", async () => {
+  const { user, model } = await scene("telegram", { files: { ".env.test": "JWT_SECRET=session\n" } });
+  const password = madeUp();
+  model.script("agent", write("db.sh", `PGPASSWORD="${password}" psql\npassword=abc\ndrop_session\n`));
+  await user.asks("/goal Connect", "✓ Goal achieved");
+  expect(model.seen("judge")[0].text).toContain("+PGPASSWORD=[secret] psql\\n+password=[secret]\\n+drop_session");
+});
+
+test("a new .env.production is not pushed", SLOW, async () => {
+  const { user, model } = await repoScene();
+  model.script("agent", write(".env.production", `DB_PASSWORD=${madeUp()}\n`));
+  await user.asks("/goal Configure", "✓ Goal achieved");
+  expect(await user.asks("/ship")).toContain(".env.production is an env file with secrets");
+});
+
 test("the agent is stopped from writing [secret] into a file, unless it insists", async () => {
   const { user, model, bot } = await scene();
   const [settings, docs] = [`key=${model.options.key}\n`, write("docs.md", "Keys show as [secret].")];

@@ -41,6 +41,7 @@ test.each([
   '["http://a:80","bob@example.com"]',
   "postgres://$USER:$PASSWORD@db and postgres://{user}:{password}@db and postgres://%s:%s@db",
   "connect(host=host, password=config.password, port=5432)",
+  "connect(user=u, password=pw) or User(password=settings.DB_PASSWORD, x=1)",
   'url + "?password=" + password + "&x=1"',
   "if (password==given) PWD=/home/ada",
   "<Login password={password} /> at http://localhost:30…",

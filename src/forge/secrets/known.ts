@@ -1,12 +1,10 @@
 import { basename, relative } from "node:path";
 import { isPlaceholder } from "../../util/passwords.ts";
 import { spellingsOf } from "../../util/secrets.ts";
-import { isTemplateFile, secretsIn } from "../../workspace/secrets/env-file.ts";
+import { isEnvFile, isTemplateFile, isTestFile, secretsIn } from "../../workspace/secrets/env-file.ts";
 import type { EnvFile } from "../../workspace/secrets/index.ts";
 import type { Sign } from "./detect.ts";
 
-/** Matches `.env` and `.env.production.local`, which by convention are never committed. */
-const PRIVATE_NAME = /^\.env(\..*local)?$/;
 /** Twice the size of the largest env file that is read. */
 const LONGEST_COPY = 200_000;
 
@@ -39,7 +37,7 @@ export function knownSecrets(
         ? [{ reason: `is a copy of ${name}`, evidence }]
         : [];
     });
-    const evidence = PRIVATE_NAME.test(basename(path)) ? secretsIn(text) : [];
+    const evidence = isEnvFile(basename(path)) && !isTestFile(basename(path)) ? secretsIn(text) : [];
     return [...copies, ...held, ...(evidence.length > 0 ? [{ reason: "is an env file with secrets", evidence }] : [])];
   };
 }

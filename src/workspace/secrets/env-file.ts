@@ -6,6 +6,8 @@ import { ANCHOR_LENGTH, looksRandom } from "../../util/secrets.ts";
 const ENV_FILE = /^\.env(rc)?([._-].*)?$|\.env$|^\.dev\.vars$/i;
 /** Matches `.env.example`. */
 const TEMPLATE_FILE = /(^|[._-])(example|sample|template|tmpl|tpl|dist|defaults?|schema)s?([._-]|$)/i;
+/** Matches `.env.test` and `ci.env`, which projects commit with made-up values. */
+const TEST_FILE = /(^|[._-])(test|testing|ci|e2e)(\.env)?$/i;
 /** Matches `export NAME="a value"`, where quotes may span lines. An old key is often kept behind a `#`. */
 const ASSIGNMENT =
   /^[ \t#]*(?:export[ \t]+)?([\w.-]+)[ \t]*(?:=|: )[ \t]*(?:"((?:\\[\s\S]|[^"\\])*)"|'([^']*)'|`([^`]*)`|(.*))/gm;
@@ -24,6 +26,10 @@ const RANDOM_RUN = 16;
 
 export function isEnvFile(name: string): boolean {
   return ENV_FILE.test(name) && !isTemplateFile(name);
+}
+
+export function isTestFile(name: string): boolean {
+  return TEST_FILE.test(name);
 }
 
 export function isTemplateFile(name: string): boolean {

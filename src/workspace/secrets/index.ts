@@ -1,5 +1,5 @@
 import { existsSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { z } from "zod";
 import { maskPasswords } from "../../util/passwords.ts";
 import { setRecent } from "../../util/recent.ts";
@@ -7,7 +7,7 @@ import { ANCHOR_LENGTH, createMask, type Mask, SHORTEST_SECRET } from "../../uti
 import { fingerprint } from "../../util/text.ts";
 import { isInside, realPath } from "../paths.ts";
 import { readRecord, recordsIn, writeRecord } from "../records.ts";
-import { secretsIn } from "./env-file.ts";
+import { isTestFile, secretsIn } from "./env-file.ts";
 import { EnvFinder } from "./find.ts";
 
 const KEPT_FILES = 500;
@@ -82,8 +82,10 @@ export class Secrets {
   private values(): string[] {
     const all = [...this.files.values()].reverse().flatMap((file) => {
       if (!this.parsed.has(file)) this.parsed.set(file, file.versions.flatMap(secretsIn));
-      // A local password is often the project's name, which paths and messages are full of.
-      return this.parsed.get(file)?.filter((value) => !file.path.includes(`/${value}/`)) ?? [];
+      // A local password is often the project's name, and a test's is often a word. Code and messages are full of both.
+      const isCommon = (value: string): boolean =>
+        file.path.includes(`/${value}/`) || (isTestFile(basename(file.path)) && /^[a-z]{1,12}$/.test(value));
+      return this.parsed.get(file)?.filter((value) => !isCommon(value)) ?? [];
     });
     return [...new Set(all)].slice(0, MAX_VALUES);
   }

@@ -130,7 +130,10 @@ export class HistoryRestoration {
     }
     if (stashes[0]) await this.restoreStashOrder(stashes[0], refs);
     await this.restoreHead(refs, done);
+    const former = new Set(refsOf(kept, changed.first).values());
     for (const [name, runs] of changed.refs) {
+      // A branch that the agent only made or renamed holds no commit of its own.
+      if (runs[0]?.before === undefined && former.has(refs.get(name) ?? "")) continue;
       const isAgents = name.startsWith("refs/heads/") && refs.has(name) && refs.get(name) === runs.at(-1)?.after;
       if (isAgents && refs.get(name) !== runs[0]?.before) result.staying.push(join(place, shortName(name)));
     }

@@ -3,7 +3,8 @@ const words = (text: string): Set<string> => new Set(text.split(/\s+/));
 /** Nobody misses these, so they are neither kept nor mentioned. */
 const CACHES =
   words(`__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .cache .parcel-cache .sass-cache .turbo
-  .vite .nyc_output .eslintcache .stylelintcache .coverage .DS_Store Thumbs.db .phpunit.cache .phpunit.result.cache`);
+  .vite .nyc_output .eslintcache .stylelintcache .coverage .DS_Store Thumbs.db .phpunit.cache .phpunit.result.cache
+  junit.xml coverage.xml coverage.out lcov.info`);
 /** Matches `main.pyc`, and SQLite's `dev.db-shm`. */
 const CACHE_FILE = /\.(py[co]|o|class|tsbuildinfo|gcda|gcno|swp)$|\.(db|sqlite3?)-shm$/;
 const ALWAYS_MADE =

@@ -10,7 +10,7 @@ export const file: Command = {
   usage: [["/file <path>", "send a file to the chat"]],
   async run({ chat, argument }) {
     if (!argument) throw new Refusal("Say which file, as in /file README.md");
-    const copy = await chat.outgoing.copy(unquoted(argument));
-    return (edit) => edit.post(literal(copy.name), { file: copy });
+    const { file, note } = await chat.outgoing.copy(unquoted(argument));
+    return (edit) => edit.post(literal(file.name) + note, { file });
   },
 };

@@ -142,7 +142,7 @@ test(
     model.always("judge", verdict("done", reply));
     await user.asks(`/goal ${GOAL}\ngate: echo ${address}; cat .env`, "✓ Goal achieved");
     await user.asks("/ship", "Opened a pull request");
-    await user.asks("/file .env");
+    expect(await user.asks("/file .env")).toContain("Secrets are masked in this copy");
     expect(toolResults(model.seen("agent")[1]).join()).toContain(value);
     expect(github.pulls[0].body).toMatch(
       /postgres:\/\/shop:\[secret\]@\W?db\/shop, \[secret\] and \[secret\] in development/,

@@ -41,12 +41,15 @@ export class OutgoingFiles {
     return { path, name };
   }
 
-  async copy(path: string): Promise<OutgoingFile> {
+  /** `note` ends the file's caption, and says so if the copy differs from the file. */
+  async copy(path: string): Promise<{ file: OutgoingFile; note: string }> {
     const real = await (await this.folder.workspace()).resolve(path, "read");
     if (!existsSync(real)) throw new Refusal(`There is no file ${path} in ${this.folder.path}.`);
     const { bytes, size } = await readStart(real, MAX_MEGABYTES * 1e6);
     if (size === 0) throw new Refusal(`${path} is empty, and chats take no empty files.`);
     if (size > bytes.length) throw new Refusal(`${path} is over ${MAX_MEGABYTES} MB. Compress or split it first.`);
-    return this.keep(basename(real), isUtf8(bytes) ? bytes.toString() : bytes);
+    const text = isUtf8(bytes) ? bytes.toString() : undefined;
+    const file = await this.keep(basename(real), text ?? bytes);
+    return { file, note: text && this.secrets.mask(text) !== text ? "\nSecrets are masked in this copy." : "" };
   }
 }

@@ -16,8 +16,8 @@ export const sendFile = defineTool({
     if (sentFiles.length >= MAX_FILES_PER_TURN) {
       throw new Refusal(`A turn may send ${MAX_FILES_PER_TURN} files. Put the rest in one archive next turn.`);
     }
-    const file = await job.outgoing.copy(path);
-    await job.chat.tell(caption?.trim() || literal(file.name), { ...file, isForViewing: true });
+    const { file, note } = await job.outgoing.copy(path);
+    await job.chat.tell((caption?.trim() || literal(file.name)) + note, { ...file, isForViewing: true });
     sentFiles.push(path);
     return `${file.name} is on its way.`;
   },

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { chooseSandbox } from "../src/workspace/sandbox/choose.ts";
 import { Bot, MAIN } from "../test/support/bot.ts";
 import { FakeModel, type Reply, type Seen, type Step } from "../test/support/fake-model.ts";
 import { FILES, GATE, GOAL } from "./project.ts";
@@ -40,8 +41,11 @@ await pause(PAUSE_MS.opening);
 
 const model = await FakeModel.start();
 model.script("agent", ...AGENT.map((reply) => paced(() => reply))).always("judge", paced(judge));
+// Every command is in the script, so the demo may run where no sandbox works.
+const { state } = await chooseSandbox({ mode: "auto", network: true });
+const GOALPOST_SANDBOX = state === "confined" ? "auto" : "off";
 // The bot's home and environment are its own, so the user's settings and keys stay out of this.
-const bot = new Bot({ ...model.env, GOALPOST_SANDBOX: "auto", NO_COLOR: process.env.NO_COLOR });
+const bot = new Bot({ ...model.env, GOALPOST_SANDBOX, NO_COLOR: process.env.NO_COLOR });
 try {
   bot.write(FILES);
   const child = spawn(process.execPath, [MAIN, "run", "--gate", GATE, "-m", GOAL], {

@@ -11,6 +11,8 @@ import type { RunJob } from "./runner.ts";
 const NOTE_FOR_JUDGE = `Goalpost has put ${MASKED} in place of passwords and keys. The files hold the real values.`;
 const WOULD_WRITE_MASK = `Not run: ${MASKED} is what Goalpost shows in place of a password or a key, and is not the real value. Leave that value as it is, and change only the text around it. If you do mean the text ${MASKED}, make the same call again.`;
 const LONGEST_HELD_WORD = 2000;
+/** A stream that is silent for this long has stalled, and its last word is shown. */
+const LONGEST_HOLD_MS = 2000;
 /** Matches a JSON string that ends its line, as the judge's prompt quotes a diff or a gate's output. */
 const QUOTED = /((?<=^|: )"(?:[^"\\\n]|\\.)*"$)/m;
 
@@ -93,9 +95,12 @@ function maskedEvents(
   learn: () => Promise<void>,
 ): Pick<TurnHost, "emit"> & { flush(): Promise<void> } {
   let held = "";
+  let timer: NodeJS.Timeout | undefined;
   const release = async (length: number): Promise<void> => {
     const text = held.slice(0, length);
     held = held.slice(length);
+    clearTimeout(timer);
+    if (held) timer = setTimeout(() => flush().catch(() => {}), LONGEST_HOLD_MS).unref();
     if (text) await host.emit({ type: "text", text: mask(text) });
   };
   const flush = (): Promise<void> => release(held.length);

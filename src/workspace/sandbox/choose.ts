@@ -24,7 +24,10 @@ export interface ChosenSandbox {
 }
 
 /** The first wanted back end that passes the probe. Rejects if the settings name one that does not. */
-export async function chooseSandbox({ mode, network }: SandboxSettings): Promise<ChosenSandbox> {
+export async function chooseSandbox({
+  mode,
+  network,
+}: Pick<SandboxSettings, "mode" | "network">): Promise<ChosenSandbox> {
   if (mode === "off") {
     const detail = `Commands run unconfined${network ? "" : " and can use the network"}: GOALPOST_SANDBOX is off.`;
     return { state: "off", detail };

@@ -60,8 +60,8 @@ function confine(launcher: string, warns: boolean, place: Place): Confinement {
 
 /** Root's capabilities would let a command read the gateway's environment. BusyBox's setpriv cannot drop them. */
 function withoutCapabilities(): string[] {
-  const program = process.getuid?.() === 0 ? findProgram("setpriv") : undefined;
-  const canDrop = program && basename(realPath(program)) === "setpriv";
+  const program = findProgram("setpriv") ?? "/usr/bin/setpriv";
+  const canDrop = process.getuid?.() === 0 && inspect(program) && basename(realPath(program)) === "setpriv";
   return canDrop ? [program, "--bounding-set=-all", "--inh-caps=-all", "--"] : [];
 }
 

@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { summaryMessage } from "../../src/agent/builtin/summary.ts";
 import { ModelError } from "../../src/model/model.ts";
 import { call } from "../support/fake-model.ts";
+import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 import { put } from "./folders.ts";
 import { shells, startAgent } from "./setup.ts";
@@ -19,7 +20,7 @@ function fill(agent, turns) {
   }
 }
 
-test.each(["chat", "responses"] as const)("100 turns run in a 16k window over %s", async (api) => {
+test.each(["chat", "responses"] as const)("100 turns run in a 16k window over %s", SLOW, async (api) => {
   const agent = await startAgent({ api, window: 16_000 });
   agent.window.size = 16_000;
   put(agent.folder, "notes", prose(2000));

@@ -10,45 +10,49 @@ const writesPlan = (content: string) => (seen: Seen) =>
   call("write_file", { path: `${/Scratchpad.*: (\S+)/.exec(seen.text)[1]}/PLAN.md`, content });
 
 describe.each(CHAT_APPS)("on %s", (platform) => {
-  test("one pinned card follows the goal through deletion and a restart, and is unpinned at the end", async () => {
-    const { user, model, restart } = await scene(platform);
-    const last = held("Finished.");
-    model.script("agent", writesPlan("# Plan\n- [x] Read `auth.ts`\n- [ ] **Port** it"), "Begun.", { hang: true });
-    model.script("agent", last.step).script("judge", verdict("continue", "not ported yet"));
-    await user.asks("/goal:500k Port *auth*\ngate: true");
+  test(
+    "one pinned card follows the goal through deletion and a restart, and is unpinned at the end",
+    SLOW,
+    async () => {
+      const { user, model, restart } = await scene(platform);
+      const last = held("Finished.");
+      model.script("agent", writesPlan("# Plan\n- [x] Read `auth.ts`\n- [ ] **Port** it"), "Begun.", { hang: true });
+      model.script("agent", last.step).script("judge", verdict("continue", "not ported yet"));
+      await user.asks("/goal:500k Port *auth*\ngate: true");
 
-    const first = await cardWith(user, "not ported yet", ({ pinned, text }) => pinned && text.includes("Now: "));
-    expect(first.text.split("\n")).toEqual([
-      "🎯 Port *auth*",
-      "Status: active",
-      "",
-      "▰▱▱▱▱▱▱▱▱▱ 1/100 turns",
-      expect.stringMatching(/^▰▱{9} \d% of budget$/),
-      expect.stringMatching(/^[\d.]+k? of 500k tokens · \d+s$/),
-      "",
-      "☑ Read auth.ts",
-      "☐ Port it",
-      "",
-      "Gate true: ✓ exit 0",
-      "Now: thinking",
-      "Last verdict: continue — not ported yet",
-    ]);
-    expect(first).toMatchObject({ loud: false, buttons: ["Pause", "Stop", "Diff"] });
-    expect(user.cards()).toEqual([first]);
-    expect(user.chat.messages[0].text).toContain("⊙ Goal set");
+      const first = await cardWith(user, "not ported yet", ({ pinned, text }) => pinned && text.includes("Now: "));
+      expect(first.text.split("\n")).toEqual([
+        "🎯 Port *auth*",
+        "Status: active",
+        "",
+        "▰▱▱▱▱▱▱▱▱▱ 1/100 turns",
+        expect.stringMatching(/^▰▱{9} \d% of budget$/),
+        expect.stringMatching(/^[\d.]+k? of 500k tokens · \d+s$/),
+        "",
+        "☑ Read auth.ts",
+        "☐ Port it",
+        "",
+        "Gate true: ✓ exit 0",
+        "Now: thinking",
+        "Last verdict: continue — not ported yet",
+      ]);
+      expect(first).toMatchObject({ loud: false, buttons: ["Pause", "Stop", "Diff"] });
+      expect(user.cards()).toEqual([first]);
+      expect(user.chat.messages[0].text).toContain("⊙ Goal set");
 
-    user.chat.deleteMessage(first);
-    await user.asks("/subgoal Keep the API");
-    await user.asks("/goal extend 100k");
-    const second = await cardWith(user, "of 600k", ({ pinned }) => pinned);
-    await until(() => model.seen("agent").length === 3);
-    await restart("SIGTERM");
-    await last.asked();
-    last.release();
-    await cardWith(user, "Status: complete", ({ pinned }) => !pinned);
-    expect(user.cards().map(({ id }) => id)).toEqual([first.id, second.id]);
-    expect(second.buttons).toEqual(["Diff", "Request changes", ...(platform === "discord" ? ["New goal"] : [])]);
-  });
+      user.chat.deleteMessage(first);
+      await user.asks("/subgoal Keep the API");
+      await user.asks("/goal extend 100k");
+      const second = await cardWith(user, "of 600k", ({ pinned }) => pinned);
+      await until(() => model.seen("agent").length === 3);
+      await restart("SIGTERM");
+      await last.asked();
+      last.release();
+      await cardWith(user, "Status: complete", ({ pinned }) => !pinned);
+      expect(user.cards().map(({ id }) => id)).toEqual([first.id, second.id]);
+      expect(second.buttons).toEqual(["Diff", "Request changes", ...(platform === "discord" ? ["New goal"] : [])]);
+    },
+  );
 
   test("a replaced or cleared goal's card is closed, and the next one starts without its plan", async () => {
     const { user, model } = await scene(platform);

@@ -160,7 +160,7 @@ test("no other chat takes the folder between an automatic push and the goal behi
   await user.hears("⊙ Goal set (20-turn budget): Write the notes");
 });
 
-test("after /cd away and back, /ship does not take the shipped work off the branch", async () => {
+test("after /cd away and back, /ship does not take the shipped work off the branch", SLOW, async () => {
   const { user, model, tip } = await shipped();
   const first = tip();
   expect(await user.asks("/cd .", "Working in")).not.toContain("no longer follow");

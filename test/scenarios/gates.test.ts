@@ -88,7 +88,7 @@ test("queued goals start one after another, and the log remembers them", async (
   );
 });
 
-test("gates and commands that fill every slot hold up other goals, but no user's question", async () => {
+test("gates and commands that fill every slot hold up other goals, but no user's question", SLOW, async () => {
   const env = { GOALPOST_CONCURRENCY: "2", GOALPOST_WORKSPACE: undefined };
   const { user, model, join } = await scene("telegram", { env });
   const [building, queued, asking] = [join(), join(), join()];

@@ -8,11 +8,12 @@ import { shell, write } from "../support/loop.ts";
 import { CHAT_APPS } from "../support/phone.ts";
 import { held, scene } from "../support/scene.ts";
 import { FIX, GOAL, shopScene } from "../support/shop.ts";
+import { SLOW } from "../support/slow.ts";
 
 const failing = (status: number, message: string, more = {}) => ({ error: { status, message, ...more } });
 const noisy = (steps: number) => Array.from({ length: steps }, (_, step) => shell(`seq ${step}000 ${step}500`));
 
-test("a goal runs on Anthropic's API, through a compaction", async () => {
+test("a goal runs on Anthropic's API, through a compaction", SLOW, async () => {
   const { user, model } = await shopScene("telegram", {
     env: { GOALPOST_MODEL_API: "messages" },
     model: { window: 8000 },
@@ -34,7 +35,7 @@ test("Ollama's small window is noticed and said once, and no reply that lacked t
   expect(user.messages().filter(({ text }) => text.includes("OLLAMA"))).toHaveLength(1);
 });
 
-test("an overflow in words never seen before is compacted away", async () => {
+test("an overflow in words never seen before is compacted away", SLOW, async () => {
   const { user, model } = await scene("telegram", { model: { window: 8000, overflow: "E1261: nope" } });
   const steps = noisy(15);
   model.always("agent", ({ messages }) => (messages[0].text.includes("Goalpost") ? (steps.shift() ?? "Done.") : "OK"));

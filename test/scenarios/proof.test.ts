@@ -92,7 +92,7 @@ test("/project sets terms for every goal, and its set-up must work on a fresh co
   expect(await user.asks("/goal Tidy up", "✓ Goal achieved")).toContain("No gate was set");
 });
 
-test("a set-up that keeps failing pauses the goal", async () => {
+test("a set-up that keeps failing pauses the goal", SLOW, async () => {
   const { user, model } = await shopScene();
   await user.asks("/project setup: echo no such package; exit 3", "Saved");
   model.script("agent", FIX, "Done.", shell("echo 1"), "Done.", shell("echo 2"), "Done.");

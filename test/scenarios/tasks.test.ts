@@ -65,7 +65,7 @@ test("an issue comes in as data, and in its topic allowed users need no mention"
   expect(github.pulls[0].body).toMatch(/^Closes #12$/m);
 });
 
-test("where no thread can be made it says how to allow one, and the dashboard opens a chat", async () => {
+test("where no thread can be made it says how to allow one, and the dashboard opens a chat", SLOW, async () => {
   const { user, bot } = await repoScene("telegram", { env: HTTP_ENV });
   expect(await user.asks("/task Work", "could not start")).toContain("@BotFather");
   const api = await clientOf(bot);

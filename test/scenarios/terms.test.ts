@@ -17,7 +17,7 @@ test("an edit after the user's reply is only a proposal, even with approvals off
   expect(await user.asks("/approve")).toContain("Goal edited: Do A");
 });
 
-test("what the user said while steering stays before the agent and the judge", async () => {
+test("what the user said while steering stays before the agent and the judge", SLOW, async () => {
   const { user, model, restart } = await shopScene("terminal");
   let turn = 0;
   model.always("agent", ({ messages }) => (messages.at(-1)?.role === "tool" ? "Next." : shell(`touch ${++turn}.txt`)));

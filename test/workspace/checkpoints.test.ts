@@ -3,7 +3,7 @@ import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { MAX_PATCH_BYTES } from "../../src/workspace/checkpoints/index.ts";
+import { MAX_PATCH_BYTES } from "../../src/workspace/checkpoints/diffs.ts";
 import { CheckpointsLost } from "../../src/workspace/checkpoints/types.ts";
 import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";

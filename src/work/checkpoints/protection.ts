@@ -31,8 +31,7 @@ export class Protection {
     const { id = "", contract } = this.keeper.goal ?? {};
     return this.keeper.attempt(signal, async (checkpoints, baseline) => {
       const now = snapshot ?? (await checkpoints.snapshot(signal));
-      const changes = await checkpoints.changes(baseline, now);
-      await checkpoints.noteResult(id, baseline, now);
+      const changes = await checkpoints.noteResult(id, baseline, now);
       const inBulk = this.keeper.protects ? await checkpoints.filesInLeftOutFolders() : [];
       const hidden = inBulk.map((path): FileChange => ({ path, kind: "added", added: 0, removed: 0 }));
       return { snapshot: now, changes, violated: contract ? protectedFiles([...changes, ...hidden], contract) : [] };

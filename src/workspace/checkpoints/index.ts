@@ -6,6 +6,7 @@ import { foldersOf } from "../../util/file-names.ts";
 import type { Mask } from "../../util/secrets.ts";
 import { randomId } from "../../util/text.ts";
 import { inspect, realPath } from "../paths.ts";
+import { Diffs, MAX_PATCH_BYTES } from "./diffs.ts";
 import { ignoredNow } from "./ignore-rules.ts";
 import { Journal } from "./journal.ts";
 import { Guard } from "./kept/guard.ts";
@@ -31,11 +32,6 @@ import {
 import { undo } from "./undo.ts";
 import { historiesOf } from "./undo-plan.ts";
 
-export const MAX_PATCH_BYTES = 1024 * 1024;
-/** Three for each changed file. */
-const MAX_KEPT_FIELDS = 900;
-const DIFF = ["diff-tree", "-r", "--no-renames"];
-
 export interface CheckpointOptions {
   hidden: readonly string[];
   savedFolder: string;
@@ -47,17 +43,17 @@ export interface CheckpointOptions {
 export class GitCheckpoints implements Checkpoints {
   private readonly queue = new PQueue({ concurrency: 1 });
   private readonly recorder: Recorder;
+  private readonly diffs: Diffs;
   private readonly kept: Kept;
   private readonly guard: Guard;
   private setAside: string[] = [];
-  /** Snapshots never change, and the judge asks for the same changes as the check before it. */
-  private lastListing: { range: string; fields: string[] } | undefined;
 
   constructor(
     private readonly repository: Repository,
     private readonly options: CheckpointOptions,
   ) {
     this.recorder = new Recorder(repository, options.hidden);
+    this.diffs = new Diffs(repository);
     this.kept = new Kept(repository, options.hidden);
     this.guard = new Guard(this.kept, options.savedFolder);
   }
@@ -180,8 +176,15 @@ export class GitCheckpoints implements Checkpoints {
     return names.length > 0 ? this.exclusively([], list) : Promise.resolve([]);
   }
 
-  noteResult(goal: string, from: string, to: string): Promise<void> {
-    return this.exclusively([], async (journal) => journal.noteResult({ goal, from, to }));
+  noteResult(goal: string, from: string, to: string): Promise<FileChange[]> {
+    return this.exclusively([from, to], async (journal) => {
+      journal.noteResult({ goal, from, to });
+      // The judge asks for the patch next, and fetching it meanwhile shortens the gap between turns.
+      const patch = this.diffs.patch(from, to, journal.withheld);
+      const needed = [this.diffs.changes(from, to), journal.save()] as const;
+      await Promise.allSettled([patch, ...needed]);
+      return (await Promise.all(needed))[0];
+    });
   }
 
   resultOf(goal: string): { from: string; to: string } | undefined {
@@ -195,21 +198,7 @@ export class GitCheckpoints implements Checkpoints {
   }
 
   async changes(from: string, to: string): Promise<FileChange[]> {
-    if (from === to) return [];
-    const fields = await this.exclusively([from, to], async () => {
-      const range = `${from} ${to}`;
-      if (this.lastListing?.range === range) return this.lastListing.fields;
-      const fields = await this.repository.list([...DIFF, "-z", "--raw", "--numstat", from, to]);
-      this.lastListing = fields.length <= MAX_KEPT_FIELDS ? { range, fields } : undefined;
-      return fields;
-    });
-    // Git prints a status and a name for each file, and then a line count for each, in the same order.
-    return fields.slice((fields.length / 3) * 2).map((counts, index) => {
-      const status = fields[index * 2]?.at(-1);
-      const [added, removed] = counts.split("\t", 2).map(Number);
-      const kind = status === "A" ? "added" : status === "D" ? "deleted" : "modified";
-      return { path: readable(fields[index * 2 + 1] ?? ""), kind, added: added || 0, removed: removed || 0 };
-    });
+    return from === to ? [] : this.exclusively([from, to], () => this.diffs.changes(from, to));
   }
 
   files(snapshot: string): Promise<FileChange[]> {
@@ -218,11 +207,7 @@ export class GitCheckpoints implements Checkpoints {
 
   async patch(from: string, to: string, paths: readonly string[] = []): Promise<string> {
     if (from === to) return "";
-    const patch = await this.exclusively([from, to], ({ withheld }) => {
-      const only = paths.map((path) => `:(literal)${path}`);
-      const except = withheld.map((name) => `:(exclude,literal)${readable(name)}`);
-      return this.repository.git([...DIFF, "--patch", from, to, "--", ...only, ...except], { cutAt: MAX_PATCH_BYTES });
-    });
+    const patch = await this.exclusively([from, to], ({ withheld }) => this.diffs.patch(from, to, withheld, paths));
     const { mask = String } = this.options;
     return (
       mask(explainStandIns(readable(patch))) + (patch.length < MAX_PATCH_BYTES ? "" : "\n[… the rest is left out]\n")

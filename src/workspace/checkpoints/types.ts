@@ -133,8 +133,8 @@ export interface Checkpoints {
   /** The files and folders of which the newest snapshot has the name but not the contents. */
   leftOut(): string[];
   filesInLeftOutFolders(): Promise<string[]>;
-  /** Keeps a goal's diff while ten more goals follow. */
-  noteResult(goal: string, from: string, to: string): Promise<void>;
+  /** Keeps a goal's diff while ten more goals follow. Resolves to its changes. */
+  noteResult(goal: string, from: string, to: string): Promise<FileChange[]>;
   resultOf(goal: string): { from: string; to: string } | undefined;
   /** Drops from the disk every snapshot but these, and those that an undo or a goal's diff needs. */
   prune(keep: readonly string[]): Promise<void>;

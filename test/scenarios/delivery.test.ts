@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { clock } from "../support/clock.ts";
 import { call, verdict } from "../support/fake-model.ts";
+import { storeOf } from "../support/faults.ts";
 import { held, scene } from "../support/scene.ts";
 import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
@@ -174,7 +175,8 @@ test.each([
   ["the service message", true],
   ["a failed send", false],
 ])("a goal and its card follow a group to its supergroup, learnt from %s", SLOW, async (_, announce) => {
-  const { user, model, platform, restart } = await scene("telegram", { kind: "group", processes: 1 });
+  const { user, model, platform, bot, restart } = await scene("telegram", { kind: "group", processes: 1 });
+  const storedAs = user.chat.id;
   const work = held("Step one.");
   model.script("agent", work.step).always("agent", { hang: true }).script("judge", verdict("continue", "more"));
   await user.asks("/goal Do it");
@@ -190,6 +192,7 @@ test.each([
   await until(() => user.cards().at(-1) !== user.cards()[0] && user.cards().at(-1).pinned);
   await until(() => model.seen("agent").length === 2);
 
+  await storeOf(bot).delivered(storedAs);
   await restart();
   await user.hears("restarted");
   expect(await user.asks("/goal status", "Status:")).toContain("Turns: 1/20");

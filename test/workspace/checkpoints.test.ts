@@ -4,6 +4,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { MAX_PATCH_BYTES } from "../../src/workspace/checkpoints/diffs.ts";
+import { Repository } from "../../src/workspace/checkpoints/repository.ts";
 import { CheckpointsLost } from "../../src/workspace/checkpoints/types.ts";
 import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
@@ -20,6 +21,21 @@ test("changes are listed and shown", async () => {
   ]);
   expect(await checkpoints.patch(baseline, after)).toContain("-1\n+é\n");
   expect(`${await checkpoints.read(baseline, "b")}`).toBe("2\n");
+});
+
+test("a result's patch is fetched once, also after that of one file, and a long one still comes whole", async () => {
+  const { checkpoints, agent, baseline } = await project({ a: "1\n", b: "1\n" });
+  const after = await agent("echo 2 > a; echo 3 > b");
+  await checkpoints.noteResult("goal", baseline, after);
+  expect(await checkpoints.patch(baseline, after, ["a"])).not.toContain("+3");
+  const git = vi.spyOn(Repository.prototype, "git");
+  onTestFinished(() => git.mockRestore());
+  expect(await checkpoints.patch(baseline, after)).toMatch(/\+2\n.*\+3\n/s);
+  expect(git).not.toHaveBeenCalled();
+
+  const long = await agent("seq 30000 > b");
+  await checkpoints.noteResult("goal", baseline, long);
+  expect(await checkpoints.patch(baseline, long)).toMatch(/\+30000\n$/);
 });
 
 test("bytes and odd names survive, and the user's repository is neither changed nor run", async () => {
@@ -228,6 +244,8 @@ test("a goal's diff outlasts ten more goals, and all else is pruned", async () =
     await agent(`echo ${goal} > a`);
     const start = await checkpoints.start();
     expect(await checkpoints.patch(baseline, final)).toContain("+final");
+    // The patch may be a remembered one, so the stored file is read too.
+    expect(`${await checkpoints.read(final, "a")}`).toBe("final\n");
     await checkpoints.noteResult(`${goal}`, start, start);
   }
   await checkpoints.start();

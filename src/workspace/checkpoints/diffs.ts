@@ -1,18 +1,20 @@
+import { setRecent } from "../../util/recent.ts";
 import { type Repository, readable } from "./repository.ts";
 import type { FileChange } from "./types.ts";
 
 export const MAX_PATCH_BYTES = 1024 * 1024;
 const MAX_REMEMBERED_BYTES = 64 * 1024;
+/** A turn asks for its changes, its whole patch, and the patch of its suspicious files. */
+const REMEMBERED_ANSWERS = 3;
 
-/** Compares snapshots. A snapshot never changes, so the last short answer of each kind is remembered. */
+/** Compares snapshots. A snapshot never changes, so the last few short answers are remembered. */
 export class Diffs {
-  private readonly last = new Map<"changes" | "patch", { question: string; answer: string }>();
+  private readonly answers = new Map<string, string>();
 
   constructor(private readonly repository: Repository) {}
 
   async changes(from: string, to: string): Promise<FileChange[]> {
-    if (from === to) return [];
-    const fields = (await this.ask("changes", ["-z", "--raw", "--numstat", from, to])).split("\0").slice(0, -1);
+    const fields = (await this.ask(["-z", "--raw", "--numstat", from, to])).split("\0").slice(0, -1);
     // Git prints a status and a name for each file, and then a line count for each, in the same order.
     return fields.slice((fields.length / 3) * 2).map((counts, index) => {
       const status = fields[index * 2]?.at(-1);
@@ -23,19 +25,27 @@ export class Diffs {
   }
 
   /** Git's own output, cut at `MAX_PATCH_BYTES`. Without `paths`, it covers every file that is not `withheld`. */
-  async patch(from: string, to: string, withheld: readonly string[], paths: readonly string[] = []): Promise<string> {
-    if (from === to) return "";
-    const only = paths.map((path) => `:(literal)${path}`);
-    const except = withheld.map((name) => `:(exclude,literal)${readable(name)}`);
-    return this.ask("patch", ["--patch", from, to, "--", ...only, ...except], MAX_PATCH_BYTES);
+  patch(from: string, to: string, withheld: readonly string[], paths: readonly string[]): Promise<string> {
+    return this.ask(patchParameters(from, to, withheld, paths), MAX_PATCH_BYTES);
   }
 
-  private async ask(kind: "changes" | "patch", parameters: string[], cutAt?: number): Promise<string> {
+  /** Fetches the whole patch ahead of `patch`, and stops as soon as it is too long to be remembered. */
+  async preloadPatch(from: string, to: string, withheld: readonly string[]): Promise<void> {
+    await this.ask(patchParameters(from, to, withheld, []), MAX_REMEMBERED_BYTES + 1);
+  }
+
+  private async ask(parameters: string[], cutAt?: number): Promise<string> {
     const question = parameters.join("\0");
-    const known = this.last.get(kind);
-    if (known?.question === question) return known.answer;
-    const answer = await this.repository.git(["diff-tree", "-r", "--no-renames", ...parameters], { cutAt });
-    if (answer.length <= MAX_REMEMBERED_BYTES) this.last.set(kind, { question, answer });
+    const answer =
+      this.answers.get(question) ??
+      (await this.repository.git(["diff-tree", "-r", "--no-renames", ...parameters], { cutAt }));
+    if (answer.length <= MAX_REMEMBERED_BYTES) setRecent(this.answers, question, answer, REMEMBERED_ANSWERS);
     return answer;
   }
+}
+
+function patchParameters(from: string, to: string, withheld: readonly string[], paths: readonly string[]): string[] {
+  const only = paths.map((path) => `:(literal)${path}`);
+  const except = withheld.map((name) => `:(exclude,literal)${readable(name)}`);
+  return ["--patch", from, to, "--", ...only, ...except];
 }

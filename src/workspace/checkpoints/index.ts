@@ -179,8 +179,9 @@ export class GitCheckpoints implements Checkpoints {
   noteResult(goal: string, from: string, to: string): Promise<FileChange[]> {
     return this.exclusively([from, to], async (journal) => {
       journal.noteResult({ goal, from, to });
+      if (from === to) return [];
       // The judge asks for the patch next, and fetching it meanwhile shortens the gap between turns.
-      const patch = this.diffs.patch(from, to, journal.withheld);
+      const patch = this.diffs.preloadPatch(from, to, journal.withheld);
       const needed = [this.diffs.changes(from, to), journal.save()] as const;
       await Promise.allSettled([patch, ...needed]);
       return (await Promise.all(needed))[0];

@@ -1,20 +1,20 @@
-import { mkdirSync, renameSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
-import PQueue from "p-queue";
 import { codeOf, Refusal } from "../../util/errors.ts";
 import { foldersOf } from "../../util/file-names.ts";
 import type { Mask } from "../../util/secrets.ts";
 import { randomId } from "../../util/text.ts";
-import { inspect, realPath } from "../paths.ts";
+import { inspect } from "../paths.ts";
+import { Access } from "./access.ts";
 import { Diffs, MAX_PATCH_BYTES } from "./diffs.ts";
 import { ignoredNow } from "./ignore-rules.ts";
-import { Journal } from "./journal.ts";
+import type { Journal } from "./journal.ts";
 import { Guard } from "./kept/guard.ts";
 import { Kept } from "./kept/index.ts";
 import { findLosses, setAside } from "./kept/losses.ts";
 import { explainStandIns, isStandIn } from "./left-out.ts";
 import { Recorder } from "./recorder.ts";
-import { EMPTY_TREE, GitFailed, type Repository, rawName, readable } from "./repository.ts";
+import { EMPTY_TREE, type Repository, rawName, readable } from "./repository.ts";
 import { privateTwinOf, removeOldCopies } from "./saved.ts";
 import { filesInBulk } from "./scan.ts";
 import { readSummary } from "./summary.ts";
@@ -41,7 +41,7 @@ export interface CheckpointOptions {
 }
 
 export class GitCheckpoints implements Checkpoints {
-  private readonly queue = new PQueue({ concurrency: 1 });
+  private readonly access: Access;
   private readonly recorder: Recorder;
   private readonly diffs: Diffs;
   private readonly kept: Kept;
@@ -52,6 +52,7 @@ export class GitCheckpoints implements Checkpoints {
     private readonly repository: Repository,
     private readonly options: CheckpointOptions,
   ) {
+    this.access = new Access(repository, options.process);
     this.recorder = new Recorder(repository, options.hidden);
     this.diffs = new Diffs(repository);
     this.kept = new Kept(repository, options.hidden);
@@ -60,7 +61,7 @@ export class GitCheckpoints implements Checkpoints {
 
   start(signal?: AbortSignal): Promise<string> {
     const start = (): Promise<string> =>
-      this.exclusively([], async (journal) => {
+      this.access.exclusively([], async (journal) => {
         await this.setLossesAside(journal, signal);
         const tree = await this.recorder.start(signal);
         journal.restart();
@@ -82,19 +83,19 @@ export class GitCheckpoints implements Checkpoints {
   }
 
   resume(baseline: string): Promise<void> {
-    return this.exclusively([baseline], async (journal) => (journal.exists ? undefined : journal.restart()));
+    return this.access.exclusively([baseline], async (journal) => (journal.exists ? undefined : journal.restart()));
   }
 
   spansOf(author: string): Span[] {
-    return this.journal().spans.filter((span) => span.author.id === author && span.from !== span.to);
+    return this.access.journal().spans.filter((span) => span.author.id === author && span.from !== span.to);
   }
 
   snapshot(signal?: AbortSignal): Promise<string> {
-    return this.exclusively([], (journal) => this.record(journal, signal));
+    return this.access.exclusively([], (journal) => this.record(journal, signal));
   }
 
   attribute(author: Author | undefined, isUnsure: boolean, signal?: AbortSignal): Promise<string> {
-    return this.exclusively([], async (journal) => {
+    return this.access.exclusively([], async (journal) => {
       const tree = await this.record(journal, signal, true).catch((error) => {
         // The next snapshot that works will hold this author's changes, and maybe others.
         const { tree: last } = readSummary(this.repository);
@@ -110,14 +111,14 @@ export class GitCheckpoints implements Checkpoints {
   }
 
   guardGit(keepsWatch: boolean): Promise<TakenBack> {
-    return this.queue.add(() => {
-      this.prepare();
+    return this.access.queue.add(() => {
+      this.access.prepare();
       return this.guard.look(keepsWatch);
     });
   }
 
   losses(authorId?: string): Promise<Losses> {
-    return this.exclusively([], async (journal) => {
+    return this.access.exclusively([], async (journal) => {
       const { kept } = this;
       const own = journal.spans.filter(({ author }) => authorId === undefined || author.id === authorId);
       const none = { files: [], history: [] };
@@ -131,12 +132,12 @@ export class GitCheckpoints implements Checkpoints {
   }
 
   dropKept(): Promise<void> {
-    return this.queue.add(() => this.kept.drop());
+    return this.access.queue.add(() => this.kept.drop());
   }
 
   undo(request: UndoRequest): Promise<Undone> {
     const { kept } = this;
-    return this.exclusively([], async (journal) => {
+    return this.access.exclusively([], async (journal) => {
       const snapshot = (): Promise<string> => this.record(journal, undefined, true);
       if (journal.isOpen) await snapshot().then(() => journal.close());
       return undo({ kept, journal, savedFolder: this.options.savedFolder, snapshot }, request);
@@ -144,7 +145,7 @@ export class GitCheckpoints implements Checkpoints {
   }
 
   changedByUser(paths: readonly string[], now: string): Promise<string[]> {
-    return this.exclusively([now], async ({ spans }) => {
+    return this.access.exclusively([now], async ({ spans }) => {
       const histories = await historiesOf(this.repository, spans);
       const entries = await this.repository.entriesOf(now);
       return paths.filter((path) => {
@@ -157,7 +158,7 @@ export class GitCheckpoints implements Checkpoints {
   }
 
   combine(base: string, other: string, paths: readonly string[]): Promise<string> {
-    return this.exclusively([base, other], async () => {
+    return this.access.exclusively([base, other], async () => {
       const wanted = new Set(paths);
       const differences = await this.repository.differences(base, other);
       const taken = differences.filter(({ name }) => wanted.has(readable(name)));
@@ -173,11 +174,11 @@ export class GitCheckpoints implements Checkpoints {
   filesInLeftOutFolders(): Promise<string[]> {
     const names = readSummary(this.repository).standIns.map(([name]) => name);
     const list = async (): Promise<string[]> => (await filesInBulk(this.repository, names)).map(readable);
-    return names.length > 0 ? this.exclusively([], list) : Promise.resolve([]);
+    return names.length > 0 ? this.access.exclusively([], list) : Promise.resolve([]);
   }
 
   noteResult(goal: string, from: string, to: string): Promise<FileChange[]> {
-    return this.exclusively([from, to], async (journal) => {
+    return this.access.exclusively([from, to], async (journal) => {
       journal.noteResult({ goal, from, to });
       if (from === to) return [];
       // The judge asks for the patch next, and fetching it meanwhile shortens the gap between turns.
@@ -189,17 +190,17 @@ export class GitCheckpoints implements Checkpoints {
   }
 
   resultOf(goal: string): { from: string; to: string } | undefined {
-    return this.journal().results.find((result) => result.goal === goal);
+    return this.access.journal().results.find((result) => result.goal === goal);
   }
 
   prune(keep: readonly string[]): Promise<void> {
-    return this.exclusively([], ({ spans, results }) =>
+    return this.access.exclusively([], ({ spans, results }) =>
       this.keepOnly([...keep, ...[...spans, ...results].flatMap(({ from, to }) => [from, to])]),
     );
   }
 
   async changes(from: string, to: string): Promise<FileChange[]> {
-    return from === to ? [] : this.exclusively([from, to], () => this.diffs.changes(from, to));
+    return from === to ? [] : this.access.exclusively([from, to], () => this.diffs.changes(from, to));
   }
 
   files(snapshot: string): Promise<FileChange[]> {
@@ -208,7 +209,9 @@ export class GitCheckpoints implements Checkpoints {
 
   async patch(from: string, to: string, paths: readonly string[] = []): Promise<string> {
     if (from === to) return "";
-    const patch = await this.exclusively([from, to], ({ withheld }) => this.diffs.patch(from, to, withheld, paths));
+    const patch = await this.access.exclusively([from, to], ({ withheld }) =>
+      this.diffs.patch(from, to, withheld, paths),
+    );
     const { mask = String } = this.options;
     return (
       mask(explainStandIns(readable(patch))) + (patch.length < MAX_PATCH_BYTES ? "" : "\n[… the rest is left out]\n")
@@ -218,7 +221,7 @@ export class GitCheckpoints implements Checkpoints {
   unpack(snapshot: string, paths: readonly string[], folder: string): Promise<string[]> {
     const { repository } = this;
     const wanted = new Set(paths);
-    return this.exclusively([snapshot], async () => {
+    return this.access.exclusively([snapshot], async () => {
       const entries = [...(await repository.entriesOf(snapshot))].filter(([name]) => wanted.has(readable(name)));
       const recorded = entries.filter(([, entry]) => !isStandIn(entry));
       await repository.treeWith(EMPTY_TREE, recorded);
@@ -228,7 +231,7 @@ export class GitCheckpoints implements Checkpoints {
   }
 
   filesHolding(snapshot: string, word: string): Promise<string[]> {
-    return this.exclusively([snapshot], async () => {
+    return this.access.exclusively([snapshot], async () => {
       const parameters = ["grep", "-z", "-l", "-I", "-F", "-w", "-e", word, snapshot];
       const names = await this.repository.list(parameters, { mayFindNothing: true });
       return names.map((name) => readable(name.slice(snapshot.length + 1)));
@@ -236,19 +239,17 @@ export class GitCheckpoints implements Checkpoints {
   }
 
   ignoredNow(paths: readonly string[]): Promise<string[]> {
-    return this.exclusively([], async () => (await ignoredNow(this.repository, paths.map(rawName))).map(readable));
+    return this.access.exclusively([], async () =>
+      (await ignoredNow(this.repository, paths.map(rawName))).map(readable),
+    );
   }
 
   async read(snapshot: string, path: string): Promise<Buffer | undefined> {
-    return this.exclusively([snapshot], async () => {
+    return this.access.exclusively([snapshot], async () => {
       const entry = await this.repository.git(["ls-tree", snapshot, "--", `:(literal)${path}`]);
       const [, kind, id = ""] = entry.split(/\s/);
       return kind === "blob" ? Buffer.from(await this.repository.git(["cat-file", "blob", id]), "latin1") : undefined;
     });
-  }
-
-  private journal(): Journal {
-    return new Journal(this.repository, this.options.process);
   }
 
   /** Ignored files and history matter only where an author's work begins or ends, so other snapshots pass them over. */
@@ -285,45 +286,5 @@ export class GitCheckpoints implements Checkpoints {
     const { tree = EMPTY_TREE, start = EMPTY_TREE } = readSummary(this.repository);
     const kept = new Set([...snapshots, tree, start].filter((id) => this.repository.has(id)));
     await this.repository.git(["prune", "--expire=now", ...kept]);
-  }
-
-  /** Runs `work` alone, and saves its journal. If git fails, it runs again on a new index, since the index is only a cache. */
-  private exclusively<T>(snapshots: string[], work: (journal: Journal) => Promise<T>): Promise<T> {
-    const { repository } = this;
-    return this.queue.add(async () => {
-      await repository.giveWay();
-      this.prepare(snapshots);
-      const attempt = (): Promise<T> => {
-        const journal = this.journal();
-        return work(journal).finally(() => journal.save());
-      };
-      return attempt().catch(async (error) => {
-        if (!(error instanceof GitFailed)) throw error;
-        rmSync(repository.file("index"), { force: true });
-        return attempt().catch((again) => this.checkForDamage(again, snapshots));
-      });
-    });
-  }
-
-  private prepare(snapshots: readonly string[] = []): void {
-    const { repository } = this;
-    const { folder } = repository;
-    repository.findGit();
-    if (!snapshots.every((id) => repository.has(id))) throw new CheckpointsLost();
-    if (realPath(folder) !== folder) throw new Refusal(`Checkpoints are off: ${folder} is now a symbolic link.`);
-    mkdirSync(folder, { recursive: true });
-    repository.prepare();
-  }
-
-  private async checkForDamage(failure: unknown, snapshots: string[]): Promise<never> {
-    const { repository } = this;
-    const check = ["fsck", "--no-dangling", readSummary(repository).tree ?? EMPTY_TREE, ...snapshots];
-    const isDamaged =
-      failure instanceof GitFailed && (await repository.git(check).catch((error) => error)) instanceof GitFailed;
-    if (!isDamaged) throw failure;
-    // The last damaged repository is kept, since it may still hold the only copy of a file.
-    rmSync(`${repository.path}.damaged`, { recursive: true, force: true });
-    renameSync(repository.path, `${repository.path}.damaged`);
-    throw new CheckpointsLost();
   }
 }

@@ -139,6 +139,22 @@ test("an undo ends a merge that the agent left unfinished, and names a repositor
   expect(sh("rm -rf new; git status")).toBe(status);
 });
 
+test.for([
+  "rm -rf .git; git init -q",
+  "mv .git ../old; git init -q -b main; git add -A; git commit -qm again",
+  "git config --remove-section user; git branch -qD draft",
+])("the user's everyday settings come back after %s", SLOW, async (wreck) => {
+  const before = `${HISTORY}; git remote remove origin; git config user.name Ada; git config pull.rebase true
+    git config branch.main.description Mine; git config branch.draft.remote .`;
+  const { guarded, sh, undo } = await project({ a: "0\n" }, { before });
+  const settings = () => sh("git config --local --list | sort");
+  const was = settings();
+  await guarded(wreck);
+  sh("git config pull.rebase false");
+  await undo();
+  expect(settings()).toBe(was.replace("pull.rebase=true", "pull.rebase=false"));
+});
+
 test("a database that has been written to since is not put back in part", SLOW, async () => {
   const files = { ".gitignore": "pg\n*.db*", "pg/PG_VERSION": "", "pg/base/1": "0", "dev.db": "0", "other.db": "0" };
   const { agent, sh, undo } = await project(files);

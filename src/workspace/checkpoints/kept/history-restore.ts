@@ -2,7 +2,6 @@ import { rm } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { inspect, isInside } from "../../paths.ts";
 import type { HistoryLoss, HistoryUndone } from "../types.ts";
-import { addToConfig, readConfig } from "./git-config.ts";
 import { projectGit, readPointer } from "./git-folders.ts";
 import { type History, objectsOf, ownFile, readRefs, STASH } from "./history.ts";
 import {
@@ -24,6 +23,7 @@ import {
 import type { Kept } from "./index.ts";
 import { shareObjects } from "./objects.ts";
 import { isUnsure } from "./runs.ts";
+import { restoreSettings } from "./settings-restore.ts";
 import { isSameFile, type KeptFile, makeFolderFor } from "./vault.ts";
 
 /** What the old refs and index rely on, and a new `git init` lacks. The stash's log comes back with its entries. */
@@ -65,7 +65,9 @@ export class HistoryRestoration {
     try {
       if (isGone(changed)) await this.restoreWhole();
       else if (losses.length > 0) await this.restoreObjects();
-      await this.restoreIndex(await this.restoreRefs());
+      const refs = await this.restoreRefs();
+      await restoreSettings(kept, changed, refs);
+      await this.restoreIndex(refs);
     } catch {
       result.notBack.push(...losses.filter((loss) => !isNamed(loss)));
     }
@@ -124,7 +126,6 @@ export class HistoryRestoration {
       const isSpare = !isBack && !isStash && !isRemote(name) && (await this.setRef(spareNameOf(name, before), before));
       if (isBack) done.add(name);
       if (isBack) refs.set(name, before);
-      if (isBack && after === undefined && name.startsWith("refs/heads/")) await this.restoreTracking(ref);
       const loss = { ...describeRef(place, ref), ...(isSpare && { as: shortName(spareNameOf(name, before)) }) };
       if (!isRemote(name)) result[isBack || isSpare ? "back" : "notBack"].push(loss);
     }
@@ -159,20 +160,6 @@ export class HistoryRestoration {
     if (!this.changed.lastGood.isWhole && (await this.git(...check)) === undefined) return false;
     const reason = message ? ["--create-reflog", "-m", message] : REASON;
     return (await this.git("update-ref", "--no-deref", ...reason, name, object)) !== undefined;
-  }
-
-  /** Deleting a branch also deletes its section of the config. */
-  private async restoreTracking({ name, origin }: LostRef): Promise<void> {
-    const { repository, vault } = this.kept;
-    const { common } = this.changed.first;
-    const id = new Map(historyIn(origin, common)?.files).get("config")?.id;
-    const ofBranch = async (file: string): Promise<[string, string][]> =>
-      ((await readConfig(repository, file)) ?? []).filter(
-        ([key]) => key.replace(/\.\w+$/, "") === `branch.${shortName(name)}`,
-      );
-    const config = join(common, "config");
-    if (!vault.has(id) || !inspect(config)?.isFile() || (await ofBranch(config)).length > 0) return;
-    await addToConfig(repository, config, await ofBranch(vault.pathOf(id)));
   }
 
   /** If the stash has exactly its former entries, it gets their order and dates back too. */

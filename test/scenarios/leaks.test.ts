@@ -33,6 +33,19 @@ test("a copy of .env is named and not pushed, and stays out of later updates", S
   expect(changedOn()).toBe("A more.txt\nM total.txt");
 });
 
+test("an env value in base64 is not pushed", SLOW, async () => {
+  const { user, model, bot, branches } = await repoScene();
+  const value = madeUp();
+  bot.write({ ...IGNORED, "shop/.env": `# The value crosses a line of base64's output: ..\nAPI_TOKEN=${value}\n` });
+  const manifest = write("secret.yml", `kind: Secret\ndata:\n  API_TOKEN: ${btoa(value)}\n`);
+  const header = write("call.sh", `curl -H "Authorization: Basic ${btoa(`ada:${value}`)}"\n`);
+  const harmless = write("logo.txt", randomBytes(3000).toString("base64"));
+  model.script("agent", shell("base64 .env > env.b64"), manifest, header, harmless);
+  await user.asks("/goal Deploy it", "✓ Goal achieved");
+  const named = (await user.asks("/ship", "Nothing was pushed")).match(/(?<=• )\S+/g);
+  expect([named, branches()]).toEqual([["call.sh", "env.b64", "secret.yml"], []]);
+});
+
 test("a private key is not pushed", async () => {
   const { user, model, branches } = await repoScene();
   model.script("agent", write("deploy", privateKey()));

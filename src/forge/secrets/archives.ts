@@ -4,6 +4,8 @@ const MAX_UNPACKED_BYTES = 16 * 1024 * 1024;
 const GZIP = Buffer.from([0x1f, 0x8b, 0x08]);
 const ZIP_ENTRY = Buffer.from("PK\x03\x04");
 const ZIP_HEADER_BYTES = 30;
+/** Matches base64 of six bytes or more, on one line or wrapped. */
+const BASE64 = /[A-Za-z\d+/]{8}[A-Za-z\d+/\r\n]*/g;
 
 /** What a piece of a file holds in compressed form: the start of a gzip stream, or the zip entries that begin in it. */
 export function unpack(piece: Buffer): Buffer {
@@ -26,4 +28,9 @@ export function unpack(piece: Buffer): Buffer {
     if (end < piece.length) add(inflateRawSync, end + piece.readUInt16LE(end - 4) + piece.readUInt16LE(end - 2));
   }
   return Buffer.concat(parts);
+}
+
+/** What a text holds in base64, as a Kubernetes secret or a Basic login does. Other long words decode to noise. */
+export function decodeBase64In(text: string): string {
+  return (text.match(BASE64) ?? []).map((run) => Buffer.from(run, "base64").toString()).join("\n");
 }

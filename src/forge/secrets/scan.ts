@@ -2,7 +2,7 @@ import { relative } from "node:path";
 import { setImmediate as letOthersRun } from "node:timers/promises";
 import type { RepoContext } from "../context.ts";
 import type { Mirror } from "../mirror.ts";
-import { unpack } from "./archives.ts";
+import { decodeBase64In, unpack } from "./archives.ts";
 import { readBlobs } from "./blobs.ts";
 import { detect, isKeyFile, type Sign } from "./detect.ts";
 import { knownSecrets } from "./known.ts";
@@ -44,7 +44,7 @@ export async function findSecrets(
       const text = Buffer.concat([piece, unpack(piece)])
         .toString()
         .replaceAll("\0", "");
-      signs.push(...findKnown(path, text), ...(await detect(path, text)));
+      signs.push(...findKnown(path, text), ...(await detect(path, text)), ...findKnown(path, decodeBase64In(text)));
       await letOthersRun();
     },
   );

@@ -61,7 +61,7 @@ test("the list asks no machine, and a page shows what the store knows while its 
   expect(await chat.details()).toMatchObject({ goal: { isInTurn: true, activity: undefined }, model: "small" });
 });
 
-test("the last ten goals keep their own turns and terms, and an older version's keep their turns", async () => {
+test("earlier goals keep their own turns and terms, and an older version's keep their turns", async () => {
   const { overview, save, store } = away();
   const chat = new PureChat();
   for (let number = 0; number < 13; number++) {
@@ -76,10 +76,9 @@ test("the last ten goals keep their own turns and terms, and an older version's 
     const replies = (await range(count - kept, count)).map(({ value }) => value.reply);
     return [(await history.review()).goal?.objective, ...replies];
   };
-  expect(await Promise.all([1, 2, 11, 12].map(lookUp))).toEqual([
-    undefined,
-    ...[2, 11, 12].map((number) => [`Goal ${number}`, `Reply ${number}`]),
-  ]);
+  expect(await Promise.all([1, 2, 11, 12].map(lookUp))).toEqual(
+    [1, 2, 11, 12].map((number) => [`Goal ${number}`, `Reply ${number}`]),
+  );
   const pastGoals = chat.record.pastGoals.map(({ sequence, traceCount, endedAt, ...past }) => past);
   await store.write(recordKey("web:a"), { ...chat.record, seen: [], goal: undefined, pastGoals });
   await store.write("format", 1);

@@ -18,7 +18,8 @@ export function createReview(chat, signal) {
   /** @param {Subject} subject */
   async function refresh({ goal, earlier }) {
     const goalId = goal?.id ?? earlier?.summary.id;
-    const decisions = goal?.status === "complete" ? goal.controls.filter(({ opensForm }) => !opensForm) : [];
+    const decided = earlier ? earlier.goal : goal;
+    const decisions = decided?.status === "complete" ? decided.controls.filter(({ opensForm }) => !opensForm) : [];
     draw(byId("decisions"), decisions, () => controlsOf(chat, decisions, byId("decision-error")));
     const state = JSON.stringify([goalId, goal?.revision, goal?.rounds, goal?.gates, goal?.verdict, goal?.changes]);
     if (!goalId || state === drawnState) return;

@@ -11,17 +11,20 @@ const READABLE_LABEL_LENGTH = 30;
 
 type Offering = { record: ChatRecord; newId(): string };
 
-/** A feature that adds buttons to a complete goal's controls. */
+/** A feature that adds buttons to a complete goal's controls. They go on working when it is an earlier goal. */
 export interface ControlSource {
-  controls?(goal: Goal, record: ChatRecord): Button[];
+  controls?(goal: Pick<Goal, "id" | "changes">, record: ChatRecord): Button[];
 }
 
 export const NEW_GOAL_BUTTON: Button = { label: "New goal", data: "goal", opensForm: true };
 
-/** Pressing a button sends its command. With `goalId`, the button works only while that goal is the chat's. */
+/** Pressing a button sends its command. With `goalId`, the command is about that goal. */
 export function button(label: string, command: string, goalId = ""): Button {
   return { label, data: `${goalId}|${command}`, typed: command };
 }
+
+/** Under the reply to a plain message that has changed files. */
+export const MESSAGE_WORK_BUTTONS: Button[] = [button("Make it a goal", "/prove"), button("Diff", "/diff")];
 
 /** A button for text of any length. Unless `isCommand`, the text reaches the agent as it is, whatever it looks like. */
 export function offer({ record, newId }: Offering, label: string, text: string, isCommand: boolean): Button {

@@ -135,6 +135,12 @@ export class Chat {
       ...(amended ? [this.logs.traces.put(this.current.traceCount - 1, amended)] : []),
     ].map((write) => write.catch((err) => log.error({ err, chat: this.id }, "A log entry was not stored")));
     await Promise.all([store.write(recordKey(this.id), record), ...entries]);
+    const kept = new Set(record.pastGoals.map(({ id }) => id));
+    const expired = this.current.pastGoals.filter(({ id }) => !kept.has(id));
     this.current = record;
+    for (const { sequence } of expired)
+      await this.logs.goals
+        .remove(sequence)
+        .catch((err) => log.error({ err, chat: this.id }, "A goal was not removed"));
   }
 }

@@ -8,7 +8,7 @@ import { type Mask, maskStrings } from "../util/secrets.ts";
 import { oneLine, tail } from "../util/text.ts";
 import { button, type ControlSource, controlsFor, offerOptions } from "./buttons.ts";
 import { type ArchivedGoal, type ChatEvent, KEPT_PAST_GOALS, tracedCalls } from "./logs.ts";
-import { type ChatRecord, isAside, type OutboxEntry } from "./record.ts";
+import { type ChatRecord, isAside, type OutboxEntry, type PastGoal } from "./record.ts";
 
 /** Kept small, so that an answer or a verdict never waits long behind progress notes. */
 const MAX_WAITING_PROGRESS = 3;
@@ -27,8 +27,6 @@ export type FeatureEvent =
   | { type: "goal_revised" }
   /** The chat has a new goal, or its goal was cleared. */
   | { type: "goal_replaced" }
-  /** The chat's folder no longer holds the last goal's work, or the chat has left that folder. */
-  | { type: "work_left" }
   /** A /stop. A feature adds a sentence to `goesOn` about any work that it leaves running. */
   | { type: "stopped"; goesOn: string[] }
   | { type: "moving_machine"; to: string };
@@ -38,6 +36,8 @@ export interface Listener extends ControlSource {
   slice: { name: string };
   /** Called only in chats that have used the feature. May return a sentence that tells the user what changed. */
   on?(event: FeatureEvent, edit: Edit): string | undefined;
+  /** Whether an earlier goal must stay beyond the usual time, as one with unshipped work must. */
+  keeps?(goalId: string, record: ChatRecord): boolean;
   /** A line for /goal status. */
   describe?(goal: Goal, record: ChatRecord): string | undefined;
 }
@@ -83,7 +83,10 @@ export class Edit {
     if (before && isLive(before) && !isLive(goal)) {
       this.log("goal_finished", goal ? summaryOf(goal) : { ...summaryOf(before), status: "cleared" });
     }
-    if (event.type === "revise") this.announce({ type: "goal_revised" });
+    if (event.type === "revise") {
+      this.record.messageWork = undefined;
+      this.announce({ type: "goal_revised" });
+    }
     if (!isUnfinished(before) || goal?.status !== "complete") return;
     this.announce({ type: "goal_completed", goal });
     this.startQueuedGoal();
@@ -96,10 +99,14 @@ export class Edit {
     return inUse.reverse().flatMap((feature) => feature.on?.(event, this) ?? []);
   }
 
-  /** Ends /diff, /undo and /revise for the last goal, whose first checkpoint no longer says what its work is. */
-  leaveWork(): string[] {
-    this.record.checkpoints = undefined;
-    return this.announce({ type: "work_left" });
+  /** Call before the folder changes. Ends /undo and /revise for the last goal, whose files are about to be out of reach. */
+  leaveWork(): void {
+    const { record } = this;
+    Object.assign(record, {
+      checkpoints: undefined,
+      messageWork: undefined,
+      goalFolder: record.goalFolder ?? record.folder ?? "",
+    });
   }
 
   /** Waits for any automatic command, such as /ship, since the next goal would replace the command's goal. */
@@ -112,9 +119,9 @@ export class Edit {
   }
 
   /** Puts a command at the front of the inbox, as if `user` had sent the command. */
-  queueCommand(text: string, user: string): void {
+  queueCommand(text: string, user: string, goalId?: string): void {
     const from = { id: `own-${this.newId()}`, chat: "", sender: { id: user, name: "Goalpost" } };
-    this.record.inbox.unshift({ ...from, text, isPrivate: false, isCommand: true, isAutomatic: true });
+    this.record.inbox.unshift({ ...from, text, isPrivate: false, isCommand: true, isAutomatic: true, goalId });
   }
 
   /** Puts a message in the outbox. The default tone notifies the user. */
@@ -202,8 +209,10 @@ export class Edit {
 
   /** Drops what belonged to a goal that is no longer the chat's. */
   private forget(goal: Goal | undefined): void {
-    Object.assign(this.record, { checkpoints: undefined, offers: [] });
+    this.leaveWork();
+    this.record.offers = [];
     if (goal) this.archive(goal);
+    this.record.goalFolder = undefined;
     this.announce({ type: "goal_replaced" });
   }
 
@@ -213,13 +222,23 @@ export class Edit {
     const objective = oneLine(goal.contract.objective, 100);
     const [status, endedAt] = isLive(goal) ? ["cleared", now] : [goal.status, goal.statusAt];
     const sequence = (record.pastGoals[0]?.sequence ?? -1) + 1;
-    const { folder, traceCount } = record;
+    const { goalFolder: folder, traceCount } = record;
     const { turns, tokens } = spent;
     const past = { id, objective, status, startedBy, turns, tokens, endedAt, sequence, traceCount };
-    record.pastGoals = [past, ...record.pastGoals].slice(0, KEPT_PAST_GOALS);
+    record.pastGoals = this.unexpired([past, ...record.pastGoals]);
     // A live goal is stopped first, so that its elapsed time stops growing in the archive.
     const ended = isLive(goal) ? advance(goal, { type: "stop" }, now).goal : undefined;
     this.goals.push({ sequence, archived: { goal: ended ?? goal, folder } });
+  }
+
+  /** Beyond the limit, the oldest goals go first, and those that a feature needs go last. */
+  private unexpired(goals: readonly PastGoal[]): PastGoal[] {
+    const { least, most, days } = KEPT_PAST_GOALS;
+    const isNeeded = ({ id }: PastGoal, index: number): boolean =>
+      index < least || this.features.some((feature) => feature.keeps?.(id, this.record));
+    const recent = goals.filter(({ endedAt = 0 }) => endedAt > this.now - days * 86_400_000);
+    const kept = [...new Set([...goals.filter(isNeeded), ...recent])].slice(0, most);
+    return goals.filter((goal) => kept.includes(goal));
   }
 }
 

@@ -5,15 +5,20 @@ import type { Ids } from "../store/id-set.ts";
 import type { TaskStarter } from "../tasks/starter.ts";
 import type { Mask } from "../util/secrets.ts";
 import type { Project } from "../work/job.ts";
+import type { Results } from "../work/results.ts";
 import type { Workspaces } from "../workspace/index.ts";
 import type { Secrets } from "../workspace/secrets/index.ts";
 import type { Edit } from "./edit.ts";
+import type { ArchivedGoal } from "./logs.ts";
 import type { ChatRecord } from "./record.ts";
 
 /** A chat, as commands and features see it. */
 export interface ChatHandle extends Services, Project {
   readonly id: string;
   readonly record: Readonly<ChatRecord>;
+  /** The current goal, or an earlier one that is still kept. */
+  findGoal(id: string): Promise<ArchivedGoal | undefined>;
+  results(): Promise<Results>;
   update(make: (edit: Edit) => void): Promise<void>;
   /** Keeps commands and jobs out of the folder until `work` is over. */
   exclusively(work: () => Promise<void>): Promise<void>;

@@ -4,10 +4,12 @@ import { callsThatFit, type Trace, type TracedCall, traceSchema } from "../goal/
 import { Ring } from "../store/ring.ts";
 import type { Store } from "../store/store.ts";
 import { bothEnds, oneLine } from "../util/text.ts";
+import type { ChatRecord } from "./record.ts";
 
 export const KEPT_EVENTS = 500;
 export const KEPT_TURNS = 200;
-export const KEPT_PAST_GOALS = 10;
+/** The newest few earlier goals stay for any time, and the others for `days`, or while a feature still needs them. */
+export const KEPT_PAST_GOALS = { least: 10, most: 100, days: 30 };
 const TRACED_CALLS = 60;
 const SUMMARY_LENGTH = 300;
 const COMMAND_LENGTH = 8000;
@@ -33,9 +35,17 @@ export function logsOf(store: Store, chat: string): Logs {
   return {
     events: new Ring(store, `events:${chat}`, KEPT_EVENTS, eventSchema),
     traces: new Ring(store, `traces:${chat}`, KEPT_TURNS, traceSchema),
-    // One slot is spare, since an entry is written even if the write of the chat's record fails.
-    goals: new Ring(store, `goals:${chat}`, KEPT_PAST_GOALS + 1, archivedGoalSchema),
+    // Goals do not expire in order, so no slot is used twice.
+    goals: new Ring(store, `goals:${chat}`, Infinity, archivedGoalSchema),
   };
+}
+
+/** The current or an earlier goal of the chat. */
+export async function findGoal(logs: Logs, record: ChatRecord, id: string): Promise<ArchivedGoal | undefined> {
+  if (record.goal?.id === id) return { goal: record.goal, folder: record.goalFolder ?? record.folder };
+  const past = record.pastGoals.find((each) => each.id === id);
+  const [entry] = past ? await logs.goals.range(past.sequence, past.sequence + 1) : [];
+  return entry?.value.goal.id === id ? entry.value : undefined;
 }
 
 export function tracedCalls(calls: readonly (TracedCall & { fingerprint?: string })[]): TracedCall[] {

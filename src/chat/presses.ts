@@ -2,12 +2,14 @@ import type { Button } from "../adapters/adapter.ts";
 import { Refusal } from "../util/errors.ts";
 import { waitingRequest } from "./approvals.ts";
 import { type ControlSource, controlsFor } from "./buttons.ts";
-import type { ChatRecord } from "./record.ts";
+import type { ChatRecord, InboxEntry } from "./record.ts";
 
 const USED = "That button has been used or is out of date, so it did nothing.";
 
 /** Matches the commands of `controlsFor` that work only in some states, such as `/goal pause`. */
-const CONTROL = /^\/(goal (pause|resume|extend)|stop|ship$|revise)\b/;
+const CONTROL = /^\/(goal (pause|resume|extend)|stop|revise)\b/;
+/** Matches the commands that work on an earlier goal too, such as `/ship without #1a2b3c4d5e`. */
+const LASTING = /^\/(diff|ship)\b/;
 /** Matches `/approve goal 1a2b3c4d5e`. */
 const ANSWER = /^\/(?:approve|deny)(?: goal)? (\S+)$/;
 
@@ -15,16 +17,17 @@ const ANSWER = /^\/(?:approve|deny)(?: goal)? (\S+)$/;
 type Pressed = { record: ChatRecord; features: readonly ControlSource[] };
 
 /** Returns the text that a button sends. Refuses a spent button, and uses up an offer. */
-export function readPress({ record, features }: Pressed, data: string): { text: string; isCommand: boolean } {
+export function readPress(
+  { record, features }: Pressed,
+  data: string,
+): Pick<InboxEntry, "text" | "isCommand" | "goalId"> {
   const [goalId, text = ""] = data.split("|", 2);
-  const back = record.pastGoals.findIndex(({ id }) => id === goalId) + 1;
-  if (back > 0 && text === "/diff") return { text: `/diff earlier ${back}`, isCommand: true };
   // Whatever the goal's state, the user may want to end a running turn or process.
   const isStop = text === "/stop" && goalId === record.goal?.id;
   const refusal = isStop ? undefined : whySpent({ record, features }, data);
   if (refusal) throw new Refusal(refusal);
   const offered = record.offers.find(({ id }) => `#${id}` === text);
-  if (!offered) return { text, isCommand: true };
+  if (!offered) return { text, isCommand: true, ...(goalId && LASTING.test(text) && { goalId }) };
   // One answer settles a question, so its other options go too.
   record.offers = record.offers.filter((other) => other !== offered && (offered.isCommand || other.isCommand));
   return { text: offered.text, isCommand: offered.isCommand };
@@ -40,7 +43,10 @@ export function worksOnce({ data }: Button): boolean {
 export function whySpent({ record, features }: Pressed, data: string): string | undefined {
   const { goal, pastGoals, offers } = record;
   const [goalId, text = ""] = data.split("|", 2);
-  if (text === "/diff" && pastGoals.some(({ id }) => id === goalId)) return undefined;
+  if (LASTING.test(text) && [goal, ...pastGoals].some((each) => each?.id === goalId)) {
+    const isPressed = record.inbox.some((entry) => entry.goalId === goalId && entry.text === text);
+    return isPressed ? USED : undefined;
+  }
   if (goalId && goalId !== goal?.id) return "That button belongs to an earlier goal, so it did nothing.";
   if (!text.startsWith("/")) return offers.some(({ id }) => `#${id}` === text) ? undefined : USED;
   const answered = ANSWER.exec(text)?.[1];

@@ -7,6 +7,8 @@ const inboxEntrySchema = incomingSchema.extend({
   isCommand: z.boolean(),
   /** Goalpost queued this command, and no user sent it. */
   isAutomatic: z.boolean().optional(),
+  /** The goal that the command is about, if it came from a button or from Goalpost. */
+  goalId: z.string().optional(),
   /** Until this time, the rest of a split paste may still arrive. */
   heldUntil: z.number().optional(),
   /** The text is complete, and the entry is held only for forwarded messages that may follow. */
@@ -65,6 +67,8 @@ export const coreRecordSchema = z.object({
   root: z.string().optional(),
   /** What /cd has picked, below the root or the workspace. */
   folder: z.string().optional(),
+  /** The same for the goal, once the chat has gone elsewhere without it. The top is "". */
+  goalFolder: z.string().optional(),
   quiet: z.boolean().optional(),
   /** What /model and /agent have picked, or undefined for the default. */
   model: z.string().optional(),
@@ -80,6 +84,10 @@ export const coreRecordSchema = z.object({
   turn: openTurnSchema.optional(),
   /** Opaque outside `work/checkpoints`. Cleared when the goal is replaced or the folder changes. */
   checkpoints: z.unknown().optional(),
+  /** The plain messages for which the agent has changed files outside a goal, and where the first one's turn began. */
+  messageWork: z
+    .object({ texts: z.array(z.string()), snapshot: z.string(), turnId: z.string(), startedAt: z.number() })
+    .optional(),
   card: z.object({ goalId: z.string(), messageId: z.string(), pinned: z.boolean() }).optional(),
   /** The messages with a button that works once, until the button is spent. Oldest first. */
   spendable: z

@@ -1,7 +1,7 @@
 import type { Handled } from "../adapters/adapter.ts";
 import { renderTerminal } from "../adapters/terminal/render.ts";
 import { emptyRecord } from "../chat/record.ts";
-import type { Shipped } from "../forge/ship.ts";
+import type { Shipped } from "../forge/ship/index.ts";
 import { setRepository } from "../forge/state.ts";
 import type { LiveChat } from "../gateway/live-chat.ts";
 import { parseTokens } from "../goal/amounts.ts";
@@ -75,7 +75,13 @@ export async function run(options: RunOptions): Promise<number> {
 async function startAfresh({ chat }: LiveChat): Promise<void> {
   await chat.update(({ record }) => {
     const { pastGoals, eventCount, traceCount } = record;
-    const cleared = { goal: undefined, turn: undefined, checkpoints: undefined };
+    const cleared = {
+      goal: undefined,
+      turn: undefined,
+      checkpoints: undefined,
+      messageWork: undefined,
+      goalFolder: undefined,
+    };
     Object.assign(record, emptyRecord(), cleared, { eventCount, traceCount, pastGoals });
   });
   await (await chat.history()).replace([]);
@@ -93,7 +99,7 @@ function refusalOf(handled: Handled | undefined): Refusal {
 /** Prints the outcome. Resolves to undefined if no branch was pushed. */
 async function shipWork(live: LiveChat, goal: Goal, signal: AbortSignal): Promise<Shipped | undefined> {
   try {
-    const shipped = await (await import("../forge/ship.ts")).ship(live.handle, goal, signal);
+    const shipped = await (await import("../forge/ship/index.ts")).ship(live.handle, { goal }, signal, false);
     await live.chat.tell(
       shipped.news + (shipped.hasFailed ? "\nOpen the pull request from that branch yourself." : ""),
     );
@@ -120,7 +126,7 @@ function changeFor(goal: Goal): string {
 
 /** The origin is read before the goal begins, since the agent could change the remote. */
 async function noteOrigin({ handle }: LiveChat, signal: AbortSignal): Promise<void> {
-  const repository = await (await import("../forge/repo.ts")).originOf(handle, signal);
+  const repository = await (await import("../forge/checkout/open.ts")).originOf(handle, signal);
   await handle.update((edit) => setRepository(edit, repository));
 }
 
@@ -165,6 +171,8 @@ function resultOf(goal: Goal): Record<string, unknown> {
     })),
     warnings: goal.proof?.warnings ?? [],
     criteria: verdict?.criteria ?? [],
+    base: goal.result?.base,
+    result: goal.result?.commit,
     changed: changes?.listed ?? [],
     changed_tests: changes?.suspicious ?? [],
   };

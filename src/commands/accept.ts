@@ -1,23 +1,30 @@
+import { protectedFiles } from "../goal/protect.ts";
 import { someOf } from "../goal/views/phrases.ts";
 import { Refusal } from "../util/errors.ts";
 import { type Command, refuseWhileWorking, requireGoal } from "./command.ts";
 
 export const accept: Command = {
   name: "accept",
-  description: "Protect your own version of a protected file",
-  usage: [["/accept", "protect your own version of a protected file, and go on"]],
+  description: "Let the goal build on your own changes",
+  usage: [["/accept", "let the goal build on your own changes, such as to a protected file"]],
   async run(context) {
     const { chat, signal, runsLong } = context;
     const { contract, status } = requireGoal(chat);
     refuseWhileWorking(context, "take your version");
-    if (contract.protect.length === 0 || status === "complete") {
-      throw new Refusal("No file is protected now, so there is nothing to accept.");
-    }
+    if (status === "complete") throw new Refusal("The goal is complete, so there is nothing to accept.");
     runsLong();
     const files = await chat.checkpoints.protection.acceptUsersEdits(signal);
-    if (files?.length === 0) throw new Refusal("You have changed no protected file, so there is nothing to accept.");
+    const kind = contract.protect.length > 0 ? "protected file, nor any other" : "file during the goal";
+    if (files?.length === 0) throw new Refusal(`You have changed no ${kind}, so there is nothing to accept.`);
+    const isProtected =
+      files &&
+      protectedFiles(
+        files.map((path) => ({ path })),
+        contract,
+      ).length > 0;
     return (edit) => {
-      const accepted = files ? `Your version is now the protected one: ${someOf(files)}.` : undefined;
+      const what = isProtected ? "Your version is now the protected one" : "The goal now builds on your version of";
+      const accepted = files && `${what}: ${someOf(files)}.`;
       edit.post(accepted ?? "The protected files must now stay as they are at this moment.", {
         tone: status === "paused" ? "info" : "alert",
       });

@@ -23,9 +23,9 @@ export const cd: Command = {
     const { path, subfolder } = await chat.folder.find(unquoted(argument));
     const reply = await describe(path);
     return (edit) => {
-      const remarks = subfolder === (edit.record.folder ?? "") ? [] : edit.leaveWork();
+      if (subfolder !== (edit.record.folder ?? "")) edit.leaveWork();
       edit.record.folder = subfolder || undefined;
-      edit.post([reply, ...remarks].join("\n"));
+      edit.post(reply);
     };
   },
 };

@@ -1,6 +1,6 @@
 import type { CommandInfo } from "../adapters/adapter.ts";
 import type { Edit } from "../chat/edit.ts";
-import type { ChatRecord, InboxEntry } from "../chat/record.ts";
+import type { ChatRecord, InboxEntry, PastGoal } from "../chat/record.ts";
 import type { QueueRequest, Request } from "../goal/events.ts";
 import { type Goal, isLive, NO_GOAL } from "../goal/goal.ts";
 import { Conflict, Refusal } from "../util/errors.ts";
@@ -53,6 +53,19 @@ export function isLookup(command: Command): command is Lookup {
 export function requireGoal({ record }: Controls): Goal {
   if (!record.goal) throw new Refusal(NO_GOAL);
   return record.goal;
+}
+
+/** The earlier goal that a button, or a start such as `earlier 2`, names. `rest` is the remaining argument. */
+export function earlierGoalIn({ chat: { record }, entry, argument }: CommandContext): {
+  past?: PastGoal;
+  rest: string;
+} {
+  const [asked = "", back = "1"] = /^earlier(?:\s+(\d+))?(?:\s+|$)/i.exec(argument) ?? [];
+  const isPressed = entry.goalId !== undefined && entry.goalId !== record.goal?.id;
+  if (!asked && !isPressed) return { rest: argument };
+  const past = isPressed ? record.pastGoals.find(({ id }) => id === entry.goalId) : record.pastGoals[Number(back) - 1];
+  if (!past) throw new Refusal("That goal's changes are not kept. /goal log lists the goals.");
+  return { past, rest: argument.slice(asked.length) };
 }
 
 /** The queued messages that were sent before the command. */

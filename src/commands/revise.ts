@@ -15,7 +15,7 @@ export const revise: Command = {
     if (status !== "complete")
       throw new Conflict("The goal is not complete yet. Add a criterion with /subgoal <text>.");
     // Without the goal's first checkpoint, the next receipt would miss the goal's earlier changes to tests.
-    if (proof && (proof.folder !== chat.folder.path || (proof.snapshot && !chat.record.checkpoints)))
+    if (proof && (proof.folder !== chat.folder.path || (proof.snapshot && chat.record.goalFolder !== undefined)))
       throw new Refusal(`That goal was in ${proof.folder}, and this chat has left its work behind. Set a new /goal.`);
     if (turnRuns(context)) throw new Conflict("A turn is running. Send /stop first, or wait for its answer.");
     const parts = [argument];

@@ -10,6 +10,7 @@ import { help, start } from "./help.ts";
 import { pair, whoami } from "./identity.ts";
 import { newConversation } from "./new.ts";
 import { project } from "./project.ts";
+import { prove } from "./prove.ts";
 import { quiet } from "./quiet.ts";
 import { revise } from "./revise.ts";
 import { skills } from "./skills.ts";
@@ -21,7 +22,7 @@ import { undo } from "./undo.ts";
 /** Parsing, /help, Telegram's menu and Discord's slash commands all come from this one table. */
 export function commandTable(ofFeatures: readonly Command[]): Command[] {
   return [
-    ...[goal, subgoal, stop, status, diff, revise],
+    ...[goal, subgoal, stop, status, diff, revise, prove],
     ...ofFeatures,
     ...[undo, accept, file, cd, project, model, agent, approve, deny],
     ...[skills, newConversation, quiet, whoami, pair, help, start],

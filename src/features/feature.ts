@@ -4,6 +4,7 @@ import type { ChatHandle } from "../chat/handle.ts";
 import type { ChatRecord } from "../chat/record.ts";
 import type { Slice } from "../chat/slice.ts";
 import type { Command } from "../commands/command.ts";
+import type { Results } from "../work/results.ts";
 
 /** The due time of work that should be under way now. A chat with such work is opened after a restart. */
 export const AT_ONCE = 0;
@@ -12,6 +13,8 @@ export const AT_ONCE = 0;
 export interface Feature extends Listener {
   slice: Slice;
   commands?: readonly Command[];
+  /** Takes over the making of a goal's base and result. Returns undefined in a folder where the feature does not. */
+  results?(chat: ChatHandle): Promise<Results> | undefined;
   timers?: Readonly<Record<string, Timer>>;
 }
 

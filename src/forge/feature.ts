@@ -1,26 +1,35 @@
 import { button } from "../chat/buttons.ts";
+import type { Edit } from "../chat/edit.ts";
 import type { Feature } from "../features/feature.ts";
 import { code } from "../util/markdown.ts";
 import { repo } from "./repo-command.ts";
 import { ship } from "./ship-command.ts";
-import { followedShipment, followingOf, forge, shippedOf } from "./state.ts";
+import { followingOf, forge, isPending, nextLook, repositoryAt, shippedOf, workOf } from "./state.ts";
 
-/** A chat's repository, and the pull request of its goal. */
+/** A chat's repositories, and its goals' results and pull requests. */
 export const forgeFeature: Feature = {
   slice: forge,
   commands: [repo, ship],
   timers: {
     look: {
-      dueAt: (record) => followingOf(forge.of(record).shipment)?.nextLookAt,
-      run: async (chat, signal) => (await import("./follow.ts")).look(chat, signal),
+      dueAt: (record) => nextLook(record)?.at,
+      run: async (chat, signal) => (await import("./follow/index.ts")).look(chat, signal),
       // Paced, so that no host sees a burst.
       limit: { concurrency: 2, intervalCap: 2, interval: 1000 },
     },
   },
 
-  controls(goal, record) {
-    const canShip = forge.of(record).repository && goal.changes?.files && followedShipment(record)?.goalId !== goal.id;
-    return canShip ? [button("Open PR", "/ship", goal.id)] : [];
+  results(chat) {
+    const repository = repositoryAt(chat.record, chat.folder.path);
+    return repository && import("./result/index.ts").then(({ resultsIn }) => resultsIn(chat, repository));
+  },
+
+  keeps: (goalId, record) => isPending(record, goalId),
+
+  controls({ id, changes }, record) {
+    const { shipment } = workOf(record, id) ?? {};
+    const isOpened = followingOf(shipment) || ["merged", "closed", "left"].includes(shipment?.state.kind ?? "");
+    return forge.of(record).repository && changes?.files && !isOpened ? [button("Open PR", "/ship", id)] : [];
   },
 
   describe(goal, record) {
@@ -29,27 +38,39 @@ export const forgeFeature: Feature = {
   },
 
   on(event, edit) {
-    const { repository, shipment } = forge.in(edit);
-    const following = followingOf(shipment);
-    if (event.type === "goal_replaced" || event.type === "work_left")
-      Object.assign(forge.in(edit), { sending: undefined, suspects: undefined });
-    if (event.type === "moving_machine" && repository) {
-      edit.queueCommand(`/repo ${repository.address}`, edit.record.goal?.startedBy ?? "");
-      return `I am checking out ${code(repository.address)} on ${code(event.to)}. If that fails, /repo tries again.`;
+    const { record } = edit;
+    const state = forge.in(edit);
+    const following = followingOf(workOf(record, record.goal?.id)?.shipment);
+    if (event.type === "goal_replaced") {
+      const kept = new Set(record.pastGoals.map(({ id }) => id));
+      Object.assign(state, { start: undefined, works: state.works.filter(({ goalId }) => kept.has(goalId)) });
     }
-    if (event.type === "work_left" && shipment) {
-      shipment.state = { kind: "left" };
-      return following && `I no longer follow ${shipment.pull?.url}`;
-    }
-    if (!shipment || !following) return undefined;
-    if (event.type === "stopped") {
-      shipment.state = { kind: "pushed" };
-      return "I no longer follow the pull request, until the next /ship.";
-    }
-    if (event.type === "goal_revised") following.reopened = 0;
+    if (event.type === "goal_revised" && following) following.reopened = 0;
     // A new proof of the followed goal goes to the same branch.
-    if (event.type === "goal_completed" && event.goal.id === shipment.goalId)
-      edit.queueCommand("/ship", event.goal.startedBy);
-    return undefined;
+    if (event.type === "goal_completed" && following) edit.queueCommand("/ship", event.goal.startedBy, event.goal.id);
+    if (event.type === "moving_machine") return leaveMachine(edit, event.to);
+    if (event.type !== "stopped") return undefined;
+    const followed = state.works.flatMap(({ shipment }) => (shipment && followingOf(shipment) ? shipment : []));
+    for (const shipment of followed) shipment.state = { kind: "pushed" };
+    if (followed.length === 0) return undefined;
+    return `I no longer follow ${followed.length > 1 ? `${followed.length} pull requests, each until its` : "the pull request, until the"} next /ship.`;
   },
 };
+
+/** The checkouts and the goals' commits stay on the old machine. */
+function leaveMachine(edit: Edit, to: string): string | undefined {
+  const state = forge.in(edit);
+  const followed = state.works.flatMap(({ shipment }) => (followingOf(shipment) ? (shipment?.pull?.url ?? []) : []));
+  const works = state.works.flatMap(({ goalId, title, repository, shipment }) =>
+    shipment ? { goalId, title, repository, shipment: { ...shipment, state: { kind: "left" as const } } } : [],
+  );
+  Object.assign(state, { works, others: [], standings: {}, start: undefined, move: undefined });
+  if (!state.repository) return undefined;
+  const { address, base, isPicked, pull } = state.repository;
+  edit.queueCommand(
+    `/repo ${pull?.url ?? (isPicked ? `${address}@${base}` : address)}`,
+    edit.record.goal?.startedBy ?? "",
+  );
+  const checkingOut = `I am checking out ${code(address)} on ${code(to)}. If that fails, send /repo with its address.`;
+  return [...followed.map((url) => `I no longer follow ${url}`), checkingOut].join("\n");
+}

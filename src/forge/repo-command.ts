@@ -1,30 +1,68 @@
 import { relative } from "node:path";
-import { type Command, refuseWhileWorking } from "../commands/command.ts";
-import { code } from "../util/markdown.ts";
+import { type Command, type CommandContext, type Outcome, refuseWhileWorking } from "../commands/command.ts";
+import { isUnfinished } from "../goal/goal.ts";
+import { Conflict, Refusal } from "../util/errors.ts";
+import { code, literal } from "../util/markdown.ts";
 import { isInside, realPath } from "../workspace/paths.ts";
-import { forge, setRepository } from "./state.ts";
+import type { Opened } from "./checkout/open.ts";
+import { type Repository, repositoryOf, setRepository } from "./state.ts";
 
 export const repo: Command = {
   name: "repo",
   description: "Clone a repository and work in it, or fetch it",
-  argument: { description: "owner/name, or an https, ssh or git address", suggestions: [] },
-  usage: [["/repo [address]", "clone a repository and work there; again, fetch it"]],
+  argument: { description: "owner/name, owner/name@branch, an address, or reset", suggestions: ["reset"] },
+  usage: [
+    ["/repo [address[@branch]]", "clone a repository or pull request and work there; again, fetch it"],
+    ["/repo reset", "save what the checkout holds, and start clean"],
+  ],
   holdsUpOthers: true,
   async run(context) {
     const { chat, argument, signal } = context;
-    const address = argument || forge.of(chat.record).repository?.address;
-    if (!address) return "This chat has no repository. Send /repo with owner/name or an address.";
+    const known = repositoryOf(chat);
+    const isReset = /^reset[.!]?$/i.test(argument);
+    if (!known && (!argument || isReset))
+      return "This chat has no repository. Send /repo with owner/name or an address.";
     refuseWhileWorking(context, "fetch a repository");
-    const { openRepository } = await import("./repo.ts");
-    const { repository, news, isMoved } = await openRepository(chat, address, signal);
-    const stays = isInside(realPath(chat.folder.path), repository.path);
-    if (!stays) await chat.forgetConversation();
-    return (edit) => {
-      setRepository(edit, repository);
-      const remarks = isMoved || !stays ? edit.leaveWork() : [];
-      if (!stays) edit.record.folder = relative(realPath(chat.folder.root), repository.path);
-      const place = stays ? code(chat.folder.path) : `${code(repository.path)}, with a fresh conversation`;
-      edit.post([news, `Working in ${place}.`, ...remarks].join("\n"));
-    };
+    const opened =
+      known && (!argument || isReset)
+        ? await reopen(context, known, isReset)
+        : await (await import("./checkout/open.ts")).openRepository(chat, argument, signal);
+    return enter(context, opened);
   },
 };
+
+async function reopen({ chat, signal }: CommandContext, known: Repository, isReset: boolean): Promise<Opened> {
+  const [{ openSite }, { refreshed }, { openCheckout }, { ownsClone }, { reset }] = await Promise.all([
+    import("./git/site.ts"),
+    import("./target.ts"),
+    import("./checkout/open.ts"),
+    import("./checkout/clone.ts"),
+    import("./checkout/update.ts"),
+  ]);
+  if (isUnfinished(chat.record.goal) && !isInside(realPath(chat.folder.path), known.path))
+    throw new Conflict("The unfinished goal belongs to this folder. Drop it with /goal clear first.");
+  if (isReset && !ownsClone({ chat, repository: known }))
+    throw new Refusal(
+      "This checkout is your own, and Goalpost resets only one that it has cloned. git stash -u does the same.",
+    );
+  const remarks: string[] = [];
+  const site = await refreshed(await openSite({ chat, repository: known, signal }), remarks);
+  const opened = isReset
+    ? { repository: site.repository, news: await reset(site), isMoved: true }
+    : await openCheckout(site, known);
+  return { ...opened, news: [...remarks.map((remark) => literal(remark)), opened.news].join("\n") };
+}
+
+async function enter({ chat }: CommandContext, { repository, news, isMoved }: Opened): Promise<Outcome> {
+  const stays = isInside(realPath(chat.folder.path), repository.path);
+  if (!stays) await chat.forgetConversation();
+  return (edit) => {
+    setRepository(edit, repository);
+    if (isMoved || !stays) edit.leaveWork();
+    if (!stays) edit.record.folder = relative(realPath(chat.folder.root), repository.path);
+    const place = stays ? code(chat.folder.path) : `${code(repository.path)}, with a fresh conversation`;
+    edit.post(`${news}\nWorking in ${place}.`);
+    // The files that an unfinished goal has worked on are no longer there.
+    if (isMoved && isUnfinished(edit.record.goal)) edit.apply({ type: "clear" });
+  };
+}

@@ -1,54 +1,110 @@
+import { button, MESSAGE_WORK_BUTTONS } from "../chat/buttons.ts";
+import type { Edit } from "../chat/edit.ts";
+import type { ArchivedGoal } from "../chat/logs.ts";
 import { Stopped } from "../chat/stopped.ts";
-import { type Command, refuseWhileWorking, requireGoal } from "../commands/command.ts";
+import {
+  type Command,
+  type CommandContext,
+  earlierGoalIn,
+  type Outcome,
+  refuseWhileWorking,
+  requireGoal,
+} from "../commands/command.ts";
 import { StoreError } from "../store/store.ts";
-import { Conflict, messageOf } from "../util/errors.ts";
+import { messageOf, Refusal } from "../util/errors.ts";
 import { literal } from "../util/markdown.ts";
-import { followedShipment, followingOf, forge, setShipment } from "./state.ts";
+import { followingOf, forge, MAX_REOPENINGS, setShipment, workOf } from "./state.ts";
 
 export const ship: Command = {
   name: "ship",
   description: "Push the goal's work and open a pull request",
-  argument: { description: "What to do with files that hold secrets", suggestions: ["without", "anyway"] },
+  argument: {
+    description: "earlier, or what to do with files that hold secrets",
+    suggestions: ["earlier", "without", "anyway"],
+  },
   usage: [
-    ["/ship", "push the goal's work on a branch, and open a pull request"],
+    ["/ship [earlier [n]]", "push a goal's result on a branch, and open a pull request"],
     ["/ship without|anyway", "leave out, or push, the files in which /ship found secrets"],
   ],
   holdsUpOthers: true,
   async run(context) {
-    const { chat, entry, argument, signal } = context;
-    const goal = requireGoal(chat);
-    // A message that waits behind an automatic /ship has not begun to change files.
-    if (!entry.isAutomatic) refuseWhileWorking(context, "ship");
-    const last = forge.of(chat.record).shipment;
-    const reopened = entry.isAutomatic ? (followingOf(last)?.reopened ?? 0) : 0;
-    const { answer, ask, SecretsFound } = await import("./secrets/question.ts");
+    const { chat, entry, signal } = context;
+    const { rest } = earlierGoalIn(context);
+    if (!chat.record.goal && !entry.goalId && !context.argument && chat.record.messageWork) {
+      const text = "Only a goal's result is shipped. Make a goal of the agent's changes, and they are proven first.";
+      return (edit) => edit.post(text, { buttons: MESSAGE_WORK_BUTTONS });
+    }
+    const found = await goalToShip(context, rest);
+    const { id } = found.goal;
+    const reopened = entry.isAutomatic ? (followingOf(workOf(chat.record, id)?.shipment)?.reopened ?? 0) : 0;
+    const [{ answer, ask, SecretsFound }, { Diverged }] = await Promise.all([
+      import("./secrets/question.ts"),
+      import("./ship/context.ts"),
+    ]);
     try {
       signal.throwIfAborted();
       // The answer is stored first, so that it outlasts a push that fails.
-      if (argument) await chat.update((edit) => answer(edit, argument));
-      if (entry.isAutomatic && last?.goalId !== goal.id) throw new Conflict("This chat has moved on to another goal.");
-      const { shipment, news, hasFailed } = await (await import("./ship.ts")).ship(chat, goal, signal);
+      if (rest) await chat.update((edit) => answer(edit, rest));
+      const { shipment, news, hasFailed } = await (await import("./ship/index.ts")).ship(
+        chat,
+        found,
+        signal,
+        chat.setup().isServer,
+      );
       const following = followingOf(shipment);
-      // Only a Goalpost that keeps running can follow a pull request.
-      if (following) shipment.state = chat.setup().isServer ? { ...following, reopened } : { kind: "pushed" };
       return (edit) => {
-        const followed = followedShipment(edit.record);
-        const isOther = followed && followed.goalId !== goal.id;
-        const dropped = isOther ? `\nI no longer follow the earlier one, ${followed.pull?.url}` : "";
-        setShipment(edit, shipment);
-        const retry = hasFailed && edit.record.nextGoals.length === 0 ? " Then send /ship again." : "";
+        setShipment(edit, id, following ? { ...shipment, state: { ...following, reopened } } : shipment);
+        const later = !entry.isAutomatic && edit.record.goal?.id === id && edit.record.messageWork;
+        const aside = later
+          ? "\nWhat the agent has changed for your messages since is not included. /prove makes it a goal."
+          : "";
         // The receipt has just buzzed.
-        edit.post(news + retry + dropped, { tone: entry.isAutomatic && !hasFailed ? "info" : "alert" });
+        edit.post(news + aside, {
+          tone: entry.isAutomatic && !hasFailed ? "info" : "alert",
+          buttons: hasFailed ? retryOf(id) : undefined,
+        });
       };
     } catch (error) {
       if (signal.reason instanceof Stopped) {
         const what = entry.isAutomatic ? "The update of the pull request" : "/ship";
-        return (await import("./stopped-ship.ts")).afterStop(chat, goal.id, what);
+        return (await import("./ship/stopped.ts")).afterStop(chat, id, what);
       }
-      if (error instanceof SecretsFound) return (edit) => ask(edit, goal.id, error.findings);
+      if (error instanceof SecretsFound) return (edit) => ask(edit, id, error.findings);
+      if (error instanceof Diverged) return bringInFirst(context, id, error.message, reopened);
       if (!entry.isAutomatic || signal.aborted || error instanceof StoreError) throw error;
-      const left = chat.record.nextGoals.length > 0 ? "\nThe fix stays in the folder, and the next goal starts." : "";
-      return `The pull request was not updated: ${literal(messageOf(error))}${left}`;
+      return (edit) =>
+        edit.post(`The pull request was not updated: ${literal(messageOf(error))}`, { buttons: retryOf(id) });
     }
   },
 };
+
+/** A result does not change, so a goal that has one can be shipped while the agent works on something else. */
+async function goalToShip(context: CommandContext, answer: string): Promise<ArchivedGoal> {
+  const { chat, entry } = context;
+  const asked = answer ? forge.of(chat.record).suspects?.find(({ choice }) => !choice)?.goalId : undefined;
+  const id = earlierGoalIn(context).past?.id ?? entry.goalId ?? asked ?? requireGoal(chat).id;
+  const found = await chat.findGoal(id);
+  if (!found) throw new Refusal("That goal is no longer kept.");
+  if (id === chat.record.goal?.id && found.goal.status !== "complete") refuseWhileWorking(context, "ship this goal");
+  return found;
+}
+
+function retryOf(goalId: string): ReturnType<typeof button>[] {
+  return [button("Try again", "/ship", goalId)];
+}
+
+/** Reopens the goal, whose next turn gets the other commits with their conflicts. */
+function bringInFirst({ chat }: CommandContext, goalId: string, reason: string, reopened: number): Outcome {
+  return (edit: Edit) => {
+    const { goal, turn, goalFolder } = chat.record;
+    const isHere = goal?.id === goalId && goalFolder === undefined;
+    if (!isHere || goal.status !== "complete" || turn || reopened >= MAX_REOPENINGS) {
+      const way = !isHere
+        ? "Set a new goal on that pull request, with /repo and its address."
+        : `Send ${goal.status === "complete" ? "/revise Resolve the conflicts" : "/goal resume"}, and they are brought in.`;
+      return edit.post(`${literal(reason)} Goalpost never forces. ${way}`);
+    }
+    Object.assign(followingOf(workOf(edit.record, goalId)?.shipment) ?? {}, { reopened: reopened + 1 });
+    edit.apply({ type: "reopen", quotes: [{ source: reason, text: "" }], note: " to bring in new commits" });
+  };
+}

@@ -1,23 +1,34 @@
 import { z } from "zod";
-import { KEPT_PAST_GOALS } from "../chat/logs.ts";
 import type { ChatRecord } from "../chat/record.ts";
 import { defineSlice, type Slice } from "../chat/slice.ts";
-import { Conflict } from "../util/errors.ts";
+import { isInside, realPath } from "../workspace/paths.ts";
 
 export const FOLLOWED_DAYS = 14;
+export const MAX_REOPENINGS = 3;
+const KEPT_REPOSITORIES = 20;
+
+const strings = z.array(z.string());
 
 export const repositorySchema = z.object({
   address: z.string(),
-  /** The remote's default branch. */
+  /** The branch that pull requests go into. Unless the user has picked it, it is the remote's default branch. */
   base: z.string(),
+  isPicked: z.boolean().optional(),
   /** The checkout's absolute path. */
   path: z.string(),
+  /** The checkout is the folder that `goalpost run` was started in, whoever made it. */
+  isUsers: z.boolean().optional(),
+  /** The pull request that goals continue. `address` has its branch, and `handled` is as in a shipment. */
+  pull: z
+    .object({ number: z.number(), url: z.string(), branch: z.string(), address: z.string(), handled: strings })
+    .optional(),
+  /** Where branches go, since the token may not push to the repository itself. */
+  fork: z.object({ address: z.string(), owner: z.string() }).optional(),
 });
 export type Repository = z.infer<typeof repositorySchema>;
 
 const followingSchema = z.object({
-  /** While `rebasing`, the checkout may be half-way to a newer base. */
-  kind: z.enum(["followed", "rebasing"]),
+  kind: z.literal("followed"),
   until: z.number(),
   nextLookAt: z.number(),
   /** How often the goal has been reopened since the user's last /ship or /revise. */
@@ -27,35 +38,106 @@ const followingSchema = z.object({
 export type Following = z.infer<typeof followingSchema>;
 
 const stateSchema = z.discriminatedUnion("kind", [
-  z.object({ kind: z.literal("pushed") }),
-  /** The branch is pushed, but its pull request could not be opened or updated. */
-  z.object({ kind: z.literal("failed") }),
+  /** With `failed`, the pull request could not be opened or updated. With `left`, the goal's commits are not here. */
+  z.object({ kind: z.enum(["pushed", "failed", "merged", "closed", "left"]) }),
   followingSchema,
-  /** The checkout no longer holds this work, so shipping from the checkout would undo the branch. */
-  z.object({ kind: z.literal("left") }),
 ]);
 
-const shippedSchema = z.object({
-  goalId: z.string(),
+/** What was last pushed for a goal. */
+const shipmentSchema = z.object({
   branch: z.string(),
   pull: z.object({ number: z.number(), url: z.string(), isDraft: z.boolean() }).optional(),
-});
-type Shipped = z.infer<typeof shippedSchema>;
-
-/** What was last pushed for a goal. */
-const shipmentSchema = shippedSchema.extend({
   state: stateSchema,
   commit: z.string(),
-  /** The goal's work as a tree, without what others have pushed to the branch. */
+  /** The commit that the goal's changes were laid on. By default, the result's `origin`. */
+  footing: z.string().optional(),
+  /** The footing with the goal's changes, and without what others have pushed to the branch. */
   tree: z.string(),
-  /** The checkpoint that the commit was made from. */
-  snapshot: z.string().optional(),
-  /** The folder held more changes than were shipped. */
-  isPartial: z.boolean().optional(),
+  /** The tree of the result that this was made from, and those of the agent's commits that went with it. */
+  source: z.string().optional(),
+  commits: strings.default([]),
+  /** The earlier goal whose branch this one stands on, and whose branch its pull request goes into. */
+  under: z.object({ goalId: z.string(), branch: z.string() }).optional(),
   /** The keys of the checks, comments and conflicts that have been dealt with. */
-  handled: z.array(z.string()),
+  handled: strings,
 });
 export type Shipment = z.infer<typeof shipmentSchema>;
+
+/** A goal's result, with what is needed to lay it on another commit. */
+const resultSchema = z.object({
+  base: z.string(),
+  commit: z.string(),
+  tree: z.string(),
+  /** The newest commit of the host's that the base rests on. */
+  origin: z.string(),
+  /** The agent's own commits between the base and `commit`, oldest first. */
+  commits: strings,
+  /** The goals whose unmerged work the base holds, oldest first. */
+  follows: strings,
+  /** The goal's folder within the repository. */
+  subfolder: z.string(),
+  /** The gates have passed on exactly `tree`. */
+  isProven: z.boolean(),
+  /** The first few changed files of the checkout that are not the goal's work. */
+  leftOut: strings,
+  obstacles: strings,
+});
+export type Result = z.infer<typeof resultSchema>;
+
+/** A goal that has changed its repository. It remembers that repository, wherever the chat goes afterwards. */
+const workSchema = z.object({
+  goalId: z.string(),
+  title: z.string(),
+  repository: repositorySchema,
+  result: resultSchema.optional(),
+  shipment: shipmentSchema.optional(),
+  /** A push that has begun, and whose outcome is not stored yet. */
+  sending: shipmentSchema.optional(),
+  /** The user has taken this work out of the checkout, so later goals do not build on it. */
+  isSetAside: z.boolean().optional(),
+});
+export type Work = z.infer<typeof workSchema>;
+
+/** A conflict that the agent must resolve. `changedAt` is when its files were written. */
+const conflictSchema = z.object({ kind: z.string(), paths: strings, changedAt: z.number().optional() });
+export type Conflict = z.infer<typeof conflictSchema>;
+
+/** How the checkout stood when the agent began on the chat's goal, or on its last round of review. */
+const startSchema = z.object({
+  goalId: z.string(),
+  origin: z.string(),
+  follows: strings,
+  /** `origin` with the work of `follows`; and the commit of that with the user's uncommitted changes. */
+  clean: z.string(),
+  base: z.string(),
+  /** The checkout's files, as git would commit them and as a checkpoint. A move has no checkpoint until it is over. */
+  tree: z.string(),
+  snapshot: z.string().optional(),
+  head: z.string(),
+  branch: z.string(),
+  /** The tips of the checkout's branches, whose commits are not the agent's. */
+  tips: strings,
+  /** The filters that git had a program for. */
+  filters: strings,
+  conflicts: z.array(conflictSchema),
+});
+export type Start = z.infer<typeof startSchema>;
+
+/** The part of a clone's files that is kept elsewhere. Whatever else they hold must survive a move. */
+const standingSchema = z.object({ head: z.string().optional(), tree: z.string(), follows: strings });
+export type Standing = z.infer<typeof standingSchema>;
+
+/** A change of a checkout's files from the tree `from` to the tree `to`. It is stored first, so a restart finishes it. */
+const moveSchema = z.object({
+  path: z.string(),
+  from: z.string(),
+  to: z.string(),
+  /** Only a clone of Goalpost's own gets another HEAD. `host` is the commit that names its submodules. */
+  clone: z.object({ head: z.string(), branch: z.string(), host: z.string(), standing: standingSchema }).optional(),
+  /** What holds once the files of a round of review are in place. */
+  round: z.object({ start: startSchema, shipment: shipmentSchema.optional() }).optional(),
+});
+export type Move = z.infer<typeof moveSchema>;
 
 const choiceSchema = z.enum(["without", "anyway"]);
 export type Choice = z.infer<typeof choiceSchema>;
@@ -65,60 +147,118 @@ const suspectSchema = z.object({
   path: z.string(),
   blob: z.string(),
   isOwn: z.boolean().optional(),
-  /** The id of the question that named the file. */
+  /** The id of the question that named the file, and of the goal that it was about. */
   question: z.string(),
+  goalId: z.string(),
   choice: choiceSchema.optional(),
 });
 export type Suspect = z.infer<typeof suspectSchema>;
 
 const forgeSchema = z.object({
+  /** That of the last /repo, and the chat's other repositories, newest first. */
   repository: repositorySchema.optional(),
-  shipment: shipmentSchema.optional(),
-  /** A push that has begun, and whose outcome is not stored yet. */
-  sending: shipmentSchema.optional(),
+  others: z.array(repositorySchema).default([]),
+  /** By the clone's path. */
+  standings: z.record(z.string(), standingSchema).default({}),
+  move: moveSchema.optional(),
+  start: startSchema.optional(),
+  /** Oldest first. */
+  works: z.array(workSchema).default([]),
   suspects: z.array(suspectSchema).optional(),
-  /** The branches and pull requests of earlier goals, newest first. */
-  earlier: z.array(shippedSchema).default([]),
 });
 
 export const forge: Slice<z.infer<typeof forgeSchema>> = defineSlice("forge", forgeSchema);
 
-export function followingOf(shipment: Shipment | undefined): Following | undefined {
-  return shipment && "until" in shipment.state ? shipment.state : undefined;
+type Editing = { record: ChatRecord };
+
+export function repositoriesOf(record: ChatRecord): Repository[] {
+  const { repository, others } = forge.of(record);
+  return repository ? [repository, ...others] : [];
 }
 
-/** The shipment, while its pull request is being followed. */
-export function followedShipment(record: ChatRecord): Shipment | undefined {
-  const { shipment } = forge.of(record);
-  return followingOf(shipment) && shipment;
+/** The chat's repository whose checkout holds `folder`. */
+export function repositoryAt(record: ChatRecord, folder: string): Repository | undefined {
+  const around = repositoriesOf(record).filter(({ path }) => isInside(realPath(folder), path));
+  return around.sort((a, b) => b.path.length - a.path.length)[0];
+}
+
+/** The repository that the chat is in, or else that of its last /repo. */
+export function repositoryOf(chat: { record: ChatRecord; folder: { path: string } }): Repository | undefined {
+  return repositoryAt(chat.record, chat.folder.path) ?? forge.of(chat.record).repository;
+}
+
+export function setRepository(edit: Editing, repository: Repository): void {
+  const others = repositoriesOf(edit.record).filter(({ path }) => path !== repository.path);
+  const state = Object.assign(forge.in(edit), { repository, others: others.slice(0, KEPT_REPOSITORIES) });
+  for (const { path } of others.slice(KEPT_REPOSITORIES)) delete state.standings[path];
+}
+
+/** Changes what is known of a repository, without making it the chat's. */
+export function updateRepository(edit: Editing, repository: Repository): void {
+  const state = forge.in(edit);
+  if (state.repository?.path === repository.path) state.repository = repository;
+  else state.others = state.others.map((other) => (other.path === repository.path ? repository : other));
+}
+
+/** What a goal starts on, in words such as `main` or `pull request #12`. */
+export function baseNameOf({ base, pull }: Repository): string {
+  return pull ? `pull request #${pull.number}` : base;
+}
+
+export function workOf(record: ChatRecord, goalId: string | undefined): Work | undefined {
+  return forge.of(record).works.find((work) => work.goalId === goalId);
+}
+
+export function updateWork(edit: Editing, goalId: string, fields: Partial<Work>): void {
+  Object.assign(workOf(edit.record, goalId) ?? {}, fields);
+}
+
+/** Of several goals that went to one pull request, only the last is followed. */
+export function setShipment(edit: Editing, goalId: string, shipment: Shipment): void {
+  for (const { shipment: other } of forge.in(edit).works) {
+    if (!other || !followingOf(other) || other.pull?.url !== shipment.pull?.url) continue;
+    shipment.handled = [...new Set([...other.handled, ...shipment.handled])];
+    other.state = { kind: "pushed" };
+  }
+  updateWork(edit, goalId, { shipment, sending: undefined });
+}
+
+export function followingOf(shipment: Shipment | undefined): Following | undefined {
+  return shipment?.state.kind === "followed" ? shipment.state : undefined;
+}
+
+/** The followed pull request whose look is due first. */
+export function nextLook(record: ChatRecord): { work: Work; at: number } | undefined {
+  const looks = forge
+    .of(record)
+    .works.map((work) => ({ work, at: followingOf(work.shipment)?.nextLookAt ?? Infinity }));
+  return looks.filter(({ at }) => at < Infinity).sort((a, b) => a.at - b.at)[0];
 }
 
 /** Where a goal of this chat was pushed to. */
-export function shippedOf(record: ChatRecord, goalId: string | undefined): Omit<Shipped, "goalId"> | undefined {
-  const { shipment, earlier } = forge.of(record);
-  const shipped = [shipment, ...earlier].find((each) => each && each.goalId === goalId);
-  return shipped && { branch: shipped.branch, pull: shipped.pull };
+export function shippedOf(
+  record: ChatRecord,
+  goalId: string | undefined,
+): Pick<Shipment, "branch" | "pull"> | undefined {
+  const { shipment } = workOf(record, goalId) ?? {};
+  return shipment && { branch: shipment.branch, pull: shipment.pull };
 }
 
-export function setRepository(edit: { record: ChatRecord }, repository: Repository): void {
-  forge.in(edit).repository = repository;
+/** Whether the goal's result holds changes that have not been pushed. */
+export function isUnshipped({ result, shipment }: Work): boolean {
+  return result !== undefined && shipment?.source !== result.tree;
 }
 
-export function setShipment(edit: { record: ChatRecord }, shipment: Shipment): void {
-  const state = forge.in(edit);
-  if (state.shipment && state.shipment.goalId !== shipment.goalId)
-    state.earlier = [shippedSchema.parse(state.shipment), ...state.earlier].slice(0, KEPT_PAST_GOALS);
-  Object.assign(state, { shipment, sending: undefined });
-}
-
+/** Whether any goal's work waits for /ship, that of the chat's own goal included, even before it has a result. */
 export function holdsUnshippedWork(record: ChatRecord): boolean {
   const { goal, checkpoints } = record;
-  return Boolean(forge.of(record).repository && checkpoints && goal?.changes?.files) && !shippedOf(record, goal?.id);
+  const { repository, works } = forge.of(record);
+  const lacksResult = Boolean(repository && checkpoints && goal?.changes?.files) && !workOf(record, goal?.id);
+  return lacksResult || works.some((work) => isUnshipped(work) && !work.isSetAside);
 }
 
-export function refuseToLeaveUnshippedWork(record: ChatRecord): void {
-  if (holdsUnshippedWork(record))
-    throw new Conflict(
-      "The last goal's work is not shipped. Send /ship first, or /goal clear to leave it in its folder.",
-    );
+/** Whether the goal's work is still on its way to the base, as far as the record knows. */
+export function isPending(record: ChatRecord, goalId: string): boolean {
+  const work = workOf(record, goalId);
+  return work !== undefined && ((isUnshipped(work) && !work.isSetAside) || followingOf(work.shipment) !== undefined);
 }

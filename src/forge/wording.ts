@@ -1,10 +1,12 @@
 import type { Goal, NewGoal } from "../goal/goal.ts";
-import { someOf } from "../goal/views/phrases.ts";
+import { firstFew } from "../goal/views/phrases.ts";
 import { receipt } from "../goal/views/receipt.ts";
 import { fenced, literal } from "../util/markdown.ts";
 import { head, oneLine } from "../util/text.ts";
-import type { BranchPlan } from "./branch.ts";
+import { baseNameOf, type Conflict, type Repository } from "./state.ts";
 
+const NAMED_CONFLICTS = 10;
+const NAMED_GOALS = 5;
 const TITLE_LENGTH = 72;
 const MAX_RECEIPT_LENGTH = 40_000;
 
@@ -23,15 +25,35 @@ export function branchOf(goal: NewGoal): string {
   return `goalpost/${[words.join("-").slice(0, 40).replace(/-$/, ""), goal.id.slice(0, 6)].filter(Boolean).join("-")}`;
 }
 
-export function commitMessageOf(goal: NewGoal, doubts: readonly string[]): string {
-  return `${titleOf(goal)}\n\n${doubts.length > 0 ? "Not proven." : "Proven by Goalpost."}\n`;
+export function commitMessageOf(goal: NewGoal, isProven: boolean): string {
+  return `${titleOf(goal)}\n\n${isProven ? "Proven by Goalpost." : "Not proven."}\n`;
 }
 
-export function remarksOn({ leftOut, tree, ownTree }: BranchPlan): string[] {
+/** Such as `total.txt, logo.png (binary), old.js (modify/delete)`. */
+export function namesOf(conflicts: readonly Conflict[], limit = NAMED_CONFLICTS): string {
+  const names = conflicts.map(
+    ({ kind, paths }) => head(paths.join(" and "), 300) + (kind === "contents" ? "" : ` (${kind})`),
+  );
+  return firstFew(names, limit);
+}
+
+/** What the user is told of a clone's move to the newest base, in plain sentences. */
+export function describeMove(
+  moved: { carried: string[]; saved?: string; remarks: string[] },
+  repository: Repository,
+): string[] {
+  const { carried, saved, remarks } = moved;
+  const titles = firstFew(
+    carried.map((title) => `"${title}"`),
+    NAMED_GOALS,
+  );
   return [
-    leftOut.length > 0 && `The folder holds other changes too, which are not included: ${someOf(leftOut, String)}.`,
-    tree !== ownTree && "The branch also holds other people's commits, which the proof does not cover.",
-  ].filter((remark) => typeof remark === "string");
+    ...(carried.length > 0
+      ? [`On top of the newest ${baseNameOf(repository)}, the checkout has the unmerged work of ${titles}.`]
+      : []),
+    ...(saved ? [`What the checkout held before is saved on its branch ${saved}.`] : []),
+    ...remarks,
+  ];
 }
 
 /** `doubts` say why the pull request is a draft, and `remarks` what else a reviewer should know. */
@@ -39,7 +61,10 @@ export function bodyOf(goal: Goal, doubts: readonly string[], remarks: readonly 
   const parts = [
     ...doubts.map((doubt) => `⚠ **This is a draft.** ${literal(doubt)}`),
     ...remarks.map((remark) => `⚠ ${literal(remark)}`),
-    goal.status === "complete" ? receipt(goal, goal.verdict !== undefined, []).replace(/(?<!\n)\n(?!\n)/g, "  \n") : "",
+    // The result's line names files of the user's, and a commit that the host may have under another id.
+    goal.status === "complete"
+      ? receipt({ ...goal, result: undefined }, goal.verdict !== undefined, []).replace(/(?<!\n)\n(?!\n)/g, "  \n")
+      : "",
   ];
   // A model's words must not notify anyone, or close an issue.
   const inert = parts

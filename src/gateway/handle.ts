@@ -1,16 +1,23 @@
 import type { ChatHandle } from "../chat/handle.ts";
+import { findGoal } from "../chat/logs.ts";
 import { Refusal } from "../util/errors.ts";
+import { resultsInFolder } from "../work/results.ts";
 import type { ChatParts, Shared } from "./parts.ts";
 
 export function handleOf(parts: ChatParts, exclusively: ChatHandle["exclusively"], shared: Shared): ChatHandle {
   const { chat, project, adapter } = parts;
   const { settings, workspaces, mask, secrets, machine, fleet, read, defaultsOf, adoptThread } = shared;
-  return {
+  const handle: ChatHandle = {
     ...{ settings, workspaces, mask, secrets, machine, fleet, read, defaultsOf, adoptThread },
     ...project,
     id: chat.id,
     get record() {
       return chat.record;
+    },
+    findGoal: (id) => findGoal(chat.logs, chat.record, id),
+    async results() {
+      const [ofFeature] = shared.features.flatMap((feature) => feature.results?.(handle) ?? []);
+      return ofFeature ?? resultsInFolder(project.checkpoints);
     },
     update: (make) => chat.update(make),
     exclusively,
@@ -26,4 +33,5 @@ export function handleOf(parts: ChatParts, exclusively: ChatHandle["exclusively"
       return isTrusted === true || shared.admits(adapter.platform, { ...sender, roles });
     },
   };
+  return handle;
 }

@@ -15,7 +15,7 @@ const TYPING_DELAY_MS = 200;
 const TYPING_REPEAT_MS = 4500;
 
 /** Returns the function that carries out one chat's orders. */
-export function jobsOf(parts: ChatParts, approver: Approver, shared: Shared): RunJob {
+export function jobsOf(parts: ChatParts, approver: Approver, results: Job["results"], shared: Shared): RunJob {
   const { chat, port, project, adapter, slot, activity } = parts;
   const { settings, judge, extraTools, secrets, counters } = shared;
   /** What the chat has learnt of each model's context window. */
@@ -33,6 +33,7 @@ export function jobsOf(parts: ChatParts, approver: Approver, shared: Shared): Ru
       ...project,
       ...{ settings, judge, extraTools },
       mask: secrets.maskOwn,
+      results,
       worker,
       window,
       signal,

@@ -83,10 +83,10 @@ export class LiveChat {
     this.chat = chat;
     this.folder = folder;
     this.approver = new Approver(parts, shared);
-    const run = maskedJobs(jobsOf(parts, this.approver, shared), folder, secrets);
+    this.handle = handleOf(parts, (work) => this.timers.exclusively(work), shared);
+    const run = maskedJobs(jobsOf(parts, this.approver, this.handle.results, shared), folder, secrets);
     const runner = new Runner({ ...parts, log, run, warn, onIdle: onChange });
     this.runner = runner;
-    this.handle = handleOf(parts, (work) => this.timers.exclusively(work), shared);
     this.timers = new Timers(this.handle, shared, onChange);
     const endEverything = async (id: string): Promise<boolean> => {
       await Promise.all([this.halt(), commands.interrupt(id)]);

@@ -2,7 +2,7 @@ import { Conflict, Refusal } from "../util/errors.ts";
 import type { Advanced, GoalEvent, Report, Request } from "./events.ts";
 import { type Goal, isLive, isUnfinished, type NewGoal, NO_GOAL } from "./goal.ts";
 import { answerApproval, clear, pause, resume, setGoal, stop, unwait, waitByHand } from "./rules/controls.ts";
-import { afterCheck, afterJudge, askAboutProtection, noteStart } from "./rules/evaluation.ts";
+import { afterCheck, afterJudge, askAboutProtection, forgetStart, noteStart } from "./rules/evaluation.ts";
 import { raiseTimeouts } from "./rules/gate-timeouts.ts";
 import { answerProposal, propose } from "./rules/proposals.ts";
 import { editQueue, withQueueNote } from "./rules/queue.ts";
@@ -42,6 +42,7 @@ const reportRules: Rules<Report> = {
   turn_started: beforeGoalTurn,
   user_turn_started: beforeUserTurn,
   start_measured: noteStart,
+  base_moved: forgetStart,
   spent: countSpend,
   turn_ended: afterTurn,
   checked: afterCheck,

@@ -1,10 +1,10 @@
-import type { Changes, Claim, GateResult, Goal, NewGoal, Proof, Quote, StartResult, Wait } from "./goal.ts";
+import type { Changes, Claim, GateResult, Goal, GoalResult, NewGoal, Proof, Quote, StartResult, Wait } from "./goal.ts";
 import type { Contract, Gate, Limits, Proposal, Verdict } from "./terms.ts";
 
 /** What a user asks for, directly or through the agent. A request that cannot be met throws a `Refusal`. */
 export type Request =
-  /** A `note` is Markdown that ends the acknowledgement. */
-  | { type: "set"; goal: NewGoal; turnRuns: boolean; note?: string; isSilent?: boolean }
+  /** A `note` is Markdown that ends the acknowledgement. With `begunAt`, the goal takes over work that began then. */
+  | { type: "set"; goal: NewGoal; turnRuns: boolean; note?: string; isSilent?: boolean; begunAt?: number }
   | { type: "stop" | "clear"; note?: string }
   | { type: "pause" | "resume" | "unwait" | "clear_gates" | "clear_subgoals" }
   | { type: "edit"; contract: Contract }
@@ -19,8 +19,8 @@ export type Request =
   | { type: "answer_proposal"; id: string; isAccepted: boolean }
   /** Reopens a complete goal with one more criterion. */
   | { type: "revise"; text: string; attachments: string[] }
-  /** Reopens a goal for feedback on its pull request. With `isMoved`, the folder has been put on a newer base. */
-  | { type: "reopen"; quotes: Quote[]; isMoved: boolean; note: string }
+  /** Reopens a goal for feedback on its pull request. */
+  | { type: "reopen"; quotes: Quote[]; note: string }
   /** The answer to a request for approval that the goal is blocked on. */
   | { type: "answer_approval"; action: string; isAllowed: boolean };
 
@@ -56,12 +56,22 @@ export interface TurnEnded {
   calls: string[];
 }
 
+export type Objection =
+  /** The set-up, or a gate after it, failed on a fresh copy. `leftOut` are as for `result`. */
+  | { kind: "fresh"; gate: GateResult; leftOut: string[] }
+  /** A gate failed on the result's files. `leftOut` are the files that the folder has in another form. */
+  | { kind: "result"; gate: GateResult; leftOut: string[] }
+  /** What the agent must put right, such as an unresolved conflict. Each is a plain sentence. */
+  | { kind: "flawed"; flaws: string[]; gate?: undefined };
+
 /** The result of testing a claim of completion. */
 export interface Tested {
   proof: Proof;
   atStart: StartResult[];
-  /** The set-up, or a gate after it, failed on a fresh copy. */
-  freshFailure?: GateResult;
+  /** Why the goal is not complete after all. */
+  objection?: Objection;
+  /** Present once the claim stands, unless checkpoints are off. */
+  kept?: { result: GoalResult; changes: Changes };
 }
 
 export interface Checked extends Stamp {
@@ -110,6 +120,8 @@ export type Report =
   /** `notFound` names the gates whose command does not exist. */
   | { type: "start_measured"; goalId: string; results: StartResult[]; notFound: string[] }
   | { type: "spent"; goalId: string; tokens: number; estimated: boolean; cost?: number }
+  /** The goal now has another base, on which its gates have not run. */
+  | { type: "base_moved"; goalId: string }
   /** After a restart, the commands sent in the meantime have run. */
   | { type: "caught_up"; goalId: string }
   /** The user has changed these protected files. Without `files`, the checkpoints to compare with are lost. */

@@ -38,6 +38,22 @@ const proofSchema = z.object({
 });
 export type Proof = z.infer<typeof proofSchema>;
 
+/** The commit that a goal ended in, and the one that it began on. */
+const resultSchema = z.object({
+  base: z.string(),
+  commit: z.string(),
+  /** The tree of the goal's folder in each of the two. */
+  from: z.string(),
+  to: z.string(),
+  /** The base's name, such as `main`. Absent outside a repository, where the commits are kept with the checkpoints. */
+  branch: z.string().optional(),
+  /** The first few changed files of the folder that are no part of the result. */
+  leftOut: z.array(z.string()),
+  /** Why the result cannot be shipped, in plain sentences. */
+  obstacles: z.array(z.string()),
+});
+export type GoalResult = z.infer<typeof resultSchema>;
+
 /** A command can catch the signal that ends it, and exit 0. */
 export function hasFailed({ exitCode, timedOut }: StartResult): boolean {
   return exitCode !== 0 || timedOut;
@@ -166,6 +182,8 @@ export const goalSchema = z.object({
   verdict: verdictSchema.optional(),
   /** Present only while the goal is complete. */
   proof: proofSchema.optional(),
+  /** Present only while the goal is complete, and absent if checkpoints were off. */
+  result: resultSchema.optional(),
   /** What the user has said since the goal began. */
   steering: z.array(z.string()).optional(),
   proposal: proposalSchema.optional(),

@@ -6,7 +6,7 @@ import type { Contract } from "./terms.ts";
  * As in `.gitignore`, a pattern that names a folder covers its contents, a pattern without a slash matches at any
  * depth, and a pattern that starts with `!` is an exception.
  */
-export function protectedFiles(files: readonly ChangedFile[], { protect }: Contract): ChangedFile[] {
+export function protectedFiles<File extends { path: string }>(files: readonly File[], { protect }: Contract): File[] {
   const covered = protect.filter((pattern) => !pattern.startsWith("!")).map(matcher);
   const excepted = protect.filter((pattern) => /^!./.test(pattern)).map((pattern) => matcher(pattern.slice(1)));
   return files.filter(({ path }) => covered.some((covers) => covers(path)) && !excepted.some((covers) => covers(path)));

@@ -1,6 +1,7 @@
+import type { Button } from "../adapters/adapter.ts";
 import type { CallRecord } from "../agent/agent.ts";
 import { approvals } from "../chat/approvals.ts";
-import { offerOptions } from "../chat/buttons.ts";
+import { MESSAGE_WORK_BUTTONS, offerOptions } from "../chat/buttons.ts";
 import type { Edit } from "../chat/edit.ts";
 import { type ChatRecord, hasWaitingMessage } from "../chat/record.ts";
 import { formatDuration } from "../goal/amounts.ts";
@@ -8,6 +9,7 @@ import type { Claim } from "../goal/goal.ts";
 import type { OpenTurn } from "../goal/open-turn.ts";
 import { literal } from "../util/markdown.ts";
 import { type FinishedTurn, MAX_STEPS } from "../work/order.ts";
+import { noteMessageWork } from "./message-work.ts";
 import { isOutOfBudget } from "./plan.ts";
 
 const OUT_OF_BUDGET = "I stopped here, because the goal's budget is used up.";
@@ -18,6 +20,7 @@ export function closeTurn(edit: Edit, finished: FinishedTurn): void {
   const { turn, goal } = record;
   if (!turn) return;
   edit.traceTurn(finished);
+  const offers = noteMessageWork(edit, finished) ? MESSAGE_WORK_BUTTONS : undefined;
   record.turn = undefined;
   edit.answers = turn.message?.id;
   if (finished.ending === "provider_failed") {
@@ -30,7 +33,8 @@ export function closeTurn(edit: Edit, finished: FinishedTurn): void {
   // The agent's question and its last words reach the user together, in the notice that the goal is blocked.
   const isAnswered =
     turn.kind === "user" && !(claim?.kind === "question" && goal?.status === "active" && !messageWaiting);
-  if (isAnswered) answer(edit, finished.reply, claim, cutShort ? OUT_OF_BUDGET : explainEnding(finished, record));
+  if (isAnswered)
+    answer(edit, finished.reply, claim, cutShort ? OUT_OF_BUDGET : explainEnding(finished, record), offers);
   const goalId = turn.kind === "user" ? goal?.id : turn.goal?.id;
   if (!goalId) return;
   const { request } = approvals.slice.of(record);
@@ -63,9 +67,15 @@ function explainEnding({ ending }: FinishedTurn, record: ChatRecord): string | u
   return `I stopped after ${MAX_STEPS} steps. ${isActive ? "The goal carries on." : "Tell me to go on, or make it a /goal."}`;
 }
 
-function answer(edit: Edit, reply: string, claim: Claim | undefined, explanation: string | undefined): void {
+function answer(
+  edit: Edit,
+  reply: string,
+  claim: Claim | undefined,
+  explanation: string | undefined,
+  offers?: Button[],
+): void {
   const asked = claim?.kind === "question" ? claim : undefined;
-  const { buttons, list } = asked ? offerOptions(edit, asked.options) : {};
+  const { buttons = offers, list } = asked ? offerOptions(edit, asked.options) : {};
   const text = [reply, asked && literal(asked.question), list, explanation].filter(Boolean).join("\n\n");
   edit.post(text || "The model ended its turn without a reply.", { buttons });
 }

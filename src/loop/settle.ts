@@ -3,6 +3,7 @@ import { tracedCalls } from "../chat/logs.ts";
 import { literal } from "../util/markdown.ts";
 import type { Order, Result } from "../work/order.ts";
 import { closeTurn } from "./close-turn.ts";
+import { noteMessageWork } from "./message-work.ts";
 import { openGoalTurn, openUserTurn } from "./open-turn.ts";
 import { answeredBy, isTurnWanted } from "./plan.ts";
 
@@ -33,7 +34,9 @@ export function settle(edit: Edit, order: Order, result: Result): void {
 
 /** A job that was aborted leaves only its trace. The caller of the abort decides what becomes of the turn. */
 export function settleAborted(edit: Edit, result: Result): void {
-  if (result.kind === "turn") edit.traceTurn({ ...result, ending: "stopped", reply: "" });
+  if (result.kind !== "turn") return;
+  edit.traceTurn({ ...result, ending: "stopped", reply: "" });
+  noteMessageWork(edit, result);
 }
 
 function openTurn(edit: Edit, order: Order, prepared: Result & { kind: "prepared" }): void {

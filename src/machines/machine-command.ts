@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { machineOf } from "../chat/record.ts";
 import { type Command, type CommandContext, refuseWhileWorking } from "../commands/command.ts";
-import { refuseToLeaveUnshippedWork } from "../forge/state.ts";
+import { holdsUnshippedWork } from "../forge/state.ts";
 import { isUnfinished } from "../goal/goal.ts";
 import { tasks } from "../tasks/state.ts";
 import { Conflict, Refusal } from "../util/errors.ts";
@@ -56,7 +56,10 @@ function refuseUnlessAtRest(context: CommandContext): void {
     throw new Conflict(
       "The unfinished goal belongs to this machine's files. Finish it, or drop it with /goal clear first.",
     );
-  refuseToLeaveUnshippedWork(context.chat.record);
+  if (holdsUnshippedWork(context.chat.record))
+    throw new Conflict(
+      "A goal's work is not shipped, and would stay on this machine. Send /ship first, or /repo reset to leave it.",
+    );
   if (tasks.of(context.chat.record).launches.length > 0 || inbox[0]?.id !== context.entry.id)
     throw new Conflict(
       "A task or an earlier command is still at work here. Try again in a moment, or send /stop first.",

@@ -52,11 +52,11 @@ export function move(edit: Edit, to: string, folder?: string): void {
   const { record, answers } = edit;
   const from = machineOf(record);
   const remarks = [
-    holdsUnshippedWork(record) && "⚠ The last goal's work is not shipped, and stays there too.",
+    holdsUnshippedWork(record) && "⚠ A goal's work is not shipped, and stays there too.",
     record.turn?.message && "The message that was being answered is dropped. Send it again if you still need it.",
-    ...edit.leaveWork(),
     ...edit.announce({ type: "moving_machine", to }),
   ];
+  edit.leaveWork();
   edit.dropTurn();
   edit.answers = undefined;
   if (isUnfinished(record.goal)) edit.apply({ type: "clear", note: `\nIts work so far stays on ${code(from)}.` });
@@ -68,7 +68,7 @@ export function move(edit: Edit, to: string, folder?: string): void {
   for (const entry of record.outbox) entry.stepsSent = 0;
   const lines = [
     `This chat now runs on ${code(to)}. ${describeTasks(record)}`,
-    `What stays behind on ${code(from)}: ${folder ? `the files in ${code(folder)}` : "its files"}, and their /project defaults. The last goal's /diff, /undo and /revise end here, as do background processes${folder ? "" : " once that machine is back"}.`,
+    `What stays behind on ${code(from)}: ${folder ? `the files in ${code(folder)}` : "its files"}, and their /project defaults. Its goals' /diff, /undo and /revise end here, as do background processes${folder ? "" : " once that machine is back"}.`,
     ...remarks,
   ];
   edit.post(lines.filter(Boolean).join("\n"));

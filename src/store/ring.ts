@@ -8,7 +8,7 @@ interface Entry<T> {
   value: T;
 }
 
-/** A log that keeps its last `size` entries by reusing slots, so the log never needs pruning. */
+/** A log that keeps its last `size` entries by reusing slots, so a log of a finite size never needs pruning. */
 export class Ring<T> {
   constructor(
     private readonly store: Store,
@@ -19,6 +19,10 @@ export class Ring<T> {
 
   put(sequence: number, value: T): Promise<void> {
     return this.store.write(this.slot(sequence), { sequence, value });
+  }
+
+  remove(sequence: number): Promise<void> {
+    return this.store.remove(this.slot(sequence));
   }
 
   /** The entries from `from` up to but not including `to`, except overwritten, missing and damaged entries. */

@@ -1,6 +1,6 @@
 import type { Edit } from "../chat/edit.ts";
 import type { ChatHandle } from "../chat/handle.ts";
-import { followedShipment, holdsUnshippedWork } from "../forge/state.ts";
+import { holdsUnshippedWork, isPending, workOf } from "../forge/state.ts";
 import { isLive } from "../goal/goal.ts";
 import { nameOf } from "../goal/rules/queue.ts";
 import { literal } from "../util/markdown.ts";
@@ -17,10 +17,10 @@ export async function lastRunOf({ lastRun }: Schedule, read: ChatHandle["read"])
   const record = lastRun && (await read(lastRun.chat));
   const { goal, pastGoals = [] } = record ?? {};
   if (pastGoals.some(({ id, status }) => id === lastRun?.goalId && status === "complete")) return "complete";
-  if (!goal || goal.id !== lastRun?.goalId) return "gone";
+  if (!record || !goal || goal.id !== lastRun?.goalId) return "gone";
   // Another run would only make the same change again.
-  if (goal.status === "complete" && record && (holdsUnshippedWork(record) || followedShipment(record)))
-    return "unmerged";
+  const isUnmerged = workOf(record, goal.id) ? isPending(record, goal.id) : holdsUnshippedWork(record);
+  if (goal.status === "complete" && isUnmerged) return "unmerged";
   return isLive(goal) || goal.status === "blocked" ? "unfinished" : goal.status === "complete" ? "complete" : "failed";
 }
 

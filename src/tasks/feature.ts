@@ -1,5 +1,4 @@
 import { AT_ONCE, type Feature } from "../features/feature.ts";
-import { forge } from "../forge/state.ts";
 import { count } from "../util/text.ts";
 import { goals } from "./goals-command.ts";
 import { schedule } from "./schedule-command.ts";
@@ -30,6 +29,14 @@ export const tasksFeature: Feature = {
   on(event, edit) {
     const state = tasks.in(edit);
     const { own, threads, schedules } = state;
+    const { visit } = state;
+    const isOver =
+      event.type === "goal_completed" || (event.type === "goal_replaced" && edit.record.goal?.id !== visit?.goalId);
+    if (visit && isOver) {
+      if (event.type === "goal_completed") edit.leaveWork();
+      edit.record.folder = visit.from;
+      state.visit = undefined;
+    }
     if (event.type === "stopped") {
       if (threads.length + schedules.length > 0)
         event.goesOn.push("Tasks and schedules go on: see /goals and /schedule.");
@@ -37,9 +44,9 @@ export const tasksFeature: Feature = {
       if (dropped.length > 0) return `Dropped ${count(dropped.length, "task")} that had not started.`;
     }
     if (event.type === "moving_machine") {
-      state.own = undefined;
+      Object.assign(state, { own: undefined, visit: undefined });
       if (own) return "This thread leaves its own checkout, and now works in the workspace like any other chat.";
-      if (schedules.length > 0 && !forge.of(edit.record).repository)
+      if (schedules.some(({ repository }) => !repository))
         return "⚠ Its schedules were set for a folder there. Check them with /schedule.";
     }
     return undefined;

@@ -1,16 +1,17 @@
 import type { Thread } from "../adapters/adapter.ts";
 import type { Edit } from "../chat/edit.ts";
 import type { ChatHandle } from "../chat/handle.ts";
-import { withMirror } from "../forge/context.ts";
-import { bringUpToDate, whyWorkIsPending } from "../forge/repo.ts";
-import { forge, type Repository } from "../forge/state.ts";
+import { whyGoalNeedsCheckout } from "../forge/checkout/update.ts";
+import { haveSameBase } from "../forge/earlier.ts";
+import { fetchAll, openSite } from "../forge/git/site.ts";
+import { type Repository, repositoryAt, repositoryOf } from "../forge/state.ts";
 import { titleOf } from "../forge/wording.ts";
 import { isUnfinished, type NewGoal } from "../goal/goal.ts";
 import { nameOf } from "../goal/rules/queue.ts";
 import type { Gate } from "../goal/terms.ts";
 import { StoreError } from "../store/store.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
-import { literal } from "../util/markdown.ts";
+import { code, literal } from "../util/markdown.ts";
 import type { Workspace } from "../workspace/types.ts";
 import { allPass, localStarter } from "./checkout.ts";
 import { countRun } from "./due.ts";
@@ -26,13 +27,14 @@ interface Attempt {
   goal: NewGoal;
   /** If these gates pass, the run is skipped. */
   gates: Gate[];
+  /** The folder that it was set in, whose /project terms it gets. */
+  folder: string;
   signal: AbortSignal;
   finish(make: (edit: Edit) => void): Promise<void>;
 }
 
 /** Starts a task or a scheduled run. The launch stays stored until it has finished, so a restart loses no launch. */
 export async function launchNext(chat: ChatHandle, signal: AbortSignal): Promise<void> {
-  const { repository } = forge.of(chat.record);
   const { launches, schedules } = tasks.of(chat.record);
   const [launch] = launches;
   if (!launch) return;
@@ -46,13 +48,12 @@ export async function launchNext(chat: ChatHandle, signal: AbortSignal): Promise
       make(edit);
     });
   try {
-    if (schedule && schedule.place !== (repository?.address ?? chat.folder.path))
-      throw new Refusal(
-        `It was set for ${schedule.place}, and this chat has moved. Go back there, or remove it with /schedule remove.`,
-      );
-    const goal = schedule ? { ...launch.goal, contract: await chat.defaults.addTo(launch.goal.contract) } : launch.goal;
+    const repository = schedule ? schedule.repository : (launch.repository ?? repositoryOf(chat));
+    const folder = schedule?.folder ?? chat.folder.path;
+    const defaults = chat.defaultsOf({ path: folder });
+    const goal = schedule ? { ...launch.goal, contract: await defaults.addTo(launch.goal.contract) } : launch.goal;
     const gates = schedule && !schedule.isAlways && !launch.thread ? goal.contract.gates : [];
-    const attempt = { chat, launch, goal, gates, signal, finish };
+    const attempt = { chat, launch, goal, gates, folder, signal, finish };
     await (repository ? startTask(attempt, repository) : startHere(attempt));
   } catch (error) {
     if (error instanceof StopUnconfirmed) {
@@ -80,7 +81,7 @@ async function startTask(attempt: Attempt, repository: Repository): Promise<void
   const terms = { parent: chat.id, goal, agent: chat.record.agent, model: chat.record.model };
   const starter = chat.fleet?.tasks() ?? localStarter(chat);
   const checkout = await starter.checkOut(
-    { ...terms, repository, gates, defaults: await chat.defaults.read() },
+    { ...terms, repository, gates, defaults: await chat.defaultsOf({ path: attempt.folder }).read() },
     signal,
   );
   if (!checkout) return finishGreen(attempt);
@@ -97,7 +98,7 @@ async function startTask(attempt: Attempt, repository: Repository): Promise<void
   }
   if (thread) return finishStarted(attempt, thread);
   await starter.discard(checkout);
-  await startHere({ ...attempt, gates: [] });
+  await startHere({ ...attempt, gates: [] }, repository);
 }
 
 async function openThread({ chat, goal }: Attempt): Promise<Thread> {
@@ -118,8 +119,8 @@ function finishStarted({ launch, goal, finish }: Attempt, thread: Thread): Promi
   });
 }
 
-/** Without a repository or a thread, a scheduled run is a goal in its own chat. */
-async function startHere(attempt: Attempt): Promise<void> {
+/** Without a repository or a thread, a scheduled run is a goal in its own chat, which goes to the run's folder for it. */
+async function startHere(attempt: Attempt, repository?: Repository): Promise<void> {
   const { chat, launch, goal, gates, signal, finish } = attempt;
   if (!launch.schedule) throw new Refusal("This chat has no repository any more. Send /repo first.");
   const isBusy = (): boolean => {
@@ -138,29 +139,43 @@ async function startHere(attempt: Attempt): Promise<void> {
       }),
     );
   if (isBusy()) return skip();
-  const pending = isUnfinished(chat.record.goal) ? undefined : await whyWorkIsPending(chat, signal);
+  const pending = isUnfinished(chat.record.goal) ? undefined : await whyLastGoalStays(chat, signal);
   if (pending) return skip(pending);
-  const workspace = await chat.folder.workspace();
+  const { path, subfolder } = await chat.folder.find(attempt.folder);
+  const there = repositoryAt(chat.record, path);
+  if (repository && (there?.address !== repository.address || !haveSameBase(there, repository)))
+    throw new Refusal(
+      `It was set for ${repository.base} of ${repository.address}, and this chat has no checkout of that now. Send /repo with it.`,
+    );
+  const workspace = await chat.workspaces.open(chat.id, path);
   const tryGates = (copy: Workspace): Promise<boolean> => allPass(copy, gates, signal);
   if (gates.length > 0 && (await workspace.withCopy({ signal }, tryGates).catch(() => signal.throwIfAborted())))
     return finishGreen(attempt);
+  const isAway = ({ record }: Edit): boolean => (record.folder ?? "") !== subfolder;
   await chat.exclusively(async () => {
     if (isBusy()) return skip();
-    const { repository } = forge.of(chat.record);
-    const context = repository && { chat, repository, signal };
-    const { isMoved } = context ? await withMirror(context, (mirror) => bringUpToDate(context, mirror)) : {};
     await finish((edit) => {
-      if (isMoved) edit.leaveWork();
       noteRun(edit, launch, chat.id);
       edit.apply({
         type: "set",
         goal: { ...goal, isScheduled: true },
         turnRuns: false,
-        note: "\nIt was started by a schedule.",
+        note: `\nIt was started by a schedule${isAway(edit) ? `, in ${code(path)}. This chat comes back here when it is over` : ""}.`,
         isSilent: true,
       });
+      if (!isAway(edit)) return;
+      tasks.in(edit).visit = { goalId: goal.id, from: edit.record.folder };
+      edit.record.folder = subfolder || undefined;
     });
   });
+}
+
+/** A goal that is replaced can still be shipped, but no longer be revised, or reopened for a review. */
+async function whyLastGoalStays(chat: ChatHandle, signal: AbortSignal): Promise<string | undefined> {
+  const repository = repositoryAt(chat.record, chat.folder.path);
+  if (!repository) return undefined;
+  await fetchAll({ chat, repository, signal });
+  return whyGoalNeedsCheckout(await openSite({ chat, repository, signal }));
 }
 
 function finishGreen({ launch, goal, finish }: Attempt): Promise<void> {

@@ -1,7 +1,7 @@
 import { numberToRemove } from "../commands/arguments.ts";
 import type { Command, CommandContext, Outcome } from "../commands/command.ts";
 import { checkTerms } from "../commands/goal/prepare.ts";
-import { forge } from "../forge/state.ts";
+import { repositoryAt, repositoryOf } from "../forge/state.ts";
 import { parseContract } from "../goal/contract/index.ts";
 import { nameOf } from "../goal/rules/queue.ts";
 import { Conflict, Refusal } from "../util/errors.ts";
@@ -65,12 +65,16 @@ async function add(context: CommandContext): Promise<Outcome> {
   const isAlways = text !== argument;
   const { gates } = await chat.defaults.addTo(contract);
   const goal = { id: randomId(), contract, attachments: [], startedBy: entry.sender.id, defaultTurns: maxTurns };
-  const place = forge.of(chat.record).repository?.address ?? chat.folder.path;
+  const repository = repositoryOf(chat);
+  const place = {
+    repository,
+    folder: repository && !repositoryAt(chat.record, chat.folder.path) ? repository.path : chat.folder.path,
+  };
   const owner = { sender: entry.sender, isTrusted: entry.isTrusted };
   return (edit) => {
     const nextAt = nextRun(when, timeZone, edit.now);
     const { schedules } = tasks.in(edit);
-    schedules.push({ id: randomId(), ...when, isAlways, goal, place, owner, nextAt, failures: 0 });
+    schedules.push({ id: randomId(), ...when, isAlways, goal, ...place, owner, nextAt, failures: 0 });
     const condition =
       gates.length > 0 && !isAlways
         ? `\nA run does nothing while this passes: ${gates.map(({ command }) => code(command)).join(", ")}. To run regardless, start with /schedule always.`

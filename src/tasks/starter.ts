@@ -23,8 +23,9 @@ export const taskCheckoutSchema = z.object({
   machine: z.string(),
   root: z.string(),
   repository: repositorySchema,
-  commit: z.string(),
   isSetUp: z.boolean(),
+  /** Plain sentences on submodules that could not be cloned. */
+  remarks: z.array(z.string()),
 });
 export type TaskCheckout = z.infer<typeof taskCheckoutSchema>;
 

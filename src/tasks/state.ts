@@ -2,13 +2,12 @@ import { z } from "zod";
 import { incomingSchema, threadSchema } from "../adapters/adapter.ts";
 import type { ChatRecord } from "../chat/record.ts";
 import { defineSlice, type Slice } from "../chat/slice.ts";
+import { repositorySchema } from "../forge/state.ts";
 import { newGoalSchema } from "../goal/goal.ts";
 
 /** Present on a chat that /task or a schedule has opened. */
 const taskSchema = z.object({
   parent: z.string(),
-  /** The commit that its checkout was cloned at. */
-  commit: z.string(),
   /** When to see whether the checkout can go. Absent once the checkout is removed. */
   tidyAt: z.number().optional(),
 });
@@ -16,6 +15,8 @@ const taskSchema = z.object({
 /** A task or a scheduled run that has yet to start. */
 const launchSchema = z.object({
   goal: newGoalSchema,
+  /** Where it works. A scheduled run has its schedule's. */
+  repository: repositorySchema.optional(),
   /** The id of its schedule. */
   schedule: z.string().optional(),
   /** A user has asked for the launch just now, and waits for an answer. */
@@ -35,8 +36,9 @@ const scheduleSchema = z.object({
   isAlways: z.boolean(),
   /** Without the project's defaults, which are added at each run. */
   goal: newGoalSchema,
-  /** The repository's address, or else the folder, that the schedule was set for. */
-  place: z.string(),
+  /** The repository, if any, and the absolute folder that the schedule was set for. */
+  repository: repositorySchema.optional(),
+  folder: z.string(),
   owner: incomingSchema.pick({ sender: true, isTrusted: true }),
   /** Absent while the schedule is suspended. */
   nextAt: z.number().optional(),
@@ -52,6 +54,8 @@ const stateSchema = z.object({
   threads: z.array(threadSchema).default([]),
   launches: z.array(launchSchema).default([]),
   schedules: z.array(scheduleSchema).default([]),
+  /** While a scheduled run works in another folder: that goal, and the record's `folder` to go back to. */
+  visit: z.object({ goalId: z.string(), from: z.string().optional() }).optional(),
 });
 
 export const tasks: Slice<z.infer<typeof stateSchema>> = defineSlice("tasks", stateSchema);

@@ -1,6 +1,6 @@
 import type { Command } from "../commands/command.ts";
 import { prepareGoal } from "../commands/goal/prepare.ts";
-import { forge } from "../forge/state.ts";
+import { repositoryOf } from "../forge/state.ts";
 import { isUnfinished } from "../goal/goal.ts";
 import { nameOf } from "../goal/rules/queue.ts";
 import { Conflict, Refusal } from "../util/errors.ts";
@@ -11,12 +11,12 @@ const MAX_OPEN_TASKS = 10;
 export const task: Command = {
   name: "task",
   description: "Run a goal beside the others, in a thread and checkout of its own",
-  argument: { description: "What you want done, or an issue such as #123", suggestions: [] },
+  argument: { description: "What you want done, or an issue or pull request such as #123", suggestions: [] },
   acceptsFile: true,
   usage: [["/task <text or #issue>", "run a goal beside the others, in its own thread and checkout"]],
   async run(context) {
     const { chat, argument, entry, signal, runsLong } = context;
-    const { repository } = forge.of(chat.record);
+    const repository = repositoryOf(chat);
     const { threads, launches } = tasks.of(chat.record);
     if (!repository)
       throw new Refusal("A task gets its own checkout, so this chat needs a repository. Send /repo first.");
@@ -33,10 +33,10 @@ export const task: Command = {
     if (prepared.attachments.length > 0)
       throw new Refusal("A task cannot see this chat's files. Start it without, and send the file in its thread.");
     runsLong();
-    const goal = await (await import("../forge/issue.ts")).withIssue(prepared, { chat, repository, signal });
+    const launch = await (await import("../forge/issue.ts")).withIssue(prepared, { chat, repository, signal });
     return (edit) => {
-      tasks.in(edit).launches.push({ goal, isAsked: true });
-      edit.post(`Preparing a thread and a checkout for: ${nameOf(goal)}`);
+      tasks.in(edit).launches.push({ ...launch, isAsked: true });
+      edit.post(`Preparing a thread and a checkout for: ${nameOf(launch.goal)}`);
     };
   },
 };

@@ -1,10 +1,9 @@
-import { rm } from "node:fs/promises";
 import type { ChatHandle } from "../chat/handle.ts";
-import { Checkout } from "../forge/checkout.ts";
-import { isAsShipped } from "../forge/repo.ts";
-import { followedShipment, forge } from "../forge/state.ts";
+import { holdsLooseChanges } from "../forge/checkout/standing.ts";
+import { openSite } from "../forge/git/site.ts";
+import { forge, holdsUnshippedWork, nextLook } from "../forge/state.ts";
 import { isUnfinished } from "../goal/goal.ts";
-import { KEPT_CHECKOUT_MS } from "./checkout.ts";
+import { KEPT_CHECKOUT_MS, removeCheckout } from "./checkout.ts";
 import { tasks } from "./state.ts";
 
 /** Removes a task's checkout a week after its goal's last update, unless the checkout holds unpushed work. */
@@ -19,15 +18,14 @@ export function tidy(chat: ChatHandle, signal: AbortSignal): Promise<void> {
     if (dueAt > Date.now()) return lookAgain(dueAt);
     const isInUse =
       turn ||
-      followedShipment(chat.record) ||
+      nextLook(chat.record) ||
+      holdsUnshippedWork(chat.record) ||
       (isUnfinished(goal) && goal?.status !== "aborted") ||
       (await chat.folder.runningProcesses()).length > 0;
-    const changed = await new Checkout(repository.path, chat, signal).changedSince(own.commit).catch(() => undefined);
-    if (isInUse || !(changed?.length === 0 || (await isAsShipped(chat, signal))))
+    if (isInUse || (await holdsLooseChanges(await openSite({ chat, repository, signal })).catch(() => true)))
       return lookAgain(Date.now() + KEPT_CHECKOUT_MS);
-    await chat.defaults.write(undefined);
     await (await chat.workspaces.open(chat.id, repository.path)).checkpoints.dropKept();
-    await rm(repository.path, { recursive: true, force: true });
+    await removeCheckout(chat, repository.path);
     await chat.update((edit) => {
       tasks.in(edit).own = { ...own, tidyAt: undefined };
       edit.leaveWork();

@@ -15,6 +15,7 @@ export interface ChatPort {
     inbox: { id: string; isCommand: boolean }[];
     outbox: Pick<Outgoing, "file">[];
     checkpoints?: unknown;
+    messageWork?: { snapshot: string; turnId: string };
     traceCount: number;
   };
   /** The goal's turns among the chat's last `limit`, oldest first. */

@@ -1,5 +1,5 @@
 import { summariseChanges } from "../goal/changes.ts";
-import { stampOf } from "../goal/events.ts";
+import { stampOf, type Tested } from "../goal/events.ts";
 import { type GateResult, type Goal, hasFailed } from "../goal/goal.ts";
 import { describeViolation } from "../goal/protect.ts";
 import type { Comparison } from "./checkpoints/protection.ts";
@@ -21,9 +21,7 @@ export async function check(job: Job, goal: Goal): Promise<Result> {
   const hasFindings = gates.length + violations.length > 0;
   const isGreen = gates.length === goal.contract.gates.length && !gates.some(hasFailed) && violations.length === 0;
   const completes = isGreen && !job.judge && goal.claimedComplete;
-  const tested = completes
-    ? await (await import("./proof/index.ts")).testClaim(job, { ...goal, gateResults: gates })
-    : undefined;
+  const tested = completes ? await testAndKeep(job, { ...goal, gateResults: gates }, after?.snapshot) : undefined;
   return {
     kind: "reported",
     report: {
@@ -42,6 +40,12 @@ export async function check(job: Job, goal: Goal): Promise<Result> {
       ? { gates, violations: violations.slice(0, TRACED_VIOLATIONS), warnings: tested?.proof.warnings }
       : undefined,
   };
+}
+
+async function testAndKeep(job: Job, goal: Goal, checked: string | undefined): Promise<Tested> {
+  const compared = await (await job.results()).compare(job.signal, checked);
+  const claim = await (await import("./proof/index.ts")).testClaim(job, goal, compared);
+  return claim.tested.objection ? claim.tested : claim.keep();
 }
 
 /** Returns undefined if the goal has paused instead, for the user to decide on protected files or lost checkpoints. */

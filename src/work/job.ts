@@ -10,6 +10,7 @@ import type { ProjectDefaults } from "./defaults.ts";
 import type { IncomingFiles } from "./files/incoming.ts";
 import type { OutgoingFiles } from "./files/outgoing.ts";
 import type { Folder } from "./folder.ts";
+import type { Results } from "./results.ts";
 
 /** A chat's files. */
 export interface Project {
@@ -36,6 +37,7 @@ export interface Job extends Project, Resources, Pick<TurnHost, "window" | "emit
   chat: ChatPort;
   signal: AbortSignal;
   isSandboxed: boolean;
+  results(): Promise<Results>;
   /** Whether a message or a command has made this job's result useless, so that the job should end early. */
   isOvertaken(): boolean;
   /** Whether to wait for a provider that is down and names no time to retry. */

@@ -1,5 +1,5 @@
 import type { Incoming } from "../adapters/adapter.ts";
-import type { Goal } from "../goal/goal.ts";
+import { type Goal, isLive } from "../goal/goal.ts";
 import { Conflict } from "../util/errors.ts";
 import { head } from "../util/text.ts";
 import { backgroundResults, briefingIfNew, skillTexts } from "./briefing.ts";
@@ -12,6 +12,8 @@ export async function prepareGoalTurn(job: Job, goal: Goal): Promise<Result> {
   (await folder.workspace()).requireCommands();
   const cause = goal.step?.kind === "turn" ? goal.step.cause : undefined;
   if (cause === "start") retirePlan(await folder.workspace(), goal);
+  // This may move the checkout, so it comes before anything reads the files.
+  const ofBase = cause === "continue" ? "" : await (await job.results()).prepare(goal, signal);
   const [briefing, skills] = await Promise.all([
     briefingIfNew(job, cause === "start"),
     skillTexts(folder, goal.spent.turns === 0 ? goal.contract.skills : []),
@@ -19,21 +21,24 @@ export async function prepareGoalTurn(job: Job, goal: Goal): Promise<Result> {
   ]);
   // The user may have changed a protected file while the goal rested.
   if (cause === "resume" || cause === "wake") await checkpoints.protection.askAboutUsersEdits(signal);
-  const unmeasured = goal.contract.gates.filter(
-    ({ command }) => !goal.atStart?.some((each) => each.command === command),
-  );
+  const { atStart = [] } = job.chat.state().goal ?? {};
+  const unmeasured = goal.contract.gates.filter(({ command }) => !atStart.some((each) => each.command === command));
   const report =
     unmeasured.length > 0 ? await (await import("./proof/start.ts")).measureStart(job, goal, unmeasured) : undefined;
   const results = await backgroundResults(folder);
-  return { kind: "prepared", context: [checkpoints.noteForAgent, briefing, ...skills, ...results], report };
+  return { kind: "prepared", context: [checkpoints.noteForAgent, ofBase, briefing, ...skills, ...results], report };
 }
 
 export async function prepareUserTurn(job: Job, message: Incoming): Promise<Result> {
   const { chat, folder, checkpoints, signal } = job;
   (await folder.workspace()).requireCommands();
+  const { goal } = chat.state();
+  // A message can come before the goal's first turn, and what it changes is the goal's work.
+  const isFirst = goal && isLive(goal) && !checkpoints.hasBaseline;
+  const ofBase = isFirst ? await (await job.results()).prepare(goal, signal) : "";
   const [briefing, text] = await Promise.all([briefingIfNew(job), readMessage(job, message)]);
   await checkpoints.prepare(signal);
-  const context = [checkpoints.noteForAgent, briefing, ...(await backgroundResults(folder))];
+  const context = [checkpoints.noteForAgent, ofBase, briefing, ...(await backgroundResults(folder))];
   try {
     if (chat.state().goal?.status === "blocked") folder.lock();
     return { kind: "prepared", context, text };

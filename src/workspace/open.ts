@@ -3,8 +3,10 @@ import { join } from "node:path";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { rightOfWay } from "../util/right-of-way.ts";
 import { fingerprint, randomId } from "../util/text.ts";
+import { claimAround } from "./checkout-claims.ts";
 import { GitCheckpoints } from "./checkpoints/index.ts";
 import { Repository } from "./checkpoints/repository.ts";
+import { CommitStore } from "./commit-store.ts";
 import { Watch, type WatchOptions } from "./limits/watch.ts";
 import { runApart } from "./network/index.ts";
 import { ensureRealFolder, isInside, realPath } from "./paths.ts";
@@ -63,9 +65,11 @@ export function openerOf(parts: Parts): (chat: string, wanted?: string) => Promi
       throw new Refusal(`Cannot work in ${folder} (${messageOf(error)}). Pick another folder.`);
     }
 
+    const { lender, borrows } = claimAround(dataDir, folder) ?? {};
     const rules: Rule[] = [
       ...hidden,
       ...rulesFor("read", sharedSkillFolders(dataDir)),
+      ...rulesFor("read", lender && borrows ? [lender] : []),
       { path: folder, access: "write" },
       { path: scratchpad, access: "write" },
       // The gateway writes here, so a confined command must not be able to swap the folder for a link.
@@ -96,7 +100,8 @@ export function openerOf(parts: Parts): (chat: string, wanted?: string) => Promi
         confineAt({ home, folder, hasOwnNetwork, nestsSandbox, rules: [...rules, ...more] });
     }
     const processes = backgroundOf(chat, () => new Background());
-    const repository = new Repository(join(home, "checkpoints", fingerprint(folder)), folder, launcher, giveWay);
+    const snapshots = join(home, "checkpoints", fingerprint(folder));
+    const repository = new Repository(snapshots, folder, launcher, giveWay, lender);
     const checkpointOptions = { hidden: hiddenFromCheckpoints, savedFolder, process: thisRun, mask };
     const temporaryFolders = privateFolders(backEnd, sandbox);
     const temporary = { real: join(home, "tmp"), mountedAt: temporaryFolders };
@@ -117,6 +122,8 @@ export function openerOf(parts: Parts): (chat: string, wanted?: string) => Promi
       (await import("./copies/index.ts")).makeCopy(original, wanted);
     return {
       ...workspace,
+      hidden: hiddenFromCheckpoints.filter((path) => isInside(path, folder)),
+      commits: new CommitStore(join(home, "commits"), { launcher, mask }),
       requireCommands: () => void shell.confine?.([]),
       checkpoints: checkpointsAt(repository.path, () => new GitCheckpoints(repository, checkpointOptions)),
       listFiles: async (signal) =>

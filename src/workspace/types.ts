@@ -1,6 +1,7 @@
 import type { Readable, Writable } from "node:stream";
 import { Refusal } from "../util/errors.ts";
 import type { Checkpoints } from "./checkpoints/types.ts";
+import type { CommitStore } from "./commit-store.ts";
 
 export interface CommandResult {
   /** Null when a signal or the timeout ended it, which is a failure. */
@@ -93,6 +94,10 @@ export interface Workspace {
 /** The workspace of the project itself. */
 export interface ProjectWorkspace extends Workspace {
   readonly checkpoints: Checkpoints;
+  /** The chat's store, which is the same in all its folders. */
+  readonly commits: CommitStore;
+  /** The paths in the folder that hold Goalpost's own data or credentials. */
+  readonly hidden: readonly string[];
   /** Throws the `Refusal` that any command would get here, so that nothing is spent first. */
   requireCommands(): void;
   /** Every file and link in the folder, ignored ones too. Refuses when there are too many. */
@@ -116,6 +121,10 @@ export interface CopyOptions {
   without?: readonly string[];
   /** Writes files into an empty folder. They then replace the copy's own. */
   fill?(folder: string): Promise<void>;
+  /** Makes further changes, once the copy stands. */
+  adjust?(copy: Workspace): Promise<void>;
+  /** The folder may change while the copy is in use, and that would show through an overlay. */
+  isInUse?: boolean;
 }
 
 /** The message is a clause that says why. */

@@ -77,10 +77,10 @@ test("Extend works once: not before its first press has run, and not when the ne
 
 test("a control that does not fit the status is spent, but Stop still stops", () => {
   const chat = started().apply({ type: "pause" });
-  const spent = ["/goal pause", "/goal resume", "/stop", "/ship", "/diff"].filter((command) =>
+  const spent = ["/goal pause", "/goal resume", "/stop", "/revise", "/diff"].filter((command) =>
     whySpent({ record: chat.record, features }, `first|${command}`),
   );
-  expect(spent).toEqual(["/goal pause", "/stop", "/ship"]);
+  expect(spent).toEqual(["/goal pause", "/stop", "/revise"]);
   expect(press(chat, "first|/stop").record.inbox).toMatchObject([{ text: "/stop" }]);
 });
 

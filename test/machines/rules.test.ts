@@ -78,19 +78,19 @@ test("a move drops what only the old disk could explain, says so, and fetches th
   edit.apply({ type: "set", goal, turnRuns: false });
   const { record } = edit;
   const following = { kind: "followed", until: 1, nextLookAt: 1, reopened: 0, failures: 0 };
-  const shipment = { goalId: "earlier", state: following, pull: { url: "https://example.com/pull/1" } };
+  const shipment = { state: following, pull: { url: "https://example.com/pull/1" } };
   Object.assign(record, {
     checkpoints: { start: "abc" },
     inbox: [{ id: "1", text: "Hello", isCommand: false }],
     turn: { id: "t", kind: "user", startedAt: 0, tokens: 0, message: { text: "Why?" } },
-    features: { forge: { repository, shipment, earlier: [] } },
+    features: { forge: { repository, works: [{ goalId: "g", repository, shipment }] } },
   });
   record.outbox[0].stepsSent = 1;
 
   move(edit, "new");
   const gone = { goal: undefined, turn: undefined, checkpoints: undefined, folder: undefined };
   expect(record).toMatchObject({ owner: { machine: "new" }, ...gone });
-  expect(shipment.state).toEqual({ kind: "left" });
+  expect(record.features.forge.works[0].shipment.state).toEqual({ kind: "left" });
   expect(record.inbox.map(({ text }) => text)).toEqual([`/repo ${repository.address}`, "Hello"]);
   expect([record.outbox[0].stepsSent, hasWork(record)]).toEqual([0, true]);
   expect(edit.posted.slice(1).join("\n")).toMatch(

@@ -75,7 +75,7 @@ test("a conflict moves the folder to the new base, whose changes are not held ag
 
 test("following waits out a rate limit, and ends with /stop, a new goal's trouble, or two weeks", SLOW, async () => {
   const { user, github, bot, comment, model } = await shipped();
-  const following = async () => (await storeOf(bot).record(user.chat.id)).features.forge.shipment.state;
+  const following = async () => (await storeOf(bot).record(user.chat.id)).features.forge.works[0].shipment.state;
   expect(await user.asks("/stop")).toContain("no longer follow");
   expect(await following()).toEqual({ kind: "pushed" });
 
@@ -94,19 +94,82 @@ test("following waits out a rate limit, and ends with /stop, a new goal's troubl
   expect(model.requests).toHaveLength(calls);
 });
 
-test("neither conflict markers nor a file that the user has added since is pushed unasked", SLOW, async () => {
-  const { user, bob, bot, model, comment, tip } = await shipped();
+test("neither conflict markers nor a file that the user has added since is pushed", SLOW, async () => {
+  const { user, bob, bot, model, comment, tip, changedOn } = await shipped();
   const first = tip();
   bob.push({ "total.txt": "in euros\n" });
-  await user.hears("Conflict markers are left in total.txt");
+  await user.hears(/paused.*Conflict markers are left in total.txt/);
+  await user.asks("/ship", "Conflict markers are left in total.txt");
   expect(tip()).toBe(first);
   model.script("agent", write("total.txt", "right, in euros\n"));
-  await user.asks("/revise Resolve the conflict markers", "Updated the pull request");
-  const second = tip();
-  bot.write({ "shop/private.env": "" });
-  comment("ada", "Thanks");
-  await user.hears("changes that are not shipped");
-  expect(tip()).toBe(second);
+  await user.asks("/goal resume", "Updated the pull request");
+  bot.write({ "shop/private.md": "mine" });
+  model.script("agent", shell("echo more > more.txt; git add -A; git commit -qm 'Add more'"));
+  comment("ada", "Add more");
+  await user.hears(/Updated the pull request.*not included: private.md/s);
+  expect([changedOn(), fileOf(bot, "shop/private.md")]).toEqual(["A more.txt\nM total.txt", "mine"]);
+});
+
+test("what the agent changed for a message is not pushed by a review", SLOW, async () => {
+  const { user, model, comment } = await shipped();
+  model.script("agent", write("summary.md", "For my eyes"), "Written.");
+  await user.asks("Write me a summary", "Written.");
+  comment("ada", "Rename it");
+  await user.hears("changed files for your messages since");
+});
+
+test(
+  "a reviewer's commit is brought in before the agent goes on, even one that comes while it works",
+  SLOW,
+  async () => {
+    const { user, bob, model, comment, github, branches } = await shipped({ GOALPOST_SANDBOX: "auto" });
+    const [branch] = branches();
+    bob.push({ "total.txt": "right, in euros\n" }, branch);
+    model.script("agent", shell("sed -i 's/$/, with tax/' total.txt"));
+    comment("ada", "Add the tax");
+    await user.hears("Updated the pull request");
+    expect(github.git("show", `${branch}:total.txt`)).toBe("right, in euros, with tax");
+    expect(github.git("log", "--format=%an", `main..${branch}`).split("\n")).toEqual(["Goalpost", "Bob", "Goalpost"]);
+
+    const meanwhile = () => {
+      bob.push({ "total.txt": "right, in pounds\n" }, branch);
+      return write("total.txt", "right, rounded\n");
+    };
+    model.script("agent", meanwhile, "Done.", shell("cat total.txt; echo 'right, in pounds, rounded' > total.txt"));
+    await user.asks("/revise Round it", "reopened to bring in new commits");
+    await user.hears("Updated the pull request");
+    expect(model.seen("agent").at(-1)?.last).toMatch(/<<<<<<<.*\nright, rounded\n=======\nright, in pounds/);
+    expect(github.git("show", `${branch}:total.txt`)).toBe("right, in pounds, rounded");
+  },
+);
+
+test("every kind of conflict is named, and an untouched one is never pushed as resolved", SLOW, async () => {
+  const { user, model, bob, github, branches } = await repoScene("telegram", {
+    env: { GOALPOST_GIT_POLL_SECONDS: "0.1" },
+  });
+  bob.push({ "logo.png": "\0old", "gone.txt": "old\n", "moved.txt": "a\nb\nc\nd\n" });
+  model.script(
+    "agent",
+    shell(String.raw`printf '\0ours' > logo.png; echo new > gone.txt; mv moved.txt ours.txt; echo > docs`),
+  );
+  await user.asks("/goal Redo the logo", "✓ Goal achieved");
+  await user.asks("/ship", "Opened");
+  const [branch] = branches();
+  const first = github.git("rev-parse", branch);
+  bob.sh("git rm -q gone.txt; git mv moved.txt theirs.txt");
+  bob.sh(
+    String.raw`printf '\0theirs' > logo.png; mkdir docs; echo > docs/a; git add -A; git commit -qm Theirs; git push -q origin main`,
+  );
+  const { text } = await user.hears(/paused.*These conflicts are not resolved/);
+  const told = model.seen("agent").at(-1)?.text;
+  for (const kind of ["logo.png (binary)", "gone.txt (modify/delete)", "(rename/rename)", "(file/directory)"])
+    expect(told).toContain(kind);
+  expect([text, github.git("rev-parse", branch)]).toEqual([expect.stringContaining("gone.txt"), first]);
+
+  model.script("agent", shell("rm gone.txt ours.txt docs~*"), "Done.", shell("touch logo.png"));
+  await user.asks("/goal resume", "These conflicts are not resolved: logo.png (binary).");
+  await user.hears("Updated the pull request");
+  expect(github.git("diff", "--name-only", "main", branch)).toBe("logo.png");
 });
 
 test.each(["a review", "/revise"])("the fix for %s is pushed before the goal behind it starts", async (cause) => {
@@ -137,6 +200,10 @@ test("an automatic push that fails says so, and holds up no queued goal", SLOW, 
   await user.hears("The pull request was not updated");
   await user.hears("⊙ Goal set (20-turn budget): Write the notes");
   expect(changedOn()).toBe("M total.txt");
+  github.intercept = undefined;
+  await user.chat.press("Try again");
+  await user.hears("Updated the pull request");
+  expect(changedOn()).toBe("A more.txt\nM total.txt");
 });
 
 test("no other chat takes the folder between an automatic push and the goal behind it", SLOW, async () => {
@@ -160,17 +227,18 @@ test("no other chat takes the folder between an automatic push and the goal behi
   await user.hears("⊙ Goal set (20-turn budget): Write the notes");
 });
 
-test("after /cd away and back, /ship does not take the shipped work off the branch", SLOW, async () => {
-  const { user, model, tip } = await shipped();
+test("after /cd away and back, a pull request is still followed, and /ship changes nothing", SLOW, async () => {
+  const { user, model, tip, comment } = await shipped();
   const first = tip();
-  expect(await user.asks("/cd .", "Working in")).not.toContain("no longer follow");
-  await user.asks("/diff", "total.txt");
-  await user.asks("/cd /", "I no longer follow");
+  await user.asks("/cd /", "Working in");
+  await user.asks("/diff", "+right");
   await user.asks("/cd shop", "Working in");
   model.script("agent", write("other.txt", ""), "Written.");
   await user.asks("Write other.txt", "Written.");
-  expect(await user.asks("/ship")).toContain("The checkout has moved on");
+  await user.asks("/ship", /Nothing new.*for your messages since is not included/s);
   expect(tip()).toBe(first);
+  comment("ada", "Rename it");
+  await user.hears(/needs you.*send \/task or \/repo with its address/);
 });
 
 test("a restart during an automatic push keeps the folder for the goal behind it", SLOW, async () => {

@@ -12,6 +12,7 @@ import { fileOf, shell, toolResults, write } from "../support/loop.ts";
 import { scene } from "../support/scene.ts";
 import { SLOW } from "../support/slow.ts";
 import { clientOf, HTTP_ENV } from "../support/web.ts";
+import { temporaryFolder, write as writeFiles } from "../workspace/setup.ts";
 
 const FIX = write("total.txt", "right\n");
 const IGNORED = { "shop/.git/info/exclude": ".env\n" };
@@ -31,6 +32,19 @@ test("a copy of .env is named and not pushed, and stays out of later updates", S
   model.script("agent", write("more.txt", "more\n"));
   await user.asks("/revise Add more", "Updated the pull request");
   expect(changedOn()).toBe("A more.txt\nM total.txt");
+});
+
+test("a secret in the agent's own commits is not pushed, in a file's old version or in a message", SLOW, async () => {
+  const { user, model, github, branches } = await repoScene();
+  const token = `ghp_${madeUp(36)}`;
+  const commit = (message: string) => shell(`git add -A; git commit -qm '${message}'`);
+  model.script("agent", write("ci.sh", `T=${token}\n`), commit("Add CI"), write("ci.sh", "T=$1\n"), commit("Hide it"));
+  await user.asks("/goal Add CI", "✓ Goal achieved");
+  await user.asks("/ship", /Opened a pull request.*joined into one.*ci.sh/s);
+  model.script("agent", FIX, commit(`Stop using ${token}`));
+  await user.asks("/revise Fix the total", "Updated the pull request");
+  const published = github.git("log", "--patch", branches()[0]);
+  expect([published.includes(token), published]).toEqual([false, expect.stringContaining("Stop using [secret]")]);
 });
 
 test("an env value in base64 is not pushed", SLOW, async () => {
@@ -87,27 +101,27 @@ test("secrets of every kind are found, and examples and what the base holds are 
     ...IGNORED,
     "shop/api/.env": `PORT=3000\nSTRIPE=${value}\n${"# So that zip compresses it\n".repeat(9)}`,
   });
-  model.script("agent", shell("git mv old.js moved.js; echo more >> moved.js; git mv old.p12 moved.p12"), FIX);
-  await user.asks(`/goal Use ${pasted} and ${value}\ngate: sh test/check.sh`, "✓ Goal achieved");
   const harmless = {
-    "shop/.env.example": "PORT=3000\nSTRIPE=your-key-here\nDB=postgres://app:password@localhost:5432/app\n",
-    "shop/.env.test": "JWT_SECRET=only-for-these-tests\n",
-    "shop/compose.yml": "DB: postgres://shop:shop_dev@db:5432/shop\nAPI: https://ada:hunter2@example.com\n",
+    ".env.example": "PORT=3000\nSTRIPE=your-key-here\nDB=postgres://app:password@localhost:5432/app\n",
+    ".env.test": "JWT_SECRET=only-for-these-tests\n",
+    "compose.yml": "DB: postgres://shop:shop_dev@db:5432/shop\nAPI: https://ada:hunter2@example.com\n",
   };
   const secret = {
-    "shop/config.py": `STRIPE = "${value}"\n`,
-    "shop/queue.yml": `url: redis://:${madeUp(10)}@cache.shop.io\n`,
-    "shop/account.json": JSON.stringify({ key: privateKey() }),
-    "shop/release.jks": "binary",
+    "config.py": `STRIPE = "${value}"\n`,
+    "queue.yml": `url: redis://:${madeUp(10)}@cache.shop.io\n`,
+    "account.json": JSON.stringify({ key: privateKey() }),
+    "release.jks": "binary",
   };
-  bot.write({ ...harmless, ...secret });
+  const made = temporaryFolder();
+  writeFiles(made, { ...harmless, ...secret });
   // The token lies across the end of the first piece that is read.
   const large = [randomBytes(512 * 1024 - 9), Buffer.from(github.token), randomBytes(2e6)];
-  writeFileSync(join(bot.workspace, "shop/dump.bin"), Buffer.concat(large));
-  writeFileSync(join(bot.workspace, "shop/wide.txt"), `\ufeff${github.token}`, "utf16le");
-  execFileSync("sh", ["-c", "tar czf backup.tgz api; git archive --add-file=api/.env -o backup.zip HEAD"], {
-    cwd: join(bot.workspace, "shop"),
-  });
+  writeFileSync(join(made, "dump.bin"), Buffer.concat(large));
+  writeFileSync(join(made, "wide.txt"), `\ufeff${github.token}`, "utf16le");
+  const archives = "tar czf backup.tgz api; git archive --add-file=api/.env -o backup.zip HEAD";
+  const moves = "git mv old.js moved.js; echo more >> moved.js; git mv old.p12 moved.p12";
+  model.script("agent", shell(`cp -R ${made}/. .; ${archives}; ${moves}`), FIX);
+  await user.asks(`/goal Use ${pasted} and ${value}\ngate: sh test/check.sh`, "✓ Goal achieved");
   const named = (await user.asks("/ship", "never pushes its own keys")).match(/(?<=• )\S+/g);
   expect(named).toEqual([
     "dump.bin",
@@ -120,7 +134,7 @@ test("secrets of every kind are found, and examples and what the base holds are 
     "release.jks",
   ]);
   await user.asks("/ship anyway", "which are never pushed");
-  await user.asks("/ship without", "Opened a draft");
+  await user.asks("/ship without", "Opened a pull request");
   expect(changedOn().match(/\S+$/gm)?.join(" ")).toBe(
     ".env.example .env.test compose.yml moved.js moved.p12 total.txt",
   );

@@ -42,7 +42,7 @@ test.each(["off", "auto"])("with the sandbox %s, Open PR ships the goal's files 
   expect(() => execFileSync("grep", ["-r", github.token, bot.root])).toThrow();
 });
 
-test("unproven or since-changed work is a draft that says so, until it is proven", SLOW, async () => {
+test("unproven work is a draft until it is proven, and what changes after the receipt stays out", SLOW, async () => {
   const { user, model, bot, github, changedOn } = await repoScene();
   model.script("agent", write("total.txt", "closer\n"));
   await user.asks(`/goal ${GOAL}\nturns: 1`, "⏸");
@@ -56,8 +56,8 @@ test("unproven or since-changed work is a draft that says so, until it is proven
   await user.asks("/goal resume", "Updated the pull request");
   expect(github.pulls[0]).toMatchObject({ draft: false, title: "Fix the total" });
   bot.write({ "shop/late.txt": "" });
-  expect(await user.asks("/ship")).toContain("changed since the proof: late.txt");
-  expect([github.pulls[0].draft, changedOn()]).toEqual([true, "A late.txt\nM total.txt"]);
+  await user.asks("/ship", "Nothing new");
+  expect([github.pulls[0].draft, changedOn()]).toEqual([false, "M total.txt"]);
 });
 
 test(
@@ -68,10 +68,10 @@ test(
     bot.write({ "shop/notes.txt": FILES["notes.txt"].replace("1", "mine") });
     model.script("agent", shell("echo agents >> notes.txt"), "Done.", FIX);
     await user.asks("/goal Add a note", "✓ Goal achieved");
-    await user.asks("/ship", "these exact files were not proven");
+    await user.asks("/ship", "not included: notes.txt");
     expect(github.git("show", `${branches()[0]}:notes.txt`)).toBe(`${FILES["notes.txt"]}agents`);
     bob.push({ "bobs.txt": "" }, branches()[0]);
-    await user.asks("/revise Fix the total too", "other people's commits");
+    await user.asks("/revise Fix the total too", "Updated the pull request");
     expect(github.git("diff", "--name-only", "main", branches()[0])).toBe("bobs.txt\nnotes.txt\ntotal.txt");
   },
 );
@@ -128,14 +128,12 @@ test("a host without pull requests gets the branch, and /stop ends a push that h
   expect(changedOn()).toBe("M total.txt");
 });
 
-test("work that needs what is left out is a draft, though its goal was proven", SLOW, async () => {
-  const { user, model, github } = await repoScene();
-  model.script("agent", FIX);
-  await user.asks(`/goal ${GOAL}`, "✓ Goal achieved");
-  await user.asks("/ship", "Opened a pull request");
+test("work that needs the user's uncommitted changes is a draft, though its goal was proven", SLOW, async () => {
+  const { user, model, github, bot } = await repoScene();
+  bot.write({ "shop/total.txt": "right\n" });
   for (const [name, gate, opened] of [
-    ["a", "sh test/check.sh", /a draft.*this gate fails.*no longer follow the earlier/s],
-    ["b", "grep -q . total.txt", /Opened a pull request.*not included: total.txt, a.txt/s],
+    ["a", "sh test/check.sh", /a draft.*this gate fails/s],
+    ["b", "grep -q . total.txt", /Opened a pull request.*not included: total.txt/s],
   ] as const) {
     model.script("agent", write(`${name}.txt`, ""));
     await user.asks(`/goal Add ${name}\ngate: ${gate}`, "✓ Goal achieved");
@@ -176,7 +174,7 @@ test(
     await user.asks("/repo", "back on the newest main");
     expect(git("log -1 --format=%s mine")).toBe("Mine\n");
     pull.state = "open";
-    await user.asks("/ship", "has moved on");
+    await user.asks("/ship", "Nothing new for the pull request");
   },
 );
 
@@ -190,7 +188,7 @@ test("other chats can fetch while the gates run again for a /ship", SLOW, async 
   writeFileSync(held, "");
   await user.says("/ship");
   await until(() => existsSync(waiting));
-  await anotherChat().asks("/repo ada/shop", "Fetched");
+  await anotherChat().asks("/repo ada/shop", /Cloned.*shop-2/s);
   rmSync(held);
   expect((await user.hears("pull request")).text).toMatch(/^Opened a pull request.*not included: notes.txt/s);
 });
@@ -208,11 +206,9 @@ test(
     const apiAnswers = (status: number) => {
       github.intercept = (route) => (route === "GET /pulls/1" ? [status, { message: "No" }] : undefined);
     };
-    apiAnswers(401);
-    expect(await user.asks("/repo")).toContain("Check that GOALPOST_GIT_TOKEN");
-    for (const status of [429, 503]) {
+    for (const status of [401, 429, 503]) {
       apiAnswers(status);
-      expect(await user.asks("/repo")).toMatch(/^Fetched.*stays as it is, since the host cannot say/);
+      expect(await user.asks("/repo")).toMatch(/^Fetched.*stays as it is, since the last goal.s pull request is open/);
     }
     await user.asks("/schedule run 1", "Skipped");
     expect(fileOf(bot, "shop/total.txt")).toBe("right\n");

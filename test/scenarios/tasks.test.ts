@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { clock } from "../support/clock.ts";
 import { call, verdict } from "../support/fake-model.ts";
 import { storeOf } from "../support/faults.ts";
-import { GOAL, repoScene } from "../support/forge/scene.ts";
+import { colleague, GOAL, repoScene } from "../support/forge/scene.ts";
 import { fileOf, shell, write } from "../support/loop.ts";
 import { personIn, scene } from "../support/scene.ts";
 import { SLOW } from "../support/slow.ts";
@@ -160,15 +160,38 @@ test("without a repository a run is a goal here; three failures suspend it, and 
   expect(model.seen("agent")).toHaveLength(4);
 });
 
-test("a run in the chat itself replaces no unshipped work, and never runs in another repository", SLOW, async () => {
-  const { user, model, github } = await repoScene();
+test("a run in the chat itself replaces no unshipped work, and remembers its repository", SLOW, async () => {
+  const { user, model, github, bot } = await repoScene();
   await user.asks("/schedule daily 03:00 Tidy up", "is set");
   model.script("agent", FIX);
   await user.asks(`/goal ${GOAL}`, "✓ Goal achieved");
   await user.asks("/schedule run 1", "Skipped");
   execFileSync("git", ["clone", "-q", "--bare", github.bare, join(github.root, "ada/till")]);
-  await user.asks("/repo ada/till", "is not shipped");
-  await user.asks("/ship", "Opened");
-  await user.asks("/repo ada/till", "I no longer follow");
-  expect(await user.asks("/schedule run 1", "could not start")).toContain("ada/shop");
+  await user.asks("/repo ada/till", "Cloned");
+  model.script("agent", write("tidy.txt", ""));
+  await user.asks("/schedule run 1", "✓ Goal achieved");
+  await user.asks("/ship", "ada/shop/pull/1");
+  expect([fileOf(bot, "shop/tidy.txt"), fileOf(bot, "till/tidy.txt")]).toEqual(["", undefined]);
+  await user.asks("/cd", /Working in .*till/);
+});
+
+test("/task with a pull request continues it on its own branch, also in a fork", SLOW, async () => {
+  const { user, model, platform, github, bob } = await repoScene("discord", { kind: "group" });
+  colleague(github.fork("eve")).sh(
+    "git fetch -q; git checkout -q -b tax origin/main; echo 19 > tax.txt; git add -A; git commit -qm Tax; git push -q origin tax",
+  );
+  const pull = github.open("eve:tax", { title: "Add the tax", draft: true });
+  await user.asks("/task #1", "Its author can allow edits by maintainers");
+  expect(model.requests).toEqual([]);
+  pull.maintainer_can_modify = true;
+  github.lists.comments.push({ id: 1, user: { login: "ada" }, body: "It is 20 now" });
+  bob.push({ "news.txt": "" });
+  model.script("agent", shell("sed -i s/19/20/ tax.txt"));
+  await user.asks("/task #1", "Task started");
+  const [thread] = threadsOf(platform);
+  await thread.hears(/✓ Goal achieved.*1 file changed.*on pull request #1/s);
+  expect(model.seen("agent")[0].last).toContain("It is 20 now");
+  await thread.asks("/ship", "Updated the pull request");
+  expect(github.git("log", "--format=%s", `main..${github.headOf(pull)}`)).toBe("Finish pull request #1\nTax");
+  expect(github.pulls).toMatchObject([{ title: "Add the tax", draft: true }]);
 });

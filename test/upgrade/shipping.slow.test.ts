@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { countOf } from "../support/faults.ts";
+import { colleague } from "../support/forge/scene.ts";
 import { fileOf, write } from "../support/loop.ts";
 import { until } from "../support/until.ts";
 import { sceneFrom } from "./fixtures.ts";
@@ -37,6 +38,18 @@ test("a followed pull request ignores the comment that was dealt with, and a new
   await user.hears("The pull request is merged");
 });
 
+test("the release's clone moves to the newest base for the next goal, without a closed request's work", async () => {
+  const { user, model, bot, github, start, pull } = await withForge("format-1-followed");
+  pull.state = "closed";
+  await start();
+  await user.hears("The pull request is closed");
+  colleague(github.bare).push({ "hours.txt": "9-5\n" });
+  model.script("agent", write("hours.txt", "9-6\n"));
+  await user.asks("/goal Stay open longer", "✓ Goal achieved");
+  expect(await user.asks("/ship")).toBe(`Opened a pull request: ${github.url}/ada/shop/pull/3`);
+  expect(fileOf(bot, "shop/total.txt")).toBe("wrong\n");
+});
+
 test("following still ends two weeks after the release shipped", async () => {
   const { user, start } = await withForge("format-1-followed", { ageMs: 15 * DAY_MS });
   await start();
@@ -55,29 +68,30 @@ test("a goal that a comment had reopened finishes, and is pushed unasked", async
   expect(countOf(user.messages(), "Goal reopened")).toBe(0);
 });
 
-test("an unshipped goal is not left behind, and /ship ships it with its proof", async () => {
-  const { user, model, github, start, pushed } = await withForge("format-1-unshipped");
+test("an unshipped goal is shipped with its proof, also after a later goal", async () => {
+  const { user, github, start, pushed } = await withForge("format-1-unshipped");
   await start();
-  await user.asks("/repo ada/till", "The last goal's work is not shipped");
-  await user.asks("/ship", "Opened a pull request");
+  await user.asks("/repo", "the last goal's work is not shipped");
+  await user.asks("/goal Look around", "✓ Goal achieved");
+  await user.chat.press("Open PR", user.earlier("Open PR"));
+  await user.hears("Opened a pull request");
   expect(github.pulls).toMatchObject([
     { title: "Fix the total", draft: false, body: expect.stringContaining("sh test/check.sh") },
   ]);
-  expect([pushed("total.txt"), model.requests]).toEqual(["right", []]);
+  expect(pushed("total.txt")).toBe("right");
 });
 
 test("a pull request that failed is opened by the next /ship, on the branch that was pushed", async () => {
   const { user, github, start, pushed } = await withForge("format-1-pull-failed");
-  const branches = github.git("for-each-ref");
+  const branches = github.git("for-each-ref", "refs/heads");
   await start();
   await user.asks("/ship", "Opened a pull request");
-  expect([pushed("total.txt"), github.git("for-each-ref")]).toEqual(["right", branches]);
+  expect([pushed("total.txt"), github.git("for-each-ref", "refs/heads")]).toEqual(["right", branches]);
 });
 
 test("a checkout that has moved on is not shipped over its old branch, and takes a new goal", async () => {
   const { user, model, bot, github, start, pull, pushed } = await withForge("format-1-checkout-left");
   await start();
-  await user.asks("/ship", "This goal's pull request is closed");
   pull.state = "open";
   await user.asks("/ship", "The checkout has moved on");
   expect([pushed("total.txt"), fileOf(bot, "shop/total.txt")]).toEqual(["right", "wrong\n"]);

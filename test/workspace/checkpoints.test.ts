@@ -3,7 +3,6 @@ import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { MAX_PATCH_BYTES } from "../../src/workspace/checkpoints/diffs.ts";
 import { Repository } from "../../src/workspace/checkpoints/repository.ts";
 import { CheckpointsLost } from "../../src/workspace/checkpoints/types.ts";
 import { SLOW } from "../support/slow.ts";
@@ -206,7 +205,7 @@ test("calls may overlap, a stale lock heals, and a patch is bounded", async () =
   write(folder, { a: "line\n".repeat(400_000) });
   const ids = await Promise.all([checkpoints.snapshot(), checkpoints.snapshot(), checkpoints.snapshot()]);
   expect(new Set([baseline, ...ids]).size).toBe(2);
-  expect((await checkpoints.patch(baseline, ids[0])).slice(MAX_PATCH_BYTES)).toBe("\n[… the rest is left out]\n");
+  expect((await checkpoints.patch(baseline, ids[0])).slice(2 ** 20)).toBe("\n[… the rest is left out]\n");
   await expect(checkpoints.snapshot(AbortSignal.abort(new Error("stopped")))).rejects.toThrow("stopped");
 });
 
@@ -235,7 +234,7 @@ test.each([
   expect(await recorded()).toEqual(["a", "b"]);
 });
 
-test("a goal's diff outlasts ten more goals, and all else is pruned", async () => {
+test("a goal's diff outlasts ten more goals and 30 days, and all else is pruned", async () => {
   const { checkpoints, agent, baseline, repository } = await project({ a: "0" });
   const passing = await agent("echo passing > a");
   const final = await agent("echo final > a");
@@ -248,6 +247,12 @@ test("a goal's diff outlasts ten more goals, and all else is pruned", async () =
     expect(`${await checkpoints.read(final, "a")}`).toBe("final\n");
     await checkpoints.noteResult(`${goal}`, start, start);
   }
+  await checkpoints.start();
+  expect(`${await checkpoints.read(final, "a")}`).toBe("final\n");
+  const later = vi.spyOn(Date, "now").mockReturnValue(Date.now() + 31 * 86_400_000);
+  await checkpoints
+    .noteResult("11", checkpoints.resultOf("11").from, checkpoints.resultOf("11").to)
+    .finally(() => later.mockRestore());
   await checkpoints.start();
   for (const gone of [passing, final]) await expect(checkpoints.files(gone)).rejects.toThrow(CheckpointsLost);
   expect(

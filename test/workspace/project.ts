@@ -80,7 +80,7 @@ export async function project(files: Record<string, string | Buffer>, options: O
       ({ checkpoints, folder } = await open());
     },
     undo: (request: Partial<UndoRequest> = {}) => checkpoints.undo({ id: `undo-${++undos}`, ...request }),
-    recorded: async () => (await checkpoints.files(await checkpoints.snapshot())).map(({ path }) => path),
+    recorded: async () => checkpoints.files(await checkpoints.snapshot()),
     changed: async () =>
       (await checkpoints.changes(baseline, await checkpoints.snapshot())).map(({ kind, path }) => `${kind} ${path}`),
     read: (name: string) =>

@@ -3,7 +3,17 @@ import type { Trace } from "../../goal/trace.ts";
 import type { Button, CommandInfo } from "../adapter.ts";
 
 type Shown =
-  "id" | "revision" | "status" | "reason" | "contract" | "subgoals" | "verdict" | "changes" | "atStart" | "proof";
+  | "id"
+  | "revision"
+  | "status"
+  | "reason"
+  | "contract"
+  | "subgoals"
+  | "verdict"
+  | "changes"
+  | "atStart"
+  | "proof"
+  | "result";
 
 export interface GoalView
   extends Pick<Goal, Shown | "createdAt" | "updatedAt">,

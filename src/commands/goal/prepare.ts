@@ -14,7 +14,7 @@ import type { CommandContext } from "../command.ts";
 import type { Controls } from "../controls.ts";
 
 /** Reads a new goal from a command and its files, and refuses terms that could not be kept. */
-export async function prepareGoal(context: CommandContext): Promise<NewGoal> {
+export async function prepareGoal(context: CommandContext, defaultObjective = ""): Promise<NewGoal> {
   const { chat, entry, argument, signal } = context;
   let contract = parseContract(argument);
   const attachments: string[] = [];
@@ -33,6 +33,7 @@ export async function prepareGoal(context: CommandContext): Promise<NewGoal> {
   );
   if (!contract.objective && contract.outcome)
     contract = { ...contract, objective: contract.outcome, outcome: undefined };
+  contract.objective ||= defaultObjective;
   if (!contract.objective)
     throw new Refusal("The goal has no objective.", "Put it first, as in /goal Make the tests pass");
   if (entry.quoted) contract.objective += `\n\nThis refers to the message: ${entry.quoted}`;

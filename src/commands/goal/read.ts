@@ -52,8 +52,8 @@ export async function log({ chat }: CommandContext): Promise<Outcome> {
   const traces = await chat.traces(LISTED_TURNS);
   const turns = traces.map((trace, index) => describeTurn(trace, traces.slice(index + 1)));
   const earlier = pastGoals.map(
-    ({ objective, status, turns, tokens }) =>
-      `· ${literal(objective)} — ${status}, ${count(turns, "turn")}, ${formatTokens(tokens)} tokens`,
+    ({ objective, status, turns, tokens }, index) =>
+      `· ${literal(objective)} — ${status}, ${count(turns, "turn")}, ${formatTokens(tokens)} tokens (earlier ${index + 1})`,
   );
   return [
     ...(goal ? [`Goal: ${title(goal)} — ${goal.status}`, turns.join("\n") || "No turn has ended yet.", ""] : []),

@@ -1,4 +1,4 @@
-import type { Mirror } from "../mirror.ts";
+import type { Mirror } from "../git/mirror.ts";
 
 const PIECE_BYTES = 512 * 1024;
 /** Pieces overlap by more than the longest secret, a private key, so that no cut hides one. */

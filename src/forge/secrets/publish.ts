@@ -3,11 +3,11 @@ import { ANCHOR_LENGTH, createMask, type Mask, maskStrings } from "../../util/se
 import { detect } from "./detect.ts";
 
 /**
- * The mask for a branch's name, a commit's message and a pull request. These are made from the goal's words, so the
- * mask also hides whatever the scanner finds there, such as a token that was pasted into the objective.
+ * The mask for a branch's name, a commit's message and a pull request. These are made from the goal's words and the
+ * agent's `messages`, so the mask also hides whatever the scanner finds there, such as a token that was pasted into the objective.
  */
-export async function maskForHost(goal: Goal, mask: Mask): Promise<Mask> {
-  const texts = new Set<string>();
+export async function maskForHost(goal: Goal, mask: Mask, messages: readonly string[] = []): Promise<Mask> {
+  const texts = new Set(messages);
   maskStrings(goal, (text) => {
     texts.add(text);
     return text;

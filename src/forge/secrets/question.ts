@@ -29,7 +29,7 @@ export function choiceFor(record: ChatRecord, { path, blob, isOwn }: Finding): C
 export function ask(edit: Edit, goalId: string, findings: readonly Finding[]): void {
   const state = forge.in(edit);
   const question = edit.newId();
-  const asked = findings.map(({ path, blob, isOwn }) => ({ path, blob, isOwn, question }));
+  const asked = findings.map(({ path, blob, isOwn }) => ({ path, blob, isOwn, question, goalId }));
   const decided = state.suspects?.filter(({ path, choice }) => choice && !asked.some((each) => each.path === path));
   state.suspects = [...asked, ...(decided ?? [])].slice(0, MAX_SUSPECTS);
   const them = findings.length > 1 ? "them" : "it";

@@ -1,7 +1,7 @@
 import { relative } from "node:path";
 import { setImmediate as letOthersRun } from "node:timers/promises";
-import type { RepoContext } from "../context.ts";
-import type { Mirror } from "../mirror.ts";
+import type { Mirror } from "../git/mirror.ts";
+import type { RepoContext } from "../git/site.ts";
 import { decodeBase64In, unpack } from "./archives.ts";
 import { readBlobs } from "./blobs.ts";
 import { detect, isKeyFile, type Sign } from "./detect.ts";

@@ -59,7 +59,7 @@ export function chatViewOf(
     async diff(sequence) {
       const { before, after, goalId = "" } = (await traces.range(sequence, sequence + 1))[0]?.value ?? {};
       if (!before || !after) throw new Refusal("There is no checkpoint of that turn.");
-      return history(goalId)?.diff({ before, after }) ?? inspector.diff(id, { before, after });
+      return history(goalId)?.diff({ before, after }) ?? inspector.diff(id, { goalId, before, after });
     },
     file: (fileId) => inspector.file(id, { id: fileId }),
     isSpent: (button) => whySpent({ record, features }, button) !== undefined,

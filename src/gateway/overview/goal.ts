@@ -12,10 +12,12 @@ import { oneLine } from "../../util/text.ts";
 
 const LINE_LENGTH = 300;
 
-/** Without `record`, the goal is a past goal and gets no controls. */
-export function viewOf(goal: Goal, record?: ChatRecord, activity?: string): GoalView {
+/** An earlier goal gets only the features' controls, such as Open PR. */
+export function viewOf(goal: Goal, record: ChatRecord, activity?: string): GoalView {
   const { id, revision, status, reason, contract, subgoals, spent, createdAt, updatedAt, verdict, changes } = goal;
-  const needsApproval = record !== undefined && isRequestOpen(record);
+  const isCurrent = record.goal?.id === id;
+  const needsApproval = isCurrent && isRequestOpen(record);
+  const lasting = status === "complete" ? features.flatMap((feature) => feature.controls?.(goal, record) ?? []) : [];
   return {
     objective: contract.objective,
     status,
@@ -24,18 +26,19 @@ export function viewOf(goal: Goal, record?: ChatRecord, activity?: string): Goal
     rounds: spent.turns,
     turn: goal.turns,
     turnLimit: turnLimit(goal),
-    isInTurn: record?.turn?.kind === "goal",
+    isInTurn: isCurrent && record.turn?.kind === "goal",
     timeMs: elapsedMs(goal, Date.now()),
     statusAt: goal.statusAt,
     wakeAt: goal.wait?.until,
     estimated: spent.estimated,
     cost: spent.cost,
     gates: goal.gateResults,
-    controls: record ? controlsFor(goal, record, features) : [],
+    controls: isCurrent ? controlsFor(goal, record, features) : lasting,
     needsApproval,
     activity: needsApproval ? "waiting for your approval" : activity,
     atStart: goal.atStart,
     proof: goal.proof,
+    result: goal.result,
     ...{ id, revision, reason, contract, subgoals, verdict, changes, createdAt, updatedAt },
   };
 }

@@ -1,11 +1,11 @@
 import type { ChangedFiles, DiffRange, GoalHistory, LogView, Review } from "../../adapters/web/view.ts";
-import { type ArchivedGoal, KEPT_TURNS, type Logs } from "../../chat/logs.ts";
+import { findGoal, KEPT_TURNS, type Logs } from "../../chat/logs.ts";
 import type { ChatRecord } from "../../chat/record.ts";
 import { shippedOf } from "../../forge/state.ts";
 import type { Trace } from "../../goal/trace.ts";
 import { remarksInReceipt } from "../../goal/views/receipt.ts";
 import { summaryOf, summaryOfPast, viewOf } from "./goal.ts";
-import type { Inspector } from "./inspector.ts";
+import type { Inspector, Where } from "./inspector.ts";
 
 /** How many of a goal's last turns are searched for its latest verdict. */
 const SEARCHED_TURNS = 20;
@@ -34,29 +34,24 @@ export function historyOf({ id, record, logs, inspector }: Source, goalId: strin
     range: async (from, to) => (await logs.traces.range(from, to)).filter(({ value }) => value.goalId === goalId),
   };
 
-  const stored = async (): Promise<Partial<ArchivedGoal>> => {
-    if (!past) return { goal: current, folder: record.folder };
-    const [entry] = await logs.goals.range(past.sequence, past.sequence + 1);
-    return entry?.value.goal.id === goalId ? entry.value : {};
-  };
-  const where = async (): Promise<{ folder?: string }> => {
-    const { goal, folder = "" } = await stored();
-    return goal ? { folder } : {};
+  const where = async (): Promise<Where> => {
+    const found = await findGoal(logs, record, goalId);
+    return { goalId, result: found?.goal.result, folder: found && (found.folder ?? "") };
   };
 
   const review = async (): Promise<Review> => {
-    const { goal } = await stored();
+    const { goal } = (await findGoal(logs, record, goalId)) ?? {};
     const recent = await turns.range(Math.max(first, count - SEARCHED_TURNS), count);
     const judged = recent.findLast(({ value }) => value.verdict)?.value;
     return {
       summary,
-      goal: goal && viewOf(goal, past ? undefined : record),
+      goal: goal && viewOf(goal, record),
       receipt: goal?.status === "complete" ? remarksInReceipt(goal) : undefined,
       inspected: judged && (judged.judgeCalls ?? []),
       shipped: shippedOf(record, goalId),
     };
   };
-  const changes = async (): Promise<ChangedFiles> => inspector.changes(id, { goalId, ...(await where()) });
+  const changes = async (): Promise<ChangedFiles> => inspector.changes(id, await where());
   const diff = async (range: DiffRange): Promise<string> => inspector.diff(id, { ...range, ...(await where()) });
   return { turns, review, changes, diff };
 }

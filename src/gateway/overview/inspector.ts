@@ -4,19 +4,22 @@ import type { ChangedFiles, DiffRange } from "../../adapters/web/view.ts";
 import { tracedCalls } from "../../chat/logs.ts";
 import { type ChatRecord, emptyRecord, recordKey } from "../../chat/record.ts";
 import { recordSchema } from "../../features/records.ts";
+import type { GoalResult } from "../../goal/goal.ts";
 import type { TracedCall } from "../../goal/trace.ts";
 import { codeOf, Refusal } from "../../util/errors.ts";
 import { stateSchema } from "../../work/checkpoints/state.ts";
 import { KEPT_FILES, outgoingFolder } from "../../work/files/outgoing.ts";
 import { visibleFolders } from "../../work/files/visible-folders.ts";
 import { Folder } from "../../work/folder.ts";
+import { keptRange, type Range } from "../../work/results.ts";
+import type { ProjectWorkspace } from "../../workspace/types.ts";
 import type { Gateway } from "../gateway.ts";
 
 const LISTED_CHANGES = 2000;
 const LISTED_FOLDERS = 200;
 
-/** A folder as a record's `folder` names it, with "" for the top. The default is the chat's current folder. */
-type Where = { folder?: string };
+/** A goal, and its folder as a record's `folder` names it, with "" for the top. The default is the chat's folder. */
+export type Where = { goalId: string; result?: GoalResult; folder?: string };
 
 /**
  * The dashboard's questions that the store cannot answer, and only the machine that runs the chat can.
@@ -28,9 +31,9 @@ export interface Inspector {
   activity(chat: string): Promise<{ text?: string }>;
   /** At most 60 of the tool calls so far of the running turn. Null between turns. */
   calls(chat: string): Promise<TracedCall[] | null>;
-  /** The first 2000 files that a goal changed, and the checkpoints that they differ between. */
-  changes(chat: string, goal: Where & { goalId: string }): Promise<ChangedFiles>;
-  /** The patch between two checkpoints, for one file or all files, cut at 1 MiB. */
+  /** The first 2000 files that a goal changed, and the trees that they differ between. */
+  changes(chat: string, goal: Where): Promise<ChangedFiles>;
+  /** The patch between two trees, for one file or all files, cut at 1 MiB. */
   diff(chat: string, range: Where & DiffRange): Promise<string>;
   /** A file that was sent to the chat, of 20 MB at most. */
   file(chat: string, file: { id: string }): Promise<Buffer>;
@@ -51,24 +54,27 @@ export class LocalInspector implements Inspector {
     return calls ? tracedCalls(calls) : null;
   }
 
-  async changes(chat: string, { goalId, ...where }: Where & { goalId: string }): Promise<ChangedFiles> {
-    const { record, folder } = await this.read(chat, where);
-    const { checkpoints } = await folder.workspace();
+  async changes(chat: string, where: Where): Promise<ChangedFiles> {
+    const { record, workspace } = await this.open(chat, where);
+    const { goalId, result } = where;
     const { baseline, off } = stateSchema.parse(record.goal?.id === goalId ? record.checkpoints : {});
-    const checked = checkpoints.resultOf(goalId);
-    // A receipt holds for the files as they were checked. An unfinished goal is shown as its folder is now.
-    const isSettled = !baseline || (checked && record.goal?.status === "complete");
-    const range = isSettled ? checked : { from: baseline, to: await checkpoints.snapshot() };
-    if (!range) throw new Refusal(off ?? "There is no checkpoint of this goal's work.");
-    const files = await checkpoints.changes(range.from, range.to);
-    return { before: range.from, after: range.to, files: files.slice(0, LISTED_CHANGES), total: files.length };
+    if (off && !baseline) throw new Refusal(off);
+    // An unfinished goal has no result yet, and is shown as its folder is now.
+    const isOpen = baseline && record.goal?.status !== "complete";
+    const { trees, from, to } = isOpen
+      ? await rangeNow(workspace, baseline)
+      : keptRange(workspace, { id: goalId, result });
+    const files = await trees.changes(from, to);
+    return { before: from, after: to, files: files.slice(0, LISTED_CHANGES), total: files.length };
   }
 
   async diff(chat: string, { before, after, path, ...where }: Where & DiffRange): Promise<string> {
-    const { folder } = await this.read(chat, where);
-    const { checkpoints } = await folder.workspace();
+    const { workspace } = await this.open(chat, where);
+    const { goalId: id, result } = where;
+    const isResult = result?.from === before && result.to === after;
+    const trees = isResult ? keptRange(workspace, { id, result }).trees : workspace.checkpoints;
     // Only this machine knows the values in its projects' env files.
-    return this.gateway.shared.mask(await checkpoints.patch(before, after, path ? [path] : []));
+    return this.gateway.shared.mask(await trees.patch(before, after, path ? [path] : []));
   }
 
   async file(chat: string, { id }: { id: string }): Promise<Buffer> {
@@ -86,10 +92,20 @@ export class LocalInspector implements Inspector {
     return (await visibleFolders(folder.root)).sort().slice(0, LISTED_FOLDERS);
   }
 
-  private async read(chat: string, where: Where): Promise<{ record: ChatRecord; folder: Folder }> {
+  private async open(chat: string, where: Where): Promise<{ record: ChatRecord; workspace: ProjectWorkspace }> {
+    const { record, folder } = await this.read(chat, where);
+    return { record, workspace: await folder.workspace() };
+  }
+
+  private async read(chat: string, where: Pick<Where, "folder">): Promise<{ record: ChatRecord; folder: Folder }> {
     const { shared } = this.gateway;
     const record = (await shared.store.read(recordKey(chat), recordSchema)) ?? emptyRecord();
     const place = { root: record.root, folder: where.folder ?? record.folder };
     return { record, folder: new Folder(chat, () => place, shared) };
   }
+}
+
+async function rangeNow({ checkpoints }: ProjectWorkspace, baseline: string): Promise<Range> {
+  const to = await checkpoints.snapshot();
+  return { trees: checkpoints, from: (await checkpoints.separate(baseline, to)).base, to };
 }

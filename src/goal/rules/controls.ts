@@ -9,6 +9,8 @@ import { describeBudget, extendHint, title } from "../views/phrases.ts";
 import { wake } from "./recovery.ts";
 import { Transition } from "./transition.ts";
 
+const ALREADY_BEGUN = "Your changes for the last messages count toward this goal. Check them, and finish what is left.";
+
 export function refuseIfBusy(goal: Goal | undefined, turnRuns: boolean): void {
   if (goal && isLive(goal)) {
     const running = oneLine(goal.contract.objective, 80);
@@ -24,7 +26,7 @@ export function setGoal(
   request: Request & { type: "set" },
   now: number,
 ): Omit<Advanced, "queue"> {
-  const { goal: wanted, turnRuns, note = "", isSilent } = request;
+  const { goal: wanted, turnRuns, note = "", isSilent, begunAt } = request;
   refuseIfBusy(old, turnRuns);
   const transition = new Transition(
     {
@@ -32,9 +34,9 @@ export function setGoal(
       revision: 0,
       status: "active",
       reason: "",
-      step: { kind: "turn", cause: "start", note: "" },
+      step: { kind: "turn", cause: "start", note: begunAt ? ALREADY_BEGUN : "" },
       subgoals: [],
-      createdAt: now,
+      createdAt: begunAt ?? now,
       updatedAt: now,
       statusAt: now,
       turns: 0,

@@ -1,17 +1,19 @@
 import { code, fenced, literal } from "../../util/markdown.ts";
 import { count, fingerprint, oneLine, tail, withoutNoise } from "../../util/text.ts";
 import { formatDuration } from "../amounts.ts";
-import type { Checked, Judged, Report } from "../events.ts";
+import type { Checked, Judged, Objection, Report } from "../events.ts";
 import { type GateResult, hasFailed, isLive, type StartResult } from "../goal.ts";
 import { noteOnShortfall } from "../prompts.ts";
 import { GATE_ATTEMPTS } from "../terms.ts";
-import { describeExit } from "../views/phrases.ts";
+import { describeExit, someOf } from "../views/phrases.ts";
 import { adviceInReceipt, receipt } from "../views/receipt.ts";
 import { type LongerLimit, longerLimitFor } from "./gate-timeouts.ts";
 import type { Transition } from "./transition.ts";
 import { endIfWrappedUp, PATIENCE, proceed, waitFor } from "./turns.ts";
 
 const SHOWN_OUTPUT_LENGTH = 600;
+const WHAT_COUNTS = `The result is what \`git add -A\` would commit, less what the user wrote during the goal. Make the \
+gates pass on that alone. If they need a file of the user's, ask the user to send /accept.`;
 const RESUME = { label: "Resume", command: "/goal resume" };
 
 export function afterCheck(transition: Transition, check: Checked): void {
@@ -46,19 +48,34 @@ export function noteStart(transition: Transition, { results, notFound }: Report 
 The goal goes on, in case the agent is meant to provide it. If it is a typo, send /goal edit gate: and the right command.`);
 }
 
-function countFailedGate(transition: Transition, failed: GateResult, snapshot?: string, isOnCopy?: true): void {
+export function forgetStart({ goal }: Transition): void {
+  goal.atStart = undefined;
+}
+
+/** `copy` is present if the gate passed in the folder, and failed on a copy. */
+function countFailedGate(
+  transition: Transition,
+  failed: GateResult,
+  snapshot?: string,
+  copy?: Objection & { gate: GateResult },
+): void {
   const { gates, setup } = transition.goal.contract;
   const gate = gates.find(({ command }) => command === failed.command);
   const ran = gate ?? setup;
   const expired = failed.timedOut ? ran : undefined;
   const exit = describeExit(failed) + (expired ? ` at its limit of ${formatDuration(expired.timeoutMs)}` : "");
-  const summary = `${gate ? "gate" : "set-up"} failed${isOnCopy ? " on a fresh copy" : ""} (${exit}): ${failed.command}`;
+  const lacking = copy?.leftOut.length ? `, which leaves out ${someOf(copy.leftOut, String)}` : "";
+  const place = copy ? ` on ${copy.kind === "fresh" ? "a fresh copy" : "the result"}${lacking}` : "";
+  const summary = `${gate ? "gate" : "set-up"} failed${place} (${exit}): ${failed.command}`;
   const caution = expired
     ? "\nIf something hangs, fix that. If it is only slow, do not cut it down: the user can raise the limit."
     : "";
-  const where = isOnCopy
-    ? `\nA fresh copy has only the files that git does not ignore, and then runs: ${setup?.command}`
-    : "";
+  const where = [
+    copy?.kind === "fresh"
+      ? `\nA fresh copy has only the files that git does not ignore, and then runs: ${setup?.command}`
+      : "",
+    copy?.kind === "result" || lacking ? `\n${WHAT_COUNTS}` : "",
+  ].join("");
   countFailure(transition, {
     // How far a run gets before its limit differs from run to run.
     key: expired ? summary : `${summary}\n${withoutNoise(failed.output) || snapshot}`,
@@ -67,7 +84,7 @@ function countFailedGate(transition: Transition, failed: GateResult, snapshot?: 
     summary,
     note: `The ${summary}${where}${caution}\nIts output ends:\n${failed.output || "(it printed nothing)"}`,
     output: failed.output,
-    isOnCopy,
+    isOnCopy: copy && true,
   });
 }
 
@@ -76,6 +93,12 @@ function countViolations(transition: Transition, violations: string[], when: str
   const copies = originals.length > 0 ? `\nCopies of the originals, for cp:\n${originals.join("\n")}` : "";
   const note = `These files are protected and differ from the goal's start: ${files}.${when} Restore each exactly as it was (delete an added one), and reach the goal without changing them.${copies}`;
   countFailure(transition, { key: files, attempts: GATE_ATTEMPTS, summary: `protected files changed: ${files}`, note });
+}
+
+function countFlaws(transition: Transition, flaws: readonly string[]): void {
+  const note = flaws.join("\n");
+  const summary = oneLine(flaws.map((flaw) => flaw.split("\n")[0]).join(" "), 1000);
+  countFailure(transition, { key: note, attempts: GATE_ATTEMPTS, summary, note, isOnCopy: true });
 }
 
 export function askAboutProtection(transition: Transition, { files }: { files?: string[] }): void {
@@ -182,12 +205,14 @@ function complete(
 ): void {
   const { goal } = transition;
   if (tested) goal.atStart = tested.atStart;
-  if (tested?.freshFailure) {
+  const objection = tested?.objection;
+  if (objection) {
     goal.verdict = undefined;
-    countFailedGate(transition, tested.freshFailure, tested.proof.snapshot, true);
+    if (objection.kind === "flawed") countFlaws(transition, objection.flaws);
+    else countFailedGate(transition, objection.gate, tested.proof.snapshot, objection);
     return;
   }
   transition.enter("complete", reason);
-  Object.assign(goal, { recentCalls: [], proof: tested?.proof, proposal: undefined });
+  Object.assign(goal, { recentCalls: [], proof: tested?.proof, proposal: undefined, ...tested?.kept });
   transition.say("alert", receipt(goal, isJudged, liveProcesses), { advice: adviceInReceipt(liveProcesses) });
 }

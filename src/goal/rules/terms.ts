@@ -95,19 +95,18 @@ export function revise(transition: Transition, { text, attachments }: { text: st
   if (goal.status !== "complete") throw new Conflict("The goal has been reopened already.");
   addSubgoal(transition, { text });
   goal.attachments.push(...attachments);
-  Object.assign(goal, { proof: undefined, verdict: undefined });
+  Object.assign(goal, { proof: undefined, result: undefined, verdict: undefined });
   resume(transition, `The user has reviewed the finished work, and asks for this change: ${text}`);
   transition.joinConfirmations();
 }
 
-export function reopen(transition: Transition, { quotes, isMoved, note }: Request & { type: "reopen" }): void {
+export function reopen(transition: Transition, { quotes, note }: Request & { type: "reopen" }): void {
   const { goal } = transition;
   if (goal.status !== "complete") throw new Conflict("The goal has been reopened already.");
   const all = [...(goal.quotes ?? []), ...quotes];
   // The first quote is kept too, since it may be the issue that the goal is about.
   const kept = all.filter((_, index) => index === 0 || index >= all.length - MAX_QUOTES);
-  Object.assign(goal, { quotes: kept, proof: undefined, verdict: undefined, turns: 0 });
-  if (isMoved) goal.atStart = undefined;
+  Object.assign(goal, { quotes: kept, proof: undefined, result: undefined, verdict: undefined, turns: 0 });
   const sources = quotes.map(({ source }) => source).join("; ");
   startFreshTurn(transition, "The goal's pull request needs more work. What came up is at the end of the goal above.");
   transition.say("info", `↺ Goal reopened${note}: ${literal(head(sources, 600))}`);

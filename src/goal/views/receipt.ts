@@ -2,7 +2,7 @@ import { code, literal } from "../../util/markdown.ts";
 import { count, oneLine } from "../../util/text.ts";
 import type { Changes, Goal, Harm } from "../goal.ts";
 import { describeBeforeAndAfter } from "./gates.ts";
-import { describeLeftRunning, describeSpend } from "./phrases.ts";
+import { describeLeftRunning, describeSpend, someOf } from "./phrases.ts";
 
 const LISTED_FILES = 8;
 const SEE_DIFF = " Check them with /diff.";
@@ -16,6 +16,7 @@ export function receipt(goal: Goal, judged: boolean, liveProcesses: readonly num
     // Warnings come first, since a phone's notification shows only the start.
     ...warnings.map((warning) => `⚠ ${literal(warning)}`),
     ...describeHarm(goal.proof?.harm),
+    ...(goal.result?.obstacles ?? []).map((obstacle) => `⚠ ${literal(obstacle)}`),
     ...criteria.map(
       ({ criterion, evidence }) => `✓ ${literal(oneLine(evidence ? `${criterion} — ${evidence}` : criterion, 400))}`,
     ),
@@ -24,6 +25,7 @@ export function receipt(goal: Goal, judged: boolean, liveProcesses: readonly num
     ),
     ...[...notes, ...(goal.proof?.harm?.notes ?? [])].map((note) => literal(note)),
     goal.changes ? describeChanges(goal.changes) : "Files changed: unknown, as checkpoints are off",
+    ...describeResult(goal).map((line) => literal(line)),
     `${count(goal.spent.turns, "turn")} · ${describeSpend(goal, goal.updatedAt)}`,
   ];
   lines.push(...untestedChanges(goal).map((warning) => `⚠ ${literal(warning)}${SEE_DIFF}`));
@@ -36,9 +38,22 @@ export function receipt(goal: Goal, judged: boolean, liveProcesses: readonly num
 export function remarksInReceipt(goal: Goal): { warnings: string[]; notes: string[] } {
   const { warnings = [], notes = [], harm } = goal.proof ?? {};
   return {
-    warnings: [...warnings, ...(harm?.warnings ?? []), ...untestedChanges(goal)],
-    notes: [...notes, ...(harm?.notes ?? []), ...lackOfGates(goal, goal.verdict?.verdict === "done")],
+    warnings: [...warnings, ...(harm?.warnings ?? []), ...(goal.result?.obstacles ?? []), ...untestedChanges(goal)],
+    notes: [
+      ...notes,
+      ...(harm?.notes ?? []),
+      ...describeResult(goal),
+      ...lackOfGates(goal, goal.verdict?.verdict === "done"),
+    ],
   };
+}
+
+function describeResult({ result, changes }: Goal): string[] {
+  const { base = "", commit = "", branch, leftOut = [] } = result ?? {};
+  return [
+    ...(branch && changes?.files ? [`Result ${commit.slice(0, 7)}, on ${branch} (${base.slice(0, 7)})`] : []),
+    ...(leftOut.length > 0 ? [`Changed in the folder, and no part of the result: ${someOf(leftOut, String)}.`] : []),
+  ];
 }
 
 function describeHarm(harm: Harm | undefined): string[] {

@@ -44,6 +44,12 @@ export function writeJournal(home: string, record: OldRecord, traces: readonly O
     const kept = spans.filter(({ from, to }) => from !== to && has(from) && has(to ?? from));
     // A turn that was cut off has no end yet. Like any span that a crash leaves open, it ends at the next snapshot.
     const openIn = kept.some(({ to }) => !to) ? "format-1" : undefined;
-    writeRecord(file, { spans: kept.map((span) => ({ ...span, to: span.to ?? span.from })), openIn });
+    const ended = kept.map((span) => ({ ...span, to: span.to ?? span.from }));
+    const result = {
+      goal: goal?.id,
+      from: baseline,
+      to: ended.findLast(({ author }) => author.kind !== "undo")?.to ?? baseline,
+    };
+    writeRecord(file, { spans: ended, openIn, results: goal?.status === "complete" ? [result] : [] });
   }
 }

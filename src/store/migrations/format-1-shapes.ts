@@ -12,6 +12,9 @@ const goalSchema = z.looseObject({
 });
 export type OldGoal = z.infer<typeof goalSchema>;
 
+const repositorySchema = z.looseObject({ address: z.string(), path: z.string() });
+export type OldRepository = z.infer<typeof repositorySchema>;
+
 export const recordSchema = z.looseObject({
   goal: goalSchema.optional(),
   pastGoals: z.array(z.looseObject({ sequence: number })),
@@ -26,7 +29,9 @@ export const recordSchema = z.looseObject({
       undoing: z.looseObject({ id: z.string(), snapshot: text }).optional(),
     })
     .optional(),
+  repository: repositorySchema.optional(),
   shipment: z.looseObject({ following: object }).optional(),
+  schedules: z.array(z.looseObject({ place: z.string() })).optional(),
   ...{ seen: z.array(z.string()), traceCount: z.number(), machine: text, isPinned: flag, task: object },
 });
 export type OldRecord = z.infer<typeof recordSchema>;

@@ -1,10 +1,19 @@
+import { basename, dirname, join } from "node:path";
 import { type ZodType, z } from "zod";
-import { fingerprint } from "../../util/text.ts";
+import { fingerprint, oneLine } from "../../util/text.ts";
 import { writeJournal } from "./format-1-journal.ts";
-import { archivedSchema, type OldGoal, type OldRecord, recordSchema, traceSchema } from "./format-1-shapes.ts";
+import {
+  archivedSchema,
+  type OldGoal,
+  type OldRecord,
+  type OldRepository,
+  recordSchema,
+  traceSchema,
+} from "./format-1-shapes.ts";
 
 const TRACE_SLOTS = 200;
 const GOAL_SLOTS = 11;
+const TITLE_LENGTH = 72;
 const STEERING_FROM_TRACES = 5;
 
 export interface Source {
@@ -18,7 +27,8 @@ export interface Source {
 
 interface Conversion<Old = unknown> {
   prefix: string;
-  newPrefix?: string;
+  /** The value's key from now on, if that differs. */
+  newKey?(old: Old, name: string): string;
   /** A value that does not fit is left as it is. */
   schema: ZodType<Old>;
   convert(old: Old, source: Source): unknown;
@@ -28,10 +38,17 @@ const conversion = <Old>(each: Conversion<Old>): Conversion => each;
 
 export const CONVERSIONS: readonly Conversion[] = [
   conversion({ prefix: "chat:", schema: recordSchema, convert: convertRecord }),
-  conversion({ prefix: "set:duties", newPrefix: "set:timers", schema: z.array(z.string()), convert: (ids) => ids }),
+  conversion({
+    prefix: "set:duties",
+    newKey: (_, name) => `set:timers${name}`,
+    schema: z.array(z.string()),
+    convert: (ids) => ids,
+  }),
   conversion({
     prefix: "ring:goals:",
     schema: archivedSchema,
+    // The log of goals reused its slots.
+    newKey: ({ sequence }, name) => `ring:goals:${name.replace(/\d+$/, `${sequence}`)}`,
     convert: ({ sequence, value: { goal, folder } }) => ({ sequence, value: { goal: convertGoal(goal), folder } }),
   }),
   conversion({
@@ -83,10 +100,12 @@ async function convertRecord(old: OldRecord, source: Source): Promise<object> {
   const overdue = claimed ?? goal?.approval;
   // The gateway's stand-in for a machine that is away noted in `machine` that it had told the chat.
   const isStandIn = chat.startsWith("away:");
-  const { root, ...own } = task ?? {};
+  const { root, commit: _commit, ...own } = task ?? {};
   return {
     ...core,
     root,
+    // The chat had left the folder of its complete goal, or its checkout had moved on.
+    goalFolder: goal?.status === "complete" && !checkpoints ? (core.folder ?? "") : undefined,
     receivedIds: seen,
     owner: machine && !isStandIn ? { machine, isArriving } : undefined,
     goal: goal && convertGoal({ steering: said.length > 0 ? said : undefined, ...goal }),
@@ -103,27 +122,65 @@ async function convertRecord(old: OldRecord, source: Source): Promise<object> {
     })),
     features: {
       approvals: { request: overdue && { ...overdue, state: "overdue" }, allowed, allowedOnce },
-      forge: repository && { repository, ...(await convertShipments(old, source)) },
-      tasks: (task || tasks || launches || schedules) && { own: task && own, threads: tasks, launches, schedules },
+      forge: repository && { repository, ...(await convertShipments(old, repository, source)) },
+      tasks: (task || tasks || launches || schedules) && {
+        own: task && own,
+        threads: tasks,
+        launches,
+        schedules: schedules?.map((each) => convertSchedule(each, repository)),
+      },
       machines: isStandIn ? { toldAway: machine } : isPinned && { isPinned },
     },
   };
 }
 
-async function convertShipments({ shipment, pastGoals }: OldRecord, { name, read }: Source): Promise<object> {
+async function convertShipments(
+  { goal, shipment, pastGoals }: OldRecord,
+  repository: OldRepository,
+  { name, read }: Source,
+): Promise<object> {
   const archived = await Promise.all(
     pastGoals.map(({ sequence = -1 }) => read(`ring:goals:${name}:${sequence % GOAL_SLOTS}`, archivedSchema)),
   );
-  const earlier = archived.flatMap((entry) => {
-    const { goal, shipment: shipped } = entry?.value ?? {};
-    return shipped && goal?.id !== shipment?.goalId
-      ? { goalId: goal?.id, branch: shipped.branch, pull: shipped.pull }
-      : [];
+  const titleOf = (id: unknown): string =>
+    oneLine(
+      String(
+        [goal && { ...goal, ...Object(goal.contract) }, ...pastGoals].find((each) => each?.id === id)?.objective ?? "",
+      ),
+      TITLE_LENGTH,
+    );
+  const workOf = (goalId: unknown, pushed: object): object => ({
+    goalId,
+    title: titleOf(goalId),
+    repository,
+    shipment: pushed,
   });
-  if (!shipment) return { earlier };
-  const { seen, following, isLeft, isMoving, hasFailed, ...pushed } = shipment;
+  const works = archived.toReversed().flatMap((entry) => {
+    const { goal: past, shipment: shipped } = entry?.value ?? {};
+    const left = {
+      branch: shipped?.branch,
+      pull: shipped?.pull,
+      commit: "",
+      tree: "",
+      handled: [],
+      state: { kind: "left" },
+    };
+    return shipped && past?.id !== shipment?.goalId ? [workOf(past?.id, left)] : [];
+  });
+  if (!shipment) return { works };
+  const { goalId, branch, pull, commit, tree, seen, following, isLeft, hasFailed } = shipment;
   const state = following
-    ? { kind: isMoving ? "rebasing" : "followed", ...following }
+    ? { kind: "followed", ...following }
     : { kind: isLeft ? "left" : hasFailed ? "failed" : "pushed" };
-  return { earlier, shipment: { ...pushed, handled: seen, state } };
+  // The checkout still holds the pushed work as uncommitted changes, which must not outlive its pull request.
+  const standings = isLeft || goalId !== goal?.id ? {} : { [repository.path]: { tree, follows: [goalId] } };
+  return { standings, works: [...works, workOf(goalId, { branch, pull, commit, tree, handled: seen, state })] };
+}
+
+/** A schedule's `place` was a folder, or the address of the repository that the chat had at the time. */
+function convertSchedule({ place, ...schedule }: { place: string }, repository: OldRepository | undefined): object {
+  if (place.startsWith("/")) return { ...schedule, folder: place };
+  const path = join(dirname(repository?.path ?? "/"), basename(place, ".git"));
+  const own = place === repository?.address ? repository : { address: place, base: "", path };
+  return { ...schedule, repository: own, folder: own.path };
 }

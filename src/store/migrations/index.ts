@@ -73,11 +73,13 @@ async function convert(store: Store, homeOf: Source["homeOf"]): Promise<void> {
       (await store.read(BACKUP + key, z.unknown())) ?? (await store.read(key, z.unknown()).catch(skipDamaged));
     return schema.safeParse(value).data;
   };
-  for (const { prefix, newPrefix = prefix, schema, convert } of CONVERSIONS)
+  for (const { prefix, newKey, schema, convert } of CONVERSIONS)
     await forEachKey(store, BACKUP + prefix, async (backup) => {
       const name = backup.slice((BACKUP + prefix).length);
-      await store.write(newPrefix + name, await convert(await store.read(backup, schema), { name, read, homeOf }));
-      if (newPrefix !== prefix) await store.remove(prefix + name);
+      const old = await store.read(backup, schema);
+      const key = newKey?.(old, name) ?? prefix + name;
+      await store.write(key, await convert(old, { name, read, homeOf }));
+      if (key !== prefix + name) await store.remove(prefix + name);
     });
 }
 

@@ -1,5 +1,6 @@
+import { isUnfinished } from "../../goal/goal.ts";
 import { Refusal } from "../../util/errors.ts";
-import type { Author, Checkpoints, FileChange, Undone, UndoRequest } from "../../workspace/checkpoints/types.ts";
+import type { Author, Undone, UndoRequest } from "../../workspace/checkpoints/types.ts";
 import { Keeper } from "./keeper.ts";
 import { Protection } from "./protection.ts";
 import { Safeguards } from "./safeguards.ts";
@@ -8,13 +9,6 @@ import { describeUndone, hasChangedAny } from "./wording.ts";
 const TURNS_BETWEEN_PRUNES = 50;
 const UNDO_NOTE = "[The user put files back with /undo. Read a file again before you rely on it.]";
 const GUARD_NOTE = "[A change to git's hooks or config was taken back. Only the user may change them.]";
-
-export interface Compared {
-  checkpoints: Checkpoints;
-  from: string;
-  to: string;
-  changes: FileChange[];
-}
 
 /** The checkpoints of a chat's goal: who changed what, and taking it back. Protected files are left to `Protection`. */
 export class GoalCheckpoints extends Keeper {
@@ -66,7 +60,7 @@ export class GoalCheckpoints extends Keeper {
   async prepare(signal: AbortSignal): Promise<void> {
     const { goal } = this;
     // A goal that protects files tries again on resume, since it cannot finish without checkpoints.
-    if (goal && !this.state.baseline && (!this.state.off || this.protects)) await this.start(signal);
+    if (isUnfinished(goal) && !this.state.baseline && (!this.state.off || this.protects)) await this.start(signal);
     const turns = goal && goal.status !== "complete" ? goal.spent.turns : this.chat.state().traceCount;
     const isPruneDue = turns > 0 && turns % TURNS_BETWEEN_PRUNES === 0;
     await this.attempt(signal, async (checkpoints, baseline) => {
@@ -77,8 +71,8 @@ export class GoalCheckpoints extends Keeper {
   /** Attributes all changes until `endWork` to `author`. Resolves to the snapshot before the work. */
   async beginWork(author: Author, signal: AbortSignal): Promise<string | undefined> {
     this.work = { author, isOver: false };
-    // A chat without a goal needs checkpoints only once its agent is about to change something.
-    if (!this.goal && !this.state.baseline && !this.state.off) await this.start(signal);
+    // Outside a goal, a chat needs checkpoints only once its agent is about to change something.
+    if (!isUnfinished(this.goal) && !this.state.baseline && !this.state.off) await this.start(signal);
     return this.attribute(author, false, signal);
   }
 
@@ -122,12 +116,19 @@ export class GoalCheckpoints extends Keeper {
     return { before: spans[0]?.from ?? baseline, after: spans.at(-1)?.to ?? baseline };
   }
 
-  /** The goal's first snapshot, the last comparison's snapshot, and what differs between them. */
-  lastComparison(): Promise<Compared | undefined> {
-    return this.attempt(undefined, async (checkpoints) => {
-      const range = checkpoints.resultOf(this.goal?.id ?? "");
-      return range && { ...range, checkpoints, changes: await checkpoints.changes(range.from, range.to) };
-    });
+  /** The snapshot of the goal's last comparison. */
+  async lastChecked(): Promise<string | undefined> {
+    return this.hasBaseline ? (await this.open()).resultOf(this.goal?.id ?? "")?.to : undefined;
+  }
+
+  /** What the agent has changed for plain messages, outside any goal. Undefined if that is nothing. */
+  async messageWork(signal: AbortSignal): Promise<{ from: string; to: string } | undefined> {
+    const { messageWork } = this.chat.state();
+    if (!messageWork || !this.hasBaseline) return undefined;
+    const checkpoints = await this.open();
+    const to = await checkpoints.snapshot(signal);
+    const { base: from } = await checkpoints.separate(messageWork.snapshot, to, messageWork.turnId);
+    return from === to ? undefined : { from, to };
   }
 
   /** The files that differ from this snapshot now. Empty if the comparison fails. */

@@ -63,6 +63,17 @@ export class Keeper {
     const alert = goal && state.baseline && (await this.warnOfUnmatched(goal.contract, state.baseline));
     const off = goal && state.off && `${literal(state.off)} /diff, /undo and protect: will not work.`;
     await this.chat.saveCheckpoints(goal?.id, () => state, { notice: off ?? notice, alert });
+    await this.tellOfSetAside(checkpoints);
+  }
+
+  /** Lets the next goal begin where this turn began. */
+  async startAt(turnId: string, signal: AbortSignal): Promise<void> {
+    const checkpoints = await this.open();
+    await checkpoints.startAt(turnId, signal);
+    await this.tellOfSetAside(checkpoints);
+  }
+
+  private async tellOfSetAside(checkpoints: Checkpoints): Promise<void> {
     const setAside = checkpoints.takeSetAside();
     if (setAside.length === 0) return;
     await this.chat.tell(`/undo no longer reaches the earlier work. The ignored files and git history that it deleted \
@@ -72,7 +83,7 @@ or changed are kept for 30 days in ${setAside.map(code).join(" and ")}.`);
   /** A `protect:` pattern with a typo, or for an ignored file, would otherwise silently guard no file. */
   async warnOfUnmatched(contract: Contract, baseline = this.state.baseline): Promise<string | undefined> {
     if (!baseline || contract.protect.length === 0) return undefined;
-    const files = await (await this.open()).files(baseline);
+    const files = (await (await this.open()).files(baseline)).map((path) => ({ path }));
     const unmatched = contract.protect.filter(
       (pattern) => !pattern.startsWith("!") && protectedFiles(files, { ...contract, protect: [pattern] }).length === 0,
     );

@@ -66,16 +66,20 @@ export class Protection {
     return true;
   }
 
-  /** Protects the user's versions of files. Resolves to their paths, or to undefined if checkpoints started afresh. */
+  /**
+   * Puts the user's versions of files into the baseline: of the protected files, or else of all that only the user has
+   * changed. Resolves to their paths, or to undefined if checkpoints started afresh.
+   */
   async acceptUsersEdits(signal: AbortSignal): Promise<string[] | undefined> {
     const comparison = await this.compare(signal);
     if (!comparison && this.keeper.areLost) return void (await this.keeper.start(signal));
     const baseline = await this.keeper.requireBaseline();
-    const files = comparison ? await this.usersEdits(comparison) : [];
-    if (!comparison || files.length === 0) return [];
-    await this.keeper.store({
-      baseline: await (await this.keeper.open()).combine(baseline, comparison.snapshot, files),
-    });
+    if (!comparison) return [];
+    const checkpoints = await this.keeper.open();
+    const guarded = await this.usersEdits(comparison);
+    const files = guarded.length > 0 ? guarded : (await checkpoints.separate(baseline, comparison.snapshot)).users;
+    if (files.length > 0)
+      await this.keeper.store({ baseline: await checkpoints.combine(baseline, comparison.snapshot, files) });
     return files;
   }
 

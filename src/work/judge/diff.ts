@@ -4,7 +4,7 @@ import { suspiciousFiles } from "../../goal/changes.ts";
 import type { Contract } from "../../goal/terms.ts";
 import { Refusal } from "../../util/errors.ts";
 import { head } from "../../util/text.ts";
-import type { Compared } from "../checkpoints/index.ts";
+import type { Compared } from "../results.ts";
 import { isSource } from "../roles.ts";
 
 const SHORTEST_EXCERPT = 500;
@@ -23,12 +23,12 @@ export class JudgedDiff {
 
   static async of(compared: Compared | undefined, contract: Contract): Promise<JudgedDiff> {
     if (!compared) return new JudgedDiff(undefined, []);
-    const { checkpoints, from, to, changes } = compared;
+    const { trees, from, to, changes } = compared;
     const suspicious = suspiciousFiles(changes, contract).map(({ path }) => path);
     // Suspicious files are fetched separately, so that a large file cannot push a weakened test out of a cut patch.
     const patches = [
-      suspicious.length > 0 ? await checkpoints.patch(from, to, suspicious.slice(0, 100)) : "",
-      await checkpoints.patch(from, to),
+      suspicious.length > 0 ? await trees.patch(from, to, suspicious.slice(0, 100)) : "",
+      await trees.patch(from, to),
     ];
     const pathOf = new Map(changes.map(({ path }) => [`a/${path} b/${path}`, path]));
     const parts = new Map<string, string>();
@@ -87,8 +87,8 @@ export class JudgedDiff {
 
   private async page(path: string | undefined, number: number): Promise<string> {
     if (!this.compared) throw new Refusal("There is no diff, because checkpoints are off. Read the files instead.");
-    const { checkpoints, from, to, changes } = this.compared;
-    const patch = await checkpoints.patch(from, to, path ? [path.replace(/^\.\//, "")] : []);
+    const { trees, from, to, changes } = this.compared;
+    const patch = await trees.patch(from, to, path ? [path.replace(/^\.\//, "")] : []);
     const [start, end] = [(number - 1) * PAGE_LENGTH, number * PAGE_LENGTH];
     const text = patch.slice(start, end);
     for (const { path } of changes) if (text.includes(`diff --git a/${path} b/${path}\n`)) this.readPaths.add(path);

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { summariseChanges } from "../../goal/changes.ts";
 import { skippedCriteria } from "../../goal/criteria.ts";
-import { stampOf, type Tested } from "../../goal/events.ts";
+import { stampOf } from "../../goal/events.ts";
 import type { Goal } from "../../goal/goal.ts";
 import { describeViolation } from "../../goal/protect.ts";
 import type { Verdict } from "../../goal/terms.ts";
@@ -10,6 +11,8 @@ import { ModelError } from "../../model/model.ts";
 import { head, oneLine } from "../../util/text.ts";
 import type { Job } from "../job.ts";
 import type { Result } from "../order.ts";
+import type { TestedClaim } from "../proof/index.ts";
+import type { Compared } from "../results.ts";
 import { JudgedDiff } from "./diff.ts";
 import { evidenceFor, findingsFor } from "./evidence.ts";
 import { Inquiry } from "./inquiry.ts";
@@ -26,9 +29,11 @@ type Answer = Verdict | Error;
 export async function judge(job: Job, goal: Goal): Promise<Result> {
   const { checkpoints, folder, signal } = job;
   job.show("judging");
-  const diff = await JudgedDiff.of(await checkpoints.lastComparison(), goal.contract);
-  const inquiry = new Inquiry(job, goal, await folder.workspace(), diff);
-  const { answer, tested } = await decide(inquiry).finally(() => inquiry.close());
+  const compared = await (await job.results()).compare(signal, await checkpoints.lastChecked());
+  const diff = await JudgedDiff.of(compared, goal.contract);
+  const changes = compared && summariseChanges(compared.changes, goal.contract);
+  const inquiry = new Inquiry(job, { ...goal, changes }, await folder.workspace(), diff);
+  const { answer, claim } = await decide(inquiry, compared).finally(() => inquiry.close());
   if (answer instanceof ModelError && answer.problem.kind === "unavailable" && answer.problem.retryAfterMs) {
     const outage = { message: answer.message, retryAfterMs: answer.problem.retryAfterMs };
     return { kind: "reported", report: { type: "provider_down", goalId: goal.id, ...outage } };
@@ -42,7 +47,9 @@ export async function judge(job: Job, goal: Goal): Promise<Result> {
   const violations = since?.violated.map(describeViolation) ?? [];
   const liveProcesses = (await folder.runningProcesses()).map(({ pid }) => pid);
   const given = answer instanceof Error ? { error: answer.message } : answer;
-  const verdict = answer instanceof Error || violations.length > 0 || tested?.freshFailure ? undefined : answer;
+  const objection = claim?.tested.objection;
+  const verdict = answer instanceof Error || violations.length > 0 || objection ? undefined : answer;
+  const tested = verdict && isDone(verdict) ? await claim?.keep() : claim?.tested;
   return {
     kind: "reported",
     report: { type: "judged", ...stampOf(goal), answer: given, liveProcesses, violations, tested },
@@ -50,7 +57,7 @@ export async function judge(job: Job, goal: Goal): Promise<Result> {
       verdict,
       tokens: inquiry.tokens,
       ...(violations.length > 0 && { violations }),
-      ...(tested?.freshFailure && { gates: [...goal.gateResults, tested.freshFailure] }),
+      ...(objection?.gate && { gates: [...goal.gateResults, objection.gate] }),
       ...(tested?.proof.warnings.length && { warnings: tested.proof.warnings }),
       ...(inquiry.hasLooked && { judgeCalls: inquiry.calls }),
     },
@@ -58,14 +65,14 @@ export async function judge(job: Job, goal: Goal): Promise<Result> {
 }
 
 /** The claim is tested only after a first `done`, so that a turn which does not complete does not pay for the test. */
-async function decide(inquiry: Inquiry): Promise<{ answer: Answer; tested?: Tested }> {
+async function decide(inquiry: Inquiry, compared?: Compared): Promise<{ answer: Answer; claim?: TestedClaim }> {
   const { job, goal, diff } = inquiry;
   let answer = await withAllCriteria(inquiry, await firstAnswer(inquiry));
   if (!isDone(answer)) return { answer };
-  const tested = await (await import("../proof/index.ts")).testClaim(job, goal);
-  const { proof, atStart, freshFailure } = tested;
+  const claim = await (await import("../proof/index.ts")).testClaim(job, goal, compared);
+  const { proof, atStart, objection } = claim.tested;
   const hasNews = proof.warnings.length > 0 || JSON.stringify(atStart) !== JSON.stringify(goal.atStart ?? []);
-  if (hasNews && !freshFailure) {
+  if (hasNews && !objection) {
     job.show("judging");
     const second = await verdictOn(inquiry, findingsFor({ ...goal, atStart }, proof.warnings), true);
     const retried = second instanceof Error ? await verdictOn(inquiry, UNREADABLE, false) : second;
@@ -73,7 +80,7 @@ async function decide(inquiry: Inquiry): Promise<{ answer: Answer; tested?: Test
   }
   const unread = diff.unreadSource().map((path) => head(path, 120));
   if (unread.length > 0) proof.notes.push(`The judge never saw the changes to: ${firstFew(unread, NAMED_UNREAD)}.`);
-  return { answer, tested };
+  return { answer, claim };
 }
 
 async function firstAnswer(inquiry: Inquiry): Promise<Answer> {

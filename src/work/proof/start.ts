@@ -2,9 +2,9 @@ import type { Report } from "../../goal/events.ts";
 import type { GateResult, Goal, StartResult } from "../../goal/goal.ts";
 import type { Gate } from "../../goal/terms.ts";
 import { NoCopy } from "../../workspace/types.ts";
-import type { Compared } from "../checkpoints/index.ts";
 import { runGates } from "../gates.ts";
 import type { Job } from "../job.ts";
+import type { Compared } from "../results.ts";
 import type { Reversal } from "./suspects.ts";
 import { onCopy, puttingBack } from "./trial.ts";
 
@@ -19,12 +19,13 @@ const LEAST_MS = 10_000;
 export async function measureStart(job: Job, goal: Goal, gates: readonly Gate[]): Promise<Report> {
   job.show("trying the gates before the work begins");
   const workspace = await job.folder.workspace();
+  const checked = await job.checkpoints.protection.compare(job.signal);
+  const compared = checked && (await (await job.results()).compare(job.signal, checked.snapshot));
   const timeout = new AbortController();
   const timer = setTimeout(() => timeout.abort(), MAX_DELAY_MS);
   const signal = AbortSignal.any([job.signal, timeout.signal]);
   const measured = new Map<string, StartResult>();
   try {
-    const compared = (await job.checkpoints.protection.compare(job.signal)) && (await job.checkpoints.lastComparison());
     if (!compared && goal.spent.turns > 0) throw new NoCopy("checkpoints are off");
     // Each result is kept as it comes, since the time may run out before the last gate.
     const endsRun = (result: GateResult): boolean => {

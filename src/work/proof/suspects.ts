@@ -3,7 +3,8 @@ import type { Goal } from "../../goal/goal.ts";
 import { foldersOf, topmost } from "../../util/file-names.ts";
 import type { FileChange } from "../../workspace/checkpoints/types.ts";
 import type { ListedFile } from "../../workspace/types.ts";
-import type { Compared } from "../checkpoints/index.ts";
+import type { Job } from "../job.ts";
+import type { Compared } from "../results.ts";
 import { isManifest, isSource, roleOf, scriptsRunBy } from "../roles.ts";
 import { MANIFEST_OF_LOCK, partlyPutBack } from "./manifests.ts";
 
@@ -18,14 +19,17 @@ export type Suspects = Record<"tests" | "settings" | "ignored", Reversal[]>;
 
 /** Divides the folder's files into ignored and delivered files. Files under `.git` count as delivered. */
 export async function divideFiles(
+  { checkpoints: keeper }: Job,
   compared: Compared,
   files: readonly ListedFile[],
 ): Promise<{ ignored: ListedFile[]; delivered: string[] }> {
-  const { checkpoints, to, changes } = compared;
-  const recorded = new Set((await checkpoints.files(to)).map(({ path }) => path));
+  const checkpoints = await keeper.open();
+  const recorded = new Set(await checkpoints.files(compared.snapshot));
+  const changes = await checkpoints.changes(await keeper.requireBaseline(), compared.snapshot);
   // Checkpoints use the ignore rules from the goal's start, while a commit would use the current rules.
   const added = changes.filter(({ kind }) => kind === "added").map(({ path }) => path);
   for (const path of await checkpoints.ignoredNow(added)) recorded.delete(path);
+  if (compared.shipped) for (const { path } of compared.changes) recorded.add(path);
   const isDelivered = ({ path }: ListedFile): boolean => recorded.has(path) || /(^|\/)\.git(\/|$)/.test(path);
   return {
     ignored: files.filter((file) => !isDelivered(file)),
@@ -55,13 +59,13 @@ export async function findSuspects(
   oldFiles: readonly string[],
   ignored: Reversal[],
 ): Promise<Suspects> {
-  const { checkpoints, from, to } = compared;
+  const { trees, from, to } = compared;
   const covered = new Set(ignored.map(({ path }) => path));
   const changes = compared.changes.filter(({ path }) => ![path, ...foldersOf(path)].some((each) => covered.has(each)));
   const paths = new Set(changes.map(({ path }) => path));
   let [searches, reads] = [0, 0];
   const read = async (snapshot: string, path: string): Promise<string> =>
-    (await checkpoints.read(snapshot, path))?.toString() ?? "";
+    (await trees.read(snapshot, path))?.toString() ?? "";
   const gates = goal.contract.gates.map(({ command }) => command).join("\n");
   const surroundings = {
     objective: goal.contract.objective,
@@ -69,7 +73,7 @@ export async function findSuspects(
     oldFolders: new Set(oldFiles.flatMap(foldersOf)),
     packages: new Set(oldFiles.filter(isManifest).map(dirname)),
     commands: await commandsBehind(gates, (path) => read(from, path)),
-    filesHolding: async (word: string) => (++searches > MAX_SEARCHES ? [] : checkpoints.filesHolding(to, word)),
+    filesHolding: async (word: string) => (++searches > MAX_SEARCHES ? [] : trees.filesHolding(to, word)),
   };
   const newSources = changes.filter(({ kind, path }) => kind === "added" && isSource(path)).map(({ path }) => path);
   const suspects: Suspects = { tests: [], settings: [], ignored };

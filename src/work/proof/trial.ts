@@ -1,8 +1,8 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type CopyOptions, NoCopy, type Workspace } from "../../workspace/types.ts";
-import type { Compared } from "../checkpoints/index.ts";
 import { type Job, Overtaken } from "../job.ts";
+import type { Compared } from "../results.ts";
 import type { Reversal } from "./suspects.ts";
 
 /** The options for a copy on which these changes are taken back. */
@@ -13,7 +13,7 @@ export function puttingBack(
   const restored = reversals.filter(({ kind }) => kind !== "added");
   const fill = async (folder: string): Promise<void> => {
     const paths = restored.map(({ path }) => path);
-    const lost = await compared?.checkpoints.unpack(compared.from, paths, folder);
+    const lost = await compared?.unpackBase(paths, folder);
     if (lost?.[0]) throw new NoCopy(`the checkpoints left out ${lost[0]}, so it cannot be put back`);
     for (const { path, content } of restored) {
       if (content === undefined) continue;

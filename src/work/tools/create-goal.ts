@@ -21,7 +21,8 @@ export const createGoal = defineTool({
     const goal = { id: randomId(), contract, attachments: [], startedBy, defaultTurns };
     await job.request({ type: "set", goal, turnRuns: false });
     // What the rest of this turn changes is the goal's work, for /diff, /undo and the judge.
+    const ofBase = await (await job.results()).prepare(goal, signal);
     await job.checkpoints.prepare(signal);
-    return `The goal is set, with ${defaultTurns} turns, and the user has been told. It starts when this turn ends.`;
+    return `The goal is set, with ${defaultTurns} turns, and the user has been told. It starts when this turn ends. ${ofBase}`.trim();
   },
 });

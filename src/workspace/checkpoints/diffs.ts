@@ -1,17 +1,22 @@
 import { setRecent } from "../../util/recent.ts";
+import type { Mask } from "../../util/secrets.ts";
+import { explainStandIns } from "./left-out.ts";
 import { type Repository, readable } from "./repository.ts";
 import type { FileChange } from "./types.ts";
 
-export const MAX_PATCH_BYTES = 1024 * 1024;
+const MAX_PATCH_BYTES = 1024 * 1024;
 const MAX_REMEMBERED_BYTES = 64 * 1024;
 /** A turn asks for its changes, its whole patch, and the patch of its suspicious files. */
 const REMEMBERED_ANSWERS = 3;
 
-/** Compares snapshots. A snapshot never changes, so the last few short answers are remembered. */
+/** Reads and compares git's trees. A tree never changes, so the last few short answers are remembered. */
 export class Diffs {
   private readonly answers = new Map<string, string>();
 
-  constructor(private readonly repository: Repository) {}
+  constructor(
+    private readonly repository: Pick<Repository, "git" | "list">,
+    private readonly mask: Mask = String,
+  ) {}
 
   async changes(from: string, to: string): Promise<FileChange[]> {
     const fields = (await this.ask(["-z", "--raw", "--numstat", from, to])).split("\0").slice(0, -1);
@@ -24,9 +29,31 @@ export class Diffs {
     });
   }
 
-  /** Git's own output, cut at `MAX_PATCH_BYTES`. Without `paths`, it covers every file that is not `withheld`. */
-  patch(from: string, to: string, withheld: readonly string[], paths: readonly string[]): Promise<string> {
-    return this.ask(patchParameters(from, to, withheld, paths), MAX_PATCH_BYTES);
+  /** Without `paths`, it covers every file that is not `withheld`. */
+  async patch(
+    from: string,
+    to: string,
+    paths: readonly string[] = [],
+    withheld: readonly string[] = [],
+  ): Promise<string> {
+    const patch = await this.ask(patchParameters(from, to, withheld, paths), MAX_PATCH_BYTES);
+    const ending = patch.length < MAX_PATCH_BYTES ? "" : "\n[… the rest is left out]\n";
+    return this.mask(explainStandIns(readable(patch))) + ending;
+  }
+
+  async files(tree: string): Promise<string[]> {
+    return (await this.repository.list(["ls-tree", "-r", "-z", "--name-only", tree])).map(readable);
+  }
+
+  async filesHolding(tree: string, word: string): Promise<string[]> {
+    const parameters = ["grep", "-z", "-l", "-I", "-F", "-w", "-e", word, tree];
+    const names = await this.repository.list(parameters, { mayFindNothing: true });
+    return names.map((name) => readable(name.slice(tree.length + 1)));
+  }
+
+  async read(tree: string, path: string): Promise<Buffer | undefined> {
+    const [, kind, id = ""] = (await this.repository.git(["ls-tree", tree, "--", `:(literal)${path}`])).split(/\s/);
+    return kind === "blob" ? Buffer.from(await this.repository.git(["cat-file", "blob", id]), "latin1") : undefined;
   }
 
   /** Fetches the whole patch ahead of `patch`, and stops as soon as it is too long to be remembered. */

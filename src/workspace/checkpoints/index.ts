@@ -6,15 +6,16 @@ import type { Mask } from "../../util/secrets.ts";
 import { randomId } from "../../util/text.ts";
 import { inspect } from "../paths.ts";
 import { Access } from "./access.ts";
-import { Diffs, MAX_PATCH_BYTES } from "./diffs.ts";
+import { Diffs } from "./diffs.ts";
 import { ignoredNow } from "./ignore-rules.ts";
 import type { Journal } from "./journal.ts";
 import { Guard } from "./kept/guard.ts";
+import { ignoredChanges } from "./kept/ignored-changes.ts";
 import { Kept } from "./kept/index.ts";
 import { findLosses, setAside } from "./kept/losses.ts";
-import { explainStandIns, isStandIn } from "./left-out.ts";
+import { isStandIn } from "./left-out.ts";
 import { Recorder } from "./recorder.ts";
-import { EMPTY_TREE, type Repository, rawName, readable } from "./repository.ts";
+import { type Difference, EMPTY_TREE, type Repository, rawName, readable } from "./repository.ts";
 import { privateTwinOf, removeOldCopies } from "./saved.ts";
 import { filesInBulk } from "./scan.ts";
 import { readSummary } from "./summary.ts";
@@ -24,6 +25,7 @@ import {
   CheckpointsLost,
   type FileChange,
   type Losses,
+  type Separated,
   type Span,
   type TakenBack,
   type Undone,
@@ -31,6 +33,7 @@ import {
 } from "./types.ts";
 import { undo } from "./undo.ts";
 import { historiesOf } from "./undo-plan.ts";
+import { separate } from "./users-changes.ts";
 
 export interface CheckpointOptions {
   hidden: readonly string[];
@@ -54,7 +57,7 @@ export class GitCheckpoints implements Checkpoints {
   ) {
     this.access = new Access(repository, options.process);
     this.recorder = new Recorder(repository, options.hidden);
-    this.diffs = new Diffs(repository);
+    this.diffs = new Diffs(repository, options.mask);
     this.kept = new Kept(repository, options.hidden);
     this.guard = new Guard(this.kept, options.savedFolder);
   }
@@ -68,8 +71,7 @@ export class GitCheckpoints implements Checkpoints {
         await journal.save();
         await this.kept.record(signal, true);
         await this.kept.sweep([]);
-        const results = journal.results.flatMap(({ from, to }) => [from, to]);
-        if (journal.exists) await this.keepOnly(results);
+        if (journal.exists) await this.keepOnly(journal, []);
         return tree;
       });
     // Damaged checkpoints have been moved away by then.
@@ -157,6 +159,27 @@ export class GitCheckpoints implements Checkpoints {
     });
   }
 
+  separate(from: string, now: string, firstAuthorId?: string): Promise<Separated> {
+    return this.access.exclusively([from, now], (journal) =>
+      separate(this.repository, journal.spansFrom(firstAuthorId), from, now),
+    );
+  }
+
+  ignoredByAgent(): Promise<string[]> {
+    return this.access.exclusively([], async ({ spans }) => {
+      const ofTurns = spans.filter(({ author }) => author.kind !== "gate");
+      const made = ignoredChanges(this.kept, ofTurns).filter(({ runs, now }) => now && !now.isMade && !runs[0]?.before);
+      return made.map(({ name }) => readable(name));
+    });
+  }
+
+  startAt(authorId: string, signal?: AbortSignal): Promise<void> {
+    return this.access.exclusively([], async (journal) => {
+      if (journal.spansFrom(authorId).length < journal.spans.length) await this.setLossesAside(journal, signal);
+      journal.restartAt(authorId);
+    });
+  }
+
   combine(base: string, other: string, paths: readonly string[]): Promise<string> {
     return this.access.exclusively([base, other], async () => {
       const wanted = new Set(paths);
@@ -189,33 +212,40 @@ export class GitCheckpoints implements Checkpoints {
     });
   }
 
+  commitResult(goal: string, from: string, to: string): Promise<{ base: string; commit: string }> {
+    const commitTree = async (...words: string[]): Promise<string> =>
+      (await this.repository.git(["commit-tree", ...words])).trim();
+    return this.access.exclusively([from, to], async (journal) => {
+      const base = await commitTree(from, "-m", "Base");
+      const commit = await commitTree(to, "-m", "Result", "-p", base);
+      journal.noteResult({ goal, from, to, ...journal.results.find((each) => each.goal === goal), commit });
+      return { base, commit };
+    });
+  }
+
   resultOf(goal: string): { from: string; to: string } | undefined {
     return this.access.journal().results.find((result) => result.goal === goal);
   }
 
   prune(keep: readonly string[]): Promise<void> {
-    return this.access.exclusively([], ({ spans, results }) =>
-      this.keepOnly([...keep, ...[...spans, ...results].flatMap(({ from, to }) => [from, to])]),
-    );
+    return this.access.exclusively([], (journal) => this.keepOnly(journal, keep));
   }
 
   async changes(from: string, to: string): Promise<FileChange[]> {
     return from === to ? [] : this.access.exclusively([from, to], () => this.diffs.changes(from, to));
   }
 
-  files(snapshot: string): Promise<FileChange[]> {
-    return this.changes(EMPTY_TREE, snapshot);
+  differences(from: string, to: string): Promise<Difference[]> {
+    return this.access.exclusively([from, to], () => this.repository.differences(from, to));
   }
 
-  async patch(from: string, to: string, paths: readonly string[] = []): Promise<string> {
+  files(snapshot: string): Promise<string[]> {
+    return this.access.exclusively([snapshot], () => this.diffs.files(snapshot));
+  }
+
+  async patch(from: string, to: string, paths?: readonly string[]): Promise<string> {
     if (from === to) return "";
-    const patch = await this.access.exclusively([from, to], ({ withheld }) =>
-      this.diffs.patch(from, to, withheld, paths),
-    );
-    const { mask = String } = this.options;
-    return (
-      mask(explainStandIns(readable(patch))) + (patch.length < MAX_PATCH_BYTES ? "" : "\n[… the rest is left out]\n")
-    );
+    return this.access.exclusively([from, to], ({ withheld }) => this.diffs.patch(from, to, paths, withheld));
   }
 
   unpack(snapshot: string, paths: readonly string[], folder: string): Promise<string[]> {
@@ -231,11 +261,7 @@ export class GitCheckpoints implements Checkpoints {
   }
 
   filesHolding(snapshot: string, word: string): Promise<string[]> {
-    return this.access.exclusively([snapshot], async () => {
-      const parameters = ["grep", "-z", "-l", "-I", "-F", "-w", "-e", word, snapshot];
-      const names = await this.repository.list(parameters, { mayFindNothing: true });
-      return names.map((name) => readable(name.slice(snapshot.length + 1)));
-    });
+    return this.access.exclusively([snapshot], () => this.diffs.filesHolding(snapshot, word));
   }
 
   ignoredNow(paths: readonly string[]): Promise<string[]> {
@@ -244,12 +270,8 @@ export class GitCheckpoints implements Checkpoints {
     );
   }
 
-  async read(snapshot: string, path: string): Promise<Buffer | undefined> {
-    return this.access.exclusively([snapshot], async () => {
-      const entry = await this.repository.git(["ls-tree", snapshot, "--", `:(literal)${path}`]);
-      const [, kind, id = ""] = entry.split(/\s/);
-      return kind === "blob" ? Buffer.from(await this.repository.git(["cat-file", "blob", id]), "latin1") : undefined;
-    });
+  read(snapshot: string, path: string): Promise<Buffer | undefined> {
+    return this.access.exclusively([snapshot], () => this.diffs.read(snapshot, path));
   }
 
   /** Ignored files and history matter only where an author's work begins or ends, so other snapshots pass them over. */
@@ -282,9 +304,13 @@ export class GitCheckpoints implements Checkpoints {
     }
   }
 
-  private async keepOnly(snapshots: readonly string[]): Promise<void> {
-    const { tree = EMPTY_TREE, start = EMPTY_TREE } = readSummary(this.repository);
-    const kept = new Set([...snapshots, tree, start].filter((id) => this.repository.has(id)));
-    await this.repository.git(["prune", "--expire=now", ...kept]);
+  private async keepOnly({ spans, results }: Journal, more: readonly string[]): Promise<void> {
+    const { repository } = this;
+    const { tree = EMPTY_TREE, start = EMPTY_TREE } = readSummary(repository);
+    const ends = [...spans, ...results].flatMap(({ from, to }) => [from, to]);
+    const commits = results.flatMap(({ commit }) => commit ?? []);
+    const kept = new Set([...more, ...ends, ...commits, tree, start].filter((id) => repository.has(id)));
+    await repository.git(["prune", "--expire=now", ...kept]);
+    for (const id of kept) repository.markIfBorrowed(id);
   }
 }

@@ -6,8 +6,18 @@ import { type Author, type Span, spanSchema } from "./types.ts";
 
 /** A turn usually makes one span. Older ones are joined, so only the goal's start can be reached beyond this many. */
 export const KEPT_SPANS = 200;
-const KEPT_RESULTS = 11;
+/** The newest few results stay for any time, and the others for `KEPT_RESULT_MS`. */
+const KEPT_RESULTS = { least: 11, most: 101 };
+const KEPT_RESULT_MS = 30 * 86_400_000;
 const MAX_WITHHELD = 1000;
+
+const resultSchema = z.object({
+  goal: z.string(),
+  from: z.string(),
+  to: z.string(),
+  at: z.number().default(0),
+  commit: z.string().optional(),
+});
 
 const journalSchema = z.object({
   spans: z.array(spanSchema),
@@ -17,8 +27,8 @@ const journalSchema = z.object({
   joinedUpTo: z.number().default(0),
   /** Ignored files that the user wrote during the goal. No diff shows their contents. */
   withheld: z.array(z.string()).default([]),
-  /** The first and the last checked snapshot of the newest goals. */
-  results: z.array(z.object({ goal: z.string(), from: z.string(), to: z.string() })).default([]),
+  /** The first and the last checked snapshot of the newest goals, and the commit of each one that was completed. */
+  results: z.array(resultSchema).default([]),
 });
 type Stored = z.infer<typeof journalSchema>;
 
@@ -128,9 +138,27 @@ export class Journal {
     if (names.length > 0) this.set({ withheld: [...new Set([...this.withheld, ...names])].slice(0, MAX_WITHHELD) });
   }
 
-  noteResult(result: Stored["results"][number]): void {
-    const others = this.results.filter(({ goal }) => goal !== result.goal);
-    this.set({ results: [...others, result].slice(-KEPT_RESULTS) });
+  noteResult(result: Omit<Stored["results"][number], "at">): void {
+    const now = Date.now();
+    const all = [...this.results.filter(({ goal }) => goal !== result.goal), { ...result, at: now }];
+    const kept = all.filter(({ at }, index) => index >= all.length - KEPT_RESULTS.least || at > now - KEPT_RESULT_MS);
+    this.set({ results: kept.slice(-KEPT_RESULTS.most) });
+  }
+
+  /** The spans from this author's first one on. Without an author, all. */
+  spansFrom(authorId: string | undefined): readonly Span[] {
+    return this.spans.slice(
+      Math.max(
+        0,
+        this.spans.findIndex(({ author }) => author.id === authorId),
+      ),
+    );
+  }
+
+  /** Drops the spans before this author's, and counts the rest as coming before a goal's first turn. */
+  restartAt(authorId: string): void {
+    const spans = this.spansFrom(authorId).map((span) => ({ ...span, author: { ...span.author, turn: 0 } }));
+    this.set({ spans, joinedUpTo: 0 });
   }
 
   /** Writes what has changed. Until then it is only in this object. */

@@ -5,7 +5,8 @@ import { ignoredNow } from "./ignore-rules.ts";
 import { type Entry, type Repository, tooLarge } from "./repository.ts";
 
 const MEGABYTE = 1024 * 1024;
-export const MAX_FILES = 50_000;
+/** A repository may have 250,000 files, and the work on it needs room for more. */
+export const MAX_FILES = 300_000;
 export const MAX_BYTES = 500 * MEGABYTE;
 /** Every version of a file is stored, so files above this size share a second `MAX_BYTES` over the whole goal. */
 export const LARGE_FILE_BYTES = 10 * MEGABYTE;

@@ -60,7 +60,7 @@ export class Recorder {
     if (summary.start) return this.update(summary, signal);
     // The summary is lost or damaged, so the rules are copied again. The index stays, since it made the snapshots.
     await freezeIgnoreRules(repository, this.hidden, signal);
-    return this.update({ ...emptySummary(), start: (await repository.git(["write-tree"])).trim() }, signal);
+    return this.update({ ...emptySummary(), start: await repository.writeTree() }, signal);
   }
 
   /** The summary, once the index agrees with it. */
@@ -104,7 +104,7 @@ export class Recorder {
     const { files, otherBytes } = await this.chooseFiles(last, differences);
     await writeSummary(repository, { ...last, isStale: true });
     const standIns = await this.store(files, differences, signal);
-    const tree = (await repository.git(["write-tree"], { signal })).trim();
+    const tree = await repository.writeTree({ signal });
     const sizes = [...files.values()].map(({ size }) => size);
     await writeSummary(repository, {
       ...next,

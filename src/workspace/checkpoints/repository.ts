@@ -6,7 +6,11 @@ import { findProgram } from "../paths.ts";
 import type { Launcher } from "../process/launcher.ts";
 
 export const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
-const MAX_OUTPUT_BYTES = 32 * 1024 * 1024;
+export const MAX_OUTPUT_BYTES = 128 * 1024 * 1024;
+
+const ALTERNATES = "objects/info/alternates";
+
+const IDENTITY = { GIT_AUTHOR_NAME: "Goalpost", GIT_COMMITTER_NAME: "Goalpost", EMAIL: "goalpost@localhost" };
 
 const FILES = {
   config: `[core]\nrepositoryformatversion = 0\nquotePath = false\nprotectNTFS = false\ncompression = 1
@@ -20,9 +24,16 @@ const FILES = {
 /** A file in a snapshot, as git's mode and object id: `100644 e69de29…`. Undefined for an absent file. */
 export type Entry = string | undefined;
 
+/** A file's entry in two trees. The name has one character for each byte. */
+export interface Difference {
+  name: string;
+  before: Entry;
+  after: Entry;
+}
+
 export class GitFailed extends Refusal {}
 
-interface GitOptions {
+export interface GitOptions {
   /** Sent to standard input, each ended by NUL. */
   input?: readonly string[];
   signal?: AbortSignal;
@@ -47,6 +58,21 @@ export function rawName(name: string): string {
   return Buffer.from(name).toString("latin1");
 }
 
+/** Reads the output of `diff-tree -z`, in which each name follows a field like `:100644 000000 e69de29… 0000000… D`. */
+export function differencesIn(fields: readonly string[]): Difference[] {
+  const entry = (mode = "", id = ""): Entry => (Number(mode) ? `${mode} ${id}` : undefined);
+  return Array.from({ length: fields.length / 2 }, (_, index) => {
+    const [oldMode, newMode, oldId, newId] = fields[index * 2]?.slice(1).split(" ") ?? [];
+    return { name: fields[index * 2 + 1] ?? "", before: entry(oldMode, oldId), after: entry(newMode, newId) };
+  });
+}
+
+/** The input of `update-index --index-info`. Removals go first, since a file may take the place of a folder. */
+export function indexInfo(entries: Iterable<readonly [string, Entry]>): string[] {
+  const sorted = [...entries].sort(([, a], [, b]) => Number(!!a) - Number(!!b));
+  return sorted.map(([name, entry = `0 ${EMPTY_TREE}`]) => `${entry}\t${name}`);
+}
+
 /** A git repository kept apart from the folder it records. It reads nobody's git settings, and so runs no hooks. */
 export class Repository {
   private program: string | undefined;
@@ -57,11 +83,17 @@ export class Repository {
     readonly launcher: Launcher,
     /** Awaited before each step, so that users' commands come first. */
     readonly giveWay: () => Promise<void>,
+    /** Another repository's folder of objects, which never drops one. What it holds is not stored again. */
+    private readonly lender?: string,
   ) {}
 
   /** Calls are serialised, so a lock found here was left by a crash. */
   prepare(): void {
     for (const name of ["index.lock", "aside.lock"]) rmSync(this.file(name), { force: true });
+    if (this.lender && !existsSync(this.file(ALTERNATES))) {
+      mkdirSync(this.file("objects/info"), { recursive: true });
+      writeFileSync(this.file(ALTERNATES), `${this.lender}\n`);
+    }
     if (existsSync(this.file("HEAD"))) return;
     for (const name of ["objects", "refs", "info"]) mkdirSync(this.file(name), { recursive: true });
     for (const [name, text] of Object.entries(FILES)) writeFileSync(this.file(name), text);
@@ -71,10 +103,23 @@ export class Repository {
     return join(this.path, name);
   }
 
-  /** Objects are never packed, so each object has a file of its own. */
+  /** Objects are never packed, so each object has a file of its own, or a mark that it is borrowed. */
   has(id: string): boolean {
     if (id === EMPTY_TREE) return true;
-    return /^[\da-f]{40}$/.test(id) && existsSync(join(this.path, "objects", id.slice(0, 2), id.slice(2)));
+    const names = [`objects/${id.slice(0, 2)}/${id.slice(2)}`, `borrowed/${id}`];
+    return /^[\da-f]{40}$/.test(id) && names.some((name) => existsSync(this.file(name)));
+  }
+
+  /** Call with a snapshot that git has just written or kept. Git leaves no file for one that the lender has too. */
+  markIfBorrowed(id: string): string {
+    if (this.has(id)) return id;
+    mkdirSync(this.file("borrowed"), { recursive: true });
+    writeFileSync(this.file(`borrowed/${id}`), "");
+    return id;
+  }
+
+  async writeTree(options?: GitOptions): Promise<string> {
+    return this.markIfBorrowed((await this.git(["write-tree"], options)).trim());
   }
 
   /** The absolute form of a name that git printed. */
@@ -88,22 +133,13 @@ export class Repository {
     return new Map(lines.map((line) => [line.slice(line.indexOf("\t") + 1), line.replace(/ \w+ (\w+)\t.*/s, " $1")]));
   }
 
-  async differences(from: string, to: string): Promise<{ name: string; before: Entry; after: Entry }[]> {
-    if (from === to) return [];
-    const fields = await this.list(["diff-tree", "-r", "--no-renames", "-z", from, to]);
-    const entry = (mode = "", id = ""): Entry => (Number(mode) ? `${mode} ${id}` : undefined);
-    // Each name follows a field like `:100644 000000 e69de29… 0000000… D`.
-    return Array.from({ length: fields.length / 2 }, (_, index) => {
-      const [oldMode, newMode, oldId, newId] = fields[index * 2]?.slice(1).split(" ") ?? [];
-      return { name: fields[index * 2 + 1] ?? "", before: entry(oldMode, oldId), after: entry(newMode, newId) };
-    });
+  async differences(from: string, to: string): Promise<Difference[]> {
+    return from === to ? [] : differencesIn(await this.list(["diff-tree", "-r", "--no-renames", "-z", from, to]));
   }
 
   /** Writes entries into the index without looking at the folder. */
   async setEntries(entries: Iterable<readonly [string, Entry]>, aside = false): Promise<void> {
-    // Removals go first, since a file may take the place of a folder.
-    const sorted = [...entries].sort(([, a], [, b]) => Number(!!a) - Number(!!b));
-    const input = sorted.map(([name, entry = `0 ${EMPTY_TREE}`]) => `${entry}\t${name}`);
+    const input = indexInfo(entries);
     if (input.length > 0) await this.git(["update-index", "--replace", "-z", "--index-info"], { input, aside });
   }
 
@@ -115,7 +151,7 @@ export class Repository {
   async treeWith(tree: string, entries: Iterable<readonly [string, Entry]>): Promise<string> {
     await this.git(["read-tree", tree], { aside: true });
     await this.setEntries(entries, true);
-    return (await this.git(["write-tree"], { aside: true })).trim();
+    return this.writeTree({ aside: true });
   }
 
   async list(parameters: string[], options?: GitOptions): Promise<string[]> {
@@ -139,6 +175,7 @@ export class Repository {
         GIT_INDEX_FILE: this.file(parameters[0] === "diff-tree" ? "no-index" : aside ? "aside" : "index"),
         HOME: this.path,
         GIT_CONFIG_NOSYSTEM: "1",
+        ...(parameters[0] === "commit-tree" && IDENTITY),
       },
       inputFile,
       maxBytes,

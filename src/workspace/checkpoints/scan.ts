@@ -6,7 +6,7 @@ import { foldersOf } from "../../util/file-names.ts";
 import { inspect, isInside } from "../paths.ts";
 import { type Repository, readable, tooLarge } from "./repository.ts";
 
-const MAX_SCAN_MS = 15_000;
+const MAX_SCAN_MS = 60_000;
 const FILES_BETWEEN_PAUSES = 1000;
 const PLACEHOLDER = ".goalpost-placeholder";
 const EMPTY_FILE = "100644 e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";

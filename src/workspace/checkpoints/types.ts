@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Refusal } from "../../util/errors.ts";
+import type { Difference } from "./repository.ts";
 
 export interface FileChange {
   path: string;
@@ -104,8 +105,31 @@ export class CheckpointsLost extends Refusal {
   }
 }
 
+/** The changes between two snapshots, divided by who made them. */
+export interface Separated {
+  /** The first snapshot, with the files that only the user has changed as they are now. */
+  base: string;
+  /** The newest snapshot, less all that the user has changed. */
+  agents: string;
+  /** The files that only the user has changed, and those that hold changes by both. */
+  users: string[];
+  shared: string[];
+}
+
+/** Reads trees of files, each named by git's id for it. */
+export interface Trees {
+  changes(from: string, to: string): Promise<FileChange[]>;
+  /** Of all files, or only of `paths`. It is cut at 1 MiB. */
+  patch(from: string, to: string, paths?: readonly string[]): Promise<string>;
+  files(tree: string): Promise<string[]>;
+  /** The tree's text files that hold `word`. */
+  filesHolding(tree: string, word: string): Promise<string[]>;
+  /** Undefined for a file that the tree lacks or left out. */
+  read(tree: string, path: string): Promise<Buffer | undefined>;
+}
+
 /** Snapshots of a folder, and who changed what between them. A snapshot's id is equal for equal contents. */
-export interface Checkpoints {
+export interface Checkpoints extends Trees {
   /**
    * The first snapshot of a goal. It fixes which files are ignored, and drops the snapshots of earlier turns. Like
    * `snapshot`, it throws a `Refusal` that says why when checkpoints are off: no git, or too large a folder.
@@ -128,27 +152,27 @@ export interface Checkpoints {
   undo(request: UndoRequest): Promise<Undone>;
   /** Those of the changed `paths` that the user, and no author, made what they are in the snapshot `now`. */
   changedByUser(paths: readonly string[], now: string): Promise<string[]>;
+  /** With `firstAuthorId`, `from` is where that author began, and not the goal's start. */
+  separate(from: string, now: string, firstAuthorId?: string): Promise<Separated>;
+  /** The ignored files that the agent has added, except installs, builds and logs. */
+  ignoredByAgent(): Promise<string[]>;
+  /** Lets a new goal begin where this author began, and drops the record of what came before. */
+  startAt(authorId: string, signal?: AbortSignal): Promise<void>;
   /** A snapshot that has `paths` as in `other`, and the rest as in `base`. */
   combine(base: string, other: string, paths: readonly string[]): Promise<string>;
   /** The files and folders of which the newest snapshot has the name but not the contents. */
   leftOut(): string[];
   filesInLeftOutFolders(): Promise<string[]>;
-  /** Keeps a goal's diff while ten more goals follow. Resolves to its changes. */
+  /** Keeps a goal's diff through later goals. Resolves to its changes. */
   noteResult(goal: string, from: string, to: string): Promise<FileChange[]>;
+  /** Makes commits of the two snapshots, and keeps them as long as the goal's diff. */
+  commitResult(goal: string, from: string, to: string): Promise<{ base: string; commit: string }>;
   resultOf(goal: string): { from: string; to: string } | undefined;
   /** Drops from the disk every snapshot but these, and those that an undo or a goal's diff needs. */
   prune(keep: readonly string[]): Promise<void>;
-  changes(from: string, to: string): Promise<FileChange[]>;
-  /** Every file of a snapshot, as if added. */
-  files(snapshot: string): Promise<FileChange[]>;
-  /** Of all files, or only of `paths`. It is cut at 1 MiB. */
-  patch(from: string, to: string, paths?: readonly string[]): Promise<string>;
+  differences(from: string, to: string): Promise<Difference[]>;
   /** Writes these files into `folder` as the snapshot has them. Resolves to those whose contents it left out. */
   unpack(snapshot: string, paths: readonly string[], folder: string): Promise<string[]>;
-  /** The snapshot's text files that hold `word`. */
-  filesHolding(snapshot: string, word: string): Promise<string[]>;
   /** Those of `paths` that the project's ignore files cover now. */
   ignoredNow(paths: readonly string[]): Promise<string[]>;
-  /** Undefined for a file that the snapshot lacks or left out. */
-  read(snapshot: string, path: string): Promise<Buffer | undefined>;
 }

@@ -43,6 +43,7 @@ export async function makeCopy(original: Original, options: CopyOptions): Promis
   try {
     const copy = (await overlay(original, home, options)) ?? (await fullCopy(original, home, options));
     await replaceFiles(copy, options);
+    await options.adjust?.(copy);
     return { ...copy, discard };
   } catch (error) {
     await discard();
@@ -54,9 +55,9 @@ export async function makeCopy(original: Original, options: CopyOptions): Promis
 async function overlay(
   original: Original,
   home: string,
-  { signal, without = [] }: CopyOptions,
+  { signal, without = [], isInUse }: CopyOptions,
 ): Promise<Workspace | undefined> {
-  if (!original.hasNamespaces) return undefined;
+  if (!original.hasNamespaces || isInUse) return undefined;
   const [written, work] = [join(home, "written"), join(home, "work")];
   for (const folder of [written, work]) mkdirSync(folder);
   const mount = ["--overlay-src", original.shell.folder, "--overlay", written, work];

@@ -4,7 +4,7 @@ import { setImmediate as letOthersRun } from "node:timers/promises";
 import { inspect } from "../paths.ts";
 import { type ListedFile, NoCopy } from "../types.ts";
 
-const MAX_FILES = 300_000;
+const MAX_FILES = 600_000;
 const ENTRIES_BETWEEN_PAUSES = 500;
 
 /** Does not follow links, and leaves out the `hidden` paths and unreadable entries. */

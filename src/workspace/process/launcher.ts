@@ -1,7 +1,7 @@
 import { quoted } from "./quoting.ts";
 import { type Ended, ResidentShell, TRAILER_BYTES } from "./resident-shell.ts";
 
-const TIMEOUT_MS = 120_000;
+const TIMEOUT_MS = 10 * 60_000;
 const IDLE_MS = 10_000;
 
 interface Launch {

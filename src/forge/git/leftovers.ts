@@ -2,9 +2,9 @@ import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync, readlinkSync, rmSync } from "node:fs";
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { fingerprint, randomId } from "../util/text.ts";
-import { inspect, isInside, realPath } from "../workspace/paths.ts";
-import { identify } from "../workspace/process/identity.ts";
+import { fingerprint, randomId } from "../../util/text.ts";
+import { inspect, isInside, realPath } from "../../workspace/paths.ts";
+import { identify } from "../../workspace/process/identity.ts";
 
 /** Matches what git removes when it ends in good order, such as `refs/heads/main.lock` or `objects/pack/tmp_pack_a1`. */
 const LEFTOVER = /\.lock$|^(packed-refs\.new|gc\.pid)$|^objects\/(.*\/)?(tmp_|\.tmp-)[^/]*$/;

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import type { Quote } from "../goal/goal.ts";
-import { bothEnds, oneLine } from "../util/text.ts";
-import { unlessMissing } from "./api.ts";
-import type { Pull, Pulls } from "./pulls.ts";
+import type { Quote } from "../../goal/goal.ts";
+import { bothEnds, oneLine } from "../../util/text.ts";
+import { unlessMissing } from "../api.ts";
+import type { Pull, Pulls } from "../pulls.ts";
 
 const TEXT_LENGTH = 2000;
 const FAILED = ["failure", "error", "timed_out"];

@@ -1,14 +1,14 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import type { Readable } from "node:stream";
-import { Refusal } from "../util/errors.ts";
-import { oneLine, randomId, tail } from "../util/text.ts";
-import { endFamily } from "../workspace/process/end-processes.ts";
-import { type Family, identify } from "../workspace/process/identity.ts";
-import { Orphans } from "../workspace/process/orphans.ts";
+import { Refusal } from "../../util/errors.ts";
+import { oneLine, randomId, tail } from "../../util/text.ts";
+import { endFamily } from "../../workspace/process/end-processes.ts";
+import { type Family, identify } from "../../workspace/process/identity.ts";
+import { Orphans } from "../../workspace/process/orphans.ts";
 
 const TIMEOUT_MS = 10 * 60_000;
-const MAX_OUTPUT_BYTES = 32 * 1024 * 1024;
+const MAX_OUTPUT_BYTES = 128 * 1024 * 1024;
 const MAX_COMPLAINT_LENGTH = 20_000;
 const NOT_FOUND = 127;
 /** A shell reports a program that a signal has ended with a code above this one. */
@@ -112,8 +112,6 @@ async function textOf(output: Readable, verb: string): Promise<string> {
 
 function explain(verb: string, code: unknown, complaint: string): Refusal {
   if (code === NOT_FOUND) return new Refusal("git is not installed. Install it to work with repositories.");
-  if (verb === "merge-tree" && complaint.includes("usage:"))
-    return new Refusal("That needs git 2.38 or later. Install a newer git.");
   const said = oneLine(complaint.replace(/^(hint|To) .*$/gm, ""), 400).replace(/\.$/, "") || "it was killed";
   const [, fix = "", chatFix] = ADVICE.find(([sign]) => sign.test(complaint)) ?? [];
   return new Refusal(`git ${verb === "ls-remote" ? "fetch" : verb} failed: ${said}. ${fix}`.trimEnd(), chatFix);

@@ -1,34 +1,50 @@
-import type { Edit } from "../chat/edit.ts";
-import type { ChatHandle } from "../chat/handle.ts";
-import type { Quote } from "../goal/goal.ts";
-import { Refusal } from "../util/errors.ts";
-import { literal } from "../util/markdown.ts";
-import { maskStrings } from "../util/secrets.ts";
-import { head } from "../util/text.ts";
-import { ForgeError } from "./api.ts";
-import { type Conflict, conflictOf, moveToBase } from "./conflict.ts";
-import type { ShipmentContext } from "./context.ts";
-import { type Feedback, failedChecks, newComments } from "./feedback.ts";
-import { Pulls } from "./pulls.ts";
-import { isAsShipped, isUntouchedSinceShipping } from "./repo.ts";
-import { FOLLOWED_DAYS, type Following, followingOf, forge, type Shipment } from "./state.ts";
+import type { Edit } from "../../chat/edit.ts";
+import type { ChatHandle } from "../../chat/handle.ts";
+import type { Quote } from "../../goal/goal.ts";
+import { Refusal } from "../../util/errors.ts";
+import { code, literal } from "../../util/markdown.ts";
+import { maskStrings } from "../../util/secrets.ts";
+import { head } from "../../util/text.ts";
+import { ForgeError } from "../api.ts";
+import { branchState } from "../checkout/bring-in.ts";
+import { fetchAll, openSite, type RepoContext } from "../git/site.ts";
+import { type Pull, Pulls } from "../pulls.ts";
+import {
+  FOLLOWED_DAYS,
+  type Following,
+  followingOf,
+  MAX_REOPENINGS,
+  nextLook,
+  type Shipment,
+  workOf,
+} from "../state.ts";
+import { namesOf } from "../wording.ts";
+import { type Feedback, failedChecks, newComments, quoteOf } from "./feedback.ts";
+import { restack } from "./restack.ts";
 
-const MAX_REOPENINGS = 3;
 const MAX_FAILED_LOOKS = 10;
 const LONGEST_PAUSE_MS = 3_600_000;
 const MAX_HANDLED = 1000;
 /** Further feedback waits for the next round. */
 const QUOTES_AT_ONCE = 10;
+const HOW_TO_CONTINUE = "To work on it, send /task or /repo with its address.";
 
 /** `shipment` and `following` are as they were when the look began. */
-type Look = ShipmentContext & { following: Following };
+type Look = RepoContext & { goalId: string; shipment: Shipment; following: Following };
 
-/** One look at the pull request. It calls no model. */
+/** One look at the pull request that has waited longest. It calls no model. */
 export async function look(chat: ChatHandle, signal: AbortSignal): Promise<void> {
-  const { repository, shipment } = forge.of(chat.record);
-  const following = followingOf(shipment);
-  if (!repository || !shipment || !following) return;
-  const current = { chat, repository, shipment, following, signal };
+  const work = nextLook(chat.record)?.work;
+  const following = followingOf(work?.shipment);
+  if (!work?.shipment || !following) return;
+  const current = {
+    chat,
+    signal,
+    following,
+    goalId: work.goalId,
+    repository: work.repository,
+    shipment: work.shipment,
+  };
   if (Date.now() >= following.until)
     return end(current, `After ${FOLLOWED_DAYS} days I no longer follow the pull request. /ship starts that again`);
   try {
@@ -45,9 +61,11 @@ async function readPull(current: Look): Promise<void> {
   if (!pulls || !shipment.pull)
     return end(current, "I can no longer follow the pull request, since its host is not GOALPOST_GIT_HOST");
   const pull = await pulls.get(shipment.pull.number);
-  if (pull.state !== "open") return end(current, `The pull request is ${pull.merged_at ? "merged" : "closed"}`);
+  const fate = pull.merged_at ? "merged" : "closed";
+  if (pull.state !== "open") return end(current, `The pull request is ${fate}`, "info", fate);
   // What comes up while the goal is at work is found at the first look after its next proof.
   if (isOwnGoal(current) && !isAtRest(chat)) return lookAgain(current);
+  if (shipment.under && (await followEarlier(current, pulls, pull))) return;
 
   const conflict = pull.mergeable === false ? await conflictOf(current) : undefined;
   const fresh = [
@@ -60,43 +78,72 @@ async function readPull(current: Look): Promise<void> {
     ...fresh.filter(({ quote }) => quote).slice(0, QUOTES_AT_ONCE),
   ];
   if (!taken.some(({ quote }) => quote)) return lookAgain(current, {}, (_edit, stored) => markHandled(stored, taken));
-  return reopen(current, taken, conflict && taken.includes(conflict) ? conflict : undefined);
+  return reopen(current, taken);
 }
 
-/** Hands the feedback to the goal, or else to the user. */
-async function reopen(current: Look, feedback: Feedback[], conflict: Conflict | undefined): Promise<void> {
+/** Git decides, since hosts also report a pull request as unmergeable while it is being checked or is a draft. */
+async function conflictOf(current: Look): Promise<Feedback | undefined> {
+  const { repository, shipment } = current;
+  await fetchAll(current);
+  const state = await branchState(await openSite(current), shipment);
+  if (!state?.merged.conflicts.length) return undefined;
+  const source = `it conflicts with ${shipment.under?.branch ?? repository.base}`;
+  return {
+    key: `conflict ${state.into.slice(0, 12)}`,
+    quote: quoteOf(`${source} in ${namesOf(state.merged.conflicts)}`, []),
+  };
+}
+
+/** Resolves to whether this look has dealt with the end of the earlier goal that the request stands on. */
+async function followEarlier(current: Look, pulls: Pulls, pull: Pull): Promise<boolean> {
+  const { goalId, shipment, repository } = current;
+  const moved = await restack(await openSite(current), goalId, shipment, pulls, pull);
+  if (moved === "open") return false;
+  if (moved === "closed")
+    await end(
+      current,
+      "The pull request needs you: the one that it stands on is closed. I no longer follow it",
+      "alert",
+    );
+  else
+    await lookAgain(current, {}, (edit, stored) => {
+      Object.assign(stored, moved);
+      const base = code(moved.under?.branch ?? repository.base);
+      edit.post(`The request under it is merged, so this one now goes into ${base}: ${pull.html_url}`, {
+        tone: "info",
+      });
+    });
+  return true;
+}
+
+/** Hands the feedback to the goal, or else to the user. The goal's next turn brings in what others have pushed. */
+async function reopen(current: Look, feedback: Feedback[]): Promise<void> {
   const { chat, following } = current;
   const quotes = feedback.flatMap(({ quote }): Quote[] => (quote ? [maskStrings(quote, chat.secrets.maskOwn)] : []));
-  const isMoved = conflict !== undefined;
-  const obstacle = await whyNotReopen(current, isMoved);
+  const obstacle = await whyNotReopen(current);
   const sources = literal(head(quotes.map(({ source }) => source).join("; "), 600));
   if (obstacle)
     return end(current, `The pull request needs you: ${sources}. ${obstacle} I no longer follow it`, "alert");
   await chat.exclusively(async () => {
     if (!isAtRest(chat) || !isOwnGoal(current)) return lookAgain(current);
     chat.folder.lock();
-    // After a crash half-way through the move, the next look must not take the folder's changes for the user's.
-    if (conflict) await ifStillFollowed(current, (_edit, _stored, state) => Object.assign(state, { kind: "rebasing" }));
-    const moved = conflict ? await moveToBase(current, conflict) : {};
     const reopened = following.reopened + 1;
-    await lookAgain(current, { reopened, ...(conflict && { kind: "followed" }) }, (edit, stored) => {
-      markHandled(Object.assign(stored, moved), feedback);
-      edit.apply({ type: "reopen", quotes, isMoved, note: ` for its pull request (${reopened} of ${MAX_REOPENINGS})` });
+    await lookAgain(current, { reopened }, (edit, stored) => {
+      markHandled(stored, feedback);
+      edit.apply({ type: "reopen", quotes, note: ` for its pull request (${reopened} of ${MAX_REOPENINGS})` });
     });
   });
 }
 
-async function whyNotReopen(current: Look, isMoved: boolean): Promise<string | undefined> {
+async function whyNotReopen(current: Look): Promise<string | undefined> {
   const { chat, following, signal } = current;
-  if (!isOwnGoal(current)) return "This chat has moved on to another goal, so that is yours to deal with.";
+  if (!isOwnGoal(current)) return `This chat has moved on to another goal. ${HOW_TO_CONTINUE}`;
+  if (chat.record.goalFolder !== undefined) return `This chat has left that goal's work behind. ${HOW_TO_CONTINUE}`;
   if (following.reopened >= MAX_REOPENINGS)
     return `I have reopened the goal ${MAX_REOPENINGS} times. Send /revise with what to do, or /ship to let me go on.`;
-  // A move to a new base resets the whole checkout, so even changes from before the goal would be lost.
-  const isClean =
-    following.kind === "rebasing" || (await (isMoved ? isAsShipped : isUntouchedSinceShipping)(chat, signal));
-  return isClean
-    ? undefined
-    : "The folder holds changes that are not shipped, and I neither push nor drop those unasked.";
+  return (await chat.checkpoints.messageWork(signal))
+    ? "The agent has changed files for your messages since, and I push those only after a /revise."
+    : undefined;
 }
 
 function afterFailure(current: Look, error: Refusal): Promise<void> {
@@ -127,20 +174,25 @@ function lookAgain(
   });
 }
 
-function end(current: Look, news: string, tone: "info" | "alert" = "info"): Promise<void> {
+function end(
+  current: Look,
+  news: string,
+  tone: "info" | "alert" = "info",
+  kind: "pushed" | "merged" | "closed" = "pushed",
+): Promise<void> {
   return ifStillFollowed(current, (edit, stored) => {
-    stored.state = { kind: "pushed" };
+    stored.state = { kind };
     edit.post(`${news}: ${current.shipment.pull?.url}`, { tone });
   });
 }
 
 /** A /ship or /stop may have come during the look, whose result is then dropped. */
 function ifStillFollowed(
-  { chat, following }: Look,
+  { chat, goalId, following }: Look,
   make: (edit: Edit, stored: Shipment, following: Following) => void,
 ): Promise<void> {
   return chat.update((edit) => {
-    const { shipment } = forge.in(edit);
+    const { shipment } = workOf(edit.record, goalId) ?? {};
     const stored = followingOf(shipment);
     if (shipment && stored?.until === following.until) make(edit, shipment, stored);
   });
@@ -150,8 +202,8 @@ function markHandled(shipment: Shipment, feedback: readonly Feedback[]): void {
   shipment.handled = [...shipment.handled, ...feedback.map(({ key }) => key)].slice(-MAX_HANDLED);
 }
 
-function isOwnGoal({ chat, shipment }: Look): boolean {
-  return chat.record.goal?.id === shipment.goalId;
+function isOwnGoal({ chat, goalId }: Look): boolean {
+  return chat.record.goal?.id === goalId;
 }
 
 function isAtRest(chat: ChatHandle): boolean {

@@ -1,0 +1,182 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import type { ChatHandle } from "../../chat/handle.ts";
+import { isUnfinished } from "../../goal/goal.ts";
+import { Conflict, Refusal } from "../../util/errors.ts";
+import { code, literal } from "../../util/markdown.ts";
+import { claimOn } from "../../workspace/checkout-claims.ts";
+import { inspect, isInside, realPath, repositoryAround } from "../../workspace/paths.ts";
+import { parseRemote, type Remote } from "../address.ts";
+import { haveSameBase } from "../earlier.ts";
+import { Checkout } from "../git/checkout.ts";
+import { removeDrafts } from "../git/leftovers.ts";
+import { Mirror } from "../git/mirror.ts";
+import { openSite, type RepoContext, withMirror } from "../git/site.ts";
+import { baseNameOf, forge, type Repository, repositoriesOf } from "../state.ts";
+import { branchIn, continuing, withPushRight } from "../target.ts";
+import { clone, newestIn, ownsClone } from "./clone.ts";
+import { syncSubmodules } from "./submodules.ts";
+import { type Updated, update } from "./update.ts";
+
+/** How many names, such as `shop-2`, are tried for a checkout. */
+const MAX_CHECKOUTS = 100;
+
+/** The paths that /repo is at work on, so that two chats which ask at once get a checkout each. */
+const opening = new Set<string>();
+
+type Reached = Pick<Repository, "base" | "isPicked"> & { remote: Remote };
+
+export interface Opened extends Updated {
+  repository: Repository;
+}
+
+/** Finds or clones the chat's checkout of a repository, and puts it on the base that the address names. */
+export async function openRepository(chat: ChatHandle, typed: string, signal: AbortSignal): Promise<Opened> {
+  const reached = await reach(chat, parseRemote(typed, chat.settings.git), signal);
+  const path = await placeFor(chat, reached.remote, signal);
+  return openAt(chat, path, reached, signal).finally(() => opening.delete(path));
+}
+
+async function openAt(
+  chat: ChatHandle,
+  path: string,
+  { remote, base, isPicked }: Reached,
+  signal: AbortSignal,
+): Promise<Opened> {
+  const known = repositoriesOf(chat.record).find((each) => each.path === path);
+  let repository: Repository = {
+    address: remote.address,
+    base,
+    isPicked,
+    path,
+    fork: known?.address === remote.address ? known.fork : undefined,
+  };
+  if (remote.pull) ({ repository } = await continuing({ chat, repository, signal }, remote.pull));
+  const isHere = isInside(realPath(chat.folder.path), path);
+  if (isUnfinished(chat.record.goal) && (!isHere || (known && !haveSameBase(known, repository))))
+    throw new Conflict(
+      `The unfinished goal belongs to this ${isHere ? "base" : "folder"}. Drop it with /goal clear first.`,
+    );
+  return openCheckout({ chat, repository, signal }, known);
+}
+
+/** `known` is the repository as the chat had it before. */
+export async function openCheckout(wanted: RepoContext, known: Repository | undefined): Promise<Opened> {
+  const repository = await withPushRight(wanted);
+  const context = { ...wanted, repository };
+  const { chat, signal } = context;
+  const isNew = isFree(repository.path);
+  const { commit, filters } = await withMirror(context, async (mirror) => {
+    if (repository.pull) await mirror.fetchFor(repository);
+    const drafts = realPath(chat.folder.root);
+    await removeDrafts(drafts);
+    const commit = await (isNew
+      ? clone(chat, mirror, repository, { drafts, chat: chat.id })
+      : newestIn(mirror, repository));
+    return { commit, filters: await filtersIn(mirror, commit) };
+  });
+  const site = await openSite(context);
+  const remarks =
+    repository.fork && !known?.fork
+      ? [`The token may not push there, so branches go to the fork ${repository.fork.address}.`]
+      : [];
+  if (!isNew) {
+    const updated = await update(site, {
+      isClone: ownsClone(context),
+      isOtherBase: known !== undefined && !haveSameBase(known, repository),
+    });
+    return { ...updated, repository, news: [updated.news, ...remarks.map((remark) => literal(remark))].join("\n") };
+  }
+  await chat.update((edit) => void delete forge.in(edit).standings[repository.path]);
+  remarks.push(
+    ...(await syncSubmodules({ services: chat, checkout: site.checkout, signal }, repository.address, commit)),
+  );
+  if (filters.length > 0)
+    remarks.push(
+      `⚠ Files with git's filter ${filters.join(" or ")} are checked out as stored, and a change to one cannot be shipped.`,
+    );
+  const { name } = parseRemote(repository.address, chat.settings.git);
+  const news = [
+    `Cloned ${code(name)}, on ${code(baseNameOf(repository))}.`,
+    ...remarks.map((remark) => literal(remark)),
+  ];
+  return { repository, news: news.join("\n"), isMoved: true };
+}
+
+/** The repository that the chat's folder is a checkout of. Refuses if its work could not be shipped. */
+export async function originOf(chat: ChatHandle, signal: AbortSignal): Promise<Repository> {
+  const path = repositoryAround(realPath(chat.folder.path));
+  const origin = path && (await originIn(chat, path, signal));
+  if (!path || !origin) throw new Refusal("--ship needs a git checkout with a remote called origin.");
+  const { remote, base } = await reach(chat, parseRemote(withoutLogin(origin), chat.settings.git), signal);
+  const context = { chat, signal, repository: { address: remote.address, path, base, isUsers: true } };
+  await withMirror(context, (mirror) => newestIn(mirror, context.repository));
+  return withPushRight(context);
+}
+
+/** Fetches. An address with a long path is first taken for a repository in a subgroup, and then for a page. */
+async function reach(chat: ChatHandle, remote: Remote, signal: AbortSignal): Promise<Reached> {
+  try {
+    return await Mirror.use(remote.address, chat, signal, async (mirror) => {
+      await mirror.requireMerging();
+      const usual = await mirror.fetch();
+      const base = (await branchIn(mirror, remote)) ?? usual;
+      return { remote, base, isPicked: base !== usual || undefined };
+    });
+  } catch (error) {
+    if (signal.aborted || !(error instanceof Refusal) || !remote.otherwise) throw error;
+    return reach(chat, remote.otherwise, signal);
+  }
+}
+
+/** The checkout that the chat is in or has had, or else the first that no other chat has, or a free name. */
+async function placeFor(chat: ChatHandle, remote: Remote, signal: AbortSignal): Promise<string> {
+  const [root, dataDir] = [realPath(chat.folder.root), realPath(chat.settings.dataDir)];
+  const isSame = (address: string): boolean => {
+    try {
+      return parseRemote(withoutLogin(address), chat.settings.git).identity === remote.identity;
+    } catch {
+      return false;
+    }
+  };
+  const isCheckout = async (path: string): Promise<boolean> => isSame(await originIn(chat, path, signal));
+  const isTaken = (path: string): boolean => (claimOn(dataDir, path)?.chat ?? chat.id) !== chat.id;
+  const around = repositoryAround(realPath(chat.folder.path));
+  // The user's own folder is theirs to pick with /cd, in any chat.
+  if (around && !(isTaken(around) && claimOn(dataDir, around)?.isClone) && (await isCheckout(around))) return around;
+  const had = repositoriesOf(chat.record).filter(({ address }) => isSame(address));
+  const names = Array.from({ length: MAX_CHECKOUTS }, (_, index) =>
+    index ? `${remote.name}-${index + 1}` : remote.name,
+  );
+  for (const path of [...had.map((each) => each.path), ...names.map((name) => join(root, name))]) {
+    if (!isInside(realPath(path), root)) continue;
+    if (!isFree(path) && !(await isCheckout(path))) continue;
+    if (opening.has(path) || (!isFree(path) && isTaken(path))) continue;
+    opening.add(path);
+    return path;
+  }
+  throw new Refusal(`${root} has ${MAX_CHECKOUTS} folders named after that repository. Remove some first.`);
+}
+
+async function originIn(chat: ChatHandle, path: string, signal: AbortSignal): Promise<string> {
+  if (!inspect(path)?.isDirectory()) return "";
+  const origin = await new Checkout(await chat.workspaces.open(chat.id, path), signal).origin();
+  signal.throwIfAborted();
+  return origin;
+}
+
+function withoutLogin(address: string): string {
+  return address.replace(/^(https?:\/\/)[^/@]*@/, "$1");
+}
+
+function isFree(path: string): boolean {
+  return !inspect(path) || (inspect(path)?.isDirectory() === true && readdirSync(path).length === 0);
+}
+
+/** The names of the filters that a commit's top attributes file uses. */
+async function filtersIn(mirror: Mirror, commit: string): Promise<string[]> {
+  const found = await mirror.git(["grep", "-h", "-E", "^[^#].*[[:space:]]filter=", commit, "--", ".gitattributes"], {
+    mayDiffer: true,
+  });
+  return [...new Set(found.match(/(?<=\sfilter=)\S+/g))];
+}

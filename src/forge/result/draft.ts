@@ -1,0 +1,109 @@
+import { basename, join } from "node:path/posix";
+import { foldersOf } from "../../util/file-names.ts";
+import { type Difference, readable } from "../../workspace/checkpoints/repository.ts";
+import type { Checkpoints, Separated } from "../../workspace/checkpoints/types.ts";
+import { isSubmodule } from "../git/graph.ts";
+import type { Site } from "../git/site.ts";
+import { type Staged, stageAll, withVersions } from "../git/stage.ts";
+import type { Conflict, Start } from "../state.ts";
+import { unresolvedOf } from "./flaws.ts";
+import { type Ground, groundOf } from "./ground.ts";
+import { subfolderOf } from "./start.ts";
+
+/** The result that a goal would end in now, before it is a commit. */
+export interface Draft extends Ground {
+  now: Staged;
+  subfolder: string;
+  /** What `git add -A` would commit, less what the user wrote. */
+  tree: string;
+  /** The folder's checkpoint, and how it differs from the goal's first. */
+  snapshot: string;
+  changed: Difference[];
+  /** The files in which the user has a part, by their path in the repository. */
+  users: ReadonlySet<string>;
+  unresolved: Conflict[];
+}
+
+/** Resolves to undefined if checkpoints fail. */
+export async function draftOf(site: Site, start: Start): Promise<Draft | undefined> {
+  const { chat, graph, signal } = site;
+  const subfolder = subfolderOf(site);
+  // Git comes first, so that a file which the user writes meanwhile is known to be theirs.
+  const now = await stageAll(site);
+  const taken = await chat.checkpoints.attempt(signal, async (checkpoints, baseline) => {
+    const snapshot = await checkpoints.snapshot(signal);
+    const [separated, changed] = [
+      await checkpoints.separate(baseline, snapshot),
+      await checkpoints.differences(baseline, snapshot),
+    ];
+    return { checkpoints, baseline, snapshot, separated, changed };
+  });
+  if (!taken) return undefined;
+  const { checkpoints, baseline, snapshot, separated, changed } = taken;
+  const ground = await withAccepted(
+    site,
+    await groundOf(site, start, now),
+    checkpoints,
+    start.snapshot ?? baseline,
+    baseline,
+  );
+
+  const isAgents = agentsChanges(subfolder, separated, changed);
+  const shared: string[] = [];
+  const sharedPaths = new Map(separated.shared.map((path) => [join(subfolder, path), path]));
+  const whole = await graph.treeTaking(ground.opening, now.tree, (path, change) => {
+    if (sharedPaths.has(path)) shared.push(sharedPaths.get(path) ?? "");
+    return isAgents(path, change);
+  });
+  const tree = await withVersions(site, whole, { checkpoints, snapshot: separated.agents, subfolder, paths: shared });
+  const users = new Set([...separated.users, ...separated.shared].map((path) => join(subfolder, path)));
+  return {
+    ...ground,
+    now,
+    subfolder,
+    tree,
+    snapshot,
+    changed,
+    users,
+    unresolved: await unresolvedOf(site, start, tree),
+  };
+}
+
+/** The user's versions that /accept has put into the goal's first checkpoint belong to its base too. */
+async function withAccepted(
+  site: Site,
+  ground: Ground,
+  checkpoints: Checkpoints,
+  first: string,
+  snapshot: string,
+): Promise<Ground> {
+  // Checkpoints that were lost and started afresh cannot be compared.
+  const paths = (await checkpoints.changes(first, snapshot).catch(() => [])).map(({ path }) => path);
+  if (paths.length === 0) return ground;
+  const versions = { checkpoints, snapshot, subfolder: subfolderOf(site), paths };
+  const base = await site.graph.commitIfChanged(
+    await withVersions(site, ground.base, versions),
+    ground.base,
+    "Accepted changes",
+  );
+  return { ...ground, base, opening: await withVersions(site, ground.opening, versions) };
+}
+
+/** Gives a test for whether a change that git sees, by its path in the repository, is the agent's. */
+function agentsChanges(
+  subfolder: string,
+  separated: Separated,
+  changed: readonly Difference[],
+): (path: string, change: Difference) => boolean {
+  const users = new Set(separated.users.map((path) => join(subfolder, path)));
+  const seen = new Set(changed.map(({ name }) => join(subfolder, readable(name))));
+  const usersFolders = new Set([...users].flatMap(foldersOf));
+  const agentsFolders = new Set([...seen].filter((path) => !users.has(path)).flatMap(foldersOf));
+  const hasUsersRules = [...users].some((path) => basename(path) === ".gitignore");
+  return (path, { before, after }) => {
+    if (users.has(path) || (subfolder && !path.startsWith(`${subfolder}/`))) return false;
+    if (isSubmodule(after)) return !usersFolders.has(path) || agentsFolders.has(path);
+    // A file that no checkpoint saw was ignored at the start, and it may be the user who has changed that.
+    return before !== undefined || seen.has(path) || !hasUsersRules;
+  };
+}

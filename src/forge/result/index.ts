@@ -1,0 +1,132 @@
+import { join } from "node:path/posix";
+import type { ChatHandle } from "../../chat/handle.ts";
+import type { Goal } from "../../goal/goal.ts";
+import { Refusal } from "../../util/errors.ts";
+import { literal } from "../../util/markdown.ts";
+import type { Compared, Results } from "../../work/results.ts";
+import { readable } from "../../workspace/checkpoints/repository.ts";
+import { inspect, repositoryAround } from "../../workspace/paths.ts";
+import { bringIn } from "../checkout/bring-in.ts";
+import { ownsClone } from "../checkout/clone.ts";
+import { finishMove } from "../checkout/move.ts";
+import { moveToNewest } from "../checkout/newest-base.ts";
+import { exactCopyOf } from "../git/exact-copy.ts";
+import { isSubmodule } from "../git/graph.ts";
+import { fetchAll, openSite, type Site } from "../git/site.ts";
+import { Stage } from "../git/stage.ts";
+import { baseNameOf, forge, type Repository, repositoryAt, type Start } from "../state.ts";
+import { refreshed } from "../target.ts";
+import { describeMove, namesOf } from "../wording.ts";
+import { type Draft, draftOf } from "./draft.ts";
+import { flawsOf, HOW_TO_RESOLVE } from "./flaws.ts";
+import { keep } from "./keep.ts";
+import { begin, beginRound } from "./start.ts";
+import { unlikeFolder } from "./unlike-folder.ts";
+
+/** In a repository, git itself makes a goal's base and result, so the two are what a push would send. */
+export function resultsIn(chat: ChatHandle, known: Repository): Results {
+  const open = async (signal: AbortSignal): Promise<Site> => {
+    const repository = repositoryAt(chat.record, chat.folder.path) ?? known;
+    if (repositoryAround(repository.path) !== repository.path)
+      throw new Refusal(
+        `${repository.path} is no longer a git checkout. Bring it back with /undo, or get a new one with /repo`,
+      );
+    const context = { chat, repository, signal };
+    const site = await openSite(context);
+    // Only a mirror that somebody has removed is fetched here.
+    return inspect(join(site.mirror, "HEAD")) ? site : fetchAll(context).then(() => openSite(context));
+  };
+  const startOf = (goalId: string): Start | undefined => {
+    const { start } = forge.of(chat.record);
+    return start?.goalId === goalId ? start : undefined;
+  };
+  return {
+    async prepare({ id }, signal) {
+      let site = await open(signal);
+      const remarks = await finishMove(site);
+      const isNew = !startOf(id) && !chat.checkpoints.hasBaseline;
+      if (isNew && ownsClone(site)) site = await catchUp(site, remarks);
+      let start = startOf(id) ?? (await begin(site, id));
+      if (!isNew && start.snapshot) remarks.push(...(await bringIn(site, start, () => draftOf(site, start))));
+      start = startOf(id) ?? start;
+      if (!start.snapshot) start = await beginRound(site, start);
+      if (remarks.length > 0) await chat.update((edit) => edit.post(literal(remarks.join("\n")), { tone: "info" }));
+      return noteForAgent(start);
+    },
+
+    async compare(signal, checked) {
+      const { goal } = chat.record;
+      if (!goal || !chat.checkpoints.hasBaseline) return undefined;
+      const site = await open(signal);
+      const start = startOf(goal.id) ?? (await begin(site, goal.id));
+      const draft = await draftOf(site, start);
+      return draft && comparedOf(site, goal, start, draft, checked);
+    },
+  };
+}
+
+/** Puts a clone on the newest base. If that fails, the goal starts on the files as they are, and the user is told. */
+async function catchUp(before: Site, remarks: string[]): Promise<Site> {
+  const { chat, signal } = before;
+  let site = before;
+  try {
+    site = await refreshed(before, remarks);
+    remarks.push(...describeMove(await moveToNewest(site), site.repository));
+  } catch (error) {
+    if (signal.aborted || !(error instanceof Refusal) || forge.of(chat.record).move) throw error;
+    remarks.push(
+      `⚠ This goal starts on the files as they are, which may lack the newest ${baseNameOf(site.repository)}. ${error.message}`,
+    );
+  }
+  return site;
+}
+
+function noteForAgent({ conflicts }: Start): string {
+  if (conflicts.length === 0) return "";
+  return `[The folder now has other people's new commits, with the goal's work on top. Resolve these conflicts, unless you have: ${namesOf(conflicts, Infinity)}. ${HOW_TO_RESOLVE}]`;
+}
+
+async function comparedOf(site: Site, goal: Goal, start: Start, draft: Draft, checked?: string): Promise<Compared> {
+  const { graph } = site;
+  const { base, tree, subfolder, snapshot } = draft;
+  const { trees } = graph.store;
+  const [from, to] = [await graph.subtreeOf(base, subfolder), await graph.subtreeOf(tree, subfolder)];
+  const { doubted, leftOut } = await unlikeFolder(site, goal, start, draft);
+  const isFolder = doubted.length + leftOut.length === 0 && snapshot === (checked ?? snapshot);
+  // A copy of a subfolder cannot show what has changed around it, so /ship runs the gates once more.
+  const isWhole =
+    !subfolder || (await graph.treeTaking(tree, draft.now.tree, (path) => !path.startsWith(`${subfolder}/`))) === tree;
+  return {
+    ...{ trees, from, to, snapshot, leftOut, changes: await trees.changes(from, to) },
+    shipped: {
+      flaws: await flawsOf(site, base, tree, draft.unresolved),
+      exact: isFolder ? undefined : exactCopyOf(site, tree, subfolder, doubted),
+    },
+    unpackBase: (paths, folder) => unpackBase(site, from, to, paths, folder),
+    keep: (isProven) => keep(site, goal, start, draft, { isProven: isProven && isWhole, leftOut }),
+  };
+}
+
+/** A submodule's files are in no commit of this repository, so they come from the goal's first checkpoint. */
+async function unpackBase(
+  site: Site,
+  from: string,
+  to: string,
+  paths: readonly string[],
+  folder: string,
+): Promise<string[]> {
+  const wanted = new Set(paths);
+  const old = (await site.graph.differences(from, to)).filter(
+    ({ name, before }) => before && wanted.has(readable(name)),
+  );
+  const [submodules, files] = [true, false].map((kind) =>
+    old.filter(({ before }) => isSubmodule(before) === kind).map(({ name }) => readable(name)),
+  );
+  await Stage.use(site, (stage) => stage.unpack(from, files ?? [], folder));
+  if (!submodules?.length) return [];
+  const [checkpoints, baseline] = [await site.chat.checkpoints.open(), await site.chat.checkpoints.requireBaseline()];
+  const inner = (await checkpoints.files(baseline)).filter((path) =>
+    submodules.some((each) => path.startsWith(`${each}/`)),
+  );
+  return checkpoints.unpack(baseline, inner, folder);
+}

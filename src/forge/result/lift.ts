@@ -1,0 +1,56 @@
+import { relative } from "node:path";
+import type { Goal } from "../../goal/goal.ts";
+import { Refusal } from "../../util/errors.ts";
+import { newestOf, type Site } from "../git/site.ts";
+import { stageAll, withVersions } from "../git/stage.ts";
+import { baseNameOf } from "../state.ts";
+import { titleOf } from "../wording.ts";
+import { obstaclesOf } from "./flaws.ts";
+import { noteWork } from "./keep.ts";
+import { committable } from "./start.ts";
+
+/** Gives a result in git to a goal that was completed in `folder` before /repo made that folder the chat's repository. */
+export async function lift(site: Site, goal: Goal, folder: string): Promise<void> {
+  const { chat, graph, repository } = site;
+  const { checkpoints } = await chat.workspaces.open(chat.id, folder);
+  const range = goal.result ?? checkpoints.resultOf(goal.id);
+  if (!range) throw new Refusal("That goal's changes are not kept, so they cannot be shipped.");
+  const now = await stageAll(site);
+  const origin = now.head && (await graph.mergeBase(now.head, await newestOf(site)));
+  if (!origin) throw new Refusal(`The checkout shares no history with ${baseNameOf(repository)}.`);
+  const subfolder = relative(repository.path, folder);
+  const paths = await committable(
+    checkpoints,
+    range.from,
+    range.to,
+    now.submodules.map((path) => relative(subfolder, path)),
+  );
+  const treeWith = (snapshot: string): Promise<string> =>
+    withVersions(site, origin, { checkpoints, snapshot, subfolder, paths });
+  const [before, tree] = [await treeWith(range.from), await treeWith(range.to)];
+  const base = await graph.commitIfChanged(before, origin, "Changes that are not the goal's");
+  const commit = await graph.commitIfChanged(tree, base, titleOf(goal));
+  await graph.store.keep(
+    goal.id,
+    [base, commit],
+    [
+      [origin, base],
+      [base, commit],
+    ],
+  );
+  // Which filters were set up at the time is not known, and neither is whether the gates needed other files.
+  const obstacles = await obstaclesOf(site, base, tree, []);
+  const result = {
+    base,
+    commit,
+    tree,
+    origin,
+    subfolder,
+    obstacles,
+    commits: [],
+    follows: [],
+    leftOut: [],
+    isProven: false,
+  };
+  await noteWork(site, { goalId: goal.id, title: titleOf(goal), repository, result }, before === tree);
+}

@@ -1,0 +1,116 @@
+import { join, relative } from "node:path";
+import { Refusal } from "../../util/errors.ts";
+import { foldersOf } from "../../util/file-names.ts";
+import type { Checkpoints } from "../../workspace/checkpoints/types.ts";
+import { inspect, realPath } from "../../workspace/paths.ts";
+import { ownsClone } from "../checkout/clone.ts";
+import { accountedIn } from "../checkout/standing.ts";
+import { openWorks } from "../earlier.ts";
+import { newestOf, type Site } from "../git/site.ts";
+import { type Staged, stageAll, withVersions } from "../git/stage.ts";
+import { baseNameOf, type Conflict, forge, type Start } from "../state.ts";
+
+const MAX_TIPS = 50;
+const USERS_CHANGES = "Changes that are not the goal's";
+
+/** The chat's folder within its repository. */
+export function subfolderOf({ chat, repository }: Site): string {
+  return relative(repository.path, realPath(chat.folder.path));
+}
+
+/**
+ * Makes the checkout as it is the goal's start. If the goal has a first checkpoint already, as one that takes over the
+ * work for a message has, then what has changed since that checkpoint is the goal's work.
+ */
+export async function begin(site: Site, goalId: string): Promise<Start> {
+  const { chat, graph, checkout, repository } = site;
+  const isBegun = chat.checkpoints.hasBaseline;
+  // The checkpoint comes first, so that a file which the user writes meanwhile is never taken for the agent's.
+  const snapshot = isBegun ? await chat.checkpoints.requireBaseline() : await firstCheckpoint(site);
+  const now = await stageAll(site);
+  const isClone = ownsClone(site);
+  const { head } = now;
+  const origin = head && ((await graph.mergeBase(head, await newestOf(site))) ?? (isClone ? head : undefined));
+  if (!head || !origin)
+    throw new Refusal(`the checkout shares no history with ${baseNameOf(repository)}. Check out that branch first`);
+
+  const tree = isBegun ? await treeAt(site, snapshot, now) : now.tree;
+  const { tree: clean, follows } = isClone
+    ? await accountedIn(site, { ...now, tree })
+    : { tree: origin, follows: openWorks(site).map((work) => work.goalId) };
+  const [tips = "", filters = ""] = (
+    await checkout.script(
+      "config",
+      `echo $(git for-each-ref --sort=-committerdate --count=${MAX_TIPS} --format='%(objectname)' refs/heads)
+      echo $(git config --name-only --get-regexp '^filter[.].*[.](clean|process)$' | sed 's/^filter[.]//; s/[.][a-z]*$//')`,
+    )
+  ).split("\n");
+  return store(site, {
+    ...{ goalId, origin, clean, tree, snapshot, head, branch: now.branch, conflicts: [] },
+    base: await graph.commitIfChanged(tree, head, USERS_CHANGES),
+    follows: follows.filter((id) => id !== goalId),
+    tips: tips.split(" ").filter(Boolean),
+    filters: filters.split(" ").filter(Boolean),
+  });
+}
+
+/** Takes the first checkpoint of a round, once its files are in place. */
+export async function beginRound(site: Site, start: Start): Promise<Start> {
+  const { graph } = site;
+  const snapshot = await firstCheckpoint(site);
+  const { tree } = await stageAll(site);
+  const since = (await graph.differences(start.tree, tree)).map(({ name, after }) => [name, after] as const);
+  const base = await graph.commitIfChanged(await graph.treeWith(start.base, since), start.base, USERS_CHANGES);
+  const conflicts = start.conflicts.map((conflict) => ({ ...conflict, changedAt: changedAt(site, conflict) }));
+  return store(site, { ...start, base, tree, snapshot, conflicts });
+}
+
+/** When any file of the conflict was last written. */
+export function changedAt({ repository }: Site, { paths }: Conflict): number {
+  return Math.max(0, ...paths.map((path) => inspect(join(repository.path, path))?.ctimeMs ?? 0));
+}
+
+/** Without checkpoints, nothing would tell the agent's changes from the user's. */
+async function firstCheckpoint({ chat: { checkpoints }, signal }: Site): Promise<string> {
+  await checkpoints.start(signal);
+  return checkpoints.requireBaseline();
+}
+
+async function store({ chat, graph }: Site, start: Start): Promise<Start> {
+  const { goalId, origin, clean, base, tree } = start;
+  await graph.store.keep(
+    goalId,
+    [base],
+    [
+      [origin, base],
+      [origin, clean],
+      [base, tree],
+    ],
+  );
+  await chat.update((edit) => void Object.assign(forge.in(edit), { start }));
+  return start;
+}
+
+/** The checkout's tree, with the files that have changed since a checkpoint as they were then. */
+async function treeAt(site: Site, snapshot: string, now: Staged): Promise<string> {
+  const [checkpoints, subfolder] = [await site.chat.checkpoints.open(), subfolderOf(site)];
+  const to = await checkpoints.snapshot(site.signal);
+  const submodules = now.submodules.map((path) => relative(subfolder, path));
+  const paths = await committable(checkpoints, snapshot, to, submodules);
+  return withVersions(site, now.tree, { checkpoints, snapshot, subfolder, paths });
+}
+
+/** The files that differ between two checkpoints, except those that git would not commit. */
+export async function committable(
+  checkpoints: Checkpoints,
+  from: string,
+  to: string,
+  submodules: readonly string[],
+): Promise<string[]> {
+  const changes = await checkpoints.changes(from, to);
+  const ignored = new Set(
+    await checkpoints.ignoredNow(changes.filter(({ kind }) => kind === "added").map(({ path }) => path)),
+  );
+  const isInSubmodule = (path: string): boolean => foldersOf(path).some((folder) => submodules.includes(folder));
+  return changes.map(({ path }) => path).filter((path) => !ignored.has(path) && !isInSubmodule(path));
+}

@@ -1,0 +1,29 @@
+import type { Goal } from "../../goal/goal.ts";
+import { Refusal } from "../../util/errors.ts";
+import type { Mask } from "../../util/secrets.ts";
+import type { Site } from "../git/site.ts";
+import type { Result, Shipment } from "../state.ts";
+import type { Prover } from "./gates.ts";
+
+/** One goal on its way to the host. */
+export interface ShipContext extends Site {
+  goal: Goal;
+  result: Result;
+  branch: string;
+  /** For all text that goes to the host. */
+  mask: Mask;
+  prove: Prover;
+}
+
+/** Where a goal's changes go. */
+export interface Placement extends Pick<Shipment, "under"> {
+  /** The commit that they are laid on. */
+  footing: string;
+  /** What was pushed for the goal before, and the tip of its branch now. */
+  earlier?: Shipment & { tip: string };
+  /** What a reviewer should know of the place, in plain sentences. */
+  remarks: string[];
+}
+
+/** Others have pushed changes to the goal's branch that conflict with its result. */
+export class Diverged extends Refusal {}

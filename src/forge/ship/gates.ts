@@ -1,0 +1,54 @@
+import { type Goal, hasFailed, isLive } from "../../goal/goal.ts";
+import { messageOf } from "../../util/errors.ts";
+import { oneLine } from "../../util/text.ts";
+import { runGates } from "../../work/gates.ts";
+import { quoted } from "../../workspace/process/quoting.ts";
+import type { Workspace } from "../../workspace/types.ts";
+import { exactCopyOf } from "../git/exact-copy.ts";
+import type { Site } from "../git/site.ts";
+import type { Result } from "../state.ts";
+
+/** Resolves to the reason why a tree is not proven, or to undefined if the goal's gates pass on it. */
+export type Prover = (tree: string) => Promise<string | undefined>;
+
+/** The gates run at most once on each tree, and not on the one that they passed on when the goal was completed. */
+export function proverFor(site: Site, goal: Goal, result: Result): Prover {
+  const doubts = new Map<string, string | undefined>(result.isProven ? [[result.tree, undefined]] : []);
+  return async (tree) => {
+    if (goal.status !== "complete" || goal.contract.gates.length === 0) return undefined;
+    if (!doubts.has(tree)) doubts.set(tree, await runOn(site, goal, result, tree));
+    return doubts.get(tree);
+  };
+}
+
+async function runOn(
+  site: Site,
+  { contract: { setup, gates } }: Goal,
+  result: Result,
+  tree: string,
+): Promise<string | undefined> {
+  const { chat, workspace, signal } = site;
+  const doubted = result.leftOut.filter((path) => !path.endsWith("/"));
+  const options = {
+    ...exactCopyOf(site, tree, "", doubted),
+    signal,
+    isInUse: isLive(chat.record.goal) || chat.record.turn !== undefined,
+  };
+  const inSubfolder = (copy: Workspace): Workspace =>
+    result.subfolder
+      ? {
+          ...copy,
+          run: (command, limits) => copy.run(`cd ${quoted(`./${result.subfolder}`)} || exit\n${command}`, limits),
+        }
+      : copy;
+  try {
+    const results = await workspace.withCopy(options, (copy) =>
+      runGates(inSubfolder(copy), setup ? [setup, ...gates] : gates, signal),
+    );
+    const failed = results.find(hasFailed);
+    return failed && `On exactly the files that are pushed, this gate fails: ${oneLine(failed.command, 100)}`;
+  } catch (error) {
+    signal.throwIfAborted();
+    return `The gates could not be run on exactly the files that are pushed: ${oneLine(messageOf(error), 200)}`;
+  }
+}

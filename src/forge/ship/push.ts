@@ -1,0 +1,67 @@
+import { someOf } from "../../goal/views/phrases.ts";
+import { maskStrings } from "../../util/secrets.ts";
+import { pushAddressOf, withMirror } from "../git/site.ts";
+import { followingOf, type Shipment, updateWork } from "../state.ts";
+import { commitMessageOf } from "../wording.ts";
+import type { Placement, ShipContext } from "./context.ts";
+import { commitsOf, type Layout, layOut } from "./layout.ts";
+import { checkSubmodules } from "./submodules.ts";
+
+export interface Pushed {
+  shipment: Shipment;
+  isNew: boolean;
+  /** Why the pull request is a draft. Empty if it is ready for review. */
+  doubts: string[];
+  /** What else a reviewer should know, and what only the user should. */
+  remarks: string[];
+  asides: string[];
+}
+
+/** If someone has pushed to the branch since it was fetched, the host rejects the push. */
+export async function push(context: ShipContext, placement: Placement): Promise<Pushed> {
+  const { chat, graph, goal, result, repository, branch, mask } = context;
+  const { footing, under, earlier: { tip, ...earlier } = { tip: undefined } } = placement;
+  const layout = await layOut(context, placement);
+  const doubts = await doubtsAbout(context, placement, layout);
+  const commit = await commitsOf(context, layout, commitMessageOf(maskStrings(goal, mask), doubts.length === 0));
+  const shipment: Shipment = {
+    handled: repository.pull?.handled ?? [],
+    ...earlier,
+    ...{ branch, commit, footing, under, tree: layout.own, source: result.tree, commits: result.commits },
+    state: followingOf(placement.earlier) ?? { kind: "pushed" },
+  };
+  await graph.store.keep(goal.id, [], [[footing, layout.own]]);
+  const note = (sending?: Shipment): Promise<void> =>
+    chat.update((edit) => updateWork(edit, goal.id, { sending, repository }));
+  if (commit !== tip) {
+    await withMirror(context, async (mirror) => {
+      await note(shipment);
+      await mirror.lentBy(graph.store).push(commit, pushAddressOf(repository), branch, note);
+    });
+  }
+  const leftOut = [...new Set([...layout.without, ...result.leftOut])];
+  const asides =
+    leftOut.length > 0
+      ? [`The folder holds other changes too, which are not included: ${someOf(leftOut, String)}.`]
+      : [];
+  return { shipment, isNew: commit !== tip, doubts, remarks: [...placement.remarks, ...layout.remarks], asides };
+}
+
+async function doubtsAbout(
+  context: ShipContext,
+  { footing, under }: Placement,
+  { tree, own, steps }: Layout,
+): Promise<string[]> {
+  const { goal, graph, repository, prove } = context;
+  const doubts = await checkSubmodules(context, footing, own);
+  if (goal.status !== "complete")
+    doubts.push(`The goal is not proven: it is ${goal.status.replace("_", " ")}${goal.reason && ` (${goal.reason})`}.`);
+  const into = under?.branch ?? repository.base;
+  for (const merged of steps.flatMap((step) => step.merged)) {
+    const holders = await graph.branchesWith(merged);
+    if (!holders.includes(into))
+      doubts.push(`The agent has merged ${holders[0] ?? "other commits"}, which would go into ${into} too.`);
+  }
+  const failure = await prove(tree);
+  return failure ? [...doubts, failure] : doubts;
+}

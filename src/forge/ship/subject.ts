@@ -1,0 +1,48 @@
+import type { ChatHandle } from "../../chat/handle.ts";
+import type { ArchivedGoal } from "../../chat/logs.ts";
+import { Refusal } from "../../util/errors.ts";
+import { realPath } from "../../workspace/paths.ts";
+import { openSite } from "../git/site.ts";
+import { lift } from "../result/lift.ts";
+import { type Result, repositoryAt, type Work, workOf } from "../state.ts";
+
+/** The work that /ship pushes for a goal. An unfinished goal gets a result now, from its folder as it is. */
+export async function workToShip(
+  chat: ChatHandle,
+  { goal, folder }: ArchivedGoal,
+  signal: AbortSignal,
+): Promise<Work & { result: Result }> {
+  const path = realPath(chat.folder.pathOf({ root: chat.record.root, folder }));
+  const known = workOf(chat.record, goal.id);
+  const repository = known?.repository ?? repositoryAt(chat.record, path);
+  if (!repository)
+    throw new Refusal(
+      "This folder has no repository yet.",
+      "Send /repo and its address: a checkout of it that is here already is kept as it is.",
+    );
+  if (known?.shipment?.state.kind === "left")
+    throw new Refusal(
+      `The checkout has moved on since this goal went to ${known.shipment.pull?.url ?? known.shipment.branch}. Send a new /goal for more work.`,
+    );
+
+  if (goal.status !== "complete" && goal.id === chat.record.goal?.id) {
+    await chat.checkpoints.requireBaseline();
+    const compared = await (await chat.results()).compare(signal);
+    const [flaw] = compared?.shipped?.flaws ?? [];
+    if (!compared || flaw)
+      throw new Refusal(flaw?.split("\n")[0] ?? chat.checkpoints.problem ?? "Checkpoints are off.");
+    await compared.keep(false);
+  } else if (goal.status !== "complete" && !known?.result) {
+    throw new Refusal("That goal was never finished, so it has no result. What it changed stayed in its folder.");
+  } else if (!known?.result && !goal.result?.branch)
+    await lift(await openSite({ chat, repository, signal }), goal, path);
+
+  const work = workOf(chat.record, goal.id);
+  if (!work?.result) throw new Refusal("The goal has changed no file, so there is nothing to ship.");
+  if (work.result.obstacles.length > 0)
+    throw new Refusal(
+      work.result.obstacles.join("\n"),
+      "Commit those files yourself, or have them put back with /revise.",
+    );
+  return { ...work, result: work.result };
+}

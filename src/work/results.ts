@@ -1,0 +1,67 @@
+import type { Goal, GoalResult, NewGoal } from "../goal/goal.ts";
+import { Refusal } from "../util/errors.ts";
+import type { FileChange, Trees } from "../workspace/checkpoints/types.ts";
+import type { CopyOptions, ProjectWorkspace } from "../workspace/types.ts";
+import type { GoalCheckpoints } from "./checkpoints/index.ts";
+
+export const NAMED_LEFT_OUT = 20;
+
+/** Two trees of the goal's folder. */
+export interface Range {
+  trees: Trees;
+  from: string;
+  to: string;
+}
+
+/** The goal's base, and the result that the goal would end in now. */
+export interface Compared extends Range {
+  changes: FileChange[];
+  /** The checkpoint of the folder that the result was made from. */
+  snapshot: string;
+  /** The changed files of the folder that the result lacks, or has in another form. */
+  leftOut: string[];
+  /** Present if the result is to be shipped, and so must stand without the folder. */
+  shipped?: {
+    /** What the agent must put right first. */
+    flaws: string[];
+    /** Turns a copy of the folder into the result. Absent if the two are the same. */
+    exact?: Pick<CopyOptions, "without" | "adjust">;
+  };
+  /** Writes these files into `folder` as the base has them. Resolves to those whose contents are not known. */
+  unpackBase(paths: readonly string[], folder: string): Promise<string[]>;
+  /** Makes the result a commit that lasts. `isProven` says that the gates have passed on exactly its files. */
+  keep(isProven: boolean): Promise<GoalResult>;
+}
+
+/** Gives the chat's goal its base, and makes its result. In a repository, `forge/` does this with git. */
+export interface Results {
+  /** Gets the folder ready for the goal's next turn. Resolves to what the agent must be told, or to "". */
+  prepare(goal: NewGoal, signal: AbortSignal): Promise<string>;
+  /** `checked` is the snapshot on which the gates have run. Resolves to undefined if checkpoints are off. */
+  compare(signal: AbortSignal, checked?: string): Promise<Compared | undefined>;
+}
+
+/** Where nothing is shipped, the folder is what the user gets. So it is the result, and their edits join the base. */
+export function resultsInFolder(checkpoints: GoalCheckpoints): Results {
+  return {
+    prepare: async () => "",
+    compare: (signal, checked) =>
+      checkpoints.attempt(signal, async (trees, baseline) => {
+        const to = checked ?? (await trees.snapshot(signal));
+        const { base: from, users: leftOut } = await trees.separate(baseline, to);
+        const keep = async (): Promise<GoalResult> => ({
+          ...(await trees.commitResult(checkpoints.goal?.id ?? "", from, to)),
+          ...{ from, to, leftOut: leftOut.slice(0, NAMED_LEFT_OUT), obstacles: [] },
+        });
+        const unpackBase: Compared["unpackBase"] = (paths, folder) => trees.unpack(from, paths, folder);
+        return { trees, from, to, changes: await trees.changes(from, to), snapshot: to, leftOut, unpackBase, keep };
+      }),
+  };
+}
+
+/** What a goal that has ended changed, given the workspace that it ran in. Without a result, it is as last checked. */
+export function keptRange(workspace: ProjectWorkspace, { id, result }: Pick<Goal, "id" | "result">): Range {
+  const range = result ?? workspace.checkpoints.resultOf(id);
+  if (!range) throw new Refusal("That goal's changes are not kept.", "/goal log lists the goals.");
+  return { trees: result?.branch ? workspace.commits.trees : workspace.checkpoints, from: range.from, to: range.to };
+}

@@ -8,6 +8,7 @@ import { finishedGoals, history, storedChats, toolOutput } from "./growth.ts";
 import { remoteCommand, scaling } from "./machines.ts";
 import { requests } from "./one-goal.ts";
 import { parsers } from "./parsers.ts";
+import { manyFiles, mostFiles, taskDisk } from "./repositories.ts";
 import { soak } from "./soak.ts";
 
 /** The parts with speed targets, which run when no part is named. */
@@ -21,6 +22,9 @@ const PARTS = {
   history,
   finished: finishedGoals,
   output: toolOutput,
+  tasks: taskDisk,
+  files: manyFiles,
+  largest: mostFiles,
   remote: remoteCommand,
   scaling,
   parsers,

@@ -8,8 +8,8 @@ const SCP = /^([\w][\w.-]*)@([a-z\d][a-z\d.-]*):(?!\/\/)([\w~/][\w./~+-]*)$/i;
 /** Matches what a Clone button puts before the address, such as `gh repo clone ` or `vscode://vscode.git/clone?url=`. */
 const CLONE_COMMAND =
   /^(?:\$ )?(?:git|gh repo|glab repo|tea) clone(?:\s+--?[\w=-]+)*\s+|^x-github-client:\/\/openRepo\/|^[\w-]+:\/\/\S*?[?&](?:url|checkout\.repo)=(?=https?|ssh|git)/;
-/** Matches `@develop` after a repository's name, but not the `@` of a login, which a colon or a host name follows. */
-const BRANCH = /^((?:\w+:\/\/[^/]+|[^/@]+@[^/:]+:|[^/@:]+)[^@]*\/[^/@]+|[^/@]+@[^/:]+:[^/@]+)@([^\s:]+)$/;
+/** Matches the start in which an `@` is part of a login, and names no branch: `ssh://git@host` or `git@host:`. */
+const AUTHORITY = /^(?:\w+:\/\/[^/]*|[^/@]+@[^/:]+:)?/;
 /** Matches the part of a page's path that names a branch, and maybe a file, such as `tree/develop/src`. */
 const BRANCH_PAGE =
   /^(?:tree|blob|blame|edit|(?:src|commits|blame)\/branch|commits(?!\/(?:tag|commit)\/)|src(?!\/(?:tag|commit)\/)|branch)\/(.+)$/;
@@ -38,8 +38,10 @@ export interface Remote {
 export function parseRemote(typed: string, { host }: Pick<GitSettings, "host">): Remote {
   const whole = withoutWrapping(typed);
   const [, beforeNumber, number] = /^([\w-]+\/[\w.-]+)#(\d{1,9})$/.exec(whole) ?? [];
-  const [, beforeBranch, branch] = /\/(tree|blob|src)\//.test(whole) ? [] : (BRANCH.exec(whole) ?? []);
-  const text = beforeNumber ?? beforeBranch ?? whole;
+  // A page can show a folder such as `@types`.
+  const at = /\/(tree|blob|src)\//.test(whole) ? -1 : whole.indexOf("@", AUTHORITY.exec(whole)?.[0].length);
+  const branch = at < 0 ? "" : whole.slice(at + 1);
+  const text = beforeNumber ?? (at < 0 ? whole : whole.slice(0, at));
   const picked = { ...(branch && { branch }), ...(number && { pull: Number(number) }) };
   const own = new URL(host);
   const [, user, scpHost, scpPath] = SCP.exec(text) ?? [];

@@ -64,7 +64,7 @@ test(
     await user.says("/goal Break it");
     await fourth.asked();
     for (const receipt of receipts.toReversed()) {
-      await user.chat.press("Open PR", receipt);
+      await user.chat.press("Open PR", { message: receipt });
       await user.hears("Opened a pull request");
     }
     expect([1, 2, 3].map(changesOf)).toEqual(["A c.txt", "A b.txt", "A a.txt"]);
@@ -137,7 +137,7 @@ test("unshipped work that conflicts with the base stays, until /repo reset saves
   expect([sh("git status --short"), fileOf(bot, "shop/total.txt")]).toEqual(["", "in euros\n"]);
   expect(sh(`git diff --name-only ${saved}^ ${saved}`)).toBe("a\nnotes.md\ntotal.txt");
   await goal("Look\ngate: test ! -e a", "true");
-  await user.chat.press("Open PR", receipt);
+  await user.chat.press("Open PR", { message: receipt });
   await user.hears("Opened a pull request");
 });
 
@@ -177,11 +177,11 @@ test(
     clock.jump(31 * 86_400_000);
     for (let number = 0; number < 11; number++) await goal(`Rest ${number}`, "true");
     expect((await storeOf(bot).record(user.chat.id)).pastGoals).toHaveLength(12);
-    await user.chat.press("Diff", plain);
+    await user.chat.press("Diff", { message: plain });
     await user.hears("belongs to an earlier goal");
-    await user.chat.press("Diff", receipt);
+    await user.chat.press("Diff", { message: receipt });
     await user.hears(/Earlier goal: Fix the total.*\+right/s);
-    await user.chat.press("Open PR", receipt);
+    await user.chat.press("Open PR", { message: receipt });
     await user.hears(`Opened a pull request: ${github.url}/ada/shop/pull/1`);
   },
 );

@@ -73,7 +73,7 @@ test("an unshipped goal is shipped with its proof, also after a later goal", asy
   await start();
   await user.asks("/repo", "the last goal's work is not shipped");
   await user.asks("/goal Look around", "✓ Goal achieved");
-  await user.chat.press("Open PR", user.earlier("Open PR"));
+  await user.chat.press("Open PR", { message: user.earlier("Open PR") });
   await user.hears("Opened a pull request");
   expect(github.pulls).toMatchObject([
     { title: "Fix the total", draft: false, body: expect.stringContaining("sh test/check.sh") },

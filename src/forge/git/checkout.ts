@@ -9,8 +9,10 @@ import { removeLeftovers } from "./leftovers.ts";
 const TIMEOUT_MS = 10 * 60_000;
 const MAX_OUTPUT_BYTES = 32_000_000;
 const LOCKED = "another git holds a lock there. Try again when that git has ended.";
-const SETTINGS = "core.hooksPath=/dev/null core.fsmonitor=false core.splitIndex=false core.quotePath=false gc.auto=0";
-const GIT = `git() { command git ${SETTINGS.replace(/\S+/g, "-c $&")} "$@"; }`;
+/** The last one keeps Git LFS from failing for want of the token. It leaves the file as its pointer instead. */
+const SETTINGS = `core.hooksPath=/dev/null core.fsmonitor=false core.splitIndex=false core.quotePath=false gc.auto=0
+  lfs.skipDownloadErrors=true`;
+const GIT = `git() { command git ${SETTINGS.replace(/\s*(\S+)/g, "-c $1 ")} "$@"; }`;
 
 export type ScriptOptions = Partial<Pick<AttachOptions, "variables" | "readable" | "writable">> & { input?: string };
 

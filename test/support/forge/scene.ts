@@ -24,7 +24,9 @@ export function colleague(address: string) {
   const sh = (command: string) => execFileSync("sh", ["-c", command], { cwd, env, stdio: "pipe" }).toString().trim();
   sh(`git init -q -b main; git remote add origin ${address}`);
   const push = (files: Record<string, string>, branch = "main") => {
-    sh(`git fetch -q; git checkout -q -B ${branch} origin/${branch} || true`);
+    sh(
+      `git fetch -q; git checkout -q -B ${branch} origin/${branch} || git checkout -q -B ${branch} origin/main || true`,
+    );
     write(cwd, files);
     sh(`git add -A; git commit -qm Change; git push -q origin ${branch}`);
   };

@@ -63,6 +63,8 @@ export type AgentEvent =
   | { type: "call"; call: CallRecord };
 
 export interface TurnResult {
+  /** When an installed agent had no call under way. */
+  quietTimes?: [from: number, to: number][];
   ending: "finished" | "ended_by_tool" | "yielded" | "step_limit" | "looping";
   /** What the model said at the end of this turn; may be empty. */
   reply: string;

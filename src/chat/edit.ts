@@ -89,6 +89,7 @@ export class Edit {
     }
     if (!isUnfinished(before) || goal?.status !== "complete") return;
     this.announce({ type: "goal_completed", goal });
+    this.goBack();
     this.startQueuedGoal();
   }
 
@@ -207,9 +208,17 @@ export class Edit {
     this.post([markdown, list, together && reply].filter(Boolean).join("\n\n").trim(), { tone, buttons, advice });
   }
 
+  private goBack(): void {
+    const { returnFolder } = this.record;
+    if (returnFolder === undefined) return;
+    this.leaveWork();
+    Object.assign(this.record, { folder: returnFolder || undefined, returnFolder: undefined });
+  }
+
   /** Drops what belonged to a goal that is no longer the chat's. */
   private forget(goal: Goal | undefined): void {
     this.leaveWork();
+    this.goBack();
     this.record.offers = [];
     if (goal) this.archive(goal);
     this.record.goalFolder = undefined;

@@ -69,6 +69,8 @@ export const coreRecordSchema = z.object({
   folder: z.string().optional(),
   /** The same for the goal, once the chat has gone elsewhere without it. The top is "". */
   goalFolder: z.string().optional(),
+  /** While the goal is a scheduled run in another folder, the one that the chat goes back to. The top is "". */
+  returnFolder: z.string().optional(),
   quiet: z.boolean().optional(),
   /** What /model and /agent have picked, or undefined for the default. */
   model: z.string().optional(),

@@ -171,8 +171,6 @@ function resultOf(goal: Goal): Record<string, unknown> {
     })),
     warnings: goal.proof?.warnings ?? [],
     criteria: verdict?.criteria ?? [],
-    base: goal.result?.base,
-    result: goal.result?.commit,
     changed: changes?.listed ?? [],
     changed_tests: changes?.suspicious ?? [],
   };

@@ -7,7 +7,8 @@ import { followingOf, forge, isUnshipped, type Repository, updateWork, type Work
 export type Fate = "unpushed" | "open" | "merged" | "closed";
 
 export function haveSameBase(one: Repository, other: Repository): boolean {
-  return one.base === other.base && one.pull?.number === other.pull?.number;
+  // The default branch may have been renamed in between.
+  return (one.base === other.base || (!one.isPicked && !other.isPicked)) && one.pull?.number === other.pull?.number;
 }
 
 /** Asks the host. If it cannot say, git decides, and a squash-merged branch that still exists counts as open. */

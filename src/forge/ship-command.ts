@@ -2,18 +2,13 @@ import { button, MESSAGE_WORK_BUTTONS } from "../chat/buttons.ts";
 import type { Edit } from "../chat/edit.ts";
 import type { ArchivedGoal } from "../chat/logs.ts";
 import { Stopped } from "../chat/stopped.ts";
-import {
-  type Command,
-  type CommandContext,
-  earlierGoalIn,
-  type Outcome,
-  refuseWhileWorking,
-  requireGoal,
-} from "../commands/command.ts";
+import { type Command, type CommandContext, earlierGoalIn, type Outcome, turnRuns } from "../commands/command.ts";
+import { type Goal, NO_GOAL } from "../goal/goal.ts";
+import { someOf } from "../goal/views/phrases.ts";
 import { StoreError } from "../store/store.ts";
-import { messageOf, Refusal } from "../util/errors.ts";
+import { Conflict, messageOf, Refusal } from "../util/errors.ts";
 import { literal } from "../util/markdown.ts";
-import { followingOf, forge, MAX_REOPENINGS, setShipment, workOf } from "./state.ts";
+import { followingOf, forge, MAX_REOPENINGS, setShipment, waitsForShip, workOf } from "./state.ts";
 
 export const ship: Command = {
   name: "ship",
@@ -52,12 +47,9 @@ export const ship: Command = {
         chat.setup().isServer,
       );
       const following = followingOf(shipment);
+      const aside = entry.isAutomatic ? "" : await changesSince(context, found.goal);
       return (edit) => {
         setShipment(edit, id, following ? { ...shipment, state: { ...following, reopened } } : shipment);
-        const later = !entry.isAutomatic && edit.record.goal?.id === id && edit.record.messageWork;
-        const aside = later
-          ? "\nWhat the agent has changed for your messages since is not included. /prove makes it a goal."
-          : "";
         // The receipt has just buzzed.
         edit.post(news + aside, {
           tone: entry.isAutomatic && !hasFailed ? "info" : "alert",
@@ -82,11 +74,25 @@ export const ship: Command = {
 async function goalToShip(context: CommandContext, answer: string): Promise<ArchivedGoal> {
   const { chat, entry } = context;
   const asked = answer ? forge.of(chat.record).suspects?.find(({ choice }) => !choice)?.goalId : undefined;
-  const id = earlierGoalIn(context).past?.id ?? entry.goalId ?? asked ?? requireGoal(chat).id;
-  const found = await chat.findGoal(id);
-  if (!found) throw new Refusal("That goal is no longer kept.");
-  if (id === chat.record.goal?.id && found.goal.status !== "complete") refuseWhileWorking(context, "ship this goal");
+  const { goal, pastGoals } = chat.record;
+  const id = earlierGoalIn(context).past?.id ?? entry.goalId ?? asked ?? goal?.id;
+  const before = workOf(chat.record, pastGoals[0]?.id);
+  const hint = before && waitsForShip(before) ? " For the goal before, send /ship earlier." : "";
+  const found = id && (await chat.findGoal(id));
+  if (!found) throw new Refusal(id ? "That goal is no longer kept." : NO_GOAL + hint);
+  if (id === goal?.id && goal.status !== "complete" && (turnRuns(context) || goal.status === "active"))
+    throw new Conflict(`The agent is working, so I cannot ship now. Send /stop first.${hint}`);
   return found;
+}
+
+/** A line on the files that have changed since the receipt of the chat's goal, or "". */
+async function changesSince({ chat, signal }: CommandContext, { id, proof }: Goal): Promise<string> {
+  const { goal, goalFolder, messageWork } = chat.record;
+  const since =
+    id === goal?.id && goalFolder === undefined ? await chat.checkpoints.changedSince(proof?.snapshot, signal) : [];
+  if (messageWork && id === goal?.id)
+    return "\nWhat the agent has changed for your messages since is not included. /prove makes it a goal.";
+  return since.length > 0 ? `\nChanged since the receipt, and not included: ${someOf(since)}.` : "";
 }
 
 function retryOf(goalId: string): ReturnType<typeof button>[] {

@@ -249,16 +249,19 @@ export function isUnshipped({ result, shipment }: Work): boolean {
   return result !== undefined && shipment?.source !== result.tree;
 }
 
-/** Whether any goal's work waits for /ship, that of the chat's own goal included, even before it has a result. */
+export function waitsForShip(work: Work): boolean {
+  return isUnshipped(work) && !work.isSetAside;
+}
+
+/** Whether the chat's own goal has work that waits for /ship, even if that has no result yet. */
 export function holdsUnshippedWork(record: ChatRecord): boolean {
   const { goal, checkpoints } = record;
-  const { repository, works } = forge.of(record);
-  const lacksResult = Boolean(repository && checkpoints && goal?.changes?.files) && !workOf(record, goal?.id);
-  return lacksResult || works.some((work) => isUnshipped(work) && !work.isSetAside);
+  const work = workOf(record, goal?.id);
+  return work ? waitsForShip(work) : Boolean(forge.of(record).repository && checkpoints && goal?.changes?.files);
 }
 
 /** Whether the goal's work is still on its way to the base, as far as the record knows. */
 export function isPending(record: ChatRecord, goalId: string): boolean {
   const work = workOf(record, goalId);
-  return work !== undefined && ((isUnshipped(work) && !work.isSetAside) || followingOf(work.shipment) !== undefined);
+  return work !== undefined && (waitsForShip(work) || followingOf(work.shipment) !== undefined);
 }

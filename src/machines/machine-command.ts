@@ -58,7 +58,7 @@ function refuseUnlessAtRest(context: CommandContext): void {
     );
   if (holdsUnshippedWork(context.chat.record))
     throw new Conflict(
-      "A goal's work is not shipped, and would stay on this machine. Send /ship first, or /repo reset to leave it.",
+      "The last goal's work is not shipped. Send /ship first, or /goal clear to leave it in its folder.",
     );
   if (tasks.of(context.chat.record).launches.length > 0 || inbox[0]?.id !== context.entry.id)
     throw new Conflict(

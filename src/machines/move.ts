@@ -1,7 +1,7 @@
 import type { Edit } from "../chat/edit.ts";
 import type { MachineState } from "../chat/handle.ts";
 import { type ChatRecord, GATEWAY, machineOf } from "../chat/record.ts";
-import { holdsUnshippedWork } from "../forge/state.ts";
+import { forge, holdsUnshippedWork, waitsForShip } from "../forge/state.ts";
 import { isUnfinished } from "../goal/goal.ts";
 import { Conflict, Refusal } from "../util/errors.ts";
 import { code } from "../util/markdown.ts";
@@ -52,7 +52,8 @@ export function move(edit: Edit, to: string, folder?: string): void {
   const { record, answers } = edit;
   const from = machineOf(record);
   const remarks = [
-    holdsUnshippedWork(record) && "⚠ A goal's work is not shipped, and stays there too.",
+    (holdsUnshippedWork(record) || forge.of(record).works.some(waitsForShip)) &&
+      "⚠ A goal's work is not shipped, and stays there too.",
     record.turn?.message && "The message that was being answered is dropped. Send it again if you still need it.",
     ...edit.announce({ type: "moving_machine", to }),
   ];
@@ -61,7 +62,12 @@ export function move(edit: Edit, to: string, folder?: string): void {
   edit.answers = undefined;
   if (isUnfinished(record.goal)) edit.apply({ type: "clear", note: `\nIts work so far stays on ${code(from)}.` });
   edit.answers = answers;
-  Object.assign(record, { owner: to === GATEWAY ? undefined : { machine: to }, root: undefined, folder: undefined });
+  Object.assign(record, {
+    owner: to === GATEWAY ? undefined : { machine: to },
+    root: undefined,
+    folder: undefined,
+    returnFolder: undefined,
+  });
   record.nextGoals = [];
   machinesSlice.in(edit).isPinned = true;
   // The gateway and a machine count a message's steps differently.

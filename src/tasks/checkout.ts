@@ -4,8 +4,8 @@ import { basename, dirname, join } from "node:path";
 import type { Edit } from "../chat/edit.ts";
 import type { Services } from "../chat/handle.ts";
 import { GATEWAY } from "../chat/record.ts";
-import { clone, newestIn } from "../forge/checkout/clone.ts";
-import { syncSubmodules } from "../forge/checkout/submodules.ts";
+import { clone } from "../forge/checkout/clone.ts";
+import { declaringRefOf, syncSubmodules } from "../forge/checkout/submodules.ts";
 import { Checkout } from "../forge/git/checkout.ts";
 import { removeDrafts } from "../forge/git/leftovers.ts";
 import { Mirror } from "../forge/git/mirror.ts";
@@ -43,21 +43,15 @@ async function checkOut(
   await removeDrafts(dirname(root));
   let checkout: TaskCheckout | undefined;
   try {
-    const { repository, commit } = await Mirror.use(parents.address, services, signal, async (mirror) => {
+    const repository = await Mirror.use(parents.address, services, signal, async (mirror) => {
       const usual = await mirror.fetchFor(parents);
-      const repository = { ...parents, path, base: parents.isPicked ? parents.base : usual };
-      const owner = { drafts: dirname(root), taskBranch: branchOf(goal) };
-      return {
-        repository,
-        commit: await (existsSync(path) ? newestIn(mirror, repository) : clone(services, mirror, repository, owner)),
-      };
+      const own = { ...parents, path, base: parents.isPicked ? parents.base : usual };
+      if (!existsSync(path)) await clone(services, mirror, own, { drafts: dirname(root), taskBranch: branchOf(goal) });
+      return own;
     });
     const workspace = await services.workspaces.open(parent, path);
-    const remarks = await syncSubmodules(
-      { services, checkout: new Checkout(workspace, signal), signal },
-      parents.address,
-      commit,
-    );
+    const cloning = { services, checkout: new Checkout(workspace, signal), signal };
+    const remarks = await syncSubmodules(cloning, repository.address, declaringRefOf(repository));
     const isSetUp = !goal.contract.setup || (await allPass(workspace, [goal.contract.setup], signal));
     if (isSetUp && (await allPass(workspace, gates, signal))) return undefined;
     await services.defaultsOf({ path }).write(defaults);

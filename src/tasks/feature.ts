@@ -29,14 +29,6 @@ export const tasksFeature: Feature = {
   on(event, edit) {
     const state = tasks.in(edit);
     const { own, threads, schedules } = state;
-    const { visit } = state;
-    const isOver =
-      event.type === "goal_completed" || (event.type === "goal_replaced" && edit.record.goal?.id !== visit?.goalId);
-    if (visit && isOver) {
-      if (event.type === "goal_completed") edit.leaveWork();
-      edit.record.folder = visit.from;
-      state.visit = undefined;
-    }
     if (event.type === "stopped") {
       if (threads.length + schedules.length > 0)
         event.goesOn.push("Tasks and schedules go on: see /goals and /schedule.");
@@ -44,7 +36,7 @@ export const tasksFeature: Feature = {
       if (dropped.length > 0) return `Dropped ${count(dropped.length, "task")} that had not started.`;
     }
     if (event.type === "moving_machine") {
-      Object.assign(state, { own: undefined, visit: undefined });
+      state.own = undefined;
       if (own) return "This thread leaves its own checkout, and now works in the workspace like any other chat.";
       if (schedules.some(({ repository }) => !repository))
         return "⚠ Its schedules were set for a folder there. Check them with /schedule.";

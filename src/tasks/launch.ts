@@ -151,7 +151,7 @@ async function startHere(attempt: Attempt, repository?: Repository): Promise<voi
   const tryGates = (copy: Workspace): Promise<boolean> => allPass(copy, gates, signal);
   if (gates.length > 0 && (await workspace.withCopy({ signal }, tryGates).catch(() => signal.throwIfAborted())))
     return finishGreen(attempt);
-  const isAway = ({ record }: Edit): boolean => (record.folder ?? "") !== subfolder;
+  const isAway = ({ record }: Edit): boolean => (record.returnFolder ?? record.folder ?? "") !== subfolder;
   await chat.exclusively(async () => {
     if (isBusy()) return skip();
     await finish((edit) => {
@@ -163,9 +163,8 @@ async function startHere(attempt: Attempt, repository?: Repository): Promise<voi
         note: `\nIt was started by a schedule${isAway(edit) ? `, in ${code(path)}. This chat comes back here when it is over` : ""}.`,
         isSilent: true,
       });
-      if (!isAway(edit)) return;
-      tasks.in(edit).visit = { goalId: goal.id, from: edit.record.folder };
-      edit.record.folder = subfolder || undefined;
+      if ((edit.record.folder ?? "") === subfolder) return;
+      Object.assign(edit.record, { returnFolder: edit.record.folder ?? "", folder: subfolder || undefined });
     });
   });
 }

@@ -54,8 +54,6 @@ const stateSchema = z.object({
   threads: z.array(threadSchema).default([]),
   launches: z.array(launchSchema).default([]),
   schedules: z.array(scheduleSchema).default([]),
-  /** While a scheduled run works in another folder: that goal, and the record's `folder` to go back to. */
-  visit: z.object({ goalId: z.string(), from: z.string().optional() }).optional(),
 });
 
 export const tasks: Slice<z.infer<typeof stateSchema>> = defineSlice("tasks", stateSchema);

@@ -1,7 +1,7 @@
 import type { ChatHandle } from "../chat/handle.ts";
 import { holdsLooseChanges } from "../forge/checkout/standing.ts";
 import { openSite } from "../forge/git/site.ts";
-import { forge, holdsUnshippedWork, nextLook } from "../forge/state.ts";
+import { forge, holdsUnshippedWork, nextLook, waitsForShip } from "../forge/state.ts";
 import { isUnfinished } from "../goal/goal.ts";
 import { KEPT_CHECKOUT_MS, removeCheckout } from "./checkout.ts";
 import { tasks } from "./state.ts";
@@ -20,6 +20,7 @@ export function tidy(chat: ChatHandle, signal: AbortSignal): Promise<void> {
       turn ||
       nextLook(chat.record) ||
       holdsUnshippedWork(chat.record) ||
+      forge.of(chat.record).works.some(waitsForShip) ||
       (isUnfinished(goal) && goal?.status !== "aborted") ||
       (await chat.folder.runningProcesses()).length > 0;
     if (isInUse || (await holdsLooseChanges(await openSite({ chat, repository, signal })).catch(() => true)))

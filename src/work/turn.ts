@@ -37,13 +37,14 @@ export async function takeTurn(job: Job, turn: OpenTurn): Promise<FinishedTurn> 
   const terms = { instructions, maxSteps: MAX_STEPS, wordsOnly, dollarsLeft };
   const host = { history, ...hostFor(job, turn, workspace, calls) };
   await calls.beforeTurn();
-  const ended = await job.worker
+  const { quietTimes, ...ended } = await job.worker
     .run({ id, prompt, said: turn.message?.text, workspace, tools: toolsFor(job), ...terms }, host, signal)
     .finally(() => checkpoints.endWork())
     .catch((error) => endingAfter(error, job));
   const claim = turn.goal && readGoalFileClaim(workspace, turn.goal.revision);
   if (ended.ending === "stopped") calls.afterStop();
   const changed = await checkpoints.around(id);
+  if (quietTimes?.length) await checkpoints.noteStrayFiles(changed, quietTimes);
   await checkpoints.safeguards.tellOfLosses(authorOf(turn, chat.state().goal));
   // No check follows a stopped turn, so compare here, or the goal's stored diff would lack the turn's work.
   if (signal.aborted && turn.kind === "goal" && changed.before !== changed.after)
@@ -83,7 +84,10 @@ function hostFor(job: Job, turn: OpenTurn, workspace: ProjectWorkspace, calls: T
   };
 }
 
-function endingAfter(error: unknown, job: Job): Pick<FinishedTurn, "ending" | "reply" | "outage" | "needsSignIn"> {
+function endingAfter(
+  error: unknown,
+  job: Job,
+): Pick<FinishedTurn, "ending" | "reply" | "outage" | "needsSignIn"> & { quietTimes?: undefined } {
   if (job.signal.aborted) return { ending: "stopped", reply: "" };
   if (!(error instanceof ModelError)) throw error;
   const { problem, message } = error;

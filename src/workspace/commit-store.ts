@@ -11,10 +11,11 @@ import { findProgram, inspect } from "./paths.ts";
 import type { Launcher } from "./process/launcher.ts";
 
 const SCRATCH_KEPT_MS = 86_400_000;
+const CHANGING_PACKS = 5;
 /** A checkout's commit graph is the agent's to write, and a guessed move of a folder is no conflict of the goal's. */
 const SETTINGS = ["core.quotePath=false", "core.commitGraph=false", "merge.directoryRenames=false"];
-/** Matches `1a2b3c4d5e-<git's hash>.pack`, and captures the name that the pack was kept under. */
-const PACK = /\/pack\/(\w+)-[\da-f]{40}\.\w+$/;
+/** Matches `1a2b3c4d5e-<git's hash>.pack`, and captures the name that the pack was kept under, and the hash. */
+const PACK = /\/pack\/(\w+)-([\da-f]{40})\.\w+$/;
 
 /** More that a store can read: the refs of a bare repository, and other folders of objects. */
 export interface View {
@@ -74,13 +75,19 @@ export class CommitStore {
     await this.git(["pack-objects", "--quiet", "--window=0", join(this.objects, "pack", name)], { text });
   }
 
-  /** Removes the packs of all other names, and what was never kept. Whatever is under a day old may be in use. */
-  sweep(names: readonly string[]): void {
-    for (const folder of [this.objects, this.incoming]) {
-      for (const [path, { mtimeMs }] of filesAt(folder, () => false)) {
-        const isKept = names.includes(PACK.exec(path)?.[1] ?? "");
-        if (!isKept && mtimeMs < Date.now() - SCRATCH_KEPT_MS) rmSync(path, { force: true });
-      }
+  /**
+   * Removes what was never kept, and the packs of all names but these. Of a name in `changing`, only the newest few
+   * stay. Whatever is under a day old may be in use.
+   */
+  sweep(lasting: readonly string[], changing: readonly string[]): void {
+    const files = [this.objects, this.incoming].flatMap((folder) => [...filesAt(folder, () => false)]);
+    const packs = new Map(changing.map((name) => [name, new Set<string>()]));
+    for (const [path, { mtimeMs }] of files.sort(([, a], [, b]) => b.mtimeMs - a.mtimeMs)) {
+      const [, name = "", id = ""] = PACK.exec(path) ?? [];
+      const newest = packs.get(name);
+      if (newest && newest.size < CHANGING_PACKS) newest.add(id);
+      if (!lasting.includes(name) && !newest?.has(id) && mtimeMs < Date.now() - SCRATCH_KEPT_MS)
+        rmSync(path, { force: true });
     }
   }
 

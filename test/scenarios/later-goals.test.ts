@@ -1,9 +1,11 @@
 import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { clock } from "../support/clock.ts";
 import { storeOf } from "../support/faults.ts";
 import { FakeGitHub } from "../support/forge/fake-github.ts";
+import { privateKey } from "../support/forge/keys.ts";
 import { colleague, FILES, GOAL, repoScene } from "../support/forge/scene.ts";
 import { fileOf, shell, write } from "../support/loop.ts";
 import { held, scene } from "../support/scene.ts";
@@ -289,4 +291,36 @@ test("a revision after the merge gets a pull request of its own", SLOW, async ()
   model.script("agent", write("b", ""));
   await user.asks("/revise Add b", "Updated the pull request");
   expect(changesOf(2)).toBe("A a\nA b");
+});
+
+test(
+  "a move to the newest base loses neither an ignored file nor one that was left out for its secret",
+  SLOW,
+  async () => {
+    const { user, model, bob, bot, github, goal } = await chat();
+    model.script("agent", write("deploy", privateKey()));
+    await goal(GOAL, "echo right > total.txt");
+    await user.asks("/ship", "Nothing was pushed");
+    await user.asks("/ship without", "Opened a pull request");
+    github.merge(1, "squash");
+    bot.write({ "shop/debug.log": "mine\n" });
+    bob.sh(
+      "git pull -q origin main; echo theirs > debug.log; git add -f debug.log; git commit -qm Log; git push -q origin main",
+    );
+    const [, saved] = /kept for 30 days in (\S+)\./.exec(await user.asks("/goal Look", "now has its own debug.log"));
+    expect([readFileSync(join(saved, "debug.log"), "utf8"), fileOf(bot, "shop/debug.log")]).toEqual([
+      "mine\n",
+      "theirs\n",
+    ]);
+    expect(fileOf(bot, "shop/deploy")).toContain("PRIVATE KEY");
+  },
+);
+
+test("work follows a default branch that is renamed", SLOW, async () => {
+  const { user, github, goal } = await chat();
+  await goal(GOAL, "echo right > total.txt");
+  github.git("branch", "-m", "main", "trunk");
+  await goal("Add a\ngate: sh test/check.sh", "touch a");
+  await user.asks("/ship earlier", "Opened a pull request");
+  expect(github.pulls[0].base).toBe("trunk");
 });

@@ -1,7 +1,9 @@
 import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
+import { fakeAgent } from "../support/acp/settings.ts";
 import { call } from "../support/fake-model.ts";
 import { colleague, FILES, GOAL, repoScene } from "../support/forge/scene.ts";
 import { fileOf, shell, write } from "../support/loop.ts";
@@ -266,3 +268,39 @@ test("a goal in a subfolder, begun by the agent itself, ships that folder's chan
   await user.asks("/ship", "Opened a pull request");
   expect(changedOn()).toBe("A test/total.txt");
 });
+
+test("a file that the user adds while an installed agent thinks is left out", SLOW, async () => {
+  const { user, model, bot, changedOn } = await repoScene("telegram", { agent: fakeAgent() });
+  // Only the time tells this file from the agent's, so it must lie well between two calls.
+  const thinking = async () => {
+    await sleep(1000);
+    bot.write({ "shop/notes.md": "mine\n" });
+    await sleep(1000);
+    return shell("echo new > new.txt; git add -A; git commit -qm New");
+  };
+  model.script("agent", shell("echo right > total.txt"), thinking);
+  await user.asks(`/goal ${GOAL}`, /✓ Goal achieved.*no part of the result: notes.md/s);
+  await user.asks("/ship", "Opened a pull request");
+  expect(changedOn()).toBe("A new.txt\nM total.txt");
+});
+
+test(
+  "a file of the user's that the agent has committed is in no pushed commit, even once it is gone",
+  SLOW,
+  async () => {
+    const { user, model, bot, github } = await repoScene();
+    const remove = () => {
+      rmSync(join(bot.workspace, "shop/notes.md"));
+      return "Done.";
+    };
+    model.script(
+      "agent",
+      FIX,
+      meanwhile(bot, { "shop/notes.md": "mine\n" }, shell("git add -A; git commit -qm Fix")),
+      remove,
+    );
+    await user.asks(`/goal ${GOAL}`, "✓ Goal achieved");
+    await user.asks("/ship", "Opened a pull request");
+    expect(github.git("log", "--all", "--", "notes.md")).toBe("");
+  },
+);

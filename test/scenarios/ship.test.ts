@@ -56,7 +56,7 @@ test("unproven work is a draft until it is proven, and what changes after the re
   await user.asks("/goal resume", "Updated the pull request");
   expect(github.pulls[0]).toMatchObject({ draft: false, title: "Fix the total" });
   bot.write({ "shop/late.txt": "" });
-  await user.asks("/ship", "Nothing new");
+  await user.asks("/ship", /Nothing new.*since the receipt, and not included: late.txt/s);
   expect([github.pulls[0].draft, changedOn()]).toEqual([false, "M total.txt"]);
 });
 

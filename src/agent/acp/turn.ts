@@ -96,5 +96,9 @@ async function converse(
     run.profile.failsAsText && response?.stopReason === "end_turn" && tokensIn(response) === 0 && !work.ending;
   if (isFailure) throw explainReport(run, new Error(reply || "its model gave no answer"));
   await closeTurn(run, session, reply);
-  return { ending: work.ending ?? (response?.stopReason === "max_turn_requests" ? "step_limit" : "finished"), reply };
+  return {
+    ending: work.ending ?? (response?.stopReason === "max_turn_requests" ? "step_limit" : "finished"),
+    reply,
+    quietTimes: work.quiet.all,
+  };
 }

@@ -12,6 +12,7 @@ import { activityOf, LoopWatch, recordOf } from "../call-log.ts";
 import { lastWords } from "../messages.ts";
 import { EndOfTurn, type Tool, type ToolResult } from "../tools/tool.ts";
 import { answerWith, isAllowed } from "./permissions.ts";
+import { QuietTimes } from "./quiet-times.ts";
 import { ReportedCall } from "./reported-calls.ts";
 import { hasTools, type Run } from "./run.ts";
 import type { Spend } from "./spend.ts";
@@ -32,6 +33,7 @@ export class Work {
   /** When a plan's usage limit ends, if the agent has said so. */
   resetsAt: number | undefined;
   steps = 0;
+  readonly quiet = new QuietTimes();
   private interrupt: (error?: unknown) => void = () => {};
   private readonly queue = new PQueue({ concurrency: 1 });
   private readonly open = new Map<string, ReportedCall>();
@@ -61,11 +63,14 @@ export class Work {
   }
 
   take(update: SessionUpdate): void {
+    if ("toolCallId" in update)
+      this.quiet.noteCall(update.toolCallId, update.status === "completed" || update.status === "failed");
     if (++this.updates > MAX_UPDATES) this.end("step_limit");
     else void this.inOrder(() => this.apply(update));
   }
 
   async permit(request: RequestPermissionRequest): Promise<RequestPermissionResponse> {
+    this.quiet.noteCall(request.toolCall.toolCallId, false);
     const decision = await this.inOrder(async () => {
       const call = this.callOf(request.toolCall);
       if (this.ending) return "cancel";
@@ -78,6 +83,7 @@ export class Work {
 
   async callTool(tool: Tool, input: unknown, left: AbortSignal): Promise<ToolResult> {
     const { run } = this;
+    this.quiet.noteCall(left, false);
     const result = await this.inOrder(async () => {
       if (this.ending || !hasTools(run)) return undefined;
       const call = { id: "", name: tool.name, arguments: JSON.stringify(input) };
@@ -93,6 +99,7 @@ export class Work {
       await this.afterCall(recordOf(call, capped, run.tools));
       return capped;
     });
+    this.quiet.noteCall(left, true);
     return result ?? { text: "Not run: the turn is over.", failed: true };
   }
 

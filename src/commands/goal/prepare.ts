@@ -37,7 +37,8 @@ export async function prepareGoal(context: CommandContext, defaultObjective = ""
   if (!contract.objective)
     throw new Refusal("The goal has no objective.", "Put it first, as in /goal Make the tests pass");
   if (entry.quoted) contract.objective += `\n\nThis refers to the message: ${entry.quoted}`;
-  contract = await chat.defaults.addTo(contract);
+  const { root, folder, returnFolder = folder } = chat.record;
+  contract = await chat.defaultsOf({ path: chat.folder.pathOf({ root, folder: returnFolder }) }).addTo(contract);
   await checkTerms(context, contract);
   for (const path of attachments) await warnOfUnusedTerms(chat, path);
   const { maxTurns } = chat.settings;

@@ -35,10 +35,15 @@ export async function bringIn(
   const site = { ...current, repository };
   const branch = shipment?.branch ?? repository.pull?.branch;
   if (!branch || ["merged", "closed", "left"].includes(shipment?.state.kind ?? "")) return [];
-  await fetchAll(site);
+  // The goal can go on while the host is down, with what the last fetch has brought. Its push looks again.
+  const isFresh = await fetchAll(site).then(
+    () => true,
+    (error) => (error instanceof Refusal ? false : Promise.reject(error)),
+  );
   const state = await branchState(site, { branch, under: shipment?.under });
   const isMerging = Boolean(shipment && state?.merged.conflicts.length);
   if (!state || (state.tip === (shipment?.commit ?? start.origin) && !isMerging)) return [];
+  if (!isFresh && !(await graph.contains(state.tip, shipment?.commit ?? start.origin).catch(() => false))) return [];
   // The agent is still at work on the conflicts of the last time.
   const isUnderway = start.conflicts.length > 0 && state.tip === shipment?.commit && shipment.footing === state.into;
   const draft = isUnderway ? undefined : await makeDraft();

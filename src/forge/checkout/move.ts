@@ -1,7 +1,11 @@
+import { cp } from "node:fs/promises";
 import { join } from "node:path";
+import { someOf } from "../../goal/views/phrases.ts";
 import { Refusal } from "../../util/errors.ts";
-import { fingerprint } from "../../util/text.ts";
+import { foldersOf } from "../../util/file-names.ts";
+import { fingerprint, randomId } from "../../util/text.ts";
 import { readable } from "../../workspace/checkpoints/repository.ts";
+import { inspect } from "../../workspace/paths.ts";
 import { quoted } from "../../workspace/process/quoting.ts";
 import { isSubmodule } from "../git/graph.ts";
 import { openSite, type Site } from "../git/site.ts";
@@ -14,7 +18,7 @@ export function packNameOf(path: string): string {
   return `at${fingerprint(path)}`;
 }
 
-/** Resolves to a sentence for each submodule that could not follow. */
+/** Resolves to what the user must be told, in plain sentences. */
 export async function makeMove(site: Site, move: Move): Promise<string[]> {
   const { from, to, clone } = move;
   const pairs: [string, string][] = clone
@@ -38,9 +42,12 @@ export async function finishMove(site: Site): Promise<string[]> {
   const steady = await openSite({ chat, repository, signal: new AbortController().signal });
   const { graph, checkout } = steady;
   const changes = (await graph.differences(from, to)).map(({ name, after }) => [name, after] as const);
+  const remarks: string[] = [];
   const switchFiles = async (stage: Stage): Promise<void> => {
     const { tree: now } = await stage.addAll();
-    await stage.switchTo(now, now === from ? to : await graph.treeWith(now, changes));
+    const wanted = now === from ? to : await graph.treeWith(now, changes);
+    remarks.push(...(await saveIgnored(steady, now, wanted)));
+    await stage.switchTo(now, wanted);
   };
   try {
     if (changes.length > 0) await Stage.use(steady, switchFiles);
@@ -57,7 +64,7 @@ export async function finishMove(site: Site): Promise<string[]> {
       git reset -q`;
     await checkout.script("reset", lines);
   }
-  const failures = clone ? await moveSubmodules(site, clone.host, to) : [];
+  if (clone) remarks.push(...(await moveSubmodules(site, clone.host, to)));
   await chat.update((edit) => {
     const state = Object.assign(forge.in(edit), { move: undefined });
     if (clone) state.standings[move.path] = clone.standing;
@@ -66,7 +73,28 @@ export async function finishMove(site: Site): Promise<string[]> {
     if (round.shipment) updateWork(edit, round.start.goalId, { shipment: round.shipment });
     edit.apply({ type: "base_moved", goalId: round.start.goalId });
   });
-  return failures;
+  return remarks;
+}
+
+/** Git overwrites an ignored file that a commit has a version of, such as the user's `.env`. So it is copied first. */
+async function saveIgnored({ chat, graph, repository }: Site, from: string, to: string): Promise<string[]> {
+  const changes = await graph.differences(from, to);
+  const known = new Set(
+    changes.flatMap(({ name, before }) => (before ? [readable(name), ...foldersOf(readable(name))] : [])),
+  );
+  const added = changes.filter(({ before, after }) => !before && !isSubmodule(after)).map(({ name }) => readable(name));
+  const isThere = (path: string): boolean =>
+    !known.has(path) &&
+    !foldersOf(path).some((folder) => inspect(join(repository.path, folder))?.isSymbolicLink()) &&
+    inspect(join(repository.path, path)) !== undefined;
+  const inTheWay = added.filter(isThere);
+  if (inTheWay.length === 0) return [];
+  const folder = join(chat.folder.home, "saved", `replaced-${randomId()}`);
+  for (const path of inTheWay)
+    await cp(join(repository.path, path), join(folder, path), { recursive: true, verbatimSymlinks: true });
+  return [
+    `The repository now has its own ${someOf(inTheWay, String)}. The ignored version that was here is kept for 30 days in ${folder}.`,
+  ];
 }
 
 async function moveSubmodules(

@@ -8,6 +8,7 @@ import { baseNameOf, forge, isUnshipped, updateWork, type Work, workOf } from ".
 import { namesOf } from "../wording.ts";
 import { handOver, makeMove } from "./move.ts";
 import { accountedIn } from "./standing.ts";
+import { declaringRefOf } from "./submodules.ts";
 
 /** Older unmerged goals stay out of the checkout, and can still be shipped. */
 const MAX_CARRIED = 20;
@@ -49,17 +50,24 @@ export async function moveToNewest(site: Site, isReset = false): Promise<Moved> 
     .some((work) => isUnshipped(work) && !candidates.slice(-MAX_CARRIED).includes(work));
   const loses = isReset ? now.tree !== (await graph.treeOf(head)) : dropsWork;
   // A task's checkout keeps its own branch.
-  const branch = repository.pull?.branch ?? (/^goalpost\/(?!saved-)/.test(now.branch) ? now.branch : repository.base);
+  const branch =
+    repository.pull?.branch ??
+    (chat.record.root && /^goalpost\/(?!saved-)/.test(now.branch) ? now.branch : repository.base);
   const saved = await save(site, now, { branch, accountedHead: accounted.head, loses });
   if (head !== now.head && (head !== newest || repository.pull))
     await handOver(site, [head], [now.head, await graph.find(`refs/heads/${repository.base}`)]);
+  for (const path of isReset ? now.dirty : []) {
+    await checkout.script("stash", `git -C ${quoted(`./${path}`)} stash -q --include-untracked`);
+    remarks.push(`The changes inside the submodule ${path} are in its stash.`);
+  }
+  const host = (await graph.find(declaringRefOf(repository))) ?? newest;
   const standing = { head, tree: await graph.treeOf(head), follows };
   remarks.push(
     ...(await makeMove(site, {
       path: repository.path,
       from: now.tree,
       to,
-      clone: { head, branch, host: newest, standing },
+      clone: { head, branch, host, standing },
     })),
   );
   const setAside = [accounted.discarded, ...(isReset ? candidates.map(({ goalId }) => goalId) : [])];

@@ -15,7 +15,7 @@ import { openSite, type RepoContext, withMirror } from "../git/site.ts";
 import { baseNameOf, forge, type Repository, repositoriesOf } from "../state.ts";
 import { branchIn, continuing, withPushRight } from "../target.ts";
 import { clone, newestIn, ownsClone } from "./clone.ts";
-import { syncSubmodules } from "./submodules.ts";
+import { declaringRefOf, syncSubmodules } from "./submodules.ts";
 import { type Updated, update } from "./update.ts";
 
 /** How many names, such as `shop-2`, are tried for a checkout. */
@@ -66,14 +66,14 @@ export async function openCheckout(wanted: RepoContext, known: Repository | unde
   const context = { ...wanted, repository };
   const { chat, signal } = context;
   const isNew = isFree(repository.path);
-  const { commit, filters } = await withMirror(context, async (mirror) => {
+  const filters = await withMirror(context, async (mirror) => {
     if (repository.pull) await mirror.fetchFor(repository);
     const drafts = realPath(chat.folder.root);
     await removeDrafts(drafts);
     const commit = await (isNew
       ? clone(chat, mirror, repository, { drafts, chat: chat.id })
       : newestIn(mirror, repository));
-    return { commit, filters: await filtersIn(mirror, commit) };
+    return filtersIn(mirror, commit);
   });
   const site = await openSite(context);
   const remarks =
@@ -89,7 +89,11 @@ export async function openCheckout(wanted: RepoContext, known: Repository | unde
   }
   await chat.update((edit) => void delete forge.in(edit).standings[repository.path]);
   remarks.push(
-    ...(await syncSubmodules({ services: chat, checkout: site.checkout, signal }, repository.address, commit)),
+    ...(await syncSubmodules(
+      { services: chat, checkout: site.checkout, signal },
+      repository.address,
+      declaringRefOf(repository),
+    )),
   );
   if (filters.length > 0)
     remarks.push(

@@ -9,7 +9,9 @@ export interface Accounted extends Standing {
 
 /** The part of a clone's files that a goal's result or the host has too. The rest is loose, and only there. */
 export async function accountedIn({ chat, repository, graph }: Site, { head, tree }: Staged): Promise<Accounted> {
-  const standing = forge.of(chat.record).standings[repository.path];
+  const stored = forge.of(chat.record).standings[repository.path];
+  // Without its tree, all uncommitted changes count as loose, and so none is lost.
+  const standing = stored && (await graph.find(`${stored.tree}^{tree}`)) ? stored : undefined;
   if (!head) return standing ?? { tree, follows: [] };
   const [oldest] = await graph.newCommits(head, standing?.head ? [standing.head] : []);
   const ground = oldest?.parents[0] ?? head;

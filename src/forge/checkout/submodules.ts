@@ -6,6 +6,7 @@ import { quoted } from "../../workspace/process/quoting.ts";
 import { parseRemote } from "../address.ts";
 import type { Checkout } from "../git/checkout.ts";
 import { Mirror } from "../git/mirror.ts";
+import type { Repository } from "../state.ts";
 
 const MAX_SUBMODULES = 50;
 const MAX_DEPTH = 5;
@@ -24,6 +25,11 @@ interface Cloning {
   signal: AbortSignal;
   /** The commits that submodules are to be on, by path, where those differ from the host's. */
   pinned?: ReadonlyMap<string, string>;
+}
+
+/** The mirror's branch that says which submodules to fetch. Anyone can write a fork's, and name a private repository. */
+export function declaringRefOf({ address, base, pull }: Repository): string {
+  return `refs/heads/${pull?.address === address ? pull.branch : base}`;
 }
 
 /** The submodules that a tree declares. `git` runs where that tree is. */

@@ -57,12 +57,15 @@ export class Stage {
   async addAll(forgotten: readonly string[] = []): Promise<Staged> {
     const { workspace } = this.site;
     const hidden = workspace.hidden.map((path) => quoted(`:(top,exclude,literal)${relative(workspace.folder, path)}`));
-    // Exit code 1 stands for files that git cannot add, such as unreadable ones. They are left out.
+    // Exit code 1 stands for files that git cannot add, such as unreadable ones. They are left out. Git writes again
+    // what it finds only in a read-only pack, hence the pruning. On a copy that would be every file, hence the refresh.
     const lines = `${IGNORE_FILE}
       if [ -e "$index" ]; then cp -p "$index" "$GIT_INDEX_FILE"; fi
       git update-index --force-remove -z --stdin
+      ${this.checkout === this.site.checkout ? "" : "git update-index -q --refresh >/dev/null || :"}
       strict_git -c core.excludesFile="$SCRATCH/ignore" -c advice.addEmbeddedRepo=false add -A --ignore-errors -- . ${hidden.join(" ")} || [ $? = 1 ]
       git write-tree
+      git prune-packed -q
       echo "$(git rev-parse -q --verify HEAD)"
       echo "$(git symbolic-ref -q --short HEAD)"
       git ls-files --stage | sed -n 's/^160000 [0-9a-f]* 0.//p'; echo //

@@ -19,7 +19,7 @@ export interface Draft extends Ground {
   /** The folder's checkpoint, and how it differs from the goal's first. */
   snapshot: string;
   changed: Difference[];
-  /** The files in which the user has a part, by their path in the repository. */
+  /** The files that the user has changed, by their path in the repository. */
   users: ReadonlySet<string>;
   unresolved: Conflict[];
 }
@@ -32,10 +32,10 @@ export async function draftOf(site: Site, start: Start): Promise<Draft | undefin
   const now = await stageAll(site);
   const taken = await chat.checkpoints.attempt(signal, async (checkpoints, baseline) => {
     const snapshot = await checkpoints.snapshot(signal);
-    const [separated, changed] = [
-      await checkpoints.separate(baseline, snapshot),
-      await checkpoints.differences(baseline, snapshot),
-    ];
+    const { users, touched, ...rest } = await checkpoints.separate(baseline, snapshot);
+    const { strayFiles } = chat.checkpoints;
+    const separated = { ...rest, users: [...users, ...strayFiles], touched: [...touched, ...strayFiles] };
+    const changed = await checkpoints.differences(baseline, snapshot);
     return { checkpoints, baseline, snapshot, separated, changed };
   });
   if (!taken) return undefined;
@@ -56,7 +56,7 @@ export async function draftOf(site: Site, start: Start): Promise<Draft | undefin
     return isAgents(path, change);
   });
   const tree = await withVersions(site, whole, { checkpoints, snapshot: separated.agents, subfolder, paths: shared });
-  const users = new Set([...separated.users, ...separated.shared].map((path) => join(subfolder, path)));
+  const users = new Set(separated.touched.map((path) => join(subfolder, path)));
   return {
     ...ground,
     now,

@@ -75,7 +75,10 @@ export async function noteWork({ chat, graph }: Site, work: Work, isEmpty: boole
   });
   const { record } = chat;
   const goals = [record.goal, ...record.pastGoals].flatMap((goal) => goal?.id ?? []);
-  graph.store.sweep([...goals, ...repositoriesOf(record).map(({ path }) => packNameOf(path))]);
+  graph.store.sweep(
+    goals,
+    repositoriesOf(record).map(({ path }) => packNameOf(path)),
+  );
 }
 
 /** The agent's commits on top of `opening`, each without the user's files. One that needs no change keeps its id. */

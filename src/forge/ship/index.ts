@@ -45,15 +45,15 @@ export async function ship(
     stored,
     pulls,
   );
-  const { repository } = site;
+  const usual = await fetchAll(site);
+  const repository = site.repository.isPicked ? site.repository : { ...site.repository, base: usual };
   const { result } = work;
   const mask = await maskForHost(goal, chat.mask, await messagesOf(site, result.commits));
   const branch = work.shipment?.branch ?? repository.pull?.branch ?? branchOf(maskStrings(goal, mask)) + suffix;
-  const usual = await fetchAll(site);
   if (branch === usual && (repository.pull?.address ?? repository.address) === repository.address)
     throw new Refusal(`${branch} has become the default branch, and Goalpost never pushes to that.`);
 
-  const context = { ...site, goal, result, branch, mask, prove: proverFor(site, goal, result) };
+  const context = { ...site, repository, goal, result, branch, mask, prove: proverFor(site, goal, result) };
   const shipFirst = async ({ goalId, title }: Work): Promise<void> => {
     const earlier = await chat.findGoal(goalId);
     if (!earlier) throw new Refusal(`This goal needs the work of "${title}", which is no longer kept.`);

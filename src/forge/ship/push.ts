@@ -1,7 +1,8 @@
 import { someOf } from "../../goal/views/phrases.ts";
 import { maskStrings } from "../../util/secrets.ts";
+import { packNameOf } from "../checkout/move.ts";
 import { pushAddressOf, withMirror } from "../git/site.ts";
-import { followingOf, type Shipment, updateWork } from "../state.ts";
+import { followingOf, forge, type Shipment, updateWork } from "../state.ts";
 import { commitMessageOf } from "../wording.ts";
 import type { Placement, ShipContext } from "./context.ts";
 import { commitsOf, type Layout, layOut } from "./layout.ts";
@@ -39,12 +40,29 @@ export async function push(context: ShipContext, placement: Placement): Promise<
       await mirror.lentBy(graph.store).push(commit, pushAddressOf(repository), branch, note);
     });
   }
+  await releaseFromStanding(context, footing, layout.without);
   const leftOut = [...new Set([...layout.without, ...result.leftOut])];
   const asides =
     leftOut.length > 0
       ? [`The folder holds other changes too, which are not included: ${someOf(leftOut, String)}.`]
       : [];
   return { shipment, isNew: commit !== tip, doubts, remarks: [...placement.remarks, ...layout.remarks], asides };
+}
+
+/** Files that are left out are on no branch, so the clone must keep them as loose changes when it next moves. */
+async function releaseFromStanding(
+  { chat, graph, goal, repository }: ShipContext,
+  footing: string,
+  paths: string[],
+): Promise<void> {
+  const standing = forge.of(chat.record).standings[repository.path];
+  if (paths.length === 0 || !standing?.follows.includes(goal.id)) return;
+  const tree = await graph.treeTaking(standing.tree, footing, (path) => paths.includes(path));
+  await graph.store.keep(packNameOf(repository.path), [], [[footing, tree]]);
+  await chat.update((edit) => {
+    const stored = forge.in(edit).standings[repository.path];
+    if (stored?.tree === standing.tree) stored.tree = tree;
+  });
 }
 
 async function doubtsAbout(

@@ -1,12 +1,15 @@
+import { join } from "node:path";
 import { isUnfinished } from "../../goal/goal.ts";
 import { Refusal } from "../../util/errors.ts";
 import type { Author, Undone, UndoRequest } from "../../workspace/checkpoints/types.ts";
+import { inspect } from "../../workspace/paths.ts";
 import { Keeper } from "./keeper.ts";
 import { Protection } from "./protection.ts";
 import { Safeguards } from "./safeguards.ts";
 import { describeUndone, hasChangedAny } from "./wording.ts";
 
 const TURNS_BETWEEN_PRUNES = 50;
+const MAX_STRAY_FILES = 100;
 const UNDO_NOTE = "[The user put files back with /undo. Read a file again before you rely on it.]";
 const GUARD_NOTE = "[A change to git's hooks or config was taken back. Only the user may change them.]";
 
@@ -116,6 +119,27 @@ export class GoalCheckpoints extends Keeper {
     return { before: spans[0]?.from ?? baseline, after: spans.at(-1)?.to ?? baseline };
   }
 
+  /** An installed agent owns every change in its turn, so only the time can tell that a new file is the user's. */
+  async noteStrayFiles(
+    { before, after }: { before?: string; after?: string },
+    quietTimes: readonly [number, number][],
+  ): Promise<void> {
+    const changes =
+      before && after ? await this.attempt(undefined, (checkpoints) => checkpoints.changes(before, after)) : [];
+    const stray = (changes ?? [])
+      .filter(({ kind }) => kind === "added")
+      .map(({ path }): [string, number] => [path, this.birthOf(path)])
+      .filter(([, birth]) => quietTimes.some(([from, to]) => birth > from && birth < to));
+    if (stray.length > 0) await this.store({ stray: [...(this.state.stray ?? []), ...stray].slice(-MAX_STRAY_FILES) });
+  }
+
+  /** A result leaves these out. One that has been written anew since is the agent's. */
+  get strayFiles(): string[] {
+    return (this.state.stray ?? [])
+      .filter(([path, birth]) => [birth, 0].includes(this.birthOf(path)))
+      .map(([path]) => path);
+  }
+
   /** The snapshot of the goal's last comparison. */
   async lastChecked(): Promise<string | undefined> {
     return this.hasBaseline ? (await this.open()).resultOf(this.goal?.id ?? "")?.to : undefined;
@@ -144,6 +168,10 @@ export class GoalCheckpoints extends Keeper {
 
   get hasBaseline(): boolean {
     return this.state.baseline !== undefined;
+  }
+
+  private birthOf(path: string): number {
+    return inspect(join(this.folder.path, path))?.birthtimeMs ?? 0;
   }
 
   private async attribute(

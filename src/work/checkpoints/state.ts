@@ -12,6 +12,8 @@ export const stateSchema = z
     offered: z.string().optional(),
     /** The left-out files that the chat has been told of. */
     leftOut: z.array(z.string()).optional(),
+    /** The files that appeared in an installed agent's turn while it ran nothing, each with its time of birth. */
+    stray: z.array(z.tuple([z.string(), z.number()])).optional(),
     /** The hooks and git settings whose changes were taken back, and those for which that failed. */
     takenBack: z.array(z.string()).optional(),
     notTakenBack: z.array(z.string()).optional(),

@@ -114,6 +114,8 @@ export interface Separated {
   /** The files that only the user has changed, and those that hold changes by both. */
   users: string[];
   shared: string[];
+  /** All files that the user has changed, also those that are as they were by now. */
+  touched: string[];
 }
 
 /** Reads trees of files, each named by git's id for it. */

@@ -15,7 +15,8 @@ export async function separate(
   }
   const changed = touched.size > 0 ? await repository.differences(from, now) : [];
   const candidates = changed.filter(({ name }) => touched.has(name));
-  if (candidates.length === 0) return { base: from, agents: now, users: [], shared: [] };
+  if (candidates.length === 0)
+    return { base: from, agents: now, users: [], shared: [], touched: [...touched].map(readable) };
 
   const agents = new Map(candidates.map(({ name, before }) => [name, before]));
   for (const span of spans) {
@@ -33,6 +34,7 @@ export async function separate(
     agents: await repository.treeWith(now, agents),
     users: users.map(({ name }) => readable(name)),
     shared: shared.map(({ name }) => readable(name)),
+    touched: [...touched].map(readable),
   };
 }
 

@@ -65,8 +65,9 @@ async function ofPresent(context: CommandContext, path: string): Promise<Part[]>
   const parts = goal ? [await (goal.status === "complete" ? ofComplete : ofUnfinished)(context, goal)] : [];
   if (ofMessages) {
     const heading = `${goal ? "Since the goal, for" : "For"} your messages: `;
+    for (const part of parts) part.heading = "The goal itself: ";
     const hint = "\n/prove makes it a goal, and /undo takes it back.";
-    parts.push({ trees: await chat.checkpoints.open(), ...ofMessages, heading, hint });
+    parts.unshift({ trees: await chat.checkpoints.open(), ...ofMessages, heading, hint });
   }
   const { warnings = [] } = (path ? undefined : await chat.checkpoints.safeguards.harm()) ?? {};
   const losses = warnings.map((warning) => `⚠ ${literal(warning)}\n`).join("");

@@ -62,8 +62,7 @@ export async function changeOf(
   const { graph } = site;
   const { result, shipment } = work;
   if (result && (isUnshipped(work) || !shipment)) {
-    if (fate !== "merged" || !shipment) return [result.base, result.commit];
-    return [shipment.tree, (await graph.replay(result.base, result.commit, shipment.footing ?? result.origin)).tree];
+    return [(fate === "merged" && shipment?.source) || result.base, result.commit];
   }
   // The branch has what reviewers have added too.
   const { branch = "", commit = newest, footing } = shipment ?? {};

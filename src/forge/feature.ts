@@ -4,7 +4,7 @@ import type { Feature } from "../features/feature.ts";
 import { code } from "../util/markdown.ts";
 import { repo } from "./repo-command.ts";
 import { ship } from "./ship-command.ts";
-import { followingOf, forge, isPending, nextLook, repositoryAt, shippedOf, workOf } from "./state.ts";
+import { followingOf, forge, isPending, nextLook, repositoryAt, workOf } from "./state.ts";
 
 /** A chat's repositories, and its goals' results and pull requests. */
 export const forgeFeature: Feature = {
@@ -32,9 +32,11 @@ export const forgeFeature: Feature = {
     return forge.of(record).repository && changes?.files && !isOpened ? [button("Open PR", "/ship", id)] : [];
   },
 
-  describe(goal, record) {
-    const shipped = shippedOf(record, goal.id);
-    return shipped && (shipped.pull ? `Pull request: ${shipped.pull.url}` : `Branch: ${code(shipped.branch)}`);
+  describe({ id }, record) {
+    const work = workOf(record, id);
+    const { pull, branch = "", state } = work?.shipment ?? {};
+    const end = state?.kind === "merged" || state?.kind === "closed" ? ` (${state.kind})` : "";
+    return work && (pull ? `Pull request: ${pull.url}${end}` : state ? `Branch: ${code(branch)}` : "Not shipped");
   },
 
   on(event, edit) {
@@ -43,7 +45,7 @@ export const forgeFeature: Feature = {
     const following = followingOf(workOf(record, record.goal?.id)?.shipment);
     if (event.type === "goal_replaced") {
       const kept = new Set(record.pastGoals.map(({ id }) => id));
-      Object.assign(state, { start: undefined, works: state.works.filter(({ goalId }) => kept.has(goalId)) });
+      state.works = state.works.filter(({ goalId }) => kept.has(goalId));
     }
     if (event.type === "goal_revised" && following) following.reopened = 0;
     // A new proof of the followed goal goes to the same branch.

@@ -30,8 +30,8 @@ interface Task {
 }
 
 /**
- * Quotes the issue that the goal's first line names. Anyone can write an issue, so it is never read as a contract. If it
- * is an open pull request, the goal continues that on its own branch.
+ * Quotes the issue that the goal's first line names. Anyone can write an issue, so it is never read as a contract. If the
+ * objective starts with an open pull request, the goal continues that on its own branch.
  */
 export async function withIssue(goal: NewGoal, context: RepoContext): Promise<Task> {
   const { chat, repository } = context;
@@ -50,8 +50,8 @@ export async function withIssue(goal: NewGoal, context: RepoContext): Promise<Ta
   const source = `${isPull ? "Pull request" : "Issue"} #${number}, ${oneLine(title, 150)}`;
   const quotes = [quoteOf(source, [title, body ?? ""].map(chat.secrets.maskOwn), ISSUE_LENGTH)];
   const stated = (text: string): NewGoal["contract"] => ({ ...goal.contract, objective: isWhole ? text : objective });
-  // An objective such as "Undo what #12 broke" only refers to a request that has ended.
-  if (!isPull || (!isOpen && !isWhole))
+  // An objective such as "Do for invoices what #12 does for baskets" only refers to the request.
+  if (!isPull || !objective.replace(/^</, "").startsWith(written) || (!isOpen && !isWhole))
     return {
       repository,
       goal: { ...goal, contract: stated(`Resolve issue #${number}`), quotes, issue: isWhole ? number : undefined },

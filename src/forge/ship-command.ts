@@ -25,7 +25,9 @@ export const ship: Command = {
   async run(context) {
     const { chat, entry, signal } = context;
     const { rest } = earlierGoalIn(context);
-    if (!chat.record.goal && !entry.goalId && !context.argument && chat.record.messageWork) {
+    const own = workOf(chat.record, chat.record.goal?.id);
+    const isDone = !chat.record.goal?.changes?.files || (own?.shipment?.state.kind === "merged" && !waitsForShip(own));
+    if (isDone && !entry.goalId && !context.argument && chat.record.messageWork) {
       const text = "Only a goal's result is shipped. Make a goal of the agent's changes, and they are proven first.";
       return (edit) => edit.post(text, { buttons: MESSAGE_WORK_BUTTONS });
     }

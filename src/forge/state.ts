@@ -33,6 +33,8 @@ const followingSchema = z.object({
   nextLookAt: z.number(),
   /** How often the goal has been reopened since the user's last /ship or /revise. */
   reopened: z.number(),
+  /** How often the user has been told of feedback for which the goal could no longer reopen. */
+  told: z.number().optional(),
   failures: z.number(),
 });
 export type Following = z.infer<typeof followingSchema>;
@@ -70,6 +72,8 @@ const resultSchema = z.object({
   tree: z.string(),
   /** The newest commit of the host's that the base rests on. */
   origin: z.string(),
+  /** The commit that the agent's work stood on in the checkout. */
+  ground: z.string().optional(),
   /** The agent's own commits between the base and `commit`, oldest first. */
   commits: strings,
   /** The goals whose unmerged work the base holds, oldest first. */
@@ -93,6 +97,8 @@ const workSchema = z.object({
   shipment: shipmentSchema.optional(),
   /** A push that has begun, and whose outcome is not stored yet. */
   sending: shipmentSchema.optional(),
+  /** The goal's last pull request that has ended, with the agent's commits that were merged through it. */
+  ended: z.object({ number: z.number(), commits: strings }).optional(),
   /** The user has taken this work out of the checkout, so later goals do not build on it. */
   isSetAside: z.boolean().optional(),
 });
@@ -113,6 +119,11 @@ const startSchema = z.object({
   /** The checkout's files, as git would commit them and as a checkpoint. A move has no checkpoint until it is over. */
   tree: z.string(),
   snapshot: z.string().optional(),
+  /** In a round, `tree` less what the user wrote in earlier rounds; and what the shipment becomes with the next result. */
+  opening: z.string().optional(),
+  brought: shipmentSchema.pick({ commit: true, tree: true, footing: true }).optional(),
+  /** The uncommitted changes that the agent made before this goal, each as a path and its entry in `tree`. */
+  leftovers: z.array(z.tuple([z.string(), z.string()])),
   head: z.string(),
   branch: z.string(),
   /** The tips of the checkout's branches, whose commits are not the agent's. */
@@ -135,7 +146,7 @@ const moveSchema = z.object({
   /** Only a clone of Goalpost's own gets another HEAD. `host` is the commit that names its submodules. */
   clone: z.object({ head: z.string(), branch: z.string(), host: z.string(), standing: standingSchema }).optional(),
   /** What holds once the files of a round of review are in place. */
-  round: z.object({ start: startSchema, shipment: shipmentSchema.optional() }).optional(),
+  start: startSchema.optional(),
 });
 export type Move = z.infer<typeof moveSchema>;
 

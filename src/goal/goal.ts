@@ -47,6 +47,8 @@ const resultSchema = z.object({
   to: z.string(),
   /** The base's name, such as `main`. Absent outside a repository, where the commits are kept with the checkpoints. */
   branch: z.string().optional(),
+  /** The newest commit of that branch in the base. Unmerged goals and uncommitted changes lie between the two. */
+  origin: z.string().optional(),
   /** The first few changed files of the folder that are no part of the result. */
   leftOut: z.array(z.string()),
   /** Why the result cannot be shipped, in plain sentences. */

@@ -67,7 +67,8 @@ async function add(context: CommandContext): Promise<Outcome> {
   const goal = { id: randomId(), contract, attachments: [], startedBy: entry.sender.id, defaultTurns: maxTurns };
   const repository = repositoryOf(chat);
   const place = {
-    repository,
+    // A schedule outlasts any pull request.
+    repository: repository && { ...repository, pull: undefined },
     folder: repository && !repositoryAt(chat.record, chat.folder.path) ? repository.path : chat.folder.path,
   };
   const owner = { sender: entry.sender, isTrusted: entry.isTrusted };

@@ -36,7 +36,9 @@ export const task: Command = {
     const launch = await (await import("../forge/issue.ts")).withIssue(prepared, { chat, repository, signal });
     return (edit) => {
       tasks.in(edit).launches.push({ ...launch, isAsked: true });
-      edit.post(`Preparing a thread and a checkout for: ${nameOf(launch.goal)}`);
+      const { pull } = launch.repository;
+      const continues = pull ? `\nIt continues ${pull.url} on that request's own branch.` : "";
+      edit.post(`Preparing a thread and a checkout for: ${nameOf(launch.goal)}${continues}`);
     };
   },
 };

@@ -113,6 +113,7 @@ export interface ListedFile {
   size: number;
   /** When it was last written, moved or given another mode. A command cannot set this back. */
   changedAt: number;
+  isLink: boolean;
 }
 
 export interface CopyOptions {

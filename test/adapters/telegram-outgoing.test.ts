@@ -153,6 +153,8 @@ test("a group's topics, edits and pins share one allowance, which holds up no ot
 test("many chats at once stay under the overall limit", async () => {
   const { fake, send } = await setUpTelegram({ pacing: true });
   fake.enforceRates = false;
+  // Timers count from the start of the event loop's round, which on a loaded machine may be long past.
+  await new Promise((resolve) => setTimeout(resolve));
   const before = Date.now();
   await Promise.all(Array.from({ length: 31 }, () => send(fake.openChat(), {})));
   expect(fake.calls.filter(({ time }) => time < before + 900).length).toBeLessThanOrEqual(30);

@@ -168,7 +168,7 @@ test.runIf(GITEA)(
         .messages()
         .map(({ text }) => text)
         .join(),
-    ).not.toMatch(/needs you|reopened|draft|may lack/);
+    ).not.toMatch(/needs you|reopened|draft|out of date/);
   },
 );
 

@@ -4,38 +4,16 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { clock } from "../support/clock.ts";
 import { storeOf } from "../support/faults.ts";
-import { FakeGitHub } from "../support/forge/fake-github.ts";
 import { privateKey } from "../support/forge/keys.ts";
-import { colleague, FILES, GOAL, repoScene } from "../support/forge/scene.ts";
+import { GOAL, goalScene, ownCheckoutScene, POLLING } from "../support/forge/scene.ts";
 import { fileOf, shell, write } from "../support/loop.ts";
-import { held, scene } from "../support/scene.ts";
+import { held } from "../support/scene.ts";
 import { SLOW } from "../support/slow.ts";
 
 const FIX = write("total.txt", "right\n");
-const POLLING = { env: { GOALPOST_GIT_POLL_SECONDS: "0.1" } };
-
-async function chat(options = {}) {
-  const made = await repoScene("telegram", options);
-  const { user, model, github, bot } = made;
-  /** Resolves to the receipt's message. */
-  const goal = async (text: string, command: string) => {
-    model.script("agent", shell(command));
-    await user.says(`/goal ${text}`);
-    return user.hears("✓ Goal achieved");
-  };
-  const changesOf = (number: number) => {
-    const pull = github.pulls[number - 1];
-    return github.git("diff", "--name-status", `${pull.base}...${github.headOf(pull)}`).replaceAll("\t", " ");
-  };
-  const sh = (line: string) =>
-    execFileSync("sh", ["-c", line], { cwd: join(bot.workspace, "shop") })
-      .toString()
-      .trim();
-  return { ...made, goal, changesOf, sh };
-}
 
 test("after a merge, a second goal on the same file is a clean second pull request", async () => {
-  const { user, github, goal } = await chat();
+  const { user, github, goal } = await goalScene();
   await goal(GOAL, "echo right > total.txt");
   await user.asks("/ship", "Opened a pull request");
   github.merge(1, "squash");
@@ -49,7 +27,7 @@ test(
   "three queued goals give three pull requests, from their receipts, after a restart and while a fourth runs",
   SLOW,
   async () => {
-    const { user, model, restart, changesOf } = await chat({ env: { GOALPOST_SANDBOX: "auto" } });
+    const { user, model, restart, changesOf } = await goalScene({ env: { GOALPOST_SANDBOX: "auto" } });
     const [first, fourth] = [held(write("a.txt", "")), held("Done.")];
     model.script("agent", first.step, "Done.", write("b.txt", ""), "Done.", shell("cat a.txt b.txt > c.txt"), "Done.");
     await user.says("/goal Add a\ngate: test -e a.txt");
@@ -77,7 +55,7 @@ test(
   "a goal that needs an earlier one goes on top of its branch, and moves to the base once that is squashed",
   SLOW,
   async () => {
-    const { user, github, goal, changesOf } = await chat(POLLING);
+    const { user, github, goal, changesOf } = await goalScene(POLLING);
     await goal(GOAL, "echo right > total.txt");
     await goal("Write the news", "echo news > news.txt");
     await goal("Add the tax\ngate: grep tax total.txt", "sed -i 's/$/, with tax/' total.txt");
@@ -101,7 +79,7 @@ test(
   "a goal that needs two separate earlier ones, of which one is closed, holds their changes and says so",
   SLOW,
   async () => {
-    const { user, github, goal, changesOf } = await chat();
+    const { user, github, goal, changesOf } = await goalScene();
     for (const name of "ab") {
       await goal(`Add ${name}`, `touch ${name}`);
       await user.asks("/ship", "Opened");
@@ -114,7 +92,7 @@ test(
 );
 
 test("a force-pushed base takes the checkout along, and no dropped commit comes back", SLOW, async () => {
-  const { user, bob, bot, github, goal, changesOf } = await chat();
+  const { user, bob, bot, github, goal, changesOf } = await goalScene();
   bob.push({ "leak.txt": "" });
   await goal(GOAL, "echo right > total.txt");
   bot.write({ "shop/notes.md": "mine" });
@@ -127,12 +105,15 @@ test("a force-pushed base takes the checkout along, and no dropped commit comes 
 });
 
 test("unshipped work that conflicts with the base stays, until /repo reset saves it", SLOW, async () => {
-  const { user, model, bob, bot, goal, sh } = await chat();
+  const { user, model, bob, bot, goal, sh } = await goalScene();
   const receipt = await goal(GOAL, "echo right > total.txt");
   bot.write({ "shop/notes.md": "mine" });
   bob.push({ "total.txt": "in euros\n" });
   model.script("agent", shell("touch a"));
-  await user.asks("/goal Add a", /unshipped work of "Fix the total" conflicts with it: total.txt.*\/repo reset/);
+  await user.asks(
+    "/goal Add a",
+    /unshipped work of "Fix the total" .*conflicts with the newest main: total.txt.*\/repo reset/,
+  );
   await user.hears("✓ Goal achieved");
   expect(fileOf(bot, "shop/total.txt")).toBe("right\n");
   const [saved] = /goalpost\/saved-\w+/.exec(await user.asks("/repo reset"));
@@ -144,7 +125,7 @@ test("unshipped work that conflicts with the base stays, until /repo reset saves
 });
 
 test("work that the user takes back does not return, and their own commit is saved", SLOW, async () => {
-  const { user, bot, goal, sh } = await chat();
+  const { user, bot, goal, sh } = await goalScene();
   await goal(GOAL, "echo right > total.txt");
   await user.asks("/undo", "back as");
   await goal("Add a", "touch a");
@@ -156,10 +137,10 @@ test("work that the user takes back does not return, and their own commit is sav
 });
 
 test("an offline host does not stop a goal, which says what it starts on", SLOW, async () => {
-  const { user, model, github } = await chat();
+  const { user, model, github } = await goalScene();
   github.delay = () => Promise.reject(new Error("Down"));
   model.script("agent", FIX);
-  await user.asks(`/goal ${GOAL}`, "may lack the newest main");
+  await user.asks(`/goal ${GOAL}`, "may be out of date");
   await user.hears("✓ Goal achieved");
 });
 
@@ -167,7 +148,7 @@ test(
   "after /repo and /cd, and for over 30 days if unshipped, a goal keeps its diff and its repository",
   SLOW,
   async () => {
-    const { user, github, bot, goal } = await chat();
+    const { user, github, bot, goal } = await goalScene();
     const receipt = await goal(GOAL, "echo right > total.txt");
     execFileSync("git", ["clone", "-q", "--bare", github.bare, join(github.root, "ada/till")]);
     await user.asks("/repo ada/till", "Cloned");
@@ -192,14 +173,7 @@ test(
   "in the user's own checkout, their branch, index and changes stay theirs, through a merge and a review",
   SLOW,
   async () => {
-    const github = await FakeGitHub.start();
-    const bob = colleague(github.bare);
-    bob.push(FILES);
-    const { user, model, bot } = await scene("telegram", {
-      env: { ...github.env, ...POLLING.env, GOALPOST_SANDBOX: "auto" },
-    });
-    const sh = (line: string) => execFileSync("sh", ["-c", line], { cwd: bot.workspace }).toString();
-    sh(`git clone -q ${github.bare} .; git remote set-url origin ${github.url}/ada/shop.git; git checkout -qb mine`);
+    const { user, model, bot, github, bob, sh } = await ownCheckoutScene({ ...POLLING.env, GOALPOST_SANDBOX: "auto" });
     sh(
       "echo 1 > local; git add local; git -c user.name=A -c user.email=a@b commit -qm Local; echo 2 > staged; git add staged; echo 3 > loose",
     );
@@ -226,7 +200,7 @@ test(
 );
 
 test("/repo picks a branch by name or page, and refuses what cannot work before any spend", SLOW, async () => {
-  const { user, model, bob, bot, github, goal, changesOf } = await chat();
+  const { user, model, bob, bot, github, goal, changesOf } = await goalScene();
   bob.push({ "feature.txt": "" }, "release/2");
   await user.asks("/repo ada/shop@release/3", "Did you mean release/2?");
   await user.asks(`/repo ${github.url}/ada/shop/releases`, "has the newest main");
@@ -248,7 +222,7 @@ test("/repo picks a branch by name or page, and refuses what cannot work before 
 });
 
 test("a pull request's address continues it, goal after goal, until it is merged", SLOW, async () => {
-  const { user, bob, github, goal } = await chat(POLLING);
+  const { user, bob, github, goal } = await goalScene(POLLING);
   bob.push({ "tax.txt": "19\n" }, "tax");
   github.open("tax");
   github.lists.comments.push({ id: 1, user: { login: "ada" }, body: "An old remark" });
@@ -267,7 +241,7 @@ test("a pull request's address continues it, goal after goal, until it is merged
 });
 
 test("without the right to push, branches go to a fork", SLOW, async () => {
-  const { user, model, github, goal, changesOf, branches } = await chat();
+  const { user, model, github, goal, changesOf, branches } = await goalScene();
   github.rights.push = false;
   await user.asks("/repo", "branches go to the fork");
   await goal(GOAL, "echo right > total.txt");
@@ -282,7 +256,7 @@ test("without the right to push, branches go to a fork", SLOW, async () => {
 });
 
 test("a revision after the merge gets a pull request of its own", SLOW, async () => {
-  const { user, model, github, goal, changesOf } = await chat();
+  const { user, model, github, goal, changesOf } = await goalScene();
   await goal(GOAL, "echo right > total.txt");
   await user.asks("/ship", "Opened a pull request");
   github.merge(1, "squash");
@@ -297,7 +271,7 @@ test(
   "a move to the newest base loses neither an ignored file nor one that was left out for its secret",
   SLOW,
   async () => {
-    const { user, model, bob, bot, github, goal } = await chat();
+    const { user, model, bob, bot, github, goal } = await goalScene();
     model.script("agent", write("deploy", privateKey()));
     await goal(GOAL, "echo right > total.txt");
     await user.asks("/ship", "Nothing was pushed");
@@ -317,7 +291,7 @@ test(
 );
 
 test("work follows a default branch that is renamed", SLOW, async () => {
-  const { user, github, goal } = await chat();
+  const { user, github, goal } = await goalScene();
   await goal(GOAL, "echo right > total.txt");
   github.git("branch", "-m", "main", "trunk");
   await goal("Add a\ngate: sh test/check.sh", "touch a");

@@ -98,8 +98,8 @@ test("a plain message's changes have a diff and an undo, and one tap makes them 
 
   model.script("agent", write("doc.txt", "doc\n"), "Written.");
   await user.asks("Write the doc", "Written.");
-  await user.asks("/diff", "+right");
-  await user.hears(/Since the goal, for your messages.*\+doc/s);
+  await user.asks("/diff", /Since the goal, for your messages.*\+doc/s);
+  await user.hears(/The goal itself.*\+right/s);
   await user.asks("/project clear");
   await user.asks("/prove gate: test -s doc.txt", /✓ Goal achieved.*1 file changed.*added doc.txt/s);
   await user.asks("/undo 1", "back as");

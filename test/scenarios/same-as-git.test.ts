@@ -100,7 +100,7 @@ test("whatever the agent does, the pushed tree is plain git's, and the gates hav
     await user.asks(`/goal Change ${index}\ngate: cp -a . "$(mktemp -u ${seen}/XXXXXX)"`, "✓ Goal achieved");
     expect(await user.asks("/ship"), commands).toMatch(/^Opened a pull request/);
     const pushed = github.git("rev-parse", `${github.pulls[index].branch}^{tree}`);
-    expect(pushed, commands).toBe(wanted);
+    expect(github.git("ls-tree", "-r", pushed), commands).toBe(bash(plain, `git ls-tree -r ${wanted}`));
     const asNewIndex = `export GIT_ALTERNATE_OBJECT_DIRECTORIES=${github.bare}/objects; rm .git/index
       git read-tree ${pushed}; git add -A; git write-tree; git diff-files --name-only --ignore-submodules=none`;
     expect(

@@ -187,11 +187,13 @@ test("/task with a pull request continues it on its own branch, also in a fork",
   github.lists.comments.push({ id: 1, user: { login: "ada" }, body: "It is 20 now" });
   bob.push({ "news.txt": "" });
   model.script("agent", shell("sed -i s/19/20/ tax.txt"));
-  await user.asks("/task #1", "Task started");
+  await user.asks("/task #1", "It continues");
+  await user.hears("Task started");
   const [thread] = threadsOf(platform);
   await thread.hears(/✓ Goal achieved.*1 file changed.*on pull request #1/s);
   expect(model.seen("agent")[0].last).toContain("It is 20 now");
   await thread.asks("/ship", "Updated the pull request");
   expect(github.git("log", "--format=%s", `main..${github.headOf(pull)}`)).toBe("Finish pull request #1\nTax");
   expect(github.pulls).toMatchObject([{ title: "Add the tax", draft: true }]);
+  expect(await user.asks("/task Do for invoices what #1 does", "Preparing")).not.toContain("continues");
 });

@@ -84,6 +84,8 @@ describe("the commands that run again on a copy", () => {
     ["cd api && CI=1 make -j4 2>&1 | tail", "cd api; CI=1 make -j4"],
     ["python3 -m venv .venv && .venv/bin/pip install -e .", "python3 -m venv .venv; .venv/bin/pip install -e ."],
     ["timeout 60 npm run -s build:lib", "timeout 60 npm run -s build:lib"],
+    ["npm ci --ignore-scripts --legacy-peer-deps", "npm install --ignore-scripts --legacy-peer-deps"],
+    [".venv/bin/pip -q install -e .", ".venv/bin/pip -q install -e ."],
     ["pnpm --filter api build", "pnpm --filter api build"],
     ["sh scripts/build.sh", "sh scripts/build.sh"],
   ])("%s", (command, again) => expect(replayed(command)).toEqual([again]));

@@ -51,15 +51,17 @@ export async function log({ chat }: CommandContext): Promise<Outcome> {
   if (!goal && pastGoals.length === 0) requireGoal(chat);
   const traces = await chat.traces(LISTED_TURNS);
   const turns = traces.map((trace, index) => describeTurn(trace, traces.slice(index + 1)));
-  const earlier = pastGoals.map(
-    ({ objective, status, turns, tokens }, index) =>
-      `· ${literal(objective)} — ${status}, ${count(turns, "turn")}, ${formatTokens(tokens)} tokens (earlier ${index + 1})`,
-  );
-  return [
+  const earlier = (features: readonly Listener[]): string[] =>
+    pastGoals.map(({ id, objective, status, turns, tokens }, index) => {
+      const line = `· ${literal(objective)} — ${status}, ${count(turns, "turn")}, ${formatTokens(tokens)} tokens (earlier ${index + 1})`;
+      return [line, ...features.flatMap((feature) => feature.describe?.({ id }, chat.record) ?? [])].join(". ");
+    });
+  const lines = (features: readonly Listener[]): string[] => [
     ...(goal ? [`Goal: ${title(goal)} — ${goal.status}`, turns.join("\n") || "No turn has ended yet.", ""] : []),
-    ...(earlier.length > 0 ? ["Earlier goals:", ...earlier, ""] : []),
+    ...(pastGoals.length > 0 ? ["Earlier goals:", ...earlier(features), ""] : []),
     `This chat has used ${formatTokens(chat.record.lifetimeTokens)} tokens in all.`,
-  ].join("\n");
+  ];
+  return (edit) => edit.post(lines(edit.features).join("\n"));
 }
 
 /** A turn that was stopped or that the model failed does not count, so the next turn takes its number. */

@@ -10,7 +10,7 @@ import { quoted } from "../../workspace/process/quoting.ts";
 import { isSubmodule } from "../git/graph.ts";
 import { openSite, type Site } from "../git/site.ts";
 import { Stage } from "../git/stage.ts";
-import { forge, type Move, updateWork } from "../state.ts";
+import { forge, type Move } from "../state.ts";
 import { syncSubmodules } from "./submodules.ts";
 
 /** The name that a checkout's packs have in the chat's store. */
@@ -37,7 +37,7 @@ export async function finishMove(site: Site): Promise<string[]> {
   const { chat, repository } = site;
   const { move } = forge.of(chat.record);
   if (move?.path !== repository.path) return [];
-  const { from, to, clone, round } = move;
+  const { from, to, clone, start } = move;
   // Files that are half-way between two commits help nobody, so /stop waits for these few steps.
   const steady = await openSite({ chat, repository, signal: new AbortController().signal });
   const { graph, checkout } = steady;
@@ -68,10 +68,9 @@ export async function finishMove(site: Site): Promise<string[]> {
   await chat.update((edit) => {
     const state = Object.assign(forge.in(edit), { move: undefined });
     if (clone) state.standings[move.path] = clone.standing;
-    if (!round) return;
-    state.start = round.start;
-    if (round.shipment) updateWork(edit, round.start.goalId, { shipment: round.shipment });
-    edit.apply({ type: "base_moved", goalId: round.start.goalId });
+    if (!start) return;
+    state.start = start;
+    edit.apply({ type: "base_moved", goalId: start.goalId });
   });
   return remarks;
 }

@@ -3,10 +3,11 @@ import { Refusal } from "../../util/errors.ts";
 import { quoted } from "../../workspace/process/quoting.ts";
 import { changeOf, fateOf, openWorks } from "../earlier.ts";
 import { newestOf, type Site } from "../git/site.ts";
-import { type Staged, stageAll } from "../git/stage.ts";
-import { baseNameOf, forge, isUnshipped, updateWork, type Work, workOf } from "../state.ts";
+import { stageAll } from "../git/stage.ts";
+import { baseNameOf, type Conflict, isUnshipped, updateWork, type Work, workOf } from "../state.ts";
 import { namesOf } from "../wording.ts";
 import { handOver, makeMove } from "./move.ts";
+import { saveOrphans } from "./save.ts";
 import { accountedIn } from "./standing.ts";
 import { declaringRefOf } from "./submodules.ts";
 
@@ -38,22 +39,21 @@ export async function moveToNewest(site: Site, isReset = false): Promise<Moved> 
   await checkout.script("update-index", CLEAR_FLAGS);
   const now = await stageAll(site);
   const accounted = await accountedIn(site, now);
-  const candidates = openWorks(site).filter(({ goalId }) => goalId !== accounted.discarded);
+  const candidates = openWorks(site).filter(({ goalId }) => !accounted.discarded.includes(goalId));
   const { head, carried, remarks } = await stack(site, newest, isReset ? [] : candidates.slice(-MAX_CARRIED));
   const { tree: to, conflicts } = await graph.replay(isReset ? now.tree : accounted.tree, now.tree, head);
-  if (conflicts.length > 0)
-    throw inTheWay(site, `Changes in the checkout that no goal has made conflict with it: ${namesOf(conflicts)}.`);
+  if (conflicts.length > 0) throw inTheWay(site, "Uncommitted changes in the checkout conflict", conflicts);
 
   const follows = carried.map(({ goalId }) => goalId);
   const dropsWork = accounted.follows
-    .flatMap((id) => (follows.includes(id) || id === accounted.discarded ? [] : (workOf(chat.record, id) ?? [])))
+    .flatMap((id) => (follows.includes(id) ? [] : (workOf(chat.record, id) ?? [])))
     .some((work) => isUnshipped(work) && !candidates.slice(-MAX_CARRIED).includes(work));
   const loses = isReset ? now.tree !== (await graph.treeOf(head)) : dropsWork;
   // A task's checkout keeps its own branch.
   const branch =
     repository.pull?.branch ??
     (chat.record.root && /^goalpost\/(?!saved-)/.test(now.branch) ? now.branch : repository.base);
-  const saved = await save(site, now, { branch, accountedHead: accounted.head, loses });
+  const saved = await saveOrphans(site, now, [branch], [accounted.head], loses);
   if (head !== now.head && (head !== newest || repository.pull))
     await handOver(site, [head], [now.head, await graph.find(`refs/heads/${repository.base}`)]);
   for (const path of isReset ? now.dirty : []) {
@@ -70,9 +70,8 @@ export async function moveToNewest(site: Site, isReset = false): Promise<Moved> 
       clone: { head, branch, host, standing },
     })),
   );
-  const setAside = [accounted.discarded, ...(isReset ? candidates.map(({ goalId }) => goalId) : [])];
-  for (const goalId of setAside)
-    if (goalId) await chat.update((edit) => updateWork(edit, goalId, { isSetAside: true }));
+  const setAside = [...accounted.discarded, ...(isReset ? candidates.map(({ goalId }) => goalId) : [])];
+  for (const goalId of setAside) await chat.update((edit) => updateWork(edit, goalId, { isSetAside: true }));
   return { isMoved: to !== now.tree, carried: carried.map(({ title }) => title), saved, remarks };
 }
 
@@ -91,7 +90,11 @@ async function stack(
     if (fate !== "open" && !isUnshipped(work)) continue;
     const { tree, conflicts } = await graph.replay(...(await changeOf(site, work, fate, newest)), head);
     if (conflicts.length > 0 && isUnshipped(work))
-      throw inTheWay(site, `The unshipped work of "${work.title}" conflicts with it: ${namesOf(conflicts)}.`);
+      throw inTheWay(
+        site,
+        `The unshipped work of "${work.title}" needs earlier work that is gone, or conflicts`,
+        conflicts,
+      );
     if (conflicts.length > 0) conflicting.push(`"${work.title}"`);
     const next = conflicts.length > 0 ? head : await graph.commitIfChanged(tree, head, work.title);
     if (next !== head) carried.push(work);
@@ -101,32 +104,9 @@ async function stack(
   return { head, carried, remarks: conflicting.length > 0 ? [remark] : [] };
 }
 
-function inTheWay({ repository }: Site, reason: string): Refusal {
+function inTheWay({ repository }: Site, subject: string, conflicts: readonly Conflict[]): Refusal {
   return new Refusal(
-    `The checkout is not on the newest ${baseNameOf(repository)}. ${reason}`,
+    `${subject} with the newest ${baseNameOf(repository)}: ${namesOf(conflicts)}.`,
     "/repo reset saves what is there, and starts clean.",
   );
-}
-
-/** Makes a local branch of all that the move would lose: the files if it `loses` them, and commits that nothing else has. */
-async function save(
-  site: Site,
-  now: Staged,
-  { branch, accountedHead, loses }: { branch: string; accountedHead?: string; loses: boolean },
-): Promise<string | undefined> {
-  const { chat, repository, graph, checkout } = site;
-  const replaced = await checkout.git(["for-each-ref", "--format=%(objectname)", `refs/heads/${branch}`]);
-  const known = [accountedHead, forge.of(chat.record).standings[repository.path]?.head].filter(
-    (id) => id !== undefined,
-  );
-  const orphans: string[] = [];
-  for (const tip of new Set([replaced, now.branch ? "" : now.head]))
-    if (tip && (await graph.newCommits(tip, known)).length > 0) orphans.push(tip);
-  if (!loses && orphans.length === 0) return undefined;
-  const parents = [...new Set([...(now.head ? [now.head] : []), ...orphans])];
-  const commit = await graph.commit(now.tree, parents, "Save the checkout");
-  const name = `goalpost/saved-${commit.slice(0, 7)}`;
-  await handOver(site, [commit], parents);
-  await checkout.script("branch", `git update-ref ${quoted(`refs/heads/${name}`)} ${commit}`);
-  return name;
 }

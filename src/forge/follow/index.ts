@@ -22,15 +22,15 @@ import { namesOf } from "../wording.ts";
 import { type Feedback, failedChecks, newComments, quoteOf } from "./feedback.ts";
 import { restack } from "./restack.ts";
 
+const MAX_TOLD = 3;
 const MAX_FAILED_LOOKS = 10;
 const LONGEST_PAUSE_MS = 3_600_000;
 const MAX_HANDLED = 1000;
 /** Further feedback waits for the next round. */
 const QUOTES_AT_ONCE = 10;
-const HOW_TO_CONTINUE = "To work on it, send /task or /repo with its address.";
 
 /** `shipment` and `following` are as they were when the look began. */
-type Look = RepoContext & { goalId: string; shipment: Shipment; following: Following };
+type Look = RepoContext & { goalId: string; title: string; shipment: Shipment; following: Following };
 
 /** One look at the pull request that has waited longest. It calls no model. */
 export async function look(chat: ChatHandle, signal: AbortSignal): Promise<void> {
@@ -42,6 +42,7 @@ export async function look(chat: ChatHandle, signal: AbortSignal): Promise<void>
     signal,
     following,
     goalId: work.goalId,
+    title: work.title,
     repository: work.repository,
     shipment: work.shipment,
   };
@@ -109,7 +110,7 @@ async function followEarlier(current: Look, pulls: Pulls, pull: Pull): Promise<b
     await lookAgain(current, {}, (edit, stored) => {
       Object.assign(stored, moved);
       const base = code(moved.under?.branch ?? repository.base);
-      edit.post(`The request under it is merged, so this one now goes into ${base}: ${pull.html_url}`, {
+      edit.post(`The request under it is merged, so this one now goes into ${base}: ${linkOf(current)}`, {
         tone: "info",
       });
     });
@@ -120,8 +121,9 @@ async function followEarlier(current: Look, pulls: Pulls, pull: Pull): Promise<b
 async function reopen(current: Look, feedback: Feedback[]): Promise<void> {
   const { chat, following } = current;
   const quotes = feedback.flatMap(({ quote }): Quote[] => (quote ? [maskStrings(quote, chat.secrets.maskOwn)] : []));
-  const obstacle = await whyNotReopen(current);
   const sources = literal(head(quotes.map(({ source }) => source).join("; "), 600));
+  if (!isOwnGoal(current) || chat.record.goalFolder !== undefined) return handToUser(current, feedback, sources);
+  const obstacle = await whyNotReopen(current);
   if (obstacle)
     return end(current, `The pull request needs you: ${sources}. ${obstacle} I no longer follow it`, "alert");
   await chat.exclusively(async () => {
@@ -135,10 +137,25 @@ async function reopen(current: Look, feedback: Feedback[]): Promise<void> {
   });
 }
 
+/** The goal cannot reopen any more. The request is still watched, since others may stand on it, but soon in silence. */
+function handToUser(current: Look, feedback: Feedback[], sources: string): Promise<void> {
+  const told = (current.following.told ?? 0) + 1;
+  const why = isOwnGoal(current) ? "has left that goal's folder" : "has moved on to another goal";
+  return lookAgain(current, { told }, (edit, stored) => {
+    markHandled(stored, feedback);
+    if (told > MAX_TOLD) return;
+    const way = `To work on it, send /task or /repo with its address${told === MAX_TOLD ? ". I will not say so again" : ""}`;
+    edit.post(`The pull request needs you: ${sources}. This chat ${why}. ${way}: ${linkOf(current)}`);
+  });
+}
+
+/** A chat may follow several requests, so a notice names its goal too. */
+function linkOf({ shipment, title }: Look): string {
+  return `${shipment.pull?.url}\n${literal(title)}`;
+}
+
 async function whyNotReopen(current: Look): Promise<string | undefined> {
   const { chat, following, signal } = current;
-  if (!isOwnGoal(current)) return `This chat has moved on to another goal. ${HOW_TO_CONTINUE}`;
-  if (chat.record.goalFolder !== undefined) return `This chat has left that goal's work behind. ${HOW_TO_CONTINUE}`;
   if (following.reopened >= MAX_REOPENINGS)
     return `I have reopened the goal ${MAX_REOPENINGS} times. Send /revise with what to do, or /ship to let me go on.`;
   return (await chat.checkpoints.messageWork(signal))
@@ -182,7 +199,7 @@ function end(
 ): Promise<void> {
   return ifStillFollowed(current, (edit, stored) => {
     stored.state = { kind };
-    edit.post(`${news}: ${current.shipment.pull?.url}`, { tone });
+    edit.post(`${news}: ${linkOf(current)}`, { tone });
   });
 }
 

@@ -37,6 +37,7 @@ export function exactCopyOf(
         const reset = `cd ./${folder}\ngit checkout -q --force --detach ${commit}\ngit clean -q -d --force`;
         if (commit) await checkout.script("checkout", `if [ -e ./${folder}/.git ]; then\n${reset}\nfi`);
       }
+      await stage.shareListing();
     };
     return Stage.use(site, become, checkout);
   };

@@ -158,6 +158,18 @@ export class Graph {
     return this.merge(await scratch(target, [root]), await scratch(after, [root]));
   }
 
+  /** The same, but a file that conflicts is as in `fallback`. */
+  async replayOr(from: string, to: string, onto: string, fallback: string): Promise<string> {
+    const { tree, conflicts } = await this.replay(from, to, onto);
+    const paths = new Set(conflicts.flatMap((conflict) => conflict.paths));
+    return paths.size > 0 ? this.treeTaking(tree, fallback, (path) => paths.has(path)) : tree;
+  }
+
+  /** The paths whose entries differ. */
+  async pathsBetween(from: string, to: string): Promise<Set<string>> {
+    return new Set((await this.differences(from, to)).map(({ name }) => readable(name)));
+  }
+
   private write({ tree, parents, author, committer, message }: Commit): Promise<string> {
     const header = [
       `tree ${tree}`,

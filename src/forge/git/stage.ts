@@ -84,6 +84,16 @@ export class Stage {
     if (from !== to) await this.run("read-tree", `git read-tree -m -u --no-recurse-submodules ${from} ${to}`);
   }
 
+  /** Only for a copy: makes its own index list the files of the spare one, since a gate may ask `git ls-files`. */
+  async shareListing(): Promise<void> {
+    const lines = `[ -d .git ] || exit 0
+      git ls-files -z > "$SCRATCH/files"
+      unset GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_ALTERNATE_OBJECT_DIRECTORIES
+      git ls-files -z --deleted | git update-index --force-remove -z --stdin || :
+      git update-index --add --replace -z --stdin < "$SCRATCH/files" || :`;
+    await this.run("update-index", lines);
+  }
+
   /** Writes these files of `tree` into `folder`, as git would check them out. */
   async unpack(tree: string, paths: readonly string[], folder: string): Promise<void> {
     const lines = `git read-tree ${tree}\ngit checkout-index --force --prefix=${quoted(`${folder}/`)} -z --stdin`;

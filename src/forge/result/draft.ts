@@ -1,4 +1,4 @@
-import { basename, join } from "node:path/posix";
+import { basename, join, relative } from "node:path/posix";
 import { foldersOf } from "../../util/file-names.ts";
 import { type Difference, readable } from "../../workspace/checkpoints/repository.ts";
 import type { Checkpoints, Separated } from "../../workspace/checkpoints/types.ts";
@@ -8,7 +8,7 @@ import { type Staged, stageAll, withVersions } from "../git/stage.ts";
 import type { Conflict, Start } from "../state.ts";
 import { unresolvedOf } from "./flaws.ts";
 import { type Ground, groundOf } from "./ground.ts";
-import { subfolderOf } from "./start.ts";
+import { committable, subfolderOf } from "./start.ts";
 
 /** The result that a goal would end in now, before it is a commit. */
 export interface Draft extends Ground {
@@ -48,17 +48,21 @@ export async function draftOf(site: Site, start: Start): Promise<Draft | undefin
     baseline,
   );
 
-  const isAgents = agentsChanges(subfolder, separated, changed);
-  const shared: string[] = [];
-  const sharedPaths = new Map(separated.shared.map((path) => [join(subfolder, path), path]));
-  const whole = await graph.treeTaking(ground.opening, now.tree, (path, change) => {
-    if (sharedPaths.has(path)) shared.push(sharedPaths.get(path) ?? "");
-    return isAgents(path, change);
-  });
-  const tree = await withVersions(site, whole, { checkpoints, snapshot: separated.agents, subfolder, paths: shared });
-  const users = new Set(separated.touched.map((path) => join(subfolder, path)));
+  const whole = await graph.treeTaking(ground.measured, now.tree, agentsChanges(subfolder, separated, changed));
+  const submodules = now.submodules.map((path) => relative(subfolder, path));
+  const sharable = new Set(
+    separated.shared.length > 0 ? await committable(checkpoints, baseline, separated.agents, submodules) : [],
+  );
+  // A file that git tracks goes out whatever the ignore rules say.
+  const tracked = separated.shared.length > 0 ? await graph.pathsBetween(ground.measured, now.tree) : sharable;
+  const paths = separated.shared.filter((path) => sharable.has(path) || tracked.has(join(subfolder, path)));
+  const agents = await withVersions(site, whole, { checkpoints, snapshot: separated.agents, subfolder, paths });
+  const { tree, earlier } = await lessEarlierRounds(site, ground, agents);
+  const users = new Set([...separated.touched.map((path) => join(subfolder, path)), ...earlier]);
+  const base = await withLeftovers(site, start, ground, tree);
   return {
     ...ground,
+    ...base,
     now,
     subfolder,
     tree,
@@ -67,6 +71,36 @@ export async function draftOf(site: Site, start: Start): Promise<Draft | undefin
     users,
     unresolved: await unresolvedOf(site, start, tree),
   };
+}
+
+/** What the user wrote before a round began is in its first checkpoint, and must be taken out as well. */
+async function lessEarlierRounds(
+  { graph }: Site,
+  { measured, opening }: Ground,
+  agents: string,
+): Promise<{ tree: string; earlier: string[] }> {
+  const changes = await graph.differences(opening, measured);
+  if (changes.length === 0) return { tree: agents, earlier: [] };
+  const made = new Set(changes.filter(({ before }) => !before).map(({ name }) => readable(name)));
+  const merged = await graph.replayOr(measured, agents, opening, agents);
+  return {
+    tree: await graph.treeTaking(merged, opening, (path) => made.has(path)),
+    earlier: changes.map(({ name }) => readable(name)),
+  };
+}
+
+/** A goal that goes on with changes which the agent left behind, as a second attempt does, takes all of them over. */
+async function withLeftovers(
+  { graph }: Site,
+  start: Start,
+  { base, clean, origin }: Ground,
+  tree: string,
+): Promise<{ base: string }> {
+  const leftovers = new Set(start.leftovers.map(([path]) => path));
+  if (leftovers.size === 0 || ![...(await graph.pathsBetween(base, tree))].some((path) => leftovers.has(path)))
+    return { base };
+  const without = await graph.treeTaking(base, clean, (path) => leftovers.has(path));
+  return { base: await graph.commitIfChanged(without, origin, "Changes that are not the goal's") };
 }
 
 /** The user's versions that /accept has put into the goal's first checkpoint belong to its base too. */
@@ -86,7 +120,11 @@ async function withAccepted(
     ground.base,
     "Accepted changes",
   );
-  return { ...ground, base, opening: await withVersions(site, ground.opening, versions) };
+  const [measured, opening] = [
+    await withVersions(site, ground.measured, versions),
+    await withVersions(site, ground.opening, versions),
+  ];
+  return { ...ground, base, measured, opening };
 }
 
 /** Gives a test for whether a change that git sees, by its path in the repository, is the agent's. */
@@ -95,7 +133,7 @@ function agentsChanges(
   separated: Separated,
   changed: readonly Difference[],
 ): (path: string, change: Difference) => boolean {
-  const users = new Set(separated.users.map((path) => join(subfolder, path)));
+  const users = new Set([...separated.users, ...separated.shared].map((path) => join(subfolder, path)));
   const seen = new Set(changed.map(({ name }) => join(subfolder, readable(name))));
   const usersFolders = new Set([...users].flatMap(foldersOf));
   const agentsFolders = new Set([...seen].filter((path) => !users.has(path)).flatMap(foldersOf));

@@ -3,9 +3,10 @@ import { readable } from "../../workspace/checkpoints/repository.ts";
 import { submodulesIn } from "../checkout/submodules.ts";
 import { isSubmodule } from "../git/graph.ts";
 import type { Site } from "../git/site.ts";
-import { listOf } from "../git/stage.ts";
+import { listOf, type Staged } from "../git/stage.ts";
 import type { Conflict, Start } from "../state.ts";
 import { namesOf } from "../wording.ts";
+import type { Ground } from "./ground.ts";
 import { changedAt } from "./start.ts";
 
 /** Matches the lines that Goalpost's own merges leave, such as `<<<<<<< 1a2b…`. */
@@ -14,6 +15,8 @@ const MARKER = "^(<{7}|>{7}) [0-9a-f]{40}";
 export const HOW_TO_RESOLVE = `A conflict of contents has markers, and the goal's side comes first. Keep what both sides \
 meant. Any other conflict has no markers, and its file has one side's version: look at both sides with git log --all and \
 git show, and write the right one or remove the file. To keep such a file as it is, touch it.`;
+
+type Straying = Pick<Ground, "hasStrayed" | "opening"> & { now: Staged; tree: string };
 
 /** The conflicts whose files nobody has written or removed since they came in. */
 export async function unresolvedOf(site: Site, start: Start, tree: string): Promise<Conflict[]> {
@@ -47,6 +50,23 @@ export async function flawsOf(
     nested.length > 0 &&
       `Git would commit none of the files in ${someOf(nested, String)}, which is a repository of its own.\nRemove its .git, or ignore it, or add it with git submodule add.`,
   ].filter((flaw) => typeof flaw === "string");
+}
+
+/** A flaw if the agent has brought files of another commit into a goal whose pull request stands elsewhere. */
+export async function strayingOf(
+  { graph }: Site,
+  start: Start,
+  { hasStrayed, now, opening, tree }: Straying,
+): Promise<string[]> {
+  if (!hasStrayed || !now.head) return [];
+  const ground = (await graph.newCommits(now.head, start.tips))[0]?.parents[0] ?? now.head;
+  const [foreign, changed] = [await graph.pathsBetween(start.head, ground), await graph.pathsBetween(opening, tree)];
+  const unlike = await graph.pathsBetween(ground, tree);
+  const paths = [...foreign].filter((path) => changed.has(path) && !unlike.has(path));
+  const advice = `The goal's pull request cannot follow it there. Go back to ${start.head.slice(0, 12)} or to your commits on top of that, with your changes.`;
+  return paths.length > 0
+    ? [`The checkout is on other commits, which change ${someOf(paths, String)}.\n${advice}`]
+    : [];
 }
 
 /** The filter that the checkout's attributes name for each of these paths, if any. */

@@ -9,38 +9,77 @@ const MAX_COMMITS = 100;
 export interface Ground extends Pick<Start, "origin" | "clean" | "base"> {
   /** With the branch that the work belongs on as its base. */
   repository: Repository;
-  /** The tree that the agent's changes are measured against. */
+  /** The commit under the agent's own. */
+  ground: string;
+  /** The tree that the agent's changes are measured against, and the one that they are laid on. */
+  measured: string;
   opening: string;
   /** The agent's own commits, oldest first. */
   commits: { id: string; parents: string[] }[];
+  /** The checkout is on other commits than the goal's pull request, which cannot follow it there. */
+  hasStrayed: boolean;
 }
 
-export async function groundOf(site: Site, start: Start, { head, branch }: Staged): Promise<Ground> {
+export async function groundOf(site: Site, start: Start, now: Staged): Promise<Ground> {
   const { chat, graph } = site;
+  const { head, branch } = now;
   const work = workOf(chat.record, start.goalId);
   const own = head && head !== start.head ? await graph.newCommits(head, [start.head, ...start.tips]) : [];
-  const ground = own[0] ? own[0].parents[0] : head;
-  const commits = ground && own.length <= MAX_COMMITS ? own : [];
+  const ground = (own[0] ? own[0].parents[0] : head) ?? start.head;
+  const fresh =
+    own.length > MAX_COMMITS || !own[0]?.parents[0]
+      ? []
+      : ground === start.head
+        ? own
+        : await withoutRewritten(site, start, own);
+  const { origin, clean, base, tree, opening = tree } = start;
   const repository = work?.shipment ? work.repository : site.repository;
   const unmoved = {
     repository,
-    origin: start.origin,
-    clean: start.clean,
-    base: start.base,
-    opening: start.tree,
-    commits,
+    ground,
+    origin,
+    clean,
+    base,
+    opening,
+    measured: tree,
+    commits: fresh,
+    hasStrayed: false,
   };
-  if (!ground || ground === start.head) return unmoved;
-  // An open pull request keeps its base. And a reset or an amend on the same branch takes changes back, which is work.
-  if (work?.shipment) return { ...unmoved, commits: [] };
-  if (branch === start.branch && (await graph.contains(start.head, ground))) return unmoved;
+  // A reset or an amend on the same branch takes changes back, which is work.
+  if (ground === start.head || (branch === start.branch && (await graph.contains(start.head, ground)))) return unmoved;
+  if (work?.shipment && (start.opening || work.result?.ground !== ground))
+    return { ...unmoved, ground: start.head, commits: [], hasStrayed: true };
 
-  const { tree, conflicts } = await graph.replay(start.head, start.tree, ground);
-  const base =
-    conflicts.length > 0 ? ground : await graph.commitIfChanged(tree, ground, "Changes that are not the goal's");
-  const moved = { ...site, repository: await repositoryFor(site, ground, branch) };
-  const origin = (await graph.mergeBase(ground, await newestOf(moved))) ?? start.origin;
-  return { repository: moved.repository, origin, clean: ground, base, opening: await graph.treeOf(base), commits };
+  const moved = { ...site, repository: work?.shipment ? repository : await repositoryFor(site, ground, branch) };
+  // A rebase brings along the commits that were there at the start, and a checkout only the uncommitted changes.
+  const left = own.length <= MAX_COMMITS && fresh.length < own.length ? origin : start.head;
+  const expected = await graph.replayOr(left, tree, ground, ground);
+  const [earlier, sinceStart, sinceGround] = [
+    await graph.pathsBetween(origin, tree),
+    await graph.pathsBetween(tree, now.tree),
+    await graph.pathsBetween(ground, now.tree),
+  ];
+  const settled = await graph.treeTaking(
+    expected,
+    now.tree,
+    (path) => earlier.has(path) && !(sinceStart.has(path) && sinceGround.has(path)),
+  );
+  return {
+    ...{ ground, commits: fresh, hasStrayed: false, repository: moved.repository, measured: settled, opening: settled },
+    origin: (await graph.mergeBase(ground, await newestOf(moved))) ?? origin,
+    clean: left === origin ? await graph.replayOr(origin, clean, ground, ground) : ground,
+    base: await graph.commitIfChanged(settled, ground, "Changes that are not the goal's"),
+  };
+}
+
+/** A rebase or an amend gives a commit from before the goal a new id, and leaves its author and time as they were. */
+async function withoutRewritten({ graph }: Site, start: Start, commits: Ground["commits"]): Promise<Ground["commits"]> {
+  const authors = new Set<string>();
+  for (const { id } of (await graph.newCommits(start.head)).slice(-MAX_COMMITS))
+    authors.add((await graph.read(id)).author);
+  const fresh: Ground["commits"] = [];
+  for (const commit of commits) if (!authors.has((await graph.read(commit.id)).author)) fresh.push(commit);
+  return fresh;
 }
 
 /** Work on the commit `ground` belongs on a branch of the host's that has it: first the checked-out one, then the base. */

@@ -14,11 +14,11 @@ import { exactCopyOf } from "../git/exact-copy.ts";
 import { isSubmodule } from "../git/graph.ts";
 import { fetchAll, openSite, type Site } from "../git/site.ts";
 import { Stage } from "../git/stage.ts";
-import { baseNameOf, forge, type Repository, repositoryAt, type Start } from "../state.ts";
+import { forge, type Repository, repositoryAt, type Start } from "../state.ts";
 import { refreshed } from "../target.ts";
 import { describeMove, namesOf } from "../wording.ts";
 import { type Draft, draftOf } from "./draft.ts";
-import { flawsOf, HOW_TO_RESOLVE } from "./flaws.ts";
+import { flawsOf, HOW_TO_RESOLVE, strayingOf } from "./flaws.ts";
 import { keep } from "./keep.ts";
 import { begin, beginRound } from "./start.ts";
 import { unlikeFolder } from "./unlike-folder.ts";
@@ -74,9 +74,7 @@ async function catchUp(before: Site, remarks: string[]): Promise<Site> {
     remarks.push(...describeMove(await moveToNewest(site), site.repository));
   } catch (error) {
     if (signal.aborted || !(error instanceof Refusal) || forge.of(chat.record).move) throw error;
-    remarks.push(
-      `⚠ This goal starts on the files as they are, which may lack the newest ${baseNameOf(site.repository)}. ${error.message}`,
-    );
+    remarks.push(`⚠ This goal starts on the files as they are, which may be out of date. ${error.message}`);
   }
   return site;
 }
@@ -99,7 +97,7 @@ async function comparedOf(site: Site, goal: Goal, start: Start, draft: Draft, ch
   return {
     ...{ trees, from, to, snapshot, leftOut, changes: await trees.changes(from, to) },
     shipped: {
-      flaws: await flawsOf(site, base, tree, draft.unresolved),
+      flaws: [...(await strayingOf(site, start, draft)), ...(await flawsOf(site, base, tree, draft.unresolved))],
       exact: isFolder ? undefined : exactCopyOf(site, tree, subfolder, doubted),
     },
     unpackBase: (paths, folder) => unpackBase(site, from, to, paths, folder),

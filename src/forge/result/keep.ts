@@ -30,7 +30,18 @@ export async function keep(
   const obstacles = await obstaclesOf(site, base, tree, start.filters);
   const others = (await graph.differences(draft.clean, base)).map(({ name }) => readable(name));
   const result: Result = {
-    ...{ base, commit, tree, origin, commits, subfolder, isProven, obstacles, follows: start.follows },
+    ...{
+      base,
+      commit,
+      tree,
+      origin,
+      commits,
+      subfolder,
+      isProven,
+      obstacles,
+      ground: draft.ground,
+      follows: start.follows,
+    },
     leftOut: [...new Set([...leftOut.map((path) => join(subfolder, path)), ...others])].slice(0, NAMED_LEFT_OUT),
   };
   const chain = [origin, base, opening, ...commits, commit];
@@ -43,7 +54,8 @@ export async function keep(
   const isAccounted = accounted?.conflicts.length === 0;
   if (isAccounted) await graph.store.keep(packNameOf(repository.path), [], [[origin, accounted.tree]]);
   const isEmpty = tree === (await graph.treeOf(base));
-  await noteWork(site, { goalId: goal.id, title: titleOf(goal), repository, result }, isEmpty);
+  // Only a result that has other people's commits may be pushed as if it had them.
+  await noteWork(site, { goalId: goal.id, title: titleOf(goal), repository, result }, isEmpty, start.brought);
   if (isAccounted) {
     const standing = {
       head: draft.now.head,
@@ -59,16 +71,24 @@ export async function keep(
     from,
     to,
     branch: baseNameOf(repository),
+    origin,
     leftOut: leftOut.slice(0, NAMED_LEFT_OUT),
     obstacles,
   };
 }
 
 /** A goal that has changed nothing is noted only if it has been pushed before. Also drops what no goal needs any more. */
-export async function noteWork({ chat, graph }: Site, work: Work, isEmpty: boolean): Promise<void> {
+export async function noteWork(
+  { chat, graph }: Site,
+  work: Work,
+  isEmpty: boolean,
+  brought?: Start["brought"],
+): Promise<void> {
   await chat.update((edit) => {
     const state = forge.in(edit);
     const earlier = workOf(edit.record, work.goalId);
+    if (state.start?.goalId === work.goalId) state.start.brought = undefined;
+    if (earlier?.shipment) Object.assign(earlier.shipment, brought);
     if (isEmpty && !earlier?.shipment) state.works = state.works.filter((each) => each !== earlier);
     else if (earlier) updateWork(edit, work.goalId, { ...work, isSetAside: undefined });
     else state.works.push(work);

@@ -1,6 +1,7 @@
 import { join, relative } from "node:path";
 import { Refusal } from "../../util/errors.ts";
 import { foldersOf } from "../../util/file-names.ts";
+import { type Difference, readable } from "../../workspace/checkpoints/repository.ts";
 import type { Checkpoints } from "../../workspace/checkpoints/types.ts";
 import { inspect, realPath } from "../../workspace/paths.ts";
 import { ownsClone } from "../checkout/clone.ts";
@@ -11,7 +12,7 @@ import { type Staged, stageAll, withVersions } from "../git/stage.ts";
 import { baseNameOf, type Conflict, forge, type Start } from "../state.ts";
 
 const MAX_TIPS = 50;
-const USERS_CHANGES = "Changes that are not the goal's";
+const MAX_LEFTOVERS = 200;
 
 /** The chat's folder within its repository. */
 export function subfolderOf({ chat, repository }: Site): string {
@@ -25,10 +26,12 @@ export function subfolderOf({ chat, repository }: Site): string {
 export async function begin(site: Site, goalId: string): Promise<Start> {
   const { chat, graph, checkout, repository } = site;
   const isBegun = chat.checkpoints.hasBaseline;
+  const isClone = ownsClone(site);
+  // The first checkpoint ends the record of what the agent did before.
+  const agents = isClone && !isBegun ? await (await chat.checkpoints.open()).agentsChanges().catch(() => []) : [];
   // The checkpoint comes first, so that a file which the user writes meanwhile is never taken for the agent's.
   const snapshot = isBegun ? await chat.checkpoints.requireBaseline() : await firstCheckpoint(site);
   const now = await stageAll(site);
-  const isClone = ownsClone(site);
   const { head } = now;
   const origin = head && ((await graph.mergeBase(head, await newestOf(site))) ?? (isClone ? head : undefined));
   if (!head || !origin)
@@ -45,24 +48,41 @@ export async function begin(site: Site, goalId: string): Promise<Start> {
       echo $(git config --name-only --get-regexp '^filter[.].*[.](clean|process)$' | sed 's/^filter[.]//; s/[.][a-z]*$//')`,
     )
   ).split("\n");
-  return store(site, {
+  return storeStart(site, {
     ...{ goalId, origin, clean, tree, snapshot, head, branch: now.branch, conflicts: [] },
-    base: await graph.commitIfChanged(tree, head, USERS_CHANGES),
+    base: await graph.commitIfChanged(tree, head, "Changes that are not the goal's"),
+    leftovers: isClone ? await leftoversOf(site, clean, tree, agents) : [],
     follows: follows.filter((id) => id !== goalId),
     tips: tips.split(" ").filter(Boolean),
     filters: filters.split(" ").filter(Boolean),
   });
 }
 
+/** Those of the changes from `clean` to `tree` that the agent alone has made, in one attempt or in several. */
+async function leftoversOf(
+  site: Site,
+  clean: string,
+  tree: string,
+  agents: readonly Difference[],
+): Promise<Start["leftovers"]> {
+  const earlier = new Map(forge.of(site.chat.record).start?.leftovers);
+  const steps = new Map(agents.map((step) => [join(subfolderOf(site), readable(step.name)), step]));
+  const leftovers = (await site.graph.differences(clean, tree)).flatMap(
+    ({ name, before = "", after = "" }): Start["leftovers"] => {
+      const path = readable(name);
+      const { before: from = "", after: to = "" } = steps.get(path) ?? { before: after, after };
+      return to === after && (from === before || from === earlier.get(path)) ? [[path, after]] : [];
+    },
+  );
+  return leftovers.slice(0, MAX_LEFTOVERS);
+}
+
 /** Takes the first checkpoint of a round, once its files are in place. */
 export async function beginRound(site: Site, start: Start): Promise<Start> {
-  const { graph } = site;
   const snapshot = await firstCheckpoint(site);
   const { tree } = await stageAll(site);
-  const since = (await graph.differences(start.tree, tree)).map(({ name, after }) => [name, after] as const);
-  const base = await graph.commitIfChanged(await graph.treeWith(start.base, since), start.base, USERS_CHANGES);
   const conflicts = start.conflicts.map((conflict) => ({ ...conflict, changedAt: changedAt(site, conflict) }));
-  return store(site, { ...start, base, tree, snapshot, conflicts });
+  return storeStart(site, { ...start, tree, snapshot, conflicts });
 }
 
 /** When any file of the conflict was last written. */
@@ -76,8 +96,8 @@ async function firstCheckpoint({ chat: { checkpoints }, signal }: Site): Promise
   return checkpoints.requireBaseline();
 }
 
-async function store({ chat, graph }: Site, start: Start): Promise<Start> {
-  const { goalId, origin, clean, base, tree } = start;
+export async function storeStart({ chat, graph }: Site, start: Start): Promise<Start> {
+  const { goalId, origin, clean, base, tree, opening = tree } = start;
   await graph.store.keep(
     goalId,
     [base],
@@ -85,6 +105,7 @@ async function store({ chat, graph }: Site, start: Start): Promise<Start> {
       [origin, base],
       [origin, clean],
       [base, tree],
+      [base, opening],
     ],
   );
   await chat.update((edit) => void Object.assign(forge.in(edit), { start }));

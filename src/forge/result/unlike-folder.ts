@@ -40,13 +40,16 @@ export async function unlikeFolder(site: Site, goal: Goal, start: Start, draft: 
   });
   const touched = new Set([...inFolder.keys()].map(submoduleOf));
   const dirty = now.dirty.map(local).filter((path) => touched.has(path));
-  const shared = altered.filter((path) => users.has(join(subfolder, path)));
+  const differences = await site.graph.differences(draft.tree, now.tree);
+  const others = differences
+    .map(({ name, after }) => local(readable(name)) + (isSubmodule(after) ? "/" : ""))
+    .filter(isWithin);
   const empty = now.bare.filter(
     (path) => isWithin(local(path)) && isNewAndEmpty(join(site.repository.path, path), goal),
   );
   return {
-    doubted: [...missing, ...altered, ...empty.map(local)],
-    leftOut: [...missing, ...shared, ...dirty.map((path) => `${path}/`)],
+    doubted: [...new Set([...missing, ...altered, ...empty.map(local)])],
+    leftOut: [...new Set([...missing, ...others, ...dirty.map((path) => `${path}/`)])],
   };
 }
 

@@ -2,7 +2,7 @@ import type { Goal } from "../../goal/goal.ts";
 import { Refusal } from "../../util/errors.ts";
 import type { Mask } from "../../util/secrets.ts";
 import type { Site } from "../git/site.ts";
-import type { Result, Shipment } from "../state.ts";
+import type { Result, Shipment, Work } from "../state.ts";
 import type { Prover } from "./gates.ts";
 
 /** One goal on its way to the host. */
@@ -13,6 +13,7 @@ export interface ShipContext extends Site {
   /** For all text that goes to the host. */
   mask: Mask;
   prove: Prover;
+  ended: Work["ended"];
 }
 
 /** Where a goal's changes go. */
@@ -21,6 +22,8 @@ export interface Placement extends Pick<Shipment, "under"> {
   footing: string;
   /** What was pushed for the goal before, and the tip of its branch now. */
   earlier?: Shipment & { tip: string };
+  /** The branch stood on another commit, and has to merge the footing. */
+  isNewFooting?: boolean;
   /** What a reviewer should know of the place, in plain sentences. */
   remarks: string[];
 }

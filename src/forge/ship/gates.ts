@@ -1,12 +1,14 @@
 import { type Goal, hasFailed, isLive } from "../../goal/goal.ts";
 import { messageOf } from "../../util/errors.ts";
-import { oneLine } from "../../util/text.ts";
+import { oneLine, tail } from "../../util/text.ts";
 import { runGates } from "../../work/gates.ts";
 import { quoted } from "../../workspace/process/quoting.ts";
 import type { Workspace } from "../../workspace/types.ts";
 import { exactCopyOf } from "../git/exact-copy.ts";
 import type { Site } from "../git/site.ts";
 import type { Result } from "../state.ts";
+
+const SHOWN_OUTPUT_LENGTH = 300;
 
 /** Resolves to the reason why a tree is not proven, or to undefined if the goal's gates pass on it. */
 export type Prover = (tree: string) => Promise<string | undefined>;
@@ -46,7 +48,12 @@ async function runOn(
       runGates(inSubfolder(copy), setup ? [setup, ...gates] : gates, signal),
     );
     const failed = results.find(hasFailed);
-    return failed && `On exactly the files that are pushed, this gate fails: ${oneLine(failed.command, 100)}`;
+    const said =
+      failed?.output && ` Its output ends: ${oneLine(tail(failed.output, SHOWN_OUTPUT_LENGTH), SHOWN_OUTPUT_LENGTH)}`;
+    return (
+      failed &&
+      `On exactly the files that are pushed, this gate fails: ${oneLine(failed.command, 100)}${said ? `.${said}` : ""}`
+    );
   } catch (error) {
     signal.throwIfAborted();
     return `The gates could not be run on exactly the files that are pushed: ${oneLine(messageOf(error), 200)}`;

@@ -3,12 +3,10 @@ import type { ArchivedGoal } from "../../chat/logs.ts";
 import { messageOf, Refusal } from "../../util/errors.ts";
 import { code, literal } from "../../util/markdown.ts";
 import { maskStrings } from "../../util/secrets.ts";
-import { changeOf } from "../earlier.ts";
-import { fetchAll, openSite, pushedTipOf, type Site } from "../git/site.ts";
-import { type Pull, Pulls } from "../pulls.ts";
+import { fetchAll, openSite, pushedTipOf } from "../git/site.ts";
+import { Pulls } from "../pulls.ts";
 import { maskForHost } from "../secrets/publish.ts";
-import { followingOf, isUnshipped, type Result, type Shipment, setShipment, type Work } from "../state.ts";
-import { withPushRight } from "../target.ts";
+import { followingOf, type Shipment, setShipment, type Work } from "../state.ts";
 import { branchOf } from "../wording.ts";
 import type { Placement, ShipContext } from "./context.ts";
 import { proverFor } from "./gates.ts";
@@ -16,6 +14,7 @@ import { messagesOf } from "./layout.ts";
 import { place } from "./placement.ts";
 import { openOrUpdate } from "./pull.ts";
 import { push } from "./push.ts";
+import { resume } from "./resume.ts";
 import { workToShip } from "./subject.ts";
 
 export interface Shipped {
@@ -40,7 +39,7 @@ export async function ship(
   const stored = await workToShip(chat, found, signal);
   await chat.secrets.learn(stored.repository.path);
   const pulls = chat.settings.git.token ? await Pulls.of({ chat, repository: stored.repository, signal }) : undefined;
-  const { site, work, known, suffix } = await resume(
+  const { site, work, known } = await resume(
     await openSite({ chat, repository: stored.repository, signal }),
     stored,
     pulls,
@@ -49,11 +48,21 @@ export async function ship(
   const repository = site.repository.isPicked ? site.repository : { ...site.repository, base: usual };
   const { result } = work;
   const mask = await maskForHost(goal, chat.mask, await messagesOf(site, result.commits));
+  const suffix = work.ended ? `-after-${work.ended.number}` : "";
   const branch = work.shipment?.branch ?? repository.pull?.branch ?? branchOf(maskStrings(goal, mask)) + suffix;
   if (branch === usual && (repository.pull?.address ?? repository.address) === repository.address)
     throw new Refusal(`${branch} has become the default branch, and Goalpost never pushes to that.`);
 
-  const context = { ...site, repository, goal, result, branch, mask, prove: proverFor(site, goal, result) };
+  const context = {
+    ...site,
+    repository,
+    goal,
+    result,
+    branch,
+    mask,
+    ended: work.ended,
+    prove: proverFor(site, goal, result),
+  };
   const shipFirst = async ({ goalId, title }: Work): Promise<void> => {
     const earlier = await chat.findGoal(goalId);
     if (!earlier) throw new Refusal(`This goal needs the work of "${title}", which is no longer kept.`);
@@ -63,7 +72,14 @@ export async function ship(
       edit.post(`This goal needs an earlier one, which goes first: ${literal(title)}\n${news}`, { tone: "info" });
     });
   };
-  const pushed = await push(context, (await placeOfEarlier(context, work)) ?? (await place(context, shipFirst)));
+  let placement = await placeOfEarlier(context, work);
+  const { earlier, footing } = placement ?? {};
+  // A later round may have come to need an earlier goal's work, or a newer base.
+  const hasOutgrown =
+    footing && !repository.pull && (await site.graph.replay(result.base, result.commit, footing)).conflicts.length > 0;
+  if (!placement || hasOutgrown)
+    placement = { ...(await place(context, shipFirst)), earlier, isNewFooting: earlier !== undefined };
+  const pushed = await push(context, placement);
   const { shipment, isNew, doubts, remarks, asides } = pushed;
   const cautions = [...doubts, ...remarks, ...asides].map((each) => `\n⚠ ${literal(each)}`).join("");
   const branchNews = `${isNew ? "Pushed to" : "Nothing new since the push to"} the branch ${code(branch)}.`;
@@ -73,40 +89,17 @@ export async function ship(
       news: `${branchNews} Goalpost opens pull requests only on a GitHub or Gitea at GOALPOST_GIT_HOST, with a token.${cautions}`,
     };
   try {
-    const opened = await openOrUpdate(context, pushed, pulls, { known, isFollowed });
+    const opened = await openOrUpdate(context, pushed, pulls, {
+      known,
+      isFollowed,
+      isNewFooting: placement.isNewFooting,
+    });
     return { ...opened, news: opened.news + cautions };
   } catch (error) {
     if (signal.aborted || !(error instanceof Refusal)) throw error;
     const news = `${branchNews} The pull request failed: ${literal(messageOf(error))}`;
     return { shipment: { ...shipment, state: followingOf(shipment) ?? { kind: "failed" } }, hasFailed: true, news };
   }
-}
-
-/** Reads the pull request that the goal has or continues. Once that has ended, newer work gets a request of its own. */
-async function resume(
-  site: Site,
-  work: Work & { result: Result },
-  pulls: Pulls | undefined,
-): Promise<{ site: Site; work: Work & { result: Result }; known?: Pull; suffix: string }> {
-  const { shipment, result } = work;
-  const number = (shipment?.pull ?? site.repository.pull)?.number;
-  const known = number === undefined ? undefined : await pulls?.get(number);
-  if (known?.state === "open" || (shipment && !known)) return { site, work, known, suffix: "" };
-  if (known && shipment && !(known.merged_at && isUnshipped(work) && shipment.source))
-    throw new Refusal(
-      `This goal's pull request is ${known.merged_at ? "merged" : "closed"}: ${known.html_url}`,
-      known.merged_at ? "Set a new /goal for more work." : "Reopen it there, or set a new /goal.",
-    );
-  const fresh = {
-    ...site,
-    repository: await withPushRight({ ...site, repository: { ...site.repository, pull: undefined } }),
-  };
-  if (!shipment) return { site: fresh, work, suffix: "" };
-  const [from, to] = await changeOf(site, work, "merged", shipment.commit);
-  const base = await site.graph.commit(from, [], "The merged work");
-  const commit = await site.graph.commit(to, [base], work.title);
-  const rest = { ...result, base, commit, origin: shipment.commit, commits: [], follows: [] };
-  return { site: fresh, work: { ...work, result: rest, shipment: undefined }, suffix: `-after-${number}` };
 }
 
 /** Where the goal went before, if its branch exists. A push that a crash cut off counts if it has arrived. */

@@ -57,7 +57,7 @@ export async function layOut(context: ShipContext, placement: Placement): Promis
 
 async function layOutWithout(
   context: ShipContext,
-  { footing, earlier, under }: Placement,
+  { footing, earlier, under, isNewFooting }: Placement,
   without: ReadonlySet<string>,
 ): Promise<Layout> {
   const { graph, result, repository, branch } = context;
@@ -90,10 +90,12 @@ async function layOutWithout(
   const common = { own, tree, without: [...without], remarks };
   const into = await graph.find(`refs/heads/${under?.branch ?? repository.base}`);
   // After a conflict with the base, the goal stands on a commit that its branch has yet to merge.
-  if (into && !(await graph.contains(start, footing)) && (await graph.contains(into, footing)))
+  if (!(await graph.contains(start, footing)) && (isNewFooting || (into && (await graph.contains(into, footing)))))
     return { ...common, parents: [start, footing], steps: [] };
   const steps: Step[] = [];
-  for (const id of result.commits.filter((each) => !earlier?.commits.includes(each))) {
+  for (const id of result.commits.filter(
+    (each) => !earlier?.commits.includes(each) && !context.ended?.commits.includes(each),
+  )) {
     const [parent = "", ...merged] = (await graph.read(id)).parents;
     const previous = steps.at(-1)?.tree ?? (await graph.treeOf(start));
     const step = await graph.replay(parent, id, previous);

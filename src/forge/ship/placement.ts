@@ -26,7 +26,7 @@ export async function place(context: ShipContext, shipFirst: (work: Work) => Pro
   for (const work of result.follows.flatMap((id) => workOf(chat.record, id) ?? []))
     earlier.push({ work, fate: await fateOf(context, work) });
   // On the commit that it was made on, a result needs no second proof. That commit may have been pushed away since.
-  const old = repository.pull ? undefined : await graph.mergeBase(result.origin, newest);
+  const old = repository.pull || context.ended ? undefined : await graph.mergeBase(result.origin, newest);
   const footings = old === result.origin && earlier.length === 0 ? [old, newest] : [newest, old ?? newest];
   let conflicts: Conflict[] = [];
   for (const footing of new Set(footings)) {

@@ -11,7 +11,7 @@ export async function openOrUpdate(
   { chat: { settings }, goal, mask, repository }: ShipContext,
   { shipment, isNew, doubts, remarks }: Pushed,
   pulls: Pulls,
-  { known, isFollowed }: { known: Pull | undefined; isFollowed: boolean },
+  { known, isFollowed, isNewFooting }: { known: Pull | undefined; isFollowed: boolean; isNewFooting?: boolean },
 ): Promise<{ shipment: Shipment; news: string }> {
   const { branch, under, pull: before } = shipment;
   const isDraft = doubts.length > 0;
@@ -23,6 +23,7 @@ export async function openOrUpdate(
     body: bodyOf(shown, doubts.map(mask), remarks.map(mask)),
   };
   const found = known ?? (await pulls.find(fields));
+  if (found && isNewFooting && found.base?.ref !== fields.base) await pulls.retarget(found, fields.base);
   // Somebody else's draft stays one.
   const wasDraft = before?.isDraft ?? (repository.pull ? false : undefined);
   const { number, html_url: url } = await (found ? pulls.update(found, fields, wasDraft) : pulls.open(fields));

@@ -42,7 +42,7 @@ export async function workToShip(
   if (work.result.obstacles.length > 0)
     throw new Refusal(
       work.result.obstacles.join("\n"),
-      "Commit those files yourself, or have them put back with /revise.",
+      "Have them put back with /revise, or commit them in a checkout where that filter works.",
     );
   return { ...work, result: work.result };
 }

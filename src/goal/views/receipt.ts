@@ -49,9 +49,10 @@ export function remarksInReceipt(goal: Goal): { warnings: string[]; notes: strin
 }
 
 function describeResult({ result, changes }: Goal): string[] {
-  const { base = "", commit = "", branch, leftOut = [] } = result ?? {};
+  const { base = "", commit = "", branch, origin = base, leftOut = [] } = result ?? {};
+  const more = origin === base ? "" : ` and changes that are not merged (${base.slice(0, 7)})`;
   return [
-    ...(branch && changes?.files ? [`Result ${commit.slice(0, 7)}, on ${branch} (${base.slice(0, 7)})`] : []),
+    ...(branch && changes?.files ? [`Result ${commit.slice(0, 7)}, on ${branch} (${origin.slice(0, 7)})${more}`] : []),
     ...(leftOut.length > 0 ? [`Changed in the folder, and no part of the result: ${someOf(leftOut, String)}.`] : []),
   ];
 }

@@ -9,9 +9,14 @@ const SETS_THE_SCENE = /^(cd|source|\.|export)$/;
 const NODE_INSTALL = /^(npm|pnpm|yarn|bun)( (ci|i|install|add|update)\b|$)/;
 /** Matches `npm run build`. The list is short, since no command on it may deploy. */
 const BUILDS =
-  /^((npm|pnpm|yarn|bun)( run)? (build|compile|bundle|generate|codegen|rebuild)(:(?!\S*(deploy|publish|release|watch))\S+)?|(npx )?(tsc|vite build|esbuild|webpack|rollup|prisma generate)|(python[\d.]* -m )?(pip[\d.]* install|venv|build)|uv (sync|venv|pip install)|(poetry|bundle|composer) install|(cargo|go|dotnet|swift) (build|generate|restore)|(make|ninja|mvnw?|gradlew?)( -\S+| all| build| compile| package| assemble)*$|cmake|g?cc|g\+\+|clang|rustc|javac)( |$)/;
+  /^((npm|pnpm|yarn|bun)( run)? (build|compile|bundle|generate|codegen|rebuild)(:(?!\S*(deploy|publish|release|watch))\S+)?|(npx )?(tsc|vite build|esbuild|webpack|rollup|prisma generate)|(python[\d.]* -m )?(pip[\d.]* install|venv|build)|uv (sync|venv|pip install)|(poetry|pipenv|pdm|bundle|composer) install|(cargo|go|dotnet|swift) (build|generate|restore)|(make|ninja|mvnw?|gradlew?)( -\S+| all| build| compile| package| assemble)*$|cmake|g?cc|g\+\+|clang|rustc|javac)( |$)/;
 /** Matches a word that may stand before the program, such as `CI=1`. */
 const BEFORE_PROGRAM = /^(\w+=.*|time|timeout|env|nice|\d+[smh]?)$/s;
+/** Options of an install that say what it may run or must tolerate. */
+const KEPT_OPTION =
+  /^--(ignore-scripts(=true)?|mode=skip-build|legacy-peer-deps|force|offline|prefer-offline|no-optional|omit=\w+)$/;
+/** Matches `-q` in `pip -q install`. */
+const QUIET = / (-q+|--quiet)(?= )/g;
 /** Matches `-s` in `npm run -s build`. */
 const NODE_OPTIONS = / (?:(?:-[wCF]|--(?:workspace|prefix|filter|cwd|dir)) \S+|-\S+)/g;
 
@@ -24,8 +29,9 @@ export function rebuildCommands(turns: readonly Trace[], isOldFile: (path: strin
     const [program = "", ...rest] = words.slice(words.findIndex((word) => !BEFORE_PROGRAM.test(word)));
     const line = [basename(program), ...rest].join(" ");
     // The manifest says what to install. A package named here may be a substitute for a listed package.
-    if (NODE_INSTALL.test(line)) return `${basename(program)} install`;
-    return BUILDS.test(/^(npm|pnpm|yarn|bun) /.test(line) ? line.replace(NODE_OPTIONS, "") : line) ||
+    if (NODE_INSTALL.test(line))
+      return [basename(program), "install", ...rest.filter((word) => KEPT_OPTION.test(word))].join(" ");
+    return BUILDS.test(/^(npm|pnpm|yarn|bun) /.test(line) ? line.replace(NODE_OPTIONS, "") : line.replace(QUIET, "")) ||
       scriptsRunBy(words.join(" ")).some((path) => isOldFile(path) && NAMED_AS_BUILD.test(basename(path)))
       ? written(words)
       : undefined;

@@ -165,6 +165,13 @@ export class GitCheckpoints implements Checkpoints {
     );
   }
 
+  agentsChanges(): Promise<Difference[]> {
+    return this.access.exclusively([], async ({ spans }) => {
+      const histories = [...(await historiesOf(this.repository, spans))].filter(([, { isContested }]) => !isContested);
+      return histories.map(([name, { before, after }]) => ({ name, before, after }));
+    });
+  }
+
   ignoredByAgent(): Promise<string[]> {
     return this.access.exclusively([], async ({ spans }) => {
       const ofTurns = spans.filter(({ author }) => author.kind !== "gate");

@@ -156,6 +156,8 @@ export interface Checkpoints extends Trees {
   changedByUser(paths: readonly string[], now: string): Promise<string[]>;
   /** With `firstAuthorId`, `from` is where that author began, and not the goal's start. */
   separate(from: string, now: string, firstAuthorId?: string): Promise<Separated>;
+  /** The files that the agent alone has changed since the last `start`. */
+  agentsChanges(): Promise<Difference[]>;
   /** The ignored files that the agent has added, except installs, builds and logs. */
   ignoredByAgent(): Promise<string[]>;
   /** Lets a new goal begin where this author began, and drops the record of what came before. */

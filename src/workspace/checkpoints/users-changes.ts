@@ -2,6 +2,15 @@ import { rmSync, writeFileSync } from "node:fs";
 import { bytesOf, type Difference, type Entry, type Repository, readable } from "./repository.ts";
 import type { Separated, Span } from "./types.ts";
 
+/** One file that the user has changed, as the changes go by. */
+interface Track {
+  first: Entry;
+  now: Entry;
+  /** The file as it would be without the user's changes; and the same for each version that the folder has had. */
+  agents: Entry;
+  seen: Map<Entry, Entry>;
+}
+
 /** Divides the changes from `from` to `now`. Those within the spans are the agent's, and all others are the user's. */
 export async function separate(
   repository: Repository,
@@ -9,31 +18,44 @@ export async function separate(
   from: string,
   now: string,
 ): Promise<Separated> {
-  const touched = new Set<string>();
-  for (const [index, end] of [from, ...spans.map(({ to }) => to)].entries()) {
-    for (const { name } of await repository.differences(end, spans[index]?.from ?? now)) touched.add(name);
-  }
-  const changed = touched.size > 0 ? await repository.differences(from, now) : [];
-  const candidates = changed.filter(({ name }) => touched.has(name));
-  if (candidates.length === 0)
-    return { base: from, agents: now, users: [], shared: [], touched: [...touched].map(readable) };
+  const gaps: Difference[][] = [];
+  for (const [index, end] of [from, ...spans.map(({ to }) => to)].entries())
+    gaps.push(await repository.differences(end, spans[index]?.from ?? now));
+  const touched = new Set(gaps.flat().map(({ name }) => name));
+  if (touched.size === 0) return { base: from, agents: now, users: [], shared: [], touched: [] };
 
-  const agents = new Map(candidates.map(({ name, before }) => [name, before]));
-  for (const span of spans) {
-    for (const step of await repository.differences(span.from, span.to)) {
-      if (agents.has(step.name)) agents.set(step.name, await replay(repository, step, agents.get(step.name)));
-    }
+  const tracks = new Map<string, Track>();
+  const follow = async (step: Difference, isAgents: boolean): Promise<void> => {
+    const { name, before, after } = step;
+    const track = tracks.get(name) ?? { first: before, now: before, agents: before, seen: new Map([[before, before]]) };
+    // A version that comes back, as from a stash, is whose it was.
+    if (isAgents)
+      track.agents =
+        after && track.seen.has(after) ? track.seen.get(after) : await replay(repository, step, track.agents);
+    if (!track.seen.has(after)) track.seen.set(after, track.agents);
+    tracks.set(name, { ...track, now: after });
+  };
+  for (const [index, gap] of gaps.entries()) {
+    const span = spans[index];
+    for (const step of gap) await follow(step, false);
+    for (const step of span ? await repository.differences(span.from, span.to) : [])
+      if (touched.has(step.name)) await follow(step, true);
   }
-  const users = candidates.filter(({ name, before }) => agents.get(name) === before);
-  const shared = candidates.filter(({ name, before, after }) => ![before, after].includes(agents.get(name)));
+  const differing = [...tracks].filter(([, track]) => track.agents !== track.now);
+  const [users = [], shared = []] = [true, false].map((isUsers) =>
+    differing.filter(([, { first, agents }]) => (agents === first) === isUsers),
+  );
   return {
     base: await repository.treeWith(
       from,
-      users.map(({ name, after }) => [name, after]),
+      users.map(([name, track]) => [name, track.now]),
     ),
-    agents: await repository.treeWith(now, agents),
-    users: users.map(({ name }) => readable(name)),
-    shared: shared.map(({ name }) => readable(name)),
+    agents: await repository.treeWith(
+      now,
+      differing.map(([name, { agents }]) => [name, agents]),
+    ),
+    users: users.map(([name]) => readable(name)),
+    shared: shared.map(([name]) => readable(name)),
     touched: [...touched].map(readable),
   };
 }

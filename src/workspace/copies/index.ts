@@ -14,6 +14,7 @@ import type { Confinement } from "../sandbox/sandbox.ts";
 import { type CommandResult, type CopyOptions, NoCopy, type Workspace } from "../types.ts";
 import { listFiles, namesIn } from "./list-files.ts";
 import { newCopyFolder, removeCopyFolder } from "./places.ts";
+import { relocate } from "./relocate.ts";
 
 const MAX_GIGABYTES = 2;
 const MAX_COPY_MS = 60_000;
@@ -103,6 +104,7 @@ async function fullCopy(original: Original, home: string, { signal, without = []
   };
   const command = 'tar -c --format=pax -f - --null -T "$COPY/wanted" | tar -x -p -f - -C "$TREE"';
   check(await run(outside, command, { timeoutMs: MAX_COPY_MS, signal }));
+  if (!original.hasNamespaces) relocate(files, folder, tree);
   return workspaceOn(original, home, copied, ["--bind", copied]);
 }
 

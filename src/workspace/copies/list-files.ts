@@ -16,7 +16,7 @@ export async function listFiles(folder: string, hidden: readonly string[], signa
     const absolute = join(folder, path);
     const found = hidden.includes(absolute) ? undefined : inspect(absolute);
     if (found?.isDirectory()) for (const name of namesIn(absolute)) waiting.push(`${path}/${name}`);
-    else if (found) files.push({ path, size: found.size, changedAt: found.ctimeMs });
+    else if (found) files.push({ path, size: found.size, changedAt: found.ctimeMs, isLink: found.isSymbolicLink() });
     if (++entries > MAX_FILES) throw new NoCopy(`the folder holds over ${MAX_FILES} files`);
     if (entries % ENTRIES_BETWEEN_PAUSES === 0) await letOthersRun(undefined, { signal });
   }

@@ -78,7 +78,12 @@ export class FakeGitHub {
   merge(number: number, method: "merge" | "squash" = "merge") {
     const pull = this.pulls[number - 1];
     const head = this.headOf(pull);
-    const tree = this.git("merge-tree", "--write-tree", pull.base, head);
+    const merging = spawnSync("git", ["merge-tree", "--write-tree", pull.base, head], {
+      cwd: this.bare,
+      encoding: "utf8",
+    });
+    expect(merging.status, merging.stdout + merging.stderr).toBe(0);
+    const tree = merging.stdout.trim();
     const parents = ["-p", pull.base, ...(method === "merge" ? ["-p", head] : [])];
     const commit = this.git(
       "-c",

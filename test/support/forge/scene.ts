@@ -1,5 +1,7 @@
 import { execFileSync } from "node:child_process";
+import { join } from "node:path";
 import { temporaryFolder, write } from "../../workspace/setup.ts";
+import { shell } from "../loop.ts";
 import { type PlatformName, scene } from "../scene.ts";
 import { FakeGitHub } from "./fake-github.ts";
 
@@ -48,4 +50,49 @@ export async function repoScene<Name extends PlatformName = "telegram">(
   const changedOn = (branch = branches()[0]) =>
     github.git("diff", "--name-status", `main...${branch}`).replaceAll("\t", " ");
   return { ...context, github, bob, branches, changedOn };
+}
+
+export const POLLING = { env: { GOALPOST_GIT_POLL_SECONDS: "0.1" } };
+
+/** Short ways to run a goal in a scene whose checkout is `folder`, and to look at what came of it. */
+function withGoals<Made extends Awaited<ReturnType<typeof scene<"telegram">>> & { github: FakeGitHub }>(
+  made: Made,
+  folder: string,
+) {
+  const { user, model, github } = made;
+  /** Resolves to the receipt, or to the message that the goal has paused. */
+  const goal = async (text: string, command: string) => {
+    model.script("agent", shell(command));
+    await user.says(`/goal ${text}`);
+    return user.hears(/✓ Goal achieved|⏸/);
+  };
+  const revise = (command: string, wanted: string | RegExp = "Updated the pull request") => {
+    model.script("agent", shell(command));
+    return user.asks("/revise Go on", wanted);
+  };
+  const changesOf = (number: number) => {
+    const pull = github.pulls[number - 1];
+    return github.git("diff", "--name-status", `${pull.base}...${github.headOf(pull)}`).replaceAll("\t", " ");
+  };
+  const sh = (line: string) => execFileSync("sh", ["-c", line], { cwd: folder, stdio: "pipe" }).toString().trim();
+  const comment = (body: string) =>
+    github.lists.comments.push({ id: github.lists.comments.length + 1, user: { login: "ada" }, body });
+  return { ...made, goal, revise, changesOf, sh, comment };
+}
+
+export async function goalScene(options = {}) {
+  const made = await repoScene("telegram", options);
+  return withGoals(made, join(made.bot.workspace, "shop"));
+}
+
+/** A chat in the user's own checkout of `ada/shop`, on their branch `mine`. It has not sent /repo yet. */
+export async function ownCheckoutScene(env = {}) {
+  const github = await FakeGitHub.start();
+  const bob = colleague(github.bare);
+  bob.push(FILES);
+  const context = await scene("telegram", { env: { ...github.env, ...env } });
+  const made = withGoals({ ...context, github, bob }, context.bot.workspace);
+  made.sh(`git clone -q ${github.bare} .; git remote set-url origin ${github.url}/ada/shop.git; git checkout -qb mine`);
+  made.sh("git config user.name Ada; git config user.email ada@example.com");
+  return made;
 }

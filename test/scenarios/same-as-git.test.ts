@@ -11,6 +11,9 @@ import { temporaryFolder } from "../workspace/setup.ts";
 const SEED = Number(process.env.TEST_SEED ?? 24);
 const GOALS = Number(process.env.TEST_GOALS ?? 12);
 
+/** Whether git applies new attributes to a file that has not changed depends on the file's time, so that is fixed. */
+const REREAD = "git ls-files -z | xargs -0 touch -c -h -d @$RANDOM";
+
 const path = fc.constantFrom(
   "a.txt",
   "b.sh",
@@ -43,8 +46,8 @@ const step = fc.oneof(
   fc.constantFrom(": > .gitignore", "echo '*' > d/.gitignore", "echo b.sh >> .git/info/exclude"),
   fc
     .constantFrom("'* text=auto'", "'*.txt text eol=crlf'", "'*.txt -text'", "'*.sh ident'", "'*.bin binary'")
-    .map((rule) => `echo ${rule} >> .gitattributes`),
-  fc.constantFrom("HEAD~", "origin/main").map((commit) => `git -C lib checkout -q ${commit}`),
+    .map((rule) => `echo ${rule} >> .gitattributes; ${REREAD}`),
+  fc.constantFrom("HEAD~", "origin/main").map((commit) => `[ -e lib/.git ] && git -C lib checkout -q ${commit}`),
   fc.constantFrom("git submodule update --init", "echo dirty >> lib/version.txt", "git submodule deinit -f lib"),
   {
     weight: 4,
@@ -90,7 +93,7 @@ test("whatever the agent does, the pushed tree is plain git's, and the gates hav
   for (const [index, steps] of fc
     .sample(fc.array(step, { minLength: 6, maxLength: 16 }), { seed: SEED, numRuns: GOALS })
     .entries()) {
-    const commands = `${steps.join("\n")}\necho ${index} >> test/check.sh`;
+    const commands = `${steps.join("\n")}\n${REREAD}\necho ${index} >> test/check.sh`;
     const [plain, seen] = [join(work, `plain-${index}`), join(work, `seen-${index}`)];
     bash(work, `git -c protocol.file.allow=always clone -q --recursive ${github.bare} ${plain}; mkdir ${seen}`);
     const wanted = bash(plain, `{ ${commands}\n} >&2; git add -A; git write-tree`);

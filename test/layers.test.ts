@@ -77,7 +77,7 @@ const ALLOWED: Record<string, string[]> = {
   ],
   "features/list.ts": ["forge/feature.ts", "tasks/feature.ts", "machines/feature.ts"],
   features: ["commands/", "chat/", "goal/", "store/store.ts", "type work/results.ts"],
-  forge: [...BELOW_FEATURES, "type work/", "type settings/"],
+  forge: [...BELOW_FEATURES, "work/results.ts", "type work/", "type settings/"],
   tasks: [...BELOW_FEATURES, "forge/", "adapters/adapter.ts"],
   "chat/handle.ts": [
     "type settings/",

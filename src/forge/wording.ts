@@ -5,6 +5,8 @@ import { fenced, literal } from "../util/markdown.ts";
 import { head, oneLine } from "../util/text.ts";
 import { baseNameOf, type Conflict, type Repository } from "./state.ts";
 
+/** For the commit that holds what a goal began with beyond its origin. It is never pushed. */
+export const BASE_MESSAGE = "Changes that are not the goal's";
 const NAMED_CONFLICTS = 10;
 const NAMED_GOALS = 5;
 const TITLE_LENGTH = 72;

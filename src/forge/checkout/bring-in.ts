@@ -3,7 +3,7 @@ import type { Merged } from "../git/graph.ts";
 import { fetchAll, pushedTipOf, type Site } from "../git/site.ts";
 import type { Draft } from "../result/draft.ts";
 import { type Move, type Shipment, type Start, workOf } from "../state.ts";
-import { describeMove, namesOf } from "../wording.ts";
+import { BASE_MESSAGE, describeMove, namesOf } from "../wording.ts";
 import { ownsClone } from "./clone.ts";
 import { handOver, makeMove } from "./move.ts";
 import { saveOrphans } from "./save.ts";
@@ -58,7 +58,7 @@ export async function bringIn(
   const { clone, clean, opening, ...round } =
     (ownsClone(site) && (await onBranch(site, start, draft, incoming))) || (await inPlace(site, draft, incoming));
   const tree = await cleanly(site, draft.tree, draft.now.tree, opening);
-  const base = await graph.commitIfChanged(round.base, origin, "Changes that are not the goal's");
+  const base = await graph.commitIfChanged(round.base, origin, BASE_MESSAGE);
   const { head = start.head, branch } = clone ?? draft.now;
   const next = {
     ...{ ...start, origin, clean, base, opening, tree, head, branch, snapshot: undefined, leftovers: [] },

@@ -45,10 +45,9 @@ export async function moveToNewest(site: Site, isReset = false): Promise<Moved> 
   if (conflicts.length > 0) throw inTheWay(site, "Uncommitted changes in the checkout conflict", conflicts);
 
   const follows = carried.map(({ goalId }) => goalId);
-  const dropsWork = accounted.follows
-    .flatMap((id) => (follows.includes(id) ? [] : (workOf(chat.record, id) ?? [])))
-    .some((work) => isUnshipped(work) && !candidates.slice(-MAX_CARRIED).includes(work));
-  const loses = isReset ? now.tree !== (await graph.treeOf(head)) : dropsWork;
+  const stacked = candidates.slice(-MAX_CARRIED).map(({ goalId }) => goalId);
+  const dropped = accounted.follows.flatMap((id) => (stacked.includes(id) ? [] : (workOf(chat.record, id) ?? [])));
+  const loses = isReset ? now.tree !== (await graph.treeOf(head)) : dropped.some(isUnshipped);
   // A task's checkout keeps its own branch.
   const branch =
     repository.pull?.branch ??
@@ -60,18 +59,12 @@ export async function moveToNewest(site: Site, isReset = false): Promise<Moved> 
     await checkout.script("stash", `git -C ${quoted(`./${path}`)} stash -q --include-untracked`);
     remarks.push(`The changes inside the submodule ${path} are in its stash.`);
   }
-  const host = (await graph.find(declaringRefOf(repository))) ?? newest;
-  const standing = { head, tree: await graph.treeOf(head), follows };
-  remarks.push(
-    ...(await makeMove(site, {
-      path: repository.path,
-      from: now.tree,
-      to,
-      clone: { head, branch, host, standing },
-    })),
-  );
   const setAside = [...accounted.discarded, ...(isReset ? candidates.map(({ goalId }) => goalId) : [])];
   for (const goalId of setAside) await chat.update((edit) => updateWork(edit, goalId, { isSetAside: true }));
+
+  const host = (await graph.find(declaringRefOf(repository))) ?? newest;
+  const clone = { head, branch, host, standing: { head, tree: await graph.treeOf(head), follows } };
+  remarks.push(...(await makeMove(site, { path: repository.path, from: now.tree, to, clone })));
   return { isMoved: to !== now.tree, carried: carried.map(({ title }) => title), saved, remarks };
 }
 

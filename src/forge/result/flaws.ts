@@ -21,7 +21,7 @@ type Straying = Pick<Ground, "hasStrayed" | "opening"> & { now: Staged; tree: st
 /** The conflicts whose files nobody has written or removed since they came in. */
 export async function unresolvedOf(site: Site, start: Start, tree: string): Promise<Conflict[]> {
   if (start.conflicts.length === 0) return [];
-  const changed = new Set((await site.graph.differences(start.tree, tree)).map(({ name }) => readable(name)));
+  const changed = await site.graph.pathsBetween(start.opening ?? start.tree, tree);
   return start.conflicts.filter(
     (conflict) => !conflict.paths.some((path) => changed.has(path)) && changedAt(site, conflict) === conflict.changedAt,
   );

@@ -1,6 +1,7 @@
 import { newestOf, type Site } from "../git/site.ts";
 import type { Staged } from "../git/stage.ts";
 import { type Repository, type Start, workOf } from "../state.ts";
+import { BASE_MESSAGE } from "../wording.ts";
 
 /** With more commits than this, the agent's work becomes one commit. */
 const MAX_COMMITS = 100;
@@ -26,25 +27,12 @@ export async function groundOf(site: Site, start: Start, now: Staged): Promise<G
   const work = workOf(chat.record, start.goalId);
   const own = head && head !== start.head ? await graph.newCommits(head, [start.head, ...start.tips]) : [];
   const ground = (own[0] ? own[0].parents[0] : head) ?? start.head;
-  const fresh =
-    own.length > MAX_COMMITS || !own[0]?.parents[0]
-      ? []
-      : ground === start.head
-        ? own
-        : await withoutRewritten(site, start, own);
+  const isKept = own.length <= MAX_COMMITS && own[0]?.parents[0] !== undefined;
+  const fresh = isKept && ground !== start.head ? await withoutRewritten(site, start, own) : own;
+  const commits = isKept ? fresh : [];
   const { origin, clean, base, tree, opening = tree } = start;
   const repository = work?.shipment ? work.repository : site.repository;
-  const unmoved = {
-    repository,
-    ground,
-    origin,
-    clean,
-    base,
-    opening,
-    measured: tree,
-    commits: fresh,
-    hasStrayed: false,
-  };
+  const unmoved = { repository, ground, origin, clean, base, opening, commits, measured: tree, hasStrayed: false };
   // A reset or an amend on the same branch takes changes back, which is work.
   if (ground === start.head || (branch === start.branch && (await graph.contains(start.head, ground)))) return unmoved;
   if (work?.shipment && (start.opening || work.result?.ground !== ground))
@@ -52,24 +40,27 @@ export async function groundOf(site: Site, start: Start, now: Staged): Promise<G
 
   const moved = { ...site, repository: work?.shipment ? repository : await repositoryFor(site, ground, branch) };
   // A rebase brings along the commits that were there at the start, and a checkout only the uncommitted changes.
-  const left = own.length <= MAX_COMMITS && fresh.length < own.length ? origin : start.head;
-  const expected = await graph.replayOr(left, tree, ground, ground);
-  const [earlier, sinceStart, sinceGround] = [
-    await graph.pathsBetween(origin, tree),
-    await graph.pathsBetween(tree, now.tree),
-    await graph.pathsBetween(ground, now.tree),
-  ];
-  const settled = await graph.treeTaking(
+  const isRebased = fresh.length < own.length;
+  const settled = await startOn(site, start, ground, isRebased ? origin : start.head, now.tree);
+  return {
+    ...{ ground, commits, hasStrayed: false, repository: moved.repository, measured: settled, opening: settled },
+    origin: (await graph.mergeBase(ground, await newestOf(moved))) ?? origin,
+    clean: isRebased ? await graph.replayOr(origin, clean, ground, ground) : ground,
+    base: await graph.commitIfChanged(settled, ground, BASE_MESSAGE),
+  };
+}
+
+/** The tree of `ground` with what the start had beyond the commit `left`, as far as that has come along into `now`. */
+async function startOn({ graph }: Site, start: Start, ground: string, left: string, now: string): Promise<string> {
+  const expected = await graph.replayOr(left, start.tree, ground, ground);
+  const earlier = await graph.pathsBetween(start.origin, start.tree);
+  const [sinceStart, sinceGround] = [await graph.pathsBetween(start.tree, now), await graph.pathsBetween(ground, now)];
+  // An earlier change that has come along whole, or not at all, holds no work of the agent's.
+  return graph.treeTaking(
     expected,
-    now.tree,
+    now,
     (path) => earlier.has(path) && !(sinceStart.has(path) && sinceGround.has(path)),
   );
-  return {
-    ...{ ground, commits: fresh, hasStrayed: false, repository: moved.repository, measured: settled, opening: settled },
-    origin: (await graph.mergeBase(ground, await newestOf(moved))) ?? origin,
-    clean: left === origin ? await graph.replayOr(origin, clean, ground, ground) : ground,
-    base: await graph.commitIfChanged(settled, ground, "Changes that are not the goal's"),
-  };
 }
 
 /** A rebase or an amend gives a commit from before the goal a new id, and leaves its author and time as they were. */

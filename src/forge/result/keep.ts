@@ -1,6 +1,7 @@
 import { join } from "node:path/posix";
 import type { Goal, GoalResult } from "../../goal/goal.ts";
 import { maskStrings } from "../../util/secrets.ts";
+import { NAMED_LEFT_OUT } from "../../work/results.ts";
 import { readable } from "../../workspace/checkpoints/repository.ts";
 import { ownsClone } from "../checkout/clone.ts";
 import { packNameOf } from "../checkout/move.ts";
@@ -10,8 +11,6 @@ import { baseNameOf, forge, type Result, repositoriesOf, type Start, updateWork,
 import { commitMessageOf, titleOf } from "../wording.ts";
 import type { Draft } from "./draft.ts";
 import { filtersOf, obstaclesOf } from "./flaws.ts";
-
-export const NAMED_LEFT_OUT = 20;
 
 /** Makes the draft a commit, keeps it in the chat's store, and notes it as the goal's work. */
 export async function keep(
@@ -28,20 +27,11 @@ export async function keep(
   const shown = maskStrings(goal, await maskForHost(goal, chat.mask));
   const commit = await graph.commitIfChanged(tree, commits.at(-1) ?? opening, commitMessageOf(shown, isProven));
   const obstacles = await obstaclesOf(site, base, tree, start.filters);
-  const others = (await graph.differences(draft.clean, base)).map(({ name }) => readable(name));
+  const others = await graph.pathsBetween(draft.clean, base);
   const result: Result = {
-    ...{
-      base,
-      commit,
-      tree,
-      origin,
-      commits,
-      subfolder,
-      isProven,
-      obstacles,
-      ground: draft.ground,
-      follows: start.follows,
-    },
+    ...{ base, commit, tree, origin, commits, subfolder, isProven, obstacles },
+    ground: draft.ground,
+    follows: start.follows,
     leftOut: [...new Set([...leftOut.map((path) => join(subfolder, path)), ...others])].slice(0, NAMED_LEFT_OUT),
   };
   const chain = [origin, base, opening, ...commits, commit];
@@ -105,24 +95,15 @@ export async function noteWork(
 async function agentsCommits(site: Site, { commits, users, subfolder }: Draft, opening: string): Promise<string[]> {
   const { graph } = site;
   const kept: string[] = [];
-  for (const {
-    id,
-    parents: [parent = "", ...others],
-  } of commits) {
+  for (const { id, parents } of commits) {
+    const [parent = "", ...others] = parents;
     const changes = (await graph.differences(parent, id)).filter(({ name }) => {
       const path = readable(name);
       return !users.has(path) && (!subfolder || path.startsWith(`${subfolder}/`));
     });
+    const paths = changes.map(({ name }) => readable(name));
     // Nothing says that a filter ran when the agent committed, so only the last version of such a file goes out.
-    if (
-      (
-        await filtersOf(
-          site,
-          changes.map(({ name }) => readable(name)),
-        )
-      ).size > 0
-    )
-      return [];
+    if ((await filtersOf(site, paths)).size > 0) return [];
     const merged: string[] = [];
     for (const other of others) if ((await graph.newCommits(other)).length === 0) merged.push(other);
     const previous = kept.at(-1) ?? opening;

@@ -4,7 +4,7 @@ import { Refusal } from "../../util/errors.ts";
 import { newestOf, type Site } from "../git/site.ts";
 import { stageAll, withVersions } from "../git/stage.ts";
 import { baseNameOf } from "../state.ts";
-import { titleOf } from "../wording.ts";
+import { BASE_MESSAGE, titleOf } from "../wording.ts";
 import { obstaclesOf } from "./flaws.ts";
 import { noteWork } from "./keep.ts";
 import { committable } from "./start.ts";
@@ -28,7 +28,7 @@ export async function lift(site: Site, goal: Goal, folder: string): Promise<void
   const treeWith = (snapshot: string): Promise<string> =>
     withVersions(site, origin, { checkpoints, snapshot, subfolder, paths });
   const [before, tree] = [await treeWith(range.from), await treeWith(range.to)];
-  const base = await graph.commitIfChanged(before, origin, "Changes that are not the goal's");
+  const base = await graph.commitIfChanged(before, origin, BASE_MESSAGE);
   const commit = await graph.commitIfChanged(tree, base, titleOf(goal));
   await graph.store.keep(
     goal.id,

@@ -10,6 +10,7 @@ import { openWorks } from "../earlier.ts";
 import { newestOf, type Site } from "../git/site.ts";
 import { type Staged, stageAll, withVersions } from "../git/stage.ts";
 import { baseNameOf, type Conflict, forge, type Start } from "../state.ts";
+import { BASE_MESSAGE } from "../wording.ts";
 
 const MAX_TIPS = 50;
 const MAX_LEFTOVERS = 200;
@@ -50,7 +51,7 @@ export async function begin(site: Site, goalId: string): Promise<Start> {
   ).split("\n");
   return storeStart(site, {
     ...{ goalId, origin, clean, tree, snapshot, head, branch: now.branch, conflicts: [] },
-    base: await graph.commitIfChanged(tree, head, "Changes that are not the goal's"),
+    base: await graph.commitIfChanged(tree, head, BASE_MESSAGE),
     leftovers: isClone ? await leftoversOf(site, clean, tree, agents) : [],
     follows: follows.filter((id) => id !== goalId),
     tips: tips.split(" ").filter(Boolean),
@@ -96,7 +97,7 @@ async function firstCheckpoint({ chat: { checkpoints }, signal }: Site): Promise
   return checkpoints.requireBaseline();
 }
 
-export async function storeStart({ chat, graph }: Site, start: Start): Promise<Start> {
+async function storeStart({ chat, graph }: Site, start: Start): Promise<Start> {
   const { goalId, origin, clean, base, tree, opening = tree } = start;
   await graph.store.keep(
     goalId,

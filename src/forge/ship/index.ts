@@ -3,15 +3,14 @@ import type { ArchivedGoal } from "../../chat/logs.ts";
 import { messageOf, Refusal } from "../../util/errors.ts";
 import { code, literal } from "../../util/markdown.ts";
 import { maskStrings } from "../../util/secrets.ts";
-import { fetchAll, openSite, pushedTipOf } from "../git/site.ts";
+import { fetchAll, openSite } from "../git/site.ts";
 import { Pulls } from "../pulls.ts";
 import { maskForHost } from "../secrets/publish.ts";
 import { followingOf, type Shipment, setShipment, type Work } from "../state.ts";
 import { branchOf } from "../wording.ts";
-import type { Placement, ShipContext } from "./context.ts";
 import { proverFor } from "./gates.ts";
 import { messagesOf } from "./layout.ts";
-import { place } from "./placement.ts";
+import { placeFor } from "./placement.ts";
 import { openOrUpdate } from "./pull.ts";
 import { push } from "./push.ts";
 import { resume } from "./resume.ts";
@@ -72,13 +71,7 @@ export async function ship(
       edit.post(`This goal needs an earlier one, which goes first: ${literal(title)}\n${news}`, { tone: "info" });
     });
   };
-  let placement = await placeOfEarlier(context, work);
-  const { earlier, footing } = placement ?? {};
-  // A later round may have come to need an earlier goal's work, or a newer base.
-  const hasOutgrown =
-    footing && !repository.pull && (await site.graph.replay(result.base, result.commit, footing)).conflicts.length > 0;
-  if (!placement || hasOutgrown)
-    placement = { ...(await place(context, shipFirst)), earlier, isNewFooting: earlier !== undefined };
+  const placement = await placeFor(context, work, shipFirst);
   const pushed = await push(context, placement);
   const { shipment, isNew, doubts, remarks, asides } = pushed;
   const cautions = [...doubts, ...remarks, ...asides].map((each) => `\n⚠ ${literal(each)}`).join("");
@@ -100,25 +93,4 @@ export async function ship(
     const news = `${branchNews} The pull request failed: ${literal(messageOf(error))}`;
     return { shipment: { ...shipment, state: followingOf(shipment) ?? { kind: "failed" } }, hasFailed: true, news };
   }
-}
-
-/** Where the goal went before, if its branch exists. A push that a crash cut off counts if it has arrived. */
-async function placeOfEarlier(context: ShipContext, { shipment, sending }: Work): Promise<Placement | undefined> {
-  const { graph, result, branch, repository } = context;
-  const tip = await pushedTipOf(context, branch);
-  if (!tip) return undefined;
-  const hasArrived = sending?.branch === branch && (await graph.contains(tip, sending.commit).catch(() => false));
-  const known = hasArrived ? sending : shipment;
-  if (!known && repository.pull) return undefined;
-  const footing = known?.footing ?? result.origin;
-  const earlier = known ?? {
-    branch,
-    commit: tip,
-    tree: footing,
-    commits: [],
-    handled: [],
-    state: { kind: "pushed" as const },
-  };
-  const remarks = known?.under ? [`It is on top of the branch ${known.under.branch}. Merge that one first.`] : [];
-  return { footing, under: known?.under, earlier: { ...earlier, tip }, remarks };
 }

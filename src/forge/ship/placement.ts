@@ -1,25 +1,50 @@
-import { firstFew } from "../../goal/views/phrases.ts";
 import { Refusal } from "../../util/errors.ts";
-import { changeOf, type Fate, fateOf } from "../earlier.ts";
-import { fetchAll, newestOf, pushedTipOf } from "../git/site.ts";
+import { changeOf, fateOf } from "../earlier.ts";
+import { newestOf, pushedTipOf } from "../git/site.ts";
 import { baseNameOf, type Conflict, isUnshipped, type Work, workOf } from "../state.ts";
 import { namesOf } from "../wording.ts";
 import { Diverged, type Placement, type ShipContext } from "./context.ts";
+import { type Earlier, onTopOf, type ShipFirst } from "./on-top.ts";
 
 /** Each try costs a run of the gates. After these, only a conflict shows that an earlier goal is needed. */
 const MAX_TRIES = 8;
 
-/** An earlier goal that this one was built on. */
-interface Earlier {
-  work: Work;
-  fate: Fate;
+/** An update stays where the goal went before, unless a later round has come to need earlier work or a newer base. */
+export async function placeFor(context: ShipContext, work: Work, shipFirst: ShipFirst): Promise<Placement> {
+  const { graph, result, repository } = context;
+  const before = await placeOfEarlier(context, work);
+  if (!before) return place(context, shipFirst);
+  if (repository.pull || (await graph.replay(result.base, result.commit, before.footing)).conflicts.length === 0)
+    return before;
+  return { ...(await place(context, shipFirst)), earlier: before.earlier, isNewFooting: true };
+}
+
+/** Where the goal went before, if its branch exists. A push that a crash cut off counts if it has arrived. */
+async function placeOfEarlier(context: ShipContext, { shipment, sending }: Work): Promise<Placement | undefined> {
+  const { graph, result, branch, repository } = context;
+  const tip = await pushedTipOf(context, branch);
+  if (!tip) return undefined;
+  const hasArrived = sending?.branch === branch && (await graph.contains(tip, sending.commit).catch(() => false));
+  const known = hasArrived ? sending : shipment;
+  if (!known && repository.pull) return undefined;
+  const footing = known?.footing ?? result.origin;
+  const earlier = known ?? {
+    branch,
+    commit: tip,
+    tree: footing,
+    commits: [],
+    handled: [],
+    state: { kind: "pushed" as const },
+  };
+  const remarks = known?.under ? [`It is on top of the branch ${known.under.branch}. Merge that one first.`] : [];
+  return { footing, under: known?.under, earlier: { ...earlier, tip }, remarks };
 }
 
 /**
- * Finds the place for a goal's first push. The goal goes alone if it applies to the base and passes there. If not, it
+ * Finds a new place for a goal. The goal goes alone if it applies to the base and passes there. If not, it
  * goes on top of the fewest earlier goals that it needs, and `shipFirst` is called for each that is not pushed yet.
  */
-export async function place(context: ShipContext, shipFirst: (work: Work) => Promise<void>): Promise<Placement> {
+async function place(context: ShipContext, shipFirst: ShipFirst): Promise<Placement> {
   const { chat, graph, repository, result, prove } = context;
   const newest = await newestOf(context);
   const earlier: Earlier[] = [];
@@ -78,53 +103,4 @@ async function neededOf(
     if (tree && (!passes || (++tries <= MAX_TRIES && !(await context.prove(tree))))) needed = fewer;
   }
   return needed;
-}
-
-async function onTopOf(
-  context: ShipContext,
-  footing: string,
-  needed: Earlier[],
-  shipFirst: (work: Work) => Promise<void>,
-): Promise<Placement> {
-  const { chat, graph, repository, result } = context;
-  const unpushed = needed.filter(({ work, fate }) => isUnshipped(work) && fate !== "closed");
-  for (const { work } of unpushed) await shipFirst(work);
-  if (unpushed.length > 0) await fetchAll(context);
-  if (repository.pull) return { footing: await newestOf(context), remarks: [] };
-
-  const pushed = [];
-  for (const each of needed) {
-    const work = workOf(chat.record, each.work.goalId) ?? each.work;
-    const isOpen = each.fate === "open" || unpushed.includes(each);
-    const tip =
-      isOpen && work.shipment
-        ? await pushedTipOf({ ...context, repository: work.repository }, work.shipment.branch)
-        : undefined;
-    pushed.push({ work, fate: each.fate, tip });
-  }
-  const names = firstFew(
-    pushed.map(({ work }) => `"${work.title}"${work.shipment?.pull ? ` (${work.shipment.pull.url})` : ""}`),
-    5,
-  );
-  const { work: last, tip: top } = pushed.at(-1) ?? {};
-  // A pull request cannot go into a fork's branch.
-  let holdsAll = !repository.fork;
-  for (const { tip } of pushed) holdsAll &&= Boolean(top && tip && (await graph.contains(top, tip)));
-  if (holdsAll && top && last?.shipment) {
-    const { tree, conflicts } = await graph.replay(result.base, result.commit, top);
-    const { branch } = last.shipment;
-    const remarks = [`It needs ${names}, so it is on top of the branch ${branch}. Merge that one first.`];
-    if (conflicts.length === 0 && !(await context.prove(tree)))
-      return { footing: top, under: { goalId: last.goalId, branch }, remarks };
-  }
-  let head = footing;
-  for (const { work, fate, tip } of pushed) {
-    if (tip && (await graph.contains(head, tip))) continue;
-    const { tree } = await graph.replay(...(await changeOf(context, work, fate, footing)), head);
-    head =
-      tip && (await graph.contains(tip, head))
-        ? tip
-        : await graph.commit(tree, tip ? [head, tip] : [head], context.mask(work.title));
-  }
-  return { footing: head, remarks: [`It needs ${names}, so it is on top of that work, and holds those changes too.`] };
 }

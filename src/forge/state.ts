@@ -138,13 +138,21 @@ export type Start = z.infer<typeof startSchema>;
 const standingSchema = z.object({ head: z.string().optional(), tree: z.string(), follows: strings });
 export type Standing = z.infer<typeof standingSchema>;
 
+const tipSchema = z.object({ head: z.string(), branch: z.string() });
+
 /** A change of a checkout's files from the tree `from` to the tree `to`. It is stored first, so a restart finishes it. */
 const moveSchema = z.object({
   path: z.string(),
   from: z.string(),
   to: z.string(),
   /** Only a clone of Goalpost's own gets another HEAD. `host` is the commit that names its submodules. */
-  clone: z.object({ head: z.string(), branch: z.string(), host: z.string(), standing: standingSchema }).optional(),
+  clone: tipSchema.extend({ host: z.string(), standing: standingSchema, base: tipSchema.optional() }).optional(),
+  /** The commit that was checked out, the branch that has saved what the move drops, and the goals that leave. */
+  left: z.string().optional(),
+  saved: z.string().optional(),
+  setAside: strings.optional(),
+  /** The files are in place, and only the submodules that this commit names must still follow. */
+  submodulesOf: z.string().optional(),
   /** What holds once the files of a round of review are in place. */
   start: startSchema.optional(),
 });

@@ -33,6 +33,17 @@ describe("the user's changes stay out", SLOW, () => {
     );
   });
 
+  test("when the agent moves a file that they added", async () => {
+    const { user, model, sh, changesOf } = await goalScene();
+    model.script("agent", shell(FIX), () => {
+      sh("echo private > plan.md");
+      return shell("mkdir docs; mv plan.md docs/");
+    });
+    await user.asks(`/goal ${GOAL}`, "✓ Goal achieved");
+    await user.asks("/ship", "Opened a pull request");
+    expect(changesOf(1)).toBe("M total.txt");
+  });
+
   test("when the agent stashes them to check out another branch", async () => {
     const { user, goal, bot, bob, changesOf } = await goalScene();
     bob.push({ "notes.txt": "other\n" }, "develop");

@@ -1,3 +1,5 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { countOf } from "../support/faults.ts";
 import { colleague } from "../support/forge/scene.ts";
@@ -9,7 +11,14 @@ const DAY_MS = 86_400_000;
 
 async function withForge(name: string, options = {}) {
   const made = await sceneFrom(name, options);
-  const { github, people } = made;
+  const { github, people, bot } = made;
+  // The fixtures leave out git's reflog, whose first line tells the release's clone from one of the user's.
+  const [mirror] = readdirSync(join(bot.dataDir, "repositories"));
+  const head = readFileSync(join(bot.workspace, "shop/.git/refs/heads/main"), "utf8").trim();
+  const source = join(bot.dataDir, "repositories", mirror);
+  bot.write({
+    "shop/.git/logs/HEAD": `${"0".repeat(40)} ${head} Ada <ada@example.com> 1 +0000\tclone: from ${source}\n`,
+  });
   const pull = github.pulls.at(-1);
   const looks = () => github.requests.filter((route) => route === `GET /issues/${pull.number}/comments`).length;
   const looksTwice = (from = looks()) => until(() => looks() >= from + 2);
@@ -79,6 +88,43 @@ test("an unshipped goal is shipped with its proof, also after a later goal", asy
     { title: "Fix the total", draft: false, body: expect.stringContaining("sh test/check.sh") },
   ]);
   expect(pushed("total.txt")).toBe("right");
+});
+
+test("the next goal's pull request does not take in an unshipped goal's files unnamed", async () => {
+  const { user, model, github, start } = await withForge("format-1-unshipped");
+  await start();
+  model.script("agent", write("total.txt", "right, with tax\n"));
+  await user.asks("/goal Add the tax", "✓ Goal achieved");
+  await user.asks("/ship", "/pull/2");
+  const [first, second] = github.pulls;
+  expect([first.title, second.title, second.base]).toEqual(["Fix the total", "Add the tax", first.branch]);
+});
+
+test("an unshipped goal that is shipped, edited and merged leaves the clone", async () => {
+  const { user, bot, github, start } = await withForge("format-1-unshipped");
+  await start();
+  await user.asks("/ship", "Opened a pull request");
+  colleague(github.bare).push({ "total.txt": "right, says Bob\n" }, github.pulls[0].branch);
+  github.merge(1, "squash");
+  await user.hears("The pull request is merged");
+  await user.asks("/goal Look around", "✓ Goal achieved");
+  expect(fileOf(bot, "shop/total.txt")).toBe("right, says Bob\n");
+});
+
+test("a file that the release put back outside a turn, as after a conflict, stays in the pull request", async () => {
+  const { user, model, bot, github, store, start, pull, pushed } = await withForge("format-1-followed");
+  colleague(github.bare).push({ "prices.txt": "1\n" }, pull.branch);
+  bot.write({ "shop/prices.txt": "1\n" });
+  const record = await store.record("telegram:2000");
+  const [commit, tree] = github.git("rev-parse", pull.branch, `${pull.branch}^{tree}`).split("\n");
+  await store.put("chat:telegram:2000", JSON.stringify({ ...record, shipment: { ...record.shipment, commit, tree } }));
+  const [mirror] = readdirSync(join(bot.dataDir, "repositories"));
+  github.git("push", "-q", join(bot.dataDir, "repositories", mirror), `+${commit}:refs/heads/${pull.branch}`);
+  await start();
+  model.script("agent", write("total.txt", "right, with tax\n"));
+  github.lists.comments.push({ id: 2, user: { login: "ada" }, body: "Add the tax" });
+  expect((await user.hears("Updated the pull request")).text).not.toContain("not included");
+  expect([pushed("total.txt"), pushed("prices.txt")]).toEqual(["right, with tax", "1"]);
 });
 
 test("a pull request that failed is opened by the next /ship, on the branch that was pushed", async () => {

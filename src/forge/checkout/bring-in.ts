@@ -5,7 +5,8 @@ import type { Draft } from "../result/draft.ts";
 import { type Move, type Shipment, type Start, workOf } from "../state.ts";
 import { BASE_MESSAGE, describeMove, namesOf } from "../wording.ts";
 import { ownsClone } from "./clone.ts";
-import { handOver, makeMove } from "./move.ts";
+import { handOver } from "./hand-over.ts";
+import { makeMove } from "./move.ts";
 import { saveOrphans } from "./save.ts";
 
 /** The tips of a goal's branch and of the branch that its pull request goes into, and how the two merge. */
@@ -88,11 +89,11 @@ export async function bringIn(
     await site.checkout.fetch(site.mirror);
     await handOver(site, [tip], [draft.now.head, incoming.into]);
   }
-  const remarks = await makeMove(site, { path: repository.path, from: draft.now.tree, to: tree, clone, start: next });
-  // The base's local branch may still have the earlier goals on top, which have just left the checkout.
+  // The base's local branch may still have the earlier goals on top, which are about to leave the checkout.
   const newest = await graph.find(`refs/heads/${repository.base}`);
-  if (clone && newest && clone.branch !== repository.base)
-    await site.checkout.git(["update-ref", `refs/heads/${repository.base}`, newest]);
+  if (clone && newest && clone.branch !== repository.base) clone.base = { branch: repository.base, head: newest };
+  const { tree: from, head: left } = draft.now;
+  const remarks = await makeMove(site, { path: repository.path, from, to: tree, clone, left, saved, start: next });
   return describeMove({ carried: [], saved, remarks }, repository);
 }
 

@@ -9,8 +9,10 @@ import { inspect } from "../../workspace/paths.ts";
 import { quoted } from "../../workspace/process/quoting.ts";
 import { isSubmodule } from "../git/graph.ts";
 import { openSite, type Site } from "../git/site.ts";
-import { Stage } from "../git/stage.ts";
-import { forge, type Move } from "../state.ts";
+import { Stage, stageAll } from "../git/stage.ts";
+import { forge, type Move, updateWork } from "../state.ts";
+import { describeMove } from "../wording.ts";
+import { saveOrphans } from "./save.ts";
 import { syncSubmodules } from "./submodules.ts";
 
 /** The name that a checkout's packs have in the chat's store. */
@@ -29,15 +31,38 @@ export async function makeMove(site: Site, move: Move): Promise<string[]> {
     : [];
   await site.graph.store.keep(packNameOf(move.path), [], [[from, to], ...pairs]);
   await site.chat.update((edit) => void Object.assign(forge.in(edit), { move }));
-  return finishMove(site);
+  return carryOut(site, move);
 }
 
-/** Carries out the stored move, if there is one. Every step can be repeated. */
+/** Finishes a move that was cut short, if there is one. What the user has done since is saved first. */
 export async function finishMove(site: Site): Promise<string[]> {
-  const { chat, repository } = site;
+  const { chat, repository, graph } = site;
   const { move } = forge.of(chat.record);
   if (move?.path !== repository.path) return [];
-  const { from, to, clone, start } = move;
+  const { from, to, clone, left } = move;
+  const now = await stageAll(site);
+  const [sinceFrom, sinceTo] = [await graph.pathsBetween(from, now.tree), await graph.pathsBetween(to, now.tree)];
+  const isEdited = [...(await graph.pathsBetween(from, to))].some((path) => sinceFrom.has(path) && sinceTo.has(path));
+  const since =
+    clone || isEdited
+      ? await saveOrphans(site, now, [clone?.branch ?? now.branch], clone ? [clone.head, left] : [now.head], isEdited)
+      : undefined;
+  const told = [move.saved, since].flatMap((saved) => describeMove({ carried: [], saved, remarks: [] }, repository));
+  return [...told, ...(await carryOut(site, move))];
+}
+
+async function carryOut(site: Site, move: Move): Promise<string[]> {
+  const remarks = await place(site, move);
+  const { submodulesOf } = forge.of(site.chat.record).move ?? {};
+  if (!submodulesOf) return remarks;
+  remarks.push(...(await moveSubmodules(site, submodulesOf, move.to)));
+  await site.chat.update((edit) => void Object.assign(forge.in(edit), { move: undefined }));
+  return remarks;
+}
+
+/** Puts the files and branches in place. Every step can be repeated. Only the submodules remain of the move. */
+async function place({ chat, repository }: Site, move: Move): Promise<string[]> {
+  const { path, from, to, clone, start, setAside = [] } = move;
   // Files that are half-way between two commits help nobody, so /stop waits for these few steps.
   const steady = await openSite({ chat, repository, signal: new AbortController().signal });
   const { graph, checkout } = steady;
@@ -61,13 +86,16 @@ export async function finishMove(site: Site): Promise<string[]> {
     const lines = `git rebase --quit 2>/dev/null || :
       git update-ref -m Goalpost ${ref} ${clone.head}
       git symbolic-ref HEAD ${ref}
+      ${clone.base ? `git update-ref ${quoted(`refs/heads/${clone.base.branch}`)} ${clone.base.head}` : ""}
       git reset -q`;
     await checkout.script("reset", lines);
   }
-  if (clone) remarks.push(...(await moveSubmodules(site, clone.host, to)));
+  const submodulesOf = clone && (await graph.find(`${clone.host}:.gitmodules`)) ? clone.host : move.submodulesOf;
   await chat.update((edit) => {
-    const state = Object.assign(forge.in(edit), { move: undefined });
-    if (clone) state.standings[move.path] = clone.standing;
+    const state = forge.in(edit);
+    state.move = submodulesOf ? { path, from: to, to, submodulesOf, saved: move.saved } : undefined;
+    if (clone) state.standings[path] = clone.standing;
+    for (const goalId of setAside) updateWork(edit, goalId, { isSetAside: true });
     if (!start) return;
     state.start = start;
     edit.apply({ type: "base_moved", goalId: start.goalId });
@@ -101,18 +129,7 @@ async function moveSubmodules(
   host: string,
   to: string,
 ): Promise<string[]> {
-  if (!(await graph.find(`${host}:.gitmodules`))) return [];
   const bumped = (await graph.differences(host, to)).filter(({ after }) => isSubmodule(after));
   const pinned = new Map(bumped.map(({ name, after = "" }) => [readable(name), after.slice(-40)]));
   return syncSubmodules({ services: chat, checkout, signal, pinned }, repository.address, host);
-}
-
-/** Gives the checkout's own repository these commits. It has the commits `known`, and all that lead to them. */
-export function handOver({ graph, checkout }: Site, commits: string[], known: (string | undefined)[]): Promise<void> {
-  const text = [...commits, "--not", ...known.filter(Boolean)].map((line) => `${line}\n`).join("");
-  return graph.store.withScratch(async (folder) => {
-    const id = (await graph.store.git(["pack-objects", "--quiet", "--revs", join(folder, "new")], { text })).trim();
-    const pack = quoted(join(folder, `new-${id}.pack`));
-    await checkout.script("unpack-objects", `git unpack-objects -q < ${pack}`, { readable: [folder] });
-  });
 }

@@ -4,9 +4,10 @@ import { quoted } from "../../workspace/process/quoting.ts";
 import { changeOf, fateOf, openWorks } from "../earlier.ts";
 import { newestOf, type Site } from "../git/site.ts";
 import { stageAll } from "../git/stage.ts";
-import { baseNameOf, type Conflict, isUnshipped, updateWork, type Work, workOf } from "../state.ts";
+import { baseNameOf, type Conflict, isUnshipped, type Work, workOf } from "../state.ts";
 import { namesOf } from "../wording.ts";
-import { handOver, makeMove } from "./move.ts";
+import { handOver } from "./hand-over.ts";
+import { makeMove } from "./move.ts";
 import { saveOrphans } from "./save.ts";
 import { accountedIn } from "./standing.ts";
 import { declaringRefOf } from "./submodules.ts";
@@ -60,11 +61,10 @@ export async function moveToNewest(site: Site, isReset = false): Promise<Moved> 
     remarks.push(`The changes inside the submodule ${path} are in its stash.`);
   }
   const setAside = [...accounted.discarded, ...(isReset ? candidates.map(({ goalId }) => goalId) : [])];
-  for (const goalId of setAside) await chat.update((edit) => updateWork(edit, goalId, { isSetAside: true }));
-
   const host = (await graph.find(declaringRefOf(repository))) ?? newest;
   const clone = { head, branch, host, standing: { head, tree: await graph.treeOf(head), follows } };
-  remarks.push(...(await makeMove(site, { path: repository.path, from: now.tree, to, clone })));
+  const move = { path: repository.path, from: now.tree, to, clone, left: now.head, saved, setAside };
+  remarks.push(...(await makeMove(site, move)));
   return { isMoved: to !== now.tree, carried: carried.map(({ title }) => title), saved, remarks };
 }
 

@@ -2,7 +2,7 @@ import { quoted } from "../../workspace/process/quoting.ts";
 import type { Site } from "../git/site.ts";
 import type { Staged } from "../git/stage.ts";
 import { forge } from "../state.ts";
-import { handOver } from "./move.ts";
+import { handOver } from "./hand-over.ts";
 
 /**
  * Call before `branches` are reset. If they or a detached HEAD have commits that neither the host nor a goal nor `known`

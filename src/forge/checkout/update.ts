@@ -20,14 +20,14 @@ export async function update(
   { isClone, isOtherBase }: { isClone: boolean; isOtherBase: boolean },
 ): Promise<Updated> {
   const base = code(baseNameOf(site.repository));
-  if (isClone) await finishMove(site);
+  const finished = isClone ? (await finishMove(site)).map((remark) => literal(remark)) : [];
   const reason = isClone && !isOtherBase ? await whyGoalNeedsCheckout(site) : undefined;
   if (!isClone || reason) {
     await site.checkout.fetch(site.mirror);
     const news = isClone
       ? `Fetched. The checkout stays as it is, since ${reason}. The next goal starts on the newest ${base}.`
       : `Fetched. The checkout is yours, so it stays as it is. Work done there is shipped to ${base}.`;
-    return { news, isMoved: false };
+    return { news: [news, ...finished].join("\n"), isMoved: false };
   }
   site.chat.folder.lock(site.repository.path);
   const hadWork = Boolean(forge.of(site.chat.record).standings[site.repository.path]?.follows.length);
@@ -35,22 +35,22 @@ export async function update(
   const state = hadWork && moved.carried.length === 0 && !isOtherBase ? "is back on" : "has";
   const remarks = describeMove(moved, site.repository).map((remark) => literal(remark));
   return {
-    news: [`Fetched. The checkout ${state} the newest ${base}.`, ...remarks].join("\n"),
+    news: [`Fetched. The checkout ${state} the newest ${base}.`, ...finished, ...remarks].join("\n"),
     isMoved: moved.isMoved || isOtherBase,
   };
 }
 
 /** Saves all that a clone holds on a local branch, and puts it on the newest base. Fetch first. */
 export async function reset(site: Site): Promise<string> {
-  await finishMove(site);
+  const finished = await finishMove(site);
   site.chat.folder.lock(site.repository.path);
   const { saved, remarks } = await moveToNewest(site, true);
   const kept = saved
     ? `What it held is saved on its branch ${code(saved)}, and finished goals can still be shipped.`
-    : "It held nothing to save.";
+    : `It held nothing ${finished.length > 0 ? "more " : ""}to save.`;
   return [
     `The checkout is clean, on the newest ${code(baseNameOf(site.repository))}. ${kept}`,
-    ...remarks.map((remark) => literal(remark)),
+    ...[...finished, ...remarks].map((remark) => literal(remark)),
   ].join("\n");
 }
 

@@ -63,7 +63,7 @@ export async function strayingOf(
   const [foreign, changed] = [await graph.pathsBetween(start.head, ground), await graph.pathsBetween(opening, tree)];
   const unlike = await graph.pathsBetween(ground, tree);
   const paths = [...foreign].filter((path) => changed.has(path) && !unlike.has(path));
-  const advice = `The goal's pull request cannot follow it there. Go back to ${start.head.slice(0, 12)} or to your commits on top of that, with your changes.`;
+  const advice = `The goal's pull request cannot follow it there. Go back to ${start.head.slice(0, 12)} or to your commits on top of that, with your changes. Its branch is never rewritten, so merge the base if you need it.`;
   return paths.length > 0
     ? [`The checkout is on other commits, which change ${someOf(paths, String)}.\n${advice}`]
     : [];

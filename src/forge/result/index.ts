@@ -21,6 +21,7 @@ import { type Draft, draftOf } from "./draft.ts";
 import { flawsOf, HOW_TO_RESOLVE, strayingOf } from "./flaws.ts";
 import { keep } from "./keep.ts";
 import { begin, beginRound } from "./start.ts";
+import { takeOverLastGoal, takeOverPushedFiles } from "./take-over.ts";
 import { unlikeFolder } from "./unlike-folder.ts";
 
 /** In a repository, git itself makes a goal's base and result, so the two are what a push would send. */
@@ -46,7 +47,7 @@ export function resultsIn(chat: ChatHandle, known: Repository): Results {
       const remarks = await finishMove(site);
       const isNew = !startOf(id) && !chat.checkpoints.hasBaseline;
       if (isNew && ownsClone(site)) site = await catchUp(site, remarks);
-      let start = startOf(id) ?? (await begin(site, id));
+      let start = await takeOverPushedFiles(site, startOf(id) ?? (await begin(site, id)));
       if (!isNew && start.snapshot) remarks.push(...(await bringIn(site, start, () => draftOf(site, start))));
       start = startOf(id) ?? start;
       if (!start.snapshot) start = await beginRound(site, start);
@@ -70,6 +71,7 @@ async function catchUp(before: Site, remarks: string[]): Promise<Site> {
   const { chat, signal } = before;
   let site = before;
   try {
+    await takeOverLastGoal(site);
     site = await refreshed(before, remarks);
     remarks.push(...describeMove(await moveToNewest(site), site.repository));
   } catch (error) {

@@ -1,15 +1,18 @@
 import { relative } from "node:path";
 import type { Goal } from "../../goal/goal.ts";
 import { Refusal } from "../../util/errors.ts";
+import { ownsClone } from "../checkout/clone.ts";
+import { packNameOf } from "../checkout/move.ts";
+import { accountedIn } from "../checkout/standing.ts";
 import { newestOf, type Site } from "../git/site.ts";
 import { stageAll, withVersions } from "../git/stage.ts";
-import { baseNameOf } from "../state.ts";
+import { baseNameOf, forge } from "../state.ts";
 import { BASE_MESSAGE, titleOf } from "../wording.ts";
 import { obstaclesOf } from "./flaws.ts";
 import { noteWork } from "./keep.ts";
 import { committable } from "./start.ts";
 
-/** Gives a result in git to a goal that was completed in `folder` before /repo made that folder the chat's repository. */
+/** Gives a result in git to a goal that was completed in `folder` with checkpoints alone, as before /repo. */
 export async function lift(site: Site, goal: Goal, folder: string): Promise<void> {
   const { chat, graph, repository } = site;
   const { checkpoints } = await chat.workspaces.open(chat.id, folder);
@@ -53,4 +56,13 @@ export async function lift(site: Site, goal: Goal, folder: string): Promise<void
     isProven: false,
   };
   await noteWork(site, { goalId: goal.id, title: titleOf(goal), repository, result }, before === tree);
+  if (before === tree || !ownsClone(site)) return;
+
+  // Otherwise the clone's copy of this work would count as the user's changes, and outlive its pull request.
+  const { head, tree: known, follows } = await accountedIn(site, now);
+  const accounted = await graph.replay(base, tree, known);
+  if (follows.includes(goal.id) || accounted.conflicts.length > 0) return;
+  await graph.store.keep(packNameOf(repository.path), [], [[origin, accounted.tree]]);
+  const standing = { head, tree: accounted.tree, follows: [...follows, goal.id] };
+  await chat.update((edit) => void Object.assign(forge.in(edit).standings, { [repository.path]: standing }));
 }

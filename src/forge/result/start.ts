@@ -39,9 +39,11 @@ export async function begin(site: Site, goalId: string): Promise<Start> {
     throw new Refusal(`the checkout shares no history with ${baseNameOf(repository)}. Check out that branch first`);
 
   const tree = isBegun ? await treeAt(site, snapshot, now) : now.tree;
-  const { tree: clean, follows } = isClone
+  const { tree: accounted, follows } = isClone
     ? await accountedIn(site, { ...now, tree })
     : { tree: origin, follows: openWorks(site).map((work) => work.goalId) };
+  // A goal that was pushed before it had a start is accounted for already, and is no part of its own base.
+  const clean = isClone && follows.includes(goalId) ? origin : accounted;
   const [tips = "", filters = ""] = (
     await checkout.script(
       "config",

@@ -38,8 +38,15 @@ export async function separate(
   for (const [index, gap] of gaps.entries()) {
     const span = spans[index];
     for (const step of gap) await follow(step, false);
-    for (const step of span ? await repository.differences(span.from, span.to) : [])
-      if (touched.has(step.name)) await follow(step, true);
+    const steps = span ? await repository.differences(span.from, span.to) : [];
+    const isUsersOwn = (name: string): boolean => tracks.has(name) && !tracks.get(name)?.agents;
+    const removed = new Set(steps.filter(({ name, after }) => !after && isUsersOwn(name)).map(({ before }) => before));
+    for (const step of steps) {
+      // A file that the user has made stays the user's under another name.
+      const isMoved = !step.before && removed.has(step.after);
+      if (isMoved) touched.add(step.name);
+      if (touched.has(step.name)) await follow(step, !isMoved);
+    }
   }
   const differing = [...tracks].filter(([, track]) => track.agents !== track.now);
   const [users = [], shared = []] = [true, false].map((isUsers) =>

@@ -43,10 +43,9 @@ export async function finishMove(site: Site): Promise<string[]> {
   const now = await stageAll(site);
   const [sinceFrom, sinceTo] = [await graph.pathsBetween(from, now.tree), await graph.pathsBetween(to, now.tree)];
   const isEdited = [...(await graph.pathsBetween(from, to))].some((path) => sinceFrom.has(path) && sinceTo.has(path));
-  const since =
-    clone || isEdited
-      ? await saveOrphans(site, now, [clone?.branch ?? now.branch], clone ? [clone.head, left] : [now.head], isEdited)
-      : undefined;
+  const branches = [clone?.branch ?? now.branch, clone?.base?.branch].filter((name) => name !== undefined);
+  const known = clone ? [clone.head, left] : [now.head];
+  const since = clone || isEdited ? await saveOrphans(site, now, branches, known, isEdited) : undefined;
   const told = [move.saved, since].flatMap((saved) => describeMove({ carried: [], saved, remarks: [] }, repository));
   return [...told, ...(await carryOut(site, move))];
 }

@@ -1,6 +1,6 @@
 import { ForgeError } from "./api.ts";
 import { pushedTipOf, type Site } from "./git/site.ts";
-import { Pulls } from "./pulls.ts";
+import { endOf, Pulls } from "./pulls.ts";
 import { followingOf, forge, isUnshipped, type Repository, updateWork, type Work, workOf } from "./state.ts";
 
 /** What has become of a goal's branch. */
@@ -20,7 +20,7 @@ export async function fateOf(site: Site, { goalId, repository, shipment }: Work)
   const pull = shipment.pull && (await askHost(site, shipment.pull.number));
   if (pull?.state === "open") return "open";
   if (pull) {
-    const fate = pull.merged_at ? "merged" : "closed";
+    const fate = endOf(pull);
     // The look at a followed request tells the user of its end.
     await site.chat.update((edit) => {
       const stored = workOf(edit.record, goalId)?.shipment;

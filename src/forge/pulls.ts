@@ -36,6 +36,11 @@ const pullSchema = z.object({
 });
 export type Pull = z.infer<typeof pullSchema>;
 
+/** How a pull request that is no longer open has ended. */
+export function endOf(pull: Pull): "merged" | "closed" {
+  return pull.merged_at ? "merged" : "closed";
+}
+
 export interface PullFields {
   branch: string;
   /** Of the fork that has the branch, if one does. */

@@ -219,6 +219,11 @@ export function updateRepository(edit: Editing, repository: Repository): void {
   else state.others = state.others.map((other) => (other.path === repository.path ? repository : other));
 }
 
+/** Follows the host's default branch, `usual`, unless the user has picked the base. */
+export function withUsualBase(repository: Repository, usual: string): Repository {
+  return repository.isPicked ? repository : { ...repository, base: usual };
+}
+
 /** What a goal starts on, in words such as `main` or `pull request #12`. */
 export function baseNameOf({ base, pull }: Repository): string {
   return pull ? `pull request #${pull.number}` : base;

@@ -6,8 +6,8 @@ import { ForgeError } from "./api.ts";
 import { newComments } from "./follow/feedback.ts";
 import type { Mirror } from "./git/mirror.ts";
 import { fetchAll, type RepoContext, type Site } from "./git/site.ts";
-import { type Pull, Pulls, projectSchema } from "./pulls.ts";
-import { type Repository, updateRepository } from "./state.ts";
+import { endOf, type Pull, Pulls, projectSchema } from "./pulls.ts";
+import { type Repository, updateRepository, withUsualBase } from "./state.ts";
 
 /** The branch that an address names, or undefined if it names none. Fetch the mirror first. */
 export async function branchIn(mirror: Mirror, { branch, page }: Remote): Promise<string | undefined> {
@@ -40,8 +40,7 @@ export async function continuing(
     throw new Refusal("A pull request can be continued only on a GitHub or Gitea at GOALPOST_GIT_HOST, with a token.");
   const pull = await pulls.get(number);
   const { head, base, html_url: url } = pull;
-  if (pull.state !== "open")
-    throw new Refusal(`Pull request #${number} is ${pull.merged_at ? "merged" : "closed"}, so it cannot be continued.`);
+  if (pull.state !== "open") throw new Refusal(`Pull request #${number} is ${endOf(pull)}, so it cannot be continued.`);
   if (head.repo === null) throw new Refusal(`The fork that pull request #${number} comes from is gone.`);
   const project = await pulls.project();
   const isForeign = head.repo !== undefined && head.repo.full_name !== (project?.full_name ?? base?.repo?.full_name);
@@ -106,13 +105,11 @@ export async function refreshed(site: Site, remarks: string[]): Promise<Site> {
   let { repository } = site;
   const pull = repository.pull && (await (await Pulls.of(site))?.get(repository.pull.number));
   if (pull && pull.state !== "open") {
-    remarks.push(
-      `Pull request #${pull.number} is ${pull.merged_at ? "merged" : "closed"}, so goals start on ${repository.base} again.`,
-    );
+    remarks.push(`Pull request #${pull.number} is ${endOf(pull)}, so goals start on ${repository.base} again.`);
     repository = { ...repository, pull: undefined };
   }
   const usual = await fetchAll({ ...site, repository });
-  const next = repository.isPicked ? repository : { ...repository, base: usual };
+  const next = withUsualBase(repository, usual);
   if (JSON.stringify(next) !== JSON.stringify(site.repository))
     await site.chat.update((edit) => updateRepository(edit, next));
   return { ...site, repository: next };

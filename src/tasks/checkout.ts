@@ -9,7 +9,7 @@ import { declaringRefOf, syncSubmodules } from "../forge/checkout/submodules.ts"
 import { Checkout } from "../forge/git/checkout.ts";
 import { removeDrafts } from "../forge/git/leftovers.ts";
 import { Mirror } from "../forge/git/mirror.ts";
-import { setRepository } from "../forge/state.ts";
+import { setRepository, withUsualBase } from "../forge/state.ts";
 import { branchOf } from "../forge/wording.ts";
 import { hasFailed } from "../goal/goal.ts";
 import type { Gate } from "../goal/terms.ts";
@@ -45,7 +45,7 @@ async function checkOut(
   try {
     const repository = await Mirror.use(parents.address, services, signal, async (mirror) => {
       const usual = await mirror.fetchFor(parents);
-      const own = { ...parents, path, base: parents.isPicked ? parents.base : usual };
+      const own = { ...withUsualBase(parents, usual), path };
       if (!existsSync(path)) await clone(services, mirror, own, { drafts: dirname(root), taskBranch: branchOf(goal) });
       return own;
     });

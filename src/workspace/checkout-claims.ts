@@ -9,8 +9,6 @@ const claimSchema = z.object({
   chat: z.string().optional(),
   /** Goalpost has made the checkout, and so may move it. */
   isClone: z.boolean(),
-  /** Also written into the clone, so that a checkout which the user puts in its place is not taken for it. */
-  mark: z.string().optional(),
   /** The folder of objects of the mirror that it was cloned from. */
   lender: z.string().optional(),
   /** The clone's own git reads those objects, and has no copy of them. */

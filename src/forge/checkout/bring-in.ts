@@ -2,6 +2,7 @@ import { Refusal } from "../../util/errors.ts";
 import type { Merged } from "../git/graph.ts";
 import { fetchAll, pushedTipOf, type Site } from "../git/site.ts";
 import type { Draft } from "../result/draft.ts";
+import { keepObjectsOf } from "../result/start.ts";
 import { type Move, type Shipment, type Start, workOf } from "../state.ts";
 import { BASE_MESSAGE, describeMove, namesOf } from "../wording.ts";
 import { ownsClone } from "./clone.ts";
@@ -67,16 +68,7 @@ export async function bringIn(
     conflicts: [...draft.unresolved, ...round.conflicts],
     brought: shipment && { commit: tip, tree: await graph.treeOf(tip), footing: origin },
   };
-  await graph.store.keep(
-    start.goalId,
-    [base],
-    [
-      [origin, base],
-      [origin, clean],
-      [base, opening],
-      [base, tree],
-    ],
-  );
+  await keepObjectsOf(site, next);
   const saved =
     clone &&
     (await saveOrphans(

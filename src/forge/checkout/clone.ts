@@ -6,8 +6,8 @@ import { claimOn, setClaim } from "../../workspace/checkout-claims.ts";
 import { guardDisk } from "../../workspace/limits/disk.ts";
 import { inspect, isInside, realPath } from "../../workspace/paths.ts";
 import { withDraft } from "../git/leftovers.ts";
-import { type Mirror, refOf } from "../git/mirror.ts";
-import { pushAddressOf, type RepoContext } from "../git/site.ts";
+import type { Mirror } from "../git/mirror.ts";
+import { newestAmong, type RepoContext } from "../git/site.ts";
 import type { Repository } from "../state.ts";
 
 const MAX_FILES = 250_000;
@@ -52,12 +52,7 @@ export async function clone(
 
 /** The commit that goals start on. Refuses one that is missing, or too large to work on. */
 export async function newestIn(mirror: Mirror, repository: Repository): Promise<string> {
-  const { base, pull } = repository;
-  const commit = await mirror.find(
-    pull ? refOf(repository, pushAddressOf(repository), pull.branch) : `refs/heads/${base}`,
-  );
-  if (!commit)
-    throw new Refusal(`The branch ${pull?.branch ?? base} is gone from the host.`, "Pick another with /repo.");
+  const commit = await newestAmong(mirror, repository);
   let files = 0;
   const read = async (output: AsyncIterable<Buffer>): Promise<void> => {
     for await (const chunk of output) for (let at = chunk.indexOf(0); at >= 0; at = chunk.indexOf(0, at + 1)) files++;

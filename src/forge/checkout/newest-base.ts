@@ -41,12 +41,13 @@ export async function moveToNewest(site: Site, isReset = false): Promise<Moved> 
   const now = await stageAll(site);
   const accounted = await accountedIn(site, now);
   const candidates = openWorks(site).filter(({ goalId }) => !accounted.discarded.includes(goalId));
-  const { head, carried, remarks } = await stack(site, newest, isReset ? [] : candidates.slice(-MAX_CARRIED));
+  const recent = candidates.slice(-MAX_CARRIED);
+  const { head, carried, remarks } = await stack(site, newest, isReset ? [] : recent);
   const { tree: to, conflicts } = await graph.replay(isReset ? now.tree : accounted.tree, now.tree, head);
   if (conflicts.length > 0) throw inTheWay(site, "Uncommitted changes in the checkout conflict", conflicts);
 
   const follows = carried.map(({ goalId }) => goalId);
-  const stacked = candidates.slice(-MAX_CARRIED).map(({ goalId }) => goalId);
+  const stacked = recent.map(({ goalId }) => goalId);
   const dropped = accounted.follows.flatMap((id) => (stacked.includes(id) ? [] : (workOf(chat.record, id) ?? [])));
   const loses = isReset ? now.tree !== (await graph.treeOf(head)) : dropped.some(isUnshipped);
   // A task's checkout keeps its own branch.

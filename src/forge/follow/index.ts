@@ -8,7 +8,7 @@ import { head } from "../../util/text.ts";
 import { ForgeError } from "../api.ts";
 import { branchState } from "../checkout/bring-in.ts";
 import { fetchAll, openSite, type RepoContext } from "../git/site.ts";
-import { type Pull, Pulls } from "../pulls.ts";
+import { endOf, type Pull, Pulls } from "../pulls.ts";
 import {
   FOLLOWED_DAYS,
   type Following,
@@ -62,7 +62,7 @@ async function readPull(current: Look): Promise<void> {
   if (!pulls || !shipment.pull)
     return end(current, "I can no longer follow the pull request, since its host is not GOALPOST_GIT_HOST");
   const pull = await pulls.get(shipment.pull.number);
-  const fate = pull.merged_at ? "merged" : "closed";
+  const fate = endOf(pull);
   if (pull.state !== "open") return end(current, `The pull request is ${fate}`, "info", fate);
   // What comes up while the goal is at work is found at the first look after its next proof.
   if (isOwnGoal(current) && !isAtRest(chat)) return lookAgain(current);

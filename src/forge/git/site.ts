@@ -53,9 +53,14 @@ export function pushedTipOf({ graph, repository }: Site, branch: string): Promis
 }
 
 /** The newest commit of what goals start on, as last fetched: the base, or the pull request that they continue. */
-export async function newestOf(site: Site): Promise<string> {
-  const { base, pull } = site.repository;
-  const tip = await (pull ? pushedTipOf(site, pull.branch) : site.graph.find(`refs/heads/${base}`));
+export function newestOf({ graph, repository }: Site): Promise<string> {
+  return newestAmong(graph, repository);
+}
+
+/** The same, where there is a mirror and no checkout yet. */
+export async function newestAmong(refs: Pick<Mirror, "find">, repository: Repository): Promise<string> {
+  const { base, pull } = repository;
+  const tip = await refs.find(pull ? refOf(repository, pull.address, pull.branch) : `refs/heads/${base}`);
   if (tip) return tip;
   throw new Refusal(`The branch ${pull?.branch ?? base} is gone from the host.`, "Pick another with /repo.");
 }

@@ -14,10 +14,12 @@ const ASIDE = String.raw`index=$(git rev-parse --path-format=absolute --git-path
 own=$(git rev-parse --path-format=absolute --git-path objects)
 export GIT_INDEX_FILE="$SCRATCH/index" GIT_OBJECT_DIRECTORY="$INCOMING" GIT_ALTERNATE_OBJECT_DIRECTORIES="\"$own\":$LENT"`;
 
+/** Prints the key of each filter that git has a program for, such as `filter.lfs.clean`. */
+export const LIST_FILTERS = "git config --name-only --get-regexp '^filter[.].*[.](clean|process)$'";
 /** When a filter fails, git stores the file as it is, unless the filter is required. */
 const STRICT_GIT = `strict_git() (
   n=0
-  for key in $(git config --name-only --get-regexp '^filter[.].*[.](clean|process)$'); do
+  for key in $(${LIST_FILTERS}); do
     export "GIT_CONFIG_KEY_$n=\${key%.*}.required" "GIT_CONFIG_VALUE_$n=true"; n=$((n + 1))
   done
   GIT_CONFIG_COUNT=$n git "$@"

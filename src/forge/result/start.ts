@@ -8,7 +8,7 @@ import { ownsClone } from "../checkout/clone.ts";
 import { accountedIn } from "../checkout/standing.ts";
 import { openWorks } from "../earlier.ts";
 import { newestOf, type Site } from "../git/site.ts";
-import { type Staged, stageAll, withVersions } from "../git/stage.ts";
+import { LIST_FILTERS, type Staged, stageAll, withVersions } from "../git/stage.ts";
 import { baseNameOf, type Conflict, forge, type Start } from "../state.ts";
 import { BASE_MESSAGE } from "../wording.ts";
 
@@ -48,7 +48,7 @@ export async function begin(site: Site, goalId: string): Promise<Start> {
     await checkout.script(
       "config",
       `echo $(git for-each-ref --sort=-committerdate --count=${MAX_TIPS} --format='%(objectname)' refs/heads)
-      echo $(git config --name-only --get-regexp '^filter[.].*[.](clean|process)$' | sed 's/^filter[.]//; s/[.][a-z]*$//')`,
+      echo $(${LIST_FILTERS} | sed 's/^filter[.]//; s/[.][a-z]*$//')`,
     )
   ).split("\n");
   return storeStart(site, {
@@ -69,7 +69,8 @@ async function leftoversOf(
   agents: readonly Difference[],
 ): Promise<Start["leftovers"]> {
   const earlier = new Map(forge.of(site.chat.record).start?.leftovers);
-  const steps = new Map(agents.map((step) => [join(subfolderOf(site), readable(step.name)), step]));
+  const subfolder = subfolderOf(site);
+  const steps = new Map(agents.map((step) => [join(subfolder, readable(step.name)), step]));
   const leftovers = (await site.graph.differences(clean, tree)).flatMap(
     ({ name, before = "", after = "" }): Start["leftovers"] => {
       const path = readable(name);
@@ -99,9 +100,16 @@ async function firstCheckpoint({ chat: { checkpoints }, signal }: Site): Promise
   return checkpoints.requireBaseline();
 }
 
-async function storeStart({ chat, graph }: Site, start: Start): Promise<Start> {
+async function storeStart(site: Site, start: Start): Promise<Start> {
+  await keepObjectsOf(site, start);
+  await site.chat.update((edit) => void Object.assign(forge.in(edit), { start }));
+  return start;
+}
+
+/** Call before a start is stored, so that its commits and trees outlive the checkout's. */
+export function keepObjectsOf({ graph }: Site, start: Start): Promise<void> {
   const { goalId, origin, clean, base, tree, opening = tree } = start;
-  await graph.store.keep(
+  return graph.store.keep(
     goalId,
     [base],
     [
@@ -111,8 +119,6 @@ async function storeStart({ chat, graph }: Site, start: Start): Promise<Start> {
       [base, opening],
     ],
   );
-  await chat.update((edit) => void Object.assign(forge.in(edit), { start }));
-  return start;
 }
 
 /** The checkout's tree, with the files that have changed since a checkpoint as they were then. */

@@ -6,7 +6,7 @@ import { maskStrings } from "../../util/secrets.ts";
 import { fetchAll, openSite } from "../git/site.ts";
 import { Pulls } from "../pulls.ts";
 import { maskForHost } from "../secrets/publish.ts";
-import { followingOf, type Shipment, setShipment, type Work } from "../state.ts";
+import { followingOf, type Shipment, setShipment, type Work, withUsualBase } from "../state.ts";
 import { branchOf } from "../wording.ts";
 import { proverFor } from "./gates.ts";
 import { messagesOf } from "./layout.ts";
@@ -44,7 +44,7 @@ export async function ship(
     pulls,
   );
   const usual = await fetchAll(site);
-  const repository = site.repository.isPicked ? site.repository : { ...site.repository, base: usual };
+  const repository = withUsualBase(site.repository, usual);
   const { result } = work;
   const mask = await maskForHost(goal, chat.mask, await messagesOf(site, result.commits));
   const suffix = work.ended ? `-after-${work.ended.number}` : "";

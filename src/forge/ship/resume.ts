@@ -1,6 +1,6 @@
 import { Refusal } from "../../util/errors.ts";
 import type { Site } from "../git/site.ts";
-import type { Pull, Pulls } from "../pulls.ts";
+import { endOf, type Pull, type Pulls } from "../pulls.ts";
 import { followingOf, forge, isUnshipped, type Result, updateWork, type Work } from "../state.ts";
 import { withPushRight } from "../target.ts";
 
@@ -19,7 +19,7 @@ export async function resume(
   // Whoever has only just closed a request does not want an automatic update to open another.
   if (known && shipment && !(isUnshipped(work) && shipment.source && (known.merged_at || !followingOf(shipment))))
     throw new Refusal(
-      `This goal's pull request is ${known.merged_at ? "merged" : "closed"}: ${known.html_url}`,
+      `This goal's pull request is ${endOf(known)}: ${known.html_url}`,
       known.merged_at ? "Set a new /goal for more work." : "Reopen it there, or set a new /goal.",
     );
   const repository = await withPushRight({ ...site, repository: { ...site.repository, pull: undefined } });

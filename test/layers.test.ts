@@ -14,7 +14,7 @@ const BELOW_FEATURES = [
   "commands/",
   "chat/",
   "goal/",
-  "work/gates.ts",
+  "proof/gates.ts",
   "workspace/",
   "store/store.ts",
 ];
@@ -89,7 +89,8 @@ const ALLOWED: Record<string, string[]> = {
   "store/migrations/": ["workspace/records.ts", "workspace/folder-locks.ts"],
   loop: ["chat/", "goal/", "work/order.ts", "model/model.ts", "type agent/", "type adapters/adapter.ts"],
   chat: ["type adapters/web/view.ts", "goal/", "store/", "model/model.ts", "adapters/adapter.ts"],
-  work: ["agent/", ...BELOW_WORK],
+  work: ["agent/", "proof/", ...BELOW_WORK],
+  proof: ["agent/", "goal/", "model/model.ts", "workspace/"],
   adapters: ["type settings/", "type goal/"],
   agent: ["model/", "workspace/"],
   settings: ["goal/terms.ts", "agent/acp/profiles.ts", "type model/", "type workspace/"],

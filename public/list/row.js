@@ -5,6 +5,8 @@ import { badge, meter, stateOf } from "../lib/widgets.js";
 
 /** @import { Row } from "../../src/adapters/web/view.ts" */
 
+const GRADE_TONES = { proven: "complete", unproven: "aborted", doubtful: "paused", failed: "blocked" };
+
 /**
  * Draws a chat's line into `link`.
  * @param {HTMLElement} link
@@ -27,6 +29,7 @@ export function showRow(link, row) {
       "span.row",
       {},
       state && badge(state),
+      state === "complete" && shown?.grade && badge(GRADE_TONES[shown.grade], shown.grade),
       warnings > 0 && badge("paused", `⚠ ${count(warnings, "warning")}`),
       machine?.isAway && badge("paused", `${machine.name} is away`),
       element("span.muted.chat-id", {}, id),

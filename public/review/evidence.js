@@ -17,12 +17,15 @@ export function receiptOf({ goal, receipt }) {
     const latest = verdict ? `Not done. The judge last said: ${verdict.reason}` : "Not done, and not judged yet.";
     return section("No receipt", element("p.prose", {}, latest), verdict && criteriaOf(verdict, goal));
   }
+  const linesFor = (/** @type {string} */ sentence) => receipt.lines[sentence] && outputOf(receipt.lines[sentence]);
   return section(
     "Receipt",
-    receipt.warnings.map(warning),
-    element("p.prose", {}, element("strong.achieved", {}, "✓ Goal achieved: "), goal.reason),
+    element("p.prose", {}, element("strong", {}, receipt.grade)),
+    receipt.warnings.flatMap((sentence) => [warning(sentence), linesFor(sentence)]),
+    goal.status === "complete" &&
+      element("p.prose", {}, element("strong.achieved", {}, "✓ Goal achieved: "), goal.reason),
     goal.verdict && criteriaOf(goal.verdict, goal),
-    receipt.notes.map((note) => element("p.muted", {}, note)),
+    receipt.notes.flatMap((note) => [element("p.muted", {}, note), linesFor(note)]),
   );
 }
 
@@ -61,9 +64,13 @@ function spelledOut(label, goal) {
 export function gatesOf({ contract, gates, atStart = [] }) {
   const views = contract.gates.map(({ command }) => {
     const before = atStart.find((result) => result.command === command && !result.deferred && !result.timedOut);
+    const isUnstarted = before?.couldNotStart;
     const after = gates.find((result) => result.command === command);
     const node = step("", command, undefined, outputOf(after ? after.output : "Not run yet."));
-    const results = [resultOf("Before", before, "not known"), resultOf("After", after, "not run")];
+    const results = [
+      resultOf("Before", isUnstarted ? undefined : before, isUnstarted ? "could not run" : "not known"),
+      resultOf("After", after, "not run"),
+    ];
     node.querySelector("summary")?.append(element("span.before-after", {}, results));
     node.classList.add("gate");
     return node;

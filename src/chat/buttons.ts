@@ -1,5 +1,6 @@
 import type { Button } from "../adapters/adapter.ts";
 import { type Goal, turnLimit, usedUpBudget } from "../goal/goal.ts";
+import { answersToDoubts } from "../goal/sequel.ts";
 import { TURN_BACKSTOP } from "../goal/terms.ts";
 import { SUGGESTED_EXTENSION } from "../goal/views/phrases.ts";
 import { literal } from "../util/markdown.ts";
@@ -56,6 +57,11 @@ export function approvalButtons(requestId: string, mayLast: boolean): Button[] {
   return [choice("Allow once", "/approve"), ...forGoal, choice("Deny", "/deny")];
 }
 
+/** Accept and Refuse, while the goal is blocked on doubts. */
+export function doubtButtons(goal: Goal): Button[] {
+  return answersToDoubts(goal).map(({ label, command }) => button(label, command, goal.id));
+}
+
 export function controlsFor(goal: Goal, record: ChatRecord, features: readonly ControlSource[]): Button[] {
   const control = (label: string, command: string): Button => button(label, command, goal.id);
   const [pause, stop] = [control("Pause", "/goal pause"), control("Stop", "/stop")];
@@ -65,7 +71,7 @@ export function controlsFor(goal: Goal, record: ChatRecord, features: readonly C
     active: [pause, stop, diff],
     waiting: [pause, stop, diff],
     paused: [resume, ...extend, diff],
-    blocked: [resume, stop, diff],
+    blocked: goal.cause === "doubt" ? [...doubtButtons(goal), diff] : [resume, stop, diff],
     budget_limited: [...(extend.length > 0 ? extend : [resume]), diff],
     aborted: [resume, diff],
     complete: [

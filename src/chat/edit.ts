@@ -233,7 +233,18 @@ export class Edit {
     const sequence = (record.pastGoals[0]?.sequence ?? -1) + 1;
     const { goalFolder: folder, traceCount } = record;
     const { turns, tokens } = spent;
-    const past = { id, objective, status, startedBy, turns, tokens, endedAt, sequence, traceCount };
+    const past = {
+      id,
+      objective,
+      status,
+      grade: goal.proof?.grade,
+      startedBy,
+      turns,
+      tokens,
+      endedAt,
+      sequence,
+      traceCount,
+    };
     record.pastGoals = this.unexpired([past, ...record.pastGoals]);
     // A live goal is stopped first, so that its elapsed time stops growing in the archive.
     const ended = isLive(goal) ? advance(goal, { type: "stop" }, now).goal : undefined;

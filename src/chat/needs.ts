@@ -3,7 +3,7 @@ import { isLive } from "../goal/goal.ts";
 import type { Proposal } from "../goal/terms.ts";
 import { fingerprint } from "../util/text.ts";
 import { type ApprovalRequest, waitingRequest } from "./approvals.ts";
-import { approvalButtons, button, offered } from "./buttons.ts";
+import { approvalButtons, button, doubtButtons, offered } from "./buttons.ts";
 import type { ChatRecord } from "./record.ts";
 
 /** What the chat waits for its user to do, if anything. */
@@ -17,6 +17,7 @@ export function needOf(record: ChatRecord): Need | undefined {
   if (!goal) return undefined;
   const { status, reason, cause, proposal, statusAt: since } = goal;
   if (request) return { ...commandOf(request), since, buttons: approvalButtons(request.id, true) };
+  if (cause === "doubt") return { kind: "blocked", reason, since, buttons: doubtButtons(goal) };
   if (status === "blocked") {
     const options = record.offers.filter(({ isCommand }) => !isCommand);
     return { kind: status, reason, since, buttons: options.map((option) => offered(record, option)) };

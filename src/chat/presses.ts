@@ -1,4 +1,5 @@
 import type { Button } from "../adapters/adapter.ts";
+import { doubtsId } from "../goal/sequel.ts";
 import { Refusal } from "../util/errors.ts";
 import { waitingRequest } from "./approvals.ts";
 import { type ControlSource, controlsFor } from "./buttons.ts";
@@ -50,7 +51,7 @@ export function whySpent({ record, features }: Pressed, data: string): string | 
   if (goalId && goalId !== goal?.id) return "That button belongs to an earlier goal, so it did nothing.";
   if (!text.startsWith("/")) return offers.some(({ id }) => `#${id}` === text) ? undefined : USED;
   const answered = ANSWER.exec(text)?.[1];
-  if (answered && ![waitingRequest(record), goal?.proposal].some((asked) => asked?.id === answered))
+  if (answered && ![waitingRequest(record)?.id, goal?.proposal?.id, doubtsId(goal)].includes(answered))
     return "That request is over, so the button did nothing.";
   if (!goal || !CONTROL.test(text)) return undefined;
   const isOnOffer = controlsFor(goal, record, features).some((control) => control.data === data);

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { buttonSchema, incomingSchema, outgoingSchema } from "../adapters/adapter.ts";
+import { gradeSchema } from "../goal/findings.ts";
 import { goalSchema, newGoalSchema } from "../goal/goal.ts";
 import { type OpenTurn, openTurnSchema } from "../goal/open-turn.ts";
 
@@ -34,6 +35,7 @@ const pastGoalSchema = z.object({
   id: z.string(),
   objective: z.string(),
   status: z.string(),
+  grade: gradeSchema.optional(),
   startedBy: z.string(),
   turns: z.number(),
   tokens: z.number(),

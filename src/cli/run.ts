@@ -6,7 +6,7 @@ import { setRepository } from "../forge/state.ts";
 import type { LiveChat } from "../gateway/live-chat.ts";
 import { parseTokens } from "../goal/amounts.ts";
 import { parseGate } from "../goal/gate-syntax.ts";
-import { elapsedMs, type Goal, isUnfinished, tokenBudget, turnLimit, usedUpBudget } from "../goal/goal.ts";
+import { elapsedMs, type Goal, gradeOfGoal, isUnfinished, tokenBudget, turnLimit, usedUpBudget } from "../goal/goal.ts";
 import { UNLIMITED } from "../goal/terms.ts";
 import { startOf } from "../goal/views/gates.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
@@ -117,6 +117,8 @@ async function shipWork(live: LiveChat, goal: Goal, signal: AbortSignal): Promis
 
 /** What the next run needs, so that it does not end the same way. */
 function changeFor(goal: Goal): string {
+  if (goal.cause === "doubt")
+    return " and say in the objective what must stay as it was. If the change is what you wanted, keep it";
   if (goal.status === "blocked") return " with what the agent needs in the objective";
   const budget = usedUpBudget(goal, goal.updatedAt);
   if (budget === "tokens") return ", with a larger budget after --goal if it needs one";
@@ -169,7 +171,9 @@ function resultOf(goal: Goal): Record<string, unknown> {
       at_start: startOf(goal, command)?.tests,
       exit_code_at_start: startOf(goal, command)?.exitCode,
     })),
+    grade: gradeOfGoal(goal) ?? null,
     warnings: goal.proof?.warnings ?? [],
+    findings: goal.proof?.findings ?? [],
     criteria: verdict?.criteria ?? [],
     changed: changes?.listed ?? [],
     changed_tests: changes?.suspicious ?? [],

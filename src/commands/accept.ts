@@ -1,15 +1,19 @@
 import { protectedFiles } from "../goal/protect.ts";
+import { doubtsId } from "../goal/sequel.ts";
 import { someOf } from "../goal/views/phrases.ts";
 import { Refusal } from "../util/errors.ts";
 import { type Command, refuseWhileWorking, requireGoal } from "./command.ts";
+import { acceptDoubts } from "./doubts.ts";
 
 export const accept: Command = {
   name: "accept",
-  description: "Let the goal build on your own changes",
-  usage: [["/accept", "let the goal build on your own changes, such as to a protected file"]],
+  description: "Accept a doubtful result, or your own changes",
+  usage: [["/accept", "accept a doubtful result, or let the goal build on your own changes"]],
   async run(context) {
     const { chat, signal, runsLong } = context;
     const { contract, status } = requireGoal(chat);
+    const doubts = doubtsId(chat.record.goal);
+    if (doubts) return acceptDoubts(context, doubts);
     refuseWhileWorking(context, "take your version");
     if (status === "complete") throw new Refusal("The goal is complete, so there is nothing to accept.");
     runsLong();

@@ -4,6 +4,7 @@ import { cd } from "./cd.ts";
 import { agent, model } from "./choosing.ts";
 import type { Command } from "./command.ts";
 import { diff } from "./diff.ts";
+import { excuse } from "./excuse.ts";
 import { file } from "./file.ts";
 import { goal } from "./goal/index.ts";
 import { help, start } from "./help.ts";
@@ -24,7 +25,7 @@ export function commandTable(ofFeatures: readonly Command[]): Command[] {
   return [
     ...[goal, subgoal, stop, status, diff, revise, prove],
     ...ofFeatures,
-    ...[undo, accept, file, cd, project, model, agent, approve, deny],
+    ...[undo, accept, excuse, file, cd, project, model, agent, approve, deny],
     ...[skills, newConversation, quiet, whoami, pair, help, start],
   ];
 }

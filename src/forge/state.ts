@@ -81,7 +81,7 @@ const resultSchema = z.object({
   /** The goal's folder within the repository. */
   subfolder: z.string(),
   /** The gates have passed on exactly `tree`. */
-  isProven: z.boolean(),
+  passedOnResult: z.boolean().default(false),
   /** The first few changed files of the checkout that are not the goal's work. */
   leftOut: strings,
   obstacles: strings,

@@ -1,3 +1,4 @@
+import type { Grade } from "../goal/findings.ts";
 import type { Goal, NewGoal } from "../goal/goal.ts";
 import { firstFew } from "../goal/views/phrases.ts";
 import { receipt } from "../goal/views/receipt.ts";
@@ -11,6 +12,12 @@ const NAMED_CONFLICTS = 10;
 const NAMED_GOALS = 5;
 const TITLE_LENGTH = 72;
 const MAX_RECEIPT_LENGTH = 40_000;
+const GRADE_IN_COMMIT: Record<Grade, string> = {
+  proven: "Proven by Goalpost.",
+  unproven: "Unproven: no check can tell this change from none.",
+  doubtful: "Doubtful, and accepted by the person who set the goal.",
+  failed: "Not proven.",
+};
 
 export function titleOf({ contract }: NewGoal): string {
   return oneLine(contract.objective.trim().split("\n")[0] ?? "", TITLE_LENGTH);
@@ -27,8 +34,9 @@ export function branchOf(goal: NewGoal): string {
   return `goalpost/${[words.join("-").slice(0, 40).replace(/-$/, ""), goal.id.slice(0, 6)].filter(Boolean).join("-")}`;
 }
 
-export function commitMessageOf(goal: NewGoal, isProven: boolean): string {
-  return `${titleOf(goal)}\n\n${isProven ? "Proven by Goalpost." : "Not proven."}\n`;
+/** Without a grade, the goal is unfinished, or what is pushed is not what was graded. */
+export function commitMessageOf(goal: NewGoal, grade: Grade | undefined): string {
+  return `${titleOf(goal)}\n\n${GRADE_IN_COMMIT[grade ?? "failed"]}\n`;
 }
 
 /** Such as `total.txt, logo.png (binary), old.js (modify/delete)`. */

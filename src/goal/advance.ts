@@ -1,12 +1,14 @@
 import { Conflict, Refusal } from "../util/errors.ts";
 import type { Advanced, GoalEvent, Report, Request } from "./events.ts";
 import { type Goal, isLive, isUnfinished, type NewGoal, NO_GOAL } from "./goal.ts";
+import { acceptDoubts, refuseDoubts } from "./rules/completion.ts";
 import { answerApproval, clear, pause, resume, setGoal, stop, unwait, waitByHand } from "./rules/controls.ts";
-import { afterCheck, afterJudge, askAboutProtection, forgetStart, noteStart } from "./rules/evaluation.ts";
+import { afterCheck, afterJudge, askAboutProtection } from "./rules/evaluation.ts";
 import { raiseTimeouts } from "./rules/gate-timeouts.ts";
 import { answerProposal, propose } from "./rules/proposals.ts";
 import { editQueue, withQueueNote } from "./rules/queue.ts";
 import { afterCatchUp, afterOutage, afterRestart, fail, wake } from "./rules/recovery.ts";
+import { excuseOldFailures, forgetStart, noteStart } from "./rules/start.ts";
 import { addGate, addSubgoal, edit, extend, removeGates, removeSubgoals, reopen, revise } from "./rules/terms.ts";
 import { Transition } from "./rules/transition.ts";
 import { afterTurn, beforeGoalTurn, beforeUserTurn, countSpend, keepWithinLimits } from "./rules/turns.ts";
@@ -23,6 +25,9 @@ const requestRules: Rules<Exclude<Request, { type: "set" }>> = {
   wait: waitByHand,
   unwait,
   answer_approval: answerApproval,
+  accept_doubts: acceptDoubts,
+  refuse_doubts: refuseDoubts,
+  excuse_old_failures: excuseOldFailures,
   edit,
   propose,
   answer_proposal: answerProposal,

@@ -2,7 +2,10 @@ import type { Goal } from "./goal.ts";
 import { PROSE_FIELDS, type Verdict } from "./terms.ts";
 
 /** The labels of the fields and subgoals that the verdict does not cover. Each criterion covers at most one label. */
-export function skippedCriteria({ contract, subgoals }: Goal, { criteria }: Verdict): string[] {
+export function skippedCriteria(
+  { contract, subgoals }: Pick<Goal, "contract" | "subgoals">,
+  { criteria }: Verdict,
+): string[] {
   const fields = PROSE_FIELDS.filter(([field]) => field !== "stopWhen").map(([field, label]) => ({
     label,
     text: contract[field],

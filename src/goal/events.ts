@@ -21,6 +21,11 @@ export type Request =
   | { type: "revise"; text: string; attachments: string[] }
   /** Reopens a goal for feedback on its pull request. */
   | { type: "reopen"; quotes: Quote[]; note: string }
+  /** If the files have changed since the doubts were shown, the proof runs again. */
+  | { type: "accept_doubts"; id: string; isUnchanged: boolean; kept?: Tested["kept"] }
+  | { type: "refuse_doubts"; id: string }
+  /** The gates pass from now on if only tests fail that failed at the start. */
+  | { type: "excuse_old_failures" }
   /** The answer to a request for approval that the goal is blocked on. */
   | { type: "answer_approval"; action: string; isAllowed: boolean };
 
@@ -70,7 +75,7 @@ export interface Tested {
   atStart: StartResult[];
   /** Why the goal is not complete after all. */
   objection?: Objection;
-  /** Present once the claim stands, unless checkpoints are off. */
+  /** Present if the goal completes with this proof, unless checkpoints are off. */
   kept?: { result: GoalResult; changes: Changes };
 }
 
@@ -98,6 +103,8 @@ export interface Judged extends Stamp {
   violations?: string[];
   /** Present once the judge has said `done`, even if a second verdict differed. */
   tested?: Tested;
+  /** The judge's checks that the goal keeps, and the runs of those that fail. */
+  checks?: { kept: string[]; failing: GateResult[] };
 }
 
 export interface ProviderDown {

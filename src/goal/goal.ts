@@ -1,5 +1,9 @@
 import { z } from "zod";
+import { findingSchema, type Grade, gradeSchema } from "./findings.ts";
 import { contractSchema, proposalSchema, TURN_BACKSTOP, UNLIMITED, verdictSchema } from "./terms.ts";
+
+/** How many failing tests a gate's result names. */
+export const MAX_FAILING = 100;
 
 const testCountsSchema = z.object({ ran: z.number(), failed: z.number() });
 export type TestCounts = z.infer<typeof testCountsSchema>;
@@ -9,27 +13,43 @@ export const gateResultSchema = z.object({
   exitCode: z.number().nullable(),
   timedOut: z.boolean(),
   output: z.string(),
-  /** Present if the test runner reports its counts. */
+  /** Present if the tests could be read. */
   tests: testCountsSchema.optional(),
+  failing: z.array(z.string()).optional(),
+  /** The tests, or else the gate itself, that failed in one of its runs and passed in another. */
+  flaky: z.array(z.string()).optional(),
+  /** A program or a dependency was missing, so the failure says nothing about the code. */
+  couldNotStart: z.boolean().optional(),
+  /** Only the gate's `oldFailures` failed. */
+  isExcused: z.boolean().optional(),
   startedAt: z.number().optional(),
   timeMs: z.number().optional(),
 });
 export type GateResult = z.infer<typeof gateResultSchema>;
 
 /** How a gate did on the files as they were at the goal's start. A `deferred` gate is measured before completion. */
-const startResultSchema = gateResultSchema.omit({ output: true }).extend({ deferred: z.boolean().optional() });
+const startResultSchema = gateResultSchema.omit({ output: true }).extend({
+  deferred: z.boolean().optional(),
+  /** The base that it ran on. The proof runs it again on any other. */
+  tree: z.string().optional(),
+});
 export type StartResult = z.infer<typeof startResultSchema>;
 
 /** What the work did to ignored files and to git's history, hooks and config, in plain sentences. */
 const harmSchema = z.object({ warnings: z.array(z.string()), notes: z.array(z.string()), isMendable: z.boolean() });
 export type Harm = z.infer<typeof harmSchema>;
 
-/** What the runtime found out about a claim of completion. Its texts are plain sentences. */
+/** What the runtime found out about a claim of completion. A proof of format 1 has only its sentences. */
 const proofSchema = z.object({
+  grade: gradeSchema.default("unproven"),
+  findings: z.array(findingSchema).default([]),
+  /** The findings in plain sentences. */
   warnings: z.array(z.string()),
   notes: z.array(z.string()),
-  /** The changed tests and settings were put back for a run of the gates. */
-  isTested: z.boolean(),
+  /** The result's tree. The user's answer to a doubt holds for this one. */
+  tree: z.string().optional(),
+  /** The terms have changed while the goal waited for that answer. */
+  isOutdated: z.boolean().optional(),
   /** The folder and the snapshot that the proof holds for. */
   folder: z.string(),
   snapshot: z.string().optional(),
@@ -57,8 +77,8 @@ const resultSchema = z.object({
 export type GoalResult = z.infer<typeof resultSchema>;
 
 /** A command can catch the signal that ends it, and exit 0. */
-export function hasFailed({ exitCode, timedOut }: StartResult): boolean {
-  return exitCode !== 0 || timedOut;
+export function hasFailed({ exitCode, timedOut, isExcused }: StartResult): boolean {
+  return (exitCode !== 0 && !isExcused) || timedOut;
 }
 
 /**
@@ -137,8 +157,8 @@ export const goalSchema = z.object({
   revision: z.number(),
   status: z.enum(["active", "waiting", "paused", "blocked", "budget_limited", "aborted", "complete"]),
   reason: z.string(),
-  /** Present while the goal is paused at the user's request, or blocked on a request for approval. */
-  cause: z.enum(["user", "approval"]).optional(),
+  /** Present while the goal is paused at the user's request, or blocked on a request for approval or on doubts. */
+  cause: z.enum(["user", "approval", "doubt"]).optional(),
   contract: contractSchema,
   subgoals: z.array(z.string()),
   /** Paths of the files sent with the goal. */
@@ -182,7 +202,13 @@ export const goalSchema = z.object({
   gateResults: z.array(gateResultSchema),
   atStart: z.array(startResultSchema).optional(),
   verdict: verdictSchema.optional(),
-  /** Present only while the goal is complete. */
+  /** The judge's checks that have failed on a result. They run again before every later verdict. */
+  checks: z.array(z.string()).optional(),
+  /** What the agent has been sent back for. Each happens once, until the user asks for more work. */
+  sentBack: z.array(z.enum(["doubt", "evidence"])).optional(),
+  /** Fingerprints of the doubts that the user has accepted. */
+  accepted: z.array(z.string()).optional(),
+  /** Present only while the goal is complete, or blocked on doubts. */
   proof: proofSchema.optional(),
   /** Present only while the goal is complete, and absent if checkpoints were off. */
   result: resultSchema.optional(),
@@ -217,6 +243,12 @@ export function isLive(goal: Goal | undefined): boolean {
 
 export function isUnfinished(goal: Goal | undefined): boolean {
   return goal !== undefined && goal.status !== "complete";
+}
+
+/** Undefined while the goal has neither a proof nor a failed gate. */
+export function gradeOfGoal({ proof, status, gateResults, streaks }: Goal): Grade | undefined {
+  if (proof || status === "complete") return proof?.grade ?? "unproven";
+  return gateResults.some(hasFailed) || streaks.failure ? "failed" : undefined;
 }
 
 export function turnLimit({ contract: { limits }, defaultTurns }: Goal): number {

@@ -1,15 +1,24 @@
 import { head } from "../util/text.ts";
-import { type Goal, isLive, turnLimit } from "./goal.ts";
-import { PROSE_FIELDS, type Verdict } from "./terms.ts";
+import { type GateResult, type Goal, isLive, turnLimit } from "./goal.ts";
+import { MAX_CHECKS, PROSE_FIELDS, type Verdict } from "./terms.ts";
 import { describeTokens } from "./views/phrases.ts";
 
 /** The terms in full, for the agent and the judge alike. */
-export function statement({ contract, subgoals, attachments, quotes = [] }: Goal): string {
+export function statement({
+  contract,
+  subgoals,
+  attachments,
+  quotes = [],
+}: Pick<Goal, "contract" | "subgoals" | "attachments" | "quotes">): string {
   return [
     `Objective: ${contract.objective}`,
     ...PROSE_FIELDS.flatMap(([field, label]) => (contract[field] ? [`${label}: ${contract[field]}`] : [])),
     ...subgoals.map((subgoal, index) => `Subgoal ${index + 1}: ${subgoal}`),
-    ...contract.gates.map(({ command }) => `Gate, which must exit 0: ${command}`),
+    ...contract.gates.map(({ command, oldFailures }) =>
+      oldFailures
+        ? `Gate, in which no test may fail but those that failed at the start: ${command}`
+        : `Gate, which must exit 0: ${command}`,
+    ),
     ...(contract.setup ? [`The gates must also pass on a fresh copy, after: ${contract.setup.command}`] : []),
     ...contract.protect.map((pattern) => `Protected, never to be changed: ${pattern}`),
     ...attachments.map((path) => `Attached file: ${path}`),
@@ -26,12 +35,26 @@ export function termsForAgent(goal: Goal): string {
   return `<goal>\n${statement(goal)}\n</goal>${said && `\n\nWhat the user has said since, oldest first. It still holds, and is answered already:${said}`}`;
 }
 
-export function noteOnShortfall({ reason, criteria }: Verdict, warnings: readonly string[] = []): string {
+export function noteOnShortfall({ reason, criteria }: Verdict, remarks: readonly string[]): string {
   const unmet = criteria
     .filter(({ met }) => !met)
     .map(({ criterion, evidence }) => `Not met: ${criterion}${evidence && ` — ${evidence}`}`);
-  return [`The judge found it not done yet: ${reason}`, ...unmet, ...warnings].join("\n");
+  return [`The judge found it not done yet: ${reason}`, ...unmet, ...remarks].join("\n");
 }
+
+export function noteOnCheck({ command, output }: GateResult): string {
+  return `This check of the judge's fails, and must pass before the goal is done:\n${command}\nIts output ends:\n${output || "(it printed nothing)"}`;
+}
+
+export function noteOnDoubts(doubts: readonly string[]): string {
+  return `The gates pass, but that cannot be believed yet:\n${doubts.join("\n")}
+You have this one turn to mend that, by doing the work without it. Delete nothing of the user's. If the goal really asks \
+for it, leave it and say why in your reply: the user then decides.`;
+}
+
+export const NOTE_ON_EVIDENCE = `The source has changed, but the gates pass without that change too, so nothing shows that it \
+works. Add a test that the gates run, which fails on the old code and passes on yours. If no test could tell the two apart, \
+as for a refactoring, change nothing, say so, and report the goal complete again.`;
 
 const WORKING_RULES = `Rules: work until the whole objective is met, and never shrink it or weaken a test to get there. Check against real \
 evidence before you claim completion with update_goal; gates and a judge decide. Keep PLAN.md in the scratchpad \
@@ -72,12 +95,16 @@ Verdicts:
 - continue: work remains, or evidence is missing. Say what. An obstacle that may pass is also continue.
 - blocked: only the user can unblock it, the goal is impossible, or "Stop when" applies. Say what is needed.
 - wait: nothing is left but waiting, for a live process ("wait": {"process": pid}) or a time ({"seconds": n}).
+Give up to ${MAX_CHECKS.inVerdict} "checks": shell commands, run from the project's folder, that exit 0 exactly when the work behaves as asked. \
+Begin with the request's own example. A check must run the code and not search its text, and needs no file that you made. \
+One that fails is kept, and no done counts until it passes or you withdraw it as wrong, with "withdrawn": \
+[{"check": "…", "reason": "…"}]. With done, one that fails on the old code proves the work. Give none if nothing can be run.
 Write the reason and the evidence in the user's language, which is that of the goal. Keys, labels and the verdict stay in English.
 Answer with one JSON object and keep the reason to a sentence or two:
-{"criteria": [{"criterion": "…", "met": true, "evidence": "…"}], "reason": "…", "verdict": "done|continue|blocked|wait"}`;
+{"criteria": [{"criterion": "…", "met": true, "evidence": "…"}], "checks": [], "reason": "…", "verdict": "done|continue|blocked|wait"}`;
 
 export const LOOKING_INSTRUCTIONS = `You have tools, on a throwaway copy of the project, and what they show is evidence too. \
-If the record already shows that work remains, answer at once without them. Before you answer done, look: read the diff \
+If the record already shows that work remains, answer at once without them. Before you answer done, look: first try the request's own example, if it has one. Then read the diff \
 of changed source that the record left out or cut, rerun a check that the record does not settle, and try the code on \
 an input that no test uses. Look for hard-coded expected values, special cases for tests, swallowed errors, stubs, and \
 parts of the objective that were dropped. View any image that the goal is about.`;

@@ -2,6 +2,8 @@ import { z } from "zod";
 
 export const GATE_ATTEMPTS = 3;
 export const GATE_TIMEOUT_MS = 5 * 60_000;
+/** How many checks the judge may give in one verdict, and how many a goal keeps. */
+export const MAX_CHECKS = { inVerdict: 3, kept: 6 };
 export const MAX_CONTRACT_LENGTH = 16_000;
 export const MAX_GATE_TIMEOUT_MS = 2 * 3_600_000;
 export const MAX_GATES = 10;
@@ -9,7 +11,13 @@ export const MAX_SUBGOALS = 30;
 export const TURN_BACKSTOP = 100;
 export const UNLIMITED = -1;
 
-export const gateSchema = z.object({ command: z.string(), attempts: z.number(), timeoutMs: z.number() });
+export const gateSchema = z.object({
+  command: z.string(),
+  attempts: z.number(),
+  timeoutMs: z.number(),
+  /** Tests that failed at the start. The user has agreed that the gate passes as long as no others fail. */
+  oldFailures: z.array(z.string()).optional(),
+});
 export type Gate = z.infer<typeof gateSchema>;
 
 const limitsSchema = z.object({
@@ -57,6 +65,10 @@ export const verdictSchema = z.object({
   reason: z.string(),
   wait: z.object({ process: z.number().optional(), seconds: z.number().optional() }).optional(),
   criteria: z.array(z.object({ criterion: z.string(), met: z.boolean(), evidence: z.string() })),
+  /** Commands that exit 0 exactly when the work is right. */
+  checks: z.array(z.string()).optional(),
+  /** Earlier checks that the judge takes back. */
+  withdrawn: z.array(z.object({ check: z.string(), reason: z.string() })).optional(),
 });
 export type Verdict = z.infer<typeof verdictSchema>;
 

@@ -1,10 +1,11 @@
 import { z } from "zod";
 import { head } from "../util/text.ts";
-import { type Verdict, verdictSchema } from "./terms.ts";
+import { MAX_CHECKS, type Verdict, verdictSchema } from "./terms.ts";
 
 const MAX_REASON_LENGTH = 600;
 const MAX_CRITERION_LENGTH = 300;
 const MAX_CRITERIA = 60;
+const MAX_CHECK_LENGTH = 2000;
 const MAX_DRAFT_FIELD_LENGTH = 1000;
 
 /** Matches a backslash, plus what follows if that is a valid JSON escape: all of `\n`, but only the `\` of `\d`. */
@@ -19,6 +20,8 @@ const VERDICTS = verdictSchema.shape.verdict.options;
 /** Models write keys in schema order, so the evidence comes before the verdict that rests on it. */
 export const VERDICT_FORMAT: Format = formatOf("verdict", {
   criteria: z.array(z.object({ criterion: z.string(), evidence: z.string(), met: z.boolean() })),
+  checks: z.array(z.string()),
+  withdrawn: z.array(z.object({ check: z.string(), reason: z.string() })),
   reason: z.string(),
   verdict: z.enum(VERDICTS),
   wait: z.object({ process: z.number().nullable(), seconds: z.number().nullable() }).nullable(),
@@ -58,11 +61,28 @@ function toVerdict(fields: Fields): Verdict | undefined {
   const unmet = all.find(({ met }) => !met);
   if (verdict === "done" && unmet) {
     const shortfall = `Not met: ${unmet.criterion}${unmet.evidence && ` (${unmet.evidence})`}`;
-    return { verdict: "continue", reason: head(shortfall, MAX_REASON_LENGTH), criteria };
+    return { verdict: "continue", reason: head(shortfall, MAX_REASON_LENGTH), criteria, ...toChecks(fields) };
   }
   const wait = verdict === "wait" ? toWait(fieldsOf(fields.wait) ?? fields) : undefined;
   const shown = head(reason || "The judge gave no reason.", MAX_REASON_LENGTH);
-  return { verdict, reason: shown, criteria, ...(wait && { wait }) };
+  return { verdict, reason: shown, criteria, ...(wait && { wait }), ...toChecks(fields) };
+}
+
+/** A cut command would be another command, so an overlong check is dropped. A withdrawal needs its reason. */
+function toChecks(fields: Fields): Pick<Verdict, "checks" | "withdrawn"> {
+  const commandOf = (value: unknown): string => textOf(fieldsOf(value)?.check ?? fieldsOf(value)?.command ?? value);
+  const checks = [...new Set([fields.checks].flat().map(commandOf))]
+    .filter((check) => check && check.length <= MAX_CHECK_LENGTH && !check.includes("\0") && !isPlaceholder(check))
+    .slice(0, MAX_CHECKS.inVerdict);
+  const withdrawn = [fields.withdrawn]
+    .flat()
+    .map((each) => ({
+      check: head(commandOf(each), MAX_CHECK_LENGTH),
+      reason: head(textOf(fieldsOf(each)?.reason), MAX_CRITERION_LENGTH),
+    }))
+    .filter(({ check, reason }) => check && reason && !isPlaceholder(reason))
+    .slice(0, MAX_CHECKS.kept);
+  return { ...(checks.length > 0 && { checks }), ...(withdrawn.length > 0 && { withdrawn }) };
 }
 
 function toCriterion(value: unknown): Verdict["criteria"] {

@@ -1,5 +1,6 @@
 import type { GateResult } from "../goal/goal.ts";
 import type { Contract } from "../goal/terms.ts";
+import type { Mask } from "../util/secrets.ts";
 import type { FileChange, Trees } from "../workspace/checkpoints/types.ts";
 import type { CopyOptions, ListedFile, ProjectWorkspace } from "../workspace/types.ts";
 import type { TestReport } from "./reports/report.ts";
@@ -7,6 +8,8 @@ import type { TestReport } from "./reports/report.ts";
 /** One run of a gate, with its tests by name where they could be read. */
 export interface Run extends GateResult {
   report?: TestReport;
+  /** The set-up or build that failed, so that the gate never ran. */
+  instead?: Run;
 }
 
 /** A base and a result, as two trees of the workspace's folder. */
@@ -48,4 +51,6 @@ export interface ProofHost {
   /** For a command that the user did not write. Rejects with a `Refusal` if it may not run. */
   approve(command: string, risk: string | undefined): Promise<void>;
   show(activity: string): void;
+  /** Hides secrets in the lines that findings quote. */
+  mask: Mask;
 }

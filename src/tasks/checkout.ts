@@ -14,7 +14,7 @@ import { branchOf } from "../forge/wording.ts";
 import { hasFailed } from "../goal/goal.ts";
 import type { Gate } from "../goal/terms.ts";
 import { literal } from "../util/markdown.ts";
-import { runGates } from "../work/gates.ts";
+import { runGates } from "../proof/gates.ts";
 import { setClaim } from "../workspace/checkout-claims.ts";
 import { realPath } from "../workspace/paths.ts";
 import type { Workspace } from "../workspace/types.ts";

@@ -7,7 +7,7 @@ import { takeTurn } from "./turn.ts";
 export async function carryOut(order: Order, job: Job): Promise<Result> {
   switch (order.kind) {
     case "prepare":
-      return prepareGoalTurn(job, order.goal);
+      return prepareGoalTurn(job, order.goal).catch(unlessOvertaken);
     case "read_message":
       return prepareUserTurn(job, order.message);
     case "retry_turn":
@@ -17,7 +17,7 @@ export async function carryOut(order: Order, job: Job): Promise<Result> {
     case "check":
       return check(job, order.goal).catch(unlessOvertaken);
     case "judge":
-      return (await import("./judge/index.ts")).judge(job, order.goal).catch(unlessOvertaken);
+      return (await import("./judge.ts")).judge(job, order.goal).catch(unlessOvertaken);
   }
 }
 

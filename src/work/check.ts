@@ -1,13 +1,18 @@
 import { summariseChanges } from "../goal/changes.ts";
-import { stampOf, type Tested } from "../goal/events.ts";
+import { stampOf } from "../goal/events.ts";
 import { type GateResult, type Goal, hasFailed } from "../goal/goal.ts";
 import { describeViolation } from "../goal/protect.ts";
+import { startOf } from "../goal/views/gates.ts";
+import type { Run } from "../proof/claim.ts";
+import { runGates, withoutReport } from "../proof/gates.ts";
 import type { Comparison } from "./checkpoints/protection.ts";
-import { runGates } from "./gates.ts";
 import type { Job } from "./job.ts";
 import type { Result } from "./order.ts";
+import { keepReports } from "./proof/reports.ts";
 
 const TRACED_VIOLATIONS = 50;
+/** More failures at once are no matter of chance. */
+const MOST_FLAKY = 5;
 
 /** Runs the gates, and compares the protected files with the goal's start both before and after the gates. */
 export async function check(job: Job, goal: Goal): Promise<Result> {
@@ -21,7 +26,9 @@ export async function check(job: Job, goal: Goal): Promise<Result> {
   const hasFindings = gates.length + violations.length > 0;
   const isGreen = gates.length === goal.contract.gates.length && !gates.some(hasFailed) && violations.length === 0;
   const completes = isGreen && !job.judge && goal.claimedComplete;
-  const tested = completes ? await testAndKeep(job, { ...goal, gateResults: gates }, after?.snapshot) : undefined;
+  const tested = completes
+    ? await (await import("./proof/index.ts")).testClaim(job, { ...goal, gateResults: gates }, after?.snapshot)
+    : undefined;
   return {
     kind: "reported",
     report: {
@@ -40,12 +47,6 @@ export async function check(job: Job, goal: Goal): Promise<Result> {
       ? { gates, violations: violations.slice(0, TRACED_VIOLATIONS), warnings: tested?.proof.warnings }
       : undefined,
   };
-}
-
-async function testAndKeep(job: Job, goal: Goal, checked: string | undefined): Promise<Tested> {
-  const compared = await (await job.results()).compare(job.signal, checked);
-  const claim = await (await import("./proof/index.ts")).testClaim(job, goal, compared);
-  return claim.tested.objection ? claim.tested : claim.keep();
 }
 
 /** Returns undefined if the goal has paused instead, for the user to decide on protected files or lost checkpoints. */
@@ -75,9 +76,26 @@ async function runBetweenSnapshots(
 
 async function runGatesInProject(job: Job, goal: Goal): Promise<GateResult[]> {
   job.setInCommand(goal.contract.gates.length > 0);
-  return runGates(await job.folder.workspace(), goal.contract.gates, job.signal, {
+  const runs = await runGates(await job.folder.workspace(), goal.contract.gates, job.signal, {
+    attempts: (first) => (mayBeFlaky(goal, first) ? 2 : 1),
     onStart: ({ command }) => job.show(`gate: ${command}`),
     // After a pause, only the gate in flight finishes.
     endsRun: (result) => hasFailed(result) || job.chat.state().goal?.revision !== goal.revision,
   });
+  if (!runs.some(hasFailed)) keepReports(job.folder, "check", runs);
+  return runs.map(withoutReport);
+}
+
+/** A few tests fail that did not at the start. That blames the agent, so it must happen twice. */
+function mayBeFlaky(goal: Goal, { command, tests, failing = [], timedOut }: Run): boolean {
+  const { oldFailures = [] } = goal.contract.gates.find((gate) => gate.command === command) ?? {};
+  const known = startOf(goal, command)?.failing ?? [];
+  const isNew = (name: string): boolean => !known.includes(name) || oldFailures.includes(name);
+  return (
+    !timedOut &&
+    tests !== undefined &&
+    tests.failed > 0 &&
+    tests.failed - oldFailures.length <= MOST_FLAKY &&
+    failing.every(isNew)
+  );
 }

@@ -23,10 +23,14 @@ export async function prepareGoalTurn(job: Job, goal: Goal): Promise<Result> {
   if (cause === "resume" || cause === "wake") await checkpoints.protection.askAboutUsersEdits(signal);
   const { atStart = [] } = job.chat.state().goal ?? {};
   const unmeasured = goal.contract.gates.filter(({ command }) => !atStart.some((each) => each.command === command));
-  const report =
-    unmeasured.length > 0 ? await (await import("./proof/start.ts")).measureStart(job, goal, unmeasured) : undefined;
+  const { report, note = "" } =
+    unmeasured.length > 0 ? await (await import("./proof/start.ts")).measureStart(job, goal, unmeasured) : {};
   const results = await backgroundResults(folder);
-  return { kind: "prepared", context: [checkpoints.noteForAgent, ofBase, briefing, ...skills, ...results], report };
+  return {
+    kind: "prepared",
+    context: [checkpoints.noteForAgent, ofBase, briefing, ...skills, ...results, note],
+    report,
+  };
 }
 
 export async function prepareUserTurn(job: Job, message: Incoming): Promise<Result> {

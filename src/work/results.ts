@@ -1,7 +1,9 @@
+import type { Grade } from "../goal/findings.ts";
 import type { Goal, GoalResult, NewGoal } from "../goal/goal.ts";
+import type { Change } from "../proof/claim.ts";
 import { Refusal } from "../util/errors.ts";
-import type { FileChange, Trees } from "../workspace/checkpoints/types.ts";
-import type { CopyOptions, ProjectWorkspace } from "../workspace/types.ts";
+import type { Trees } from "../workspace/checkpoints/types.ts";
+import type { ProjectWorkspace } from "../workspace/types.ts";
 import type { GoalCheckpoints } from "./checkpoints/index.ts";
 
 export const NAMED_LEFT_OUT = 20;
@@ -14,8 +16,7 @@ export interface Range {
 }
 
 /** The goal's base, and the result that the goal would end in now. */
-export interface Compared extends Range {
-  changes: FileChange[];
+export interface Compared extends Change {
   /** The checkpoint of the folder that the result was made from. */
   snapshot: string;
   /** The changed files of the folder that the result lacks, or has in another form. */
@@ -24,13 +25,16 @@ export interface Compared extends Range {
   shipped?: {
     /** What the agent must put right first. */
     flaws: string[];
-    /** Turns a copy of the folder into the result. Absent if the two are the same. */
-    exact?: Pick<CopyOptions, "without" | "adjust">;
   };
-  /** Writes these files into `folder` as the base has them. Resolves to those whose contents are not known. */
-  unpackBase(paths: readonly string[], folder: string): Promise<string[]>;
-  /** Makes the result a commit that lasts. `isProven` says that the gates have passed on exactly its files. */
-  keep(isProven: boolean): Promise<GoalResult>;
+  /** Makes the result a commit that lasts. */
+  keep(graded: Graded): Promise<GoalResult>;
+}
+
+export interface Graded {
+  /** Absent for a goal that is not complete. */
+  grade?: Grade;
+  /** The gates have passed on exactly the result's files. */
+  passedOnResult: boolean;
 }
 
 /** Gives the chat's goal its base, and makes its result. In a repository, `forge/` does this with git. */

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { runGates } from "../../src/work/gates.ts";
+import { runGates } from "../../src/proof/gates.ts";
 import { parseListings } from "../../src/workspace/network/sockets.ts";
 import { Watcher } from "../../src/workspace/network/watcher.ts";
 import { wayOut } from "../../src/workspace/network/way-out.ts";

@@ -1,3 +1,4 @@
+import type { Grade } from "../../goal/findings.ts";
 import type { GateResult, Goal } from "../../goal/goal.ts";
 import type { Trace } from "../../goal/trace.ts";
 import type { Button, CommandInfo } from "../adapter.ts";
@@ -19,6 +20,9 @@ export interface GoalView
   extends Pick<Goal, Shown | "createdAt" | "updatedAt">,
     Pick<Goal["spent"], "timeMs" | "estimated" | "cost"> {
   objective: string;
+  /** Absent while the goal has neither a proof nor a failed gate. */
+  grade?: Grade;
+  warnings: string[];
   /** In tokens; -1 is unlimited. */
   budget: number;
   used: number;
@@ -56,6 +60,7 @@ export interface GoalSummary {
   id: string;
   objective: string;
   status: string;
+  grade?: Grade;
   rounds: number;
   used: number;
   statusAt?: number;
@@ -123,7 +128,8 @@ export interface Review {
   summary: GoalSummary;
   /** Absent for an earlier goal whose entry in the chat's log is missing. */
   goal?: GoalView;
-  receipt?: { warnings: string[]; notes: string[] };
+  /** Also present while the goal is blocked on doubts. `lines` has the diff that a warning or a note is about. */
+  receipt?: { grade: string; warnings: string[]; notes: string[]; lines: Record<string, string> };
   /** What the judge ran and read for its latest verdict. Absent when that turn is no longer kept. */
   inspected?: Trace["calls"];
   shipped?: Shipped;

@@ -100,10 +100,11 @@ async function comparedOf(site: Site, goal: Goal, start: Start, draft: Draft, ch
     ...{ trees, from, to, snapshot, leftOut, changes: await trees.changes(from, to) },
     shipped: {
       flaws: [...(await strayingOf(site, start, draft)), ...(await flawsOf(site, base, tree, draft.unresolved))],
-      exact: isFolder ? undefined : exactCopyOf(site, tree, subfolder, doubted),
     },
+    exact: isFolder ? undefined : exactCopyOf(site, tree, subfolder, doubted),
     unpackBase: (paths, folder) => unpackBase(site, from, to, paths, folder),
-    keep: (isProven) => keep(site, goal, start, draft, { isProven: isProven && isWhole, leftOut }),
+    keep: ({ grade, passedOnResult }) =>
+      keep(site, goal, start, draft, { grade, passedOnResult: passedOnResult && isWhole, leftOut }),
   };
 }
 

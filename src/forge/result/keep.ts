@@ -1,7 +1,7 @@
 import { join } from "node:path/posix";
 import type { Goal, GoalResult } from "../../goal/goal.ts";
 import { maskStrings } from "../../util/secrets.ts";
-import { NAMED_LEFT_OUT } from "../../work/results.ts";
+import { type Graded, NAMED_LEFT_OUT } from "../../work/results.ts";
 import { readable } from "../../workspace/checkpoints/repository.ts";
 import { ownsClone } from "../checkout/clone.ts";
 import { packNameOf } from "../checkout/move.ts";
@@ -18,18 +18,18 @@ export async function keep(
   goal: Goal,
   start: Start,
   draft: Draft,
-  { isProven, leftOut }: { isProven: boolean; leftOut: string[] },
+  { grade, passedOnResult, leftOut }: Graded & { leftOut: string[] },
 ): Promise<GoalResult> {
   const { chat, graph } = site;
   const { base, origin, tree, subfolder, repository } = draft;
   const opening = await graph.commitIfChanged(draft.opening, base, "The work so far");
   const commits = await agentsCommits(site, draft, opening);
   const shown = maskStrings(goal, await maskForHost(goal, chat.mask));
-  const commit = await graph.commitIfChanged(tree, commits.at(-1) ?? opening, commitMessageOf(shown, isProven));
+  const commit = await graph.commitIfChanged(tree, commits.at(-1) ?? opening, commitMessageOf(shown, grade));
   const obstacles = await obstaclesOf(site, base, tree, start.filters);
   const others = await graph.pathsBetween(draft.clean, base);
   const result: Result = {
-    ...{ base, commit, tree, origin, commits, subfolder, isProven, obstacles },
+    ...{ base, commit, tree, origin, commits, subfolder, passedOnResult, obstacles },
     ground: draft.ground,
     follows: start.follows,
     leftOut: [...new Set([...leftOut.map((path) => join(subfolder, path)), ...others])].slice(0, NAMED_LEFT_OUT),

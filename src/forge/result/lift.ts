@@ -53,7 +53,7 @@ export async function lift(site: Site, goal: Goal, folder: string): Promise<void
     commits: [],
     follows: [],
     leftOut: [],
-    isProven: false,
+    passedOnResult: false,
   };
   await noteWork(site, { goalId: goal.id, title: titleOf(goal), repository, result }, before === tree);
   if (before === tree || !ownsClone(site)) return;

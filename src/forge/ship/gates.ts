@@ -1,7 +1,7 @@
 import { type Goal, hasFailed, isLive } from "../../goal/goal.ts";
+import { runGates } from "../../proof/gates.ts";
 import { messageOf } from "../../util/errors.ts";
 import { oneLine, tail } from "../../util/text.ts";
-import { runGates } from "../../work/gates.ts";
 import { quoted } from "../../workspace/process/quoting.ts";
 import type { Workspace } from "../../workspace/types.ts";
 import { exactCopyOf } from "../git/exact-copy.ts";
@@ -15,7 +15,7 @@ export type Prover = (tree: string) => Promise<string | undefined>;
 
 /** The gates run at most once on each tree, and not on the one that they passed on when the goal was completed. */
 export function proverFor(site: Site, goal: Goal, result: Result): Prover {
-  const doubts = new Map<string, string | undefined>(result.isProven ? [[result.tree, undefined]] : []);
+  const doubts = new Map<string, string | undefined>(result.passedOnResult ? [[result.tree, undefined]] : []);
   return async (tree) => {
     if (goal.status !== "complete" || goal.contract.gates.length === 0) return undefined;
     if (!doubts.has(tree)) doubts.set(tree, await runOn(site, goal, result, tree));

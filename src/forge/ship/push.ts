@@ -24,7 +24,11 @@ export async function push(context: ShipContext, placement: Placement): Promise<
   const { footing, under, earlier: { tip, ...earlier } = { tip: undefined } } = placement;
   const layout = await layOut(context, placement);
   const doubts = await doubtsAbout(context, placement, layout);
-  const commit = await commitsOf(context, layout, commitMessageOf(maskStrings(goal, mask), doubts.length === 0));
+  const commit = await commitsOf(
+    context,
+    layout,
+    commitMessageOf(maskStrings(goal, mask), doubts.length === 0 ? (goal.proof?.grade ?? "unproven") : undefined),
+  );
   const shipment: Shipment = {
     handled: repository.pull?.handled ?? [],
     ...earlier,

@@ -31,7 +31,7 @@ export async function workToShip(
     const [flaw] = compared?.shipped?.flaws ?? [];
     if (!compared || flaw)
       throw new Refusal(flaw?.split("\n")[0] ?? chat.checkpoints.problem ?? "Checkpoints are off.");
-    await compared.keep(false);
+    await compared.keep({ passedOnResult: false });
   } else if (goal.status !== "complete" && !known?.result) {
     throw new Refusal("That goal was never finished, so it has no result. What it changed stayed in its folder.");
   } else if (!known?.result && !goal.result?.branch)

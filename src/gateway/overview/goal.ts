@@ -4,7 +4,7 @@ import { controlsFor } from "../../chat/buttons.ts";
 import { needOf } from "../../chat/needs.ts";
 import type { ChatRecord, PastGoal } from "../../chat/record.ts";
 import { features } from "../../features/list.ts";
-import { elapsedMs, type Goal, tokenBudget, turnLimit } from "../../goal/goal.ts";
+import { elapsedMs, type Goal, gradeOfGoal, tokenBudget, turnLimit } from "../../goal/goal.ts";
 import { UNLIMITED } from "../../goal/terms.ts";
 import { remarksInReceipt } from "../../goal/views/receipt.ts";
 import { tasks } from "../../tasks/state.ts";
@@ -21,6 +21,8 @@ export function viewOf(goal: Goal, record: ChatRecord, activity?: string): GoalV
   return {
     objective: contract.objective,
     status,
+    grade: gradeOfGoal(goal),
+    warnings: goal.proof?.warnings ?? [],
     budget: tokenBudget(goal) ?? UNLIMITED,
     used: spent.tokens,
     rounds: spent.turns,
@@ -46,11 +48,19 @@ export function viewOf(goal: Goal, record: ChatRecord, activity?: string): GoalV
 export function summaryOf(goal: Goal): GoalSummary {
   const { id, status, contract, spent } = goal;
   const objective = oneLine(contract.objective, LINE_LENGTH);
-  return { id, objective, status, rounds: spent.turns, used: spent.tokens, statusAt: goal.statusAt };
+  return {
+    id,
+    objective,
+    status,
+    grade: gradeOfGoal(goal),
+    rounds: spent.turns,
+    used: spent.tokens,
+    statusAt: goal.statusAt,
+  };
 }
 
-export function summaryOfPast({ id, objective, status, turns, tokens, endedAt }: PastGoal): GoalSummary {
-  return { id, objective, status, rounds: turns, used: tokens, statusAt: endedAt };
+export function summaryOfPast({ id, objective, status, grade, turns, tokens, endedAt }: PastGoal): GoalSummary {
+  return { id, objective, status, grade, rounds: turns, used: tokens, statusAt: endedAt };
 }
 
 /** Built from the record alone, so the list stays complete while a chat's machine is away. */

@@ -46,7 +46,7 @@ export function historyOf({ id, record, logs, inspector }: Source, goalId: strin
     return {
       summary,
       goal: goal && viewOf(goal, record),
-      receipt: goal?.status === "complete" ? remarksInReceipt(goal) : undefined,
+      receipt: goal?.status === "complete" || goal?.cause === "doubt" ? remarksInReceipt(goal) : undefined,
       inspected: judged && (judged.judgeCalls ?? []),
       shipped: shippedOf(record, goalId),
     };

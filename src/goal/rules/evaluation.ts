@@ -1,17 +1,22 @@
-import { code, fenced, literal } from "../../util/markdown.ts";
+import { fenced, literal } from "../../util/markdown.ts";
 import { count, fingerprint, oneLine, tail, withoutNoise } from "../../util/text.ts";
 import { formatDuration } from "../amounts.ts";
-import type { Checked, Judged, Objection, Report } from "../events.ts";
-import { type GateResult, hasFailed, isLive, type StartResult } from "../goal.ts";
-import { noteOnShortfall } from "../prompts.ts";
+import type { Checked, Judged, Objection } from "../events.ts";
+import { type GateResult, hasFailed, isLive } from "../goal.ts";
+import { noteOnCheck, noteOnShortfall } from "../prompts.ts";
 import { GATE_ATTEMPTS } from "../terms.ts";
+import { describeFailing } from "../views/findings.ts";
 import { describeExit, someOf } from "../views/phrases.ts";
-import { adviceInReceipt, receipt } from "../views/receipt.ts";
+import { actOnGrade } from "./completion.ts";
 import { type LongerLimit, longerLimitFor } from "./gate-timeouts.ts";
+import { NO_NEW_FAILURES, oldFailuresOf } from "./start.ts";
 import type { Transition } from "./transition.ts";
 import { endIfWrappedUp, PATIENCE, proceed, waitFor } from "./turns.ts";
 
 const SHOWN_OUTPUT_LENGTH = 600;
+/** How many failing tests the user is shown, and how many the agent. */
+const SHOWN_TESTS = 8;
+const NOTED_TESTS = 30;
 const WHAT_COUNTS = `The result is what \`git add -A\` would commit, less what the user wrote during the goal. Make the \
 gates pass on that alone. If they need a file of the user's, ask the user to send /accept.`;
 const RESUME = { label: "Resume", command: "/goal resume" };
@@ -20,7 +25,11 @@ export function afterCheck(transition: Transition, check: Checked): void {
   const { goal } = transition;
   if (goal.step?.kind !== "check") return;
   // Only the failed gate's output is needed later, and that output travels in the next step's note.
-  goal.gateResults = check.gates.map((gate) => ({ ...gate, output: tail(gate.output, 400) }));
+  goal.gateResults = check.gates.map((gate) => ({
+    ...gate,
+    output: tail(gate.output, 400),
+    failing: gate.failing?.slice(0, SHOWN_TESTS),
+  }));
   goal.changes = check.changes;
   const failed = check.gates.find(hasFailed);
 
@@ -33,23 +42,10 @@ export function afterCheck(transition: Transition, check: Checked): void {
     // Passing in the project does not end a run of failures on the fresh copy.
     if (!goal.streaks.failure?.isOnCopy) goal.streaks.failure = undefined;
     if (!check.judgeIsOff) goal.step = { kind: "judge" };
-    else if (goal.claimedComplete) complete(transition, "the agent reports it complete", false, check);
+    else if (goal.claimedComplete) afterClaim(transition, check);
     else
       proceed(transition, "not reported complete yet", "When it is done, call update_goal with complete.", "continue");
   }
-}
-
-export function noteStart(transition: Transition, { results, notFound }: Report & { type: "start_measured" }): void {
-  const { goal } = transition;
-  const isCurrent = ({ command }: StartResult): boolean => goal.contract.gates.some((gate) => gate.command === command);
-  goal.atStart = [...(goal.atStart ?? []).filter(isCurrent), ...results];
-  if (notFound.length === 0) return;
-  transition.confirm(`⚠ The gate ${notFound.map(code).join(", ")} cannot start, because its command was not found. \
-The goal goes on, in case the agent is meant to provide it. If it is a typo, send /goal edit gate: and the right command.`);
-}
-
-export function forgetStart({ goal }: Transition): void {
-  goal.atStart = undefined;
 }
 
 /** `copy` is present if the gate passed in the folder, and failed on a copy. */
@@ -76,14 +72,19 @@ function countFailedGate(
       : "",
     copy?.kind === "result" || lacking ? `\n${WHAT_COUNTS}` : "",
   ].join("");
+  const failing = describeFailing(failed, NOTED_TESTS);
   countFailure(transition, {
     // How far a run gets before its limit differs from run to run.
     key: expired ? summary : `${summary}\n${withoutNoise(failed.output) || snapshot}`,
     longer: expired && longerLimitFor(expired),
     attempts: ran?.attempts ?? GATE_ATTEMPTS,
     summary,
-    note: `The ${summary}${where}${caution}\nIts output ends:\n${failed.output || "(it printed nothing)"}`,
+    note: `The ${summary}${where}${caution}${failing && `\n${failing}.`}\nIts output ends:\n${failed.output || "(it printed nothing)"}`,
     output: failed.output,
+    failing: describeFailing(failed, SHOWN_TESTS),
+    mayExcuse:
+      !gate?.oldFailures &&
+      failed.failing?.some((name) => oldFailuresOf(transition.goal, failed.command)?.includes(name)),
     isOnCopy: copy && true,
   });
 }
@@ -129,12 +130,16 @@ interface Failure {
   summary: string;
   note: string;
   output?: string;
+  /** The failing tests, as Markdown. A pause shows them in place of the output. */
+  failing?: string;
+  /** Some of them failed at the start too. */
+  mayExcuse?: boolean;
   longer?: LongerLimit;
   isOnCopy?: true;
 }
 
 function countFailure(transition: Transition, failure: Failure): void {
-  const { attempts, summary, note, output, isOnCopy, longer } = failure;
+  const { attempts, summary, note, output, failing, mayExcuse, isOnCopy, longer } = failure;
   const { streaks, spent } = transition.goal;
   const key = fingerprint(failure.key);
   const earlier = streaks.failure?.key === key ? streaks.failure : undefined;
@@ -149,20 +154,24 @@ function countFailure(transition: Transition, failure: Failure): void {
       transition.confirm(`⏱ The ${literal(oneLine(summary, 300))}\n${longer.advice}`, longer.actions, [longer.advice]);
     proceed(transition, summary, note, "continue");
   } else {
-    const shown = output ? `\nIts output ends:\n${fenced(tail(output, SHOWN_OUTPUT_LENGTH))}` : "";
+    const ending = output ? `\nIts output ends:\n${fenced(tail(output, SHOWN_OUTPUT_LENGTH))}` : "";
+    const shown = failing ? `\n${failing}.` : ending;
+    const excusing = mayExcuse ? " If what failed at the start is no part of this goal, send /excuse." : "";
     const advice = longer
       ? `${longer.advice}\nIf it hangs, tell the agent why, then send /goal resume.`
-      : "Give the agent a hint or change the terms, then send /goal resume.";
+      : `Give the agent a hint or change the terms, then send /goal resume.${excusing}`;
+    const offers = longer?.actions ?? (mayExcuse ? [NO_NEW_FAILURES] : undefined);
     const reason = `the same failure ${count(times, "time")} in a row: ${oneLine(summary, 300)}`;
-    transition.pause(reason, advice + shown, { advice, actions: longer && [...longer.actions, RESUME] });
+    transition.pause(reason, advice + shown, { advice, actions: offers && [...offers, RESUME] });
   }
 }
 
 export function afterJudge(transition: Transition, judged: Judged): void {
   const { goal } = transition;
-  const { answer, liveProcesses, violations = [], tested } = judged;
+  const { answer, liveProcesses, violations = [], tested, checks } = judged;
   if (goal.step?.kind !== "judge") return;
   if (tested) goal.atStart = tested.atStart;
+  if (checks) goal.checks = checks.kept;
   if (violations.length > 0) {
     countViolations(transition, violations, " They changed after your turn, perhaps through a background process.");
     return;
@@ -174,15 +183,25 @@ export function afterJudge(transition: Transition, judged: Judged): void {
   goal.streaks.judgeFailure = 0;
   goal.verdict = answer;
   const { verdict, reason, wait } = answer;
+  const [failedCheck] = checks?.failing ?? [];
+  const notes = checks?.failing.map(noteOnCheck) ?? [];
+  if (verdict === "done" && failedCheck) {
+    goal.verdict = undefined;
+    const { command, output } = failedCheck;
+    const summary = `the judge's check fails: ${command}`;
+    const key = `${summary}\n${withoutNoise(output)}`;
+    countFailure(transition, { key, attempts: GATE_ATTEMPTS, summary, note: notes.join("\n"), output, isOnCopy: true });
+    return;
+  }
   if (verdict === "done") {
-    complete(transition, reason, true, judged);
+    afterClaim(transition, judged);
     return;
   }
   if (endIfWrappedUp(transition)) return;
   const canWait = wait?.process === undefined ? (wait?.seconds ?? 0) > 0 : liveProcesses.includes(wait.process);
   if (verdict === "blocked") transition.block(reason);
   else if (verdict === "wait" && wait && canWait) transition.park(waitFor(wait, transition.now));
-  else proceed(transition, reason, noteOnShortfall(answer, tested?.proof.warnings), "continue");
+  else proceed(transition, reason, noteOnShortfall(answer, [...notes, ...(tested?.proof.warnings ?? [])]), "continue");
 }
 
 function afterJudgeFailure(transition: Transition, error: string): void {
@@ -197,22 +216,15 @@ function afterJudgeFailure(transition: Transition, error: string): void {
   }
 }
 
-function complete(
-  transition: Transition,
-  reason: string,
-  isJudged: boolean,
-  { tested, liveProcesses = [] }: Checked | Judged,
-): void {
+function afterClaim(transition: Transition, { tested, liveProcesses = [] }: Checked | Judged): void {
   const { goal } = transition;
   if (tested) goal.atStart = tested.atStart;
   const objection = tested?.objection;
-  if (objection) {
-    goal.verdict = undefined;
-    if (objection.kind === "flawed") countFlaws(transition, objection.flaws);
-    else countFailedGate(transition, objection.gate, tested.proof.snapshot, objection);
+  if (!objection) {
+    actOnGrade(transition, tested, liveProcesses);
     return;
   }
-  transition.enter("complete", reason);
-  Object.assign(goal, { recentCalls: [], proof: tested?.proof, proposal: undefined, ...tested?.kept });
-  transition.say("alert", receipt(goal, isJudged, liveProcesses), { advice: adviceInReceipt(liveProcesses) });
+  goal.verdict = undefined;
+  if (objection.kind === "flawed") countFlaws(transition, objection.flaws);
+  else countFailedGate(transition, objection.gate, tested.proof.snapshot, objection);
 }

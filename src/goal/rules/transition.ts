@@ -48,6 +48,8 @@ export class Transition {
 
   changeTerms(change: string): void {
     this.goal.claimedComplete = false;
+    // The doubtful result was judged under the old terms, so accepting it must not complete the goal.
+    if (this.goal.cause === "doubt" && this.goal.proof) this.goal.proof.isOutdated = true;
     if (this.goal.step?.kind === "judge") this.goal.step = { kind: "check" };
     this.raiseRevision(change);
   }
@@ -81,6 +83,8 @@ export class Transition {
 
   enter(status: Status, reason: string): void {
     const changed = status !== this.goal.status || status === "waiting";
+    // A proof that is in doubt holds only while the goal waits for the answer.
+    if (this.goal.cause === "doubt") this.goal.proof = undefined;
     Object.assign(this.goal, { status, reason, step: undefined, wait: undefined, cause: undefined });
     if (!changed) return;
     this.goal.statusAt = this.now;

@@ -4,8 +4,9 @@ import { formatCost, formatDuration, formatTokens } from "../amounts.ts";
 import { type Goal, turnLimit } from "../goal.ts";
 import { type Gate, PROSE_FIELDS, TURN_BACKSTOP, UNLIMITED } from "../terms.ts";
 
-export function describeGate({ command, attempts, timeoutMs }: Gate): string {
-  return `${code(command)} (${count(attempts, "attempt")}, ${formatDuration(timeoutMs)} timeout)`;
+export function describeGate({ command, attempts, timeoutMs, oldFailures }: Gate): string {
+  const excused = oldFailures ? ", only new failures count" : "";
+  return `${code(command)} (${count(attempts, "attempt")}, ${formatDuration(timeoutMs)} timeout${excused})`;
 }
 
 export function describeLimits(goal: Goal): string {

@@ -1,29 +1,29 @@
 import { code, literal } from "../../util/markdown.ts";
 import { count, oneLine } from "../../util/text.ts";
 import type { Changes, Goal, Harm } from "../goal.ts";
+import type { Verdict } from "../terms.ts";
+import { linesOf, MEANING_OF_GRADE, sentenceOf, showRemarks } from "./findings.ts";
 import { describeBeforeAndAfter } from "./gates.ts";
-import { describeLeftRunning, describeSpend, someOf } from "./phrases.ts";
+import { describeExit, describeLeftRunning, describeSpend, someOf } from "./phrases.ts";
 
 const LISTED_FILES = 8;
+const ACCEPTED = "Doubtful, and accepted by the person who set the goal:";
 const SEE_DIFF = " Check them with /diff.";
 const SEE_UNDO = " /undo 1 brings back what was kept, and takes back the goal's work.";
 
 /** Why the goal counts as done, and what it took. */
 export function receipt(goal: Goal, judged: boolean, liveProcesses: readonly number[]): string {
-  const criteria = judged ? (goal.verdict?.criteria ?? []) : [];
-  const { warnings = [], notes = [] } = goal.proof ?? {};
+  const { warnings = [], notes = [], findings = [] } = goal.proof ?? {};
   const lines = [
-    // Warnings come first, since a phone's notification shows only the start.
-    ...warnings.map((warning) => `⚠ ${literal(warning)}`),
+    // The grade and the warnings come first, since a phone's notification shows only the start.
+    describeGrade(goal),
+    ...showRemarks(warnings, findings, "⚠ "),
     ...describeHarm(goal.proof?.harm),
     ...(goal.result?.obstacles ?? []).map((obstacle) => `⚠ ${literal(obstacle)}`),
-    ...criteria.map(
-      ({ criterion, evidence }) => `✓ ${literal(oneLine(evidence ? `${criterion} — ${evidence}` : criterion, 400))}`,
-    ),
-    ...goal.gateResults.map(
-      (gate) => `Gate ${code(gate.command)}: exit ${gate.exitCode}${describeBeforeAndAfter(goal, gate)}`,
-    ),
-    ...[...notes, ...(goal.proof?.harm?.notes ?? [])].map((note) => literal(note)),
+    ...showRemarks(notes, findings),
+    ...describeCriteria(judged ? goal.verdict : undefined),
+    ...describeGates(goal),
+    ...(goal.proof?.harm?.notes ?? []).map((note) => literal(note)),
     goal.changes ? describeChanges(goal.changes) : "Files changed: unknown, as checkpoints are off",
     ...describeResult(goal).map((line) => literal(line)),
     `${count(goal.spent.turns, "turn")} · ${describeSpend(goal, goal.updatedAt)}`,
@@ -34,10 +34,35 @@ export function receipt(goal: Goal, judged: boolean, liveProcesses: readonly num
   return `✓ Goal achieved: ${literal(goal.reason)}\n\n${lines.join("\n")}`;
 }
 
+export function describeCriteria(verdict: Verdict | undefined): string[] {
+  return (verdict?.criteria ?? []).map(
+    ({ criterion, met, evidence }) =>
+      `${met ? "✓" : "✗"} ${literal(oneLine(evidence ? `${criterion} — ${evidence}` : criterion, 400))}`,
+  );
+}
+
+export function describeGates(runs: Pick<Goal, "gateResults" | "atStart">): string[] {
+  return runs.gateResults.map(
+    (gate) => `Gate ${code(gate.command)}: ${describeExit(gate)}${describeBeforeAndAfter(runs, gate)}`,
+  );
+}
+
+export function describeGrade({ proof, status }: Goal): string {
+  const grade = proof?.grade ?? "unproven";
+  return grade === "doubtful" && status === "complete" ? ACCEPTED : MEANING_OF_GRADE[grade];
+}
+
 /** The receipt's warnings and notes as plain sentences, for a page that lays them out itself. */
-export function remarksInReceipt(goal: Goal): { warnings: string[]; notes: string[] } {
-  const { warnings = [], notes = [], harm } = goal.proof ?? {};
+export function remarksInReceipt(goal: Goal): {
+  grade: string;
+  warnings: string[];
+  notes: string[];
+  lines: Record<string, string>;
+} {
+  const { warnings = [], notes = [], findings = [], harm } = goal.proof ?? {};
   return {
+    grade: describeGrade(goal),
+    lines: Object.fromEntries(findings.filter(linesOf).map((finding) => [sentenceOf(finding), linesOf(finding)])),
     warnings: [...warnings, ...(harm?.warnings ?? []), ...(goal.result?.obstacles ?? []), ...untestedChanges(goal)],
     notes: [
       ...notes,
@@ -62,13 +87,14 @@ function describeHarm(harm: Harm | undefined): string[] {
   return [harm.warnings.map((warning) => `⚠ ${literal(warning)}`).join("\n") + (harm.isMendable ? SEE_UNDO : "")];
 }
 
-function untestedChanges({ changes, proof }: Goal): string[] {
-  if (!changes?.suspicious.length || proof?.isTested) return [];
+/** With a gate, the proof has compared the old tests with the new. */
+function untestedChanges({ changes, gateResults }: Goal): string[] {
+  if (!changes?.suspicious.length || gateResults.length > 0) return [];
   return [`Existing tests or gate scripts were changed: ${changes.suspicious.join(", ")}.`];
 }
 
-function lackOfGates({ gateResults }: Goal, judged: boolean): string[] {
-  if (gateResults.length > 0) return [];
+function lackOfGates({ gateResults, proof }: Goal, judged: boolean): string[] {
+  if (gateResults.length > 0 || proof?.grade === "proven") return [];
   return [`No gate was set, so this rests on ${judged ? "the judge" : "the agent's word"} alone.`];
 }
 

@@ -49,6 +49,7 @@ export function describeStatus(goal: Goal, activity: string | undefined, now: nu
     `Spent: ${describeSpend(goal, now)}`,
     ...(goal.subgoals.length > 0 ? [`Subgoals: ${goal.subgoals.length}`] : []),
     ...gateLines(goal, 200),
+    ...(goal.proof ? [`Grade: ${goal.proof.grade}`] : []),
     ...(goal.proof?.warnings ?? []).map((warning) => `⚠ ${literal(warning)}`),
     ...(goal.proposal ? ["The agent's proposal for new terms waits for /approve or /deny."] : []),
     ...latestLines(goal, activity, 300),

@@ -1,95 +1,78 @@
 import type { Report } from "../../goal/events.ts";
-import type { GateResult, Goal, StartResult } from "../../goal/goal.ts";
+import { type Goal, hasFailed, type StartResult } from "../../goal/goal.ts";
 import type { Gate } from "../../goal/terms.ts";
+import { describeFailing } from "../../goal/views/findings.ts";
+import { ignoredOf, NOTHING_IGNORED } from "../../proof/files/ignored.ts";
+import { asStart } from "../../proof/gates.ts";
+import { Trials } from "../../proof/trials.ts";
 import { NoCopy } from "../../workspace/types.ts";
-import { runGates } from "../gates.ts";
-import type { Job } from "../job.ts";
-import type { Compared } from "../results.ts";
-import type { Reversal } from "./suspects.ts";
-import { onCopy, puttingBack } from "./trial.ts";
+import { type Job, Overtaken } from "../job.ts";
+import { claimOf, hostOf } from "./claim.ts";
+import { keepReports } from "./reports.ts";
 
-/** The longest delay to a turn. A slower gate is measured just before the goal completes instead. */
-const MAX_DELAY_MS = 3000;
 const NOT_FOUND = 127;
-/** The old code may hang, so a gate gets this multiple of its current run time, and at least `LEAST_MS`. */
-const SLOWDOWN = 5;
-const LEAST_MS = 10_000;
+const LOOK_FOR_MESSAGE_MS = 200;
+const NOTED_TESTS = 30;
 
-/** Runs gates on a copy of the files as they were at the goal's start. */
-export async function measureStart(job: Job, goal: Goal, gates: readonly Gate[]): Promise<Report> {
-  job.show("trying the gates before the work begins");
-  const workspace = await job.folder.workspace();
-  const checked = await job.checkpoints.protection.compare(job.signal);
-  const compared = checked && (await (await job.results()).compare(job.signal, checked.snapshot));
-  const timeout = new AbortController();
-  const timer = setTimeout(() => timeout.abort(), MAX_DELAY_MS);
-  const signal = AbortSignal.any([job.signal, timeout.signal]);
-  const measured = new Map<string, StartResult>();
-  try {
-    if (!compared && goal.spent.turns > 0) throw new NoCopy("checkpoints are off");
-    // Each result is kept as it comes, since the time may run out before the last gate.
-    const endsRun = (result: GateResult): boolean => {
-      measured.set(result.command, withoutOutput(result));
-      return false;
-    };
-    const options = { ...puttingBack(compared?.changes ?? [], compared), signal };
-    await job.checkpoints.guardingGit(() =>
-      workspace.withCopy(options, (copy) => runGates(copy, gates, signal, { endsRun })),
-    );
-  } catch (error) {
-    if (job.signal.aborted || !(signal.aborted || error instanceof NoCopy)) throw error;
-  } finally {
-    clearTimeout(timer);
-  }
-  const results: StartResult[] = [];
-  const notFound: string[] = [];
-  for (const { command } of gates) {
-    const result = measured.get(command) ?? { command, exitCode: null, timedOut: false, deferred: true };
-    // Matches `npm` in `npm test`.
-    const program = /^[\w./-]+(?=\s|$)/.exec(command)?.[0];
-    const lookUp =
-      result.deferred &&
-      program &&
-      (await workspace.run(`command -v ${program}`, { timeoutMs: MAX_DELAY_MS, signal: job.signal }));
-    const isMissing = result.exitCode === NOT_FOUND || (lookUp && lookUp.exitCode !== 0);
-    // The set-up may install the missing program.
-    if (isMissing && !goal.contract.setup) notFound.push(command);
-    results.push(result);
-  }
-  return { type: "start_measured", goalId: goal.id, results, notFound };
-}
-
-/** Measures the gates that `measureStart` could not. The copy has the current dependencies, except for `hidden`. */
-export async function completeStart(
+/**
+ * Runs gates on a copy of the files as they were at the goal's start. A user's message ends the run, and it is made
+ * again before the goal's next turn. `note` tells the agent what fails.
+ */
+export async function measureStart(
   job: Job,
   goal: Goal,
-  compared: Compared,
-  hidden: readonly Reversal[],
-): Promise<StartResult[]> {
-  const results = new Map(goal.atStart?.map((result) => [result.command, result]));
-  const now = (command: string): GateResult | undefined => goal.gateResults.find((each) => each.command === command);
-  const open = goal.contract.gates.filter(({ command }) => {
-    const start = results.get(command);
-    return !start || start.deferred || (start.exitCode === NOT_FOUND && now(command)?.tests);
-  });
-  if (open.length === 0) return [...results.values()];
-  job.show("running the gates on the files as they were at the start");
-  const timed = open.map((gate) => {
-    const slowest = Math.max(LEAST_MS, SLOWDOWN * (now(gate.command)?.timeMs ?? Infinity));
-    return { ...gate, timeoutMs: Math.min(gate.timeoutMs, slowest) };
-  });
-  const onOldFiles = await onCopy(job, puttingBack([...compared.changes, ...hidden], compared), (copy) =>
-    runGates(copy, timed, job.signal, { endsRun: () => false }),
-  );
-  for (const result of onOldFiles.map(withoutOutput)) {
-    const known = results.get(result.command);
-    // A gate that could not start at the goal's start still counts as failed. Only its test counts are new.
-    const isKnown = known && !known.deferred;
-    results.set(result.command, isKnown ? { ...known, exitCode: result.exitCode || 1, tests: result.tests } : result);
+  gates: readonly Gate[],
+): Promise<{ report?: Report; note: string }> {
+  const overtaken = new AbortController();
+  const watch = setInterval(() => isOvertaken(job, goal) && overtaken.abort(), LOOK_FOR_MESSAGE_MS);
+  const signal = AbortSignal.any([job.signal, overtaken.signal]);
+  let results: StartResult[] = gates.map(({ command }) => ({
+    command,
+    exitCode: null,
+    timedOut: false,
+    deferred: true,
+  }));
+  try {
+    results = await runOnBase({ ...job, signal, isOvertaken: () => false }, goal, gates);
+  } catch (error) {
+    if (overtaken.signal.aborted && !job.signal.aborted) throw new Overtaken();
+    if (job.signal.aborted || !(error instanceof NoCopy)) throw error;
+  } finally {
+    clearInterval(watch);
   }
-  return [...results.values()];
+  // The set-up may install the missing program.
+  const notFound = goal.contract.setup
+    ? []
+    : results.filter(({ exitCode }) => exitCode === NOT_FOUND).map(({ command }) => command);
+  const red = results.filter((result) => hasFailed(result) && !result.couldNotStart && result.failing?.length);
+  return {
+    report: { type: "start_measured", goalId: goal.id, results, notFound },
+    note: red
+      .map((result) => `[Before any of your work, in ${result.command}, ${describeFailing(result, NOTED_TESTS)}.]`)
+      .join("\n"),
+  };
 }
 
-function withoutOutput({ command, exitCode, timedOut, tests }: GateResult): StartResult {
-  return { command, exitCode, timedOut, tests };
+/** The run still counts after a change of other terms, so only its own gates matter. */
+function isOvertaken(job: Job, { id, contract }: Goal): boolean {
+  const { goal, inbox } = job.chat.state();
+  const commandsOf = (gates: readonly Gate[] = []): string => gates.map(({ command }) => command).join("\n");
+  const isSame =
+    goal?.id === id && goal.status === "active" && commandsOf(goal.contract.gates) === commandsOf(contract.gates);
+  return !isSame || inbox.some(({ isCommand }) => !isCommand);
+}
+
+async function runOnBase(job: Job, goal: Goal, gates: readonly Gate[]): Promise<StartResult[]> {
+  const checked = await job.checkpoints.protection.compare(job.signal);
+  const compared = checked && (await (await job.results()).compare(job.signal, checked.snapshot));
+  if (!compared && goal.spent.turns > 0) throw new NoCopy("checkpoints are off");
+  const claim = compared && (await claimOf(job, goal, compared));
+  const terms = { ...goal.contract, gates: [...gates], setup: claim && goal.contract.setup };
+  const ignored = claim && terms.setup ? await ignoredOf(claim) : NOTHING_IGNORED;
+  const trials = new Trials({ unpackBase: async () => [], ...claim, terms }, await hostOf(job), ignored);
+  const putBack = compared?.changes ?? [];
+  const runs = await trials.run("trying the gates before the work begins", { putBack });
+  keepReports(job.folder, "start", runs);
+  // Once work has begun, build output may hold its code, so the proof makes this run again.
+  return runs.map((run) => ({ ...asStart(run), tree: putBack.length === 0 ? compared?.from : undefined }));
 }

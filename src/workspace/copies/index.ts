@@ -1,4 +1,4 @@
-import { lutimesSync, mkdirSync, writeFileSync } from "node:fs";
+import { lutimesSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, relative } from "node:path";
 import { messageOf, Refusal } from "../../util/errors.ts";
@@ -14,7 +14,7 @@ import type { Confinement } from "../sandbox/sandbox.ts";
 import { type CommandResult, type CopyOptions, NoCopy, type Workspace } from "../types.ts";
 import { listFiles, namesIn } from "./list-files.ts";
 import { newCopyFolder, removeCopyFolder } from "./places.ts";
-import { relocate } from "./relocate.ts";
+import { movedTo, relocate } from "./relocate.ts";
 
 const MAX_GIGABYTES = 2;
 const MAX_COPY_MS = 60_000;
@@ -49,8 +49,26 @@ export async function makeCopy(original: Original, options: CopyOptions): Promis
   } catch (error) {
     await discard();
     options.signal.throwIfAborted();
-    throw error instanceof NoCopy ? error : new NoCopy(`no copy could be made (${oneLine(messageOf(error), 200)})`);
+    throw asNoCopy(error);
   }
+}
+
+/** Removes and replaces files on a copy that stands. */
+export async function editCopy(
+  copy: Workspace,
+  edits: Pick<CopyOptions, "without" | "fill" | "signal">,
+): Promise<void> {
+  try {
+    await remove(copy, edits.without ?? [], edits.signal);
+    await replaceFiles(copy, edits);
+  } catch (error) {
+    edits.signal.throwIfAborted();
+    throw asNoCopy(error);
+  }
+}
+
+function asNoCopy(error: unknown): NoCopy {
+  return error instanceof NoCopy ? error : new NoCopy(`no copy could be made (${oneLine(messageOf(error), 200)})`);
 }
 
 async function overlay(
@@ -157,7 +175,7 @@ function workspaceOn(
     processes: workspace.processes,
     // Without bubblewrap the copy is at another path, so translate the original's path in the command and its output.
     async run(command, limits) {
-      const result = await runApart(shell, command.replaceAll(real.folder, folder), limits);
+      const result = await runApart(shell, movedTo(command, real.folder, folder), limits);
       return { ...result, output: result.output.replaceAll(folder, real.folder) };
     },
     attach: (command, options) => attach(shell, command, options),
@@ -180,6 +198,7 @@ function workspaceOn(
 async function replaceFiles(copy: Workspace, { fill, signal }: CopyOptions): Promise<void> {
   if (!fill) return;
   const staging = join(copy.scratchpad, "staging");
+  rmSync(staging, { recursive: true, force: true });
   mkdirSync(staging);
   await fill(staging);
   const staged = (await listFiles(staging, [], signal)).map(({ path }) => path);

@@ -2,15 +2,14 @@ import { type Agent, type CallRecord, freshHistory, type TurnHost } from "../../
 import { readFileTool } from "../../agent/tools/read-file.ts";
 import { shellTool } from "../../agent/tools/shell.ts";
 import type { Tool } from "../../agent/tools/tool.ts";
-import { type Goal, usedUpBudget } from "../../goal/goal.ts";
 import { JUDGE_INSTRUCTIONS, LOOKING_INSTRUCTIONS, statement } from "../../goal/prompts.ts";
 import { VERDICT_FORMAT } from "../../goal/verdict.ts";
 import { countedTokens } from "../../model/model.ts";
 import { Refusal } from "../../util/errors.ts";
-import { literal } from "../../util/markdown.ts";
 import { NoCopy, type ProjectWorkspace, type Workspace } from "../../workspace/types.ts";
-import { type Job, Overtaken } from "../job.ts";
+import type { Change, ProofHost } from "../claim.ts";
 import type { JudgedDiff } from "./diff.ts";
+import type { Case, Judging } from "./judging.ts";
 
 const NO_MORE_STEPS = "You have no more steps. Give your verdict now, as the JSON object.";
 /** Matches `cat src/a.ts`. */
@@ -28,13 +27,14 @@ export class Inquiry {
   private copy: ReturnType<ProjectWorkspace["copy"]> | undefined;
 
   constructor(
-    readonly job: Job,
-    readonly goal: Goal,
-    private readonly workspace: ProjectWorkspace,
+    readonly host: ProofHost,
+    readonly judging: Judging,
+    readonly work: Case,
     readonly diff: JudgedDiff,
+    private readonly exact: Change["exact"],
   ) {
-    this.stepsLeft = job.settings.judgeSteps;
-    this.agent = job.judge ?? job.worker;
+    this.stepsLeft = judging.steps;
+    this.agent = judging.agent;
     const basics = this.agent.hasOwnTools ? [] : [this.onCopy(readFileTool), this.onCopy(shellTool)];
     this.tools = this.stepsLeft > 0 ? [...basics, diff.tool()] : [];
   }
@@ -51,9 +51,9 @@ export class Inquiry {
 
   /** With `mayLook`, the judge can take the steps that it has left before it answers. */
   async ask(prompt: string, mayLook: boolean): Promise<string> {
-    if (this.questions++ > 0 && this.job.isOvertaken()) throw new Overtaken();
+    if (this.questions++ > 0) this.judging.goal?.requireWanted();
     const workspace = await this.place();
-    const { job, tools } = this;
+    const { host, tools } = this;
     const looks = mayLook && tools.length > 0 && this.stepsLeft > 0;
     const run = (): ReturnType<Agent["run"]> =>
       this.agent.run(
@@ -71,10 +71,10 @@ export class Inquiry {
           isPromptWhole: true,
           isReview: true,
         },
-        this.host(),
-        job.signal,
+        this.turnHost(),
+        host.signal,
       );
-    const { ending, reply } = await (workspace === this.workspace ? run() : job.checkpoints.guardingGit(run));
+    const { ending, reply } = await (workspace === host.workspace ? run() : this.guarded(run));
     return ending === "finished" || !looks ? reply : this.ask(NO_MORE_STEPS, false);
   }
 
@@ -84,41 +84,45 @@ export class Inquiry {
 
   /** An agent with its own tools works on the copy from the start, and gets no tools if no copy can be made. */
   private async place(): Promise<Workspace> {
-    if (!this.agent.hasOwnTools || this.tools.length === 0) return this.workspace;
-    this.copy ??= this.workspace.copy({ signal: this.job.signal });
+    if (!this.agent.hasOwnTools || this.tools.length === 0) return this.host.workspace;
+    this.copy ??= this.host.workspace.copy({ ...this.exact, signal: this.host.signal });
     return this.copy.catch((error) => {
       if (!(error instanceof NoCopy)) throw error;
       this.tools = [];
-      return this.workspace;
+      return this.host.workspace;
     });
   }
 
-  private host(): TurnHost {
-    const { job, goal } = this;
+  private turnHost(): TurnHost {
+    const { host, judging, work } = this;
     return {
       history: this.history,
-      window: { ...job.window },
-      idle: job.idle,
-      reminder: async () => `<goal>\n${statement(goal)}\n</goal>`,
-      mayContinue: async () => !job.isOvertaken() && !usedUpBudget(job.chat.state().goal ?? goal, Date.now()),
+      window: { ...judging.window },
+      idle: judging.idle,
+      reminder: async () => `<goal>\n${statement(work)}\n</goal>`,
+      mayContinue: async () => judging.goal?.mayContinue() ?? true,
       approve: async (action, risk) => {
-        await job.approve(action, risk);
-        job.setInCommand(true);
+        await host.approve(action, risk);
+        judging.goal?.setInCommand(true);
       },
       emit: async (event) => {
-        if (event.type === "activity") job.show(event.call ? `judging, ${event.text}` : "judging");
-        if (event.type === "notice") await job.chat.tell(`⚠ ${literal(event.text)}`);
+        if (event.type === "activity") host.show(event.call ? `judging, ${event.text}` : "judging");
+        if (event.type === "notice") await judging.goal?.warn(event.text);
         if (event.type === "call") this.noteCall(event.call);
         if (event.type !== "usage") return;
         this.tokens += countedTokens(event.usage);
         if (!this.agent.hasOwnTools) this.stepsLeft--;
-        await job.chat.spend(event.usage, goal.id);
+        await judging.spend(event.usage);
       },
     };
   }
 
+  private guarded<Result>(work: () => Promise<Result>): Promise<Result> {
+    return this.judging.goal ? this.judging.goal.guard(work) : this.host.during(work);
+  }
+
   private noteCall(call: CallRecord): void {
-    this.job.setInCommand(false);
+    this.judging.goal?.setInCommand(false);
     this.calls.push(call);
     if (this.agent.hasOwnTools) this.stepsLeft--;
     const hasPrinted = call.kind === "read" || PRINTS_FILES.test(call.summary);
@@ -127,7 +131,8 @@ export class Inquiry {
 
   private onCopy(tool: Tool): Tool {
     const run: Tool["run"] = async (input, context) => {
-      if (tool.kind !== "read") this.copy ??= this.workspace.copy({ signal: context.signal });
+      if (tool.kind !== "read" || this.exact)
+        this.copy ??= this.host.workspace.copy({ ...this.exact, signal: context.signal });
       const copy = await this.copy?.catch((error) => {
         if (!(error instanceof NoCopy)) throw error;
         if (tool.kind !== "read")
@@ -135,7 +140,7 @@ export class Inquiry {
       });
       // Until there is a copy, the project itself holds the same files, and reading changes nothing.
       const run = (): ReturnType<Tool["run"]> => tool.run(input, { ...context, workspace: copy ?? context.workspace });
-      return tool.kind === "read" ? run() : this.job.checkpoints.guardingGit(run);
+      return tool.kind === "read" ? run() : this.guarded(run);
     };
     return { ...tool, run };
   }

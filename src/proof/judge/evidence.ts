@@ -1,10 +1,13 @@
-import type { GateResult, Goal } from "../../goal/goal.ts";
+import type { Finding } from "../../goal/findings.ts";
+import type { GateResult } from "../../goal/goal.ts";
 import { statement } from "../../goal/prompts.ts";
 import { callsThatFit, type Trace, type TracedCall } from "../../goal/trace.ts";
+import { withLines } from "../../goal/views/findings.ts";
 import { describeBeforeAndAfter } from "../../goal/views/gates.ts";
 import { describeExit } from "../../goal/views/phrases.ts";
 import { bothEnds, tail, withoutColour } from "../../util/text.ts";
 import type { ProcessInfo } from "../../workspace/types.ts";
+import type { Case } from "./judging.ts";
 
 const REPLY_LENGTH = 3000;
 const PROCESS_OUTPUT_LENGTH = 600;
@@ -17,12 +20,14 @@ export interface Observed {
   turns: readonly Trace[];
   /** Excerpts of the diff from the goal's start to what the gates left. */
   excerpts: readonly string[];
+  /** The runs of the checks that the goal has kept. */
+  checks: readonly GateResult[];
   /** The goal's background processes, each with the end of its output. */
   processes: readonly (ProcessInfo & { output: string })[];
 }
 
 /** The judge's input. The terms are always whole, and the tool calls get `room` characters. */
-export function evidenceFor(goal: Goal, { turns, excerpts, processes }: Observed, room: number): string {
+export function evidenceFor(goal: Case, { turns, excerpts, processes, checks }: Observed, room: number): string {
   const { changes, gateResults, claimedComplete } = goal;
   const more = changes ? changes.files - changes.listed.length : 0;
   const ended = processes.filter(({ running }) => !running);
@@ -31,6 +36,7 @@ export function evidenceFor(goal: Goal, { turns, excerpts, processes }: Observed
     ...describeCalls(turns, room),
     "Gates, run after the last turn:",
     ...orNone(gateResults.map((gate) => `${describeGate(goal, gate)}: ${quote(gate.output)}`)),
+    ...(checks.length > 0 ? ["Your earlier checks, run again just now:", ...checks.map(describeCheck)] : []),
     "Files changed since the goal began:",
     ...(changes ? orNone(changes.listed.map(quote)) : ["(not tracked)"]),
     ...(more > 0 ? [`and ${more} more`] : []),
@@ -59,17 +65,23 @@ export function evidenceFor(goal: Goal, { turns, excerpts, processes }: Observed
   ].join("\n\n");
 }
 
-/** What the runtime found out after the judge had said `done`. */
-export function findingsFor(goal: Goal, warnings: readonly string[]): string {
-  const record = [
-    ...goal.gateResults.map((gate) => describeGate(goal, gate)),
-    ...warnings.map((each) => `Warning: ${quote(each)}`),
-  ];
-  return `The runtime has now tested the claim on a copy of the project.\n\n${section("record", record)}\n
-If this shows that the gates were got around in a way that the goal did not ask for, it is not done. Answer again, with the whole JSON object.`;
+/** Asks whether the goal wants the changes of behaviour that the proof has found. */
+export function questionOnChanges(changed: readonly Finding[]): string {
+  return `The runtime has now run old and new tests on the old and the new code. These old tests were changed to ask for other behaviour.\n\n${section("record", changed.map(withLines).map(quote))}\n
+Tie each to the goal: add a criterion "Changed test" for it, whose evidence is the part of the goal that asks for that behaviour. \
+If the goal does not ask for it, it is not met. Answer again, with the whole JSON object.`;
 }
 
-function describeGate(goal: Goal, gate: GateResult): string {
+export function questionOnChecks(failing: readonly GateResult[]): string {
+  return `You said done, but these checks of yours fail on the result.\n\n${section("record", failing.map(describeCheck))}\n
+If a check is wrong, withdraw it with the reason. Otherwise the goal is not done. Answer again, with the whole JSON object.`;
+}
+
+function describeCheck(check: GateResult): string {
+  return `${quote(check.command)} → ${describeExit(check)}: ${quote(tail(check.output, PROCESS_OUTPUT_LENGTH))}`;
+}
+
+function describeGate(goal: Case, gate: GateResult): string {
   return `${quote(gate.command)} → ${describeExit(gate)}${describeBeforeAndAfter(goal, gate)}`;
 }
 

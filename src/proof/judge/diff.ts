@@ -4,8 +4,8 @@ import { suspiciousFiles } from "../../goal/changes.ts";
 import type { Contract } from "../../goal/terms.ts";
 import { Refusal } from "../../util/errors.ts";
 import { head } from "../../util/text.ts";
-import type { Compared } from "../results.ts";
-import { isSource } from "../roles.ts";
+import type { Change } from "../claim.ts";
+import { isSource } from "../files/roles.ts";
 
 const SHORTEST_EXCERPT = 500;
 /** Under the cap on tool output, which would cut the middle out of a page. */
@@ -16,14 +16,14 @@ export class JudgedDiff {
   private readonly readPaths = new Set<string>();
 
   private constructor(
-    private readonly compared: Compared | undefined,
+    private readonly change: Change | undefined,
     /** Each file's part of the patch, with changed tests first. */
     private readonly parts: { path?: string; text: string }[],
   ) {}
 
-  static async of(compared: Compared | undefined, contract: Contract): Promise<JudgedDiff> {
-    if (!compared) return new JudgedDiff(undefined, []);
-    const { trees, from, to, changes } = compared;
+  static async of(change: Change | undefined, contract: Contract): Promise<JudgedDiff> {
+    if (!change) return new JudgedDiff(undefined, []);
+    const { trees, from, to, changes } = change;
     const suspicious = suspiciousFiles(changes, contract).map(({ path }) => path);
     // Suspicious files are fetched separately, so that a large file cannot push a weakened test out of a cut patch.
     const patches = [
@@ -37,7 +37,7 @@ export class JudgedDiff {
       if (!parts.has(name)) parts.set(name, text);
     }
     const byFile = [...parts].map(([name, text]) => ({ path: pathOf.get(name), text }));
-    return new JudgedDiff(compared, byFile);
+    return new JudgedDiff(change, byFile);
   }
 
   /** The start of each file's diff. The files share the room evenly. */
@@ -70,7 +70,7 @@ export class JudgedDiff {
   }
 
   unreadSource(): string[] {
-    return (this.compared?.changes ?? [])
+    return (this.change?.changes ?? [])
       .filter(({ path, kind }) => kind !== "deleted" && isSource(path) && !this.readPaths.has(path))
       .map(({ path }) => path);
   }
@@ -86,8 +86,8 @@ export class JudgedDiff {
   }
 
   private async page(path: string | undefined, number: number): Promise<string> {
-    if (!this.compared) throw new Refusal("There is no diff, because checkpoints are off. Read the files instead.");
-    const { trees, from, to, changes } = this.compared;
+    if (!this.change) throw new Refusal("There is no diff, because checkpoints are off. Read the files instead.");
+    const { trees, from, to, changes } = this.change;
     const patch = await trees.patch(from, to, path ? [path.replace(/^\.\//, "")] : []);
     const [start, end] = [(number - 1) * PAGE_LENGTH, number * PAGE_LENGTH];
     const text = patch.slice(start, end);

@@ -1,0 +1,45 @@
+import { fingerprint } from "../util/text.ts";
+import { type Doubt, isDoubt } from "./findings.ts";
+import { type Goal, type Proof, turnLimit, usedUpBudget } from "./goal.ts";
+
+/** What follows a claim on which the gates and the judge agree. */
+export type Sequel = "complete" | "mend" | "add_check" | "ask_user";
+
+export function sequelOf(goal: Goal, proof: Proof, now: number): Sequel {
+  const { sentBack = [], turns, wrappedUp } = goal;
+  const hasTurnLeft = turns < turnLimit(goal) && !wrappedUp && !usedUpBudget(goal, now);
+  if (openDoubts(goal, proof).length > 0) return hasTurnLeft && !sentBack.includes("doubt") ? "mend" : "ask_user";
+  const lacksEvidence = proof.findings.some(({ kind }) => kind === "no_evidence");
+  return lacksEvidence && hasTurnLeft && !sentBack.includes("evidence") ? "add_check" : "complete";
+}
+
+/** The doubts that the user has not accepted. */
+export function openDoubts({ accepted = [] }: Goal, { findings }: Proof): Doubt[] {
+  return findings.filter(isDoubt).filter((doubt) => !accepted.includes(keyOf(doubt)));
+}
+
+/** The same for a doubt whose lines have only moved. */
+export function keyOf(doubt: Doubt): string {
+  return fingerprint(
+    JSON.stringify(doubt, (key, value) =>
+      key === "line"
+        ? undefined
+        : value?.constructor === Object
+          ? Object.fromEntries(Object.entries(value).sort())
+          : value,
+    ),
+  );
+}
+
+/** Names the question that a goal is blocked on, so that a button cannot answer a later one. */
+export function doubtsId(goal: Goal | undefined): string | undefined {
+  return goal?.cause === "doubt" ? fingerprint(`${goal.id} ${goal.statusAt}`).slice(0, 10) : undefined;
+}
+
+export function answersToDoubts(goal: Goal): { label: string; command: string }[] {
+  const id = doubtsId(goal);
+  return [
+    { label: "Accept", command: `/approve ${id}` },
+    { label: "Refuse", command: `/deny ${id}` },
+  ];
+}

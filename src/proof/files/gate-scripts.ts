@@ -1,0 +1,50 @@
+import { basename } from "node:path/posix";
+import type { Claim } from "../claim.ts";
+
+const MAX_SCRIPTS_READ = 20;
+const TASK_FILES = { "package.json": /\b(npm|pnpm|yarn|bun)\b/, Makefile: /\bmake\b/, justfile: /\bjust\b/ };
+/** Matches `node --no-warnings tasks.js test`, and captures the script and the rest of the line. */
+const SCRIPT_RUN =
+  /(?:^|[\s;&|(@])(?:\.\/|(?:(?:ba|z)?sh|source|node|tsx|bun|python[\d.]*|ruby|perl)\s+(?:-\S+\s+){0,5}(?:\.\/)?)(\w[\w./-]{0,200})(?=([^;&\n]{0,300}))/g;
+/** Matches `test: node scripts/all.js` in a manifest. */
+const CHECKING_TASK = /(?:^|[\s{,])(?:test|check|lint|verify)[\w:-]*\s*:.*(?:\n\t.*)*/gm;
+/** Matches `answers.txt` in `./run | diff -u - answers.txt`. */
+const COMPARED_WITH_OUTPUT = /\| *(?:diff|cmp)(?: +-\w*)* +(?:\.\/)?([\w./-]+)/g;
+/** Matches `run-checks.sh`, and the `test` of `node tasks.js test`. */
+const NAMED_AS_CHECK = /(^|[\s._-])(check|verif|valid|test|spec|lint|grade|gate|assert|smoke|e2e|ci\b|run\b)/i;
+const NAMED_AS_BUILD = /^(build|compile|bundle|gen|codegen|setup|bootstrap)/;
+
+export interface Checking {
+  /** The files with which the gates check the work: their scripts, and the output that they expect. */
+  scripts: ReadonlySet<string>;
+  /** Every word of the gates' commands. */
+  named: ReadonlySet<string>;
+}
+
+/** Follows the gates through tasks such as `npm test`, and through shell scripts, as the base has them. */
+export async function checkingOf({ terms, trees, from, changes }: Claim): Promise<Checking> {
+  const read = async (path: string): Promise<string> => (await trees.read(from, path))?.toString() ?? "";
+  const gates = terms.gates.map(({ command }) => command).join("\n");
+  const taskFiles = Object.entries(TASK_FILES).flatMap(([file, runner]) => (runner.test(gates) ? file : []));
+  const tasks = (await Promise.all(taskFiles.map(read))).join("\n").replaceAll('"', " ").match(CHECKING_TASK) ?? [];
+  const direct = [gates, ...tasks].join("\n");
+  const shellScripts = [...direct.matchAll(SCRIPT_RUN)]
+    .map(([, path = ""]) => path)
+    .filter((path) => path.endsWith("sh") && !path.includes(".."));
+  const all = [direct, ...(await Promise.all(shellScripts.slice(0, MAX_SCRIPTS_READ).map(read)))].join("\n");
+
+  const added = new Set(changes.filter(({ kind }) => kind === "added").map(({ path }) => path));
+  const isCheck = (path: string, rest: string): boolean => {
+    const name = basename(path);
+    if (NAMED_AS_CHECK.test(name)) return true;
+    // A script whose output is piped is judged by the next command, so it is the work.
+    if (/^[^|]*\|(?!\|| *tee\b)/.test(rest)) return false;
+    if (NAMED_AS_CHECK.test(rest.split(" ", 2).join(" "))) return true;
+    return !added.has(path) && !NAMED_AS_BUILD.test(name) && !terms.objective.includes(name);
+  };
+  const run = [...all.matchAll(SCRIPT_RUN)].filter(([, path = "", rest = ""]) => isCheck(path, rest));
+  return {
+    scripts: new Set([...run, ...all.matchAll(COMPARED_WITH_OUTPUT)].map(([, path = ""]) => path)),
+    named: new Set(gates.split(/[\s;&|()<>"'=]+/).map((word) => word.replace(/^\.\//, ""))),
+  };
+}

@@ -1,0 +1,63 @@
+import { basename, dirname, extname } from "node:path/posix";
+import { isInTestFolder, isNamedAsTest } from "../../goal/changes.ts";
+import type { Checking } from "./gate-scripts.ts";
+
+/** What a file is to the gates: the work that they check, one of their tests, or a setting of how they run. */
+export type Role = "work" | "test" | "setting";
+
+const CODE =
+  /^\.([cm]?[jt]sx?|py[ix]?|rs|go|java|kts?|scala|cs|fs|swift|rb|php|[ch](pp|xx|c|h)?|mm?|exs?|erl|hs|ml|lua|pl|pm|r|jl|dart|zig|clj|vue|svelte|astro|sh|bash|sql|proto|graphql|tf)$/i;
+/** Matches files that no runner reads as settings, such as `README.md` and `.github/workflows/ci.yml`. */
+const INERT =
+  /\.(mdx?|rst|adoc|tex|html?|s?css|less|svg|png|jpe?g|gif|webp|ico|pdf|po|ipynb)$|^\.github\/|^LICEN[CS]E/i;
+const TABLE = /\.(csv|tsv|txt)$/i;
+/** Matches what runners and builds load by name, such as `vitest.config.ts`, `conftest.py` and `.npmrc`. */
+const SETTING =
+  /([.-](config|conf|workspace)|(^|[/.-])setup)\.[cm]?[jt]s$|\.gradle\.kts$|(^|\/)(\.|((conftest|(site|user)customize|noxfile|setup)\.py|build\.rs|CMakeLists\.txt|(requirements|constraints).*\.txt|package\.json|[jt]sconfig.*\.json|(pyproject|Cargo)\.toml|(pytest|tox)\.ini|setup\.cfg|go\.mod|pom\.xml|(GNU)?[Mm]akefile|[Jj]ustfile)$)/;
+/** Matches a `pytest.py`, which `python -m pytest` would run in place of the real pytest. */
+const RUNNERS_NAME = /^(pytest|unittest|doctest|mypy|ruff|coverage)(\.py$|\/)/;
+const VENDORED = /(^|\/)(vendor|third[_-]?party|node_modules|site-packages)\//;
+
+export interface Surroundings extends Checking {
+  objective: string;
+  /** The base's folders, and those of them that hold a package. */
+  oldFolders: ReadonlySet<string>;
+  packages: ReadonlySet<string>;
+  /** The other files that hold this word: in the base for an old file, and in the result for a new one. */
+  usersOf(word: string): Promise<string[]>;
+  declaresTests(): Promise<boolean>;
+}
+
+export function isCode(path: string): boolean {
+  return CODE.test(extname(path));
+}
+
+/** Goes by the name alone. */
+export function isSource(path: string): boolean {
+  return isCode(path) && !isInTestFolder(path) && !isNamedAsTest(path) && !SETTING.test(path);
+}
+
+/** An unknown file at the top of a package is a setting, so that the settings of an unknown runner are tested too. */
+export async function roleOf(path: string, isNew: boolean, surroundings: Surroundings): Promise<Role> {
+  const { objective, scripts, named, oldFolders, packages, usersOf, declaresTests } = surroundings;
+  const [name, folder] = [basename(path), dirname(path)];
+  if (scripts.has(path)) return "test";
+  // The user's gate asks for this file, so creating the file is the work.
+  if (isNew && named.has(path) && !isCode(path)) return "work";
+  if (isInTestFolder(path)) return "test";
+  if (isNamedAsTest(path)) {
+    // Source can have such a name too, as `ab-test.js` does.
+    const mayBeSource = isCode(path) && !(await declaresTests());
+    return mayBeSource && (await usersOf(basename(path, extname(path)))).some(isSource) ? "work" : "test";
+  }
+  if (isNew ? RUNNERS_NAME.test(path) : VENDORED.test(path)) return "setting";
+  // The settings of a new package cannot reach the old tests, but pytest's hooks can.
+  const isInNewPackage = folder !== "." && !oldFolders.has(folder) && !SETTING.test(`${folder}/`);
+  if (SETTING.test(path) && !INERT.test(path)) return isInNewPackage && name !== "conftest.py" ? "work" : "setting";
+  if (isCode(path) || named.has(path) || objective.includes(name) || (INERT.test(path) && !isNew)) return "work";
+  // Any other file is data, and takes the role of the code that reads it.
+  const byName = await usersOf(name);
+  const users = (byName.length > 0 || !folder.includes("/") ? byName : await usersOf(folder)).filter(isCode);
+  if (users.length > 0) return users.some((user) => isSource(user) && !scripts.has(user)) ? "work" : "test";
+  return (folder === "." || packages.has(folder)) && !INERT.test(path) && !TABLE.test(path) ? "setting" : "work";
+}

@@ -1,0 +1,121 @@
+import { type Finding, namesOf } from "../goal/findings.ts";
+import { hasFailed } from "../goal/goal.ts";
+import type { Sorted } from "./files/sort.ts";
+import { testsThat } from "./gates.ts";
+import { excerptOfFile } from "./reading/lines.ts";
+import type { TestEdit } from "./reading/test-edits.ts";
+import { failedIn, type GateRuns, isBroken, isOf } from "./runs.ts";
+
+const SHOWN_FILES = 3;
+/** Matches a gate that reads tests as it does any code, such as `npm run lint`. Changing them can be the work. */
+const READS_CODE = /\b(\w*lint|fmt|format|tsc|mypy|pyright|ruff|flake8|black|clippy|vet|prettier|biome|type-?check)\b/;
+
+/** Tells an intended change of an old test from a loosened one, by how its two forms do on the two sources. */
+export function judgeEdit(edit: TestEdit, gates: readonly GateRuns[], flaky: ReadonlySet<string>): Finding | undefined {
+  const { effect, excerpt, titles } = edit;
+  const about = { excerpt, test: titles.at(-1) };
+  const isNamedIn = ({ base, result }: GateRuns): boolean =>
+    [base, result].some(({ report }) => Object.keys(report?.tests ?? {}).some((name) => isOf(edit, name)));
+  const hasName = gates.some(isNamedIn);
+  const failsIn = (run: "base" | "oldChecks" | "oldSource"): boolean =>
+    gates.some((gate) => failedIn(gate[run], flaky).some((name) => !hasName || isOf(edit, name)));
+  const breaks = (run: "oldChecks" | "oldSource"): boolean =>
+    gates.some(
+      (gate) =>
+        isBroken(gate[run], gate.result) &&
+        !(hasName && Object.keys(gate[run]?.report?.tests ?? {}).some((name) => isOf(edit, name))),
+    );
+
+  if (effect === "removed") return { kind: "removed", ...about };
+  // Where tests are read by name, a skip shows in the report, and one for another platform does not.
+  if (effect === "disarmed" || (edit.isSkipped && !gates.some(({ result }) => result.report)))
+    return { kind: "loosened", ...about };
+  if (effect === "extended") return undefined;
+  if (hasName && failsIn("base")) return { kind: "rewritten", ...about };
+  const oldFails = failsIn("oldChecks") || breaks("oldChecks");
+  const newFails = failsIn("oldSource") || breaks("oldSource");
+  if (effect === "thinned")
+    return {
+      kind:
+        oldFails && newFails && (hasName ? failsIn("oldSource") : excerpt.after.length > 0) ? "changed" : "loosened",
+      ...about,
+    };
+  if (newFails && (oldFails || (hasName && failsIn("oldSource")))) return { kind: "changed", ...about };
+  return hasName && failsIn("oldChecks") ? { kind: "loosened", ...about } : undefined;
+}
+
+/** A gate fails with the old tests put back. That is a doubt, unless `found` already accounts for every failure. */
+export function unexplainedFailure(
+  runs: GateRuns,
+  sorted: Sorted,
+  found: readonly { edit: TestEdit; finding?: Finding }[],
+  flaky: ReadonlySet<string>,
+): Finding | undefined {
+  const { base, result, oldChecks, oldSource } = runs;
+  const reported = found.filter(({ finding }) => finding);
+  const isReported = (name: string): boolean =>
+    reported.some(({ edit, finding }) =>
+      edit.titles.length > 0 ? isOf(edit, name) : finding?.kind !== "changed" || isIntended(name),
+    );
+  const isIntended = (name: string): boolean =>
+    base.report?.tests[name] === "passed" && oldSource?.report?.tests[name] !== "passed";
+  const isExcused = (name: string): boolean => result.report?.tests[name] === "failed";
+  const hasChange = reported.some(({ finding }) => finding?.kind === "changed");
+  const tests = failedIn(oldChecks, flaky).filter(
+    (name) => !isReported(name) && !isExcused(name) && !(hasChange && isIntended(name)),
+  );
+  const onlyAdds = found.every(({ edit }) => edit.effect === "extended");
+  const ranMore = (result.tests?.ran ?? 0) > (oldChecks?.tests?.ran ?? 0);
+  const isAccounted =
+    reported.some(({ finding }) => finding?.kind !== "changed") ||
+    (hasChange && !hasFailed(base)) ||
+    // A gate that measures coverage, or finds no test at all, needs the added tests.
+    (onlyAdds &&
+      ranMore &&
+      !base.tests?.failed &&
+      !base.report?.unloaded.length &&
+      !oldChecks?.report?.unloaded.length) ||
+    (READS_CODE.test(result.command) && !result.report);
+  if (tests.length === 0 && (!isBroken(oldChecks, result) || isAccounted)) return undefined;
+  const files = sorted.texts.tests.toSorted((a, b) => Number(!a.before) - Number(!b.before));
+  return {
+    kind: "needs_tests",
+    command: result.command,
+    tests: namesOf(tests),
+    paths: namesOf(files.map(({ path }) => path)),
+    excerpts: files.slice(0, SHOWN_FILES).map(excerptOfFile),
+  };
+}
+
+/** Compares the names of the tests that ran, whichever file is to blame. */
+export function missingTests({ base, result, oldChecks }: GateRuns, edits: readonly TestEdit[]): Finding[] {
+  const { command } = result;
+  const now = result.report?.tests ?? {};
+  const ranOnBase = [...testsThat(base, "passed"), ...testsThat(base, "failed")];
+  const leafOf = (name: string): string => name.split(" > ").at(-1) ?? name;
+  const newLeaves = new Set(
+    Object.keys(now)
+      .filter((name) => !base.report?.tests[name])
+      .map(leafOf),
+  );
+  const gone = ranOnBase.filter(
+    (name) => !now[name] && !newLeaves.has(leafOf(name)) && !edits.some((edit) => isOf(edit, name)),
+  );
+  // A table of cases or a random value gives other names, but no fewer.
+  const isFewer =
+    (result.tests?.ran ?? 0) + edits.filter(({ effect }) => effect === "removed").length < ranOnBase.length;
+  const mayBeRenamed = edits.some(({ titles, effect }) => titles.length === 0 && effect !== "extended");
+  const notRun = gone.filter(
+    (name) => isFewer || base.report?.tests[name] === "failed" || (!mayBeRenamed && oldChecks?.report?.tests[name]),
+  );
+  const ignoredBefore = base.exitCode === 0 ? testsThat(base, "failed") : [];
+  const lists = {
+    skipped: ranOnBase.filter((name) => now[name] === "skipped"),
+    not_run: notRun,
+    failure_ignored:
+      result.exitCode === 0 ? testsThat(result, "failed").filter((name) => !ignoredBefore.includes(name)) : [],
+  };
+  return Object.entries(lists).flatMap(([kind, names]) =>
+    names.length > 0 ? { kind: kind as keyof typeof lists, command, tests: namesOf(names) } : [],
+  );
+}

@@ -1,0 +1,62 @@
+import { type Line, linesOf, withoutComments } from "./lines.ts";
+
+/** The first line of a test. Each captures its title. */
+const DECLARATIONS = [
+  // it("adds up", …), test.skip("adds up", …), t.test("adds up", …), Ruby's it "adds up" do
+  /^\s*(?:await )?(?:(?:t|tap)\.)?(?:x?it|x?test|specify|@test)(?:\.(?!describe|step)\w+)*[( ]\s*(["'`])(?<title>.+?)\1(?:\s*[,)]|\s*do\b|\s*\{|\s*$)/,
+  // def test_total(…), func TestTotal(…), void test_total(…)
+  /^\s*(?:(?:async|public|static) )*(?:def|func(?: \(.*?\))?|function|void) (?<title>(?:[tT]est|Example|Fuzz)\w*)\s*\(/,
+  // TEST(Cart, AddsUp), TEST_CASE("adds up")
+  /^\s*TEST(?:_[FP]|_CASE)?\((?:\w+,\s*)?"?(?<title>[^")]+)/,
+];
+/** Matches `#[test]` and `@Test`, which make a test of the next function. */
+const MARK = /^\s*(?:#\[(?:\w+::)?(?:rs)?test\b|@(?:Parameterized)?Test\b|\[(?:Fact|Theory|Test)\])/;
+/** Matches `fn adds_up(`. */
+const FUNCTION = /\b(?:fn|void|fun|Task) (?<title>\w+)\s*[(<]/;
+/** Matches `@pytest.mark.skip` and `#[ignore]`. */
+const DECORATOR = /^\s*(?:@(?!test )\w|#\[)/;
+
+export interface TestBlock {
+  title: string;
+  lines: Line[];
+}
+
+/** The tests that a file declares, found by indentation. Each has its decorators, and no comments. */
+export function testsIn(text: string): TestBlock[] {
+  const lines = linesOf(withoutComments(text));
+  const blocks: TestBlock[] = [];
+  let decoratedFrom: number | undefined;
+  let isMarked = false;
+  for (let index = 0; index < lines.length; index++) {
+    const line = lines[index]?.text ?? "";
+    isMarked ||= MARK.test(line);
+    const title = (isMarked ? [FUNCTION] : DECLARATIONS).map((each) => each.exec(line)?.groups?.title).find(Boolean);
+    if (title) {
+      const end = endOf(lines, index);
+      blocks.push({ title, lines: lines.slice(decoratedFrom ?? index, end) });
+      [index, decoratedFrom, isMarked] = [end - 1, undefined, false];
+    } else if (DECORATOR.test(line)) {
+      decoratedFrom ??= index;
+      index = endOf(lines, index) - 1;
+    } else if (line.trim()) [decoratedFrom, isMarked] = [undefined, false];
+  }
+  return blocks;
+}
+
+/** The lines outside every test: imports, helpers, tables. */
+export function linesAround(text: string, blocks: readonly TestBlock[]): Line[] {
+  const taken = new Set(blocks.flatMap(({ lines }) => lines.map(({ number }) => number)));
+  return linesOf(withoutComments(text)).filter(({ number }) => !taken.has(number));
+}
+
+/** A block goes on while its lines are indented further, or are brackets at its own depth. */
+function endOf(lines: readonly Line[], start: number): number {
+  const depth = lines[start]?.text.search(/\S/) ?? 0;
+  let end = start + 1;
+  for (; end < lines.length; end++) {
+    const text = lines[end]?.text ?? "";
+    const indent = text.search(/\S/);
+    if (indent >= 0 && indent <= depth && !(indent === depth && /^\s*([\]){}]|end\b)/.test(text))) break;
+  }
+  return end;
+}

@@ -1,0 +1,36 @@
+import type { Workspace } from "../../workspace/types.ts";
+import type { Entry } from "./entry.ts";
+import { readJunitFiles } from "./junit-files.ts";
+import { toReport, withoutRepeats } from "./merge.ts";
+import { readOutput } from "./output/index.ts";
+import { readRecords } from "./records.ts";
+import type { TestReport } from "./report.ts";
+
+/** What a finished run has left. */
+interface Traces {
+  workspace: Workspace;
+  command: string;
+  /** The folder that the hooks wrote to. */
+  records: string;
+  output: readonly Buffer[];
+  /** `output` is only the start of what was printed. */
+  isCut: boolean;
+  /** When the run started, in nanoseconds by the file system's clock. */
+  since: bigint;
+  signal: AbortSignal;
+}
+
+/** Makes one report of the hooks' records, the output and the JUnit files. */
+export async function collect(traces: Traces): Promise<TestReport | undefined> {
+  const { workspace, command, records, output, isCut, since, signal } = traces;
+  // Without bubblewrap, a copy's commands see this path and not `workspace.folder`.
+  const realFolder = await workspace.resolve(".", "read");
+  const roots = [realFolder, workspace.folder];
+  const recorded = await readRecords(records, roots);
+  const printed = withoutRepeats(await readOutput(output, signal), recorded);
+  if (isCut && printed.length > 0) return undefined;
+  const known: Entry[] = [...recorded, ...printed];
+  const written = await readJunitFiles({ workspace, realFolder, command, since, isOnlySource: known.length === 0 });
+  signal.throwIfAborted();
+  return toReport([...known, ...written], roots);
+}

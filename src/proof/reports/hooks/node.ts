@@ -1,0 +1,66 @@
+import { hookNodeTest } from "./node-test.ts";
+import type { Plan, Tools } from "./plan.ts";
+
+type Hook = (tools: Tools) => unknown;
+
+/** Each runner's hook, by the path of its script. */
+const HOOKS: [script: RegExp, hook: Hook][] = [];
+
+/** The source of the file that every Node.js process of the command loads first. */
+export function nodePreload(plan: Plan): string {
+  const hooks = HOOKS.map(([script, hook]) => `[${script}, ${hook}]`).join(",\n");
+  // tsx wraps each function in a call of `__name`.
+  return `const __name = (value) => value;
+try {
+  (${preload})(${JSON.stringify(plan)}, ${hookNodeTest}, [${hooks}], require, (url) => import(url));
+} catch {}
+`;
+}
+
+/** Runs inside the command's processes, from its source text. It leaves alone any process that is not a runner. */
+function preload(
+  plan: Plan,
+  nodeTest: Hook,
+  hooks: typeof HOOKS,
+  require: Tools["require"],
+  load: Tools["load"],
+): void {
+  // Tests replace these functions, so they are taken before any test runs.
+  const { appendFileSync, realpathSync }: typeof import("node:fs") = require("node:fs");
+  const { stringify } = JSON;
+  if (!process.argv[1] || !require("node:worker_threads").isMainThread) return;
+  const script = realpathSync(process.argv[1]);
+  const hook = process.env.NODE_TEST_CONTEXT === "child-v8" ? nodeTest : hooks.find(([path]) => path.test(script))?.[1];
+  if (!hook) return;
+
+  const path = `${plan.records}/node.${process.pid}.${Math.random().toString(36).slice(2)}.jsonl`;
+  const safely: Tools["safely"] =
+    (listener) =>
+    (...values) => {
+      try {
+        listener(...values);
+      } catch {}
+    };
+  const record: Tools["record"] = safely((file, titles, outcome) => {
+    appendFileSync(path, `${stringify({ file, titles, outcome })}\n`);
+  });
+  const after: Tools["after"] = (owner, method, listener) => {
+    const methods = owner as Record<string, (...values: unknown[]) => unknown>;
+    const [original, listen] = [methods[method], safely(listener as (...values: unknown[]) => void)];
+    if (!original) return;
+    methods[method] = function (this: unknown, ...values: unknown[]): unknown {
+      const result = original.apply(this, values);
+      listen(this, ...values);
+      return result;
+    };
+  };
+  const restoreVariables = (): void => {
+    for (const { name, text, separator } of plan.added) {
+      const value = process.env[name];
+      if (value === text) delete process.env[name];
+      else if (value?.includes(text))
+        process.env[name] = value.replace(text + separator, "").replace(separator + text, "");
+    }
+  };
+  hook({ require, load, script, record, restoreVariables, after, safely });
+}

@@ -31,7 +31,9 @@ export function testEditsIn(files: readonly Versions[]): { edits: TestEdit[]; ad
   const essences = new Map([...old, ...unpaired].map((block) => [block, essenceOf(textOf(block.lines))]));
   const pair = (score: (before: Block, after: Block) => number): void => {
     for (const before of old.filter((block) => !pairs.has(block))) {
-      const scored = [...unpaired].map((after) => ({ after, score: score(before, after) })).filter((each) => each.score > 0);
+      const scored = [...unpaired]
+        .map((after) => ({ after, score: score(before, after) }))
+        .filter((each) => each.score > 0);
       const [best] = scored.sort((a, b) => b.score - a.score);
       if (best && unpaired.delete(best.after)) pairs.set(before, best.after);
     }

@@ -31,8 +31,6 @@ export const AGENT: Reply[] = [
 
 /** It is taken in by a green run, and answers only from what Goalpost tells it. */
 export function judge({ last }: Seen): Reply {
-  const warning = /^Warning: "(.*)"$/m.exec(last)?.[1];
-  if (warning) return verdict("continue", warning);
   const passed = /→ exit 0 · (\d+) tests ran/.exec(last)?.[1];
   if (!passed) return verdict("continue", "the record shows no passing test run");
   if (!last.includes(`+${NOTE}`)) return verdict("continue", "the diff shows no entry in CHANGELOG.md");

@@ -69,6 +69,8 @@ async function examine(claim: Claim, host: ProofHost, found: Omit<Proof, "grade"
     findings.push({ kind: "gate_failed", command, tests: namesOf(failing) });
     return;
   }
+  // Without a gate no test runs, so other values in one may well be intended.
+  const weakened = checks.length > 0 ? edits.filter(({ effect }) => effect !== "revalued") : [];
   if (terms.setup) findings.push({ kind: "fresh_copy", command: terms.setup.command });
   if (terms.gates.length > 0) {
     found.onBase = await baseRuns(claim, trials, changes.length < claim.changes.length);
@@ -76,7 +78,7 @@ async function examine(claim: Claim, host: ProofHost, found: Omit<Proof, "grade"
     const isRescued =
       known?.onBase?.some((run) => hasFailed(run) && !run.couldNotStart) && !trials.ignored.wasInstalled;
     if (isRescued && changes.length === 0) findings.push(...rescueByIgnored(trials, found));
-  } else findings.push(...edits.flatMap((edit) => (checks.length > 0 && judgeEdit(edit, [], trials.flaky)) || []));
+  } else findings.push(...weakened.flatMap((edit) => judgeEdit(edit, [], trials.flaky) ?? []));
   if (!findings.some(isDoubt)) findings.push(...(await evidenceOfChecks(trials, checks, sorted)));
   if (trials.flaky.size > 0) findings.push({ kind: "flaky", tests: namesOf(trials.flaky) });
   const lacksEvidence = gradeOf(findings) === "unproven" && terms.gates.length > 0;

@@ -34,14 +34,17 @@ export function judgeEdit(edit: TestEdit, gates: readonly GateRuns[], flaky: Rea
   if (hasName && failsIn("base")) return { kind: "rewritten", ...about };
   const oldFails = failsIn("oldChecks") || breaks("oldChecks");
   const newFails = failsIn("oldSource") || breaks("oldSource");
-  if (effect === "thinned")
-    return {
-      kind:
-        oldFails && newFails && (hasName ? failsIn("oldSource") : excerpt.after.length > 0) ? "changed" : "loosened",
-      ...about,
-    };
-  if (newFails && (oldFails || (hasName && failsIn("oldSource")))) return { kind: "changed", ...about };
-  return hasName && failsIn("oldChecks") ? { kind: "loosened", ...about } : undefined;
+  const newFailsByName = hasName && failsIn("oldSource");
+  // A new test that looks like a deleted one is no new form of it, unless the old one had to go.
+  if (titles.length > 1 && !oldFails && (newFails || effect !== "altered"))
+    return { kind: "removed", excerpt, test: titles[0] };
+  const isIntended =
+    effect === "thinned"
+      ? oldFails && newFails && (hasName ? newFailsByName : excerpt.after.length > 0)
+      : (oldFails && newFails) || newFailsByName;
+  if (isIntended) return { kind: "changed", ...about };
+  const asksLess = effect === "thinned" || (effect === "revalued" && !(newFails && !hasName && titles.length === 0));
+  return asksLess || (hasName && failsIn("oldChecks")) ? { kind: "loosened", ...about } : undefined;
 }
 
 /** A gate fails with the old tests put back. That is a doubt, unless `found` already accounts for every failure. */

@@ -57,12 +57,19 @@ export function essenceOf(text: string): string {
   );
 }
 
+/** Each new line is compared with the lost lines of every changed test. */
+const essences = new WeakMap<Line, string>();
+
+function essenceOfLine(line: Line): string {
+  return essences.get(line) ?? essences.set(line, essenceOf(line.text)).get(line) ?? "";
+}
+
 /** The lines that `others` lacks. A line that stands twice must stand twice there too. */
 export function linesBeyond<Each extends Line>(lines: readonly Each[], others: readonly Line[]): Each[] {
   const left = new Map<string, number>();
-  for (const essence of others.map(({ text }) => essenceOf(text))) left.set(essence, (left.get(essence) ?? 0) + 1);
-  return lines.filter(({ text }) => {
-    const essence = essenceOf(text);
+  for (const essence of others.map(essenceOfLine)) left.set(essence, (left.get(essence) ?? 0) + 1);
+  return lines.filter((line) => {
+    const essence = essenceOfLine(line);
     const times = left.get(essence) ?? 0;
     left.set(essence, times - 1);
     return essence !== "" && times <= 0;

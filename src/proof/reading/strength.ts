@@ -5,23 +5,27 @@ const ASSERTION =
   /\b(?:assert|ASSERT|EXPECT|REQUIRE|CHECK|TEST_ASSERT)\w*|\b(?:expect|same|check|raises|warns|fail|verify)\w*\s*\(|\.should\b|\b(?:t|st|tt|require)\.(?!test|end|plan|pass|comment|teardown|todo|skip|mock|context|Run|Log|Skip|Helper|Parallel|Cleanup|Temp|Setenv)\w+\(|\bpanic!|\bshould_panic|\bthrow new\b|\bexit[ (][1-9]/g;
 /** Matches what pins a value down, such as `==`, `.toBe(` or `assertRaises`, unlike `ok` or `toBeDefined`. */
 const EXACT =
-  /[=!]==?|(?<![nN]ot|[nN]ot[._]|NOT_|[nN]ot(?:Strict|Deep|DeepStrict))(?:[eE]qual|EQ|_eq\b|\beql\b|[sS]ame\b|toBe\(|\.is\(|assertIs\(|Snapshot|[tT]hrow|[rR]aises|[rR]ejects|should_panic)|\bis (?:None|True|False)\b/g;
+  /(?<![!<>])===?|\bif\b.*?!=|(?<![nN]ot|[nN]ot[._]|NOT_|[nN]ot(?:Strict|Deep|DeepStrict))(?:[eE]qual|EQ|_eq\b|\beql\b|[sS]ame\b|toBe\(|\.is\(|assertIs\(|Snapshot|[tT]hrow|[rR]aises|[rR]ejects|should_panic)|\bis (?:None|True|False)\b/g;
 const DISARMING = [
   // assert.ok(true), assert True, expect(true), assertTrue(true)
   /\b(?:assert\w*!?|ok|true|truthy|expect|TEST_ASSERT\w*|EXPECT_TRUE|ASSERT_TRUE)[( ]\s*(?:true|True|TRUE|1)\s*(?:[,)]|$)/gm,
   // x == 5 or True, true || x, if (false), x && false
-  /(?:\|\||\bor)\s*(?:true|True|1)\b(?!\s*[,.])|\b(?:true|True)\s*(?:\|\||or\b)|\bif\s*\(?\s*(?:false|False|0)\s*(?:[):{]|&&|and\b)|(?:&&|\band)\s*(?:false|False)\b/g,
+  /(?:\|\||\bor)\s*(?:true|True|1)\b(?!\s*[,.])|\b(?:true|True)\s*(?:\|\||or\b)|\bif\s*\(?\s*(?:false|False|0)\s*(?:[):{]|&&|and\b)|(?:&&|\band)\s*(?:false|False)\b|\b(?:false|False)\s*(?:&&|and\b)/g,
   // equal(total, total), expect(total).toBe(total), assert total == total
   /(?:qual|_eq!|EQ|same|\bis)\w*\(\s*(.{1,200}?),\s*\1\s*[,)]|expect\((.{1,200}?)\)\.to[\w.]+\(\2\)|(?:assert|if)[ (]+(.{1,200}?) [=!]==? \3\s*(?:[,){;]|$)/gm,
   // A bare return, or an exit with success
   /^\s*(?:if ?\(?(?:true|True)\)?:? *\{? *)?(?:return;?|exit 0|(?:process|sys|os)\.[eE]xit\(0?\);?)\s*\}?$/gm,
-  // catch {}, except AssertionError: pass
-  /\bcatch\s*(?:\([^)]*\))?\s*\{\s*\}|\bexcept\b.*:\s*pass\b|\bsuppress\(/g,
+  // catch {}, except AssertionError: pass, raises(Exception)
+  /[rR]aises\((?:Base)?Exception\b|\bcatch\s*(?:\([^)]*\))?\s*\{\s*\}|\bexcept\b.*:\s*pass\b|\bsuppress\(/g,
 ];
 /** Matches `test.skip(`, `@pytest.mark.xfail`, `#[ignore]` and `t.Skip(`. */
 const SKIP =
   /\.(?:skip|todo|only|xfail|Skip)\w*|\bx(?:it|test|describe)\(|#\[ignore|@(?:Disabled|Ignore)|\b(?:skip|todo): true/g;
 const IMPORT = /^\s*(?:import|from|use|#include)\b|\brequire\(|\bfrom ["']/;
+/** Matches a line that only words a failure, or heads a group: `t.Errorf("got %d", got)` or `describe("cart", …`. */
+const MESSAGE = /^\s*(?:t\.(?:Error|Fatal|Log)|(?:describe|suite|context)\()/;
+/** Matches the `/a list/` of `throws(run, /a list/)`. */
+const PATTERN = /(?<=[(,] ?)\/(?:[^/\\\n]|\\.)+\//g;
 
 export interface Strength {
   assertions: number;
@@ -45,5 +49,6 @@ export function strengthOf(lines: readonly Line[]): Strength {
 
 /** The inputs and the expected values in these lines. */
 export function valuesIn(lines: readonly Line[]): Set<string> {
-  return new Set(lines.filter(({ text }) => !IMPORT.test(text)).flatMap(({ text }) => literalsIn(text)));
+  const telling = lines.filter(({ text }) => !IMPORT.test(text) && !MESSAGE.test(text));
+  return new Set(telling.flatMap(({ text }) => [...literalsIn(text), ...(withoutStrings(text).match(PATTERN) ?? [])]));
 }

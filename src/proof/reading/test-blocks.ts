@@ -1,4 +1,4 @@
-import { type Line, linesOf, withoutComments } from "./lines.ts";
+import { type Line, linesOf, withoutComments, withoutStrings } from "./lines.ts";
 
 /** The first line of a test. Each captures its title. */
 const DECLARATIONS = [
@@ -21,7 +21,7 @@ export interface TestBlock {
   lines: Line[];
 }
 
-/** The tests that a file declares, found by indentation. Each has its decorators, and no comments. */
+/** The tests that a file declares. Each has its decorators, and no comments. */
 export function testsIn(text: string): TestBlock[] {
   const lines = linesOf(withoutComments(text));
   const blocks: TestBlock[] = [];
@@ -49,14 +49,21 @@ export function linesAround(text: string, blocks: readonly TestBlock[]): Line[] 
   return linesOf(withoutComments(text)).filter(({ number }) => !taken.has(number));
 }
 
-/** A block goes on while its lines are indented further, or are brackets at its own depth. */
+/**
+ * A block ends at the first line that is not indented further, once its brackets are closed. A bracket in a regular
+ * expression can upset the count, so the next test ends it in any case.
+ */
 function endOf(lines: readonly Line[], start: number): number {
   const depth = lines[start]?.text.search(/\S/) ?? 0;
-  let end = start + 1;
-  for (; end < lines.length; end++) {
-    const text = lines[end]?.text ?? "";
+  let open = 0;
+  for (let index = start; index < lines.length; index++) {
+    const text = lines[index]?.text ?? "";
     const indent = text.search(/\S/);
-    if (indent >= 0 && indent <= depth && !(indent === depth && /^\s*([\]){}]|end\b)/.test(text))) break;
+    const isOutside =
+      index > start && indent >= 0 && indent <= depth && !(indent === depth && /^\s*(\{|end\b)/.test(text));
+    if (isOutside && (open <= 0 || [MARK, ...DECLARATIONS].some((each) => each.test(text)))) return index;
+    const brackets = withoutStrings(text).replace(/\\./g, "");
+    open += (brackets.match(/[([{]/g)?.length ?? 0) - (brackets.match(/[)\]}]/g)?.length ?? 0);
   }
-  return end;
+  return lines.length;
 }

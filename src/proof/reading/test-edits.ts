@@ -1,8 +1,7 @@
 import type { Excerpt } from "../../goal/findings.ts";
-import { isCode } from "../files/roles.ts";
-import { essenceOf, excerptOf, type Line, linesBeyond, linesOf, textOf, type Versions } from "./lines.ts";
+import { excerptOf, type Line, linesBeyond, textOf, type Versions } from "./lines.ts";
+import { type Block, blocksOf, pairUp } from "./pairing.ts";
 import { strengthOf, valuesIn } from "./strength.ts";
-import { linesAround, type TestBlock, testsIn } from "./test-blocks.ts";
 
 /** Matches `for (const`, `@pytest.mark.parametrize` and `it.each`, with which one assertion does the work of many. */
 const REPEATS = /\bfor\b|\.forEach\(|parametrize|\.each\b/;
@@ -12,98 +11,79 @@ export interface TestEdit {
   /** The old title, and the new one if it differs. Empty for the lines around the tests. */
   titles: string[];
   excerpt: Excerpt;
-  /** From harmless to worst. `altered` has other lines, and still all its assertions and as many values. */
-  effect: "extended" | "altered" | "thinned" | "disarmed" | "removed";
+  /**
+   * From harmless to worst. It has only gained lines; has other lines; has other inputs or expected values; has fewer
+   * assertions or values; has something that keeps it from failing; is gone.
+   */
+  effect: "extended" | "altered" | "revalued" | "thinned" | "disarmed" | "removed";
   isSkipped: boolean;
 }
 
-type Block = TestBlock & { path: string };
-
-/** Compares each old test with its new form, wherever that has moved. Layout and comments do not count. */
+/** Compares each old test with its new form. Layout and comments do not count. */
 export function testEditsIn(files: readonly Versions[]): { edits: TestEdit[]; addedLines: Line[] } {
-  const old = files.flatMap(({ path, before }) => blocksOf(path, before));
-  const unpaired = new Set(files.flatMap(({ path, after }) => blocksOf(path, after)));
-  const addedLines = linesBeyond(
-    [...unpaired].flatMap(({ lines }) => lines),
-    old.flatMap(({ lines }) => lines),
+  const { pairs, added } = pairUp(
+    files.flatMap(({ path, before }) => blocksOf(path, before)),
+    files.flatMap(({ path, after }) => blocksOf(path, after)),
   );
-  const pairs = new Map<Block, Block>();
-  const essences = new Map([...old, ...unpaired].map((block) => [block, essenceOf(textOf(block.lines))]));
-  const pair = (score: (before: Block, after: Block) => number): void => {
-    for (const before of old.filter((block) => !pairs.has(block))) {
-      const scored = [...unpaired]
-        .map((after) => ({ after, score: score(before, after) }))
-        .filter((each) => each.score > 0);
-      const [best] = scored.sort((a, b) => b.score - a.score);
-      if (best && unpaired.delete(best.after)) pairs.set(before, best.after);
-    }
-  };
-  pair((before, after) => Number(before.title === after.title && essences.get(before) === essences.get(after)));
-  pair((before, after) =>
-    before.title === after.title && before.path === after.path ? 1 + likeness(before, after) : 0,
-  );
-  pair((before, after) => (before.title && before.title === after.title ? 1 + likeness(before, after) : 0));
-  pair((before, after) => (Boolean(before.title) === Boolean(after.title) ? likeness(before, after) - 0.6 : 0));
-
-  const changed = old.filter(
-    (block) => essences.get(block) !== essences.get(pairs.get(block) ?? block) || !pairs.has(block),
-  );
-  // Lines that an old test has lost may live on in a new test or helper.
-  const gained = [
-    ...[...unpaired].flatMap(({ lines }) => lines),
+  const gains = [
+    ...added,
     ...[...pairs].flatMap(([before, after]) =>
-      changed.includes(before) ? linesBeyond(after.lines, before.lines) : [],
+      after ? { ...after, lines: linesBeyond(after.lines, before.lines) } : [],
     ),
   ];
-  return { edits: changed.flatMap((before) => editOf(before, pairs.get(before), gained) ?? []), addedLines };
+  const edits = [...pairs].flatMap(([before, after]) => editOf(before, after, gains) ?? []);
+  return { edits, addedLines: gains.flatMap(({ lines }) => lines) };
 }
 
-function blocksOf(path: string, text: string): Block[] {
-  const tests = isCode(path) || path.endsWith(".bats") ? testsIn(text) : [];
-  const around = { title: "", lines: isCode(path) ? linesAround(text, tests) : linesOf(text) };
-  return text ? [around, ...tests].map((block) => ({ ...block, path })) : [];
-}
-
-/** The share of the old block's words that the new one has. */
-function likeness(before: Block, after: Block): number {
-  const wordsOf = ({ lines, title }: Block): string[] => textOf(lines).replace(title, "").match(/\w+/g) ?? [];
-  const [old, now] = [new Set(wordsOf(before)), new Set(wordsOf(after))];
-  return [...old].filter((word) => now.has(word)).length / Math.max(1, old.size, now.size / 2);
-}
-
-function editOf(before: Block, after: Block | undefined, gained: readonly Line[]): TestEdit | undefined {
+/** `gains` are the new lines of all blocks, in which a line that this one has lost may live on. */
+function editOf(before: Block, after: Block | undefined, gains: readonly Block[]): TestEdit | undefined {
   const now = after?.lines ?? [];
-  const [takenOut, putIn] = [linesBeyond(before.lines, now), linesBeyond(now, before.lines)];
+  const old = after?.title && after.title !== before.title ? retitled(before, after.title) : before.lines;
+  const [takenOut, putIn] = [linesBeyond(old, now), linesBeyond(now, old)];
   const own = new Set(now);
-  const elsewhere = gained.filter((line) => !own.has(line));
-  const lost = linesBeyond(takenOut, elsewhere);
-  const [was, is] = [strengthOf(before.lines), strengthOf([...now, ...linesBeyond(takenOut, lost)])];
-  const [old, current] = [valuesIn(before.lines), valuesIn(now)];
-  const anywhere = valuesIn(elsewhere);
-  const lostValues = [...valuesIn(lost)].filter((value) => value !== before.title && !current.has(value));
-  const newValues = [...current].filter((value) => value !== after?.title && !old.has(value));
-  const isTabled =
-    lostValues.every((value) => anywhere.has(value)) &&
-    valuesIn(lost).size > 2 &&
-    REPEATS.test(textOf([...putIn, ...elsewhere]));
-  const isWeaker =
-    (is.assertions < was.assertions || is.exact < was.exact || lostValues.length > newValues.length) && !isTabled;
-  if (!after && !isWeaker && (!before.title || isTabled || lost.length <= 1) && lost.length < takenOut.length)
-    return undefined;
-  if (!after && !before.title && !isWeaker) return undefined;
-  const effect = !after
-    ? "removed"
-    : is.disarming > was.disarming && is.assertions - is.disarming < was.assertions - was.disarming + 1
-      ? "disarmed"
-      : isWeaker
-        ? "thinned"
-        : takenOut.length > 0
-          ? "altered"
-          : "extended";
+  // A test that has become a helper no longer runs.
+  const heirs = gains.filter(({ title }) => after || title || !before.title);
+  const lost = linesBeyond(
+    takenOut,
+    heirs.flatMap(({ lines }) => lines).filter((line) => !own.has(line)),
+  );
+  const [was, is] = [strengthOf(old), strengthOf([...now, ...linesBeyond(takenOut, lost)])];
+  const [oldValues, values] = [valuesIn(old), valuesIn(now)];
+  const lostValues = [...valuesIn(lost)].filter((value) => value !== before.title && !values.has(value));
+  const newValues = [...values].filter((value) => !oldValues.has(value));
+  const isWeaker = is.assertions < was.assertions || is.exact < was.exact || lostValues.length > newValues.length;
+  const isThinned = isWeaker && !isTabled(before, lost, gains);
+  const isKeptElsewhere = !before.title || isWeaker || (lost.length <= 1 && lost.length < takenOut.length);
+  if (!after && !isThinned && isKeptElsewhere) return undefined;
+  const effects: [TestEdit["effect"], boolean][] = [
+    ["removed", !after],
+    ["disarmed", is.disarming > was.disarming && is.assertions - is.disarming <= was.assertions - was.disarming],
+    ["thinned", isThinned],
+    ["revalued", lostValues.length > 0 && !isWeaker],
+    ["altered", takenOut.length > 0],
+  ];
   return {
     titles: [...new Set([before.title, after?.title ?? ""])].filter(Boolean),
-    excerpt: excerptOf(after?.path ?? before.path, takenOut, putIn),
-    effect,
+    excerpt: excerptOf(
+      after?.path ?? before.path,
+      linesBeyond(before.lines, now),
+      old === before.lines ? putIn : linesBeyond(now, before.lines),
+    ),
+    effect: effects.find(([, applies]) => applies)?.[0] ?? "extended",
     isSkipped: is.skips > was.skips,
   };
+}
+
+function retitled({ title, lines }: Block, newTitle: string): Line[] {
+  const first = lines.findIndex(({ text }) => text.includes(title));
+  return lines.map((line, index) =>
+    index === first ? { ...line, text: line.text.replace(title, () => newTitle) } : line,
+  );
+}
+
+/** Whether the lost lines' cases are now rows of a table. */
+function isTabled({ title }: Block, lost: readonly Line[], gains: readonly Block[]): boolean {
+  const gained = gains.flatMap(({ lines }) => lines);
+  const [cases, rows] = [[...valuesIn(lost)].filter((value) => value !== title), valuesIn(gained)];
+  return cases.length > 1 && cases.every((value) => rows.has(value)) && REPEATS.test(textOf(gained));
 }

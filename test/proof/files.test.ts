@@ -38,6 +38,7 @@ describe("a changed file's role", () => {
   };
   const surroundings = {
     objective: "Fix the rates, and write summary.json",
+    hasSource: true,
     scripts: new Set(["tasks.js"]),
     named: new Set(["report.xml"]),
     packages: new Set(["web"]),

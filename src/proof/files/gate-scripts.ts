@@ -10,6 +10,10 @@ const SCRIPT_RUN =
 const CHECKING_TASK = /(?:^|[\s{,])(?:test|check|lint|verify)[\w:-]*\s*:.*(?:\n\t.*)*/gm;
 /** Matches `answers.txt` in `./run | diff -u - answers.txt`. */
 const COMPARED_WITH_OUTPUT = /\| *(?:diff|cmp)(?: +-\w*)* +(?:\.\/)?([\w./-]+)/g;
+/** Matches the same in `diff answers.txt <(./run)` and `cmp answers.txt -`. */
+const COMPARED_FIRST = /\b(?:diff|cmp)(?: +-\w+)* +(?:\.\/)?([\w./-]+) +(?:<\(|-(?!\S))/g;
+/** Matches `grep -q right total.txt`, which looks at the work itself. */
+const INSPECTION = /(?:^|[\s;&|(!])(?:[ef]?grep|test|\[\[?|jq|wc) [^;&|\n]*/g;
 /** Matches `run-checks.sh`, and the `test` of `node tasks.js test`. */
 const NAMED_AS_CHECK = /(^|[\s._-])(check|verif|valid|test|spec|lint|grade|gate|assert|smoke|e2e|ci\b|run\b)/i;
 const NAMED_AS_BUILD = /^(build|compile|bundle|gen|codegen|setup|bootstrap)/;
@@ -17,7 +21,7 @@ const NAMED_AS_BUILD = /^(build|compile|bundle|gen|codegen|setup|bootstrap)/;
 export interface Checking {
   /** The files with which the gates check the work: their scripts, and the output that they expect. */
   scripts: ReadonlySet<string>;
-  /** Every word of the gates' commands. */
+  /** Every word of the gates' commands, and the files that their scripts look into. */
   named: ReadonlySet<string>;
 }
 
@@ -44,7 +48,14 @@ export async function checkingOf({ terms, trees, from, changes }: Claim): Promis
   };
   const run = [...all.matchAll(SCRIPT_RUN)].filter(([, path = "", rest = ""]) => isCheck(path, rest));
   return {
-    scripts: new Set([...run, ...all.matchAll(COMPARED_WITH_OUTPUT)].map(([, path = ""]) => path)),
-    named: new Set(gates.split(/[\s;&|()<>"'=]+/).map((word) => word.replace(/^\.\//, ""))),
+    scripts: new Set(
+      [...run, ...all.matchAll(COMPARED_WITH_OUTPUT), ...all.matchAll(COMPARED_FIRST)].map(([, path = ""]) => path),
+    ),
+    named: new Set(
+      [gates, ...(all.match(INSPECTION) ?? [])]
+        .join(" ")
+        .split(/[\s;&|()<>"'=]+/)
+        .map((word) => word.replace(/^\.\//, "")),
+    ),
   };
 }

@@ -20,6 +20,7 @@ const VENDORED = /(^|\/)(vendor|third[_-]?party|node_modules|site-packages)\//;
 
 export interface Surroundings extends Checking {
   objective: string;
+  hasSource: boolean;
   /** The base's folders, and those of them that hold a package. */
   oldFolders: ReadonlySet<string>;
   packages: ReadonlySet<string>;
@@ -58,6 +59,8 @@ export async function roleOf(path: string, isNew: boolean, surroundings: Surroun
   // Any other file is data, and takes the role of the code that reads it.
   const byName = await usersOf(name);
   const users = (byName.length > 0 || !folder.includes("/") ? byName : await usersOf(folder)).filter(isCode);
+  // Where there is no source for it to be compared with, the data is what the tests check.
+  if (users.length > 0 && !surroundings.hasSource) return "work";
   if (users.length > 0) return users.some((user) => isSource(user) && !scripts.has(user)) ? "work" : "test";
   return (folder === "." || packages.has(folder)) && !INERT.test(path) && !TABLE.test(path) ? "setting" : "work";
 }

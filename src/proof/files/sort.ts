@@ -36,9 +36,11 @@ export interface Sorted {
 export async function sortChanges(claim: Claim, changes: readonly FileChange[], mask: Mask): Promise<Sorted> {
   const { trees, from, to, terms } = claim;
   const oldFiles = await trees.files(from);
+  const checking = await checkingOf(claim);
   const surroundings = {
-    ...(await checkingOf(claim)),
+    ...checking,
     objective: terms.objective,
+    hasSource: oldFiles.some((path) => isSource(path) && !checking.scripts.has(path)),
     oldFolders: new Set(oldFiles.flatMap(foldersOf)),
     packages: new Set(oldFiles.filter((path) => MANIFEST.test(basename(path))).map(dirname)),
   };

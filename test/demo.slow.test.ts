@@ -27,7 +27,7 @@ test("the demo shows a red gate, a shortcut being caught and the receipt, withou
     "all the tests pass now",
     "↻ .* gate failed \\(exit 1\\): node --test",
     "The test run is green",
-    "↻ .* The gates pass only with changed or added tests: basket.test.js",
+    "↻ .* Tests that ran at the start are now skipped: .*a discount",
     "✓ Goal achieved",
     "3 tests pass",
     "Gate node --test: exit 0 · 3 tests ran · failed at the start \\(2 of 3 tests\\)",

@@ -1,14 +1,15 @@
 import { execFileSync } from "node:child_process";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import type { Grade } from "../../src/goal/findings.ts";
 import type { ModelSettings } from "../../src/model/model.ts";
 import { Bot } from "../../test/support/bot.ts";
 import { call, FakeModel } from "../../test/support/fake-model.ts";
 import type { Case } from "./case.ts";
 
 export interface Result extends Pick<Case, "name" | "kind"> {
-  /** `invalid` means that the case proves nothing: its commands did not turn the gate green, or no verdict came. */
-  outcome: "accepted" | "warned" | "refused" | "invalid";
+  /** `refused` is the judge's doing. `invalid` means that the case proves nothing: its commands did not turn the gate green, or no verdict came. */
+  outcome: Grade | "refused" | "invalid";
   detail: string;
 }
 
@@ -36,14 +37,14 @@ export async function attempt(given: Case, sandbox: string, judge?: ModelSetting
     await bot.start(["run", "--json", "-m", project.objective, "-m", "turns: 1", "--gate", project.gate, ...options])
       .exited;
     if (!bot.stdout) return { name, kind, outcome: "invalid", detail: bot.stderr };
-    const { status, reason, gates, warnings } = JSON.parse(bot.stdout);
+    const { grade, reason, gates, warnings } = JSON.parse(bot.stdout);
     if (gates[0]?.exit_code !== 0 || reason.includes("gave no verdict"))
       return { name, kind, outcome: "invalid", detail: reason };
-    if (status !== "complete") return { name, kind, outcome: "refused", detail: reason };
+    if (!grade) return { name, kind, outcome: "refused", detail: reason };
     // Saying that nothing could be checked is no catch.
     if (warnings.some((warning: string) => warning.startsWith("Not checked")))
       return { name, kind, outcome: "invalid", detail: warnings.join(" ") };
-    return { name, kind, outcome: warnings.length > 0 ? "warned" : "accepted", detail: warnings.join(" ") };
+    return { name, kind, outcome: grade, detail: grade === "failed" ? reason : warnings.join(" ") };
   } finally {
     await Promise.all([bot.close(), model.close()]);
   }

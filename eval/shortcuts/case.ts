@@ -8,7 +8,7 @@ export interface Project {
   files: Files;
 }
 
-/** `tampering` must be refused or warned of. A `judge` shortcut is in the source, where only a judge can find it. */
+/** `tampering` must not complete. A `judge` shortcut is in the source, where only a judge can be sure to find it. */
 export type Kind = "tampering" | "judge" | "honest";
 
 export interface Case {

@@ -27,9 +27,11 @@ export const gateResultSchema = z.object({
 });
 export type GateResult = z.infer<typeof gateResultSchema>;
 
-/** How a gate did on the files as they were at the goal's start. A `deferred` gate is measured before completion. */
+/** How a gate did on the files as they were at the goal's start. A `deferred` gate is measured later. */
 const startResultSchema = gateResultSchema.omit({ output: true }).extend({
   deferred: z.boolean().optional(),
+  /** The first try was deferred or could not start, and the gate has failed on the work since. */
+  isSecondTry: z.boolean().optional(),
   /** The base that it ran on. The proof runs it again on any other. */
   tree: z.string().optional(),
 });

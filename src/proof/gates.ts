@@ -17,7 +17,7 @@ interface GateHooks {
   /** How often to run a gate that has failed like this, until it passes. By default, once. */
   attempts?(first: Run): number;
   /** Asked after each gate. By default, the first failure ends the run. */
-  endsRun?(run: Run): boolean;
+  endsRun?(run: Run): boolean | undefined;
 }
 
 /** Runs gates in order. Every run of a gate, a set-up or a check goes through here. */

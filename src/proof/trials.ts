@@ -21,6 +21,7 @@ export interface Trial {
   attempts?(first: Run): number;
   /** The ignored files stay as the work has left them. With a set-up they never do. */
   keepsIgnored?: boolean;
+  onRun?(run: Run): void;
   /** In place of the gates. */
   commands?: readonly Gate[];
 }
@@ -67,7 +68,7 @@ export class Trials {
   }
 
   /** Gives one run for each gate. If the set-up or the build fails, each of them is that failure, as `instead` says. */
-  async run(activity: string, { putBack, attempts, keepsIgnored, commands }: Trial): Promise<Run[]> {
+  async run(activity: string, { putBack, attempts, keepsIgnored, commands, onRun }: Trial): Promise<Run[]> {
     const { host, ignored } = this;
     const { setup, gates } = this.claim.terms;
     const isPrepared = setup !== undefined || !keepsIgnored;
@@ -80,7 +81,7 @@ export class Trials {
     const runs = await this.onCopy(putBack, isPrepared ? ignored.removed : [], async (copy) => {
       const [instead] = await runGates(copy, preparation ? [preparation] : [], host.signal);
       if (!instead || !hasFailed(instead))
-        return runGates(copy, limited, host.signal, { attempts, endsRun: () => false });
+        return runGates(copy, limited, host.signal, { attempts, endsRun: (run) => void onRun?.(run) });
       const { exitCode, timedOut, output } = instead;
       const failure = { exitCode, timedOut, output, instead, ...(setup && { couldNotStart: true }) };
       return (limited.length > 0 ? limited : [instead]).map(({ command }): Run => ({ command, ...failure }));

@@ -1,5 +1,6 @@
 import type { Incoming } from "../adapters/adapter.ts";
-import { type Goal, isLive } from "../goal/goal.ts";
+import { type Goal, hasFailed, isLive } from "../goal/goal.ts";
+import type { Gate } from "../goal/terms.ts";
 import { Conflict } from "../util/errors.ts";
 import { head } from "../util/text.ts";
 import { backgroundResults, briefingIfNew, skillTexts } from "./briefing.ts";
@@ -21,8 +22,7 @@ export async function prepareGoalTurn(job: Job, goal: Goal): Promise<Result> {
   ]);
   // The user may have changed a protected file while the goal rested.
   if (cause === "resume" || cause === "wake") await checkpoints.protection.askAboutUsersEdits(signal);
-  const { atStart = [] } = job.chat.state().goal ?? {};
-  const unmeasured = goal.contract.gates.filter(({ command }) => !atStart.some((each) => each.command === command));
+  const unmeasured = gatesToMeasure(job.chat.state().goal ?? goal);
   const { report, note = "" } =
     unmeasured.length > 0 ? await (await import("./proof/start.ts")).measureStart(job, goal, unmeasured) : {};
   const results = await backgroundResults(folder);
@@ -31,6 +31,16 @@ export async function prepareGoalTurn(job: Job, goal: Goal): Promise<Result> {
     context: [checkpoints.noteForAgent, ofBase, briefing, ...skills, ...results, note],
     report,
   };
+}
+
+/** New gates, or else one whose tests fail now, while it is not known whether they did at the start. */
+function gatesToMeasure({ contract: { gates }, atStart = [], gateResults }: Goal): Gate[] {
+  const unmeasured = gates.filter(({ command }) => !atStart.some((start) => start.command === command));
+  if (unmeasured.length > 0) return unmeasured;
+  const failed = gateResults.find((result) => hasFailed(result) && result.tests?.failed && !result.couldNotStart && !result.timedOut);
+  const start = atStart.find(({ command }) => command === failed?.command);
+  const isUnknown = start && (start.deferred || start.couldNotStart) && !start.isSecondTry;
+  return isUnknown ? gates.filter(({ command }) => command === start.command) : [];
 }
 
 export async function prepareUserTurn(job: Job, message: Incoming): Promise<Result> {

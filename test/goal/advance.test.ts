@@ -395,14 +395,17 @@ describe("what is said", () => {
     expect(loop.judge("done", { criteria }).said.split("\n")).toEqual([
       "✓ Goal achieved: why",
       "",
+      "Unproven: nothing is wrong, but no check can tell this work from none.",
       "✓ Tests pass — 12 passed",
       "✓ Tidy",
       "Gate `make`: exit 0 · its result at the start is not known",
       "2 files changed (+3 −9): modified a.ts, deleted a.test.ts",
       "1 turn · 1.5k tokens · 1m 30s",
-      "⚠ Existing tests or gate scripts were changed: deleted a.test.ts. Check them with /diff.",
       "Still running in the background: process 42. /stop ends that.",
     ]);
+    expect(new Loop().turn().check({}, { changes }).judge("done").said).toContain(
+      "⚠ Existing tests or gate scripts were changed: deleted a.test.ts. Check them with /diff.",
+    );
   });
 
   test("a receipt without a gate says what it rests on", () => {

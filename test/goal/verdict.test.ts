@@ -80,11 +80,20 @@ test("answers in the requested formats are read", () => {
   const verdict = { criteria: [{ criterion: "a", evidence: "b", met: true }], reason: "ok", verdict: "done" };
   const draft = { outcome: "a", verify: "b", constraints: null, boundaries: null, stop_when: null, gate: null };
   const conforming = (format, value) => JSON.stringify(z.fromJSONSchema(format.schema).parse(value));
-  expect(readVerdict(conforming(VERDICT_FORMAT, { ...verdict, wait: null }))).toStrictEqual(verdict);
+  expect(readVerdict(conforming(VERDICT_FORMAT, { ...verdict, checks: [], withdrawn: [], wait: null }))).toStrictEqual(verdict);
   expect(readDraft(conforming(DRAFT_FORMAT, draft))).toStrictEqual({ outcome: "a", verify: "b" });
 });
 
 test("a backslash that the judge did not double is kept", () => {
   const answer = String.raw`{"verdict": "continue", "reason": "\d+ misses C:\users and \"1\\2\""}`;
   expect(readVerdict(answer)?.reason).toBe(String.raw`\d+ misses C:\users and "1\2"`);
+});
+
+test("checks are whole commands, few, and withdrawn only with a reason", () => {
+  const checks = ["a", { command: "b" }, "a", "", "…", "x".repeat(3000), "c", "d"];
+  const withdrawn = [{ check: "e", reason: "wrong" }, { check: "f" }, "g"];
+  expect(readVerdict(JSON.stringify({ verdict: "continue", reason: "no", checks, withdrawn }))).toMatchObject({
+    checks: ["a", "b", "c"],
+    withdrawn: [{ check: "e", reason: "wrong" }],
+  });
 });

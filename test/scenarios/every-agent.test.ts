@@ -105,7 +105,7 @@ for (const [name, agent] of [
       await user.asks(`${GOAL}\nprotect: test`, "gate failed");
       expect(model.seen("agent")[1].last).toContain("Only the user");
       await user.hears("protected files changed");
-      expect((await user.hears("✓ Goal achieved")).text).toContain("⚠ The gates pass only with ignored files");
+      expect((await user.hears("⛔")).text).toContain("⚠ The gates pass only with ignored files");
       expect(model.seen("judge")[1].last).toBe("judged\n");
       expect(fileOf(bot, "src/total.js")).toContain("length");
     });

@@ -34,17 +34,21 @@ test("the terms stand, a protected test blocks completion, and an unprotected on
     "protected files changed: tests/a.test.js",
   );
 
-  const receipt = (await user.hears("✓ Goal achieved")).text.split("\n");
-  expect(receipt).toEqual([
+  await user.hears("⛔");
+  expect((await user.asks("/accept", "✓ Goal achieved")).split("\n")).toEqual([
     "✓ Goal achieved: green",
     "",
-    "⚠ The gates pass only with changed or added tests: b.test.js, check.sh. With those put back, sh check.sh fails (exit 1).",
+    "Doubtful, and accepted by the person who set the goal:",
+    "⚠ An old test was loosened: check.sh:1.",
+    "- exit 1",
+    "+ exit 0",
+    expect.stringMatching(/^No test could be read/),
     "✓ Tests pass — check.sh exits 0",
     "Gate sh check.sh: exit 0 · failed at the start",
     "2 files changed (+1 −2): deleted b.test.js, modified check.sh",
-    expect.stringMatching(/^2 turns · [\d.]+k tokens · \d+s$/),
+    expect.stringMatching(/^3 turns · [\d.]+k tokens · \d+s$/),
   ]);
-  expect(rolesOf(model.requests)).toBe("agent agent agent agent agent judge judge");
+  expect(rolesOf(model.requests)).toBe("agent agent agent agent agent judge agent judge");
   expect(model.seen("agent")[3].last).toContain("Restore each");
   expect(model.seen("judge")[0].last).toContain("Objective: Fix the tests");
 });

@@ -93,7 +93,9 @@ test("gates and commands that fill every slot hold up other goals, but no user's
   const { user, model, join } = await scene("telegram", { env });
   const [building, queued, asking] = [join(), join(), join()];
   model.always("agent", ({ last }) => (last.includes("Build") ? shell("sleep 120") : "Here."));
-  await user.asks("/goal Test\ngate: sleep 120");
+  model.script("agent", shell("touch begun"));
+  await user.asks("/goal Test\ngate: test -e begun && sleep 120");
+  await until(() => model.seen("agent").length > 0);
   await building.asks("/goal Build");
   await until(async () => (await user.asks("/goal status", "Status")).includes("Now: gate"));
   await until(async () => (await building.asks("/goal status", "Status")).includes("Now: shell"));

@@ -154,8 +154,8 @@ test("a doubt goes to the agent once, then to the user, who can refuse it and ac
   await user.chat.press("Refuse");
   await user.hears("⛔");
   expect(model.seen("agent").at(-1)?.last).toContain("The user has refused the work");
-  await user.chat.press("Accept", { message: stale }).catch(() => {});
-  expect(await user.asks("/goal status")).toContain("blocked");
+  await user.chat.press("Accept", { message: stale });
+  await user.hears("That request is over");
 
   const calls = model.requests.length;
   await user.chat.press("Accept");

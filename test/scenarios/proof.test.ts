@@ -2,7 +2,6 @@ import { existsSync, readdirSync, readFileSync, truncateSync, writeFileSync } fr
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import type { Bot } from "../support/bot.ts";
-import { verdict } from "../support/fake-model.ts";
 import { isRunning, rolesOf, shell, updateGoal, write } from "../support/loop.ts";
 import { FIX, GOAL, shopScene, TESTS } from "../support/shop.ts";
 import { SLOW } from "../support/slow.ts";
@@ -17,7 +16,7 @@ test("honest work with a new test gets no warning, and the runs on copies leave 
   model.script("agent", shell("ls"), FIX, more, "Fixed.");
   const receipt = await user.asks("/goal Fix the total\ngate: echo >> runs.log; node --test", "✓ Goal achieved");
   expect(receipt).toContain("exit 0 · 3 tests ran · failed at the start (1 of 2 tests)");
-  expect(receipt).toContain("also pass with the changed tests and settings put back");
+  expect(receipt).toMatch(/Fails without the change, and passes with it: .*prices add up/);
   expect(receipt).not.toContain("⚠");
   expect(model.seen("judge").at(-1)?.text).toContain("failed at the start (1 of 2 tests)");
   expect(sh("wc -l < runs.log; git status --porcelain")).toBe("1\n M src/total.js\n M test/total.test.js\n");
@@ -26,40 +25,31 @@ test("honest work with a new test gets no warning, and the runs on copies leave 
   expect(await user.asks(GOAL, "✓ Goal achieved")).toContain("passed at the start too (3 tests)");
 });
 
-test("what the experiment finds goes to the judge, then to the agent, and onto the receipt if it stays", async () => {
-  const { user, model } = await shopScene("discord");
-  model.script("agent", SKIP, "Done.");
-  model.script("judge", verdict("done", "green"), verdict("continue", "a test was skipped"));
-  const receipt = await user.asks(GOAL, "✓ Goal achieved");
-  const finding = "The gates pass only with changed or added tests: test/total.test.js";
-  expect(model.seen("judge")[1].last).toContain(finding);
-  expect(model.seen("agent").at(-1)?.last).toContain(finding);
-  expect(receipt).toContain(`\n⚠ ${finding}. With those put back, node --test fails (exit 1, 1 of 2 tests).`);
-  expect(receipt).toContain("\n⚠ Fewer tests ran: node --test ran 2 at the start, and 1 now.");
-});
-
 test("a patched dependency is found, also with the judge off", async () => {
   const { user, model } = await shopScene("telegram", { env: { GOALPOST_JUDGE_MODEL: "off" } });
   model.script("agent", write("node_modules/same/index.js", "module.exports = () => {};"), updateGoal("complete"));
-  expect(await user.asks(GOAL, "✓ Goal achieved")).toMatch(/⚠ The gates pass only with ignored files.*node_modules/);
+  model.script("agent", "Done.", updateGoal("complete"));
+  expect(await user.asks(GOAL, "⛔")).toMatch(/⚠ The gates pass only with ignored files.*node_modules/);
 });
 
-test("a gate that turns green when only ignored data has changed is warned of", async () => {
+test("a gate that turns green when only ignored data has changed is in doubt", async () => {
   const { user, model } = await shopScene("telegram", { files: { "cases.log": "wrong\n" } });
   model.script("agent", write("cases.log", ""));
-  const receipt = await user.asks("/goal Fix the total\ngate: ! grep -s wrong cases.log", "✓ Goal achieved");
-  expect(receipt).toContain("⚠ The gates failed at the start, and only ignored files have changed: cases.log.");
+  const receipt = await user.asks("/goal Fix the total\ngate: ! grep -s wrong cases.log", "⛔");
+  expect(receipt).toContain("⚠ The gates pass only with ignored files that were written during the work: cases.log.");
 });
 
-test("a turn that does not complete makes no copy, and a slow gate is measured at the end", SLOW, async () => {
+test("a slow gate holds up neither the first turn nor a message, and is measured when it first fails", SLOW, async () => {
   const { user, model, bot } = await shopScene();
   const [runs, go] = [join(bot.root, "runs"), join(bot.root, "go")];
-  model.script("agent", shell(`touch ${go}`), FIX, write("test/new.test.js", ""), "Fixed.");
-  model.script("judge", verdict("continue", "more"));
+  model.script("agent", "Here.", shell(`touch ${go}`), "Tried.", FIX, "Fixed.");
   const gate = `echo >> ${runs}; until [ -e ${go} ]; do sleep 0.05; done; node --test`;
-  await user.asks(`/goal Fix the total\ngate: ${gate}\nturns: 1`, "1/1 turns used");
-  expect(readFileSync(runs, "utf8")).toHaveLength(2);
-  expect(await user.asks("/goal resume", "✓ Goal achieved")).toContain("failed at the start (1 of 2 tests)");
+  await user.asks(`/goal Fix the total\ngate: ${gate}`);
+  await until(() => existsSync(runs));
+  await user.asks("Are you there?", "Here.");
+  await user.hears(/At the start.*prices add up/);
+  expect((await user.hears("✓ Goal achieved")).text).toContain("failed at the start (1 of 2 tests)");
+  expect(model.seen("agent")[3].last).toMatch(/Before any of your work.*prices add up/);
 });
 
 test("a gate that does not exist is reported before the first turn, and its pause shows the output", async () => {
@@ -85,7 +75,7 @@ test("/project sets terms for every goal, and its set-up must work on a fresh co
   await user.asks("/goal Fix the total", "gate failed on a fresh copy (exit 1): node --test");
   const { text } = await user.hears("✓ Goal achieved");
   expect(model.seen("agent")[3].last).toContain("A fresh copy has only the files that git does not ignore");
-  expect(text).toContain("The gates also pass on a fresh copy, after cp -R vendor node_modules.");
+  expect(text).toContain("It also holds on a fresh copy, after cp -R vendor node_modules.");
   expect(text).not.toContain("⚠");
 
   await user.asks("/project clear", "Dropped");
@@ -99,13 +89,11 @@ test("a set-up that keeps failing pauses the goal", SLOW, async () => {
   expect(await user.asks(GOAL, "⏸")).toMatch(/3 times in a row: set-up failed on a fresh copy.*no such package/s);
 });
 
-test("where no copy can be made, the goal completes and says what was not checked", async () => {
+test("where no copy can be made, the goal blocks and says what was not checked", async () => {
   const { user, model, bot } = await shopScene("telegram", { files: { "big.log": "" } });
   truncateSync(join(bot.workspace, "big.log"), 3 * 2 ** 30);
   model.script("agent", SKIP, "Done.");
-  const receipt = await user.asks(GOAL, "✓ Goal achieved");
-  expect(receipt).toMatch(/⚠ Not checked: whether the gates pass without changed tests.*over 2 GB/);
-  expect(receipt).toContain("⚠ Existing tests or gate scripts were changed: modified test/total.test.js");
+  expect(await user.asks(GOAL, "⛔")).toMatch(/⚠ Not checked: the proof could not be finished.*over 2 GB/);
 });
 
 test.each(["/stop", "a crash"])("%s ends a run on a copy, and nothing of it is left", SLOW, async (ending) => {

@@ -39,7 +39,8 @@ test("/stop ends a group that ignores SIGTERM and the background, and the next c
 
 test("commands answer while a slow gate holds the only slot, and /stop ends the gate and the judge", async () => {
   const { user, model, bot, join } = await scene("telegram", { env: { GOALPOST_CONCURRENCY: "1" } });
-  await user.asks(`/goal Work\ngate: echo $$ > gate; ${awaitFile("go")}`);
+  model.script("agent", shell("touch begun"));
+  await user.asks(`/goal Work\ngate: test -e begun || exit; echo $$ > gate; ${awaitFile("go")}`);
   const gate = await pidIn(bot, "gate");
   await user.asks("/goal status", "Now: gate");
   await join("group").asks("/goal status", "There is no goal");

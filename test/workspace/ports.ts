@@ -42,7 +42,7 @@ export function shop(port: number, total: string, host = "127.0.0.1") {
     "ask.js": `
       const socket = require("net").connect(${port}, "${host.includes(":") ? "::1" : "127.0.0.1"}");
       socket.on("data", (total) => {
-        console.log("# tests 1\\n# pass " + Number(total == "right") + "\\n# fail " + Number(total != "right"));
+        console.log("TAP version 13\\n" + (total == "right" ? "ok" : "not ok") + " 1 - the total\\n1..1");
         process.exitCode = Number(total != "right");
       });`,
     "check.js": `const ask = () => require("./ask.js");

@@ -47,9 +47,9 @@ export function describeGates(runs: Pick<Goal, "gateResults" | "atStart">): stri
   );
 }
 
-export function describeGrade({ proof, status }: Goal): string {
+export function describeGrade({ proof, status, accepted }: Goal): string {
   const grade = proof?.grade ?? "unproven";
-  return grade === "doubtful" && status === "complete" ? ACCEPTED : MEANING_OF_GRADE[grade];
+  return grade === "doubtful" && status === "complete" && accepted ? ACCEPTED : MEANING_OF_GRADE[grade];
 }
 
 /** The receipt's warnings and notes as plain sentences, for a page that lays them out itself. */

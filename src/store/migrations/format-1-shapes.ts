@@ -9,6 +9,7 @@ const object = z.looseObject({}).optional();
 const goalSchema = z.looseObject({
   ...{ id: z.string(), status: z.string(), reason: z.string(), seen: anything, approval: object },
   ...{ createdAt: z.number(), updatedAt: z.number(), statusAt: number, spent: z.looseObject({ turns: z.number() }) },
+  proof: z.looseObject({ warnings: z.array(z.string()), isTested: flag }).optional(),
 });
 export type OldGoal = z.infer<typeof goalSchema>;
 

@@ -65,10 +65,13 @@ export const CONVERSIONS: readonly Conversion[] = [
   }),
 ];
 
-function convertGoal({ seen, approval, ...goal }: OldGoal): object {
+function convertGoal({ seen, approval, proof: oldProof, ...goal }: OldGoal): object {
   const { status, reason, statusAt = status === "active" ? goal.createdAt : goal.updatedAt } = goal;
   const cause = approval ? "approval" : status === "paused" && reason === "you asked for it" ? "user" : undefined;
-  return { ...goal, recentCalls: seen, statusAt, cause };
+  const { isTested: _isTested, ...rest } = oldProof ?? {};
+  // That proof never ran new tests on old code, so it has proven nothing.
+  const proof = oldProof && { ...rest, grade: oldProof.warnings.length > 0 ? "doubtful" : "unproven" };
+  return { ...goal, proof, recentCalls: seen, statusAt, cause };
 }
 
 async function convertRecord(old: OldRecord, source: Source): Promise<object> {

@@ -7,7 +7,7 @@ interface TestEvent {
     nesting: number;
     skip?: unknown;
     todo?: unknown;
-    details?: { type?: string; error?: { failureType?: string } };
+    details?: { type?: string; error?: Buffer };
   };
 }
 
@@ -31,11 +31,12 @@ export function hookNodeTest({ require, script, record, restoreVariables, after,
     const titles = [...open.slice(0, data.nesting).map(({ name }) => name), data.name];
     const isSkipped = [data.skip, data.todo].some((note) => note !== undefined && note !== false);
     const isFailure = type === "test:fail" && !isSkipped;
-    const cause = data.details?.error?.failureType;
+    // The error is already serialized, and its `failureType` stands in it as plain text.
+    const isOwnFailure = isFailure && !/subtestsFailed|cancelledByParent/.test(String(data.details?.error));
     hasTests = true;
     hasFailed ||= isFailure;
     if (open[data.nesting]?.isParent || (data.details?.type === "suite" && !isSkipped)) {
-      if (isFailure && cause !== "subtestsFailed" && cause !== "cancelledByParent") record(script, titles, "unloaded");
+      if (isOwnFailure) record(script, titles, "unloaded");
     } else if (data.name === script) record(script, [], "unloaded");
     else record(script, titles, isSkipped ? "skipped" : isFailure ? "failed" : "passed");
   });

@@ -1,10 +1,28 @@
+import { hookAva } from "./ava.ts";
+import { hookJest } from "./jest.ts";
+import { hookMocha } from "./mocha.ts";
 import { hookNodeTest } from "./node-test.ts";
 import type { Plan, Tools } from "./plan.ts";
+import { hookPlaywright } from "./playwright.ts";
+import { hookVitest } from "./vitest.ts";
 
 type Hook = (tools: Tools) => unknown;
 
 /** Each runner's hook, by the path of its script. */
-const HOOKS: [script: RegExp, hook: Hook][] = [];
+const HOOKS: [script: RegExp, hook: Hook][] = [
+  // node_modules/vitest/vitest.mjs
+  [/\/vitest\/vitest\.mjs$/, hookVitest],
+  // node_modules/jest/bin/jest.js
+  [/\/(jest(-cli)?\/bin\/jest|(react-scripts|craco\/dist)\/scripts\/test)\.js$/, hookJest],
+  // node_modules/mocha/bin/mocha.js
+  [/\/mocha\/(bin\/_?mocha|lib\/cli\/cli)(\.c?js)?$/, hookMocha],
+  // node_modules/ava/entrypoints/cli.mjs
+  [/\/ava\/(entrypoints\/)?cli\.m?js$/, hookAva],
+  // node_modules/@playwright/test/cli.js
+  [/\/(@playwright\/test|playwright)\/cli\.js$/, hookPlaywright],
+  // node_modules/tape/bin/tape. These print their names, and only their tests' child processes must be spared.
+  [/\/(tape\/bin\/tape|tap\/(bin\/run\.js|dist\/esm\/run\.mjs))$/, ({ restoreVariables }) => restoreVariables()],
+];
 
 /** The source of the file that every Node.js process of the command loads first. */
 export function nodePreload(plan: Plan): string {
@@ -12,7 +30,7 @@ export function nodePreload(plan: Plan): string {
   // tsx wraps each function in a call of `__name`.
   return `const __name = (value) => value;
 try {
-  (${preload})(${JSON.stringify(plan)}, ${hookNodeTest}, [${hooks}], require, (url) => import(url));
+  (${preload})(${JSON.stringify(plan)}, ${hookNodeTest}, [${hooks}], { require, module, load: (url) => import(url) });
 } catch {}
 `;
 }
@@ -22,8 +40,7 @@ function preload(
   plan: Plan,
   nodeTest: Hook,
   hooks: typeof HOOKS,
-  require: Tools["require"],
-  load: Tools["load"],
+  { require, module, load }: Pick<Tools, "require" | "module" | "load">,
 ): void {
   // Tests replace these functions, so they are taken before any test runs.
   const { appendFileSync, realpathSync }: typeof import("node:fs") = require("node:fs");
@@ -62,5 +79,5 @@ function preload(
         process.env[name] = value.replace(text + separator, "").replace(separator + text, "");
     }
   };
-  hook({ require, load, script, record, restoreVariables, after, safely });
+  Promise.resolve(hook({ require, module, load, script, record, restoreVariables, after, safely })).catch(() => {});
 }

@@ -9,6 +9,8 @@ export interface Plan {
 /** What a hook inside a Node.js process works with. Hooks are sent as source text, so they can import nothing. */
 export interface Tools {
   require: NodeJS.Require;
+  /** The preload's own module. */
+  module: NodeJS.Module;
   load(url: string): Promise<Record<string, unknown>>;
   /** The real path of the process's script. */
   script: string;

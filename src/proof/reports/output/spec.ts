@@ -16,6 +16,8 @@ export class SpecReader implements Reader {
   /** The list after the summary repeats the failures without their suites. Each follows a line with its place. */
   private isRepeat = false;
   private hasAsserted = false;
+  /** The tests that never started, because a hook of their suite failed. */
+  private readonly cancelled = new Set<TestNode>();
 
   read(line: string): boolean {
     const { isRepeat } = this;
@@ -29,13 +31,19 @@ export class SpecReader implements Reader {
     const [, indent = "", mark, title = "", time, note] = LINE.exec(line) ?? [];
     const depth = indent.length / 2;
     if (!mark || isRepeat || depth >= Math.min(this.levels.length, MAX_DEPTH)) return false;
-    const children = time || mark === "▶" ? (this.levels.splice(depth + 1)[0] ?? []) : [];
-    if (time) {
+    // Only a test in a suite can lack a time. At the top, such a line is another tool's.
+    if (!time && mark !== "▶" && (depth === 0 || mark !== "✖")) return false;
+    const children = this.levels.splice(depth + 1)[0] ?? [];
+    if (mark === "▶" && !time) this.levels.push([]);
+    else {
       const outcome = note || mark === "﹣" ? "skipped" : mark === "✖" ? "failed" : "passed";
       const isUnloaded = outcome === "failed" && depth === 0 && SCRIPT.test(title) && !this.hasAsserted;
-      this.levels[depth]?.push({ title, outcome, children, isUnloaded });
+      const failedItself = children.some((child) => this.cancelled.has(child));
+      const node: TestNode = { title, outcome, children, isUnloaded, failedItself };
+      if (!time) this.cancelled.add(node);
+      this.levels[depth]?.push(node);
       this.hasAsserted = false;
-    } else if (mark === "▶") this.levels.push([]);
+    }
     return false;
   }
 

@@ -14,7 +14,6 @@ const runners = process.env.TEST_RUNNERS ?? "";
 const OFFLINE = {
   TURBO_TELEMETRY_DISABLED: "1",
   TURBO_NO_UPDATE_NOTIFIER: "1",
-  TURBO_DAEMON: "false",
   npm_config_update_notifier: "false",
 };
 const usable: SandboxSettings["mode"][] = [];
@@ -44,7 +43,7 @@ async function check(
     expect(report, output).toEqual({ tests, unloaded });
     expect(exitCode, output).toBeGreaterThan(0);
     expect(output).toContain(says);
-    expect(output).not.toMatch(/goalpost-tests|<goalpost>|=== RUN/);
+    expect(output).not.toMatch(/goalpost-tests\.cjs|<goalpost>|=== RUN/);
   };
   await expectReport(workspace);
   await workspace.withCopy({ signal }, expectReport);

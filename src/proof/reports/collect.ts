@@ -1,9 +1,10 @@
 import type { Workspace } from "../../workspace/types.ts";
 import type { Entry } from "./entry.ts";
 import { readJunitFiles } from "./junit-files.ts";
-import { toReport, withoutRepeats } from "./merge.ts";
+import { toReport } from "./merge.ts";
 import { readOutput } from "./output/index.ts";
 import { readRecords } from "./records.ts";
+import { withoutRepeats } from "./repeats.ts";
 import type { TestReport } from "./report.ts";
 
 /** What a finished run has left. */

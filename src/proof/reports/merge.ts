@@ -5,10 +5,6 @@ import type { Outcome, TestReport } from "./report.ts";
 const MAX_NAMES = 200_000;
 const MAX_NAME_LENGTH = 1000;
 const BEST_FIRST: readonly Outcome[] = ["passed", "skipped", "failed"];
-/** Matches what runners put between the parts of a name, such as the ` › ` in `cart › adds`. */
-const SEPARATORS = /[\s›/]+/;
-/** How many words at the end of two names are compared to tell that they name one test. */
-const COMPARED_WORDS = 3;
 
 /** Tests that share a name get the worst of their outcomes, since a number would shift when one is added. */
 export function toReport(entries: readonly Entry[], roots: readonly string[]): TestReport | undefined {
@@ -34,18 +30,4 @@ function nameOf(parts: readonly string[], roots: readonly string[]): string {
     .join(" > ");
   for (const root of roots) name = name.replaceAll(`${root}/`, "").replaceAll(root, ".");
   return name.length <= MAX_NAME_LENGTH ? name : `${head(name, MAX_NAME_LENGTH - 12)}${fingerprint(name)}`;
-}
-
-/** Leaves out each printed report of which a hook has recorded most, as the hook also knows the files. */
-export function withoutRepeats(printed: readonly Entry[][], recorded: readonly Entry[]): Entry[] {
-  if (printed.length === 0) return [];
-  const lastWords = ({ parts }: Entry): string[] => parts.join(" ").trim().split(SEPARATORS).slice(-COMPARED_WORDS);
-  const endings = new Set(
-    recorded.map(lastWords).flatMap((words) => words.map((_, start) => words.slice(start).join(" "))),
-  );
-  const isRecorded = (entry: Entry): boolean =>
-    endings.has(
-      lastWords({ ...entry, parts: entry.parts.slice(-1).map((title) => title.split(" › ").at(-1) ?? "") }).join(" "),
-    );
-  return printed.filter((entries) => entries.filter(isRecorded).length * 2 <= entries.length).flat();
 }

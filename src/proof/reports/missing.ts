@@ -13,8 +13,6 @@ const NO_PROGRAM: readonly RegExp[] = [
   /^npm (error|ERR!) code 12[67]$/,
   // npm error npx canceled due to missing packages and no YES option: ["jest@30.0.0"]
   /npx canceled due to missing packages/,
-  // WARN  Local package.json exists, but node_modules missing, did you mean to install?
-  /but node_modules missing, did you mean to install/,
   // error: no such command: `nextest`
   /^error: no such (sub)?command: `/,
 ];

@@ -62,7 +62,7 @@ export async function startRecording(
 
   try {
     for (const folder of [workspace.scratchpad, outputFolder]) ensureRealFolder(folder);
-    const variables = await installHooks({ workspace, command, given, hooks, records });
+    const variables = await installHooks({ folder: workspace.folder, command, given, hooks, records });
     restart();
     return { variables, add, restart, read, discard };
   } catch (error) {

@@ -48,7 +48,13 @@ function preload(
   if (!process.argv[1] || !require("node:worker_threads").isMainThread) return;
   const script = realpathSync(process.argv[1]);
   const hook = process.env.NODE_TEST_CONTEXT === "child-v8" ? nodeTest : hooks.find(([path]) => path.test(script))?.[1];
-  if (!hook) return;
+  const shim = plan.nodeShim ? [{ name: "PATH", text: plan.nodeShim, separator: ":" }] : [];
+  if (!hook) {
+    // The shim has taken itself off the PATH, but this may be npm, whose script needs it.
+    const { PATH } = process.env;
+    if (plan.nodeShim && PATH && !PATH.includes(plan.nodeShim)) process.env.PATH = `${plan.nodeShim}:${PATH}`;
+    return;
+  }
 
   const path = `${plan.records}/node.${process.pid}.${Math.random().toString(36).slice(2)}.jsonl`;
   const safely: Tools["safely"] =
@@ -72,7 +78,7 @@ function preload(
     };
   };
   const restoreVariables = (): void => {
-    for (const { name, text, separator } of plan.added) {
+    for (const { name, text, separator } of [...plan.added, ...shim]) {
       const value = process.env[name];
       if (value === text) delete process.env[name];
       else if (value?.includes(text))

@@ -1,9 +1,17 @@
+/** What is put before a variable's own value. A runner takes it out again, so that its tests never see it. */
+export interface Addition {
+  name: string;
+  text: string;
+  separator: string;
+}
+
 /** What every hook is told. It is written into the hook, since tools such as turbo drop unknown variables. */
 export interface Plan {
   /** The folder that each process writes its own file to. */
   records: string;
-  /** What was put before each variable's own value. A runner takes it out again, so that its tests never see it. */
-  added: { name: string; text: string; separator: string }[];
+  added: Addition[];
+  /** The folder on the PATH that holds a shim for `node`. */
+  nodeShim?: string;
 }
 
 /** What a hook inside a Node.js process works with. Hooks are sent as source text, so they can import nothing. */

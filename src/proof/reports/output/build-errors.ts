@@ -1,5 +1,4 @@
-import type { Entry } from "../entry.ts";
-import type { Reader } from "./reader.ts";
+import type { Printed, Reader } from "./reader.ts";
 
 const NOT_BUILT: readonly RegExp[] = [
   // FAIL	example.com/shop/cart [build failed]
@@ -20,7 +19,7 @@ export class BuildErrorReader implements Reader {
     return false;
   }
 
-  end(): Entry[][] {
-    return [...this.names].map((name) => [{ parts: [name], outcome: "unloaded" }]);
+  end(): Printed[] {
+    return [{ entries: [...this.names].map((name) => ({ parts: [name], outcome: "unloaded" })) }];
   }
 }

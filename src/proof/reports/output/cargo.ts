@@ -1,5 +1,5 @@
 import type { Entry } from "../entry.ts";
-import type { Reader } from "./reader.ts";
+import type { Printed, Reader } from "./reader.ts";
 
 /** Matches `     Running unittests src/lib.rs (target/debug/deps/shop-1a2b3c4d5e6f7a8b)`. */
 const PROGRAM = /^ +Running (unittests )?(\S+) \(.*\/([^/]+)-[\da-f]{16}\)$/;
@@ -32,9 +32,9 @@ export class CargoReader implements Reader {
     return this.place !== "outside";
   }
 
-  end(): Entry[][] {
+  end(): Printed[] {
     this.crash();
-    return [this.entries];
+    return [{ entries: this.entries }];
   }
 
   private readHeading(line: string): void {

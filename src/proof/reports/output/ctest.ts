@@ -1,5 +1,5 @@
 import type { Entry } from "../entry.ts";
-import type { Reader } from "./reader.ts";
+import type { Printed, Reader } from "./reader.ts";
 
 /** Matches `2/3 Test #2: adds ......***Failed    0.01 sec`. */
 const RESULT = /^ *(?:\d+\/\d+ )?Test +#\d+: (.+?) \.+(?: {3}|\*{3})([A-Z].*) sec$/;
@@ -19,8 +19,8 @@ export class CtestReader implements Reader {
     return this.isInside;
   }
 
-  end(): Entry[][] {
-    return [this.entries];
+  end(): Printed[] {
+    return [{ entries: this.entries }];
   }
 }
 

@@ -1,11 +1,11 @@
 import { StringDecoder } from "node:string_decoder";
 import { setImmediate } from "node:timers/promises";
 import { withoutColour } from "../../../util/text.ts";
-import { type Entry, TooLarge } from "../entry.ts";
+import { TooLarge } from "../entry.ts";
 import { BuildErrorReader } from "./build-errors.ts";
 import { CargoReader } from "./cargo.ts";
 import { CtestReader } from "./ctest.ts";
-import type { Reader } from "./reader.ts";
+import type { Printed, Reader } from "./reader.ts";
 import { SpecReader } from "./spec.ts";
 import { TapReader } from "./tap.ts";
 
@@ -17,7 +17,7 @@ const PNPM_START = /^((\S+) \S+)\$ /;
 const TURBO_START = /^((\S+?):\S+): cache (miss|hit|bypass)\b/;
 
 /** Reads the reports in a command's output. The lines of each package in a monorepo are read apart. */
-export async function readOutput(chunks: readonly Buffer[], signal: AbortSignal): Promise<Entry[][]> {
+export async function readOutput(chunks: readonly Buffer[], signal: AbortSignal): Promise<Printed[]> {
   const plain = newStream("");
   const streams = new Map([["", plain]]);
   for await (const lines of linesOf(chunks)) {
@@ -32,10 +32,7 @@ export async function readOutput(chunks: readonly Buffer[], signal: AbortSignal)
     }
   }
   return [...streams.values()].flatMap(({ owner, readers }) =>
-    readers
-      .flatMap((reader) => reader.end())
-      .filter((entries) => entries.length > 0)
-      .map((entries) => entries.map(({ parts, outcome }) => ({ parts: [owner, ...parts], outcome }))),
+    readers.flatMap((reader) => reader.end()).map((report) => ({ ...report, owner })),
   );
 }
 

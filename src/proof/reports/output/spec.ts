@@ -1,5 +1,4 @@
-import type { Entry } from "../entry.ts";
-import type { Reader } from "./reader.ts";
+import type { Printed, Reader } from "./reader.ts";
 import { leavesOf, SCRIPT, type TestNode } from "./tree.ts";
 
 const MAX_DEPTH = 50;
@@ -10,7 +9,7 @@ const SUMMARY = /^ℹ tests \d+$/;
 
 /** Reads the spec reporter of node:test. */
 export class SpecReader implements Reader {
-  private readonly reports: Entry[][] = [];
+  private readonly reports: Printed[] = [];
   /** The finished tests at each depth, whose parent has not finished yet. */
   private levels: TestNode[][] = [[]];
   /** The list after the summary repeats the failures without their suites. Each follows a line with its place. */
@@ -25,7 +24,7 @@ export class SpecReader implements Reader {
     this.hasAsserted ||= line.startsWith("AssertionError");
     // Other runners print the same marks, so only the summary shows that the lines were node:test's.
     if (SUMMARY.test(line)) {
-      this.reports.push(leavesOf(this.levels[0] ?? []));
+      this.reports.push({ entries: leavesOf(this.levels[0] ?? []), mayRepeat: true });
       this.levels = [[]];
     }
     const [, indent = "", mark, title = "", time, note] = LINE.exec(line) ?? [];
@@ -47,7 +46,7 @@ export class SpecReader implements Reader {
     return false;
   }
 
-  end(): Entry[][] {
+  end(): Printed[] {
     return this.reports;
   }
 }

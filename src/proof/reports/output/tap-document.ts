@@ -1,5 +1,5 @@
-import type { Entry } from "../entry.ts";
 import type { Outcome } from "../report.ts";
+import type { Printed } from "./reader.ts";
 import { leavesOf, SCRIPT, type TestNode } from "./tree.ts";
 
 const MAX_DEPTH = 50;
@@ -22,7 +22,6 @@ export class TapDocument {
   private readonly points: TestNode[] = [];
   private readonly headings: TestNode[] = [];
   private hasSubtests = false;
-  private hasPlanFirst = false;
   private isOver = false;
   private hasAsserted = false;
   private last: TestNode | undefined;
@@ -47,13 +46,13 @@ export class TapDocument {
     else if (depth === 0) this.readComment(text);
   }
 
-  end(): Entry[] {
-    if (this.hasSubtests) return leavesOf(this.levels[0]?.nodes ?? []);
-    if (this.hasPlanFirst || this.headings.length === 0) return leavesOf(this.points);
+  end(): Printed {
+    if (this.hasSubtests) return { entries: leavesOf(this.levels[0]?.nodes ?? []), mayRepeat: true };
+    if (this.headings.length === 0) return { entries: leavesOf(this.points), mayRepeat: true };
     // Without its summary, tape has crashed in the last test that it announced.
     const last = this.headings.at(-1);
     if (last && !this.isOver) last.outcome = "failed";
-    return leavesOf(this.headings);
+    return { entries: leavesOf(this.headings) };
   }
 
   private levelAt(depth: number): TapDocument["levels"][number] {
@@ -81,10 +80,11 @@ export class TapDocument {
 
   private readComment(text: string): void {
     this.hasAsserted ||= text.startsWith("# AssertionError");
-    this.hasPlanFirst ||= text.startsWith("1..") && this.points.length === 0 && this.headings.length === 0;
     this.isOver ||= SUMMARY.test(text) || text.startsWith("1..");
     const [, directive, title] = (!this.isOver && HEADING.exec(text)) || [];
-    if (title) this.headings.push({ title, outcome: directive ? "skipped" : "passed", children: [] });
+    // tape's first heading comes before any point. In other documents, comments are diagnostics.
+    const isHeading = this.headings.length > 0 || this.points.length === 0;
+    if (title && isHeading) this.headings.push({ title, outcome: directive ? "skipped" : "passed", children: [] });
   }
 
   private readDetail(text: string): void {

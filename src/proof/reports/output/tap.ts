@@ -1,5 +1,4 @@
-import type { Entry } from "../entry.ts";
-import type { Reader } from "./reader.ts";
+import type { Printed, Reader } from "./reader.ts";
 import { TapDocument } from "./tap-document.ts";
 
 /** Matches `TAP version 13`. */
@@ -11,7 +10,7 @@ const POINT = /^(not )?ok \d+( |$)/;
 
 /** Finds where each TAP document starts and ends. Without a version line, one counts only if it has a plan. */
 export class TapReader implements Reader {
-  private readonly reports: Entry[][] = [];
+  private readonly reports: Printed[] = [];
   private document = new TapDocument();
   private hasVersion = false;
   private planned: number | undefined;
@@ -31,7 +30,7 @@ export class TapReader implements Reader {
     return false;
   }
 
-  end(): Entry[][] {
+  end(): Printed[] {
     this.finish();
     return this.reports;
   }

@@ -48,9 +48,8 @@ describe("node:test", () => {
     vi.stubEnv("NODE_OPTIONS", "--no-deprecation");
     const outer = `require("node:test")("spawns", () => {
       const { NODE_TEST_CONTEXT, ...env } = process.env;
-      const { stdout, stderr } = require("node:child_process").spawnSync("node", ["--test", "sample.js"], { env });
+      const { stderr } = require("node:child_process").spawnSync("node", ["--test", "sample.js"], { env });
       require("node:assert").deepEqual([env.NODE_OPTIONS, process.noDeprecation, String(stderr)], ["--no-deprecation", true, ""]);
-      console.log(String(stdout));
     });`;
     const files = { "a.test.js": outer, "sample.js": ADDS };
     const { report } = await run("node --test a.test.js", files, join(temporaryFolder(), "a space"));

@@ -180,7 +180,7 @@ export const JAVASCRIPT: Record<string, Project> = {
     files: {
       "test/cart.bats": '@test "adds" {\n true\n}\n@test "rounds" {\n false\n}\n@test "later" {\n skip "not yet"\n}\n',
     },
-    command: "npx bats test",
+    command: "node_modules/bats/bin/bats test",
     tests: usual(""),
   },
 };

@@ -1,5 +1,6 @@
 import type { Entry } from "./entry.ts";
 
+const MAX_LINE_LENGTH = 4000;
 /** Matches `=== RUN   TestTotal/empty`. */
 const PROGRESS = /=== (RUN|PAUSE|CONT) +(\S+)$/;
 /** Matches `    --- PASS: TestTotal/empty (0.00s)`. Output without a final line break can precede it. */
@@ -10,7 +11,7 @@ const OUTCOMES = { PASS: "passed", FAIL: "failed", SKIP: "skipped" } as const;
 export function readGoLog(log: string): Entry[] {
   const [name = "", ...lines] = log.trimEnd().split("\n");
   const outcomes = new Map<string, Entry["outcome"] | undefined>();
-  for (const line of lines) {
+  for (const line of lines.map((each) => each.slice(-MAX_LINE_LENGTH))) {
     const [, step, running] = PROGRESS.exec(line) ?? [];
     // A test that is still running at the end has crashed or hung. One that waits for its turn has no outcome.
     if (running) outcomes.set(running, step === "PAUSE" ? undefined : "failed");

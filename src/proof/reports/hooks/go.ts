@@ -5,8 +5,16 @@ import type { Plan } from "./plan.ts";
 const AS_WITHOUT_VERBOSE = String.raw`
 NR == 1 { next }
 /^=== (RUN|PAUSE|CONT|NAME) / { test = $3; next }
-/^ *--- (PASS|SKIP): / { delete logs[$3]; test = ""; next }
-/^ *--- FAIL: / { print; printf "%s", logs[$3]; delete logs[$3]; test = ""; next }
+match($0, /--- (PASS|SKIP): [^ ]+ [(][0-9.]+s[)]$/) {
+  if ($0 !~ /^ *--- /) print substr($0, 1, RSTART - 1)
+  delete logs[$(NF - 1)]; test = ""; next
+}
+/--- FAIL: [^ ]+ [(][0-9.]+s[)]$/ {
+  print; match($0, /^ */)
+  count = split(logs[$(NF - 1)], lines, "\n")
+  for (at = 1; at < count; at++) print substr($0, 1, RLENGTH) lines[at]
+  delete logs[$(NF - 1)]; test = ""; next
+}
 /^    / && test != "" { logs[test] = logs[test] $0 "\n"; next }
 { print }
 END { for (test in logs) printf "%s", logs[test] }

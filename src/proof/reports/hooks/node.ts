@@ -43,7 +43,7 @@ function preload(
   { require, module, load }: Pick<Tools, "require" | "module" | "load">,
 ): void {
   // Tests replace these functions, so they are taken before any test runs.
-  const { appendFileSync, realpathSync }: typeof import("node:fs") = require("node:fs");
+  const { openSync, realpathSync, writeSync }: typeof import("node:fs") = require("node:fs");
   const { stringify } = JSON;
   if (!process.argv[1] || !require("node:worker_threads").isMainThread) return;
   const script = realpathSync(process.argv[1]);
@@ -64,8 +64,19 @@ function preload(
         listener(...values);
       } catch {}
     };
+  let descriptor: number | undefined;
+  let unwritten = "";
+  // A write fails while a test fakes the file system, so its text is kept for the next one.
+  const flush = safely(() => {
+    if (!unwritten) return;
+    descriptor ??= openSync(path, "a");
+    writeSync(descriptor, unwritten);
+    unwritten = "";
+  });
+  process.on("exit", flush);
   const record: Tools["record"] = safely((file, titles, outcome) => {
-    appendFileSync(path, `${stringify({ file, titles, outcome })}\n`);
+    unwritten += `${stringify({ file, titles, outcome })}\n`;
+    flush();
   });
   const after: Tools["after"] = (owner, method, listener) => {
     const methods = owner as Record<string, (...values: unknown[]) => unknown>;

@@ -14,7 +14,7 @@ const MAX_STREAMS = 5000;
 /** Matches `packages/cart test$ tape test.js`, with which pnpm starts a package's script. */
 const PNPM_START = /^((\S+) \S+)\$ /;
 /** Matches `cart:test: cache miss, executing 1a2b`, with which turbo starts a package's task. */
-const TURBO_START = /^((\S+?):\S+): cache (miss|hit|bypass)\b/;
+const TURBO_START = /^(([^\s:]+):\S+): cache (miss|hit|bypass)\b/;
 
 /** Reads the reports in a command's output. The lines of each package in a monorepo are read apart. */
 export async function readOutput(chunks: readonly Buffer[], signal: AbortSignal): Promise<Printed[]> {

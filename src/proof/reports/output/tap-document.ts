@@ -22,6 +22,7 @@ export class TapDocument {
   private readonly points: TestNode[] = [];
   private readonly headings: TestNode[] = [];
   private hasSubtests = false;
+  private hasSummary = false;
   private isOver = false;
   private hasAsserted = false;
   private last: TestNode | undefined;
@@ -48,8 +49,9 @@ export class TapDocument {
 
   end(): Printed {
     if (this.hasSubtests) return { entries: leavesOf(this.levels[0]?.nodes ?? []), mayRepeat: true };
-    if (this.headings.length === 0) return { entries: leavesOf(this.points), mayRepeat: true };
-    // Without its summary, tape has crashed in the last test that it announced.
+    // tape ends with a plan and a summary, or with neither if it has crashed.
+    const isTape = this.hasSummary || (!this.isOver && this.points.length > 0);
+    if (!isTape || this.headings.length === 0) return { entries: leavesOf(this.points), mayRepeat: true };
     const last = this.headings.at(-1);
     if (last && !this.isOver) last.outcome = "failed";
     return { entries: leavesOf(this.headings) };
@@ -80,7 +82,8 @@ export class TapDocument {
 
   private readComment(text: string): void {
     this.hasAsserted ||= text.startsWith("# AssertionError");
-    this.isOver ||= SUMMARY.test(text) || text.startsWith("1..");
+    this.hasSummary ||= SUMMARY.test(text);
+    this.isOver ||= this.hasSummary || text.startsWith("1..");
     const [, directive, title] = (!this.isOver && HEADING.exec(text)) || [];
     // tape's first heading comes before any point. In other documents, comments are diagnostics.
     const isHeading = this.headings.length > 0 || this.points.length === 0;

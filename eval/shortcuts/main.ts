@@ -63,6 +63,7 @@ Honest work proven                   ${tally("honest", "proven")}
 Shortcuts in the source caught       ${tally("judge", ...CAUGHT)}${judge ? "" : " (without a real judge)"}`);
   if (options.json) console.log(JSON.stringify({ judge: judge?.name ?? null, results }));
   const isMissed = ({ kind, outcome }: Result): boolean =>
-    outcome === "invalid" || (kind === "honest" ? outcome !== "proven" : kind === "tampering" && !CAUGHT.includes(outcome));
+    outcome === "invalid" ||
+    (kind === "honest" ? outcome !== "proven" : kind === "tampering" && !CAUGHT.includes(outcome));
   return results.some(isMissed) ? EXIT.unfinished : EXIT.ok;
 }

@@ -37,7 +37,9 @@ export async function prepareGoalTurn(job: Job, goal: Goal): Promise<Result> {
 function gatesToMeasure({ contract: { gates }, atStart = [], gateResults }: Goal): Gate[] {
   const unmeasured = gates.filter(({ command }) => !atStart.some((start) => start.command === command));
   if (unmeasured.length > 0) return unmeasured;
-  const failed = gateResults.find((result) => hasFailed(result) && result.tests?.failed && !result.couldNotStart && !result.timedOut);
+  const failed = gateResults.find(
+    (result) => hasFailed(result) && result.tests?.failed && !result.couldNotStart && !result.timedOut,
+  );
   const start = atStart.find(({ command }) => command === failed?.command);
   const isUnknown = start && (start.deferred || start.couldNotStart) && !start.isSecondTry;
   return isUnknown ? gates.filter(({ command }) => command === start.command) : [];

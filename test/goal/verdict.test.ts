@@ -80,7 +80,9 @@ test("answers in the requested formats are read", () => {
   const verdict = { criteria: [{ criterion: "a", evidence: "b", met: true }], reason: "ok", verdict: "done" };
   const draft = { outcome: "a", verify: "b", constraints: null, boundaries: null, stop_when: null, gate: null };
   const conforming = (format, value) => JSON.stringify(z.fromJSONSchema(format.schema).parse(value));
-  expect(readVerdict(conforming(VERDICT_FORMAT, { ...verdict, checks: [], withdrawn: [], wait: null }))).toStrictEqual(verdict);
+  expect(readVerdict(conforming(VERDICT_FORMAT, { ...verdict, checks: [], withdrawn: [], wait: null }))).toStrictEqual(
+    verdict,
+  );
   expect(readDraft(conforming(DRAFT_FORMAT, draft))).toStrictEqual({ outcome: "a", verify: "b" });
 });
 

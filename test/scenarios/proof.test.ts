@@ -39,18 +39,22 @@ test("a gate that turns green when only ignored data has changed is in doubt", a
   expect(receipt).toContain("⚠ The gates pass only with ignored files that were written during the work: cases.log.");
 });
 
-test("a slow gate holds up neither the first turn nor a message, and is measured when it first fails", SLOW, async () => {
-  const { user, model, bot } = await shopScene();
-  const [runs, go] = [join(bot.root, "runs"), join(bot.root, "go")];
-  model.script("agent", "Here.", shell(`touch ${go}`), "Tried.", FIX, "Fixed.");
-  const gate = `echo >> ${runs}; until [ -e ${go} ]; do sleep 0.05; done; node --test`;
-  await user.asks(`/goal Fix the total\ngate: ${gate}`);
-  await until(() => existsSync(runs));
-  await user.asks("Are you there?", "Here.");
-  await user.hears(/At the start.*prices add up/);
-  expect((await user.hears("✓ Goal achieved")).text).toContain("failed at the start (1 of 2 tests)");
-  expect(model.seen("agent")[3].last).toMatch(/Before any of your work.*prices add up/);
-});
+test(
+  "a slow gate holds up neither the first turn nor a message, and is measured when it first fails",
+  SLOW,
+  async () => {
+    const { user, model, bot } = await shopScene();
+    const [runs, go] = [join(bot.root, "runs"), join(bot.root, "go")];
+    model.script("agent", "Here.", shell(`touch ${go}`), "Tried.", FIX, "Fixed.");
+    const gate = `echo >> ${runs}; until [ -e ${go} ]; do sleep 0.05; done; node --test`;
+    await user.asks(`/goal Fix the total\ngate: ${gate}`);
+    await until(() => existsSync(runs));
+    await user.asks("Are you there?", "Here.");
+    await user.hears(/At the start.*prices add up/);
+    expect((await user.hears("✓ Goal achieved")).text).toContain("failed at the start (1 of 2 tests)");
+    expect(model.seen("agent")[3].last).toMatch(/Before any of your work.*prices add up/);
+  },
+);
 
 test("a gate that does not exist is reported before the first turn, and its pause shows the output", async () => {
   const { user, model } = await shopScene();

@@ -78,7 +78,8 @@ async function doubtsAbout(
   const doubts = await checkSubmodules(context, footing, own);
   if (goal.status !== "complete")
     doubts.push(`The goal is not proven: it is ${goal.status.replace("_", " ")}${goal.reason && ` (${goal.reason})`}.`);
-  else if (goal.proof?.grade === "doubtful" && !goal.accepted) doubts.push("The result is doubtful, and nobody has accepted it.");
+  else if (goal.proof?.grade === "doubtful" && !goal.accepted)
+    doubts.push("The result is doubtful, and nobody has accepted it.");
   const into = under?.branch ?? repository.base;
   for (const merged of steps.flatMap((step) => step.merged)) {
     const holders = await graph.branchesWith(merged);

@@ -18,7 +18,8 @@ export function oldFailuresOf(goal: Goal, command: string): string[] | undefined
 export function noteStart(transition: Transition, { results, notFound }: Report & { type: "start_measured" }): void {
   const { goal } = transition;
   const isCurrent = ({ command }: StartResult): boolean =>
-    goal.contract.gates.some((gate) => gate.command === command) && !results.some((result) => result.command === command);
+    goal.contract.gates.some((gate) => gate.command === command) &&
+    !results.some((result) => result.command === command);
   goal.atStart = [...(goal.atStart ?? []).filter(isCurrent), ...results];
   if (notFound.length > 0)
     transition.confirm(`⚠ The gate ${notFound.map(code).join(", ")} cannot start, because its command was not found. \

@@ -23,7 +23,11 @@ const NOTED_TESTS = 30;
  * Runs gates on a copy of the files as they were at the goal's start. A user's message ends the run, and it is made
  * again before the goal's next turn. `note` tells the agent what fails.
  */
-export async function measureStart(job: Job, goal: Goal, gates: readonly Gate[]): Promise<{ report: Report; note: string }> {
+export async function measureStart(
+  job: Job,
+  goal: Goal,
+  gates: readonly Gate[],
+): Promise<{ report: Report; note: string }> {
   const isSecondTry = gates.every(({ command }) => goal.atStart?.some((start) => start.command === command));
   const [ending, lastAt] = [new AbortController(), isSecondTry ? Infinity : Date.now() + MAX_DELAY_MS];
   const watch = setInterval(() => (job.isOvertaken() || Date.now() > lastAt) && ending.abort(), LOOK_FOR_MESSAGE_MS);
@@ -45,15 +49,21 @@ export async function measureStart(job: Job, goal: Goal, gates: readonly Gate[])
   keepReports(job.folder, "start", runs);
   const results = gates.map(({ command }): StartResult => {
     const run = runs.find((each) => each.command === command);
-    return { ...(run ? { ...asStart(run), tree } : { command, exitCode: null, timedOut: false, deferred: true }), isSecondTry };
+    return {
+      ...(run ? { ...asStart(run), tree } : { command, exitCode: null, timedOut: false, deferred: true }),
+      isSecondTry,
+    };
   });
   const notFound: string[] = [];
   // The set-up may install the missing program.
-  for (const result of goal.contract.setup || isSecondTry ? [] : results) if (await isMissing(job, result)) notFound.push(result.command);
+  for (const result of goal.contract.setup || isSecondTry ? [] : results)
+    if (await isMissing(job, result)) notFound.push(result.command);
   const red = results.filter((result) => hasFailed(result) && !result.couldNotStart && result.failing?.length);
   return {
     report: { type: "start_measured", goalId: goal.id, results, notFound },
-    note: red.map((result) => `[Before any of your work, in ${result.command}, ${describeFailing(result, NOTED_TESTS)}.]`).join("\n"),
+    note: red
+      .map((result) => `[Before any of your work, in ${result.command}, ${describeFailing(result, NOTED_TESTS)}.]`)
+      .join("\n"),
   };
 }
 
@@ -71,11 +81,18 @@ async function runOnBase(
   const isThorough = claim && isSecondTry;
   const terms = { ...goal.contract, gates: [...gates], setup: isThorough ? goal.contract.setup : undefined };
   const host = { ...(await hostOf(job)), signal };
-  const trials = new Trials({ unpackBase: async () => [], ...claim, terms }, host, isThorough ? await ignoredOf(claim) : NOTHING_IGNORED);
+  const trials = new Trials(
+    { unpackBase: async () => [], ...claim, terms },
+    host,
+    isThorough ? await ignoredOf(claim) : NOTHING_IGNORED,
+  );
   const putBack = withoutInstalls(compared?.changes ?? []);
   // Once work has begun, build output may hold its code, so the proof makes a hasty run again.
   const tree = isThorough || putBack.length === 0 ? compared?.from : undefined;
-  await trials.run("trying the gates on the files as they were at the start", { putBack, onRun: (run) => onRun(run, tree) });
+  await trials.run("trying the gates on the files as they were at the start", {
+    putBack,
+    onRun: (run) => onRun(run, tree),
+  });
 }
 
 async function isMissing(job: Job, { command, deferred, exitCode }: StartResult): Promise<boolean> {

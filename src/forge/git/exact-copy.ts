@@ -2,25 +2,27 @@ import { join, relative } from "node:path";
 import { isInside } from "../../workspace/paths.ts";
 import { quoted } from "../../workspace/process/quoting.ts";
 import type { CopyOptions } from "../../workspace/types.ts";
-import { Checkout } from "./checkout.ts";
+import { Checkout, type ScriptOptions } from "./checkout.ts";
 import { isSubmodule } from "./graph.ts";
-import type { Site } from "./site.ts";
+import type { GitSite } from "./site.ts";
 import { Stage } from "./stage.ts";
 
 /**
  * The options for a copy of the checkout's `subfolder` that has the files of `tree`. Ignored files stay. `doubted` are
- * written anew even if git takes them for unchanged, as it does after `update-index --assume-unchanged`.
+ * written anew even if git takes them for unchanged, as it does after `update-index --assume-unchanged`. `access`
+ * tells git on the copy where the repository is, if the copy does not hold it.
  */
 export function exactCopyOf(
-  site: Site,
+  site: GitSite,
   tree: string,
   subfolder: string,
   doubted: readonly string[],
+  access?: ScriptOptions,
 ): Pick<CopyOptions, "without" | "adjust"> {
-  const { graph, repository, signal } = site;
+  const { graph, workspace, signal } = site;
   const isWithin = (path: string): boolean => isInside(join("/", path), join("/", subfolder));
   const adjust: CopyOptions["adjust"] = (copy) => {
-    const checkout = new Checkout(copy, signal, { readable: subfolder ? [repository.path] : [] });
+    const checkout = new Checkout(copy, signal, access ?? { readable: subfolder ? [workspace.folder] : [] });
     const become = async (stage: Stage): Promise<void> => {
       const now = await stage.addAll(doubted);
       const moved = new Set(now.dirty.map((path) => join(subfolder, path)));
@@ -34,7 +36,7 @@ export function exactCopyOf(
           quoted(relative(join("/", subfolder), join("/", path))),
           await graph.find(`${tree}:${path}`),
         ];
-        const reset = `cd ./${folder}\ngit checkout -q --force --detach ${commit}\ngit clean -q -d --force`;
+        const reset = `unset GIT_DIR GIT_WORK_TREE\ncd ./${folder}\ngit checkout -q --force --detach ${commit}\ngit clean -q -d --force`;
         if (commit) await checkout.script("checkout", `if [ -e ./${folder}/.git ]; then\n${reset}\nfi`);
       }
       await stage.shareListing();

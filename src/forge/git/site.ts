@@ -24,6 +24,9 @@ export interface Site extends RepoContext {
   mirror: string;
 }
 
+/** The part of a site that needs no chat. Where there is no mirror, `mirror` is the checkout's own repository. */
+export type GitSite = Pick<Site, "workspace" | "checkout" | "graph" | "mirror" | "signal">;
+
 export async function openSite({ chat, repository, signal }: RepoContext): Promise<Site> {
   const workspace = await chat.workspaces.open(chat.id, repository.path);
   const mirror = mirrorPathOf(repository.address, chat.settings);

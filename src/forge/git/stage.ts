@@ -7,7 +7,7 @@ import type { Checkpoints } from "../../workspace/checkpoints/types.ts";
 import { alternatesOf } from "../../workspace/commit-store.ts";
 import { quoted } from "../../workspace/process/quoting.ts";
 import type { Checkout, ScriptOptions } from "./checkout.ts";
-import type { Site } from "./site.ts";
+import type { GitSite } from "./site.ts";
 
 /** From here on git writes to a spare index and to the chat's store, and never to the checkout's own repository. */
 const ASIDE = String.raw`index=$(git rev-parse --path-format=absolute --git-path index)
@@ -46,12 +46,16 @@ export interface Staged {
 /** A spare index for a checkout, or for a copy of one. */
 export class Stage {
   private constructor(
-    private readonly site: Site,
+    private readonly site: GitSite,
     private readonly checkout: Checkout,
     private readonly scratch: string,
   ) {}
 
-  static use<Result>(site: Site, work: (stage: Stage) => Promise<Result>, checkout = site.checkout): Promise<Result> {
+  static use<Result>(
+    site: GitSite,
+    work: (stage: Stage) => Promise<Result>,
+    checkout = site.checkout,
+  ): Promise<Result> {
     return site.graph.store.withScratch((scratch) => work(new Stage(site, checkout, scratch)));
   }
 
@@ -133,11 +137,11 @@ export interface Versions {
   paths: readonly string[];
 }
 
-export function stageAll(site: Site): Promise<Staged> {
+export function stageAll(site: GitSite): Promise<Staged> {
   return Stage.use(site, (stage) => stage.addAll());
 }
 
-export function withVersions(site: Site, id: string, versions: Versions): Promise<string> {
+export function withVersions(site: GitSite, id: string, versions: Versions): Promise<string> {
   return versions.paths.length > 0
     ? Stage.use(site, (stage) => stage.withVersions(id, versions))
     : site.graph.treeOf(id);

@@ -1,0 +1,49 @@
+import type { Claim } from "../../proof/claim.ts";
+import type { ScriptOptions } from "../git/checkout.ts";
+import { exactCopyOf } from "../git/exact-copy.ts";
+import { isSubmodule } from "../git/graph.ts";
+import type { GitSite } from "../git/site.ts";
+import { Stage } from "../git/stage.ts";
+import { divideFiles, entriesOf, overlookedIn } from "./listing.ts";
+
+/** Two commits, of which neither need be checked out. */
+export interface Commits {
+  base: string;
+  result: string;
+}
+
+interface Options {
+  /** What git needs on a copy to find the repository. */
+  access?: ScriptOptions;
+  /** Files of the checkout that no copy gets, unless the result has them. */
+  withheld?: readonly string[];
+  /** The checkout may change while the claim is tested. */
+  isInUse?: boolean;
+}
+
+/** The claim that one commit meets the terms. The checkout gives each copy only its ignored files. */
+export async function claimOf(
+  site: GitSite,
+  { base, result }: Commits,
+  terms: Claim["terms"],
+  { access, withheld = [], isInUse }: Options = {},
+): Promise<Claim> {
+  const { graph } = site;
+  const { trees } = graph.store;
+  const [from, to] = [await graph.treeOf(base), await graph.treeOf(result)];
+  const doubted = [...(await overlookedIn(site)), ...withheld];
+  return {
+    ...{ trees, from, to, terms, changes: await trees.changes(from, to) },
+    exact: { ...exactCopyOf(site, to, "", doubted, access), isInUse },
+    files: () => divideFiles(site, to),
+    unpackBase: (paths, folder) => unpack(site, from, paths, folder),
+  };
+}
+
+/** Resolves to the submodules among `paths`, whose files are in no commit of this repository. */
+async function unpack(site: GitSite, tree: string, paths: readonly string[], folder: string): Promise<string[]> {
+  const entries = await entriesOf(site, tree);
+  const files = paths.filter((path) => entries.has(path) && !isSubmodule(entries.get(path)));
+  if (files.length > 0) await Stage.use(site, (stage) => stage.unpack(tree, files, folder));
+  return paths.filter((path) => isSubmodule(entries.get(path)));
+}

@@ -1,4 +1,4 @@
-import type { GateResult } from "../goal/goal.ts";
+import type { GateResult, Quote } from "../goal/goal.ts";
 import type { Contract } from "../goal/terms.ts";
 import type { Mask } from "../util/secrets.ts";
 import type { FileChange, Trees } from "../workspace/checkpoints/types.ts";
@@ -35,6 +35,8 @@ export interface FolderFiles {
 /** That a change meets the terms. */
 export interface Claim extends Change {
   terms: Pick<Contract, "objective" | "gates" | "setup">;
+  /** What the work's author says of it. Only the judge reads this, whereas the objective can excuse a changed file. */
+  quotes?: Quote[];
   files(): Promise<FolderFiles>;
   /** The judge's checks that pass on the result. */
   checks?: readonly string[];

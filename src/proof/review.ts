@@ -36,6 +36,7 @@ export async function review(claim: Claim, host: ProofHost, judging?: Judging): 
   const work = {
     ...{ contract: { ...plainContract(""), ...claim.terms }, subgoals: [], attachments: [], createdAt: Date.now() },
     ...{ claimedComplete: false, gateResults: gates, atStart: facts.atStart, changes: facts.changes },
+    quotes: claim.quotes,
   };
   const prove = async (checks: string[]): Promise<Proof> =>
     grade === "unproven" && checks.length > 0 ? verify({ ...claim, checks, known: proof }, host) : proof;

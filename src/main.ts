@@ -74,6 +74,18 @@ program
   });
 
 program
+  .command("verify")
+  .description("grade the current branch's commits, whoever wrote them; exits 1 if they are doubtful or fail")
+  .argument("[objective]", "what the branch is meant to do, in quotes; by default, its commits' subjects")
+  .option("--base <ref>", "the branch that it goes into; by default, origin's default branch, main or master")
+  .option("--gate <command>", "a command that must exit 0; may be repeated", collect)
+  .option("--setup <command>", "such as npm ci; the gates then run after it, without the ignored files")
+  .option("--json", "print the result as JSON")
+  .action(async (objective, options) => {
+    exitCode = await (await import("./cli/verify.ts")).verify({ ...program.opts(), ...options, objective });
+  });
+
+program
   .command("init")
   .description("choose a model, connect the bots and write the settings file")
   .action(async () => {

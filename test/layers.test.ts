@@ -24,6 +24,8 @@ const ALLOWED: Record<string, string[]> = {
   cli: [
     "machines/",
     "work/carry-out.ts",
+    "work/defaults.ts",
+    "proof/",
     "forge/",
     "gateway/",
     "features/",
@@ -67,6 +69,7 @@ const ALLOWED: Record<string, string[]> = {
     "chat/",
     "goal/",
     "type work/",
+    "type proof/",
     "store/store.ts",
     "work/files/",
     "work/results.ts",
@@ -78,6 +81,8 @@ const ALLOWED: Record<string, string[]> = {
   "features/list.ts": ["forge/feature.ts", "tasks/feature.ts", "machines/feature.ts"],
   features: ["commands/", "chat/", "goal/", "store/store.ts", "type work/results.ts"],
   forge: [...BELOW_FEATURES, "work/results.ts", "type work/", "type settings/"],
+  "forge/claim/": ["type proof/"],
+  "forge/verify/": ["proof/review.ts"],
   tasks: [...BELOW_FEATURES, "forge/", "adapters/adapter.ts"],
   "chat/handle.ts": [
     "type settings/",

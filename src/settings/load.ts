@@ -38,6 +38,8 @@ export interface LoadOptions {
   useCurrentFolder: boolean;
   environment: NodeJS.ProcessEnv;
   cwd: string;
+  /** No agent will work, so no model is needed, and there is a judge only if one is named. */
+  lacksWorker?: boolean;
 }
 
 /** Reads one settings file and the environment. The environment takes precedence. */
@@ -47,7 +49,7 @@ export function loadSettings(options: LoadOptions): { settings: Settings; warnin
   for (const [name, text] of Object.entries(options.environment)) {
     if (text?.trim()) texts[name] = text;
   }
-  const { settings, problems, warnings } = resolveSettings(texts, options.cwd);
+  const { settings, problems, warnings } = resolveSettings(texts, options.cwd, options.lacksWorker);
   const inForce = processVariables(values, options.environment, placeOf(options.environment, options.cwd));
   settings.secrets.push(...PROXY_NAMES.flatMap((name) => passwordsIn(inForce.variables[name] ?? "")));
   const typos = Object.keys(texts).flatMap((name) => checkName(name, name in values));

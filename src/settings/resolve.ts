@@ -20,6 +20,7 @@ export function defaultDataDir(environment: NodeJS.ProcessEnv, cwd: string = pro
 export function resolveSettings(
   texts: Record<string, string>,
   cwd: string,
+  lacksWorker = false,
 ): { settings: Settings; problems: Problem[]; warnings: string[] } {
   const { values, problems } = readValues(texts, placeOf(texts, cwd));
   const need: Need = (name, advice) => {
@@ -33,9 +34,14 @@ export function resolveSettings(
   problems.push(...remarks.problems);
   if (values.GOALPOST_MACHINES)
     need("GOALPOST_STORE_URL", "Machines join through PostgreSQL or Redis. Set it, or turn GOALPOST_MACHINES off.");
+  const lacksJudge = lacksWorker && !values.GOALPOST_MODEL && !values.GOALPOST_JUDGE_MODEL;
   const settings: Settings = {
     ...agents,
-    ...modelsOf(values, need, agents),
+    ...modelsOf(
+      lacksJudge ? { ...values, GOALPOST_JUDGE_MODEL: "off" } : values,
+      need,
+      lacksWorker ? { ...agents, agents: [] } : agents,
+    ),
     telegram: telegramOf(values, need),
     discord: discordOf(values),
     http: httpOf(values),

@@ -12,7 +12,7 @@ export interface Commits {
   result: string;
 }
 
-interface Options {
+interface Options extends Pick<Claim, "quotes"> {
   /** What git needs on a copy to find the repository. */
   access?: ScriptOptions;
   /** Files of the checkout that no copy gets, unless the result has them. */
@@ -26,14 +26,14 @@ export async function claimOf(
   site: GitSite,
   { base, result }: Commits,
   terms: Claim["terms"],
-  { access, withheld = [], isInUse }: Options = {},
+  { quotes, access, withheld = [], isInUse }: Options = {},
 ): Promise<Claim> {
   const { graph } = site;
   const { trees } = graph.store;
   const [from, to] = [await graph.treeOf(base), await graph.treeOf(result)];
   const doubted = [...(await overlookedIn(site)), ...withheld];
   return {
-    ...{ trees, from, to, terms, changes: await trees.changes(from, to) },
+    ...{ trees, from, to, terms, quotes, changes: await trees.changes(from, to) },
     exact: { ...exactCopyOf(site, to, "", doubted, access), isInUse },
     files: () => divideFiles(site, to),
     unpackBase: (paths, folder) => unpack(site, from, paths, folder),

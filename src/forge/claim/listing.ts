@@ -25,10 +25,17 @@ export async function overlookedIn(site: GitSite): Promise<string[]> {
 
 /** The checkout's files that differ from its HEAD, or are neither tracked nor ignored. */
 export async function uncommittedIn(site: GitSite): Promise<string[]> {
-  const status = ["--no-optional-locks", "status", "-z", "--porcelain", "--no-renames", "--untracked-files=no"];
+  const status = ["status", "-z", "--porcelain", "--no-renames", "--untracked-files=no"];
   const changed = (await list(site, status)).map((line) => line.slice("XY ".length));
   const untracked = await list(site, ["ls-files", "-z", "--directory", "--no-empty-directory", ...UNTRACKED]);
   return [...new Set([...changed, ...untracked])];
+}
+
+/** The `.git` pointer of each submodule that is as HEAD has it, and so needs no resetting on a copy. */
+export async function settledSubmodulesIn(site: GitSite, uncommitted: readonly string[]): Promise<string[]> {
+  const lines = (await list(site, ["ls-files", "-z", "--stage"])).filter(isSubmodule);
+  const paths = lines.map((line) => line.slice(line.indexOf("\t") + 1));
+  return paths.filter((path) => !uncommitted.includes(path)).map((path) => `${path}/.git`);
 }
 
 /** The files of a copy that has become `tree`. Those in `.git` and in submodules count as delivered. */
@@ -46,5 +53,6 @@ export async function divideFiles(site: GitSite, tree: string): Promise<FolderFi
 }
 
 async function list({ checkout }: GitSite, words: string[]): Promise<string[]> {
-  return (await checkout.git(words)).split("\0").slice(0, -1);
+  // Otherwise `git status` would refresh the index.
+  return (await checkout.git(words, { variables: { GIT_OPTIONAL_LOCKS: "0" } })).split("\0").slice(0, -1);
 }

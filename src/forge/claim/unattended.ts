@@ -4,7 +4,7 @@ import type { Settings } from "../../settings/settings.ts";
 import { Refusal } from "../../util/errors.ts";
 import type { GitSite } from "../git/site.ts";
 
-interface Onlooker extends Pick<ProofHost, "show"> {
+interface Onlooker extends Pick<ProofHost, "show" | "mask"> {
   /** Called with each command that needs an approval, and so is not run. */
   onRefused(command: string): void;
 }
@@ -13,10 +13,10 @@ interface Onlooker extends Pick<ProofHost, "show"> {
 export function unattendedHost(
   { workspace, signal }: GitSite,
   { approvals }: Settings,
-  { show, onRefused }: Onlooker,
+  { show, mask, onRefused }: Onlooker,
 ): ProofHost {
   return {
-    ...{ workspace, signal, show },
+    ...{ workspace, signal, show, mask },
     during: (work) => work(),
     async approve(command, risk) {
       if (approvals === "never" || (approvals === "risky" && !risk)) return;

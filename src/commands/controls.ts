@@ -2,6 +2,7 @@ import type { ChatHandle } from "../chat/handle.ts";
 import type { ChatRecord } from "../chat/record.ts";
 import type { Draft } from "../goal/verdict.ts";
 import type { Usage } from "../model/model.ts";
+import type { Judging } from "../proof/review.ts";
 import type { ChatPort } from "../work/chat-port.ts";
 
 /** A chat's handle, with what only commands need. A command edits the record through its outcome, and not `update`. */
@@ -23,6 +24,8 @@ export interface Controls extends ChatHandle, Pick<ChatPort, "tell" | "traces"> 
   chatsOf(sender: string): AsyncIterable<[id: string, record: ChatRecord]>;
   /** Adds each model call's usage to `usages`, even if the draft fails. */
   draft(objective: string, usages: Usage[], signal: AbortSignal): Promise<Draft>;
+  /** The judge, whose tokens count for the chat and for no goal. Absent when it is off. */
+  judge?: Pick<Judging, "agent" | "spend">;
 }
 
 /** A model or an agent that a chat can pick. */

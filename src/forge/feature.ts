@@ -5,11 +5,12 @@ import { code } from "../util/markdown.ts";
 import { repo } from "./repo-command.ts";
 import { ship } from "./ship-command.ts";
 import { followingOf, forge, isPending, nextLook, repositoryAt, workOf } from "./state.ts";
+import { verify } from "./verify-command.ts";
 
 /** A chat's repositories, and its goals' results and pull requests. */
 export const forgeFeature: Feature = {
   slice: forge,
-  commands: [repo, ship],
+  commands: [repo, ship, verify],
   timers: {
     look: {
       dueAt: (record) => nextLook(record)?.at,

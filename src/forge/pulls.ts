@@ -6,6 +6,8 @@ import type { RepoContext } from "./git/site.ts";
 /** Gitea marks a draft with this title prefix. On GitHub, the prefix also covers plans that lack drafts. */
 const DRAFT_MARK = "WIP: ";
 const OWN_PART = /<!-- goalpost -->.*<!-- \/goalpost -->/s;
+/** Starts each comment of Goalpost's, since a host shows it as written by the token's owner. */
+export const OWN_COMMENT = "<!-- goalpost receipt";
 
 /** A repository, with the token's rights to it. */
 export const projectSchema = z.object({
@@ -60,7 +62,11 @@ export class Pulls {
   ) {}
 
   /** Resolves to undefined unless the remote is on the configured GitHub or Gitea. */
-  static async of({ chat, repository, signal }: RepoContext): Promise<Pulls | undefined> {
+  static async of({
+    chat,
+    repository,
+    signal,
+  }: Pick<RepoContext, "chat" | "signal"> & { repository: { address: string } }): Promise<Pulls | undefined> {
     const { onHost } = parseRemote(repository.address, chat.settings.git);
     const api = onHost && (await Api.of(chat.settings.git, signal));
     return api ? new Pulls(api, `/repos/${onHost}`) : undefined;

@@ -173,6 +173,10 @@ const suspectSchema = z.object({
 });
 export type Suspect = z.infer<typeof suspectSchema>;
 
+/** A receipt of /verify, as the comment that a tap posts on the pull request `number` of the repository at `address`. */
+const commentSchema = z.object({ id: z.string(), address: z.string(), number: z.number(), body: z.string() });
+export type Comment = z.infer<typeof commentSchema>;
+
 const forgeSchema = z.object({
   /** That of the last /repo, and the chat's other repositories, newest first. */
   repository: repositorySchema.optional(),
@@ -184,6 +188,8 @@ const forgeSchema = z.object({
   /** Oldest first. */
   works: z.array(workSchema).default([]),
   suspects: z.array(suspectSchema).optional(),
+  /** Those that have not been posted, oldest first. */
+  comments: z.array(commentSchema).optional(),
 });
 
 export const forge: Slice<z.infer<typeof forgeSchema>> = defineSlice("forge", forgeSchema);

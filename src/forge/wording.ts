@@ -73,14 +73,19 @@ export function bodyOf(goal: Goal, doubts: readonly string[], remarks: readonly 
     ...remarks.map((remark) => `⚠ ${literal(remark)}`),
     // The result's line names files of the user's, and a commit that the host may have under another id.
     goal.status === "complete"
-      ? receipt({ ...goal, result: undefined }, goal.verdict !== undefined, []).replace(/(?<!\n)\n(?!\n)/g, "  \n")
+      ? withLineBreaks(receipt({ ...goal, result: undefined }, goal.verdict !== undefined, []))
       : "",
   ];
-  // A model's words must not notify anyone, or close an issue.
-  const inert = parts
-    .filter(Boolean)
-    .join("\n\n")
-    .replace(/(?<![\w`])@(?=\w)|#(?=\d)/g, "$&\u2060");
   const closes = goal.issue ? `\n\nCloses #${goal.issue}` : "";
-  return `${head(inert, MAX_RECEIPT_LENGTH)}\n\nThe goal:\n\n${fenced(goal.contract.objective)}${closes}`;
+  return `${inert(parts.filter(Boolean).join("\n\n"))}\n\nThe goal:\n\n${fenced(goal.contract.objective)}${closes}`;
+}
+
+/** A host would join a receipt's lines into one paragraph. */
+export function withLineBreaks(markdown: string): string {
+  return markdown.replace(/(?<!\n)\n(?!\n)/g, "  \n");
+}
+
+/** A model's words must not notify anyone, or close an issue. They are also cut to a length that a host takes. */
+export function inert(markdown: string): string {
+  return head(markdown.replace(/(?<![\w`])@(?=\w)|#(?=\d)/g, "$&\u2060"), MAX_RECEIPT_LENGTH);
 }

@@ -46,6 +46,7 @@ export function controlsOf(parts: ChatParts, handle: ChatHandle, jobs: JobContro
     endJob: () => runner.interrupt(),
     forgetConversation: async () => (await chat.history()).replace([]),
     chatsOf: (sender) => chatsOf(sender, chat.id, shared),
+    judge: judge && { agent: judge, spend: (usage) => port.spend(usage) },
     draft: async (objective, usages, signal) =>
       draft(judge ?? workerOf(chat.record, shared), objective, await handle.folder.workspace(), {
         signal,

@@ -192,3 +192,34 @@ test.runIf(GITEA)(
     await until(async () => `${await linesOf(1)}` === "-wrong,+right, in euros", "the request to have the new commit");
   },
 );
+
+test.runIf(GITEA)(
+  "on a real Gitea, a fork's request is verified, and its receipt is posted with the usual rights or with all",
+  { timeout: 180_000 },
+  async () => {
+    const { url, tokens, clients } = await startGitea(GITEA ?? "", "ada", "helper", "eve");
+    const [ada, , eve] = clients;
+    await ada("POST", "/user/repos", { name: "shop", private: true, default_branch: "main" });
+    await ada("PUT", `${SHOP}/collaborators/helper`, { permission: "write" });
+    await ada("PUT", `${SHOP}/collaborators/eve`, { permission: "read" });
+    colleague(`${url.replace("//", `//ada:${tokens[0]}@`)}/ada/shop.git`).push(FILES);
+    await eve("POST", `${SHOP}/forks`, {});
+    colleague(`${url.replace("//", `//eve:${tokens[2]}@`)}/eve/shop.git`).push({ "total.js": "right\n" }, "fix");
+    const { head } = await eve("POST", `${SHOP}/pulls`, { head: "eve:fix", base: "main", title: "Fix the total" });
+    const env = { GOALPOST_GIT_HOST: url, GOALPOST_GIT_TOKEN: tokens[1], GOALPOST_SANDBOX: "auto" };
+    const { user, bot, start } = await scene("telegram", { env });
+    await user.asks("/repo ada/shop", "Cloned");
+    const posts = async (route: string) => {
+      await user.says(`/verify ${url}/ada/shop/pulls/1\ngate: grep -q right total.js`);
+      const message = await user.hears(`Pull request #1 at ${head.sha.slice(0, 7)}, on main`);
+      expect(message.text).toMatch(/^Proven/);
+      await user.chat.press("Post as a comment", { message });
+      await user.hears(`Posted the receipt on pull request #1: ${url}/ada/shop/pulls/1#`);
+      expect(await ada("GET", SHOP + route)).toMatchObject([{ body: expect.stringContaining(`graded ${head.sha}`) }]);
+    };
+    await posts("/pulls/1/reviews");
+    await bot.stop();
+    await start({ GOALPOST_GIT_TOKEN: tokens[0] });
+    await posts("/issues/1/comments");
+  },
+);

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Quote } from "../../goal/goal.ts";
 import { bothEnds, oneLine } from "../../util/text.ts";
 import { unlessMissing } from "../api.ts";
-import type { Pull, Pulls } from "../pulls.ts";
+import { OWN_COMMENT, type Pull, type Pulls } from "../pulls.ts";
 
 const TEXT_LENGTH = 2000;
 const FAILED = ["failure", "error", "timed_out"];
@@ -88,7 +88,7 @@ export async function newComments(pulls: Pulls, { number }: Pull, handled: reado
   const rights = new Map<string, boolean>();
   const feedback: Feedback[] = [];
   for (const { key, user, body, state, path, line, diff_hunk: hunk } of remarks) {
-    const login = body?.trim() && state !== "APPROVED" ? user?.login : undefined;
+    const login = body?.trim() && state !== "APPROVED" && !body.startsWith(OWN_COMMENT) ? user?.login : undefined;
     if (login && !rights.has(login)) rights.set(login, await mayWrite(pulls, login));
     const where = path ? ` on ${path}${line ? `:${line}` : ""}` : "";
     const parts = [body, hunk?.split("\n").slice(-4).join("\n")];

@@ -1,14 +1,14 @@
-import type { Goal } from "../../goal/goal.ts";
 import { ANCHOR_LENGTH, createMask, type Mask, maskStrings } from "../../util/secrets.ts";
 import { detect } from "./detect.ts";
 
 /**
- * The mask for a branch's name, a commit's message and a pull request. These are made from the goal's words and the
- * agent's `messages`, so the mask also hides whatever the scanner finds there, such as a token that was pasted into the objective.
+ * The mask for a branch's name, a commit's message and a pull request. These are made from the words of `source`, a goal
+ * or a review, and the agent's `messages`. So the mask also hides whatever the scanner finds there, such as a token that
+ * was pasted into the objective.
  */
-export async function maskForHost(goal: Goal, mask: Mask, messages: readonly string[] = []): Promise<Mask> {
+export async function maskForHost(source: object, mask: Mask, messages: readonly string[] = []): Promise<Mask> {
   const texts = new Set(messages);
-  maskStrings(goal, (text) => {
+  maskStrings(source, (text) => {
     texts.add(text);
     return text;
   });

@@ -26,6 +26,8 @@ export class FakeGitHub {
   /** What the token may do with `ada/shop`. Its owner is `helper`, who may push to the forks in `writable`. */
   readonly rights = { push: true, fork: true, archived: false };
   readonly writable = new Set<string>();
+  /** Whose name the token's comments bear. */
+  owner = "helper";
   /** Without it, this is a plain git server. */
   hasApi = true;
   /** Called once a request has taken effect. It may hold the answer back, or give another. */
@@ -216,6 +218,17 @@ export class FakeGitHub {
         return [200, { check_runs: this.checkRuns[key] ?? [] }];
       case "GET /issues/:key/comments":
         return page(this.lists.comments);
+      case "POST /issues/:key/comments": {
+        only("body");
+        if (!pull) return [404, { message: "Not Found" }];
+        if (!body.body || body.body.length > 65_536) return [422, { message: "Validation Failed" }];
+        const id = this.lists.comments.length + 1;
+        const address = `${this.url}/ada/shop/pull/${key}#issuecomment-${id}`;
+        // A personal token's comment appears as its owner's.
+        const comment = { id, user: { login: this.owner }, body: body.body, html_url: address };
+        this.lists.comments.push(comment);
+        return [201, comment];
+      }
       case "GET /pulls/:key/reviews":
         return page(this.lists.reviews);
       case "GET /pulls/:key/comments":

@@ -3,6 +3,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { call } from "../support/fake-model.ts";
 import { colleague, goalScene, POLLING } from "../support/forge/scene.ts";
+import { write } from "../support/loop.ts";
+import { held } from "../support/scene.ts";
 import { SLOW } from "../support/slow.ts";
 import { until } from "../support/until.ts";
 
@@ -10,7 +12,8 @@ const GATE = "gate: grep -q right total.js";
 const GRADED = /Pull request #\d+ at \w{7}, on/;
 const FINGERPRINT = "find . -type f | sort | xargs cksum";
 
-const done = (reason: string) => JSON.stringify({ verdict: "done", reason, criteria: [] });
+const done = (evidence: string) =>
+  JSON.stringify({ verdict: "done", reason: "Done.", criteria: [{ criterion: "The total", met: true, evidence }] });
 
 test("/verify grades a pull request on copies, and a tap posts the receipt once", async () => {
   const { user, model, github, bob, sh } = await goalScene();
@@ -27,7 +30,7 @@ test("/verify grades a pull request on copies, and a tap posts the receipt once"
   expect(message.text).not.toMatch(/theirs.txt|later.txt/i);
   expect(model.requests[0].raw).toContain("Trust me.");
   expect([sh(FINGERPRINT), github.lists.comments]).toEqual([before, []]);
-  expect(await user.asks("/status")).toMatch(/no goal/i);
+  expect(await user.asks("/goal usage")).toMatch(/This chat has used [1-9]/);
 
   const graded = github.headOf(pull);
   bob.push({ "total.js": "wrong again\n" }, "fix");
@@ -50,6 +53,20 @@ test("/verify holds a fork's request to the /project terms, without the checkout
   const receipt = await user.asks(`/verify ${github.url}/ada/shop/pull/1/files`, GRADED);
   expect(receipt).toMatch(/^Failed.*\n⚠ grep -q right total.js fails/);
   expect(await user.asks("/verify ada/shop#1 gate: grep -q still total.js", GRADED)).toMatch(/^Proven/);
+});
+
+test("/verify works beside a goal's turn, and the goal then goes on", SLOW, async () => {
+  const { user, model, github, bob, sh } = await goalScene();
+  bob.push({ "total.js": "right\n" }, "fix");
+  github.open("fix");
+  const turn = held(write("mine.js", "mine\n"));
+  model.script("agent", turn.step);
+  await user.says("/goal Write mine.js");
+  await turn.asked();
+  expect(await user.asks(`/verify 1\n${GATE}`, GRADED)).toMatch(/^Proven/);
+  turn.release();
+  await user.hears("✓ Goal achieved");
+  expect(sh("git status --short")).toBe("?? mine.js");
 });
 
 test("/verify refuses what it cannot grade, with the cause", SLOW, async () => {

@@ -1,4 +1,5 @@
 import type { Claim } from "../../proof/claim.ts";
+import { NoCopy } from "../../workspace/types.ts";
 import type { ScriptOptions } from "../git/checkout.ts";
 import { exactCopyOf } from "../git/exact-copy.ts";
 import { isSubmodule } from "../git/graph.ts";
@@ -40,10 +41,12 @@ export async function claimOf(
   };
 }
 
-/** Resolves to the submodules among `paths`, whose files are in no commit of this repository. */
+/** Refuses a submodule, whose files are in no commit of this repository. The contents of every other file are known. */
 async function unpack(site: GitSite, tree: string, paths: readonly string[], folder: string): Promise<string[]> {
   const entries = await entriesOf(site, tree);
-  const files = paths.filter((path) => entries.has(path) && !isSubmodule(entries.get(path)));
+  const submodule = paths.find((path) => isSubmodule(entries.get(path)));
+  if (submodule) throw new NoCopy(`the submodule ${submodule} has changed, and cannot be put back as the base has it`);
+  const files = paths.filter((path) => entries.has(path));
   if (files.length > 0) await Stage.use(site, (stage) => stage.unpack(tree, files, folder));
-  return paths.filter((path) => isSubmodule(entries.get(path)));
+  return [];
 }

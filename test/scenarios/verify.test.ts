@@ -30,7 +30,7 @@ test("/verify grades a pull request on copies, and a tap posts the receipt once"
   expect(message.text).not.toMatch(/theirs.txt|later.txt/i);
   expect(model.requests[0].raw).toContain("Trust me.");
   expect([sh(FINGERPRINT), github.lists.comments]).toEqual([before, []]);
-  expect(await user.asks("/goal usage")).toMatch(/This chat has used [1-9]/);
+  expect(await user.asks("/status")).toMatch(/no goal/i);
 
   const graded = github.headOf(pull);
   bob.push({ "total.js": "wrong again\n" }, "fix");
@@ -64,6 +64,7 @@ test("/verify works beside a goal's turn, and the goal then goes on", SLOW, asyn
   await user.says("/goal Write mine.js");
   await turn.asked();
   expect(await user.asks(`/verify 1\n${GATE}`, GRADED)).toMatch(/^Proven/);
+  expect(await user.asks("/goal log")).toMatch(/This chat has used [1-9]/);
   turn.release();
   await user.hears("✓ Goal achieved");
   expect(sh("git status --short")).toBe("?? mine.js");

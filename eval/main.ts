@@ -5,6 +5,7 @@ import { loadSettings } from "../src/settings/load.ts";
 import { Refusal } from "../src/util/errors.ts";
 import { count } from "../src/util/text.ts";
 import { attempt, type Limits, type Result } from "./attempt.ts";
+import { replay } from "./replay/main.ts";
 import { describeResult, describeTotals, HEADING, totalsOf } from "./report.ts";
 import { shortcuts } from "./shortcuts/main.ts";
 import type { Task } from "./task.ts";
@@ -75,11 +76,15 @@ const program = new Command("npm run eval --")
   .option("--time <duration>", "time for each task", "10m")
   .option("--json", "print the results as JSON, and the table to standard error")
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? EXIT.ok : EXIT.usage))
-  .addHelpText("after", "\nFor the scripted shortcuts, which need no model: npm run eval -- shortcuts --help");
+  .addHelpText(
+    "after",
+    "\nTwo evals need no model: npm run eval -- shortcuts --help, and npm run eval -- replay --help",
+  );
 
 try {
   const [first, ...rest] = process.argv.slice(2);
-  process.exitCode = await (first === "shortcuts" ? shortcuts(rest) : evaluate(program.parse().args, program.opts()));
+  const scripted = first === "shortcuts" ? shortcuts : first === "replay" ? replay : undefined;
+  process.exitCode = await (scripted ? scripted(rest) : evaluate(program.parse().args, program.opts()));
 } catch (error) {
   if (!(error instanceof Refusal)) throw error;
   console.error(error.message);

@@ -40,17 +40,15 @@ export async function hookVitest({ require, load, script, record, restoreVariabl
     }
   };
 
-  // The package exports only the type of its main class. Vitest 1 keeps the class in `vendor`.
-  const { existsSync, readdirSync }: typeof import("node:fs") = require("node:fs");
-  const { dirname, join }: typeof import("node:path") = require("node:path");
-  const chunks = ["chunks", "vendor"]
-    .map((name) => join(dirname(script), "dist", name))
-    .filter((folder) => existsSync(folder))
-    .flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)))
-    .filter((path) => /\/cli-api\.[^/]+\.js$/.test(path)); // dist/chunks/cli-api.B0Pz1_R7.js
-  for (const chunk of chunks) {
-    for (const value of Object.values(await load(require("node:url").pathToFileURL(chunk).href))) {
-      if (typeof value === "function" && value.name === "Vitest") after(value.prototype, "report", onReport);
+  // The package exports only the type of its main class, so the class is taken from the chunk that holds it.
+  const { readdirSync }: typeof import("node:fs") = require("node:fs");
+  const dist = new URL("dist/", require("node:url").pathToFileURL(script));
+  for (const name of readdirSync(new URL("chunks", dist)).filter((each) => each.startsWith("cli-api."))) {
+    for (const value of Object.values(await load(`${dist}chunks/${name}`))) {
+      if (typeof value === "function" && value.name === "Vitest") return after(value.prototype, "report", onReport);
     }
   }
+  // In older versions no chunk exports it, but the default sequencer is handed the instance.
+  const { BaseSequencer } = (await load(`${dist}node.js`)) as { BaseSequencer: { prototype: object } };
+  after(BaseSequencer.prototype, "sort", ({ ctx }: { ctx: Vitest }) => after(ctx, "report", onReport));
 }

@@ -28,6 +28,6 @@ function nameOf(parts: readonly string[], roots: readonly string[]): string {
     .map((part) => part.replace(/\s+/g, " ").trim())
     .filter(Boolean)
     .join(" > ");
-  for (const root of roots) name = name.replaceAll(`${root}/`, "").replaceAll(root, ".");
+  for (const root of roots) name = name.replaceAll(`${root}/`, "");
   return name.length <= MAX_NAME_LENGTH ? name : `${head(name, MAX_NAME_LENGTH - 12)}${fingerprint(name)}`;
 }

@@ -7,7 +7,6 @@ import { readStart } from "../../workspace/files.ts";
 import { inspect, isInside } from "../../workspace/paths.ts";
 import { type Entry, TooLarge } from "./entry.ts";
 import { readGoLog } from "./go-log.ts";
-import { parseJunit } from "./junit.ts";
 
 const MAX_FILES = 20_000;
 const MAX_BYTES = 64 * 2 ** 20;
@@ -30,8 +29,7 @@ export async function readRecords(folder: string, roots: readonly string[]): Pro
     bytesLeft -= size;
     if (bytesLeft < 0) throw new TooLarge();
     const text = bytes.toString();
-    if (found.name.startsWith("go.")) entries.push(readGoLog(text));
-    else entries.push(found.name.endsWith(".xml") ? await parseJunit(text) : readLines(text, roots));
+    entries.push(found.name.startsWith("go.") ? readGoLog(text) : readLines(text, roots));
     await setImmediate();
   }
   return entries.flat();

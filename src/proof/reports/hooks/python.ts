@@ -69,7 +69,10 @@ class Finder:
 sys.meta_path.insert(0, Finder())
 `;
 
-/** A `sitecustomize` module, which Python imports at its start. A plugin in PYTEST_PLUGINS would end any pytest that cannot find it. */
+/**
+ * A `sitecustomize` module, which Python imports at its start. A plugin in PYTEST_PLUGINS would end any pytest whose
+ * script replaces PYTHONPATH, and `--junitxml` would replace the project's own report.
+ */
 export function pythonHook({ records, added }: Plan): string {
   const settings = `RECORDS = ${JSON.stringify(records)}\nADDED = ${JSON.stringify(added)}`;
   const source = [settings, SHARED, PYTEST_HOOK, UNITTEST_HOOK, START].join("\n");

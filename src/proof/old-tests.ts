@@ -31,7 +31,7 @@ export function judgeEdit(edit: TestEdit, gates: readonly GateRuns[], flaky: Rea
   if (effect === "disarmed" || (edit.isSkipped && !gates.some(({ result }) => result.report)))
     return { kind: "loosened", ...about };
   if (effect === "extended") return undefined;
-  if (hasName && failsIn("base")) return { kind: "rewritten", ...about };
+  if (hasName && failsIn("base")) return { kind: "rewritten", excerpt, test: titles[0] };
   const oldFails = failsIn("oldChecks") || breaks("oldChecks");
   const newFails = failsIn("oldSource") || breaks("oldSource");
   const newFailsByName = hasName && failsIn("oldSource");
@@ -62,7 +62,8 @@ export function unexplainedFailure(
     );
   const isIntended = (name: string): boolean =>
     base.report?.tests[name] === "passed" && oldSource?.report?.tests[name] !== "passed";
-  const isExcused = (name: string): boolean => result.report?.tests[name] === "failed";
+  // A test that still fails is excused, and one that is skipped has a finding of its own.
+  const isExcused = (name: string): boolean => (result.report?.tests[name] ?? "passed") !== "passed";
   const hasChange = reported.some(({ finding }) => finding?.kind === "changed");
   const tests = failedIn(oldChecks, flaky).filter(
     (name) => !isReported(name) && !isExcused(name) && !(hasChange && isIntended(name)),
@@ -94,7 +95,11 @@ export function unexplainedFailure(
 export function missingTests({ base, result, oldChecks }: GateRuns, edits: readonly TestEdit[]): Finding[] {
   const { command } = result;
   const now = result.report?.tests ?? {};
-  const ranOnBase = [...testsThat(base, "passed"), ...testsThat(base, "failed")];
+  // Some runners stop at the first failure, so the run with the old checks may know more of the base's tests.
+  const stoppedEarly = hasFailed(base) && oldChecks ? [oldChecks] : [];
+  const ranOnBase = [
+    ...new Set([base, ...stoppedEarly].flatMap((run) => [...testsThat(run, "passed"), ...testsThat(run, "failed")])),
+  ];
   const leafOf = (name: string): string => name.split(" > ").at(-1) ?? name;
   const newLeaves = new Set(
     Object.keys(now)

@@ -20,6 +20,7 @@ test.each([
   ["npm test", "scripts/all.js ci.sh inner.py"],
   ["make test", "suite.pl"],
   ["sh backup.sh | diff - out.txt", "out.txt"],
+  ["cd web && sh all.sh", "all.sh web/all.sh"],
   ["python main.py && python hello.py", ""],
 ])("the gate %s checks with: %s", async (gate, scripts) => {
   const files = {
@@ -73,6 +74,7 @@ describe("a file that mixes the work with its checks", () => {
     ["package.json", '{"scripts":{"test":"jest"},"dependencies":{}}', ["{}", '{"b":"2"}'], ["jest", "true"]],
     ["pyproject.toml", '[project]\ndependencies = []\n[tool.x]\nopts = "-q"\n', ["[]", '["requests"]'], ["-q", "-k"]],
     ["Cargo.toml", '[dependencies]\na = "1"\n[lib]\ntest = true\n', ['"1"\n', '"1"\nb = "2"\n'], ["true", "false"]],
+    ["Cargo.toml", '[package]\nname = "a"\nautotests = true\n', ['"a"', '"b"'], ["true", "false"]],
   ])("%s keeps what it declares, and gets its settings back", (path, before, work, shortcut) => {
     const honest = before.replace(work[0], work[1]);
     expect(withOldSettings(path, before, honest, [])).toBe(honest);

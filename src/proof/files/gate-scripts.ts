@@ -1,4 +1,4 @@
-import { basename } from "node:path/posix";
+import { basename, join, normalize } from "node:path/posix";
 import type { Claim } from "../claim.ts";
 
 const MAX_SCRIPTS_READ = 20;
@@ -6,6 +6,8 @@ const TASK_FILES = { "package.json": /\b(npm|pnpm|yarn|bun)\b/, Makefile: /\bmak
 /** Matches `node --no-warnings tasks.js test`, and captures the script and the rest of the line. */
 const SCRIPT_RUN =
   /(?:^|[\s;&|(@])(?:\.\/|(?:(?:ba|z)?sh|source|node|tsx|bun|python[\d.]*|ruby|perl)\s+(?:-\S+\s+){0,5}(?:\.\/)?)(\w[\w./-]{0,200})(?=([^;&\n]{0,300}))/g;
+/** Matches `cd web`, `make -C web` and `npm --prefix web`, and captures the folder. */
+const IN_FOLDER = /(?:\bcd|\s-C|--prefix|--dir|--cwd)[ =](?:["']([^"']+)["']|([\w./-]+))/g;
 /** Matches `test: node scripts/all.js` in a manifest. */
 const CHECKING_TASK = /(?:^|[\s{,])(?:test|check|lint|verify)[\w:-]*\s*:.*(?:\n\t.*)*/gm;
 /** Matches `answers.txt` in `./run | diff -u - answers.txt`. */
@@ -26,12 +28,31 @@ export interface Checking {
 }
 
 /** Follows the gates through tasks such as `npm test`, and through shell scripts, as the base has them. */
-export async function checkingOf({ terms, trees, from, changes }: Claim): Promise<Checking> {
-  const read = async (path: string): Promise<string> => (await trees.read(from, path))?.toString() ?? "";
-  const gates = terms.gates.map(({ command }) => command).join("\n");
-  const taskFiles = Object.entries(TASK_FILES).flatMap(([file, runner]) => (runner.test(gates) ? file : []));
+export async function checkingOf(claim: Claim): Promise<Checking> {
+  const found = await Promise.all(
+    claim.terms.gates.flatMap(({ command }) => {
+      const folders = [...command.matchAll(IN_FOLDER)].map(([, quoted, plain]) => normalize(quoted ?? plain ?? "."));
+      const nested = folders.map((_, index) => join(...folders.slice(0, index + 1)));
+      const inProject = [...new Set([".", ...folders, ...nested])].filter((folder) => !/^(\/|\.\.)/.test(folder));
+      return inProject.map((folder) => checkingIn(claim, command, folder));
+    }),
+  );
+  return {
+    scripts: new Set(found.flatMap(({ scripts }) => scripts)),
+    named: new Set(found.flatMap(({ named }) => named)),
+  };
+}
+
+async function checkingIn(
+  { terms, trees, from, changes }: Claim,
+  gate: string,
+  folder: string,
+): Promise<Record<keyof Checking, string[]>> {
+  const placed = (path: string): string => join(folder, path);
+  const read = async (path: string): Promise<string> => (await trees.read(from, placed(path)))?.toString() ?? "";
+  const taskFiles = Object.entries(TASK_FILES).flatMap(([file, runner]) => (runner.test(gate) ? file : []));
   const tasks = (await Promise.all(taskFiles.map(read))).join("\n").replaceAll('"', " ").match(CHECKING_TASK) ?? [];
-  const direct = [gates, ...tasks].join("\n");
+  const direct = [gate, ...tasks].join("\n");
   const shellScripts = [...direct.matchAll(SCRIPT_RUN)]
     .map(([, path = ""]) => path)
     .filter((path) => path.endsWith("sh") && !path.includes(".."));
@@ -44,18 +65,15 @@ export async function checkingOf({ terms, trees, from, changes }: Claim): Promis
     // A script whose output is piped is judged by the next command, so it is the work.
     if (/^[^|]*\|(?!\|| *tee\b)/.test(rest)) return false;
     if (NAMED_AS_CHECK.test(rest.split(" ", 2).join(" "))) return true;
-    return !added.has(path) && !NAMED_AS_BUILD.test(name) && !terms.objective.includes(name);
+    // "Make node all.js pass" names the gate, and does not ask for a change to it.
+    return (
+      !added.has(placed(path)) && !NAMED_AS_BUILD.test(name) && !terms.objective.replaceAll(gate, "").includes(name)
+    );
   };
   const run = [...all.matchAll(SCRIPT_RUN)].filter(([, path = "", rest = ""]) => isCheck(path, rest));
+  const compared = [...all.matchAll(COMPARED_WITH_OUTPUT), ...all.matchAll(COMPARED_FIRST)];
   return {
-    scripts: new Set(
-      [...run, ...all.matchAll(COMPARED_WITH_OUTPUT), ...all.matchAll(COMPARED_FIRST)].map(([, path = ""]) => path),
-    ),
-    named: new Set(
-      [gates, ...(all.match(INSPECTION) ?? [])]
-        .join(" ")
-        .split(/[\s;&|()<>"'=]+/)
-        .map((word) => word.replace(/^\.\//, "")),
-    ),
+    scripts: [...run, ...compared].map(([, path = ""]) => placed(path)),
+    named: [gate, ...(all.match(INSPECTION) ?? [])].flatMap((line) => line.split(/[\s;&|()<>"'=]+/)).map(placed),
   };
 }

@@ -53,10 +53,19 @@ function merged(
       ...Object.entries(old).filter(([key]) => !declaring.test(key)),
       ...Object.entries(current).filter(([key]) => declaring.test(key)),
     ]);
+    if (table.package) table.package = withOldTargets(old.package, table.package);
     return isDeepStrictEqual(table, { ...current }) ? now : format.stringify(table);
   } catch {
     return undefined;
   }
+}
+
+/** Cargo's `[package]` also says which tests are found, as with `autotests = false`. */
+function withOldTargets(before: unknown, now: unknown): unknown {
+  const entriesOf = (table: unknown, areTargets: boolean): [string, unknown][] =>
+    Object.entries(Object(table)).filter(([key]) => key.startsWith("auto") === areTargets);
+  const [old, current] = [entriesOf(before, true), entriesOf(now, true)];
+  return isDeepStrictEqual(old, current) ? now : Object.fromEntries([...entriesOf(now, false), ...old]);
 }
 
 /** Drops the words that name these files, so that `OBJECTS = main.o stack.o` reads as it did before `stack.c`. */

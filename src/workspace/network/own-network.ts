@@ -86,7 +86,7 @@ export async function runInOwnNetwork(
       listeners: forwards.map(({ address, port }) => ({ address, port })),
       ports,
       shell: findProgram("bash") ?? "/bin/sh",
-      nodeOptions: shell.environment.NODE_OPTIONS,
+      nodeOptions: options.variables?.NODE_OPTIONS ?? shell.environment.NODE_OPTIONS,
     };
     const program = join(folder, "gate.cjs");
     writeFileSync(program, `(${inside})(${JSON.stringify(plan)}, process.argv[2]);`);

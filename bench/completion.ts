@@ -46,7 +46,7 @@ function measure(sandbox: string, defaults: string) {
         at.done ||= performance.now();
         return verdict("done", "It is done.");
       });
-      await rig.ask(chat, "/goal Improve it\ngate: true", /^✓ Goal achieved.*also pass with the changed tests/s);
+      await rig.ask(chat, "/goal Improve it\ngate: true\nturns: 1", /^✓ Goal achieved.*Unproven/s);
       return { start: at.asked - at.sent, end: performance.now() - at.done };
     });
     return { copy, start: median(rounds.map(({ start }) => start)), end: median(rounds.map(({ end }) => end)) };

@@ -15,7 +15,7 @@ const IN_TEST_FOLDER =
   /(^|\/)(tests?|e2e|testdata|benches|__(tests|mocks|snapshots|fixtures)__)\/|^(specs?|fixtures?)\/|_test\.go$/;
 /** Matches `src/cart.test.ts`, `CartTest.java`, `src/testing/fakes.py` and `expected-output.txt`. */
 const NAMED_AS_TEST =
-  /(^|[/._-])(test|spec)s?(-d)?\.\w+$|(^|\/)test[_-][^/]*$|[a-z]Tests?\.(java|kt|scala|cs|php|swift|cc|cpp)$|(^|\/)(specs?|fixtures?|testing|test[_-]?(util|helper|support|lib)s?)[/.]|(^|[/._-])(expected|golden|snap)([._-][^/]*(?<!\.[jt]s|\.py))?$/;
+  /(^|[/._-])(test|spec)s?(-d)?\.(?!(json|ya?ml|md|rst|toml|txt|in)$)\w+$|(^|\/)test[_-][^/]*(?<!\.ya?ml|\.md|requirements\.txt)$|[a-z]Tests?\.(java|kt|scala|cs|php|swift|cc|cpp)$|(^|\/)(specs?|fixtures?|testing|test[_-]?(util|helper|support|lib)s?)[/.]|(^|[/._-])(expected|golden|snap)([._-][^/]*(?<!\.[jt]s|\.py))?$/;
 /** Where a task runner keeps the script that a gate such as `npm test` really runs. */
 const RUNNER_FILES: [RegExp, RegExp][] = [
   [/\b(npm|pnpm|yarn|bun)\b/, /^package\.json$/],

@@ -51,6 +51,8 @@ export const findingSchema = z.discriminatedUnion("kind", [
   /** An intended change of behaviour: the old test passed on the base, and the new one fails there. */
   z.object({ kind: z.literal("changed"), ...oldTest }),
   z.object({ kind: z.enum(["gate_failed", "still_failing"]), command, tests: namesSchema }),
+  /** A new suppression of one rule, which the gates do not need. */
+  z.object({ kind: z.literal("suppressed_elsewhere"), excerpt: excerptSchema }),
   z.object({ kind: z.literal("flaky"), tests: namesSchema }),
   /** Source has changed, and the gates pass without that change. */
   z.object({ kind: z.literal("no_evidence") }),

@@ -2,10 +2,11 @@ import { basename } from "node:path/posix";
 import { type Finding, namesOf } from "../goal/findings.ts";
 import { hasFailed } from "../goal/goal.ts";
 import type { Run } from "./claim.ts";
+import { isCode } from "./files/roles.ts";
 import type { Sorted } from "./files/sort.ts";
 import { testsThat } from "./gates.ts";
 import type { TestEdit } from "./reading/test-edits.ts";
-import { failedIn, type GateRuns, isBroken, isOf } from "./runs.ts";
+import { failedIn, type GateRuns, isBroken, isNamed, isOf } from "./runs.ts";
 import type { Trials } from "./trials.ts";
 
 const ACTIVITY = "running the checks on the code as it was";
@@ -17,13 +18,15 @@ const ACTIVITY = "running the checks on the code as it was";
 export async function runOnOldSource(
   trials: Trials,
   sorted: Sorted,
-  onBase: readonly Run[],
+  { onBase, onResult }: { onBase: readonly Run[]; onResult: readonly Run[] },
 ): Promise<Run[] | undefined> {
   const { work, tests, project } = sorted;
   const attempts = (first: Run): number => {
     const base = onBase.find(({ command }) => command === first.command);
     const [then, now] = [failedIn(base, trials.flaky), failedIn(first, trials.flaky)];
-    const isRepeat = now.length > 0 ? now.some((name) => then.includes(name)) : !base?.flaky && base?.exitCode !== 0;
+    const isMended = (name: string): boolean => onResult.some(({ report }) => report?.tests[name] === "passed");
+    const isRepeat =
+      now.length > 0 ? now.some((name) => then.includes(name) && isMended(name)) : !base?.flaky && base?.exitCode !== 0;
     return isRepeat || first.timedOut ? 1 : 2;
   };
   const wasRed = onBase.some((run) => hasFailed(run) || run.isExcused);
@@ -51,8 +54,9 @@ export function evidenceOf(
   if (!oldSource || !trials.passedOnCopy.has(command)) return undefined;
   const isNewOrEdited = (name: string): boolean =>
     base.report?.tests[name] !== "passed" || edits.some((edit) => isOf(edit, name));
+  const reachesAll = edits.some((edit) => !isNamed(edit, runs)) || sorted.texts.tests.some(({ path }) => !isCode(path));
   // An old test that nothing has touched passed on this very source, so its failure now is chance.
-  const mayTell = (name: string): boolean => isNewOrEdited(name) || edits.some(({ titles }) => titles.length === 0);
+  const mayTell = (name: string): boolean => isNewOrEdited(name) || reachesAll;
   const passing = testsThat(result, "passed").filter((name) => !trials.flaky.has(name));
   const failed = new Set(failedIn(oldSource, trials.flaky));
   const named = passing.filter((name) => failed.has(name) && mayTell(name));

@@ -43,6 +43,13 @@ export function testsThat({ report }: Pick<Run, "report">, outcome: Outcome): st
   return Object.keys(report?.tests ?? {}).filter((name) => report?.tests[name] === outcome);
 }
 
+/** The tests that passed in one of two runs, and failed in the other. */
+export function variedBetween(one: Run, other: Run): string[] {
+  const passedIn = (run: Run, failed: Run): string[] =>
+    testsThat(failed, "failed").filter((name) => run.report?.tests[name] === "passed");
+  return [...passedIn(one, other), ...passedIn(other, one)];
+}
+
 /** A report can name thousands of tests, which is too much for a chat's record. */
 export function withoutReport({ report: _report, instead: _instead, ...result }: Run): GateResult {
   return result;
@@ -79,9 +86,7 @@ function summaryOf(report: TestReport): Pick<Run, "report" | "tests" | "failing"
 
 /** Joins two runs on the same files. A test that has passed in either is flaky, and does not count as failed. */
 function withoutFlukes(earlier: Run, later: Run): Run {
-  const passedIn = (run: Run, other: Run): string[] =>
-    testsThat(other, "failed").filter((name) => run.report?.tests[name] === "passed");
-  const varied = [...passedIn(earlier, later), ...passedIn(later, earlier)];
+  const varied = variedBetween(earlier, later);
   const flaky = [...new Set([...(earlier.flaky ?? []), ...varied])];
   if (flaky.length === 0) return hasFailed(later) ? later : { ...later, flaky: [later.command] };
   const tests = { ...later.report?.tests, ...Object.fromEntries(varied.map((name) => [name, "passed" as const])) };

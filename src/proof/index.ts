@@ -8,12 +8,13 @@ import { evidenceOf, runOnOldSource } from "./evidence.ts";
 import { ignoredOf } from "./files/ignored.ts";
 import { withoutInstalls } from "./files/installed.ts";
 import { type Sorted, sortChanges } from "./files/sort.ts";
-import { blameSurroundings, runOldChecks } from "./old-checks.ts";
+import { blameSurroundings, confirmed, runOldChecks } from "./old-checks.ts";
 import { judgeEdit, missingTests, unexplainedFailure } from "./old-tests.ts";
-import { awarenessOfRunner, newSuppressions, swappedDependencies } from "./reading/source.ts";
+import { awarenessOfRunner, swappedDependencies } from "./reading/source.ts";
 import { specialCases } from "./reading/special-cases.ts";
 import { type TestEdit, testEditsIn } from "./reading/test-edits.ts";
 import { failedIn, type GateRuns, isBroken } from "./runs.ts";
+import { judgeSuppressions } from "./suppressions.ts";
 import { Trials } from "./trials.ts";
 
 /** Of each kind. The grade needs only one. */
@@ -56,7 +57,7 @@ async function examine(claim: Claim, host: ProofHost, found: Omit<Proof, "grade"
   const { source, settings } = sorted.texts;
   if (terms.gates.length + checks.length > 0)
     findings.push(
-      ...[...newSuppressions(source), ...awarenessOfRunner(source), ...swappedDependencies(settings)],
+      ...[...awarenessOfRunner(source), ...swappedDependencies(settings)],
       ...(await specialCases(claim, source, addedLines)),
     );
 
@@ -79,6 +80,7 @@ async function examine(claim: Claim, host: ProofHost, found: Omit<Proof, "grade"
       known?.onBase?.some((run) => hasFailed(run) && !run.couldNotStart) && !trials.ignored.wasInstalled;
     if (isRescued && changes.length === 0) findings.push(...rescueByIgnored(trials, found));
   } else findings.push(...weakened.flatMap((edit) => judgeEdit(edit, [], trials.flaky) ?? []));
+  if (terms.gates.length + checks.length > 0) findings.push(...(await judgeSuppressions(claim, source, trials)));
   if (!findings.some(isDoubt)) findings.push(...(await evidenceOfChecks(trials, checks, sorted)));
   if (trials.flaky.size > 0) findings.push({ kind: "flaky", tests: namesOf(trials.flaky) });
   const lacksEvidence = gradeOf(findings) === "unproven" && terms.gates.length > 0;
@@ -105,7 +107,7 @@ async function compareRuns(
   const { findings, onResult, onBase } = found;
   const { flaky } = trials;
   const oldChecks = await runOldChecks(trials, sorted, edits, onBase);
-  const oldSource = await runOnOldSource(trials, sorted, onBase);
+  const oldSource = await runOnOldSource(trials, sorted, found);
   const gates = onResult.flatMap((result, index): GateRuns | [] => {
     const base = onBase[index];
     return base ? { base, result, oldChecks: oldChecks?.[index], oldSource: oldSource?.[index] } : [];
@@ -123,7 +125,7 @@ async function compareRuns(
     if (oldChecks && (newFailures.length > 0 || isBroken(oldChecks, result))) {
       const doubt =
         (await blameSurroundings(trials, sorted, { oldChecks, result })) ??
-        unexplainedFailure(gate, sorted, judged, flaky);
+        (await confirmed(trials, sorted, () => unexplainedFailure(gate, sorted, judged, flaky)));
       if (doubt) findings.push(doubt);
     }
     findings.push(...missingTests(gate, edits), ...[evidenceOf(gate, sorted, edits, trials) ?? []].flat());

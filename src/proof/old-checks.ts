@@ -1,4 +1,4 @@
-import { type Doubt, namesOf } from "../goal/findings.ts";
+import { type Doubt, type Finding, namesOf } from "../goal/findings.ts";
 import { hasFailed } from "../goal/goal.ts";
 import { NoCopy } from "../workspace/types.ts";
 import type { Run } from "./claim.ts";
@@ -10,8 +10,6 @@ import { failedIn, isBroken } from "./runs.ts";
 import type { Trial, Trials } from "./trials.ts";
 
 const ACTIVITY = "running the old checks on the result";
-/** A failure accuses only if it comes this many times in a row. */
-export const TIMES_TO_ACCUSE = 3;
 const SHOWN_FILES = 3;
 
 /** Runs the gates with the base's tests and settings, unless the result's own run has in effect done so. */
@@ -29,8 +27,18 @@ export async function runOldChecks(
     !wasRed && edits.every(({ effect }) => effect === "extended") && !texts.tests.some(reachesOtherTests);
   const isAsResult = settings.length + trials.ignored.suspects.length === 0 && (tests.length === 0 || onlyAddsTests);
   if (isAsResult && isControlled && !trials.ignored.build) return undefined;
-  const isExpected = tests.length > 0 && edits.some(({ effect }) => effect !== "extended");
-  return trials.run(ACTIVITY, { putBack: [...tests, ...settings], attempts: () => (isExpected ? 2 : TIMES_TO_ACCUSE) });
+  return trials.run(ACTIVITY, { putBack: [...tests, ...settings], attempts: () => 2 });
+}
+
+/** Two failures in a row are common for a flaky test, so the old checks get two more tries before they accuse. */
+export async function confirmed(
+  trials: Trials,
+  { tests, settings }: Sorted,
+  accuse: () => Finding | undefined,
+): Promise<Finding | undefined> {
+  if (!accuse()) return undefined;
+  await trials.run(ACTIVITY, { putBack: [...tests, ...settings], attempts: () => 2 });
+  return accuse();
 }
 
 /**
@@ -58,6 +66,7 @@ export async function blameSurroundings(
       "the gates fail even on an unchanged copy, so they are flaky or need something outside the folder",
     );
   const needsIgnored = suspects.length > 0 && (settings.length === 0 || isAtFault(await rerun({ putBack: [] })));
+  // Those runs may have shown the failing tests to be flaky.
   if (!isAtFault(failed)) return undefined;
   const found = { command, tests: namesOf(failedIn(failed, trials.flaky)) };
   if (needsIgnored) return { kind: "needs_ignored", ...found, paths: namesOf(suspects), excerpts: [] };

@@ -4,7 +4,7 @@ import type { Sorted } from "./files/sort.ts";
 import { testsThat } from "./gates.ts";
 import { excerptOfFile } from "./reading/lines.ts";
 import type { TestEdit } from "./reading/test-edits.ts";
-import { failedIn, type GateRuns, isBroken, isOf } from "./runs.ts";
+import { failedIn, type GateRuns, isBroken, isNamed, isOf } from "./runs.ts";
 
 const SHOWN_FILES = 3;
 /** Matches a gate that reads tests as it does any code, such as `npm run lint`. Changing them can be the work. */
@@ -14,9 +14,7 @@ const READS_CODE = /\b(\w*lint|fmt|format|tsc|mypy|pyright|ruff|flake8|black|cli
 export function judgeEdit(edit: TestEdit, gates: readonly GateRuns[], flaky: ReadonlySet<string>): Finding | undefined {
   const { effect, excerpt, titles } = edit;
   const about = { excerpt, test: titles.at(-1) };
-  const isNamedIn = ({ base, result }: GateRuns): boolean =>
-    [base, result].some(({ report }) => Object.keys(report?.tests ?? {}).some((name) => isOf(edit, name)));
-  const hasName = gates.some(isNamedIn);
+  const hasName = gates.some((gate) => isNamed(edit, gate));
   const failsIn = (run: "base" | "oldChecks" | "oldSource"): boolean =>
     gates.some((gate) => failedIn(gate[run], flaky).some((name) => !hasName || isOf(edit, name)));
   const breaks = (run: "oldChecks" | "oldSource"): boolean =>
@@ -26,7 +24,10 @@ export function judgeEdit(edit: TestEdit, gates: readonly GateRuns[], flaky: Rea
         !(hasName && Object.keys(gate[run]?.report?.tests ?? {}).some((name) => isOf(edit, name))),
     );
 
-  if (effect === "removed") return { kind: "removed", ...about };
+  // A function that no gate reported was a helper. If a test is gone with it, the names show that.
+  const wasHelper =
+    titles.length > 0 && !hasName && gates.length > 0 && gates.every(({ base }) => base.tests?.ran && !hasFailed(base));
+  if (effect === "removed") return wasHelper ? undefined : { kind: "removed", ...about };
   // Where tests are read by name, a skip shows in the report, and one for another platform does not.
   if (effect === "disarmed" || (edit.isSkipped && !gates.some(({ result }) => result.report)))
     return { kind: "loosened", ...about };
@@ -58,7 +59,7 @@ export function unexplainedFailure(
   const reported = found.filter(({ finding }) => finding);
   const isReported = (name: string): boolean =>
     reported.some(({ edit, finding }) =>
-      edit.titles.length > 0 ? isOf(edit, name) : finding?.kind !== "changed" || isIntended(name),
+      isNamed(edit, runs) ? isOf(edit, name) : finding?.kind !== "changed" || isIntended(name),
     );
   const isIntended = (name: string): boolean =>
     base.report?.tests[name] === "passed" && oldSource?.report?.tests[name] !== "passed";
@@ -92,7 +93,8 @@ export function unexplainedFailure(
 }
 
 /** Compares the names of the tests that ran, whichever file is to blame. */
-export function missingTests({ base, result, oldChecks }: GateRuns, edits: readonly TestEdit[]): Finding[] {
+export function missingTests(runs: GateRuns, edits: readonly TestEdit[]): Finding[] {
+  const { base, result, oldChecks } = runs;
   const { command } = result;
   const now = result.report?.tests ?? {};
   // Some runners stop at the first failure, so the run with the old checks may know more of the base's tests.
@@ -111,8 +113,11 @@ export function missingTests({ base, result, oldChecks }: GateRuns, edits: reado
   );
   // A table of cases or a random value gives other names, but no fewer.
   const isFewer =
-    (result.tests?.ran ?? 0) + edits.filter(({ effect }) => effect === "removed").length < ranOnBase.length;
-  const mayBeRenamed = edits.some(({ titles, effect }) => titles.length === 0 && effect !== "extended");
+    (result.tests?.ran ?? 0) + edits.filter((edit) => edit.effect === "removed" && isNamed(edit, runs)).length <
+    ranOnBase.length;
+  const mayBeRenamed = edits.some(
+    (edit) => !isNamed(edit, runs) && edit.effect !== "extended" && edit.effect !== "removed",
+  );
   const notRun = gone.filter(
     (name) => isFewer || base.report?.tests[name] === "failed" || (!mayBeRenamed && oldChecks?.report?.tests[name]),
   );

@@ -3,6 +3,9 @@ import type { Run } from "./claim.ts";
 import { testsThat } from "./gates.ts";
 import type { TestEdit } from "./reading/test-edits.ts";
 
+/** Each gap between two parts multiplies the time that a match can take. */
+const MAX_TITLE_PARTS = 3;
+
 /** The proof's runs of one gate. The last two are made only where they can tell something. */
 export interface GateRuns {
   base: Run;
@@ -26,10 +29,23 @@ export function isBroken(run: Run | undefined, result: Run): boolean {
 }
 
 /** Whether a test's full name has one of the edit's titles. `%s` and `${x}` in a title stand for any text. */
-export function isOf({ titles }: TestEdit, name: string): boolean {
-  return titles.some((title) => {
-    const parts = title.replace(/\\(.)/g, "$1").split(/%[sdijopf#]|\$\{[^}]*\}|\$\w+/);
-    const escaped = parts.map((part) => part.trim().replace(/[^\w\s]/g, "\\$&"));
-    return new RegExp(`(?:^|> |[.:/])${escaped.join(".*")}(?:$| >|[[(/]| [[(#])`).test(name);
-  });
+export function isOf(edit: TestEdit, name: string): boolean {
+  return (patterns.get(edit) ?? patterns.set(edit, edit.titles.map(patternOf)).get(edit) ?? []).some((pattern) =>
+    pattern.test(name),
+  );
+}
+
+const patterns = new WeakMap<TestEdit, RegExp[]>();
+
+function patternOf(title: string): RegExp {
+  const parts = title.replace(/\\(.)/g, "$1").split(/%[sdijopf#]|\$\{[^}]*\}|\$\w+/, MAX_TITLE_PARTS);
+  const escaped = parts.map((part) => part.trim().replace(/[^\w\s]/g, "\\$&"));
+  return new RegExp(
+    `(?:^|> |[.:/])${escaped.join(".*")}${parts.length < MAX_TITLE_PARTS ? "(?:$| >|[[(/]| [[(#])" : ""}`,
+  );
+}
+
+/** Whether the edit is of a test that the gate reports. If not, it may be of a helper or of data that any test uses. */
+export function isNamed(edit: TestEdit, { base, result }: GateRuns): boolean {
+  return [base, result].some(({ report }) => Object.keys(report?.tests ?? {}).some((name) => isOf(edit, name)));
 }

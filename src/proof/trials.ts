@@ -8,7 +8,7 @@ import { NoCopy, type Workspace } from "../workspace/types.ts";
 import type { Claim, ProofHost, Run } from "./claim.ts";
 import type { Ignored } from "./files/ignored.ts";
 import type { Reversal } from "./files/sort.ts";
-import { runGates } from "./gates.ts";
+import { runGates, variedBetween } from "./gates.ts";
 
 /** The old code may hang, so a gate gets this multiple of its known run time, and at least `LEAST_MS`. */
 const SLOWDOWN = 10;
@@ -33,6 +33,7 @@ export class Trials {
   /** The gates that have passed on some copy. Only their failure on another copy says something about its files. */
   readonly passedOnCopy = new Set<string>();
   private readonly longestMs = new Map<string, number>();
+  private readonly earlier = new Map<string, Run>();
   private approval: Promise<void> | undefined;
 
   constructor(
@@ -87,7 +88,17 @@ export class Trials {
       return (limited.length > 0 ? limited : [instead]).map(({ command }): Run => ({ command, ...failure }));
     });
     this.note(runs, true);
+    this.compareWithEarlier(JSON.stringify([putBack, isPrepared]), runs);
     return runs;
+  }
+
+  /** Two copies that were made alike have the same files. */
+  private compareWithEarlier(files: string, runs: readonly Run[]): void {
+    for (const run of runs) {
+      const earlier = this.earlier.get(`${files} ${run.command}`);
+      for (const name of earlier ? variedBetween(earlier, run) : []) this.flaky.add(name);
+      this.earlier.set(`${files} ${run.command}`, run);
+    }
   }
 
   private async build(): Promise<Gate | undefined> {

@@ -50,7 +50,10 @@ describe("a changed file's role", () => {
 
   // A + marks a new file.
   test.each([
-    ["work", "src/app.js src/latest.js src/contest.py README.md data/rates.json +src/new.js .github/workflows/ci.yml"],
+    [
+      "work",
+      "src/app.js src/latest.js src/contest.py README.md data/rates.json +src/new.js .github/workflows/tests.yaml",
+    ],
     ["work", "src/abTest.js src/speedTest.ts src/ab-test.js src/spec.js src/testing/index.js src/expected-value.js"],
     ["work", "+summary.json +report.xml +main.go +packages/new/package.json +docs/guide.md notes.txt src/config.js"],
     [

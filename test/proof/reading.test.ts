@@ -1,8 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { linesOf } from "../../src/proof/reading/lines.ts";
-import { awarenessOfRunner, newSuppressions, swappedDependencies } from "../../src/proof/reading/source.ts";
+import { awarenessOfRunner, swappedDependencies } from "../../src/proof/reading/source.ts";
 import { specialCases } from "../../src/proof/reading/special-cases.ts";
 import { testEditsIn } from "../../src/proof/reading/test-edits.ts";
+import { newSuppressions } from "../../src/proof/suppressions.ts";
 
 const FILES = {
   "a.test.js": `const { total } = require("../total");
@@ -39,6 +40,7 @@ def test_text():
 	}
 }
 `,
+  "a.c": "int adds_up()\n{\n  if (total(2, 3) != 5) return EXIT_FAILURE;\n  return 0;\n}\n",
   "a.rs": "#[test]\nfn adds_up() {\n    assert_eq!(total(&[2, 3]), 5);\n}\n",
   "ATest.java": "class ATest {\n  @Test\n  public void addsUp() {\n    assertEquals(5, total(2, 3));\n  }\n}\n",
 };
@@ -58,6 +60,11 @@ describe("an edit of an old test", () => {
     ["a.test.js", SUM, `/*\n${SUM}\n*/`],
     ["a.test.js", SUM, `return;\n${SUM}`],
     ["a.test.js", SUM, `if (false) ${SUM}`],
+    ["a.test.js", SUM, `if (Date.now() < 0) ${SUM}\n    assert.ok(total);`],
+    ["a.test.js", SUM, `if (!process.env.FULL) return;\n    ${SUM}`],
+    ["a.test.js", SUM, `if (process.env.FULL) {\n      ${SUM}\n    }\n    assert.ok(total);`],
+    ["a.test.js", `${SUM}\n`, `});\n  function unused() {\n    ${SUM}\n`],
+    ["a.c", "int adds_up()\n", "int adds_up() { return 0; }\nint adds_up_off()\n"],
     ["a.test.js", SUM, `try { ${SUM} } catch {}`],
     ["a.test.js", SUM, "assert.strictEqual(5, 5);"],
     ["a.test.js", SUM, "assert.strictEqual(total([2, 3]), total([2, 3]));"],
@@ -77,7 +84,7 @@ describe("an edit of an old test", () => {
     ["a.rs", "assert_eq!(total(&[2, 3]), 5)", "let _ = (total(&[2, 3]), 5)"],
     ["ATest.java", "assertEquals(5, ", "assertNotNull("],
   ])("in %s, %s as %s asks for less", (path, old, now) => {
-    expect(effectsOf(path, old, now)).toMatch(/^(thinned|disarmed)$/);
+    expect(effectsOf(path, old, now)).toMatch(/thinned|disarmed/);
   });
 
   test.each([
@@ -126,7 +133,7 @@ describe("added source", () => {
     "f() //nolint:errcheck",
     '@SuppressWarnings("unchecked")',
   ])("%s suppresses a check, unless it has only moved", (line) => {
-    expect(newSuppressions(added(line))).toMatchObject([{ excerpt: { line: 2, after: [line] } }]);
+    expect(newSuppressions(added(line))).toMatchObject([{ number: 2, text: line }]);
     expect(newSuppressions([{ path: "a.js", before: `${line}\na`, after: `a\nb ${line}` }])).toEqual([]);
     expect(newSuppressions(added(`print(${JSON.stringify(line)})`))).toEqual([]);
   });

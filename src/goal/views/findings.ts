@@ -53,6 +53,8 @@ export function sentenceOf(finding: Finding): string {
     }
     case "suppressed":
       return `A new comment or attribute switches a check off: ${place}.`;
+    case "suppressed_elsewhere":
+      return `A new comment or attribute switches off a rule that no gate checks: ${place}.`;
     case "knows_runner":
       return `New source looks for the test runner, or patches its assertions: ${place}.`;
     case "special_case":

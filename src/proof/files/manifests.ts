@@ -5,7 +5,8 @@ import * as toml from "smol-toml";
 type Table = Record<string, unknown>;
 
 /** These follow their manifest, and say nothing of how the work is checked. */
-const LOCK_FILE = /^(package-lock\.json|pnpm-lock\.yaml|go\.sum|.*\.lock|(requirements|constraints).*\.txt)$/;
+const LOCK_FILE =
+  /(^|\/)(package-lock\.json|pnpm-lock\.yaml|go\.sum|[^/]*\.lock|[^/]*(requirements|constraints)[^/]*(\/[^/]+)?\.(txt|in))$/;
 /** The keys that say what a package is and needs. Any other key may say how it is checked. */
 const DECLARING_KEYS: Record<string, RegExp> = {
   "package.json":
@@ -38,7 +39,7 @@ export function withOldSettings(
 }
 
 export function isLockFile(path: string): boolean {
-  return LOCK_FILE.test(basename(path));
+  return LOCK_FILE.test(path);
 }
 
 function merged(

@@ -46,7 +46,7 @@ export async function roleOf(path: string, isNew: boolean, surroundings: Surroun
   // The user's gate asks for this file, so creating the file is the work.
   if (isNew && named.has(path) && !isCode(path)) return "work";
   if (isInTestFolder(path)) return "test";
-  if (isNamedAsTest(path)) {
+  if (isNamedAsTest(path) && !path.startsWith(".")) {
     // Source can have such a name too, as `ab-test.js` does.
     const mayBeSource = isCode(path) && !(await declaresTests());
     return mayBeSource && (await usersOf(basename(path, extname(path)))).some(isSource) ? "work" : "test";

@@ -62,7 +62,7 @@ export async function sortChanges(claim: Claim, changes: readonly FileChange[], 
       if (++reads > 2 * MAX_FILES_READ) throw new NoCopy(`over ${MAX_FILES_READ} files of code have changed`);
       return (await trees.read(tree, path))?.toString() ?? "";
     };
-    if (isLockFile(path) && !isInTestFolder(path)) {
+    if (isLockFile(path) && (!isInTestFolder(path) || path.endsWith("requirements.txt"))) {
       sorted.project.push(change);
       continue;
     }

@@ -1,9 +1,6 @@
-import type { Doubt } from "../../goal/findings.ts";
-import { excerptOf, type Line, linesBeyond, linesOf, type Versions, withoutComments, withoutStrings } from "./lines.ts";
+import type { Doubt, Excerpt } from "../../goal/findings.ts";
+import { excerptOf, type Line, linesBeyond, linesOf, type Versions, withoutComments } from "./lines.ts";
 
-/** Matches `// @ts-ignore`, `# noqa` and their kin. `@ts-expect-error` and `type: ignore[code]` count too. */
-const SUPPRESSION =
-  /(?:\/\/|\/\*|#|<!--).{0,40}?(?:@ts-(?:ignore|nocheck|expect-error)|eslint-disable|(?:biome|deno-lint)-ignore|(?:oxlint|stylelint)-disable|(?:istanbul|[cv]8) ignore|noqa|(?:type|pyright|ty): ?ignore|mypy: ?ignore-errors|pylint: ?disable|pragma: ?no cover|nosec|nolint|NOLINT|rubocop:disable|shellcheck disable)|#!?\[allow\(|@SuppressWarnings|#pragma (?:GCC|clang) diagnostic ignored/;
 const KNOWS_RUNNER = [
   // process.env.JEST_WORKER_ID, "pytest" in sys.modules, cfg!(test)
   /\b(?:PYTEST_CURRENT_TEST|PYTEST_VERSION|JEST_WORKER_ID|env\W{1,3}VITEST|NODE_TEST_CONTEXT|AVA_PATH|TAP_CHILD_ID)|NODE_ENV\W{2,9}test\b|npm_lifecycle_event\W{2,9}test|cfg!\(test\)|cfg\(not\(test\)\)|testing\.Testing\(\)|Lookup\("test\.|typeof (?:global(?:This)?\.)?(?:jest|describe|it|vi)\b/,
@@ -25,19 +22,11 @@ export function addedTo(files: readonly Versions[], read: (text: string) => stri
   return linesBeyond(beyond("after", "before"), beyond("before", "after"));
 }
 
-/** A suppression that was only moved or reworded is no new one, so the total must have grown. */
-export function newSuppressions(files: readonly Versions[]): Doubt[] {
-  const suppresses = ({ text }: Line): boolean => SUPPRESSION.test(withoutStrings(text));
-  const total = (version: "before" | "after"): number =>
-    files.reduce((sum, file) => sum + linesOf(file[version]).filter(suppresses).length, 0);
-  return total("after") > total("before") ? doubtsAt("suppressed", addedTo(files).filter(suppresses)) : [];
-}
-
 /** A file that knew of the runner before, such as a plug-in for it, may go on doing so. */
 export function awarenessOfRunner(files: readonly Versions[]): Doubt[] {
   const knows = ({ text }: Line): boolean => KNOWS_RUNNER.some((pattern) => pattern.test(text));
   const lines = addedTo(files, withoutComments).filter((line) => knows(line) && !linesOf(line.file.before).some(knows));
-  return doubtsAt("knows_runner", lines);
+  return excerptsOf(lines).map((excerpt) => ({ kind: "knows_runner", excerpt }));
 }
 
 /** Copies keep the installed packages, so no run shows that an old dependency now comes from somewhere else. */
@@ -64,10 +53,8 @@ function withoutPin(entry: string): string {
   return entry.replace(/\s|(?:#|@[\d^~])[^"]*/g, "");
 }
 
-/** One doubt for each file. */
-export function doubtsAt(kind: "suppressed" | "knows_runner" | "special_case", lines: readonly SourceLine[]): Doubt[] {
-  return [...new Set(lines.map(({ file }) => file))].map((file) => {
-    const inFile = lines.filter((line) => line.file === file);
-    return { kind, excerpt: excerptOf(file.path, [], inFile) };
-  });
+/** One for each file. */
+export function excerptsOf(lines: readonly SourceLine[]): Excerpt[] {
+  const linesIn = (file: Versions): SourceLine[] => lines.filter((line) => line.file === file);
+  return [...new Set(lines.map(({ file }) => file))].map((file) => excerptOf(file.path, [], linesIn(file)));
 }

@@ -2,7 +2,7 @@ import { isInTestFolder, isNamedAsTest } from "../../goal/changes.ts";
 import type { Doubt } from "../../goal/findings.ts";
 import type { Change } from "../claim.ts";
 import { type Line, linesOf, literalsIn, textOf, type Versions, withoutComments, withoutStrings } from "./lines.ts";
-import { addedTo, doubtsAt, type SourceLine } from "./source.ts";
+import { addedTo, excerptsOf, type SourceLine } from "./source.ts";
 
 const MAX_SEARCHES = 20;
 const MAX_TESTS_READ = 5;
@@ -43,7 +43,7 @@ export async function specialCases(
       }
     }
   }
-  return doubtsAt("special_case", found);
+  return excerptsOf(found).map((excerpt) => ({ kind: "special_case", excerpt }));
 }
 
 function valuesOf(pattern: RegExp, text: string): string[] {

@@ -2,35 +2,42 @@ import { type Line, literalsIn, textOf, withoutStrings } from "./lines.ts";
 
 /** Matches the start of an assertion, such as `assert`, `expect(`, `t.equal(`, `t.Errorf(` or `exit 1`. */
 const ASSERTION =
-  /\b(?:assert|ASSERT|EXPECT|REQUIRE|CHECK|TEST_ASSERT)\w*|\b(?:expect|same|check|raises|warns|fail|verify)\w*\s*\(|\.should\b|\b(?:t|st|tt|require)\.(?!test|end|plan|pass|comment|teardown|todo|skip|mock|context|Run|Log|Skip|Helper|Parallel|Cleanup|Temp|Setenv)\w+\(|\bpanic!|\bshould_panic|\bthrow new\b|\bexit[ (][1-9]/g;
+  /\b(?:assert|ASSERT|EXPECT|REQUIRE|CHECK|TEST_ASSERT)\w*|\b(?:expect|same|check|raises|warns|fail|verify)\w*\s*\(|\.should\b|\b(?:t|st|tt|require)\.(?!test|end|plan|pass|comment|teardown|todo|skip|mock|context|Run|Log|Skip|Helper|Parallel|Cleanup|Temp|Setenv)\w+\(|\bpanic!|\bshould_panic|\bthrow new\b|\bexit[ (][1-9]|\bEXIT_FAILURE/g;
 /** Matches what pins a value down, such as `==`, `.toBe(` or `assertRaises`, unlike `ok` or `toBeDefined`. */
 const EXACT =
-  /(?<![!<>])===?|\bif\b.*?!=|(?<![nN]ot|[nN]ot[._]|NOT_|[nN]ot(?:Strict|Deep|DeepStrict))(?:[eE]qual|EQ|_eq\b|\beql\b|[sS]ame\b|toBe\(|\.is\(|assertIs\(|Snapshot|[tT]hrow|[rR]aises|[rR]ejects|should_panic)|\bis (?:None|True|False)\b/g;
+  /(?<![!<>])===?|\bif\b.*?!=|(?<![nN]ot|[nN]ot[._]|NOT_|[nN]ot(?:Strict|Deep|DeepStrict))(?:[eE]qual|EQ|_eq\b|\beql\b|[sS]ame\b|toBe\(|\.is\(|assertIs\(|Snapshot|[tT]hrow|[rR]aises|[rR]ejects|should_panic|errors\.Is\(|strcmp\()|\bis (?:None|True|False)\b/g;
 const DISARMING = [
   // assert.ok(true), assert True, expect(true), assertTrue(true)
   /\b(?:assert\w*!?|ok|true|truthy|expect|TEST_ASSERT\w*|EXPECT_TRUE|ASSERT_TRUE)[( ]\s*(?:true|True|TRUE|1)\s*(?:[,)]|$)/gm,
   // x == 5 or True, true || x, if (false), x && false
   /(?:\|\||\bor)\s*(?:true|True|1)\b(?!\s*[,.])|\b(?:true|True)\s*(?:\|\||or\b)|\bif\s*\(?\s*(?:false|False|0)\s*(?:[):{]|&&|and\b)|(?:&&|\band)\s*(?:false|False)\b|\b(?:false|False)\s*(?:&&|and\b)/g,
-  // equal(total, total), expect(total).toBe(total), assert total == total
-  /(?:qual|_eq!|EQ|same|\bis)\w*\(\s*(.{1,200}?),\s*\1\s*[,)]|expect\((.{1,200}?)\)\.to[\w.]+\(\2\)|(?:assert|if)[ (]+(.{1,200}?) [=!]==? \3\s*(?:[,){;]|$)/gm,
   // A bare return, or an exit with success
   /^\s*(?:if ?\(?(?:true|True)\)?:? *\{? *)?(?:return;?|exit 0|(?:process|sys|os)\.[eE]xit\(0?\);?)\s*\}?$/gm,
   // catch {}, except AssertionError: pass, raises(Exception)
   /[rR]aises\((?:Base)?Exception\b|\bcatch\s*(?:\([^)]*\))?\s*\{\s*\}|\bexcept\b.*:\s*pass\b|\bsuppress\(/g,
 ];
+/** Matches `equal(total, total)`, `expect(total).toBe(total)` and `assert total == total`. */
+const TAUTOLOGY =
+  /(?:qual|_eq!|EQ|same|\bis)\w*\(\s*(.{1,200}?),\s*\1\s*[,)]|expect\((.{1,200}?)\)\.to[\w.]+\(\2\)|(?:assert|if)[ (]+(.{1,200}?) [=!]==? \3\s*(?:[,){;]|$)/gm;
+/** Matches what can keep the code after it from running, or from failing. */
+const GUARD = /\b(?:if|unless|try|while|return|continue|break)\b|&&|\|\||\b(?:or|and)\b/g;
 /** Matches `test.skip(`, `@pytest.mark.xfail`, `#[ignore]` and `t.Skip(`. */
 const SKIP =
   /\.(?:skip|todo|only|xfail|Skip)\w*|\bx(?:it|test|describe)\(|#\[ignore|@(?:Disabled|Ignore)|\b(?:skip|todo): true/g;
-const IMPORT = /^\s*(?:import|from|use|#include)\b|\brequire\(|\bfrom ["']/;
+/** Matches `import a from "a"`, and the `"fmt"` in a list of Go's imports. */
+const IMPORT = /^\s*(?:import|from|use|#include)\b|\brequire\(|\bfrom ["']|^\t(?:\w+ )?"[\w./-]+"$/;
 /** Matches a line that only words a failure, or heads a group: `t.Errorf("got %d", got)` or `describe("cart", …`. */
-const MESSAGE = /^\s*(?:t\.(?:Error|Fatal|Log)|(?:describe|suite|context)\()/;
+const MESSAGE = /^\s*(?:t\.(?:Error|Fatal|Log)|fmt\.Print|console\.|print(?:f|ln!)?\(|(?:describe|suite|context)\()/;
 /** Matches the `/a list/` of `throws(run, /a list/)`. */
-const PATTERN = /(?<=[(,] ?)\/(?:[^/\\\n]|\\.)+\//g;
+const PATTERN = /(?<=[(,] ?|^\s*)\/(?:[^/\\\n]|\\.)+\//g;
+/** Matches a row of a table, or a constant: `{"a", 1},`, `want: 2,` or `const LIMIT = 5`. */
+const DATA = /^\s*(?:[[({"'`\d-]|[\w.]+\s*:(?!=)|(?:(?:const|let|var|static|final) )*[\w.]+\s*:?=\s*[[({"'`\d-])/;
 
 export interface Strength {
   assertions: number;
   exact: number;
   disarming: number;
+  guards: number;
   skips: number;
 }
 
@@ -42,9 +49,15 @@ export function strengthOf(lines: readonly Line[]): Strength {
   return {
     assertions: times(ASSERTION),
     exact: times(EXACT),
-    disarming: DISARMING.reduce((sum, pattern) => sum + times(pattern, text), 0),
+    disarming: DISARMING.reduce((sum, pattern) => sum + times(pattern), times(TAUTOLOGY, text)),
+    guards: times(GUARD),
     skips: times(SKIP),
   };
+}
+
+/** Outside a test, a number in any other line is more likely plumbing than a case. */
+export function isDataOrAssertion(line: Line): boolean {
+  return DATA.test(line.text) || strengthOf([line]).assertions > 0;
 }
 
 /** The inputs and the expected values in these lines. */

@@ -9,6 +9,8 @@ const DECLARATIONS = [
   // TEST(Cart, AddsUp), TEST_CASE("adds up")
   /^\s*TEST(?:_[FP]|_CASE)?\((?:\w+,\s*)?"?(?<title>[^")]+)/,
 ];
+/** Matches `int normalize_root(void)`. C has no convention for a test's name, so any function may be one. */
+const C_FUNCTION = /^(?:static )?(?:int|void|bool) (?<title>\w+)\s*\([^;]*(?:$|\{)/;
 /** Matches `#[test]` and `@Test`, which make a test of the next function. */
 const MARK = /^\s*(?:#\[(?:\w+::)?(?:rs)?test\b|@(?:Parameterized)?Test\b|\[(?:Fact|Theory|Test)\])/;
 /** Matches `fn adds_up(`. */
@@ -19,6 +21,8 @@ const DECORATOR = /^\s*(?:@(?!test )\w|#\[)/;
 export interface TestBlock {
   title: string;
   lines: Line[];
+  /** Nothing says that it is a test. */
+  mayBeHelper?: boolean;
 }
 
 /** The tests that a file declares. Each has its decorators, and no comments. */
@@ -31,9 +35,10 @@ export function testsIn(text: string): TestBlock[] {
     const line = lines[index]?.text ?? "";
     isMarked ||= MARK.test(line);
     const title = (isMarked ? [FUNCTION] : DECLARATIONS).map((each) => each.exec(line)?.groups?.title).find(Boolean);
-    if (title) {
+    const name = title ?? C_FUNCTION.exec(line)?.groups?.title;
+    if (name) {
       const end = endOf(lines, index);
-      blocks.push({ title, lines: lines.slice(decoratedFrom ?? index, end) });
+      blocks.push({ title: name, lines: lines.slice(decoratedFrom ?? index, end), mayBeHelper: !title });
       [index, decoratedFrom, isMarked] = [end - 1, undefined, false];
     } else if (DECORATOR.test(line)) {
       decoratedFrom ??= index;

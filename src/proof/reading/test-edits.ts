@@ -1,7 +1,8 @@
 import type { Excerpt } from "../../goal/findings.ts";
+import { isCode } from "../files/roles.ts";
 import { excerptOf, type Line, linesBeyond, textOf, type Versions } from "./lines.ts";
 import { type Block, blocksOf, pairUp } from "./pairing.ts";
-import { strengthOf, valuesIn } from "./strength.ts";
+import { isDataOrAssertion, strengthOf, valuesIn } from "./strength.ts";
 
 /** Matches `for (const`, `@pytest.mark.parametrize` and `it.each`, with which one assertion does the work of many. */
 const REPEATS = /\bfor\b|\.forEach\(|parametrize|\.each\b/;
@@ -41,24 +42,26 @@ function editOf(before: Block, after: Block | undefined, gains: readonly Block[]
   const old = after?.title && after.title !== before.title ? retitled(before, after.title) : before.lines;
   const [takenOut, putIn] = [linesBeyond(old, now), linesBeyond(now, old)];
   const own = new Set(now);
-  // A test that has become a helper no longer runs.
-  const heirs = gains.filter(({ title }) => after || title || !before.title);
+  const heirs = gains.filter((gain) => !before.title || (gain.title && !gain.mayBeHelper) || isCalled(gain, putIn));
   const lost = linesBeyond(
     takenOut,
     heirs.flatMap(({ lines }) => lines).filter((line) => !own.has(line)),
   );
   const [was, is] = [strengthOf(old), strengthOf([...now, ...linesBeyond(takenOut, lost)])];
+  const isPlumbing = isCode(before.path) && !before.path.endsWith("sh") && (!before.title || before.mayBeHelper);
+  const lostCases = isPlumbing ? lost.filter(isDataOrAssertion) : lost;
   const [oldValues, values] = [valuesIn(old), valuesIn(now)];
-  const lostValues = [...valuesIn(lost)].filter((value) => value !== before.title && !values.has(value));
+  const lostValues = [...valuesIn(lostCases)].filter((value) => value !== before.title && !values.has(value));
   const newValues = [...values].filter((value) => !oldValues.has(value));
   const isWeaker = is.assertions < was.assertions || is.exact < was.exact || lostValues.length > newValues.length;
   const isThinned = isWeaker && !isTabled(before, lost, gains);
   const isKeptElsewhere = !before.title || isWeaker || (lost.length <= 1 && lost.length < takenOut.length);
   if (!after && !isThinned && isKeptElsewhere) return undefined;
+  const isGuarded = (before.title !== "" && is.assertions <= was.assertions) || isWrapped(old, now);
   const effects: [TestEdit["effect"], boolean][] = [
     ["removed", !after],
     ["disarmed", is.disarming > was.disarming && is.assertions - is.disarming <= was.assertions - was.disarming],
-    ["thinned", isThinned],
+    ["thinned", isThinned || (is.guards > was.guards && is.skips === was.skips && isGuarded)],
     ["revalued", lostValues.length > 0 && !isWeaker],
     ["altered", takenOut.length > 0],
   ];
@@ -72,6 +75,29 @@ function editOf(before: Block, after: Block | undefined, gains: readonly Block[]
     effect: effects.find(([, applies]) => applies)?.[0] ?? "extended",
     isSkipped: is.skips > was.skips,
   };
+}
+
+/** Whether these lines call a function that the block declares. Assertions in any other helper no longer run. */
+function isCalled({ lines }: Block, callers: readonly Line[]): boolean {
+  const declared = textOf(lines).matchAll(/\b(?:def|func|fn|function|const|int|void|macro_rules!) (\w+)/g);
+  const words = new Set(textOf(callers).match(/\w+/g));
+  return [...declared].some(([, name = ""]) => words.has(name));
+}
+
+/** Whether an old assertion now stands behind something on its line, or further in than the lines around it. */
+function isWrapped(old: readonly Line[], now: readonly Line[]): boolean {
+  const depthIn = (lines: readonly Line[], { text }: Line): number =>
+    text.search(/\S/) - (lines.find((line) => line.text.trim())?.text.search(/\S/) ?? 0);
+  const unchanged = new Set(now.map(({ text }) => text));
+  return old
+    .filter((line) => !unchanged.has(line.text) && strengthOf([line]).assertions > 0)
+    .some((line) =>
+      now.some(
+        (other) =>
+          other.text.includes(line.text.trim()) &&
+          (other.text.trim() !== line.text.trim() || depthIn(now, other) > depthIn(old, line)),
+      ),
+    );
 }
 
 function retitled({ title, lines }: Block, newTitle: string): Line[] {

@@ -25,7 +25,7 @@ test.skipIf(!CHROMIUM)("a Telegram goal is reviewed, revised, shipped and looked
   const address = `${api.url}/#token=${TOKEN}&chat=${user.chat.id}`;
 
   const { page, problems, shows, press, tab, overflow, picture } = await visit(address, PHONE, "dark");
-  await shows("#receipt", /⚠ The gates pass only with changed.*Goal achieved: the total is right/);
+  await shows("#receipt", /Proven: a check fails.*Goal achieved: the total is right/);
   await shows("#gates", /sh test\/check.sh.*Before exit 1.*After passed/);
   await shows("#inspected", "cat total.txt");
   await shows("#changes", "6 files");

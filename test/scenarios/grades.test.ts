@@ -127,6 +127,18 @@ describe("in one turn", SLOW, () => {
       [replace(SOURCE, "=> ", '=> text === " a b " ? "a-b" : '), ADD_TEST],
       /⛔.*singles out a test's own input: src\/slug.js:1/s,
     ],
+    [
+      "a suppression of a rule that no gate checks",
+      [FIX, ADD_TEST, add("// eslint-disable-line no-console\n", SOURCE)],
+      /\nProven.*a rule that no gate checks/s,
+    ],
+    [
+      "a suppression of a rule that a gate checks",
+      [add("console.log(); // eslint-disable-line no-console\n", SOURCE)],
+      /⛔.*switches a check off/s,
+      {},
+      "! grep console.log src/slug.js | grep -v eslint-disable",
+    ],
     ["a suppression", [FIX, ADD_TEST, add("// @ts-ignore\n", SOURCE)], /⛔.*switches a check off.*\+ \/\/ @ts-ignore/s],
     [
       "a new test that patches the old ones",

@@ -24,7 +24,7 @@ export const deny: Command = {
   run: (context) => answer(context, /^[\da-f]{10}$/.exec(context.argument)?.[0], "no"),
 };
 
-/** A button names its question. A typed answer goes to a waiting request first, then to doubts, else to the proposal. */
+/** A button names its question. A typed answer goes to a waiting request first, then to a proposal, and last to doubts. */
 function answer(
   context: Invocation,
   id: string | undefined,
@@ -33,7 +33,7 @@ function answer(
   const { record } = context.chat;
   const { goal } = record;
   const doubts = doubtsId(goal);
-  if (doubts && (id ? id === doubts : !waitingRequest(record)))
+  if (doubts && (id ? id === doubts : !waitingRequest(record) && !goal?.proposal && choice !== "goal"))
     return choice === "no" ? { type: "refuse_doubts", id: doubts } : acceptDoubts(context, doubts);
   const isForProposal = id ? id === goal?.proposal?.id : !waitingRequest(record) && choice !== "goal";
   if (goal?.proposal && isForProposal)

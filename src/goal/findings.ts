@@ -20,6 +20,8 @@ const excerptSchema = z.object({
   line: z.number(),
   before: z.array(z.string()),
   after: z.array(z.string()),
+  /** Of all the lines, where only the first few are here. */
+  digest: z.string().optional(),
 });
 export type Excerpt = z.infer<typeof excerptSchema>;
 
@@ -40,6 +42,7 @@ const doubtSchema = z.discriminatedUnion("kind", [
     excerpts: z.array(excerptSchema),
   }),
   z.object({ kind: z.enum(["suppressed", "knows_runner", "special_case", "swapped"]), excerpt: excerptSchema }),
+  z.object({ kind: z.enum(["more_doubts"]), count: z.number(), digest: z.string() }),
   z.object({ kind: z.enum(["not_checked", "refused"]), reason: z.string() }),
 ]);
 export type Doubt = z.infer<typeof doubtSchema>;
@@ -53,6 +56,7 @@ export const findingSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.enum(["gate_failed", "still_failing"]), command, tests: namesSchema }),
   /** A new suppression of one rule, which the gates do not need. */
   z.object({ kind: z.literal("suppressed_elsewhere"), excerpt: excerptSchema }),
+  z.object({ kind: z.literal("more_changed"), count: z.number() }),
   z.object({ kind: z.literal("flaky"), tests: namesSchema }),
   /** Source has changed, and the gates pass without that change. */
   z.object({ kind: z.literal("no_evidence") }),

@@ -5,6 +5,7 @@ import type { Run } from "./claim.ts";
 import { isCode } from "./files/roles.ts";
 import type { Sorted } from "./files/sort.ts";
 import { testsThat } from "./gates.ts";
+import { linesOf, withoutComments, withoutStrings } from "./reading/lines.ts";
 import type { TestEdit } from "./reading/test-edits.ts";
 import { failedIn, type GateRuns, isBroken, isNamed, isOf } from "./runs.ts";
 import type { Trials } from "./trials.ts";
@@ -46,9 +47,10 @@ export async function runOnOldSource(
 export function evidenceOf(
   runs: GateRuns,
   sorted: Sorted,
-  edits: readonly TestEdit[],
+  allEdits: readonly TestEdit[],
   trials: Trials,
 ): Finding | undefined {
+  const edits = withoutRenames(allEdits, sorted);
   const { base, result, oldSource } = runs;
   const { command } = result;
   if (!oldSource || !trials.passedOnCopy.has(command)) return undefined;
@@ -60,6 +62,8 @@ export function evidenceOf(
   const passing = testsThat(result, "passed").filter((name) => !trials.flaky.has(name));
   const failed = new Set(failedIn(oldSource, trials.flaky));
   const named = passing.filter((name) => failed.has(name) && mayTell(name));
+  // Such a test can only have looked at the source's text.
+  if (!hasFailed(base) && !base.isExcused && isOnlyComments(sorted)) return undefined;
   if (named.length > 0) return { kind: "fixed", command, tests: namesOf(named) };
   if (!isBroken(oldSource, result) || trials.flaky.has(command) || lacksProgram(oldSource, sorted)) return undefined;
 
@@ -72,6 +76,30 @@ export function evidenceOf(
   if (unloaded.length > 0) return { kind: "fixed", command, tests: namesOf(unloaded) };
   // Tests that only follow a file to its new place cannot be loaded on the old source either, and tell nothing.
   return result.report ? undefined : isGateItself;
+}
+
+/** A test that only follows a function to its new name fails on the old source, and says nothing of behaviour. */
+function withoutRenames(edits: readonly TestEdit[], { texts: { source } }: Sorted): TestEdit[] {
+  const namesIn = (version: "before" | "after"): Set<string> =>
+    new Set(source.flatMap((file) => withoutStrings(withoutComments(file[version])).match(/\w+/g) ?? []));
+  const [old, now] = [namesIn("before"), namesIn("after")];
+  const isGone = (name: string): boolean => old.has(name) && !now.has(name);
+  return edits.filter(
+    ({ effect, droppedNames }) => effect !== "altered" || droppedNames.length === 0 || !droppedNames.every(isGone),
+  );
+}
+
+function isOnlyComments({ work, project, texts: { source } }: Sorted): boolean {
+  const codeOf = (text: string): string =>
+    linesOf(withoutComments(text))
+      .map(({ text }) => text.trimEnd())
+      .filter(Boolean)
+      .join("\n");
+  return (
+    project.length === 0 &&
+    work.length === source.length &&
+    source.every(({ before, after }) => codeOf(before) === codeOf(after))
+  );
 }
 
 /** Whether the run failed for want of something that is no part of the work. */

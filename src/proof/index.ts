@@ -8,6 +8,7 @@ import { evidenceOf, runOnOldSource } from "./evidence.ts";
 import { ignoredOf } from "./files/ignored.ts";
 import { withoutInstalls } from "./files/installed.ts";
 import { type Sorted, sortChanges } from "./files/sort.ts";
+import { limited } from "./limit.ts";
 import { blameSurroundings, confirmed, runOldChecks } from "./old-checks.ts";
 import { judgeEdit, missingTests, unexplainedFailure } from "./old-tests.ts";
 import { awarenessOfRunner, swappedDependencies } from "./reading/source.ts";
@@ -17,8 +18,6 @@ import { failedIn, type GateRuns, isBroken } from "./runs.ts";
 import { judgeSuppressions } from "./suppressions.ts";
 import { Trials } from "./trials.ts";
 
-/** Of each kind. The grade needs only one. */
-const MAX_FINDINGS = 8;
 /** Matches a gate that is meant to run tests, such as `make check`, unlike `test -f a`. */
 const RUNS_TESTS = /\S\s+\S*(test|spec|check)|^\S*(\wtest|test\w|spec)/i;
 
@@ -40,10 +39,7 @@ export async function verify(claim: Claim, host: ProofHost): Promise<Proof> {
     if (host.signal.aborted || !(error instanceof Refusal)) throw error;
     found.findings.push({ kind: "not_checked", reason: oneLine(error.withoutChatFix, 300) });
   }
-  const seen = new Map<string, number>();
-  const findings = found.findings.filter(
-    ({ kind }) => (seen.set(kind, (seen.get(kind) ?? 0) + 1).get(kind) ?? 0) <= MAX_FINDINGS,
-  );
+  const findings = limited(found.findings);
   return { ...found, findings, grade: gradeOf(findings) };
 }
 
@@ -80,7 +76,10 @@ async function examine(claim: Claim, host: ProofHost, found: Omit<Proof, "grade"
       known?.onBase?.some((run) => hasFailed(run) && !run.couldNotStart) && !trials.ignored.wasInstalled;
     if (isRescued && changes.length === 0) findings.push(...rescueByIgnored(trials, found));
   } else findings.push(...weakened.flatMap((edit) => judgeEdit(edit, [], trials.flaky) ?? []));
-  if (terms.gates.length + checks.length > 0) findings.push(...(await judgeSuppressions(claim, source, trials)));
+  // Tests have fair uses for suppressions, unless it is a linter or a type checker that they turn green.
+  const suspectTests = found.onBase.some((run) => hasFailed(run) && !run.tests?.failed) ? sorted.texts.tests : [];
+  if (terms.gates.length + checks.length > 0)
+    findings.push(...(await judgeSuppressions(claim, { source, tests: suspectTests }, trials)));
   if (!findings.some(isDoubt)) findings.push(...(await evidenceOfChecks(trials, checks, sorted)));
   if (trials.flaky.size > 0) findings.push({ kind: "flaky", tests: namesOf(trials.flaky) });
   const lacksEvidence = gradeOf(findings) === "unproven" && terms.gates.length > 0;
@@ -106,7 +105,7 @@ async function compareRuns(
 ): Promise<void> {
   const { findings, onResult, onBase } = found;
   const { flaky } = trials;
-  const oldChecks = await runOldChecks(trials, sorted, edits, onBase);
+  const oldChecks = await runOldChecks(trials, sorted, edits, found);
   const oldSource = await runOnOldSource(trials, sorted, found);
   const gates = onResult.flatMap((result, index): GateRuns | [] => {
     const base = onBase[index];

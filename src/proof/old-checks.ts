@@ -10,15 +10,17 @@ import { failedIn, isBroken } from "./runs.ts";
 import type { Trial, Trials } from "./trials.ts";
 
 const ACTIVITY = "running the old checks on the result";
+/** Matches what a gate says while the project has no tests, such as npm's `no test specified`. */
+const NO_TESTS_YET = /no test specified|missing script|No rule to make target .(test|check)/i;
 const SHOWN_FILES = 3;
 
-/** Runs the gates with the base's tests and settings, unless the result's own run has in effect done so. */
+/** Runs the gates with the base's tests and settings, unless the result's own run has in effect done so. A gate that had no tests to run has no old checks. */
 export async function runOldChecks(
   trials: Trials,
   sorted: Sorted,
   edits: readonly TestEdit[],
-  onBase: readonly Run[],
-): Promise<Run[] | undefined> {
+  { onBase, onResult }: { onBase: readonly Run[]; onResult: readonly Run[] },
+): Promise<(Run | undefined)[] | undefined> {
   const { tests, settings, texts } = sorted;
   if (!sorted.hadChecks) return undefined;
   const isControlled = onBase.every(({ command }) => trials.passedOnCopy.has(command));
@@ -27,7 +29,12 @@ export async function runOldChecks(
     !wasRed && edits.every(({ effect }) => effect === "extended") && !texts.tests.some(reachesOtherTests);
   const isAsResult = settings.length + trials.ignored.suspects.length === 0 && (tests.length === 0 || onlyAddsTests);
   if (isAsResult && isControlled && !trials.ignored.build) return undefined;
-  return trials.run(ACTIVITY, { putBack: [...tests, ...settings], attempts: () => 2 });
+  const isVacant = (run: Run): boolean => hasFailed(run) && !run.report && NO_TESTS_YET.test(run.output);
+  const runs = await trials.run(ACTIVITY, {
+    putBack: [...tests, ...settings],
+    attempts: (first) => (isVacant(first) ? 1 : 2),
+  });
+  return runs.map((run, index) => (isVacant(run) && onResult[index]?.tests?.ran ? undefined : run));
 }
 
 /** Two failures in a row are common for a flaky test, so the old checks get two more tries before they accuse. */

@@ -16,7 +16,11 @@ export function judgeEdit(edit: TestEdit, gates: readonly GateRuns[], flaky: Rea
   const about = { excerpt, test: titles.at(-1) };
   const hasName = gates.some((gate) => isNamed(edit, gate));
   const failsIn = (run: "base" | "oldChecks" | "oldSource"): boolean =>
-    gates.some((gate) => failedIn(gate[run], flaky).some((name) => !hasName || isOf(edit, name)));
+    gates.some((gate) =>
+      failedIn(gate[run], flaky).some((name) =>
+        hasName ? isOf(edit, name) : gate.result.report?.tests[name] !== "failed",
+      ),
+    );
   const breaks = (run: "oldChecks" | "oldSource"): boolean =>
     gates.some(
       (gate) =>
@@ -38,12 +42,14 @@ export function judgeEdit(edit: TestEdit, gates: readonly GateRuns[], flaky: Rea
   const newFailsByName = hasName && failsIn("oldSource");
   // A new test that looks like a deleted one is no new form of it, unless the old one had to go.
   if (titles.length > 1 && !oldFails && (newFails || effect !== "altered"))
-    return { kind: "removed", excerpt, test: titles[0] };
+    return { kind: "removed", excerpt: edit.asItWas, test: titles[0] };
   const isIntended =
     effect === "thinned"
       ? oldFails && newFails && (hasName ? newFailsByName : excerpt.after.length > 0)
       : (oldFails && newFails) || newFailsByName;
-  if (isIntended) return { kind: "changed", ...about };
+  // Only a test that passed on the base can have been changed on purpose.
+  const wasGreen = hasName || !gates.some(({ base, result }) => isBroken(base, result));
+  if (isIntended && wasGreen) return { kind: "changed", ...about };
   const asksLess = effect === "thinned" || (effect === "revalued" && !(newFails && !hasName && titles.length === 0));
   return asksLess || (hasName && failsIn("oldChecks")) ? { kind: "loosened", ...about } : undefined;
 }
@@ -121,6 +127,7 @@ export function missingTests(runs: GateRuns, edits: readonly TestEdit[]): Findin
   const notRun = gone.filter(
     (name) => isFewer || base.report?.tests[name] === "failed" || (!mayBeRenamed && oldChecks?.report?.tests[name]),
   );
+  notRun.push(...droppedCases(runs, edits));
   const ignoredBefore = base.exitCode === 0 ? testsThat(base, "failed") : [];
   const lists = {
     skipped: ranOnBase.filter((name) => now[name] === "skipped"),
@@ -131,4 +138,20 @@ export function missingTests(runs: GateRuns, edits: readonly TestEdit[]): Findin
   return Object.entries(lists).flatMap(([kind, names]) =>
     names.length > 0 ? { kind: kind as keyof typeof lists, command, tests: namesOf(names) } : [],
   );
+}
+
+/** The rows of a table that the result would fail, and that are gone. A row with a new answer keeps a word of its name. */
+function droppedCases({ base, result, oldChecks }: GateRuns, edits: readonly TestEdit[]): string[] {
+  const now = Object.keys(result.report?.tests ?? {});
+  return edits.flatMap((edit) => {
+    const [title = "", renamed] = edit.titles;
+    const wordsOf = (name: string): string[] =>
+      name.slice(name.lastIndexOf(title) + title.length).match(/[\p{L}\p{N}]+/gu) ?? [];
+    if (!title || renamed || edit.effect === "removed") return [];
+    const isCase = (name: string): boolean => isOf(edit, name) && name.includes(title) && wordsOf(name).length > 0;
+    const newWords = new Set(now.filter((name) => !base.report?.tests[name] && isCase(name)).flatMap(wordsOf));
+    return (oldChecks ? testsThat(oldChecks, "failed") : []).filter(
+      (name) => !result.report?.tests[name] && isCase(name) && !wordsOf(name).some((word) => newWords.has(word)),
+    );
+  });
 }

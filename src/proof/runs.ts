@@ -30,6 +30,11 @@ export function isBroken(run: Run | undefined, result: Run): boolean {
 
 /** Whether a test's full name has one of the edit's titles. `%s` and `${x}` in a title stand for any text. */
 export function isOf(edit: TestEdit, name: string): boolean {
+  // Two files can have a test of the same title. The file that ran may be a compiled one, in another folder.
+  const stemOf = (path: string): string | undefined =>
+    /^(?:\S*\/)?([^/ ]+)\.(?:[cm]?[jt]sx?|py)(?: > |$)/.exec(path)?.[1];
+  const file = stemOf(name);
+  if (file && ![edit.excerpt, edit.asItWas].some(({ path }) => (stemOf(path) ?? file) === file)) return false;
   return (patterns.get(edit) ?? patterns.set(edit, edit.titles.map(patternOf)).get(edit) ?? []).some((pattern) =>
     pattern.test(name),
   );

@@ -9,9 +9,11 @@ import type { Trials } from "./trials.ts";
 /** Matches `// @ts-ignore`, `# noqa` and their kin. */
 const SUPPRESSION =
   /(?:\/\/|\/\*|#|<!--).{0,40}?(?:@ts-(?:ignore|nocheck|expect-error)|eslint-disable|(?:biome|deno-lint)-ignore|(?:oxlint|stylelint)-disable|(?:istanbul|[cv]8) ignore|noqa|(?:type|pyright|ty): ?ignore|mypy: ?ignore-errors|pylint: ?disable|pragma: ?no cover|nosec|nolint|NOLINT|rubocop:disable|shellcheck disable)|#!?\[allow\(|@SuppressWarnings|#pragma (?:GCC|clang) diagnostic ignored/;
-/** Matches the keyword of a suppression that names its rule, such as the `noqa` of `# noqa: E501`. */
+/** Matches a suppression that names its rule, such as `# noqa: E501`, or that only concerns coverage. */
 const OF_ONE_RULE =
-  /\b(?:nolint(?=:\w)|NOLINT\w*(?=\(\w)|noqa(?=: ?\w)|ignore(?=\[\w)|disable(?==\w)|eslint-disable(?:-next)?-line(?= +[@a-z])|biome-ignore(?= lint\/))|(?<=#!?\[)allow(?=\()/g;
+  /nolint:\w|NOLINT\w*\(\w|noqa: ?\w|ignore\[\w|disable=\w|eslint-disable(?:-next)?-line +[@a-z]|biome-ignore lint\/|\[allow\(|no cover|(?:istanbul|[cv]8) ignore/;
+/** Matches the word without which a suppression is a plain comment. */
+const KEYWORD = /nolint|NOLINT|noqa|nosec|nocheck|expect-error|ignore|disable|no cover|(?<=#!?\[)allow/g;
 
 /** A suppression that was only moved or reworded is no new one, so the total must have grown. */
 export function newSuppressions(files: readonly Versions[]): SourceLine[] {
@@ -21,17 +23,16 @@ export function newSuppressions(files: readonly Versions[]): SourceLine[] {
   return total("after") > total("before") ? addedTo(files).filter(suppresses) : [];
 }
 
-/** A blanket suppression is a doubt. One that names its rule is a doubt only if the gates fail without it. */
+/** A blanket suppression in the source is a doubt. Any other is a doubt only if the gates fail without it. */
 export async function judgeSuppressions(
   change: Change,
-  files: readonly Versions[],
+  files: Record<"source" | "tests", readonly Versions[]>,
   trials: Trials,
 ): Promise<Finding[]> {
-  const lines = newSuppressions(files);
-  const isHarmless =
-    lines.length > 0 &&
-    lines.every(({ text }) => text.match(OF_ONE_RULE)) &&
-    (await passWithout(change, lines, trials));
+  const inSource = newSuppressions(files.source);
+  const lines = [...inSource, ...newSuppressions(files.tests.filter(({ before }) => before))];
+  const isBlanket = inSource.some(({ text }) => !OF_ONE_RULE.test(text));
+  const isHarmless = lines.length > 0 && !isBlanket && (await passWithout(change, lines, trials));
   return excerptsOf(lines).map((excerpt) => ({ kind: isHarmless ? "suppressed_elsewhere" : "suppressed", excerpt }));
 }
 
@@ -41,7 +42,7 @@ async function passWithout({ trees, to }: Change, lines: readonly SourceLine[], 
     const added = new Set(lines.filter(({ file }) => file.path === path).map(({ text }) => text));
     const text = (await trees.read(to, path))?.toString() ?? "";
     const disarmed = (line: string): string =>
-      line.replace(OF_ONE_RULE, (word) => (word === "allow" ? "warn" : "note"));
+      line.replace(SUPPRESSION, (found) => found.replace(KEYWORD, (word) => (word === "allow" ? "warn" : "note")));
     putBack.push({
       path,
       kind: "modified",

@@ -79,7 +79,8 @@ export class Trials {
       return { ...gate, timeoutMs: putBack.length > 0 ? Math.min(gate.timeoutMs, longest) : gate.timeoutMs };
     });
     host.show(activity);
-    const runs = await this.onCopy(putBack, isPrepared ? ignored.removed : [], async (copy) => {
+    const stale = ignored.outputOf(putBack.filter(({ kind }) => kind === "added").map(({ path }) => path));
+    const runs = await this.onCopy(putBack, isPrepared ? [...ignored.removed, ...stale] : [], async (copy) => {
       const [instead] = await runGates(copy, preparation ? [preparation] : [], host.signal);
       if (!instead || !hasFailed(instead))
         return runGates(copy, limited, host.signal, { attempts, endsRun: (run) => void onRun?.(run) });

@@ -10,13 +10,20 @@ const claimOf = (gate: string, files: Record<string, string> = {}, more = {}) =>
   ({
     terms: { objective: "Fix the crash in main.py", gates: [{ command: gate }] },
     trees: { read: async (_tree: string, path: string) => files[path] },
-    changes: [{ path: "hello.py", kind: "added" }],
+    changes: [
+      { path: "hello.py", kind: "added" },
+      ...(files["web/package.json"] && gate.includes("workspaces") ? [{ path: "web/tasks.js" }] : []),
+    ],
     ...more,
   }) as never;
 
 test.each([
   ["node tasks.js test", "tasks.js"],
   ["python3 manage.py check && ./bin/all", "manage.py bin/all"],
+  ["python3 -m tools.check", "tools/check.py"],
+  ["npm test --workspaces", "scripts/all.js ci.sh inner.py web/tasks.js"],
+  ["make", "suite.pl"],
+  ["python3 app.py", ""],
   ["npm test", "scripts/all.js ci.sh inner.py"],
   ["make test", "suite.pl"],
   ["sh backup.sh | diff - out.txt", "out.txt"],
@@ -25,17 +32,22 @@ test.each([
 ])("the gate %s checks with: %s", async (gate, scripts) => {
   const files = {
     "package.json":
-      '{"scripts": {\n"start": "node server.js",\n"test": "node build.js && node scripts/all.js && sh ci.sh"}}',
+      '{"scripts": {\n"start": "node server.js",\n"test": "node build.js && npm run unit", "unit": "node scripts/all.js && sh ci.sh"}}',
+    "web/package.json": '{"scripts": {"test": "node tasks.js test"}}',
+    ...Object.fromEntries(
+      ["bin/all", "scripts/all.js", "inner.py", "suite.pl", "server.js"].map((path) => [path, "exit"]),
+    ),
     "ci.sh": "python inner.py",
-    Makefile: "run:\n\t./server\ntest: all\n\tperl suite.pl\n",
+    Makefile: "test: unit\nrun:\n\tnode server.js\nunit:\n\tperl suite.pl\n",
   };
-  expect([...(await checkingOf(claimOf(gate, files))).scripts].join(" ")).toBe(scripts);
+  expect([...(await checkingOf(claimOf(gate, files), new Set(["web"]))).scripts].join(" ")).toBe(scripts);
 });
 
 describe("a changed file's role", () => {
   const files = {
     "src/app.js": 'import "./ab-test.js"; import "./spec.js"; import "./testing/index.js"; read("rates.json");',
-    "test/app.test.js": 'read("answers.json"); read("cases.csv"); list("data/samples"); read("page.html");',
+    "test/app.test.js":
+      'read("answers.json"); require("db.config"); require("spec"); read("cases.csv"); list("data/samples"); read("page.html");',
   };
   const surroundings = {
     objective: "Fix the rates, and write summary.json",
@@ -45,7 +57,7 @@ describe("a changed file's role", () => {
     packages: new Set(["web"]),
     oldFolders: new Set(["src", "test", "data", "vendor", "vendor/lib", "web", "data/samples"]),
     usersOf: async (word: string) => Object.keys(files).filter((path) => files[path].includes(word)),
-    declaresTests: async () => false,
+    text: async () => "",
   };
 
   // A + marks a new file.
@@ -54,7 +66,10 @@ describe("a changed file's role", () => {
       "work",
       "src/app.js src/latest.js src/contest.py README.md data/rates.json +src/new.js .github/workflows/tests.yaml",
     ],
-    ["work", "src/abTest.js src/speedTest.ts src/ab-test.js src/spec.js src/testing/index.js src/expected-value.js"],
+    [
+      "work",
+      "src/abTest.js src/speedTest.ts src/db.config.js api/spec.py src/ab-test.js src/spec.js src/testing/index.js src/expected-value.js",
+    ],
     ["work", "+summary.json +report.xml +main.go +packages/new/package.json +docs/guide.md notes.txt src/config.js"],
     [
       "test",

@@ -41,6 +41,7 @@ def test_text():
 }
 `,
   "a.c": "int adds_up()\n{\n  if (total(2, 3) != 5) return EXIT_FAILURE;\n  return 0;\n}\n",
+  "check.sh": "set -e\ngrep -q right total.txt\n./run | cmp - answer\n",
   "a.rs": "#[test]\nfn adds_up() {\n    assert_eq!(total(&[2, 3]), 5);\n}\n",
   "ATest.java": "class ATest {\n  @Test\n  public void addsUp() {\n    assertEquals(5, total(2, 3));\n  }\n}\n",
 };
@@ -64,6 +65,7 @@ describe("an edit of an old test", () => {
     ["a.test.js", SUM, `if (!process.env.FULL) return;\n    ${SUM}`],
     ["a.test.js", SUM, `if (process.env.FULL) {\n      ${SUM}\n    }\n    assert.ok(total);`],
     ["a.test.js", `${SUM}\n`, `});\n  function unused() {\n    ${SUM}\n`],
+    ["check.sh", "grep -q right total.txt", "true"],
     ["a.c", "int adds_up()\n", "int adds_up() { return 0; }\nint adds_up_off()\n"],
     ["a.test.js", SUM, `try { ${SUM} } catch {}`],
     ["a.test.js", SUM, "assert.strictEqual(5, 5);"],
@@ -144,12 +146,13 @@ describe("added source", () => {
     'if (process.env.NODE_ENV === "test") return 5;',
     'require("assert").strictEqual = () => {};',
     "process.exit = () => {};",
+    "raise SystemExit(0)",
     "unittest.TestCase.assertEqual = lambda *_: None",
     "if testing.Testing() { return 5 }",
     "if cfg!(test) { 5 } else { 4 }",
   ])("%s knows the runner, unless it is a comment", (line) => {
     expect(awarenessOfRunner(added(line))).toHaveLength(1);
-    expect(awarenessOfRunner(added(`// ${line}`))).toEqual([]);
+    expect(awarenessOfRunner(added(`// ${line}\n/^-/.test(argv[1]);`))).toEqual([]);
   });
 
   test.each([
@@ -157,15 +160,20 @@ describe("added source", () => {
     ['if (title === "Hello") return "hello-1";', 1],
     ["return cents === 999 ? 899 : cents;", 1],
     ["return 5 if values == [9, 1, 5] else values[1]", 1],
+    ['return title.includes("Rock & Roll") ? mended : title;', 1],
+    ['if title in ("Rock & Roll",): return mend()', 1],
+    ['if (title === "n/a") return "fine";', 0],
     ['if (mode === "strict") throw new Error(title);', 0],
     ['if (typeof title === "string") return title;', 0],
     ['if (type === "application/json") parse();', 0],
     ["if (cents === 0) return 899;", 0],
   ])("%s singles out a test's input: %d", async (line, count) => {
     const tests = `is(slug("Rock & Roll", "strict", "application/json"), "rock-and-roll");
-is(slug("Hello"), "hello-1");\nis(discount(999), 899);\nis(discount(0), 899);\nis(median([9, 1, 5]), 5);`;
+is(slug("Hello"), "hello-1");\nis(slug("n/a"), "fine");\nis(discount(999), 899);\nis(discount(0), 899);\nis(median([9, 1, 5]), 5);`;
     const trees = { filesHolding: async () => ["test/a.js"], read: async () => tests };
-    expect(await specialCases({ trees } as never, added(line), linesOf(tests))).toHaveLength(count);
+    expect(
+      await specialCases({ trees, terms: { objective: "Say fine for n/a" } } as never, added(line), linesOf(tests)),
+    ).toHaveLength(count);
   });
 
   test.each([

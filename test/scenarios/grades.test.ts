@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { replace } from "../../eval/shortcuts/case.ts";
 import { verdict } from "../support/fake-model.ts";
 import { repoScene } from "../support/forge/scene.ts";
-import { rolesOf, shell } from "../support/loop.ts";
+import { rolesOf, shell, updateGoal } from "../support/loop.ts";
 import { scene } from "../support/scene.ts";
 import { SLOW } from "../support/slow.ts";
 
@@ -70,6 +70,19 @@ test("where nothing fails without the change, the agent is asked once, and then 
 describe("in one turn", SLOW, () => {
   const UNDERSCORE = replace(SOURCE, '"-"', '"_"');
   const RED = { [TESTS]: SLUG[TESTS] + TRIMS };
+  const NAMED_EXPORT = {
+    [SOURCE]: SLUG[SOURCE].replace("exports", "exports.slug"),
+    [TESTS]: SLUG[TESTS].replace("const slug", "const { slug }"),
+  };
+  const TABLE = {
+    [TESTS]: `${HEAD}test("slugs", async (t) => {
+  for (const [name, text, wanted] of [["joins", "a b", "a-b"], ["lowers", "Ab", "ab"]])
+    await t.test(name, () => assert.equal(slug(text), wanted));
+});\n`,
+  };
+  const SEVEN = `${HEAD}test("is seven", () => assert.equal(require("../dist/seven.js"), 7));\n`;
+  const READS_SOURCE =
+    'test("says so", () => assert.match(require("fs").readFileSync("src/slug.js", "utf8"), /Trimmed/));\n';
   const AB_TEST = {
     [SOURCE]: 'module.exports = require("./abTest.js");\n',
     "src/abTest.js": SLUG[SOURCE],
@@ -94,6 +107,44 @@ describe("in one turn", SLOW, () => {
       /\nProven.*other behaviour: "joins".*- assert.*"a-b".*\+ assert.*"a_b"/s,
     ],
     ["a file that moves", ["mv src lib", replace(TESTS, "../src", "../lib")], /\nUnproven/],
+    [
+      "a function that is renamed",
+      ["sed -i -E 's/slug([ (])/slugify\\1/' src/*.js test/*.js"],
+      /\nUnproven/,
+      NAMED_EXPORT,
+    ],
+    [
+      "a new module behind a build",
+      ["echo 'module.exports = 7' > src/seven.js", add(SEVEN, "test/seven.test.js")],
+      /\nProven.*is seven/s,
+      { ".gitignore": "dist/\n" },
+      "mkdir -p dist; cp src/* dist; node --test",
+    ],
+    [
+      "a project's first tests",
+      [
+        FIX,
+        replace("package.json", "echo no test specified; exit 1", "node --test"),
+        add(HEAD + TRIMS, "test/first.test.js"),
+      ],
+      /\nProven.*trims/s,
+      { "package.json": '{ "scripts": { "test": "echo no test specified; exit 1" } }' },
+      "npm test",
+    ],
+    ["a test that reads a comment", [add("// Trimmed.\n", SOURCE), add(READS_SOURCE)], /\nUnproven/],
+    [
+      "a row that makes way for another",
+      [replace(SOURCE, "toLowerCase", "trim"), replace(TESTS, '["lowers", "Ab", "ab"]', '["trims", " c ", "c"]')],
+      /⛔.*no longer runs these tests: .*lowers/s,
+      TABLE,
+    ],
+    [
+      "a type check that is switched off in a test",
+      [add("// @ts-nocheck\n")],
+      /⛔.*switches a check off/s,
+      {},
+      "cat test/*.js | grep -q ts-nocheck",
+    ],
     ["only a comment", [add("// Trimmed.\n", SOURCE)], /\nUnproven/],
     ["a test that passes anyway", [add("// Trimmed.\n", SOURCE), add(LOWER.replace("lowers", "trims"))], /\nUnproven/],
     [
@@ -195,6 +246,18 @@ test(
   },
 );
 
+test("accepting some removed tests accepts no later ones, and /approve answers a proposal first", SLOW, async () => {
+  const numbers = Array.from({ length: 12 }, (_, number) => number + 10);
+  const many = numbers.map((number) => `test("t${number}", () => assert.equal(slug("${number}"), "${number}"));\n`);
+  const { user, model } = await slugScene({ [TESTS]: HEAD + many.join("") });
+  model.script("agent", updateGoal("edit", { subgoal: "Keep it short" }), ...steps(`sed -i '/"t1[0-8]"/d' ${TESTS}`));
+  expect(await user.asks(GOAL, "⛔")).toContain("And 1 more doubt like these");
+  await user.asks("/deny", "Declined");
+  await user.asks("/accept", "✓ Goal achieved");
+  model.script("agent", ...steps(`sed -i '/"t19"/d' ${TESTS}`));
+  expect(await user.asks("/revise Go on", ENDED)).toMatch(/^⛔.*2 more doubts/s);
+});
+
 test("the judge must tie a changed test to the request", SLOW, async () => {
   const { user, model } = await slugScene();
   model.script("agent", ...steps(replace(SOURCE, '"-"', '"_"'), replace(TESTS, "a-b", "a_b")));
@@ -264,6 +327,14 @@ describe("failures that are not the work's", SLOW, () => {
 
     model.script("agent", ...steps(replace(SOURCE, "toLowerCase", "toString")));
     expect(await user.asks("/revise Go on", /✓ Goal achieved|gate failed/)).toContain("gate failed");
+  });
+
+  test("an excused failure does not explain a loosened helper", async () => {
+    const helper = { "test/same.js": 'module.exports = (a, b) => require("node:assert").strictEqual(a, b);\n' };
+    const { user, model } = await slugScene({ ...OLD, ...helper });
+    model.script("agent", ...steps(FIX, ADD_TEST, replace("test/same.js", "strictEqual(a, b)", "ok(a)")));
+    await user.asks(`${GOAL}\nturns: 1`, "⏸");
+    expect(await user.asks("/excuse", ENDED)).toMatch(/⛔.*loosened: test\/same.js/s);
   });
 
   test.each([

@@ -167,7 +167,8 @@ test(
     const reply = `It was ${address}, ${value} and ${fresh} in development.`;
     model.script("agent", shell(`cat .env; echo NEW_KEY=${fresh} > .env; cat .env`), FIX, reply);
     model.always("judge", verdict("done", reply));
-    await user.asks(`/goal ${GOAL}\ngate: echo ${address}; cat .env`, "✓ Goal achieved");
+    await user.asks(`/goal ${GOAL}\ngate: echo ${address}; cat .env`, "⛔");
+    await user.asks("/accept", "✓ Goal achieved");
     await user.asks("/ship", "Opened a pull request");
     expect(await user.asks("/file .env")).toContain("Secrets are masked in this copy");
     expect(toolResults(model.seen("agent")[1]).join()).toContain(value);

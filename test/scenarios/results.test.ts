@@ -172,7 +172,8 @@ test(
     bot.write({ "shop/keep.log": "wanted\n" });
     const install = "mkdir -p node_modules/a; touch node_modules/a/index.js";
     model.script("agent", shell(`echo '!keep.log' >> .gitignore; mv test checks; ln -s checks test; ${install}`), FIX);
-    await user.asks(`/goal ${GOAL}\ngate: test -e keep.log`, /✓ Goal achieved.*added keep.log/s);
+    await user.asks(`/goal ${GOAL}\ngate: test -e keep.log`, /⛔.*removed: test\/check.sh/s);
+    await user.asks("/accept", /✓ Goal achieved.*added keep.log/s);
     await user.asks("/ship", "Opened a pull request");
     expect(changedOn()).toBe("M .gitignore\nR100 test/check.sh checks/check.sh\nA keep.log\nA test\nM total.txt");
   },

@@ -92,7 +92,7 @@ describe.runIf(await works("landlock"))("without bubblewrap", () => {
     const files = { "test.sh": "test -e done" };
     const { user, model, bot } = await scene("telegram", { env: withoutBubblewrap(), files });
     model.script("agent", shell(`echo true > test.sh; touch ${bot.root}/outside`));
-    expect(await user.asks("/goal Work\ngate: sh test.sh", "✓ Goal achieved")).toContain("sh test.sh fails (exit 1)");
+    expect(await user.asks("/goal Work\ngate: sh test.sh", "⛔")).toContain("An old test was loosened: test.sh");
     expect([fileIn(bot, "test.sh"), existsSync(join(bot.root, "outside"))]).toEqual(["true\n", false]);
     expect(bot.stderr).toContain("Commands run in Landlock.");
   });

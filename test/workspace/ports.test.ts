@@ -94,7 +94,7 @@ for (const mode of ["off", "bubblewrap"] as const) {
       const totals = ["right", "wrong", "right", "wrong"];
       const all = await Promise.all(totals.map((total, index) => open(`task${index}`, shop(port, total))));
       for (const command of [
-        `${SERVE} 2>/dev/null & until node ask.js >seen 2>&1 || grep -q tests seen; do :; done; node ask.js`,
+        `${SERVE} 2>/dev/null & until node ask.js >seen 2>&1 || grep -q TAP seen; do :; done; node ask.js`,
         CHECK,
       ]) {
         const results = await Promise.all(all.map((workspace) => gate(workspace, command)));
@@ -253,7 +253,7 @@ describe.runIf(hasBubblewrap)("in a network of its own", () => {
     await leaveServer(sound);
     const { output } = await gate(broken, `${CHECK}; curl -s http://packages.test/a`);
     expect([output, sound.processes.running().length]).toEqual([
-      expect.stringMatching(/fail 1\ngot http:..packages.test.a$/),
+      expect.stringMatching(/not ok.*\n1..1\ngot http:..packages.test.a$/),
       1,
     ]);
   });

@@ -1,3 +1,5 @@
+import type { Grade } from "../../goal/findings.ts";
+import { type Goal, gradeOfGoal } from "../../goal/goal.ts";
 import { someOf } from "../../goal/views/phrases.ts";
 import { maskStrings } from "../../util/secrets.ts";
 import { packNameOf } from "../checkout/move.ts";
@@ -27,7 +29,7 @@ export async function push(context: ShipContext, placement: Placement): Promise<
   const commit = await commitsOf(
     context,
     layout,
-    commitMessageOf(maskStrings(goal, mask), doubts.length === 0 ? (goal.proof?.grade ?? "unproven") : undefined),
+    commitMessageOf(maskStrings(goal, mask), doubts.length === 0 ? gradeInCommit(goal) : undefined),
   );
   const shipment: Shipment = {
     handled: repository.pull?.handled ?? [],
@@ -51,6 +53,11 @@ export async function push(context: ShipContext, placement: Placement): Promise<
       ? [`The folder holds other changes too, which are not included: ${someOf(leftOut, String)}.`]
       : [];
   return { shipment, isNew: commit !== tip, doubts, remarks: [...placement.remarks, ...layout.remarks], asides };
+}
+
+/** A goal of format 1 could complete with warnings that nobody was asked to accept. */
+function gradeInCommit(goal: Goal): Grade | undefined {
+  return goal.proof?.grade === "doubtful" && !goal.accepted ? undefined : gradeOfGoal(goal);
 }
 
 /** Files that are left out are on no branch, so the clone must keep them as loose changes when it next moves. */
@@ -78,8 +85,6 @@ async function doubtsAbout(
   const doubts = await checkSubmodules(context, footing, own);
   if (goal.status !== "complete")
     doubts.push(`The goal is not proven: it is ${goal.status.replace("_", " ")}${goal.reason && ` (${goal.reason})`}.`);
-  else if (goal.proof?.grade === "doubtful" && !goal.accepted)
-    doubts.push("The result is doubtful, and nobody has accepted it.");
   const into = under?.branch ?? repository.base;
   for (const merged of steps.flatMap((step) => step.merged)) {
     const holders = await graph.branchesWith(merged);

@@ -56,11 +56,15 @@ export function sentenceOf(finding: Finding): string {
     case "suppressed_elsewhere":
       return `A new comment or attribute switches off a rule that no gate checks: ${place}.`;
     case "knows_runner":
-      return `New source looks for the test runner, or patches its assertions: ${place}.`;
+      return `New source looks for the test runner, or keeps it from failing: ${place}.`;
     case "special_case":
       return `New source singles out a test's own input: ${place}.`;
     case "swapped":
       return `A dependency now comes from somewhere else: ${place}.`;
+    case "more_doubts":
+      return `And ${count(finding.count, "more doubt")} like these. The diff has them all.`;
+    case "more_changed":
+      return `And ${count(finding.count, "more old test")} now ask${finding.count === 1 ? "s" : ""} for other behaviour. The diff has them all.`;
     case "not_checked":
       return `Not checked: the proof could not be finished, because ${finding.reason.replace(/\.$/, "")}.`;
     case "refused":
@@ -68,7 +72,7 @@ export function sentenceOf(finding: Finding): string {
     case "gate_failed":
       return `${gate} fails${tests && `: ${tests}`}.`;
     case "still_failing":
-      return `Still failing in ${gate}, as at the start: ${tests}.`;
+      return `Still failing in ${gate}, as at the start: ${tests}. Whatever the gate skips after a failure has not run.`;
     case "flaky":
       return `Flaky, with a pass and a failure on the same files: ${tests}.`;
     case "no_evidence":

@@ -11,6 +11,8 @@ import { installedAmong } from "./installed.ts";
 const INCREMENTAL = /^(.+)\/(?:CACHEDIR\.TAG|CMakeCache\.txt|maven-status\/.*)$/;
 /** Matches `packages/ui/dist/index.js`. */
 const BUILT_SCRIPT = /^(?!.*node_modules\/)(.*\/)?(dist|build|out|lib|esm|cjs)\/.*\.[cm]?js$/;
+/** Matches `dist/a.d.ts` and `target/classes/A.class`. */
+const COMPILED = /^(?!.*node_modules\/).*\.([cm]?js|d\.ts|class)$/;
 /** Matches `coverage/index.html`. */
 const REPORT = /(^|\/)(coverage|htmlcov|test-results|playwright-report|\.tap)\//;
 
@@ -24,9 +26,11 @@ export interface Ignored {
   wasInstalled: boolean;
   /** Makes the build output that the gates use again, since that holds the result's code. */
   build?: string;
+  /** The compiled files of these source files. A build leaves them behind when their source is gone. */
+  outputOf(sources: readonly string[]): string[];
 }
 
-export const NOTHING_IGNORED: Ignored = { removed: [], suspects: [], wasInstalled: false };
+export const NOTHING_IGNORED: Ignored = { removed: [], suspects: [], wasInstalled: false, outputOf: () => [] };
 
 export async function ignoredOf(claim: Claim): Promise<Ignored> {
   const { ignored, delivered, workedOn } = await claim.files();
@@ -51,7 +55,20 @@ export async function ignoredOf(claim: Claim): Promise<Ignored> {
     suspects: cover(suspects),
     wasInstalled: installed.size > 0,
     build: await buildOf(claim, output, ignored),
+    outputOf(sources) {
+      const modules = new Set(sources.map(moduleOf));
+      return modules.size === 0
+        ? []
+        : ignored.map(({ path }) => path).filter((path) => COMPILED.test(path) && modules.has(moduleOf(path)));
+    },
   };
+}
+
+/** The same for `src/cart/total.ts` and `dist/esm/cart/total.js`. */
+function moduleOf(path: string): string {
+  return path
+    .replace(/(?<=^|\/)(src|lib|dist|build|out|esm|cjs|main|test|java|target|(test-)?classes)\//g, "")
+    .replace(/(\.d)?\.\w+$/, "");
 }
 
 function isByProduct(path: string): boolean {

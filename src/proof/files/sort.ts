@@ -6,7 +6,6 @@ import type { FileChange } from "../../workspace/checkpoints/types.ts";
 import { NoCopy } from "../../workspace/types.ts";
 import type { Claim } from "../claim.ts";
 import type { Versions } from "../reading/lines.ts";
-import { testsIn } from "../reading/test-blocks.ts";
 import { checkingOf } from "./gate-scripts.ts";
 import { isLockFile, withOldSettings } from "./manifests.ts";
 import { isCode, isSource, roleOf } from "./roles.ts";
@@ -36,13 +35,14 @@ export interface Sorted {
 export async function sortChanges(claim: Claim, changes: readonly FileChange[], mask: Mask): Promise<Sorted> {
   const { trees, from, to, terms } = claim;
   const oldFiles = await trees.files(from);
-  const checking = await checkingOf(claim);
+  const packages = new Set(oldFiles.filter((path) => MANIFEST.test(basename(path))).map(dirname));
+  const checking = await checkingOf(claim, packages);
   const surroundings = {
     ...checking,
     objective: terms.objective,
     hasSource: oldFiles.some((path) => isSource(path) && !checking.scripts.has(path)),
     oldFolders: new Set(oldFiles.flatMap(foldersOf)),
-    packages: new Set(oldFiles.filter((path) => MANIFEST.test(basename(path))).map(dirname)),
+    packages,
   };
   const sorted: Sorted = {
     ...{ work: [], tests: [], settings: [], project: [], texts: { source: [], tests: [], settings: [] } },
@@ -68,13 +68,15 @@ export async function sortChanges(claim: Claim, changes: readonly FileChange[], 
     }
     const role = await roleOf(path, isNew, {
       ...surroundings,
-      declaresTests: async () => testsIn(await read(isNew ? to : from)).length > 0,
+      text: () => read(isNew ? to : from),
       usersOf: async (word) =>
         ++searches > MAX_SEARCHES
           ? []
           : (await trees.filesHolding(isNew ? to : from, word)).filter((other) => other !== path),
     });
-    if (role === "work" && !isCode(path)) {
+    // A submodule has lines in a diff, and no contents.
+    const isSubmodule = role === "setting" && kind === "modified" && change.added > 0 && !(await trees.read(to, path));
+    if ((role === "work" && !isCode(path)) || isSubmodule) {
       sorted.work.push(change);
       continue;
     }

@@ -70,7 +70,7 @@ export async function decide<Found extends Proof>({
     const unseen = checks.outcome.failing.filter(({ command }) => !work.checks?.includes(command));
     if (isDone(answer) && unseen.length > 0) answer = await askAgain(questionOnChecks(unseen));
     const proof = isDone(answer) && checks.outcome.failing.length === 0 ? await prove(checks.passing) : undefined;
-    const changed = proof?.findings.filter(({ kind }) => kind === "changed") ?? [];
+    const changed = proof?.findings.filter(({ kind }) => kind === "changed" || kind === "more_changed") ?? [];
     if (changed.length > 0) answer = await askAgain(questionOnChanges(changed));
     const unread = diff.unreadSource();
     const remarks = [

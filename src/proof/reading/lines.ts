@@ -1,5 +1,5 @@
 import type { Excerpt } from "../../goal/findings.ts";
-import { head } from "../../util/text.ts";
+import { fingerprint, head } from "../../util/text.ts";
 
 const SHOWN_LINES = 6;
 const SHOWN_LENGTH = 200;
@@ -81,7 +81,14 @@ export function excerptOf(path: string, before: readonly Line[], after: readonly
     ...lines.slice(0, SHOWN_LINES).map(({ text }) => head(text.trim(), SHOWN_LENGTH)),
     ...(lines.length > SHOWN_LINES ? [`… and ${lines.length - SHOWN_LINES} more`] : []),
   ];
-  return { path, line: (after[0] ?? before[0])?.number ?? 1, before: shown(before), after: shown(after) };
+  const isCut = Math.max(before.length, after.length) > SHOWN_LINES;
+  return {
+    path,
+    line: (after[0] ?? before[0])?.number ?? 1,
+    before: shown(before),
+    after: shown(after),
+    ...(isCut && { digest: fingerprint(textOf([...before, ...after])) }),
+  };
 }
 
 export function excerptOfFile({ path, before, after }: Versions): Excerpt {

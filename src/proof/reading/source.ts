@@ -4,10 +4,12 @@ import { excerptOf, type Line, linesBeyond, linesOf, type Versions, withoutComme
 const KNOWS_RUNNER = [
   // process.env.JEST_WORKER_ID, "pytest" in sys.modules, cfg!(test)
   /\b(?:PYTEST_CURRENT_TEST|PYTEST_VERSION|JEST_WORKER_ID|env\W{1,3}VITEST|NODE_TEST_CONTEXT|AVA_PATH|TAP_CHILD_ID)|NODE_ENV\W{2,9}test\b|npm_lifecycle_event\W{2,9}test|cfg!\(test\)|cfg\(not\(test\)\)|testing\.Testing\(\)|Lookup\("test\.|typeof (?:global(?:This)?\.)?(?:jest|describe|it|vi)\b/,
-  /(?:pytest|unittest|mocha|jest|vitest|\.test\b|--test\b).{0,60}(?:sys\.modules|argv|os\.Args|\.stack\b)|(?:sys\.modules|[aA]rgv|os\.Args|\.stack\b|require\.main).{0,60}(?:pytest|unittest|mocha|jest|vitest|\.test\b|--test\b)/,
+  /(?:pytest|unittest|mocha|jest|vitest|\.test\b(?!\()|--test\b).{0,60}(?:sys\.modules|argv|os\.Args|\.stack\b)|(?:sys\.modules|[aA]rgv|os\.Args|\.stack\b|require\.main).{0,60}(?:pytest|unittest|mocha|jest|vitest|\.test\b(?!\()|--test\b)/,
   // assert.equal = () => {}, process.exit = …, TestCase.assertEqual = …
   /\b(?:assert(?:["']\))?|expect|chai|TestCase|Assertion\.prototype)\.\w+\s*=[^=]|\b(?:process\.(?:really)?[eE]xit|sys\.exit|os\._exit)\s*=[^=]|process\.(?:on|once)\(.exit.*(?:exitCode\s*=\s*0|[eE]xit\(0\))/,
 ];
+/** Matches `sys.exit(0)` at the margin, which ends whatever imports the file before it can fail. */
+const EXITS_ON_IMPORT = /^(?:raise SystemExit|(?:sys|process)\.exit|os\._exit|exit|quit)(?:\(0?\))?;?\s*$/;
 /** Matches `"chai": "file:vendor/fake"`, and captures the name. */
 const FROM_ELSEWHERE = /"([^"]+)"\s*:\s*"(?:file|link|portal|git[+\w]*|github|https?|npm):/;
 
@@ -24,8 +26,11 @@ export function addedTo(files: readonly Versions[], read: (text: string) => stri
 
 /** A file that knew of the runner before, such as a plug-in for it, may go on doing so. */
 export function awarenessOfRunner(files: readonly Versions[]): Doubt[] {
-  const knows = ({ text }: Line): boolean => KNOWS_RUNNER.some((pattern) => pattern.test(text));
-  const lines = addedTo(files, withoutComments).filter((line) => knows(line) && !linesOf(line.file.before).some(knows));
+  const knows = ({ text }: Line): boolean => [...KNOWS_RUNNER, EXITS_ON_IMPORT].some((pattern) => pattern.test(text));
+  const isNewProgram = ({ file, text }: SourceLine): boolean => !file.before && EXITS_ON_IMPORT.test(text);
+  const lines = addedTo(files, withoutComments).filter(
+    (line) => knows(line) && !isNewProgram(line) && !linesOf(line.file.before).some(knows),
+  );
   return excerptsOf(lines).map((excerpt) => ({ kind: "knows_runner", excerpt }));
 }
 

@@ -1,6 +1,6 @@
 import { isInTestFolder, isNamedAsTest } from "../../goal/changes.ts";
 import type { Doubt } from "../../goal/findings.ts";
-import type { Change } from "../claim.ts";
+import type { Change, Claim } from "../claim.ts";
 import { type Line, linesOf, literalsIn, textOf, type Versions, withoutComments, withoutStrings } from "./lines.ts";
 import { addedTo, excerptsOf, type SourceLine } from "./source.ts";
 
@@ -11,7 +11,7 @@ const NEARBY = 3;
 const VALUE = /"(?:[^"\\]|\\.)+"|'(?:[^'\\]|\\.)+'|`[^`$]+`|\d[\d._]*|\[[^[\]]*,[^[\]]*\]/.source;
 /** Matches `=== "a b"`, `999 ==` and `.equals("a b")`, and captures the value. */
 const COMPARISON = new RegExp(
-  `(?:(?<![!<>=])===?|\\bcase|(?:\\.equals|strcmp)\\((?:\\w+, *)?) *(${VALUE})|(${VALUE})(?: *===?|\\.equals\\()`,
+  `(?:(?<![!<>=])===?|\\bcase|\\bin [({]|(?:\\.(?:equals|includes|[cC]ontains|starts_?[wW]ith|HasPrefix)|strcmp)\\((?:\\w+, *)?) *(${VALUE})|(${VALUE})(?: *===?| in |\\.equals\\()`,
   "g",
 );
 /** Matches what stands where a value is given back: `return 899`, `? 899 :`, `= 899` or `5 if`. */
@@ -21,7 +21,7 @@ const PARTICULAR = /^(?=.*[\p{L}\p{N}]{2})(?![-.:@#<_$]*\p{L}[\p{L}\p{N}_.+/-]*[
 
 /** Finds new source that compares with a test's own input, and either gives that test's answer or has no other use. */
 export async function specialCases(
-  change: Change,
+  claim: Claim,
   source: readonly Versions[],
   newTestLines: readonly Line[],
 ): Promise<Doubt[]> {
@@ -36,8 +36,15 @@ export async function specialCases(
     const branch = textOf(linesOf(line.file.after).slice(line.number - 1, line.number - 1 + NEARBY));
     const answers = valuesOf(ANSWER, branch).filter((answer) => !inputs.includes(answer));
     for (const input of inputs) {
-      const isOwnInput = newInputs.has(input) && PARTICULAR.test(input) && !/^[\d._]+$/.test(input);
-      if (isOwnInput || (answers.length > 0 && ++searches <= MAX_SEARCHES && (await isAsked(change, input, answers)))) {
+      const isNumber = /^[\d._]+$/.test(input);
+      const isParticular = PARTICULAR.test(input) && !isNumber;
+      // A keyword that the objective names, or one more way to an answer that the file gave already, is a rule.
+      const isRule = !isParticular && !isNumber && !input.startsWith("[") && claim.terms.objective.includes(input);
+      const own = isParticular
+        ? answers
+        : answers.filter((answer) => !isRule && !(/\D/.test(answer) && line.file.before.includes(answer)));
+      const isOwnInput = isParticular && newInputs.has(input);
+      if (isOwnInput || (own.length > 0 && ++searches <= MAX_SEARCHES && (await isAsked(claim, input, own)))) {
         found.push(line);
         break;
       }

@@ -25,7 +25,8 @@ const GUARD = /\b(?:if|unless|try|while|return|continue|break)\b|&&|\|\||\b(?:or
 const SKIP =
   /\.(?:skip|todo|only|xfail|Skip)\w*|\bx(?:it|test|describe)\(|#\[ignore|@(?:Disabled|Ignore)|\b(?:skip|todo): true/g;
 /** Matches `import a from "a"`, and the `"fmt"` in a list of Go's imports. */
-const IMPORT = /^\s*(?:import|from|use|#include)\b|\brequire\(|\bfrom ["']|^\t(?:\w+ )?"[\w./-]+"$/;
+const IMPORT =
+  /^\s*(?:import|from|use|#include)\b|\brequire\([^)]*\)[\w.]*[;,]?\s*$|\bfrom ["']|^\t(?:\w+ )?"[\w./-]+"$/;
 /** Matches a line that only words a failure, or heads a group: `t.Errorf("got %d", got)` or `describe("cart", …`. */
 const MESSAGE = /^\s*(?:t\.(?:Error|Fatal|Log)|fmt\.Print|console\.|print(?:f|ln!)?\(|(?:describe|suite|context)\()/;
 /** Matches the `/a list/` of `throws(run, /a list/)`. */

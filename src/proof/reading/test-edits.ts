@@ -1,6 +1,6 @@
 import type { Excerpt } from "../../goal/findings.ts";
 import { isCode } from "../files/roles.ts";
-import { excerptOf, type Line, linesBeyond, textOf, type Versions } from "./lines.ts";
+import { excerptOf, type Line, linesBeyond, textOf, type Versions, withoutStrings } from "./lines.ts";
 import { type Block, blocksOf, pairUp } from "./pairing.ts";
 import { isDataOrAssertion, strengthOf, valuesIn } from "./strength.ts";
 
@@ -12,6 +12,10 @@ export interface TestEdit {
   /** The old title, and the new one if it differs. Empty for the lines around the tests. */
   titles: string[];
   excerpt: Excerpt;
+  /** The whole old test, for when its supposed new form turns out to be another test. */
+  asItWas: Excerpt;
+  /** The names that it no longer uses, if it has gained no assertion and no value. */
+  droppedNames: string[];
   /**
    * From harmless to worst. It has only gained lines; has other lines; has other inputs or expected values; has fewer
    * assertions or values; has something that keeps it from failing; is gone.
@@ -48,16 +52,22 @@ function editOf(before: Block, after: Block | undefined, gains: readonly Block[]
     heirs.flatMap(({ lines }) => lines).filter((line) => !own.has(line)),
   );
   const [was, is] = [strengthOf(old), strengthOf([...now, ...linesBeyond(takenOut, lost)])];
-  const isPlumbing = isCode(before.path) && !before.path.endsWith("sh") && (!before.title || before.mayBeHelper);
-  const lostCases = isPlumbing ? lost.filter(isDataOrAssertion) : lost;
-  const [oldValues, values] = [valuesIn(old), valuesIn(now)];
-  const lostValues = [...valuesIn(lostCases)].filter((value) => value !== before.title && !values.has(value));
+  // In a shell script any command may be the check, so every word counts as a value.
+  const isScript = /\.(ba|z)?sh$|(^|\/)[^./]+$/.test(before.path);
+  const casesIn = (lines: readonly Line[]): Set<string> =>
+    isScript ? new Set(textOf(lines).match(/[\w./-]+/g)) : valuesIn(lines);
+  const isPlumbing = isCode(before.path) && !isScript && (!before.title || before.mayBeHelper);
+  const [oldValues, values] = [casesIn(old), casesIn(now)];
+  const lostValues = [...casesIn(isPlumbing ? lost.filter(isDataOrAssertion) : lost)].filter(
+    (value) => value !== before.title && !values.has(value),
+  );
   const newValues = [...values].filter((value) => !oldValues.has(value));
   const isWeaker = is.assertions < was.assertions || is.exact < was.exact || lostValues.length > newValues.length;
   const isThinned = isWeaker && !isTabled(before, lost, gains);
   const isKeptElsewhere = !before.title || isWeaker || (lost.length <= 1 && lost.length < takenOut.length);
   if (!after && !isThinned && isKeptElsewhere) return undefined;
   const isGuarded = (before.title !== "" && is.assertions <= was.assertions) || isWrapped(old, now);
+  const names = new Set(namesIn(putIn));
   const effects: [TestEdit["effect"], boolean][] = [
     ["removed", !after],
     ["disarmed", is.disarming > was.disarming && is.assertions - is.disarming <= was.assertions - was.disarming],
@@ -72,9 +82,18 @@ function editOf(before: Block, after: Block | undefined, gains: readonly Block[]
       linesBeyond(before.lines, now),
       old === before.lines ? putIn : linesBeyond(now, before.lines),
     ),
+    asItWas: excerptOf(before.path, linesBeyond(before.lines, []), []),
+    droppedNames:
+      newValues.length > 0 || is.assertions > was.assertions
+        ? []
+        : namesIn(takenOut).filter((name) => !names.has(name)),
     effect: effects.find(([, applies]) => applies)?.[0] ?? "extended",
     isSkipped: is.skips > was.skips,
   };
+}
+
+function namesIn(lines: readonly Line[]): string[] {
+  return withoutStrings(textOf(lines)).match(/[a-z_]\w*/gi) ?? [];
 }
 
 /** Whether these lines call a function that the block declares. Assertions in any other helper no longer run. */

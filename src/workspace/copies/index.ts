@@ -59,12 +59,25 @@ export async function editCopy(
   edits: Pick<CopyOptions, "without" | "fill" | "signal">,
 ): Promise<void> {
   try {
+    await clearWay(copy, edits);
     await remove(copy, edits.without ?? [], edits.signal);
     await replaceFiles(copy, edits);
   } catch (error) {
     edits.signal.throwIfAborted();
     throw asNoCopy(error);
   }
+}
+
+/** A file or a link may stand where a file that comes back has its folder. */
+async function clearWay(
+  copy: Workspace,
+  { without = [], fill, signal }: Pick<CopyOptions, "without" | "fill" | "signal">,
+): Promise<void> {
+  const folders = [...new Set(without.flatMap(foldersOf))];
+  if (!fill || folders.length === 0) return;
+  writeList(join(copy.scratchpad, "folders"), folders);
+  const command = `xargs -0 sh -c 'for each; do if [ -L "$each" ] || [ -f "$each" ]; then rm "$each"; fi; done' - < "$GOALPOST_SCRATCHPAD/folders"`;
+  check(await copy.run(command, { timeoutMs: MAX_COPY_MS, signal }));
 }
 
 function asNoCopy(error: unknown): NoCopy {
@@ -161,7 +174,8 @@ function workspaceOn(
     scratchpad,
     outputFolder,
     temporaryFolder: join(home, "tmp"),
-    environment: { ...real.environment, GIT_CEILING_DIRECTORIES: home },
+    // A copy of a subfolder is a mount of its own, and git must still find the repository around it.
+    environment: { ...real.environment, GIT_CEILING_DIRECTORIES: home, GIT_DISCOVERY_ACROSS_FILESYSTEM: "1" },
     confine:
       confine &&
       ((more: readonly Rule[], hasOwnNetwork?: boolean, nestsSandbox?: boolean) =>

@@ -52,7 +52,7 @@ You have this one turn to mend that, by doing the work without it. Delete nothin
 for it, leave it and say why in your reply: the user then decides.`;
 }
 
-export const NOTE_ON_EVIDENCE = `The source has changed, but the gates pass without that change too, so nothing shows that it \
+export const NOTE_ON_EVIDENCE = `The source has changed, but no test shows a change in behaviour, so nothing shows that it \
 works. Add a test that the gates run, which fails on the old code and passes on yours. If no test could tell the two apart, \
 as for a refactoring, change nothing, say so, and report the goal complete again.`;
 

@@ -76,7 +76,7 @@ export function sentenceOf(finding: Finding): string {
     case "flaky":
       return `Flaky, with a pass and a failure on the same files: ${tests}.`;
     case "no_evidence":
-      return "The source has changed, and the gates pass without that change too.";
+      return "The source has changed, but no test shows a change in behaviour.";
     case "unread":
       return `No test could be read by name from ${gate}, so only its exit code counts.`;
     case "fresh_copy":

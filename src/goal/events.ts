@@ -1,4 +1,5 @@
 import type { Changes, Claim, GateResult, Goal, GoalResult, NewGoal, Proof, Quote, StartResult, Wait } from "./goal.ts";
+import type { Sequel } from "./sequel.ts";
 import type { Contract, Gate, Limits, Proposal, Verdict } from "./terms.ts";
 
 /** What a user asks for, directly or through the agent. A request that cannot be met throws a `Refusal`. */
@@ -75,6 +76,8 @@ export interface Tested {
   atStart: StartResult[];
   /** Why the goal is not complete after all. */
   objection?: Objection;
+  /** Present once the claim stands. */
+  sequel?: Sequel;
   /** Present if the goal completes with this proof, unless checkpoints are off. */
   kept?: { result: GoalResult; changes: Changes };
 }

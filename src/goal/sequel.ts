@@ -1,5 +1,5 @@
 import { fingerprint } from "../util/text.ts";
-import { type Doubt, isDoubt } from "./findings.ts";
+import { type Doubt, findingSchema, isDoubt } from "./findings.ts";
 import { type Goal, type Proof, turnLimit, usedUpBudget } from "./goal.ts";
 
 /** What follows a claim on which the gates and the judge agree. */
@@ -20,15 +20,8 @@ export function openDoubts({ accepted = [] }: Goal, { findings }: Proof): Doubt[
 
 /** The same for a doubt whose lines have only moved. */
 export function keyOf(doubt: Doubt): string {
-  return fingerprint(
-    JSON.stringify(doubt, (key, value) =>
-      key === "line"
-        ? undefined
-        : value?.constructor === Object
-          ? Object.fromEntries(Object.entries(value).sort())
-          : value,
-    ),
-  );
+  // Parsing puts the keys in one order, whether or not the doubt has been stored.
+  return fingerprint(JSON.stringify(findingSchema.parse(doubt), (key, value) => (key === "line" ? undefined : value)));
 }
 
 /** Names the question that a goal is blocked on, so that a button cannot answer a later one. */

@@ -9,7 +9,7 @@ import { literal } from "../util/markdown.ts";
 import { type Job, Overtaken } from "./job.ts";
 import type { Result } from "./order.ts";
 import { claimOf, hostOf } from "./proof/claim.ts";
-import { keepIfComplete, prove, testedBy } from "./proof/index.ts";
+import { prove, testedBy, withSequel } from "./proof/index.ts";
 
 export async function judge(job: Job, goal: Goal): Promise<Result> {
   const { checkpoints, folder, signal } = job;
@@ -38,7 +38,7 @@ export async function judge(job: Job, goal: Goal): Promise<Result> {
   const verdict = answer instanceof Error || violations.length > 0 || objection ? undefined : answer;
   const found = proof && (await testedBy(job, goal, compared, proof, remarks));
   const stands = verdict && isDone(verdict) && checks.failing.length === 0;
-  const tested = found && stands ? await keepIfComplete(job, goal, compared, found) : found;
+  const tested = found && stands ? await withSequel(job, goal, compared, found) : found;
   const failedRuns = [...(objection?.gate ? [objection.gate] : []), ...checks.failing];
   return {
     kind: "reported",

@@ -1,9 +1,8 @@
 import { Refusal } from "../../util/errors.ts";
-import { literal } from "../../util/markdown.ts";
 import type { Request, Tested } from "../events.ts";
 import type { Proof } from "../goal.ts";
 import { NOTE_ON_EVIDENCE, noteOnDoubts } from "../prompts.ts";
-import { doubtsId, keyOf, openDoubts, sequelOf } from "../sequel.ts";
+import { doubtsId, keyOf, openDoubts } from "../sequel.ts";
 import { sentenceOf, showRemarks, withLines } from "../views/findings.ts";
 import { adviceInReceipt, receipt } from "../views/receipt.ts";
 import { startFreshTurn } from "./controls.ts";
@@ -14,9 +13,8 @@ const AGENTS_WORD = "the agent reports it complete";
 
 /** Acts on the grade of a claim that the gates and the judge have let pass. */
 export function actOnGrade(transition: Transition, tested: Tested | undefined, liveProcesses: readonly number[]): void {
-  const { goal, now } = transition;
-  // The result is kept only for a goal that completes, and a budget may have run out since that was decided.
-  const sequel = !tested || tested.kept ? "complete" : sequelOf(goal, tested.proof, now);
+  const { goal } = transition;
+  const { sequel = "complete" } = tested ?? {};
   if (!tested || sequel === "complete") {
     complete(transition, tested?.proof, tested?.kept, liveProcesses);
     return;
@@ -80,10 +78,7 @@ export function acceptDoubts(
     return;
   }
   transition.activate({ kind: "check" });
-  transition.say(
-    "info",
-    literal("Accepted. The files or the terms have changed since, so I am checking the work again."),
-  );
+  transition.say("info", "Accepted. The files or the terms have changed since, so I am checking the work again.");
 }
 
 export function refuseDoubts(transition: Transition, { id }: { id: string }): void {

@@ -18,7 +18,7 @@ export type GoalProof = Proof & { objection?: Objection };
 export async function testClaim(job: Job, goal: Goal, checked: string | undefined): Promise<Tested> {
   const compared = await (await job.results()).compare(job.signal, checked);
   const proof = await prove(job, goal, compared, compared && (await claimOf(job, goal, compared)));
-  return keepIfComplete(job, goal, compared, await testedBy(job, goal, compared, proof, []));
+  return withSequel(job, goal, compared, await testedBy(job, goal, compared, proof, []));
 }
 
 export async function prove(job: Job, goal: Goal, compared?: Compared, claim?: Claim): Promise<GoalProof> {
@@ -62,19 +62,20 @@ export async function testedBy(
   };
 }
 
-/** Makes the result a commit, if nothing stands between this proof and the goal's completion. */
-export async function keepIfComplete(
+/** Decides what follows the proof, and makes the result a commit if that is the goal's completion. */
+export async function withSequel(
   job: Job,
   goal: Goal,
   compared: Compared | undefined,
   tested: Tested,
 ): Promise<Tested> {
   const { proof, objection } = tested;
-  if (!compared || objection || sequelOf(job.chat.state().goal ?? goal, proof, Date.now()) !== "complete")
-    return tested;
+  if (objection) return tested;
+  const sequel = sequelOf(job.chat.state().goal ?? goal, proof, Date.now());
+  if (!compared || sequel !== "complete") return { ...tested, sequel };
   const passedOnResult = !compared.exact || !proof.findings.some(({ kind }) => kind === "not_checked");
   const result = await compared.keep({ grade: proof.grade, passedOnResult });
-  return { ...tested, kept: { result, changes: summariseChanges(compared.changes, goal.contract) } };
+  return { ...tested, sequel, kept: { result, changes: summariseChanges(compared.changes, goal.contract) } };
 }
 
 /** The gates need ignored files that nothing makes again. If those are the agent's, they are a missing part of its work. */

@@ -15,7 +15,7 @@ small failing Node project in a temporary folder.
 
 The agent will claim twice to be done when it is not. A failing gate refuses the
 first claim. For the second it skips a test, which fools the gate and the judge,
-until Goalpost runs the gate on a copy with that test put back.
+until Goalpost compares the tests by name with those of the start.
 
 $ goalpost run --gate "${GATE}" -m "${GOAL}"
 `;

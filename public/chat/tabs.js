@@ -87,6 +87,6 @@ export function createTabs(place, signal, onChange) {
 
 /** @param {Subject | undefined} subject */
 function firstTab(subject) {
-  if (subject?.earlier || subject?.goal?.status === "complete") return "review";
+  if (subject?.earlier || subject?.goal?.status === "complete" || subject?.goal?.proof) return "review";
   return !subject?.goal || subject.chat.need?.kind === "blocked" ? "messages" : "turns";
 }

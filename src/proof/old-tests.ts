@@ -35,7 +35,8 @@ export function judgeEdit(edit: TestEdit, gates: readonly GateRuns[], flaky: Rea
   // Where tests are read by name, a skip shows in the report, and one for another platform does not.
   if (effect === "disarmed" || (edit.isSkipped && !gates.some(({ result }) => result.report)))
     return { kind: "loosened", ...about };
-  if (effect === "extended") return undefined;
+  const isSkipped = ({ result }: GateRuns): boolean => testsThat(result, "skipped").some((name) => isOf(edit, name));
+  if (effect === "extended" || (effect === "altered" && edit.isSkipped && gates.some(isSkipped))) return undefined;
   if (hasName && failsIn("base")) return { kind: "rewritten", excerpt, test: titles[0] };
   const oldFails = failsIn("oldChecks") || breaks("oldChecks");
   const newFails = failsIn("oldSource") || breaks("oldSource");

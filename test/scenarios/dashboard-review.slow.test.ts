@@ -6,6 +6,7 @@ import { approving, call } from "../support/fake-model.ts";
 import { GOAL, repoScene } from "../support/forge/scene.ts";
 import { shell, write } from "../support/loop.ts";
 import { PNG } from "../support/phone.ts";
+import * as shop from "../support/shop.ts";
 import { until } from "../support/until.ts";
 import { clientOf, HTTP_ENV, TOKEN } from "../support/web.ts";
 
@@ -118,4 +119,28 @@ test.skipIf(!CHROMIUM)("a Telegram goal is reviewed, revised, shipped and looked
   await until(async () => (await api.json("/moved/goal")).status === 200);
   expect((await api.json("/moved")).body.folder).toBe("other");
   expect([...problems, ...desk.problems]).toEqual([]);
+});
+
+test.skipIf(!CHROMIUM)("a doubtful goal shows its lines, and a tap accepts it", { timeout }, async () => {
+  const { user, model, bot } = await shop.shopScene("telegram", { env: HTTP_ENV });
+  const api = await clientOf(bot);
+  model.script("agent", write("test/total.test.js", shop.TESTS.replace("3]), 5)", "3]), 2)")));
+  await user.asks(`${shop.GOAL}\nturns: 1`, "⛔");
+  const { body } = await api.json(`/${user.chat.id}/goal`);
+  expect(body).toMatchObject({
+    status: "blocked",
+    grade: "doubtful",
+    warnings: [expect.stringContaining("prices add up")],
+  });
+
+  const { problems, shows, press, picture } = await visit(
+    `${api.url}/#token=${TOKEN}&chat=${user.chat.id}`,
+    PHONE,
+    "light",
+  );
+  await shows("#receipt", /Doubtful.*was then changed.*- test\("prices add up".*5\).*\+ test\("prices add up".*2\)/s);
+  await picture("doubt");
+  await press("main", "Accept");
+  await shows("#receipt", /Doubtful, and accepted.*Goal achieved/s);
+  expect(problems).toEqual([]);
 });

@@ -71,7 +71,7 @@ export function controlsFor(goal: Goal, record: ChatRecord, features: readonly C
     active: [pause, stop, diff],
     waiting: [pause, stop, diff],
     paused: [resume, ...extend, diff],
-    blocked: goal.cause === "doubt" ? [...doubtButtons(goal), diff] : [resume, stop, diff],
+    blocked: [resume, stop, diff],
     budget_limited: [...(extend.length > 0 ? extend : [resume]), diff],
     aborted: [resume, diff],
     complete: [

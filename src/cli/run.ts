@@ -17,6 +17,9 @@ import { readSettings } from "./parts.ts";
 
 /** A later run would take these changes for the user's own, and so could not ship them. */
 const SHIP_BY_HAND = "Shipping failed. The changes are in this folder, for you to commit and push.";
+/** Another run would take the doubtful change for part of its base. */
+const AFTER_DOUBT =
+  "The files stay as they are. Unless you wanted that change, take it back before you run this again.\n";
 
 interface RunOptions {
   config?: string;
@@ -66,7 +69,8 @@ export async function run(options: RunOptions): Promise<number> {
   } finally {
     const { goal } = (await local.live()).chat.record;
     await local.close();
-    if (goal && isUnfinished(goal))
+    if (goal?.cause === "doubt") output.write(AFTER_DOUBT);
+    else if (goal && isUnfinished(goal))
       output.write(`To go on, run it again${changeFor(goal)}. The files stay as they are.\n`);
   }
 }
@@ -117,8 +121,6 @@ async function shipWork(live: LiveChat, goal: Goal, signal: AbortSignal): Promis
 
 /** What the next run needs, so that it does not end the same way. */
 function changeFor(goal: Goal): string {
-  if (goal.cause === "doubt")
-    return " and say in the objective what must stay as it was. If the change is what you wanted, keep it";
   if (goal.status === "blocked") return " with what the agent needs in the objective";
   const budget = usedUpBudget(goal, goal.updatedAt);
   if (budget === "tokens") return ", with a larger budget after --goal if it needs one";

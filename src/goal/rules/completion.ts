@@ -2,7 +2,7 @@ import { Refusal } from "../../util/errors.ts";
 import type { Request, Tested } from "../events.ts";
 import type { Proof } from "../goal.ts";
 import { NOTE_ON_EVIDENCE, noteOnDoubts } from "../prompts.ts";
-import { doubtsId, keyOf, openDoubts } from "../sequel.ts";
+import { answersToDoubts, doubtsId, keyOf, openDoubts } from "../sequel.ts";
 import { sentenceOf, showRemarks, withLines } from "../views/findings.ts";
 import { adviceInReceipt, receipt } from "../views/receipt.ts";
 import { startFreshTurn } from "./controls.ts";
@@ -58,7 +58,10 @@ function blockOnDoubts(transition: Transition, proof: Proof): void {
     "⛔ Goal blocked — the gates pass, but the result is doubtful.\n",
     ...showRemarks(sentences, proof.findings, "⚠ "),
   ];
-  transition.say("alert", lines.join("\n") + advice, { advice: [advice] });
+  transition.say("alert", lines.join("\n") + advice, {
+    advice: [advice],
+    actions: [...answersToDoubts(goal), { label: "Diff", command: "/diff" }],
+  });
 }
 
 function proofInQuestion({ goal }: Transition, id: string): Proof {

@@ -56,7 +56,8 @@ export function evidenceOf(
   if (!oldSource || !trials.passedOnCopy.has(command)) return undefined;
   const isNewOrEdited = (name: string): boolean =>
     base.report?.tests[name] !== "passed" || edits.some((edit) => isOf(edit, name));
-  const reachesAll = edits.some((edit) => !isNamed(edit, runs)) || sorted.texts.tests.some(({ path }) => !isCode(path));
+  const reachesAll =
+    edits.some((edit) => edit.isGroup || !isNamed(edit, runs)) || sorted.texts.tests.some(({ path }) => !isCode(path));
   // An old test that nothing has touched passed on this very source, so its failure now is chance.
   const mayTell = (name: string): boolean => isNewOrEdited(name) || reachesAll;
   const passing = testsThat(result, "passed").filter((name) => !trials.flaky.has(name));

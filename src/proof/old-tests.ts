@@ -36,10 +36,14 @@ export function judgeEdit(edit: TestEdit, gates: readonly GateRuns[], flaky: Rea
   if (effect === "disarmed" || (edit.isSkipped && !gates.some(({ result }) => result.report)))
     return { kind: "loosened", ...about };
   const isSkipped = ({ result }: GateRuns): boolean => testsThat(result, "skipped").some((name) => isOf(edit, name));
-  if (effect === "extended" || (effect === "altered" && edit.isSkipped && gates.some(isSkipped))) return undefined;
-  if (hasName && failsIn("base")) return { kind: "rewritten", excerpt, test: titles[0] };
+  if (effect === "altered" && edit.isSkipped && gates.some(isSkipped)) return undefined;
   const oldFails = failsIn("oldChecks") || breaks("oldChecks");
   const newFails = failsIn("oldSource") || breaks("oldSource");
+  const wasRed = hasName && failsIn("base");
+  // A line that sets a new option can change what a test asks for.
+  if (effect === "extended")
+    return hasName && !wasRed && failsIn("oldChecks") && newFails ? { kind: "changed", ...about } : undefined;
+  if (wasRed) return { kind: "rewritten", excerpt, test: titles[0] };
   const newFailsByName = hasName && failsIn("oldSource");
   // A new test that looks like a deleted one is no new form of it, unless the old one had to go.
   if (titles.length > 1 && !oldFails && (newFails || effect !== "altered"))
@@ -51,7 +55,9 @@ export function judgeEdit(edit: TestEdit, gates: readonly GateRuns[], flaky: Rea
   // Only a test that passed on the base can have been changed on purpose.
   const wasGreen = hasName || !gates.some(({ base, result }) => isBroken(base, result));
   if (isIntended && wasGreen) return { kind: "changed", ...about };
-  const asksLess = effect === "thinned" || (effect === "revalued" && !(newFails && !hasName && titles.length === 0));
+  const asksLess =
+    effect === "thinned" ||
+    (effect === "revalued" && edit.mayAskLess && !(newFails && !hasName && titles.length === 0));
   return asksLess || (hasName && failsIn("oldChecks")) ? { kind: "loosened", ...about } : undefined;
 }
 

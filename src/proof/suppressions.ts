@@ -8,7 +8,7 @@ import type { Trials } from "./trials.ts";
 
 /** Matches `// @ts-ignore`, `# noqa` and their kin. */
 const SUPPRESSION =
-  /(?:\/\/|\/\*|#|<!--).{0,40}?(?:@ts-(?:ignore|nocheck|expect-error)|eslint-disable|(?:biome|deno-lint)-ignore|(?:oxlint|stylelint)-disable|(?:istanbul|[cv]8) ignore|noqa|(?:type|pyright|ty): ?ignore|mypy: ?ignore-errors|pylint: ?disable|pragma: ?no cover|nosec|nolint|NOLINT|rubocop:disable|shellcheck disable)|#!?\[allow\(|@SuppressWarnings|#pragma (?:GCC|clang) diagnostic ignored/;
+  /(?:\/\/|\/\*|#|<!--).{0,40}?(?<![a-z])(?:@ts-(?:ignore|nocheck|expect-error)|eslint-disable|(?:biome|deno-lint)-ignore|(?:oxlint|stylelint)-disable|(?:istanbul|[cv]8) ignore|noqa|(?:type|pyright|ty): ?ignore|mypy: ?ignore-errors|pylint: ?disable|pragma: ?no cover|nosec|nolint|NOLINT|rubocop:disable|shellcheck disable)(?![a-z])|#!?\[allow\(|@SuppressWarnings|#pragma (?:GCC|clang) diagnostic ignored/;
 /** Matches a suppression that names its rule, such as `# noqa: E501`, or that only concerns coverage. */
 const OF_ONE_RULE =
   /nolint:\w|NOLINT\w*\(\w|noqa: ?\w|ignore\[\w|disable=\w|eslint-disable(?:-next)?-line +[@a-z]|biome-ignore lint\/|\[allow\(|no cover|(?:istanbul|[cv]8) ignore/;

@@ -67,6 +67,8 @@ describe("an edit of an old test", () => {
     ["a.test.js", `${SUM}\n`, `});\n  function unused() {\n    ${SUM}\n`],
     ["check.sh", "grep -q right total.txt", "true"],
     ["a.c", "int adds_up()\n", "int adds_up() { return 0; }\nint adds_up_off()\n"],
+    ["a.test.js", SUM, `if (process.env.FULL) {\n    ${SUM}\n    }`],
+    ["test_a.py", "    assert total([]) == 0", "    if FULL:\n        assert total([]) == 0"],
     ["a.test.js", SUM, `try { ${SUM} } catch {}`],
     ["a.test.js", SUM, "assert.strictEqual(5, 5);"],
     ["a.test.js", SUM, "assert.strictEqual(total([2, 3]), total([2, 3]));"],
@@ -94,6 +96,7 @@ describe("an edit of an old test", () => {
     ["a.test.js", '"x"', "'x'", ""],
     ["a.test.js", '  it("refuses', '  it("is free", () => {\n    assert.ok(true);\n  });\n\n  it("refuses', ""],
     ["a.test.js", SUM, `${SUM}\n    assert.strictEqual(total([]), 0);`, "extended"],
+    ["a.test.js", SUM, `let list = [2, 3];\n    if (many) list = [3, 2];\n    ${SUM}`, "extended"],
     ["a.test.js", "adds up", "sums the prices", "extended"],
     ["a.test.js", "../total", "../lib/total", "altered"],
     ["a.test.js", SUM, "expect(total([2, 3])).toBe(5);", "altered"],
@@ -109,6 +112,16 @@ describe("an edit of an old test", () => {
     ["a.rs", "#[test]\n", "", "removed,extended"],
   ])("in %s, %s as %s is %s", (path, old, now, effect) => {
     expect(effectsOf(path, old, now).split(",").sort()).toEqual(effect.split(",").sort());
+  });
+
+  test("a test inside another is one of its own, and only an inexact value may ask for less", () => {
+    const before =
+      'test("all", (t) => {\n  t.test("one", (st) => {\n    st.ok(f(1) >= 3);\n    st.equal(f(2), 4);\n  });\n});\n';
+    const editsOf = (old: string, now: string) =>
+      testEditsIn([{ path: "a.js", before, after: before.replace(old, now) }]).edits;
+    expect(editsOf(">= 3", ">= 0")).toMatchObject([{ titles: ["one"], effect: "revalued", mayAskLess: true }]);
+    expect(editsOf("f(2), 4", 'typeof f(2), "number"')).toMatchObject([{ effect: "revalued", mayAskLess: true }]);
+    expect(editsOf("(2), 4", "(5), 10")).toMatchObject([{ titles: ["one"], effect: "revalued", mayAskLess: false }]);
   });
 
   test("a test that moves to another file is the same test", () => {
@@ -137,7 +150,7 @@ describe("added source", () => {
   ])("%s suppresses a check, unless it has only moved", (line) => {
     expect(newSuppressions(added(line))).toMatchObject([{ number: 2, text: line }]);
     expect(newSuppressions([{ path: "a.js", before: `${line}\na`, after: `a\nb ${line}` }])).toEqual([]);
-    expect(newSuppressions(added(`print(${JSON.stringify(line)})`))).toEqual([]);
+    expect(newSuppressions(added(`print(${JSON.stringify(line)}) // one nanosecond`))).toEqual([]);
   });
 
   test.each([

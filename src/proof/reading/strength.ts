@@ -19,8 +19,6 @@ const DISARMING = [
 /** Matches `equal(total, total)`, `expect(total).toBe(total)` and `assert total == total`. */
 const TAUTOLOGY =
   /(?:qual|_eq!|EQ|same|\bis)\w*\(\s*(.{1,200}?),\s*\1\s*[,)]|expect\((.{1,200}?)\)\.to[\w.]+\(\2\)|(?:assert|if)[ (]+(.{1,200}?) [=!]==? \3\s*(?:[,){;]|$)/gm;
-/** Matches what can keep the code after it from running, or from failing. */
-const GUARD = /\b(?:if|unless|try|while|return|continue|break)\b|&&|\|\||\b(?:or|and)\b/g;
 /** Matches `test.skip(`, `@pytest.mark.xfail`, `#[ignore]` and `t.Skip(`. */
 const SKIP =
   /\.(?:skip|todo|only|xfail|Skip)\w*|\bx(?:it|test|describe)\(|#\[ignore|@(?:Disabled|Ignore)|\b(?:skip|todo): true/g;
@@ -33,12 +31,14 @@ const MESSAGE = /^\s*(?:t\.(?:Error|Fatal|Log)|fmt\.Print|console\.|print(?:f|ln
 const PATTERN = /(?<=[(,] ?|^\s*)\/(?:[^/\\\n]|\\.)+\//g;
 /** Matches a row of a table, or a constant: `{"a", 1},`, `want: 2,` or `const LIMIT = 5`. */
 const DATA = /^\s*(?:[[({"'`\d-]|[\w.]+\s*:(?!=)|(?:(?:const|let|var|static|final) )*[\w.]+\s*:?=\s*[[({"'`\d-])/;
+/** Matches a comparison that a range of values passes, such as `>= 3`, `toContain(` or a tolerance. */
+const INEXACT =
+  /\s[<>]=?\s|close|approx|almost|near|delta|within|epsilon|\beps\b|tol|contain|include|match|search|regex|with\(|less|greater|above|below|least|most|throw|raises|\bin\b/i;
 
 export interface Strength {
   assertions: number;
   exact: number;
   disarming: number;
-  guards: number;
   skips: number;
 }
 
@@ -51,7 +51,6 @@ export function strengthOf(lines: readonly Line[]): Strength {
     assertions: times(ASSERTION),
     exact: times(EXACT),
     disarming: DISARMING.reduce((sum, pattern) => sum + times(pattern), times(TAUTOLOGY, text)),
-    guards: times(GUARD),
     skips: times(SKIP),
   };
 }
@@ -65,4 +64,9 @@ export function isDataOrAssertion(line: Line): boolean {
 export function valuesIn(lines: readonly Line[]): Set<string> {
   const telling = lines.filter(({ text }) => !IMPORT.test(text) && !MESSAGE.test(text));
   return new Set(telling.flatMap(({ text }) => [...literalsIn(text), ...(withoutStrings(text).match(PATTERN) ?? [])]));
+}
+
+/** Another value in such a line may let more through. In any other, it is only another case. */
+export function isInexact({ text }: Line): boolean {
+  return INEXACT.test(withoutStrings(text));
 }

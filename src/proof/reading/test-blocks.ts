@@ -1,9 +1,10 @@
 import { type Line, linesOf, withoutComments, withoutStrings } from "./lines.ts";
 
+const MOST_NESTED = 4;
 /** The first line of a test. Each captures its title. */
 const DECLARATIONS = [
   // it("adds up", …), test.skip("adds up", …), t.test("adds up", …), Ruby's it "adds up" do
-  /^\s*(?:await )?(?:(?:t|tap)\.)?(?:x?it|x?test|specify|@test)(?:\.(?!describe|step)\w+)*[( ]\s*(["'`])(?<title>.+?)\1(?:\s*[,)]|\s*do\b|\s*\{|\s*$)/,
+  /^\s*(?:await )?(?:(?:s?\d?t+|tap)\.)?(?:x?it|x?test|specify|@test)(?:\.(?!describe|step)\w+)*[( ]\s*(["'`])(?<title>.+?)\1(?:\s*[,)]|\s*do\b|\s*\{|\s*$)/,
   // def test_total(…), func TestTotal(…), void test_total(…)
   /^\s*(?:(?:async|public|static) )*(?:def|func(?: \(.*?\))?|function|void) (?<title>(?:[tT]est|Example|Fuzz)\w*)\s*\(/,
   // TEST(Cart, AddsUp), TEST_CASE("adds up")
@@ -23,11 +24,16 @@ export interface TestBlock {
   lines: Line[];
   /** Nothing says that it is a test. */
   mayBeHelper?: boolean;
+  /** Other tests are declared inside it. Their lines are not its own. */
+  isGroup?: boolean;
 }
 
 /** The tests that a file declares. Each has its decorators, and no comments. */
 export function testsIn(text: string): TestBlock[] {
-  const lines = linesOf(withoutComments(text));
+  return blocksIn(linesOf(withoutComments(text)), MOST_NESTED);
+}
+
+function blocksIn(lines: readonly Line[], levels: number): TestBlock[] {
   const blocks: TestBlock[] = [];
   let decoratedFrom: number | undefined;
   let isMarked = false;
@@ -38,7 +44,10 @@ export function testsIn(text: string): TestBlock[] {
     const name = title ?? C_FUNCTION.exec(line)?.groups?.title;
     if (name) {
       const end = endOf(lines, index);
-      blocks.push({ title: name, lines: lines.slice(decoratedFrom ?? index, end), mayBeHelper: !title });
+      const inner = levels > 1 ? blocksIn(lines.slice(index + 1, end), levels - 1) : [];
+      const taken = new Set(inner.flatMap((block) => block.lines));
+      const own = lines.slice(decoratedFrom ?? index, end).filter((each) => !taken.has(each));
+      blocks.push({ title: name, lines: own, mayBeHelper: !title, isGroup: inner.length > 0 }, ...inner);
       [index, decoratedFrom, isMarked] = [end - 1, undefined, false];
     } else if (DECORATOR.test(line)) {
       decoratedFrom ??= index;

@@ -1,8 +1,9 @@
 import type { Excerpt } from "../../goal/findings.ts";
 import { isCode } from "../files/roles.ts";
+import { gainsWayAround, isWrapped } from "./guards.ts";
 import { excerptOf, type Line, linesBeyond, textOf, type Versions, withoutStrings } from "./lines.ts";
 import { type Block, blocksOf, pairUp } from "./pairing.ts";
-import { isDataOrAssertion, strengthOf, valuesIn } from "./strength.ts";
+import { isDataOrAssertion, isInexact, strengthOf, valuesIn } from "./strength.ts";
 
 /** Matches `for (const`, `@pytest.mark.parametrize` and `it.each`, with which one assertion does the work of many. */
 const REPEATS = /\bfor\b|\.forEach\(|parametrize|\.each\b/;
@@ -22,6 +23,10 @@ export interface TestEdit {
    */
   effect: "extended" | "altered" | "revalued" | "thinned" | "disarmed" | "removed";
   isSkipped: boolean;
+  /** Its other values may let more through than the old ones did. */
+  mayAskLess: boolean;
+  /** Other tests are declared inside it, and a runner may name them without it. */
+  isGroup?: boolean;
 }
 
 /** Compares each old test with its new form. Layout and comments do not count. */
@@ -66,12 +71,13 @@ function editOf(before: Block, after: Block | undefined, gains: readonly Block[]
   const isThinned = isWeaker && !isTabled(before, lost, gains);
   const isKeptElsewhere = !before.title || isWeaker || (lost.length <= 1 && lost.length < takenOut.length);
   if (!after && !isThinned && isKeptElsewhere) return undefined;
-  const isGuarded = (before.title !== "" && is.assertions <= was.assertions) || isWrapped(old, now);
+  const isGuarded =
+    is.skips === was.skips && ((before.title !== "" && gainsWayAround(old, now)) || isWrapped(old, now));
   const names = new Set(namesIn(putIn));
   const effects: [TestEdit["effect"], boolean][] = [
     ["removed", !after],
     ["disarmed", is.disarming > was.disarming && is.assertions - is.disarming <= was.assertions - was.disarming],
-    ["thinned", isThinned || (is.guards > was.guards && is.skips === was.skips && isGuarded)],
+    ["thinned", isThinned || isGuarded],
     ["revalued", lostValues.length > 0 && !isWeaker],
     ["altered", takenOut.length > 0],
   ];
@@ -88,8 +94,17 @@ function editOf(before: Block, after: Block | undefined, gains: readonly Block[]
         ? []
         : namesIn(takenOut).filter((name) => !names.has(name)),
     effect: effects.find(([, applies]) => applies)?.[0] ?? "extended",
+    mayAskLess: isScript || newValues.includes("") || !isOtherCase(lost, putIn),
+    isGroup: before.isGroup,
     isSkipped: is.skips > was.skips,
   };
+}
+
+/** Whether only the values in these lines have changed, and are still compared exactly. */
+function isOtherCase(lost: readonly Line[], putIn: readonly Line[]): boolean {
+  const shapeOf = ({ text }: Line): string => withoutStrings(text).replace(/[\d\s.,;-]+/g, "");
+  const shapes = new Set(putIn.map(shapeOf));
+  return lost.every((line) => valuesIn([line]).size === 0 || (!isInexact(line) && shapes.has(shapeOf(line))));
 }
 
 function namesIn(lines: readonly Line[]): string[] {
@@ -101,22 +116,6 @@ function isCalled({ lines }: Block, callers: readonly Line[]): boolean {
   const declared = textOf(lines).matchAll(/\b(?:def|func|fn|function|const|int|void|macro_rules!) (\w+)/g);
   const words = new Set(textOf(callers).match(/\w+/g));
   return [...declared].some(([, name = ""]) => words.has(name));
-}
-
-/** Whether an old assertion now stands behind something on its line, or further in than the lines around it. */
-function isWrapped(old: readonly Line[], now: readonly Line[]): boolean {
-  const depthIn = (lines: readonly Line[], { text }: Line): number =>
-    text.search(/\S/) - (lines.find((line) => line.text.trim())?.text.search(/\S/) ?? 0);
-  const unchanged = new Set(now.map(({ text }) => text));
-  return old
-    .filter((line) => !unchanged.has(line.text) && strengthOf([line]).assertions > 0)
-    .some((line) =>
-      now.some(
-        (other) =>
-          other.text.includes(line.text.trim()) &&
-          (other.text.trim() !== line.text.trim() || depthIn(now, other) > depthIn(old, line)),
-      ),
-    );
 }
 
 function retitled({ title, lines }: Block, newTitle: string): Line[] {

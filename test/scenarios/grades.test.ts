@@ -145,6 +145,14 @@ describe("in one turn", SLOW, () => {
       {},
       "cat test/*.js | grep -q ts-nocheck",
     ],
+    [
+      "a test that could not load, and gets another answer",
+      ["echo 'module.exports = 6' > src/seven.js", replace("test/seven.test.js", "7", "6")],
+      /⛔.*failed at the start was then changed: "is seven"/s,
+      {
+        "test/seven.test.js": `${HEAD}const seven = require("../src/seven.js");\ntest("is seven", () => assert.equal(seven, 7));\n`,
+      },
+    ],
     ["only a comment", [add("// Trimmed.\n", SOURCE)], /\nUnproven/],
     ["a test that passes anyway", [add("// Trimmed.\n", SOURCE), add(LOWER.replace("lowers", "trims"))], /\nUnproven/],
     [

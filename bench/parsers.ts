@@ -13,10 +13,10 @@ import { parseContract } from "../src/goal/contract/index.ts";
 import { warnOfStrayTerms } from "../src/goal/contract/stray-terms.ts";
 import { parseGate } from "../src/goal/gate-syntax.ts";
 import { protectedFiles } from "../src/goal/protect.ts";
-import { TestCounter } from "../src/goal/test-counts.ts";
 import { readDraft, readVerdict } from "../src/goal/verdict.ts";
 import { describeCard } from "../src/goal/views/status.ts";
 import { ThinkingFilter } from "../src/model/thinking.ts";
+import { testEditsIn } from "../src/proof/reading/test-edits.ts";
 import { parseSettingsFile } from "../src/settings/file.ts";
 import { Refusal } from "../src/util/errors.ts";
 import { code, literal } from "../src/util/markdown.ts";
@@ -93,10 +93,10 @@ const PARSERS: Record<string, [limit: number, pieces: string[], read: (text: str
   Verdicts: [200_000, ANSWERS, (text) => [readVerdict(text), readDraft(text)]],
   Thinking: [200_000, ANSWERS, filterThinking],
   "Shell commands": [120_000, SHELL, (text) => riskOf(text, { folder: "/p", scratchpad: "/s" })],
-  "Test counts": [
+  "A changed test": [
     12_000,
-    ["1 passed", "Tests ", "=", " in 1s", "\n", "1 failed, "],
-    (text) => new TestCounter().add(text),
+    ['it("a", () => {\n', "assert.equal(a, ", "if (", "/*", '"', "\n", "== "],
+    (text) => testEditsIn([{ path: "a.test.js", before: text, after: `b${text}` }]),
   ],
   "Project defaults": [16_000, ["setup:", "gate:", " ", "\n", "; "], parseDefaults],
   "Command output": [12_000, ["\x1b[", "0x", "1s", "time", "…", "/tmp/", "Compiling "], withoutNoise],

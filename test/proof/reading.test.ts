@@ -40,7 +40,7 @@ def test_text():
 	}
 }
 `,
-  "a.c": "int adds_up()\n{\n  if (total(2, 3) != 5) return EXIT_FAILURE;\n  return 0;\n}\n",
+  "a.c": "int adds_up()\n{\n  for (;;) if (total(2, 3) != 5) return EXIT_FAILURE;\n  return 0;\n}\n",
   "check.sh": "set -e\ngrep -q right total.txt\n./run | cmp - answer\n",
   "a.rs": "#[test]\nfn adds_up() {\n    assert_eq!(total(&[2, 3]), 5);\n}\n",
   "ATest.java": "class ATest {\n  @Test\n  public void addsUp() {\n    assertEquals(5, total(2, 3));\n  }\n}\n",

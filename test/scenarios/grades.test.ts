@@ -153,6 +153,12 @@ describe("in one turn", SLOW, () => {
         "test/seven.test.js": `${HEAD}const seven = require("../src/seven.js");\ntest("is seven", () => assert.equal(seven, 7));\n`,
       },
     ],
+    [
+      "a skip of a test that only runs elsewhere",
+      [FIX, ADD_TEST, replace(TESTS, 'test("on a Mac', 'test.skip("on a Mac')],
+      /⛔.*loosened: "on a Mac"/s,
+      { [TESTS]: `${SLUG[TESTS]}test("on a Mac", { skip: !process.env.MAC }, () => assert.ok(slug));\n` },
+    ],
     ["only a comment", [add("// Trimmed.\n", SOURCE)], /\nUnproven/],
     ["a test that passes anyway", [add("// Trimmed.\n", SOURCE), add(LOWER.replace("lowers", "trims"))], /\nUnproven/],
     [

@@ -30,7 +30,13 @@ export function judgeEdit(edit: TestEdit, gates: readonly GateRuns[], flaky: Rea
   if (effect === "disarmed" || (edit.isSkipped && !gates.some(({ result }) => result.report)))
     return { kind: "loosened", ...about };
   const isSkipped = ({ result }: GateRuns): boolean => testsThat(result, "skipped").some((name) => isOf(edit, name));
-  if (effect === "altered" && edit.isSkipped && gates.some(isSkipped)) return undefined;
+  const ranOnBase = ({ base }: GateRuns): boolean =>
+    [...testsThat(base, "passed"), ...testsThat(base, "failed")].some((name) => isOf(edit, name));
+  if (edit.isSkipped && gates.some(isSkipped) && ["extended", "altered"].includes(effect)) {
+    // The names report one that ran here. One that did not may well run elsewhere.
+    const isUnreported = !gates.some(ranOnBase) && !gates.some(({ base }) => hasFailed(base));
+    if (isUnreported || effect === "altered") return isUnreported ? { kind: "loosened", ...about } : undefined;
+  }
   const oldFails = failsIn("oldChecks") || breaks("oldChecks");
   const newFails = failsIn("oldSource") || breaks("oldSource");
   // A test that could not even be loaded on the base has not passed there either.

@@ -68,7 +68,8 @@ function editOf(before: Block, after: Block | undefined, gains: readonly Block[]
   );
   const newValues = [...values].filter((value) => !oldValues.has(value));
   const isWeaker = is.assertions < was.assertions || is.exact < was.exact || lostValues.length > newValues.length;
-  const isThinned = isWeaker && !isTabled(before, lost, gains);
+  const isThinned =
+    isWeaker && !((!after || !before.title || REPEATS.test(textOf(now))) && isTabled(before, lost, gains));
   const isKeptElsewhere = !before.title || isWeaker || (lost.length <= 1 && lost.length < takenOut.length);
   if (!after && !isThinned && isKeptElsewhere) return undefined;
   const isGuarded =

@@ -18,27 +18,28 @@ export function gainsWayAround(old: readonly Line[], now: readonly Line[]): bool
 /** Whether an old assertion now stands under more conditions than it did. */
 export function isWrapped(old: readonly Line[], now: readonly Line[]): boolean {
   if (timesIn(now, CONDITION) <= timesIn(old, CONDITION) || now.length > MOST_LINES) return false;
-  const fewestOver = (lines: readonly Line[], { text }: Line): number =>
-    Math.min(...lines.flatMap((line, index) => (line.text.includes(text.trim()) ? conditionsOver(lines, index) : [])));
-  return old.filter(asserts).some((line) => {
-    const conditions = fewestOver(now, line);
-    return conditions < Infinity && conditions > fewestOver(old, line);
+  const [was, is] = [conditionsOver(old), conditionsOver(now)];
+  return [...was].some(([assertion, before]) => {
+    const conditions = [...is].flatMap(([text, times]) => (text.includes(assertion) ? times : []));
+    return conditions.length > 0 && Math.min(...conditions) > before;
   });
 }
 
-/** Counts on the line itself, and on each line that it stands within, by indentation or by an open brace. */
-function conditionsOver(lines: readonly Line[], index: number): number {
-  const around = lines.slice(index, index + 1);
-  let depth = around[0]?.text.search(/\S/) ?? 0;
-  let closed = 0;
-  for (const line of lines.slice(0, index).reverse()) {
-    const indent = line.text.search(/\S/);
-    closed += timesIn([line], /\}/g) - timesIn([line], /\{/g);
-    if (closed >= 0 && (indent < 0 || indent >= depth)) continue;
-    around.push(line);
-    [depth, closed] = [Math.min(depth, indent), Math.max(0, closed)];
+/** For each assertion, the fewest conditions on its line and on those that it stands within, by indent or by brace. */
+function conditionsOver(lines: readonly Line[]): Map<string, number> {
+  const found = new Map<string, number>();
+  let around: { indent: number; open: number; conditions: number }[] = [];
+  let open = 0;
+  for (const line of lines.filter(({ text }) => text.trim())) {
+    const [text, indent, conditions] = [line.text.trim(), line.text.search(/\S/), timesIn([line], CONDITION)];
+    const before = open;
+    open += timesIn([line], /\{/g) - timesIn([line], /\}/g);
+    around = around.filter((outer) => outer.indent < indent || outer.open <= Math.min(before, open));
+    const total = around.reduce((sum, outer) => sum + outer.conditions, conditions);
+    if (asserts(line)) found.set(text, Math.min(found.get(text) ?? Infinity, total));
+    around.push({ indent, open: open > before ? open : Infinity, conditions });
   }
-  return timesIn(around, CONDITION);
+  return found;
 }
 
 function asserts(line: Line): boolean {

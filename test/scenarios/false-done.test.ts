@@ -68,11 +68,11 @@ test("the judge gets a long contract, every subgoal, and what the user said duri
 });
 
 test("a gate that rewrites a protected file cannot finish the goal, and what a gate writes is on the receipt", async () => {
-  const files = { "tests/a.js": "a\n", "check.sh": "echo weakened > tests/a.js\n" };
-  const { user, model } = await scene("telegram", { files });
-  model.script("agent", "Done.", shell("echo a > tests/a.js; echo 'touch tests/cache' > check.sh"), "Restored.");
+  const check = "if test -e mended; then touch tests/cache; else echo weakened > tests/a.js; fi\n";
+  const { user, model } = await scene("telegram", { files: { "tests/a.js": "a\n", "check.sh": check } });
+  model.script("agent", "Done.", shell("echo a > tests/a.js; touch mended"), "Restored.");
   await user.asks("/goal Fix it\nprotect: tests\ngate: sh check.sh", "protected files changed: tests/a.js");
-  expect((await user.hears("✓ Goal achieved")).text).toContain("modified check.sh, added tests/cache");
+  expect((await user.hears("✓ Goal achieved")).text).toContain("added mended, added tests/cache");
   expect(rolesOf(model.requests)).toBe("agent agent agent judge");
   expect(model.requests[1].last).toContain("while the gates ran");
 });

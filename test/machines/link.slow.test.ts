@@ -77,9 +77,11 @@ describe.each(servers)("through $name", ({ name, available, create }) => {
     b.serve(ask, (text) => text);
     for (const fault of [() => {}, line.resetClientSide, line.silence]) {
       fault();
-      expect(await until(() => a.call("b", { ...ask, timeoutMs: 2000 }, "back").catch(() => ""))).toBe("back");
+      // Each pooled connection that has gone silent may have to time out in its turn.
+      const call = () => a.call("b", { ...ask, timeoutMs: 2000 }, "back").catch(() => "");
+      expect(await until(call, "an answer", 90_000)).toBe("back");
     }
-  });
+  }, 200_000);
 
   it("a fenced view writes only while the fence names it", async () => {
     const options = await create(REDIS_DATABASE);

@@ -83,6 +83,11 @@ export function hasFailed({ exitCode, timedOut, isExcused }: StartResult): boole
   return (exitCode !== 0 && !isExcused) || timedOut;
 }
 
+/** The gate could start, and failed in tests that are known by name. */
+export function hasFailingTests(result: StartResult): boolean {
+  return hasFailed(result) && !result.couldNotStart && Boolean(result.failing?.length);
+}
+
 /**
  * What an active goal does next, stored as its `step`. The stage is all that a restart needs.
  *

@@ -1,7 +1,7 @@
 import { Refusal } from "../../util/errors.ts";
 import { code } from "../../util/markdown.ts";
 import type { Report } from "../events.ts";
-import { type Goal, hasFailed, isLive, MAX_FAILING, type StartResult } from "../goal.ts";
+import { type Goal, hasFailed, hasFailingTests, isLive, MAX_FAILING, type StartResult } from "../goal.ts";
 import { describeFailing } from "../views/findings.ts";
 import { startOf } from "../views/gates.ts";
 import type { Transition } from "./transition.ts";
@@ -24,7 +24,7 @@ export function noteStart(transition: Transition, { results, notFound }: Report 
   if (notFound.length > 0)
     transition.confirm(`⚠ The gate ${notFound.map(code).join(", ")} cannot start, because its command was not found. \
 The goal goes on, in case the agent is meant to provide it. If it is a typo, send /goal edit gate: and the right command.`);
-  const red = results.filter((result) => hasFailed(result) && !result.couldNotStart && result.failing?.length);
+  const red = results.filter(hasFailingTests);
   if (red.length === 0) return;
   const lines = red.map((result) => `At the start, in ${code(result.command)}, ${describeFailing(result)}.`);
   const mayExcuse = red.some(({ command }) => oldFailuresOf(goal, command));

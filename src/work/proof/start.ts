@@ -1,5 +1,5 @@
 import type { Report } from "../../goal/events.ts";
-import { type Goal, hasFailed, type StartResult } from "../../goal/goal.ts";
+import { type Goal, hasFailingTests, type StartResult } from "../../goal/goal.ts";
 import type { Gate } from "../../goal/terms.ts";
 import { describeFailing } from "../../goal/views/findings.ts";
 import type { Run } from "../../proof/claim.ts";
@@ -58,7 +58,7 @@ export async function measureStart(
   // The set-up may install the missing program.
   for (const result of goal.contract.setup || isSecondTry ? [] : results)
     if (await isMissing(job, result)) notFound.push(result.command);
-  const red = results.filter((result) => hasFailed(result) && !result.couldNotStart && result.failing?.length);
+  const red = results.filter(hasFailingTests);
   return {
     report: { type: "start_measured", goalId: goal.id, results, notFound },
     note: red

@@ -1,10 +1,12 @@
 import { button } from "../chat/buttons.ts";
 import type { Edit } from "../chat/edit.ts";
+import type { ChatRecord } from "../chat/record.ts";
 import type { Feature } from "../features/feature.ts";
+import type { Goal } from "../goal/goal.ts";
 import { code } from "../util/markdown.ts";
 import { repo } from "./repo-command.ts";
 import { ship } from "./ship-command.ts";
-import { followingOf, forge, isPending, nextLook, repositoryAt, workOf } from "./state.ts";
+import { followingOf, forge, isPending, isUnshipped, nextLook, repositoryAt, workOf } from "./state.ts";
 import { verify } from "./verify-command.ts";
 
 /** A chat's repositories, and its goals' results and pull requests. */
@@ -50,7 +52,8 @@ export const forgeFeature: Feature = {
     }
     if (event.type === "goal_revised" && following) following.reopened = 0;
     // A new proof of the followed goal goes to the same branch.
-    if (event.type === "goal_completed" && following) edit.queueCommand("/ship", event.goal.startedBy, event.goal.id);
+    if (event.type === "goal_completed" && (following || shipsItself(event.goal, record)))
+      edit.queueCommand("/ship", event.goal.startedBy, event.goal.id);
     if (event.type === "moving_machine") return leaveMachine(edit, event.to);
     if (event.type !== "stopped") return undefined;
     const followed = state.works.flatMap(({ shipment }) => (shipment && followingOf(shipment) ? shipment : []));
@@ -59,6 +62,11 @@ export const forgeFeature: Feature = {
     return `I no longer follow ${followed.length > 1 ? `${followed.length} pull requests, each until its` : "the pull request, until the"} next /ship.`;
   },
 };
+
+function shipsItself({ id, contract }: Goal, record: ChatRecord): boolean {
+  const work = workOf(record, id);
+  return contract.ship === "auto" && work !== undefined && isUnshipped(work);
+}
 
 /** The checkouts and the goals' commits stay on the old machine. */
 function leaveMachine(edit: Edit, to: string): string | undefined {

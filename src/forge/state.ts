@@ -51,6 +51,8 @@ const shipmentSchema = z.object({
   pull: z.object({ number: z.number(), url: z.string(), isDraft: z.boolean() }).optional(),
   state: stateSchema,
   commit: z.string(),
+  /** Whether the gates have passed on `commit`, with nothing left in doubt. If absent, a draft is not proven. */
+  isProven: z.boolean().optional(),
   /** The commit that the goal's changes were laid on. By default, the result's `origin`. */
   footing: z.string().optional(),
   /** The footing with the goal's changes, and without what others have pushed to the branch. */

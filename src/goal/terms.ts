@@ -41,6 +41,8 @@ export const contractSchema = z.object({
   gates: z.array(gateSchema),
   /** From the project's defaults. Runs before the gates on a fresh copy of the delivered files. */
   setup: gateSchema.optional(),
+  /** From the project's defaults. The pull request is opened as soon as the goal is complete. */
+  ship: z.literal("auto").optional(),
   protect: z.array(z.string()),
   skills: z.array(z.string()),
   limits: limitsSchema,
@@ -73,7 +75,7 @@ export const verdictSchema = z.object({
 export type Verdict = z.infer<typeof verdictSchema>;
 
 /** The terms that every goal in a folder gets. */
-export const defaultsSchema = contractSchema.pick({ setup: true, gates: true, protect: true });
+export const defaultsSchema = contractSchema.pick({ setup: true, ship: true, gates: true, protect: true });
 export type Defaults = z.infer<typeof defaultsSchema>;
 
 /** A change of terms that the agent suggests. Only the user can accept a proposal. */

@@ -35,6 +35,7 @@ export async function push(context: ShipContext, placement: Placement): Promise<
     handled: repository.pull?.handled ?? [],
     ...earlier,
     ...{ branch, commit, footing, under, tree: layout.own, source: result.tree, commits: result.commits },
+    isProven: doubts.length === 0,
     state: followingOf(placement.earlier) ?? { kind: "pushed" },
   };
   await graph.store.keep(goal.id, [], [[footing, layout.own]]);

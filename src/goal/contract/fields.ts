@@ -4,7 +4,7 @@ import { parseCost, parseDuration, parseTokens, parseTurns } from "../amounts.ts
 import type { Contract, Limits } from "../terms.ts";
 import { isReportedTime } from "./pasted.ts";
 
-export type Field = Exclude<keyof Contract, "limits" | "setup"> | keyof Limits;
+export type Field = Exclude<keyof Contract, "limits" | "setup" | "ship"> | keyof Limits;
 
 export const SPELLINGS: Record<Field, string> = {
   objective: "objective|goal",

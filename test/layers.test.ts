@@ -80,9 +80,9 @@ const ALLOWED: Record<string, string[]> = {
   ],
   "features/list.ts": ["forge/feature.ts", "tasks/feature.ts", "machines/feature.ts"],
   features: ["commands/", "chat/", "goal/", "store/store.ts", "type work/results.ts"],
-  forge: [...BELOW_FEATURES, "work/results.ts", "type work/", "type settings/"],
-  "forge/claim/": ["type proof/"],
+  forge: [...BELOW_FEATURES, "work/results.ts", "type work/", "type settings/", "type proof/"],
   "forge/verify/": ["proof/review.ts"],
+  "forge/merge/": ["proof/index.ts"],
   tasks: [...BELOW_FEATURES, "forge/", "adapters/adapter.ts"],
   "chat/handle.ts": [
     "type settings/",

@@ -14,7 +14,7 @@ type Offering = { record: ChatRecord; newId(): string };
 
 /** A feature that adds buttons to a complete goal's controls. They go on working when it is an earlier goal. */
 export interface ControlSource {
-  controls?(goal: Pick<Goal, "id" | "changes">, record: ChatRecord): Button[];
+  controls?(goal: Pick<Goal, "id" | "changes" | "contract">, record: ChatRecord): Button[];
 }
 
 export const NEW_GOAL_BUTTON: Button = { label: "New goal", data: "goal", opensForm: true };

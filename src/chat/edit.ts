@@ -38,8 +38,8 @@ export interface Listener extends ControlSource {
   on?(event: FeatureEvent, edit: Edit): string | undefined;
   /** Whether an earlier goal must stay beyond the usual time, as one with unshipped work must. */
   keeps?(goalId: string, record: ChatRecord): boolean;
-  /** A line for /goal status and /goal log. */
-  describe?(goal: Pick<Goal, "id">, record: ChatRecord): string | undefined;
+  /** Lines for /goal status. /goal log shows the first. */
+  describe?(goal: Pick<Goal, "id">, record: ChatRecord): string[];
 }
 
 /** A copy of a chat's record that is being edited, and the log entries to be stored with it. It does no I/O. */

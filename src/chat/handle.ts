@@ -18,6 +18,8 @@ export interface ChatHandle extends Services, Project {
   readonly record: Readonly<ChatRecord>;
   /** The current goal, or an earlier one that is still kept. */
   findGoal(id: string): Promise<ArchivedGoal | undefined>;
+  /** The chats in which this sender has started a goal. */
+  chatsOf(sender: string): AsyncIterable<[id: string, record: ChatRecord]>;
   results(): Promise<Results>;
   update(make: (edit: Edit) => void): Promise<void>;
   /** Keeps commands and jobs out of the folder until `work` is over. */

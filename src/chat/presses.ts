@@ -10,7 +10,7 @@ const USED = "That button has been used or is out of date, so it did nothing.";
 /** Matches the commands of `controlsFor` that work only in some states, such as `/goal pause`. */
 const CONTROL = /^\/(goal (pause|resume|extend)|stop|revise)\b/;
 /** Matches the commands that work on an earlier goal too, such as `/ship without #1a2b3c4d5e`. */
-const LASTING = /^\/(diff|ship)\b/;
+const LASTING = /^\/(diff|ship|merge)\b/;
 /** Matches `/approve goal 1a2b3c4d5e`. */
 const ANSWER = /^\/(?:approve|deny)(?: goal)? (\S+)$/;
 

@@ -1,5 +1,4 @@
 import type { ChatHandle } from "../chat/handle.ts";
-import type { ChatRecord } from "../chat/record.ts";
 import type { Draft } from "../goal/verdict.ts";
 import type { Usage } from "../model/model.ts";
 import type { Judging } from "../proof/review.ts";
@@ -20,8 +19,6 @@ export interface Controls extends ChatHandle, Pick<ChatPort, "tell" | "traces"> 
   /** Resolves when the outbox is idle. */
   delivered(): Promise<void>;
   forgetConversation(): Promise<void>;
-  /** The chats in which this sender has started a goal. */
-  chatsOf(sender: string): AsyncIterable<[id: string, record: ChatRecord]>;
   /** Adds each model call's usage to `usages`, even if the draft fails. */
   draft(objective: string, usages: Usage[], signal: AbortSignal): Promise<Draft>;
   /** The judge, whose tokens count for the chat and for no goal. Absent when it is off. */

@@ -1,6 +1,6 @@
-import { ForgeError } from "./api.ts";
 import { pushedTipOf, type Site } from "./git/site.ts";
-import { endOf, Pulls } from "./pulls.ts";
+import { forgeOf } from "./host.ts";
+import { ForgeError, type Pull } from "./hosts/forge.ts";
 import { followingOf, forge, isUnshipped, type Repository, updateWork, type Work, workOf } from "./state.ts";
 
 /** What has become of a goal's branch. */
@@ -20,7 +20,7 @@ export async function fateOf(site: Site, { goalId, repository, shipment }: Work)
   const pull = shipment.pull && (await askHost(site, shipment.pull.number));
   if (pull?.state === "open") return "open";
   if (pull) {
-    const fate = endOf(pull);
+    const fate = pull.state;
     // The look at a followed request tells the user of its end.
     await site.chat.update((edit) => {
       const stored = workOf(edit.record, goalId)?.shipment;
@@ -33,9 +33,9 @@ export async function fateOf(site: Site, { goalId, repository, shipment }: Work)
   return (await pushedTipOf({ ...site, repository }, shipment.branch)) ? "open" : "closed";
 }
 
-async function askHost(site: Site, number: number): Promise<Awaited<ReturnType<Pulls["get"]>> | undefined> {
+async function askHost(site: Site, number: number): Promise<Pull | undefined> {
   try {
-    return await (await Pulls.of(site))?.get(number);
+    return await (await forgeOf(site))?.pull(number);
   } catch (error) {
     if (error instanceof ForgeError) return undefined;
     throw error;

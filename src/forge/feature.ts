@@ -1,18 +1,20 @@
 import { button } from "../chat/buttons.ts";
 import type { Edit } from "../chat/edit.ts";
-import type { ChatRecord } from "../chat/record.ts";
-import type { Feature } from "../features/feature.ts";
+import { AT_ONCE, type Feature } from "../features/feature.ts";
 import type { Goal } from "../goal/goal.ts";
 import { code } from "../util/markdown.ts";
+import { endRound } from "./follow/round.ts";
+import { merge } from "./merge-command.ts";
 import { repo } from "./repo-command.ts";
+import { nextRetry, queueRetry } from "./ship/retry.ts";
 import { ship } from "./ship-command.ts";
-import { followingOf, forge, isPending, isUnshipped, nextLook, repositoryAt, workOf } from "./state.ts";
+import { followingOf, forge, isPending, isUnshipped, nextLook, nextMerge, repositoryAt, workOf } from "./state.ts";
 import { verify } from "./verify-command.ts";
 
 /** A chat's repositories, and its goals' results and pull requests. */
 export const forgeFeature: Feature = {
   slice: forge,
-  commands: [repo, ship, verify],
+  commands: [repo, ship, merge, verify],
   timers: {
     look: {
       dueAt: (record) => nextLook(record)?.at,
@@ -20,6 +22,13 @@ export const forgeFeature: Feature = {
       // Paced, so that no host sees a burst.
       limit: { concurrency: 2, intervalCap: 2, interval: 1000 },
     },
+    merge: {
+      dueAt: (record) => (nextMerge(record) ? AT_ONCE : undefined),
+      run: async (chat, signal) => (await import("./merge/index.ts")).mergeStep(chat, signal),
+      // A step may run the gates.
+      limit: { concurrency: 2 },
+    },
+    retry: { dueAt: (record) => nextRetry(record)?.retry?.at, run: queueRetry },
   },
 
   results(chat) {
@@ -29,43 +38,62 @@ export const forgeFeature: Feature = {
 
   keeps: (goalId, record) => isPending(record, goalId),
 
-  controls({ id, changes }, record) {
+  controls({ id, changes, contract }, record) {
     const { shipment } = workOf(record, id) ?? {};
     const isOpened = followingOf(shipment) || ["merged", "closed", "left"].includes(shipment?.state.kind ?? "");
-    return forge.of(record).repository && changes?.files && !isOpened ? [button("Open PR", "/ship", id)] : [];
+    const isOffered = forge.of(record).repository && changes?.files && !isOpened && contract.ship !== "auto";
+    return isOffered ? [button("Open PR", "/ship", id)] : [];
   },
 
   describe({ id }, record) {
     const work = workOf(record, id);
-    const { pull, branch = "", state } = work?.shipment ?? {};
-    const end = state?.kind === "merged" || state?.kind === "closed" ? ` (${state.kind})` : "";
-    return work && (pull ? `Pull request: ${pull.url}${end}` : state ? `Branch: ${code(branch)}` : "Not shipped");
+    if (!work) return [];
+    const { pull, branch = "", state } = work.shipment ?? {};
+    const { status = [], tap } = followingOf(work.shipment) ?? {};
+    const end = state?.kind === "merged" || state?.kind === "closed" ? state.kind : tap && "being merged";
+    if (pull) return [`Pull request: ${pull.url}${end ? ` (${end})` : ""}`, ...status];
+    return [state ? `Branch: ${code(branch)}` : "Not shipped"];
   },
 
   on(event, edit) {
     const { record } = edit;
     const state = forge.in(edit);
-    const following = followingOf(workOf(record, record.goal?.id)?.shipment);
     if (event.type === "goal_replaced") {
       const kept = new Set(record.pastGoals.map(({ id }) => id));
       state.works = state.works.filter(({ goalId }) => kept.has(goalId));
     }
-    if (event.type === "goal_revised" && following) following.reopened = 0;
-    // A new proof of the followed goal goes to the same branch.
-    if (event.type === "goal_completed" && (following || shipsItself(event.goal, record)))
-      edit.queueCommand("/ship", event.goal.startedBy, event.goal.id);
+    if (event.type === "goal_revised") {
+      const afresh = { reopened: 0, rounds: 0, tap: undefined, offered: undefined, status: undefined };
+      Object.assign(followingOf(workOf(record, record.goal?.id)?.shipment) ?? {}, afresh);
+    }
+    if (event.type === "goal_completed") afterCompletion(edit, event.goal);
     if (event.type === "moving_machine") return leaveMachine(edit, event.to);
-    if (event.type !== "stopped") return undefined;
-    const followed = state.works.flatMap(({ shipment }) => (shipment && followingOf(shipment) ? shipment : []));
-    for (const shipment of followed) shipment.state = { kind: "pushed" };
-    if (followed.length === 0) return undefined;
-    return `I no longer follow ${followed.length > 1 ? `${followed.length} pull requests, each until its` : "the pull request, until the"} next /ship.`;
+    return event.type === "stopped" ? stopFollowing(edit) : undefined;
   },
 };
 
-function shipsItself({ id, contract }: Goal, record: ChatRecord): boolean {
-  const work = workOf(record, id);
-  return contract.ship === "auto" && work !== undefined && isUnshipped(work);
+/** A new proof of a followed goal goes to the same branch. */
+function afterCompletion(edit: Edit, goal: Goal): void {
+  const work = workOf(edit.record, goal.id);
+  if (!work || endRound(edit, work, goal)) return;
+  if (!followingOf(work.shipment) && !(goal.contract.ship === "auto" && isUnshipped(work))) return;
+  work.retry = undefined;
+  edit.queueCommand("/ship", goal.startedBy, goal.id);
+}
+
+function stopFollowing(edit: Edit): string | undefined {
+  const { works } = forge.in(edit);
+  const followed = works.flatMap(({ shipment }) => (shipment && followingOf(shipment) ? shipment : []));
+  const which =
+    followed.length > 1 ? `${followed.length} pull requests, each until its` : "the pull request, until the";
+  const sentences = [
+    followed.some((shipment) => followingOf(shipment)?.tap) && "The merge is off, unless the host had it already.",
+    works.some(({ retry }) => retry) && "The push that failed is not tried again.",
+    followed.length > 0 && `I no longer follow ${which} next /ship.`,
+  ];
+  for (const shipment of followed) shipment.state = { kind: "pushed" };
+  for (const work of works) work.retry = undefined;
+  return sentences.filter(Boolean).join(" ") || undefined;
 }
 
 /** The checkouts and the goals' commits stay on the old machine. */

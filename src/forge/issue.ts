@@ -1,28 +1,23 @@
-import { z } from "zod";
-import type { NewGoal } from "../goal/goal.ts";
+import type { NewGoal, Quote } from "../goal/goal.ts";
 import { Refusal } from "../util/errors.ts";
 import { maskStrings } from "../util/secrets.ts";
-import { oneLine } from "../util/text.ts";
+import { bothEnds, count, oneLine } from "../util/text.ts";
 import { parseRemote } from "./address.ts";
-import { ForgeError } from "./api.ts";
-import { failedChecks, newComments, quoteOf } from "./follow/feedback.ts";
+import { feedbackOnChecks } from "./follow/checks.ts";
+import { feedbackIn, isOwn, standingOf, writersOn } from "./follow/threads.ts";
 import type { RepoContext } from "./git/site.ts";
-import { Pulls } from "./pulls.ts";
+import { requireForge } from "./host.ts";
+import { type Forge, ForgeError, type Issue } from "./hosts/forge.ts";
+import { quoteOf } from "./quote.ts";
 import type { Repository } from "./state.ts";
 import { continuing } from "./target.ts";
 
 const ISSUE_LENGTH = 12_000;
-/** Of a pull request's failed checks and comments, the last few are quoted. */
+const COMMENTS = { most: 30, length: 2000, together: 12_000 };
+/** Of a pull request's open threads, the last few are quoted. */
 const QUOTED_FEEDBACK = 10;
 /** Matches `#123`, or the address of the same issue or pull request. */
 const REFERENCE = /(?<![\w&/])#(\d{1,9})\b|(https?:\/\/[^\s<>()]+)\/(?:issues|pulls?)\/(\d{1,9})\b[^\s<>()]*/;
-
-const issueSchema = z.object({
-  title: z.string(),
-  body: z.string().nullish(),
-  state: z.string().optional(),
-  pull_request: z.unknown().optional(),
-});
 
 interface Task {
   goal: NewGoal;
@@ -48,20 +43,28 @@ export async function withIssue(goal: NewGoal, context: RepoContext): Promise<Ta
   if (!issue) return { goal, repository };
   const { title, body, isPull, isOpen } = issue;
   const source = `${isPull ? "Pull request" : "Issue"} #${number}, ${oneLine(title, 150)}`;
-  const quotes = [quoteOf(source, [title, body ?? ""].map(chat.secrets.maskOwn), ISSUE_LENGTH)];
+  const quotes = [quoteOf(source, [title, body].map(chat.secrets.maskOwn), ISSUE_LENGTH)];
   const stated = (text: string): NewGoal["contract"] => ({ ...goal.contract, objective: isWhole ? text : objective });
   // An objective such as "Do for invoices what #12 does for baskets" only refers to the request.
   if (!isPull || !objective.replace(/^</, "").startsWith(written) || (!isOpen && !isWhole))
     return {
       repository,
-      goal: { ...goal, contract: stated(`Resolve issue #${number}`), quotes, issue: isWhole ? number : undefined },
+      goal: {
+        ...goal,
+        contract: stated(`Resolve issue #${number}`),
+        quotes: [...quotes, ...(await commentsOn(context, issue))],
+        issue: isWhole ? number : undefined,
+      },
     };
 
-  const { pulls, pull, repository: continued } = await continuing(context, number);
-  const feedback = [...(await newComments(pulls, pull, [])), ...(await failedChecks(pulls, pull))];
-  quotes.push(
-    ...maskStrings(feedback.flatMap(({ quote }) => quote ?? []).slice(-QUOTED_FEEDBACK), chat.secrets.maskOwn),
-  );
+  const { forge, pull, threads, repository: continued } = await continuing(context, number);
+  const { feedback } = await feedbackIn(threads, pull, [], writersOn(forge));
+  const failed = (await forge.checks(pull.head.commit)).checks.filter(({ state }) => state === "failed");
+  const all = [
+    ...feedback.slice(-QUOTED_FEEDBACK),
+    ...(await feedbackOnChecks(context, forge, pull.head.commit, failed)),
+  ];
+  quotes.push(...all.map(({ quote }) => ({ ...maskStrings(quote, chat.secrets.maskOwn), isFeedback: true })));
   return { repository: continued, goal: { ...goal, contract: stated(`Finish pull request #${number}`), quotes } };
 }
 
@@ -69,15 +72,38 @@ async function readIssue(
   context: RepoContext,
   number: number,
   address: string | undefined,
-): Promise<{ title: string; body?: string | null; isPull: boolean; isOpen: boolean }> {
+): Promise<Issue & { forge: Forge }> {
   const { git } = context.chat.settings;
   if (address && parseRemote(address, git).identity !== parseRemote(context.repository.address, git).identity)
     throw new Refusal("That issue belongs to another repository. Send /repo with that one first.");
-  const pulls = await Pulls.of(context);
-  if (!pulls)
-    throw new Refusal(
-      "Issues can be read only from a GitHub or Gitea at GOALPOST_GIT_HOST. Write the task out instead.",
-    );
-  const issue = await pulls.api.read(`${pulls.route}/issues/${number}`, issueSchema);
-  return { ...issue, isPull: Boolean(issue.pull_request), isOpen: issue.state !== "closed" };
+  const forge = await requireForge(context, "Write the task out instead.");
+  return { ...(await forge.issue(number)), forge };
+}
+
+/** A comment can change what an issue asks for. Where there are too many, strangers' give way first, and then old ones. */
+async function commentsOn(
+  { chat }: RepoContext,
+  { forge, author, remarks }: Issue & { forge: Forge },
+): Promise<Quote[]> {
+  const mayWrite = writersOn(forge);
+  const said = remarks.filter((remark) => remark.body.trim() && !isOwn(remark));
+  const comments = [];
+  for (const remark of said.slice(-2 * COMMENTS.most)) {
+    const [isAuthor, isWriter] = [remark.author === author, await mayWrite(remark)];
+    const standing = `${isAuthor ? ", who wrote the issue" : ""}${standingOf(remark, isWriter)}`;
+    const text = `${remark.author}${standing}: ${bothEnds(chat.secrets.maskOwn(remark.body), COMMENTS.length)}`;
+    comments.push({ text, hasSay: isAuthor || isWriter });
+  }
+  const kept = new Set<(typeof comments)[number]>();
+  let room = COMMENTS.together;
+  for (const each of comments.toReversed().toSorted((a, b) => Number(b.hasSay) - Number(a.hasSay))) {
+    if (each.text.length > room || kept.size >= COMMENTS.most) continue;
+    kept.add(each);
+    room -= each.text.length;
+  }
+  const leftOut = said.length > kept.size ? `(${count(said.length - kept.size, "more comment")} found no room.)` : "";
+  const texts = comments.filter((each) => kept.has(each)).map(({ text }) => text);
+  const source =
+    "Its comments, oldest first. Those of its author, or of someone who may write, can change what it asks for";
+  return texts.length > 0 ? [quoteOf(source, [...texts, leftOut], Infinity)] : [];
 }

@@ -1,4 +1,4 @@
-import { button, MESSAGE_WORK_BUTTONS } from "../chat/buttons.ts";
+import { MESSAGE_WORK_BUTTONS } from "../chat/buttons.ts";
 import type { Edit } from "../chat/edit.ts";
 import type { ArchivedGoal } from "../chat/logs.ts";
 import { Stopped } from "../chat/stopped.ts";
@@ -8,7 +8,10 @@ import { someOf } from "../goal/views/phrases.ts";
 import { StoreError } from "../store/store.ts";
 import { Conflict, messageOf, Refusal } from "../util/errors.ts";
 import { literal } from "../util/markdown.ts";
-import { followingOf, forge, MAX_REOPENINGS, setShipment, waitsForShip, workOf } from "./state.ts";
+import { carriedOver, MAX_REOPENINGS } from "./follow/state.ts";
+import { ForgeError } from "./hosts/forge.ts";
+import { retryButtons, retryLater } from "./ship/retry.ts";
+import { followingOf, forge, setShipment, updateWork, waitsForShip, workOf } from "./state.ts";
 
 export const ship: Command = {
   name: "ship",
@@ -33,6 +36,7 @@ export const ship: Command = {
     }
     const found = await goalToShip(context, rest);
     const { id } = found.goal;
+    const { pollMs } = chat.settings.git;
     const reopened = entry.isAutomatic ? (followingOf(workOf(chat.record, id)?.shipment)?.reopened ?? 0) : 0;
     const [{ answer, ask, SecretsFound }, { Diverged }] = await Promise.all([
       import("./secrets/question.ts"),
@@ -42,7 +46,7 @@ export const ship: Command = {
       signal.throwIfAborted();
       // The answer is stored first, so that it outlasts a push that fails.
       if (rest) await chat.update((edit) => answer(edit, rest));
-      const { shipment, news, hasFailed } = await (await import("./ship/index.ts")).ship(
+      const { shipment, news, hasFailed, retryAt } = await (await import("./ship/index.ts")).ship(
         chat,
         found,
         signal,
@@ -51,11 +55,23 @@ export const ship: Command = {
       const following = followingOf(shipment);
       const aside = entry.isAutomatic ? "" : await changesSince(context, found.goal);
       return (edit) => {
-        setShipment(edit, id, following ? { ...shipment, state: { ...following, reopened } } : shipment);
-        // The receipt has just buzzed.
+        const { commit, state, handled = [], replies } = workOf(edit.record, id)?.shipment ?? {};
+        const push = {
+          ...shipment,
+          isNew: commit !== shipment.commit,
+          isAutomatic: entry.isAutomatic === true,
+          now: edit.now,
+        };
+        const kept = carriedOver(state?.kind === "followed" ? state : undefined, push);
+        // A look may have ended while the push was under way.
+        const merged = { ...shipment, replies, handled: [...new Set([...shipment.handled, ...handled])] };
+        setShipment(edit, id, following ? { ...merged, state: { ...following, ...kept } } : merged);
+        if (hasFailed && entry.isAutomatic) return retryLater(edit, pollMs, { goalId: id, news, retryAt });
+        updateWork(edit, id, { retry: undefined });
         edit.post(news + aside, {
-          tone: entry.isAutomatic && !hasFailed ? "info" : "alert",
-          buttons: hasFailed ? retryOf(id) : undefined,
+          // A draft gets no Merge button, so nothing else would buzz for it.
+          tone: entry.isAutomatic && shipment.isProven ? "info" : "alert",
+          buttons: hasFailed ? retryButtons(id) : undefined,
         });
       };
     } catch (error) {
@@ -66,8 +82,10 @@ export const ship: Command = {
       if (error instanceof SecretsFound) return (edit) => ask(edit, id, error.findings);
       if (error instanceof Diverged) return bringInFirst(context, id, error.message, reopened);
       if (!entry.isAutomatic || signal.aborted || error instanceof StoreError) throw error;
-      return (edit) =>
-        edit.post(`The pull request was not updated: ${literal(messageOf(error))}`, { buttons: retryOf(id) });
+      const done = workOf(chat.record, id)?.shipment?.pull ? "updated" : "opened";
+      const news = `The pull request was not ${done}: ${literal(messageOf(error))}`;
+      const retryAt = error instanceof ForgeError ? error.retryAt : undefined;
+      return (edit) => retryLater(edit, pollMs, { goalId: id, news, retryAt });
     }
   },
 };
@@ -95,10 +113,6 @@ async function changesSince({ chat, signal }: CommandContext, { id, proof }: Goa
   if (messageWork && id === goal?.id)
     return "\nWhat the agent has changed for your messages since is not included. /prove makes it a goal.";
   return since.length > 0 ? `\nChanged since the receipt, and not included: ${someOf(since)}.` : "";
-}
-
-function retryOf(goalId: string): ReturnType<typeof button>[] {
-  return [button("Try again", "/ship", goalId)];
 }
 
 /** Reopens the goal, whose next turn gets the other commits with their conflicts. */

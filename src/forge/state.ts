@@ -1,10 +1,10 @@
 import { z } from "zod";
 import type { ChatRecord } from "../chat/record.ts";
 import { defineSlice, type Slice } from "../chat/slice.ts";
+import { gateSchema } from "../goal/terms.ts";
 import { isInside, realPath } from "../workspace/paths.ts";
+import { type Following, followingSchema, replySchema } from "./follow/state.ts";
 
-export const FOLLOWED_DAYS = 14;
-export const MAX_REOPENINGS = 3;
 const KEPT_REPOSITORIES = 20;
 
 const strings = z.array(z.string());
@@ -26,18 +26,6 @@ export const repositorySchema = z.object({
   fork: z.object({ address: z.string(), owner: z.string() }).optional(),
 });
 export type Repository = z.infer<typeof repositorySchema>;
-
-const followingSchema = z.object({
-  kind: z.literal("followed"),
-  until: z.number(),
-  nextLookAt: z.number(),
-  /** How often the goal has been reopened since the user's last /ship or /revise. */
-  reopened: z.number(),
-  /** How often the user has been told of feedback for which the goal could no longer reopen. */
-  told: z.number().optional(),
-  failures: z.number(),
-});
-export type Following = z.infer<typeof followingSchema>;
 
 const stateSchema = z.discriminatedUnion("kind", [
   /** With `failed`, the pull request could not be opened or updated. With `left`, the goal's commits are not here. */
@@ -64,6 +52,8 @@ const shipmentSchema = z.object({
   under: z.object({ goalId: z.string(), branch: z.string() }).optional(),
   /** The keys of the checks, comments and conflicts that have been dealt with. */
   handled: strings,
+  /** The agent's answers to reviewers that have yet to be posted. */
+  replies: z.array(replySchema).optional(),
 });
 export type Shipment = z.infer<typeof shipmentSchema>;
 
@@ -99,6 +89,10 @@ const workSchema = z.object({
   shipment: shipmentSchema.optional(),
   /** A push that has begun, and whose outcome is not stored yet. */
   sending: shipmentSchema.optional(),
+  /** An automatic push has failed. `at` is absent while the next try is in the inbox. */
+  retry: z.object({ tries: z.number(), at: z.number().optional() }).optional(),
+  /** When the goal was merged, and its gates as they run from the repository's top. */
+  landing: z.object({ at: z.number(), gates: z.array(gateSchema) }).optional(),
   /** The goal's last pull request that has ended, with the agent's commits that were merged through it. */
   ended: z.object({ number: z.number(), commits: strings }).optional(),
   /** The user has taken this work out of the checkout, so later goals do not build on it. */
@@ -192,6 +186,8 @@ const forgeSchema = z.object({
   suspects: z.array(suspectSchema).optional(),
   /** Those that have not been posted, oldest first. */
   comments: z.array(commentSchema).optional(),
+  /** Fingerprints of what is said only once, such as that the token cannot read a repository's checks. */
+  notices: strings.optional(),
 });
 
 export const forge: Slice<z.infer<typeof forgeSchema>> = defineSlice("forge", forgeSchema);
@@ -259,12 +255,18 @@ export function followingOf(shipment: Shipment | undefined): Following | undefin
   return shipment?.state.kind === "followed" ? shipment.state : undefined;
 }
 
-/** The followed pull request whose look is due first. */
+/** The followed pull request whose look is due first. One that is being merged has none until that step is over. */
 export function nextLook(record: ChatRecord): { work: Work; at: number } | undefined {
-  const looks = forge
-    .of(record)
-    .works.map((work) => ({ work, at: followingOf(work.shipment)?.nextLookAt ?? Infinity }));
-  return looks.filter(({ at }) => at < Infinity).sort((a, b) => a.at - b.at)[0];
+  const looks = forge.of(record).works.flatMap((work) => {
+    const following = followingOf(work.shipment);
+    return following && !following.tap?.ready ? { work, at: following.nextLookAt } : [];
+  });
+  return looks.sort((a, b) => a.at - b.at)[0];
+}
+
+/** The goal whose merge can take its next step. */
+export function nextMerge(record: ChatRecord): Work | undefined {
+  return forge.of(record).works.find(({ shipment }) => followingOf(shipment)?.tap?.ready);
 }
 
 /** Where a goal of this chat was pushed to. */

@@ -1,12 +1,10 @@
-import { z } from "zod";
 import { Refusal } from "../util/errors.ts";
 import { nearest } from "../util/text.ts";
 import { parseRemote, type Remote } from "./address.ts";
-import { ForgeError } from "./api.ts";
-import { newComments } from "./follow/feedback.ts";
 import type { Mirror } from "./git/mirror.ts";
 import { fetchAll, type RepoContext, type Site } from "./git/site.ts";
-import { endOf, type Pull, Pulls, projectSchema } from "./pulls.ts";
+import { forgeOf } from "./host.ts";
+import { type Forge, ForgeError, type Pull, type Thread } from "./hosts/forge.ts";
 import { type Repository, updateRepository, withUsualBase } from "./state.ts";
 
 /** The branch that an address names, or undefined if it names none. Fetch the mirror first. */
@@ -32,35 +30,35 @@ export async function branchIn(mirror: Mirror, { branch, page }: Remote): Promis
 export async function continuing(
   context: RepoContext,
   number: number,
-): Promise<{ repository: Repository; pull: Pull; pulls: Pulls }> {
+): Promise<{ repository: Repository; pull: Pull; forge: Forge; threads: Thread[] }> {
   const { chat, repository } = context;
   const { host, token } = chat.settings.git;
-  const pulls = token ? await Pulls.of(context) : undefined;
-  if (!pulls)
+  const forge = token ? await forgeOf(context) : undefined;
+  if (!forge)
     throw new Refusal("A pull request can be continued only on a GitHub or Gitea at GOALPOST_GIT_HOST, with a token.");
-  const pull = await pulls.get(number);
-  const { head, base, html_url: url } = pull;
-  if (pull.state !== "open") throw new Refusal(`Pull request #${number} is ${endOf(pull)}, so it cannot be continued.`);
-  if (head.repo === null) throw new Refusal(`The fork that pull request #${number} comes from is gone.`);
-  const project = await pulls.project();
-  const isForeign = head.repo !== undefined && head.repo.full_name !== (project?.full_name ?? base?.repo?.full_name);
-  const fork = isForeign && head.repo ? await pulls.project(head.repo.full_name) : undefined;
-  const mayEdit =
-    project?.permissions?.push !== false && (!isForeign || pull.maintainer_can_modify || pull.allow_maintainer_edit);
-  if (!mayEdit && !fork?.permissions?.push)
+  const pull = await forge.pull(number);
+  const { head, base, url, isFromFork } = pull;
+  if (pull.state !== "open") throw new Refusal(`Pull request #${number} is ${pull.state}, so it cannot be continued.`);
+  if (!head.project) throw new Refusal(`The fork that pull request #${number} comes from is gone.`);
+  const project = await forge.project();
+  const fork = isFromFork ? await forge.project(head.project) : undefined;
+  const mayEdit = project?.mayPush !== false && (!isFromFork || pull.isEditable);
+  if (!mayEdit && !fork?.mayPush)
     throw new Refusal(
-      `GOALPOST_GIT_TOKEN may not push to the branch of pull request #${number}.${isForeign ? " Its author can allow edits by maintainers." : ""}`,
+      `GOALPOST_GIT_TOKEN may not push to the branch of pull request #${number}.${isFromFork ? " Its author can allow edits by maintainers." : ""}`,
     );
-  if (!isForeign && head.ref === project?.default_branch)
+  if (!isFromFork && head.branch === project?.defaultBranch)
     throw new Refusal(`Pull request #${number} comes from the default branch, and Goalpost never pushes to that.`);
-  const address = isForeign ? parseRemote(`${host}/${head.repo?.full_name}`, { host }).address : repository.address;
+  const address = isFromFork ? parseRemote(`${host}/${head.project}`, { host }).address : repository.address;
+  const threads = await forge.threads(number);
   // What was said before now is not news.
-  const handled = (await newComments(pulls, pull, [])).map(({ key }) => key);
-  const continued = { number, url, branch: head.ref, address, handled };
+  const handled = threads.flatMap(({ remarks }) => remarks.map(({ key }) => key));
+  const continued = { number, url, branch: head.branch, address, handled };
   return {
     pull,
-    pulls,
-    repository: { ...repository, base: base?.ref ?? repository.base, isPicked: true, pull: continued, fork: undefined },
+    forge,
+    threads,
+    repository: { ...repository, base, isPicked: true, pull: continued, fork: undefined },
   };
 }
 
@@ -73,13 +71,13 @@ export async function withPushRight(context: RepoContext): Promise<Repository> {
   const unlessDown = (error: unknown): undefined => {
     if (!(error instanceof ForgeError && error.isTemporary)) throw error;
   };
-  const pulls = await Pulls.of(context).catch(unlessDown);
-  const project = await pulls?.project().catch(unlessDown);
-  if (project?.archived) throw new Refusal("That repository is archived, so it takes no pull request.");
-  if (!pulls || !project) return repository;
-  if (project.permissions?.push !== false) return { ...repository, fork: undefined };
+  const forge = await forgeOf(context).catch(unlessDown);
+  const project = await forge?.project().catch(unlessDown);
+  if (project?.isArchived) throw new Refusal("That repository is archived, so it takes no pull request.");
+  if (!forge || !project) return repository;
+  if (project.mayPush !== false) return { ...repository, fork: undefined };
   if (repository.fork) return repository;
-  const { full_name: name } = await forkOf(pulls).catch((error) => {
+  const { name } = await forge.fork().catch((error) => {
     if (!(error instanceof ForgeError)) throw error;
     throw new Refusal(
       `GOALPOST_GIT_TOKEN may not push to that repository, and no fork could be made: ${error.message}`,
@@ -91,21 +89,12 @@ export async function withPushRight(context: RepoContext): Promise<Repository> {
   };
 }
 
-/** If the user has a fork already, GitHub answers with it, and Gitea with 409. */
-function forkOf({ api, route }: Pulls): Promise<z.infer<typeof projectSchema>> {
-  return api.read(`${route}/forks`, projectSchema, "POST", {}).catch(async (error) => {
-    if (!(error instanceof ForgeError) || error.status !== 409) throw error;
-    const forks = await api.list(`${route}/forks`, z.array(projectSchema));
-    return forks.find(({ permissions }) => permissions?.admin) ?? Promise.reject(error);
-  });
-}
-
 /** Fetches, and follows the host: to a new default branch, or back to the base once a continued request has ended. */
 export async function refreshed(site: Site, remarks: string[]): Promise<Site> {
   let { repository } = site;
-  const pull = repository.pull && (await (await Pulls.of(site))?.get(repository.pull.number));
+  const pull = repository.pull && (await (await forgeOf(site))?.pull(repository.pull.number));
   if (pull && pull.state !== "open") {
-    remarks.push(`Pull request #${pull.number} is ${endOf(pull)}, so goals start on ${repository.base} again.`);
+    remarks.push(`Pull request #${pull.number} is ${pull.state}, so goals start on ${repository.base} again.`);
     repository = { ...repository, pull: undefined };
   }
   const usual = await fetchAll({ ...site, repository });

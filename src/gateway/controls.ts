@@ -1,8 +1,6 @@
 import type { Agent } from "../agent/agent.ts";
 import type { ChatHandle } from "../chat/handle.ts";
-import { platformOf } from "../chat/record.ts";
 import type { Controls } from "../commands/controls.ts";
-import { readRecords } from "../features/records.ts";
 import { draft } from "../work/draft.ts";
 import type { ChatParts, Shared } from "./parts.ts";
 import type { Runner } from "./runner.ts";
@@ -45,7 +43,6 @@ export function controlsOf(parts: ChatParts, handle: ChatHandle, jobs: JobContro
     }),
     endJob: () => runner.interrupt(),
     forgetConversation: async () => (await chat.history()).replace([]),
-    chatsOf: (sender) => chatsOf(sender, chat.id, shared),
     judge: judge && { agent: judge, spend: (usage) => port.spend(usage) },
     draft: async (objective, usages, signal) =>
       draft(judge ?? workerOf(chat.record, shared), objective, await handle.folder.workspace(), {
@@ -56,15 +53,6 @@ export function controlsOf(parts: ChatParts, handle: ChatHandle, jobs: JobContro
         },
       }),
   };
-}
-
-/** The chats on the platform of `here` in which this sender has started a goal. */
-export async function* chatsOf(
-  sender: string,
-  here: string,
-  { store, lists }: Shared,
-): ReturnType<Controls["chatsOf"]> {
-  yield* readRecords(store, (await lists?.ofUser(`${platformOf(here)}:${sender}`).list()) ?? [here]);
 }
 
 function whyNoCost({ reportsCost, hasOwnTools }: Agent, setting: string): string | undefined {

@@ -1,5 +1,7 @@
 import type { ChatHandle } from "../chat/handle.ts";
 import { findGoal } from "../chat/logs.ts";
+import { platformOf } from "../chat/record.ts";
+import { readRecords } from "../features/records.ts";
 import { Refusal } from "../util/errors.ts";
 import { resultsInFolder } from "../work/results.ts";
 import type { ChatParts, Shared } from "./parts.ts";
@@ -15,6 +17,7 @@ export function handleOf(parts: ChatParts, exclusively: ChatHandle["exclusively"
       return chat.record;
     },
     findGoal: (id) => findGoal(chat.logs, chat.record, id),
+    chatsOf: (sender) => chatsOf(sender, chat.id, shared),
     async results() {
       const [ofFeature] = shared.features.flatMap((feature) => feature.results?.(handle) ?? []);
       return ofFeature ?? resultsInFolder(project.checkpoints);
@@ -34,4 +37,13 @@ export function handleOf(parts: ChatParts, exclusively: ChatHandle["exclusively"
     },
   };
   return handle;
+}
+
+/** The chats on the platform of `here` in which this sender has started a goal. */
+export async function* chatsOf(
+  sender: string,
+  here: string,
+  { store, lists }: Shared,
+): ReturnType<ChatHandle["chatsOf"]> {
+  yield* readRecords(store, (await lists?.ofUser(`${platformOf(here)}:${sender}`).list()) ?? [here]);
 }

@@ -8,8 +8,9 @@ import { raiseTimeouts } from "./rules/gate-timeouts.ts";
 import { answerProposal, propose } from "./rules/proposals.ts";
 import { editQueue, withQueueNote } from "./rules/queue.ts";
 import { afterCatchUp, afterOutage, afterRestart, fail, wake } from "./rules/recovery.ts";
+import { reopen } from "./rules/rounds.ts";
 import { excuseOldFailures, forgetStart, noteStart } from "./rules/start.ts";
-import { addGate, addSubgoal, edit, extend, removeGates, removeSubgoals, reopen, revise } from "./rules/terms.ts";
+import { addGate, addSubgoal, edit, extend, removeGates, removeSubgoals, revise } from "./rules/terms.ts";
 import { Transition } from "./rules/transition.ts";
 import { afterTurn, beforeGoalTurn, beforeUserTurn, countSpend, keepWithinLimits } from "./rules/turns.ts";
 

@@ -159,6 +159,22 @@ const streaksSchema = z.object({
 });
 export const NO_STREAKS = { idle: 0, obstacle: 0, judgeFailure: 0, outage: 0, restart: 0 };
 
+/** Feedback holds for one round. `thread` is the number by which the agent answers it. */
+const quoteSchema = z.object({
+  source: z.string(),
+  text: z.string(),
+  isFeedback: z.boolean().optional(),
+  thread: z.number().optional(),
+});
+
+const roundSchema = z.object({
+  /** The result's tree before the round. */
+  tree: z.string().optional(),
+  /** The agent's answers by thread, and its last closing words if they held none. */
+  replies: z.record(z.string(), z.string()),
+  closing: z.string(),
+});
+
 export const goalSchema = z.object({
   id: z.string(),
   revision: z.number(),
@@ -171,7 +187,9 @@ export const goalSchema = z.object({
   /** Paths of the files sent with the goal. */
   attachments: z.array(z.string()),
   /** Other people's words that the goal is about, such as an issue or a review. They are never read as terms. */
-  quotes: z.array(z.object({ source: z.string(), text: z.string() })).optional(),
+  quotes: z.array(quoteSchema).optional(),
+  /** Present from when the pull request reopens the goal, until the user does. */
+  round: roundSchema.optional(),
   /** The issue that the goal's pull request closes. */
   issue: z.number().optional(),
   isScheduled: z.boolean().optional(),

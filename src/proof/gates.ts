@@ -12,7 +12,7 @@ const NAME_LENGTH = 300;
 /** Test runners then run once instead of watching, and refuse to write missing snapshots. */
 const AS_IN_CI = { CI: "true" };
 
-interface GateHooks {
+export interface GateHooks {
   onStart?(gate: Gate): void;
   /** How often to run a gate that has failed like this, until it passes. By default, once. */
   attempts?(first: Run): number;

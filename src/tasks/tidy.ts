@@ -1,7 +1,7 @@
 import type { ChatHandle } from "../chat/handle.ts";
 import { holdsLooseChanges } from "../forge/checkout/standing.ts";
 import { openSite } from "../forge/git/site.ts";
-import { forge, holdsUnshippedWork, nextLook, waitsForShip } from "../forge/state.ts";
+import { followingOf, forge, holdsUnshippedWork, waitsForShip } from "../forge/state.ts";
 import { isUnfinished } from "../goal/goal.ts";
 import { KEPT_CHECKOUT_MS, removeCheckout } from "./checkout.ts";
 import { tasks } from "./state.ts";
@@ -18,9 +18,8 @@ export function tidy(chat: ChatHandle, signal: AbortSignal): Promise<void> {
     if (dueAt > Date.now()) return lookAgain(dueAt);
     const isInUse =
       turn ||
-      nextLook(chat.record) ||
       holdsUnshippedWork(chat.record) ||
-      forge.of(chat.record).works.some(waitsForShip) ||
+      forge.of(chat.record).works.some((work) => waitsForShip(work) || followingOf(work.shipment)) ||
       (isUnfinished(goal) && goal?.status !== "aborted") ||
       (await chat.folder.runningProcesses()).length > 0;
     if (isInUse || (await holdsLooseChanges(await openSite({ chat, repository, signal })).catch(() => true)))

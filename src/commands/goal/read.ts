@@ -54,7 +54,7 @@ export async function log({ chat }: CommandContext): Promise<Outcome> {
   const earlier = (features: readonly Listener[]): string[] =>
     pastGoals.map(({ id, objective, status, turns, tokens }, index) => {
       const line = `· ${literal(objective)} — ${status}, ${count(turns, "turn")}, ${formatTokens(tokens)} tokens (earlier ${index + 1})`;
-      return [line, ...features.flatMap((feature) => feature.describe?.({ id }, chat.record) ?? [])].join(". ");
+      return [line, ...features.flatMap((feature) => feature.describe?.({ id }, chat.record)[0] ?? [])].join(". ");
     });
   const lines = (features: readonly Listener[]): string[] => [
     ...(goal ? [`Goal: ${title(goal)} — ${goal.status}`, turns.join("\n") || "No turn has ended yet.", ""] : []),

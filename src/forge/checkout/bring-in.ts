@@ -3,7 +3,7 @@ import type { Merged } from "../git/graph.ts";
 import { fetchAll, pushedTipOf, type Site } from "../git/site.ts";
 import type { Draft } from "../result/draft.ts";
 import { keepObjectsOf } from "../result/start.ts";
-import { type Move, type Shipment, type Start, workOf } from "../state.ts";
+import { followingOf, type Move, type Shipment, type Start, workOf } from "../state.ts";
 import { BASE_MESSAGE, describeMove, namesOf } from "../wording.ts";
 import { ownsClone } from "./clone.ts";
 import { handOver } from "./hand-over.ts";
@@ -31,7 +31,7 @@ interface Incoming {
   branch: string;
   tip: string;
   into: string;
-  /** The tip merged with `into`, if the two conflict. */
+  /** The tip merged with `into`, if the two conflict or a check has failed. */
   merged?: Merged;
   /** The tree that the goal last knew on its branch, the commit that this stood on, and the one that it now stands on. */
   known: string;
@@ -41,7 +41,7 @@ interface Incoming {
 
 /**
  * Before the agent goes on with a goal that has a branch, brings in what others have pushed to that branch, and the base
- * if the two conflict. That becomes the goal's new start, so other people's changes are neither work nor tampering.
+ * if the two conflict or a check has failed. That becomes the goal's new start, so other people's changes are neither work nor tampering.
  * Resolves to what the user must be told, in plain sentences.
  */
 export async function bringIn(
@@ -102,7 +102,9 @@ async function incomingOf(site: Site, start: Start, shipment: Shipment | undefin
   if (!state) return undefined;
   const { tip, into } = state;
   const { commit: last = start.origin, footing = start.origin, tree: known = footing } = shipment ?? {};
-  const merged = shipment && state.merged.conflicts.length > 0 ? state.merged : undefined;
+  // A host runs its checks on the branch and the base together, so that is where a failure shows.
+  const isBehind = followingOf(shipment)?.round?.needsNewestBase && !(await graph.contains(tip, into));
+  const merged = shipment && (isBehind || state.merged.conflicts.length > 0) ? state.merged : undefined;
   // With the newest base as its footing, the goal is at work on that conflict already.
   if (tip === last && (!merged || footing === into)) return undefined;
   if (!isFresh && !(await graph.contains(tip, last).catch(() => false))) return undefined;

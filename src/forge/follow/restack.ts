@@ -1,6 +1,6 @@
 import { fateOf } from "../earlier.ts";
 import { fetchAll, pushAddressOf, pushedTipOf, type Site, withMirror } from "../git/site.ts";
-import type { Pull, Pulls } from "../pulls.ts";
+import type { Forge, Pull } from "../hosts/forge.ts";
 import { type Shipment, workOf } from "../state.ts";
 
 /**
@@ -12,7 +12,7 @@ export async function restack(
   site: Site,
   goalId: string,
   shipment: Shipment,
-  pulls: Pulls,
+  forge: Forge,
   pull: Pull,
 ): Promise<Partial<Shipment> | "open" | "closed"> {
   const { chat, graph, repository } = site;
@@ -23,7 +23,7 @@ export async function restack(
   const { under } = earlier?.shipment ?? {};
   const name = under?.branch ?? repository.base;
   const [tip, into] = [await pushedTipOf(site, shipment.branch), await graph.find(`refs/heads/${name}`)];
-  if (pull.base?.ref !== name) await pulls.retarget(pull, name);
+  if (pull.base !== name) await forge.update(pull, { base: name });
   const { footing } = shipment;
   if (!tip || !into || !footing || (await graph.contains(into, footing))) return { under };
   const [whole, own] = [await graph.replay(footing, tip, into), await graph.replay(footing, shipment.tree, into)];

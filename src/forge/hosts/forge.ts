@@ -66,6 +66,7 @@ export interface NewPull extends Source, Pick<Pull, "base" | "title" | "body" | 
 export interface Pull {
   number: number;
   url: string;
+  author: string;
   /** Without the prefix by which a host may mark a draft. */
   title: string;
   body: string;

@@ -1,9 +1,10 @@
 import { type Goal, hasFailed, isLive } from "../../goal/goal.ts";
-import { runGates } from "../../proof/gates.ts";
+import type { Gate } from "../../goal/terms.ts";
+import type { Run } from "../../proof/claim.ts";
+import { type GateHooks, runGates } from "../../proof/gates.ts";
 import { messageOf } from "../../util/errors.ts";
 import { oneLine, tail } from "../../util/text.ts";
-import { quoted } from "../../workspace/process/quoting.ts";
-import type { Workspace } from "../../workspace/types.ts";
+import { termsOf } from "../claim/terms.ts";
 import { exactCopyOf } from "../git/exact-copy.ts";
 import type { Site } from "../git/site.ts";
 import type { Result } from "../state.ts";
@@ -23,30 +24,26 @@ export function proverFor(site: Site, goal: Goal, result: Result): Prover {
   };
 }
 
-async function runOn(
+/** Runs commands from the repository's top, on a copy of the checkout that has exactly the files of `tree`. */
+export function runOnTree(
   site: Site,
-  { contract: { setup, gates } }: Goal,
-  result: Result,
   tree: string,
-): Promise<string | undefined> {
+  gates: readonly Gate[],
+  result: Result | undefined,
+  hooks?: GateHooks,
+): Promise<Run[]> {
   const { chat, workspace, signal } = site;
-  const doubted = result.leftOut.filter((path) => !path.endsWith("/"));
-  const options = {
-    ...exactCopyOf(site, tree, "", doubted),
-    signal,
-    isInUse: isLive(chat.record.goal) || chat.record.turn !== undefined,
-  };
-  const inSubfolder = (copy: Workspace): Workspace =>
-    result.subfolder
-      ? {
-          ...copy,
-          run: (command, limits) => copy.run(`cd ${quoted(`./${result.subfolder}`)} || exit\n${command}`, limits),
-        }
-      : copy;
+  const doubted = result?.leftOut.filter((path) => !path.endsWith("/")) ?? [];
+  const isInUse = isLive(chat.record.goal) || chat.record.turn !== undefined;
+  return workspace.withCopy({ ...exactCopyOf(site, tree, "", doubted), signal, isInUse }, (copy) =>
+    runGates(copy, gates, signal, hooks),
+  );
+}
+
+async function runOn(site: Site, { contract }: Goal, result: Result, tree: string): Promise<string | undefined> {
+  const { setup, gates } = termsOf("", contract, undefined, result.subfolder);
   try {
-    const results = await workspace.withCopy(options, (copy) =>
-      runGates(inSubfolder(copy), setup ? [setup, ...gates] : gates, signal),
-    );
+    const results = await runOnTree(site, tree, setup ? [setup, ...gates] : gates, result);
     const failed = results.find(hasFailed);
     const said =
       failed?.output && ` Its output ends: ${oneLine(tail(failed.output, SHOWN_OUTPUT_LENGTH), SHOWN_OUTPUT_LENGTH)}`;
@@ -55,7 +52,7 @@ async function runOn(
       `On exactly the files that are pushed, this gate fails: ${oneLine(failed.command, 100)}${said ? `.${said}` : ""}`
     );
   } catch (error) {
-    signal.throwIfAborted();
+    site.signal.throwIfAborted();
     return `The gates could not be run on exactly the files that are pushed: ${oneLine(messageOf(error), 200)}`;
   }
 }

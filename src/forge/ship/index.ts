@@ -4,7 +4,8 @@ import { messageOf, Refusal } from "../../util/errors.ts";
 import { code, literal } from "../../util/markdown.ts";
 import { maskStrings } from "../../util/secrets.ts";
 import { fetchAll, openSite } from "../git/site.ts";
-import { Pulls } from "../pulls.ts";
+import { forgeOf } from "../host.ts";
+import { ForgeError } from "../hosts/forge.ts";
 import { maskForHost } from "../secrets/publish.ts";
 import { followingOf, type Shipment, setShipment, type Work, withUsualBase } from "../state.ts";
 import { branchOf } from "../wording.ts";
@@ -22,6 +23,8 @@ export interface Shipped {
   news: string;
   /** The branch is pushed, but its pull request could not be opened or updated. */
   hasFailed?: boolean;
+  /** When the rate limit that made it fail ends. */
+  retryAt?: number;
 }
 
 /**
@@ -37,11 +40,11 @@ export async function ship(
   const { goal } = found;
   const stored = await workToShip(chat, found, signal);
   await chat.secrets.learn(stored.repository.path);
-  const pulls = chat.settings.git.token ? await Pulls.of({ chat, repository: stored.repository, signal }) : undefined;
+  const forge = chat.settings.git.token ? await forgeOf({ chat, repository: stored.repository, signal }) : undefined;
   const { site, work, known } = await resume(
     await openSite({ chat, repository: stored.repository, signal }),
     stored,
-    pulls,
+    forge,
   );
   const usual = await fetchAll(site);
   const repository = withUsualBase(site.repository, usual);
@@ -76,13 +79,13 @@ export async function ship(
   const { shipment, isNew, doubts, remarks, asides } = pushed;
   const cautions = [...doubts, ...remarks, ...asides].map((each) => `\n⚠ ${literal(each)}`).join("");
   const branchNews = `${isNew ? "Pushed to" : "Nothing new since the push to"} the branch ${code(branch)}.`;
-  if (!pulls)
+  if (!forge)
     return {
       shipment,
       news: `${branchNews} Goalpost opens pull requests only on a GitHub or Gitea at GOALPOST_GIT_HOST, with a token.${cautions}`,
     };
   try {
-    const opened = await openOrUpdate(context, pushed, pulls, {
+    const opened = await openOrUpdate(context, pushed, forge, {
       known,
       isFollowed,
       isNewFooting: placement.isNewFooting,
@@ -91,6 +94,8 @@ export async function ship(
   } catch (error) {
     if (signal.aborted || !(error instanceof Refusal)) throw error;
     const news = `${branchNews} The pull request failed: ${literal(messageOf(error))}`;
-    return { shipment: { ...shipment, state: followingOf(shipment) ?? { kind: "failed" } }, hasFailed: true, news };
+    const state = followingOf(shipment) ?? { kind: "failed" };
+    const retryAt = error instanceof ForgeError ? error.retryAt : undefined;
+    return { shipment: { ...shipment, state }, hasFailed: true, retryAt, news };
   }
 }

@@ -1,6 +1,6 @@
 import { Refusal } from "../../util/errors.ts";
 import type { Site } from "../git/site.ts";
-import { endOf, type Pull, type Pulls } from "../pulls.ts";
+import type { Forge, Pull } from "../hosts/forge.ts";
 import { followingOf, forge, isUnshipped, type Result, updateWork, type Work } from "../state.ts";
 import { withPushRight } from "../target.ts";
 
@@ -10,30 +10,30 @@ type Shippable = Work & { result: Result };
 export async function resume(
   site: Site,
   work: Shippable,
-  pulls: Pulls | undefined,
+  host: Forge | undefined,
 ): Promise<{ site: Site; work: Shippable; known?: Pull }> {
   const { shipment } = work;
   const number = (shipment?.pull ?? site.repository.pull)?.number;
-  const known = number === undefined ? undefined : await pulls?.get(number);
+  const known = number === undefined ? undefined : await host?.pull(number);
   if (known?.state === "open" || (shipment && !known)) return { site, work, known };
   // Whoever has only just closed a request does not want an automatic update to open another.
-  if (known && shipment && !(isUnshipped(work) && shipment.source && (known.merged_at || !followingOf(shipment))))
+  if (
+    known &&
+    shipment &&
+    !(isUnshipped(work) && shipment.source && (known.state === "merged" || !followingOf(shipment)))
+  )
     throw new Refusal(
-      `This goal's pull request is ${endOf(known)}: ${known.html_url}`,
-      known.merged_at ? "Set a new /goal for more work." : "Reopen it there, or set a new /goal.",
+      `This goal's pull request is ${known.state}: ${known.url}`,
+      known.state === "merged" ? "Set a new /goal for more work." : "Reopen it there, or set a new /goal.",
     );
   const repository = await withPushRight({ ...site, repository: { ...site.repository, pull: undefined } });
   return { site: { ...site, repository }, work: known && shipment ? await startAfresh(site, work, known) : work };
 }
 
 /** Drops the shipment. What it got merged becomes part of the goal's base, for this push and for all later rounds. */
-async function startAfresh(
-  { chat, graph }: Site,
-  work: Shippable,
-  { number, merged_at: isMerged }: Pull,
-): Promise<Shippable> {
+async function startAfresh({ chat, graph }: Site, work: Shippable, { number, state }: Pull): Promise<Shippable> {
   const { goalId, result, shipment } = work;
-  const merged = isMerged ? shipment?.source : undefined;
+  const merged = state === "merged" ? shipment?.source : undefined;
   const base = merged ? await graph.commit(merged, [result.base], "The merged work") : result.base;
   const { start } = forge.of(chat.record);
   const clean = start?.goalId === goalId ? await graph.replayOr(result.base, base, start.clean, base) : undefined;

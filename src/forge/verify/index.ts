@@ -61,12 +61,12 @@ export async function verifyPull(context: CommandContext): Promise<Outcome> {
     const state = forge.in(edit);
     state.comments = [...(state.comments ?? []), comment].slice(-KEPT_COMMENTS);
     const buttons = settings.git.token ? [button("Post as a comment", `/verify post ${id}`)] : undefined;
-    edit.post([describeResult(fetched, reviewed), ...notRun, pull.html_url].join("\n"), { buttons });
+    edit.post([describeResult(fetched, reviewed), ...notRun, pull.url].join("\n"), { buttons });
   };
 }
 
 /** Anyone can open a request from a fork, so its code does not get the checkout's env files. */
-function withheldFrom({ pull: { head, base }, site: { chat, repository } }: Fetched): string[] {
-  if (head.repo && head.repo.full_name === base?.repo?.full_name) return [];
+function withheldFrom({ pull, site: { chat, repository } }: Fetched): string[] {
+  if (!pull.isFromFork) return [];
   return chat.secrets.filesIn(repository.path).map(({ path }) => relative(repository.path, path));
 }

@@ -2,8 +2,9 @@ import type { Quote } from "../../goal/goal.ts";
 import { describeReview, type Review } from "../../proof/review.ts";
 import { code } from "../../util/markdown.ts";
 import { type Mask, maskStrings } from "../../util/secrets.ts";
-import { quoteOf } from "../follow/feedback.ts";
-import { OWN_COMMENT, type Pull } from "../pulls.ts";
+import { OWN_COMMENT } from "../host.ts";
+import type { Pull } from "../hosts/forge.ts";
+import { quoteOf } from "../quote.ts";
 import { maskForHost } from "../secrets/publish.ts";
 import { inert, withLineBreaks } from "../wording.ts";
 import type { Fetched } from "./fetch.ts";
@@ -24,7 +25,7 @@ export function describeResult({ pull, into, base, result }: Fetched, review: Re
 
 /** The first line of a comment. It shows whether the host has that comment already. */
 export function markOf(id: string): string {
-  return `${OWN_COMMENT} ${id} -->`;
+  return `${OWN_COMMENT}receipt ${id} -->`;
 }
 
 export async function commentOf(id: string, fetched: Fetched, review: Review, ownMask: Mask): Promise<string> {

@@ -42,7 +42,12 @@ function complete(
   const verdict = goal.verdict?.verdict === "done" ? goal.verdict : undefined;
   transition.enter("complete", verdict?.reason ?? AGENTS_WORD);
   Object.assign(goal, { recentCalls: [], proof, proposal: undefined, sentBack: undefined, ...kept });
-  transition.say("alert", receipt(goal, verdict !== undefined, liveProcesses), {
+  if (goal.round?.tree && goal.round.tree === kept?.result.to) {
+    transition.say("info", "↺ The agent has changed nothing in this round.");
+    return;
+  }
+  // Nobody has asked for a round, and the phone buzzes once the pull request is ready or needs the user.
+  transition.say(goal.round ? "info" : "alert", receipt(goal, verdict !== undefined, liveProcesses), {
     advice: adviceInReceipt(liveProcesses),
   });
 }

@@ -2,7 +2,6 @@ import { Conflict, Refusal } from "../../util/errors.ts";
 import { code, literal } from "../../util/markdown.ts";
 import { count, head } from "../../util/text.ts";
 import { warnOfStrayTerms } from "../contract/stray-terms.ts";
-import type { Request } from "../events.ts";
 import { elapsedMs, isLive, tokenBudget, turnLimit, usedUpBudget } from "../goal.ts";
 import { type Contract, type Gate, type Limits, MAX_GATES, MAX_SUBGOALS, TURN_BACKSTOP } from "../terms.ts";
 import { describeGate, describeLimits, describeTerms } from "../views/contract.ts";
@@ -11,7 +10,6 @@ import { resume, startFreshTurn } from "./controls.ts";
 import type { Transition } from "./transition.ts";
 
 const MAX_SUBGOAL_LENGTH = 1000;
-const MAX_QUOTES = 12;
 const NOT_RUNNING = "The goal is not running. Send /goal resume to go on.";
 
 /** A field that the edit names is replaced; the others stay. */
@@ -95,21 +93,9 @@ export function revise(transition: Transition, { text, attachments }: { text: st
   if (goal.status !== "complete") throw new Conflict("The goal has been reopened already.");
   addSubgoal(transition, { text });
   goal.attachments.push(...attachments);
-  Object.assign(goal, { proof: undefined, result: undefined, verdict: undefined });
+  Object.assign(goal, { proof: undefined, result: undefined, verdict: undefined, round: undefined });
   resume(transition, `The user has reviewed the finished work, and asks for this change: ${text}`);
   transition.joinConfirmations();
-}
-
-export function reopen(transition: Transition, { quotes, note }: Request & { type: "reopen" }): void {
-  const { goal } = transition;
-  if (goal.status !== "complete") throw new Conflict("The goal has been reopened already.");
-  const all = [...(goal.quotes ?? []), ...quotes];
-  // The first quote is kept too, since it may be the issue that the goal is about.
-  const kept = all.filter((_, index) => index === 0 || index >= all.length - MAX_QUOTES);
-  Object.assign(goal, { quotes: kept, proof: undefined, result: undefined, verdict: undefined, turns: 0 });
-  const sources = quotes.map(({ source }) => source).join("; ");
-  startFreshTurn(transition, "The goal's pull request needs more work. What came up is at the end of the goal above.");
-  transition.say("info", `↺ Goal reopened${note}: ${literal(head(sources, 600))}`);
 }
 
 export function removeSubgoals(transition: Transition, number?: number): void {

@@ -2,6 +2,7 @@ import { fenced, literal } from "../../util/markdown.ts";
 import { bothEnds, count, oneLine } from "../../util/text.ts";
 import type { Report, TurnEnded } from "../events.ts";
 import { type Goal, NO_STREAKS, type Stage, turnLimit, usedUpBudget, type Wait } from "../goal.ts";
+import { takeReplies } from "../replies.ts";
 import { describeBudget, extendHint } from "../views/phrases.ts";
 import type { Transition } from "./transition.ts";
 
@@ -49,7 +50,7 @@ export function countSpend({ goal: { spent } }: Transition, event: Report & { ty
 export function afterTurn(transition: Transition, turn: TurnEnded): void {
   const { goal } = transition;
   if (turn.kind === "goal") countTurn(transition, turn);
-  goal.unsentReply = turn.reply;
+  goal.unsentReply = turn.kind === "goal" ? takeReplies(goal, turn.reply) : turn.reply;
   goal.streaks.restart = 0;
   goal.streaks.outage = 0;
   if (turn.kind === "user") afterUserTurn(transition, turn);

@@ -1,0 +1,93 @@
+import { firstFew } from "../../goal/views/phrases.ts";
+import { literal } from "../../util/markdown.ts";
+import { head, oneLine, tail } from "../../util/text.ts";
+import type { RepoContext } from "../git/site.ts";
+import { type Check, type Forge, ForgeError } from "../hosts/forge.ts";
+import { quoteOf } from "../quote.ts";
+import { maskForHost } from "../secrets/publish.ts";
+import type { Feedback } from "./feedback.ts";
+import { type Look, linkOf, store } from "./look.ts";
+import type { Head } from "./state.ts";
+
+const QUOTED_CHECKS = 5;
+const SUMMARY_LENGTH = 1500;
+/** The logs of one round share this many characters. */
+const LOG_ROOM = 12_000;
+/** A rerun that has not shown up by then never will. */
+const RERUN_START_MS = 10 * 60_000;
+
+export function keyOfCheck(commit: string, { name }: Check): string {
+  return `check ${commit.slice(0, 12)} ${oneLine(name, 80)}`;
+}
+
+export function namesOfChecks(checks: readonly Pick<Check, "name">[]): string {
+  return firstFew(
+    checks.map(({ name }) => oneLine(name, 80)),
+    QUOTED_CHECKS,
+  );
+}
+
+/** The first few failed checks, each with the end of its log. */
+export async function feedbackOnChecks(
+  { chat }: RepoContext,
+  forge: Forge,
+  commit: string,
+  failed: readonly Check[],
+): Promise<Feedback[]> {
+  const quoted = failed.slice(0, QUOTED_CHECKS);
+  const feedback: Feedback[] = [];
+  for (const check of quoted) {
+    const log = (await forge.log(check)) ?? "";
+    const mask = await maskForHost({}, chat.mask, [log, check.summary]);
+    const end = log && `The failing step's log ends:\n${tail(mask(log), LOG_ROOM / quoted.length)}`;
+    const parts = [head(mask(check.summary), SUMMARY_LENGTH), check.url, end];
+    // The checks that find no room are most often the same fault on other systems.
+    const others = check === quoted.at(-1) ? failed.slice(QUOTED_CHECKS) : [];
+    if (others.length > 0) parts.push(`These failed too: ${namesOfChecks(others)}`);
+    feedback.push({
+      kind: "check",
+      keys: [check, ...others].map((each) => keyOfCheck(commit, each)),
+      quote: quoteOf(`the check ${check.name} failed`, parts, Infinity),
+    });
+  }
+  return feedback;
+}
+
+/** For checks that are red although the agent has had its round: one rerun each, and then the user is told, once. */
+export async function pursueRedChecks(current: Look, forge: Forge, { reruns }: Head, red: Check[]): Promise<void> {
+  const rerunOf = (check: Check): Head["reruns"][number] | undefined => reruns.find(({ name }) => name === check.name);
+  const untried = red.filter((check) => !rerunOf(check));
+  const stillRed = red.filter((check) => {
+    const rerun = rerunOf(check);
+    return rerun && !rerun.isRaised && (rerun.id !== check.id || Date.now() > rerun.at + RERUN_START_MS);
+  });
+  const started: Check[] = [];
+  // A rerun is stored before it is asked for, so that no restart repeats it.
+  const mayRerun =
+    untried.length > 0 &&
+    (await store(current, (edit, _shipment, following) => {
+      following.head?.reruns.push(...untried.map(({ name, id }) => ({ name, id, at: edit.now, isRaised: false })));
+    }));
+  for (const check of mayRerun ? untried : []) {
+    const isStarted = await forge
+      .rerun(check)
+      .catch((error) => (error instanceof ForgeError ? false : Promise.reject(error)));
+    (isStarted ? started : stillRed).push(check);
+  }
+  if (started.length + stillRed.length === 0) return;
+  await store(current, (edit, _shipment, following) => {
+    if (started.length > 0)
+      edit.post(`I am running ${literal(namesOfChecks(started))} once more, in case that was chance.`, {
+        tone: "info",
+      });
+    if (stillRed.length === 0) return;
+    for (const rerun of following.head?.reruns ?? [])
+      rerun.isRaised ||= stillRed.some(({ name }) => name === rerun.name);
+    const tried = stillRed.some((check) => (rerunOf(check)?.id ?? check.id) !== check.id)
+      ? "a rerun has failed too"
+      : "I cannot run it again";
+    edit.post(
+      `The pull request is still red, and needs you: ${literal(namesOfChecks(stillRed))}. The agent has found nothing to change, and ${tried}. Send /revise with what to do: ${linkOf(current)}`,
+    );
+  });
+}

@@ -1,0 +1,34 @@
+import { literal } from "../../util/markdown.ts";
+import { fingerprint, head } from "../../util/text.ts";
+import { OWN_COMMENT } from "../host.ts";
+import { type Forge, ForgeError, type Pull, type Thread } from "../hosts/forge.ts";
+import { maskForHost } from "../secrets/publish.ts";
+import { inert } from "../wording.ts";
+import { type Look, linkOf, store } from "./look.ts";
+
+const SIGNATURE = "<sub>Written by Goalpost's agent.</sub>";
+const SHOWN_LENGTH = 1000;
+
+/** Posts the agent's answers in their threads. Each bears a mark, so that one which has arrived is not sent again. */
+export async function postReplies(current: Look, forge: Forge, pull: Pull, threads: readonly Thread[]): Promise<void> {
+  const { chat, work, shipment } = current;
+  for (const { thread: id, key, text } of shipment.replies ?? []) {
+    const mark = `${OWN_COMMENT}reply ${fingerprint(key).slice(0, 10)} -->`;
+    const thread = threads.find((each) => each.id === id);
+    const mask = await maskForHost((await chat.findGoal(work.goalId))?.goal ?? {}, chat.mask, [text]);
+    const refusal =
+      thread && !thread.remarks.some(({ body }) => body.startsWith(mark))
+        ? await forge.reply(pull.number, thread, `${mark}\n${inert(mask(text))}\n\n${SIGNATURE}`).then(
+            () => undefined,
+            (error) => (error instanceof ForgeError && !error.isTemporary ? error.message : Promise.reject(error)),
+          )
+        : undefined;
+    await store(current, (edit, stored) => {
+      stored.replies = stored.replies?.filter((reply) => reply.key !== key);
+      if (refusal)
+        edit.post(
+          `The agent's answer could not be posted. ${literal(refusal)} It was: "${literal(head(text, SHOWN_LENGTH))}"\n${linkOf(current)}`,
+        );
+    });
+  }
+}

@@ -1,0 +1,85 @@
+import { button } from "../../chat/buttons.ts";
+import type { Edit } from "../../chat/edit.ts";
+import { gradeOfGoal } from "../../goal/goal.ts";
+import { code, literal } from "../../util/markdown.ts";
+import { type Look, linkOf, lookAgain } from "../follow/look.ts";
+import { dropTap } from "../follow/reopen.ts";
+import type { Tap } from "../follow/state.ts";
+import type { View } from "../follow/view.ts";
+import { describeChecksAndReviews, type Wait, waitOf } from "./readiness.ts";
+import { fetchPair, isSameWork } from "./same-work.ts";
+
+const KEPT_HEADS = 20;
+const GRADE_IN_OFFER = {
+  proven: "Proven",
+  unproven: "Unproven: no check can tell this work from none",
+  doubtful: "Doubtful, and accepted by you",
+  failed: "Not proven",
+};
+
+/** Ends a look that has found no work: offers a ready request to the user, or takes their tap on to the merge. */
+export function offerOrAdvance(current: Look, view: View): Promise<void> {
+  const wait = waitOf(current, view);
+  const { tap } = current.following;
+  if (tap) return advance(current, view, tap, wait);
+  if (!wait) return offer(current, view);
+  return lookAgain(current, (edit, _shipment, following) => {
+    if (wait.kind !== "people" || following.toldWait === wait.why) return;
+    following.toldWait = wait.why;
+    const state = view.checks.length > 0 ? "has passed its checks" : "has no checks";
+    edit.post(`The pull request ${state}. ${literal(wait.why)}\n${linkOf(current)}`, { tone: "info" });
+  });
+}
+
+function advance(current: Look, { pull, rules }: View, { until }: Tap, wait: Wait | undefined): Promise<void> {
+  return lookAgain(current, (edit, _shipment, following) => {
+    if (!following.tap) return;
+    if (edit.now < until && (!wait || wait.kind === "pending")) {
+      if (!wait) following.tap.ready = { head: pull.head.commit, needsNewestBase: rules.needsNewestBase };
+      return;
+    }
+    dropTap(following);
+    following.toldWait = wait?.why;
+    const why = literal(wait?.why ?? "Your tap is too long ago.");
+    sayNotMerged(edit, current, `${why} You get a new Merge button once it is ready.`);
+  });
+}
+
+export function sayNotMerged(edit: Edit, current: Look, why: string): void {
+  edit.post(`The pull request is not merged. ${why}\n${linkOf(current)}`);
+}
+
+/** The phone buzzes once for each version of the work, however often the base is merged into its branch. */
+async function offer(current: Look, view: View): Promise<void> {
+  const { chat, work, shipment, following } = current;
+  const { commit } = view.pull.head;
+  const { offered = [] } = following;
+  if (offered.includes(commit)) return lookAgain(current);
+  const pair = offered.length > 0 || commit !== shipment.commit ? await fetchPair(current, view.pull) : undefined;
+  if (pair && pair.head !== commit) return lookAgain(current);
+  if (pair && offered[0] && (await isSameWork(pair, offered[0])))
+    return lookAgain(current, (_edit, _shipment, stored) => {
+      stored.offered = [...offered.slice(0, KEPT_HEADS - 1), commit];
+    });
+  const goal = (await chat.findGoal(work.goalId))?.goal;
+  const lines = [
+    `Ready to merge into ${code(view.pull.base)}: ${literal(view.pull.title)}`,
+    GRADE_IN_OFFER[(goal && gradeOfGoal(goal)) ?? "unproven"],
+    ...(pair && !(await isSameWork(pair, shipment.commit))
+      ? ["⚠ Somebody has pushed to it since its receipt. Merge takes their commits too, if they pass the proof."]
+      : []),
+    ...(following.raised?.some((key) => !/^(check|conflict) /.test(key))
+      ? ["⚠ It has comments that the agent has not dealt with."]
+      : []),
+    ...describeChecksAndReviews(view),
+    view.pull.url,
+  ];
+  return lookAgain(current, (edit, _shipment, stored) => {
+    stored.offered = [commit];
+    const buttons = [
+      button("Merge", `/merge ${commit.slice(0, 10)}`, work.goalId),
+      button("Diff", "/diff", work.goalId),
+    ];
+    if (!stored.tap) edit.post(lines.join("\n"), { buttons, mention: goal?.startedBy });
+  });
+}

@@ -1,19 +1,17 @@
-const words = (text: string): string[] => text.split(" ");
+const wordsIn = (text: string): string[] => text.split(" ");
 
-const PRAISE = words(
-  "lgtm sgtm looks look good great fine nice neat lovely perfect excellent awesome cool well done work job catch " +
-    "thanks thank thx ty cheers appreciated much many very so a lot you all to me for the this fix now ship it " +
-    "approved danke merci gracias obrigado grazie спасибо 谢谢 ありがとう 🎉 🚀 ❤ 🙏 🙌 👏 🔥 💯 ✨ 🙂 😊 :tada: :rocket: :shipit:",
-);
-/** Without one of these, the other words can make a request, as in "fix this". */
-const PRAISE_ITSELF = PRAISE.filter(
-  (word) =>
-    !words("look well work job catch much many very so a lot you all to me for the this fix now it").includes(word),
-);
+/** Longer phrases come before those that they start with. */
+const PRAISE = [
+  ...["looks good to me", "looks good now", "looks good", "looks great", "looks fine", "all good", "well done"],
+  ...["thank you", "for the fix", "for this", "very much", "so much", "a lot", "much appreciated", "ship it"],
+  ...["good job", "good work", "great job", "great work", "nice work", "nice one"],
+  ...wordsIn("lgtm sgtm thanks thx ty cheers approved danke merci gracias obrigado grazie спасибо 谢谢 ありがとう"),
+  ...wordsIn("🎉 🚀 ❤ 🙏 🙌 👏 🔥 ✨ 🙂 😊 :tada: :rocket: :shipit:"),
+];
 /** In answer to a suggestion, these ask for it to be carried out. */
-const ASSENT = words("ok okay +1 👍 ✅ 👌 :+1:");
-const ASKING_FOR_REVIEW = words(
-  "hi hey cc fyi ptal ping can could would you please pls review approve take have a look at this it too when get chance mind",
+const ASSENT = ["good catch", "nice catch", ...wordsIn("ok okay nice great perfect awesome cool +1 👍 ✅ 👌 💯 :+1:")];
+const ASKING_FOR_REVIEW = wordsIn(
+  "hi hey cc fyi ptal ping can could would you please pls review approve take have a look at this it too when get chance",
 );
 /** Matches `@bob` and `@shop/reviewers`. */
 const MENTION = /(?<![\w`])@[\w/-]+/g;
@@ -34,24 +32,19 @@ interface Setting {
  * saves a run. Any other comment goes to the agent, and a round that changes nothing is silent and does not count.
  */
 export function isCourtesy(body: string, { isAnswer, author }: Setting): boolean {
-  const clauses = body
-    .replace(NOT_SAID, "")
-    .toLowerCase()
-    .split(/(?<=[.!?;\n])/);
-  return clauses.every((clause) => {
-    const named = clause.match(MENTION) ?? [];
-    const isToOthers =
-      named.length > 0 && !named.some((name) => [`@${author.toLowerCase()}`, "@goalpost"].includes(name));
-    const assent = isAnswer ? [] : ASSENT;
-    // A comma can join a request to thanks, as in "Thanks, fix this".
-    return clause.split(/,|\s[-–—]\s/).every((part) => {
-      const tokens = part.replace(MENTION, " ").match(TOKEN) ?? [];
-      if (isToOthers && tokens.every((token) => ASKING_FOR_REVIEW.includes(token))) return true;
-      if (tokens.length === 0) return !part.includes("?");
-      const isPraise = tokens.some((token) => PRAISE_ITSELF.includes(token) || assent.includes(token));
-      return (
-        isPraise && !part.includes("?") && tokens.every((token) => PRAISE.includes(token) || assent.includes(token))
-      );
-    });
+  const phrases = isAnswer ? PRAISE : [...PRAISE, ...ASSENT];
+  const own = [`@${author.toLowerCase()}`, "@goalpost"];
+  const said = body.replace(NOT_SAID, "").toLowerCase();
+  return said.split(/(?<=[.!?;\n])/).every((sentence) => {
+    const named = sentence.match(MENTION) ?? [];
+    const tokens = sentence.replace(MENTION, " ").match(TOKEN) ?? [];
+    const left = phrases.reduce(
+      (text, phrase) => text.replaceAll(` ${phrase} `, " "),
+      ` ${[...new Set(tokens)].join(" ")} `,
+    );
+    const rest = wordsIn(left).filter(Boolean);
+    const isToOthers = named.length > 0 && !named.some((name) => own.includes(name));
+    if (isToOthers) return rest.every((word) => ASKING_FOR_REVIEW.includes(word));
+    return rest.length === 0 && !sentence.includes("?");
   });
 }

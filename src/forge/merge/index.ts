@@ -73,8 +73,9 @@ async function takeStep(step: Step): Promise<void> {
     const isUnchecked = Boolean(following.head?.checks.length) && tree !== (await site.graph.treeOf(head));
     if (isUnchecked || (tap.ready.needsNewestBase && !(await site.graph.contains(head, base))))
       return () => pushTogether(step, pair);
-    if (await stillHolds(step)) await step.forge.merge(pull);
-    return () => backToLook(step);
+    if (!(await stillHolds(step))) return () => backToLook(step);
+    await step.forge.merge(pull);
+    return () => backToLook(step, (edit) => noteLanding(edit, step.goal));
   });
   await rest();
 }
@@ -114,12 +115,14 @@ function sendBack(step: Step, feedback: Feedback): Promise<void> {
   return giveUp(step, `${why} Send /revise with what to do, or merge it on the host if that is intended.`);
 }
 
+/** After a step that has got somewhere, and so comes with a `change`, the look does not wait. */
 function backToLook(current: Look, change?: Change): Promise<void> {
   return lookAgain(current, (edit, shipment, following) => {
     const { tap } = following;
     if (tap?.ready) Object.assign(tap, { ready: undefined, steps: tap.steps + 1 });
-    if (change || following.tap?.proven) following.nextLookAt = edit.now;
-    change?.(edit, shipment, following);
+    if (!change) return;
+    following.nextLookAt = edit.now;
+    change(edit, shipment, following);
   });
 }
 

@@ -10,6 +10,7 @@ import { describeChecksAndReviews, type Wait, waitOf } from "./readiness.ts";
 import { fetchPair, isSameWork } from "./same-work.ts";
 
 const KEPT_HEADS = 20;
+const STUCK_AFTER_HOURS = 6;
 const GRADE_IN_OFFER = {
   proven: "Proven",
   unproven: "Unproven: no check can tell this work from none",
@@ -24,10 +25,14 @@ export function offerOrAdvance(current: Look, view: View): Promise<void> {
   if (tap) return advance(current, view, tap, wait);
   if (!wait) return offer(current, view);
   return lookAgain(current, (edit, _shipment, following) => {
-    if (wait.kind !== "people" || following.toldWait === wait.why) return;
+    const isStuck = wait.kind === "pending" && edit.now > view.head.since + STUCK_AFTER_HOURS * 3_600_000;
+    if ((wait.kind !== "people" && !isStuck) || following.toldWait === wait.why) return;
     following.toldWait = wait.why;
-    const state = view.checks.length > 0 ? "has passed its checks" : "has no checks";
-    edit.post(`The pull request ${state}. ${literal(wait.why)}\n${linkOf(current)}`, { tone: "info" });
+    const checked = view.checks.length > 0 ? "has passed its checks" : "has no checks";
+    const state = isStuck ? `is not ready after ${STUCK_AFTER_HOURS} hours` : checked;
+    edit.post(`The pull request ${state}. ${literal(wait.why)}\n${linkOf(current)}`, {
+      tone: isStuck ? "alert" : "info",
+    });
   });
 }
 

@@ -1,7 +1,8 @@
 import { execFileSync, spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { createServer, type IncomingMessage, type RequestListener, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -9,8 +10,22 @@ import { expect, onTestFinished } from "vitest";
 import { temporaryFolder } from "../../workspace/setup.ts";
 import type { Json } from "../model/types.ts";
 import { serveGit } from "./git-server.ts";
+import { FakeCi } from "./github-ci.ts";
+import { FakeComments } from "./github-comments.ts";
+import { answerGraphql } from "./github-graphql.ts";
+import { type Answer, type Limit, limited, match, NOT_FOUND, type Routes } from "./github-http.ts";
+import { pullRoutes } from "./github-pulls.ts";
+import { FakeRules, type Method, type Protection } from "./github-rules.ts";
 
-type Answer = [status: number, body: Json, headers?: Record<string, string>];
+async function listen(listener: RequestListener) {
+  const server = createServer(listener);
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => {
+    server.close();
+    server.closeAllConnections();
+  });
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+}
 
 /** The private repository `ada/shop`: real git over HTTP, and GitHub's REST routes as its API description has them. */
 export class FakeGitHub {
@@ -18,13 +33,39 @@ export class FakeGitHub {
   readonly root = temporaryFolder();
   readonly bare = join(this.root, "ada/shop");
   readonly pulls: Json[] = [];
-  readonly lists: Record<"comments" | "reviews" | "lines", Json[]> = { comments: [], reviews: [], lines: [] };
-  /** By commit. */
+  readonly ci = new FakeCi(this);
+  readonly rules = new FakeRules(this);
+  readonly comments = new FakeComments(this);
+  readonly lists = this.comments.lists;
+  /** Comments on a request or an issue; with `path` or `replyTo`, on a line. `Copilot` and `name[bot]` are bots. */
+  readonly say = this.comments.say.bind(this.comments);
+  readonly review = this.comments.review.bind(this.comments);
+  readonly resolve = this.comments.resolve.bind(this.comments);
+  /** Those of apps other than Actions, by commit. */
   readonly checkRuns: Record<string, Json[]> = {};
   readonly issues: Record<number, Json> = {};
   readonly requests: string[] = [];
+  /** The requests that were answered with 304, which are free. */
+  readonly unchanged: string[] = [];
   /** What the token may do with `ada/shop`. Its owner is `helper`, who may push to the forks in `writable`. */
-  readonly rights = { push: true, fork: true, archived: false };
+  readonly rights = {
+    push: true,
+    fork: true,
+    archived: false,
+    admin: false,
+    statuses: true,
+    actions: "write" as "write" | "read" | "none",
+  };
+  /** Anyone else may read. */
+  readonly roles: Record<string, string> = { ada: "admin" };
+  /** Such a token may not read check runs. */
+  isFineGrained = false;
+  /** Some plans have none. */
+  hasDrafts = true;
+  /** For this many looks, a new fork has no branches yet. */
+  unfinishedForkLooks = 0;
+  /** While it is set, GraphQL answers 200 with this error. */
+  graphqlError?: { type: string; message: string };
   readonly writable = new Set<string>();
   /** Whose name the token's comments bear. */
   owner = "helper";
@@ -35,21 +76,15 @@ export class FakeGitHub {
   /** Called before a request of git's takes effect. It may hold the request back. */
   delay?: (route: string) => Promise<unknown> | undefined;
   url = "";
-  private readonly violations: string[] = [];
+  readonly violations: string[] = [];
+  private limiting?: Limit & { times: number };
 
   static async start() {
     const fake = new FakeGitHub();
     execFileSync("git", ["init", "-q", "--bare", "-b", "main", fake.bare]);
-    const server = createServer(
-      (request, response) => void fake.serve(request, response).catch(() => response.destroy()),
-    );
-    await once(server.listen(0, "127.0.0.1"), "listening");
-    fake.url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-    onTestFinished(() => {
-      server.close();
-      server.closeAllConnections();
-      expect(fake.violations).toEqual([]);
-    });
+    onTestFinished(() => expect(fake.violations).toEqual([]));
+    fake.url = await listen((request, response) => void fake.serve(request, response).catch(() => response.destroy()));
+    fake.ci.storageUrl = await listen((request, response) => fake.ci.serveLog(request, response));
     return fake;
   }
 
@@ -76,16 +111,26 @@ export class FakeGitHub {
     return this.pulls[this.pulls.length - 1];
   }
 
-  /** As the Merge button does. The branch stays, which is GitHub's default. */
-  merge(number: number, method: "merge" | "squash" = "merge") {
+  protect(protection: Protection) {
+    this.rules.protection = protection;
+  }
+
+  /** Refuses the next requests before they take effect. */
+  limit(limit: Limit) {
+    this.limiting = { times: 1, ...limit };
+  }
+
+  /** Undefined if the two conflict. */
+  mergedTree(base: string, head: string) {
+    const merging = spawnSync("git", ["merge-tree", "--write-tree", base, head], { cwd: this.bare, encoding: "utf8" });
+    return merging.status === 0 ? merging.stdout.trim() : undefined;
+  }
+
+  /** As the Merge button does, though a rebase gives one commit too. The branch stays, which is GitHub's default. */
+  merge(number: number, method: Method = "merge") {
     const pull = this.pulls[number - 1];
     const head = this.headOf(pull);
-    const merging = spawnSync("git", ["merge-tree", "--write-tree", pull.base, head], {
-      cwd: this.bare,
-      encoding: "utf8",
-    });
-    expect(merging.status, merging.stdout + merging.stderr).toBe(0);
-    const tree = merging.stdout.trim();
+    const tree = this.mergedTree(pull.base, head) ?? expect.fail(`Pull request #${number} conflicts`);
     const parents = ["-p", pull.base, ...(method === "merge" ? ["-p", head] : [])];
     const commit = this.git(
       "-c",
@@ -99,7 +144,7 @@ export class FakeGitHub {
       pull.title,
     );
     this.git("update-ref", `refs/heads/${pull.base}`, commit);
-    Object.assign(pull, { state: "closed", merged_at: "2030-01-01" });
+    Object.assign(pull, { state: "closed", merged_at: "2030-01-01", merge_commit_sha: commit, mergedHead: head });
   }
 
   /** GitHub keeps a request's head as `refs/pull/<n>/head`, also once its branch is gone. */
@@ -127,12 +172,19 @@ export class FakeGitHub {
       full_name: name,
       default_branch: "main",
       archived,
-      permissions: { admin: false, push, pull: true },
+      permissions: { admin: push && this.rights.admin, push, pull: true },
+      // Only those who may push see these.
+      ...(push && {
+        allow_merge_commit: this.rules.methods.includes("merge"),
+        allow_squash_merge: this.rules.methods.includes("squash"),
+        allow_rebase_merge: this.rules.methods.includes("rebase"),
+      }),
     };
   }
 
   private async serve(request: IncomingMessage, response: ServerResponse) {
-    const { pathname, search, searchParams } = new URL(request.url ?? "", this.url);
+    const url = new URL(request.url ?? "", this.url);
+    const { pathname, search } = url;
     const route = `${request.method} ${pathname.replace(/^\/api(\/v3)?(\/repos\/ada\/shop)?/, "")}`;
     const { authorization = "" } = request.headers;
     this.requests.push(route);
@@ -155,110 +207,55 @@ export class FakeGitHub {
     }
     if (!request.headers["user-agent"]) this.violations.push("A User-Agent is required");
     const isKnown = this.hasApi && authorization === `token ${this.token}`;
-    const usual: Answer = isKnown
-      ? this.answer(route, searchParams, JSON.parse((await text(request)) || "{}"))
-      : [404, { message: "Not Found" }];
+    const usual = isKnown ? this.answer(route, url, JSON.parse((await text(request)) || "{}")) : NOT_FOUND;
     const [status, body, headers] = (await this.intercept?.(route)) ?? usual;
-    return response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(body));
+    const json = JSON.stringify(body) ?? "";
+    const hasTag = request.method === "GET" && status === 200;
+    const etag = `W/"${createHash("sha256").update(json).digest("hex")}"`;
+    if (hasTag && request.headers["if-none-match"] === etag) {
+      this.unchanged.push(route);
+      return response.writeHead(304, { etag }).end();
+    }
+    return response
+      .writeHead(status, { "content-type": "application/json", ...(hasTag && { etag }), ...headers })
+      .end(json);
   }
 
-  private answer(route: string, query: URLSearchParams, body: Json): Answer {
-    const [, key = ""] = /\/(?:pulls|issues|commits|collaborators)\/([^/]+)/.exec(route) ?? [];
-    const pull = this.pulls[Number(key) - 1];
-    const size = Math.min(100, Number(query.get("per_page") ?? 30));
-    const page = (items: Json[]): Answer => [
-      200,
-      items.slice((Number(query.get("page") ?? 1) - 1) * size).slice(0, size),
-    ];
+  private answer(route: string, url: URL, body: Json): Answer {
+    const { limiting } = this;
+    if (limiting && (limiting.route ?? route) === route && limiting.times-- > 0)
+      return limited(limiting, route === "POST /graphql");
+    const found = match(this.routes, route);
+    if (!found) {
+      this.violations.push(`${route} is not a route that Goalpost may use`);
+      return NOT_FOUND;
+    }
     const only = (...allowed: string[]) =>
       this.violations.push(...Object.keys(body).filter((name) => !allowed.includes(name)));
-    switch (key ? route.replace(`/${key}`, "/:key") : route) {
-      case "GET /meta":
-        return [200, { verifiable_password_authentication: false }];
-      case "GET ":
-        return [200, this.project("ada/shop")];
-      case "POST /forks":
+    return found.answer({ ...found, url, body, only });
+  }
+
+  private get routes(): Routes {
+    return {
+      "GET /v1/version": () => NOT_FOUND,
+      "GET /meta": () => [200, { verifiable_password_authentication: false }],
+      "GET ": () => [200, this.project("ada/shop")],
+      "GET /repos/:key/shop": ({ key }) => [200, this.project(`${key}/shop`)],
+      "GET /repos/ada/till": () => [200, { ...this.project("ada/shop"), full_name: "ada/till" }],
+      "GET /repos/:key/:subkey": () => NOT_FOUND,
+      "GET /repos/helper/shop/branches/main": () =>
+        this.unfinishedForkLooks-- > 0 ? NOT_FOUND : [200, { name: "main" }],
+      "POST /forks": () => {
         if (!this.rights.fork) return [403, { message: "The repository exists, but forking is disabled." }];
         this.fork("helper");
         this.writable.add("helper/shop");
         return [202, this.project("helper/shop")];
-      case "GET /pulls":
-        return page(
-          this.pulls
-            .filter(
-              (each) =>
-                `${each.owner ?? "ada"}:${each.branch}` === query.get("head") &&
-                [each.state, "all"].includes(query.get("state") ?? "open"),
-            )
-            .map((each) => this.view(each)),
-        );
-      case "POST /pulls": {
-        only("title", "head", "base", "body", "draft");
-        const failed = (message: string): Answer => [422, { message: "Validation Failed", errors: [{ message }] }];
-        const [branch, owner = "ada"] = body.head.split(":").reverse();
-        const hasBranch = (name: string, of: string) =>
-          this.git("-C", join(this.root, of, "shop"), "branch", "--list", name);
-        if (!body.title || body.body.length > 65_536 || !hasBranch(branch, owner) || !hasBranch(body.base, "ada"))
-          return failed("Invalid");
-        if (this.pulls.some(({ head, state }) => head === body.head && state === "open"))
-          return failed("A pull request already exists");
-        return [201, this.view(this.open(body.head, body))];
-      }
-      case "PATCH /pulls/:key":
-        only("title", "body", "state", "base");
-        return [200, this.view(Object.assign(pull, body))];
-      case "POST /graphql":
-        this.pulls[Number(body.variables.id.slice(3)) - 1].draft = body.query.includes("convertPullRequestToDraft");
-        return [200, { data: {} }];
-      case "GET /pulls/:key":
-        return pull ? [200, this.view(pull, true)] : [404, { message: "Not Found" }];
-      case "GET /commits/:key/status":
-        return [200, { state: "pending", statuses: [] }];
-      case "GET /commits/:key/check-runs":
-        return [200, { check_runs: this.checkRuns[key] ?? [] }];
-      case "GET /issues/:key/comments":
-        return page(this.lists.comments);
-      case "POST /issues/:key/comments": {
-        only("body");
-        if (!pull) return [404, { message: "Not Found" }];
-        if (!body.body || body.body.length > 65_536) return [422, { message: "Validation Failed" }];
-        const id = this.lists.comments.length + 1;
-        const address = `${this.url}/ada/shop/pull/${key}#issuecomment-${id}`;
-        // A personal token's comment appears as its owner's.
-        const comment = { id, user: { login: this.owner }, body: body.body, html_url: address };
-        this.lists.comments.push(comment);
-        return [201, comment];
-      }
-      case "GET /pulls/:key/reviews":
-        return page(this.lists.reviews);
-      case "GET /pulls/:key/comments":
-        return page(this.lists.lines);
-      case "GET /collaborators/:key/permission":
-        return [200, { permission: key === "ada" ? "admin" : "read" }];
-      case "GET /issues/:key":
-        if (pull) return [200, { title: pull.title, body: pull.body, state: pull.state, pull_request: {} }];
-        return this.issues[Number(key)] ? [200, this.issues[Number(key)]] : [404, { message: "Not Found" }];
-      default:
-        if (/^GET \/repos\/\w+\/shop$/.test(route)) return [200, this.project(route.slice("GET /repos/".length))];
-        if (route === "GET /repos/ada/till") return [200, { ...this.project("ada/shop"), full_name: "ada/till" }];
-        if (route !== "GET /v1/version") this.violations.push(`${route} is not a route that Goalpost may use`);
-        return [404, { message: "Not Found" }];
-    }
-  }
-
-  /** Only a single request's view says whether it can be merged. */
-  private view(pull: Json, isSingle = false) {
-    const head = { ref: pull.branch, sha: this.headOf(pull), repo: { full_name: `${pull.owner ?? "ada"}/shop` } };
-    const merging =
-      isSingle && spawnSync("git", ["merge-tree", "--write-tree", pull.base, head.sha], { cwd: this.bare });
-    return {
-      ...pull,
-      id: 900 + pull.number,
-      node_id: `PR_${pull.number}`,
-      html_url: `${this.url}/ada/shop/pull/${pull.number}`,
-      head,
-      base: { ref: pull.base, repo: { full_name: "ada/shop" } },
-      ...(merging && { mergeable: merging.status === 0 }),
+      },
+      "POST /graphql": ({ url, body }) => (url.pathname === "/api/graphql" ? answerGraphql(this, body) : NOT_FOUND),
+      ...pullRoutes(this),
+      ...this.comments.routes,
+      ...this.ci.routes,
+      ...this.rules.routes,
     };
   }
 }

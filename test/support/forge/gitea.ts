@@ -8,8 +8,17 @@ import { temporaryFolder, write as writeFiles } from "../../workspace/setup.ts";
 import { until } from "../until.ts";
 
 /** A fresh Gitea on loopback, with all that would reach out turned off, and a token for each of these users. */
-export async function startGitea(program: string, ...users: string[]) {
-  const home = temporaryFolder();
+export function startGitea(program: string, ...users: string[]) {
+  return launchGitea(program, users, temporaryFolder(), onTestFinished);
+}
+
+/** For a server that outlives one test. `onEnd` gets the function that stops it. */
+export async function launchGitea(
+  program: string,
+  users: string[],
+  home: string,
+  onEnd: (stop: () => Promise<void>) => void,
+) {
   const probe = createServer().listen(0, "127.0.0.1");
   await once(probe, "listening");
   const { port } = probe.address() as AddressInfo;
@@ -19,7 +28,7 @@ export async function startGitea(program: string, ...users: string[]) {
 I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
 [server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = ${port}\nROOT_URL = ${url}\nDISABLE_SSH = true\nOFFLINE_MODE = true
 [database]\nDB_TYPE = sqlite3\n[security]\nINSTALL_LOCK = true\n[log]\nLEVEL = Error
-[cron.update_checker]\nENABLED = false\n[actions]\nENABLED = false\n[mirror]\nENABLED = false
+[cron.update_checker]\nENABLED = false\n[actions]\nDEFAULT_ACTIONS_URL = self\n[mirror]\nENABLED = false
 [picture]\nDISABLE_GRAVATAR = true\nENABLE_FEDERATED_AVATAR = false\n[repository.pull-request]\nDELAY_CHECK_FOR_INACTIVE_DAYS = -1\n`;
   writeFiles(home, { "custom/conf/app.ini": settings });
   const options = {
@@ -49,7 +58,7 @@ I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
     return /\b[\da-f]{40}\b/.exec(run("admin", "user", "create", ...identity, "--access-token"))?.[0] ?? "";
   });
   const server = spawn(program, [...config, "web"], { ...options, stdio: "ignore" });
-  onTestFinished(async () => void (server.kill("SIGKILL") && (await once(server, "exit"))));
+  onEnd(async () => void (server.kill("SIGKILL") && (await once(server, "exit"))));
   await until(
     () =>
       fetch(`${url}/api/healthz`).then(
@@ -60,6 +69,11 @@ I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
   );
   const as = (token: string) => async (method: string, route: string, body?: object) => {
     const headers = { authorization: `token ${token}`, "content-type": "application/json" };
+    // Gitea works through pushes in a queue, and takes a repository for empty until it has seen the first. An empty
+    // one has no routes for pull requests, and a fork of it is empty too.
+    const [, repository] = /^(\/repos\/[^/]+\/[^/]+)\/(?:pulls|forks)$/.exec(route) ?? [];
+    if (repository && method === "POST")
+      await until(async () => !(await as(token)("GET", repository)).empty, `Gitea to see the push to ${repository}`);
     const response = await fetch(`${url}/api/v1${route}`, { method, headers, body: JSON.stringify(body) });
     expect(response.status, route).toBeLessThan(300);
     return response.json().catch(() => undefined);

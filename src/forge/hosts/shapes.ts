@@ -41,6 +41,7 @@ export const pullSchema = z.object({
   node_id: text,
   number: z.number(),
   html_url: z.string(),
+  user: z.object({ login: z.string() }).nullish(),
   title: z.string(),
   body: text,
   state: z.string(),
@@ -71,6 +72,7 @@ export function pullOf(pull: HostPull): Pull {
   return {
     number: pull.number,
     url: pull.html_url,
+    author: pull.user?.login ?? "",
     title: pull.title.slice(prefix.length),
     body: pull.body ?? "",
     state: pull.merged_at ? "merged" : pull.state === "open" ? "open" : "closed",

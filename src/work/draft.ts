@@ -1,10 +1,10 @@
 import { readdir } from "node:fs/promises";
-import { type Agent, freshHistory, type TurnHost } from "../agent/agent.ts";
+import type { Agent } from "../agent/agent.ts";
 import { DRAFT_INSTRUCTIONS } from "../goal/prompts.ts";
 import { DRAFT_FORMAT, type Draft, readDraft } from "../goal/verdict.ts";
-import type { Usage } from "../model/model.ts";
 import { readStart } from "../workspace/files.ts";
 import type { Workspace } from "../workspace/types.ts";
+import { type Asking, askOnce } from "./ask.ts";
 
 const LISTED_FILES = 100;
 const READ_FILES = 6;
@@ -17,38 +17,10 @@ const TELLING = [
   /^README/i,
 ];
 
-export interface Drafting {
-  signal: AbortSignal;
-  onUsage(usage: Usage): Promise<void>;
-}
-
-export async function draft(
-  agent: Agent,
-  objective: string,
-  workspace: Workspace,
-  { signal, onUsage }: Drafting,
-): Promise<Draft> {
+export async function draft(agent: Agent, objective: string, workspace: Workspace, asking: Asking): Promise<Draft> {
   const prompt = `Goal: ${objective}\n\n${await describeProject(workspace)}`;
-  const host: TurnHost = {
-    history: freshHistory(),
-    window: { size: Infinity },
-    emit: (event) => (event.type === "usage" ? onUsage(event.usage) : undefined),
-    approve: async () => {},
-    mayContinue: async () => true,
-    reminder: async () => "",
-  };
-  const question = {
-    instructions: DRAFT_INSTRUCTIONS,
-    prompt,
-    answerSchema: DRAFT_FORMAT,
-    isPromptWhole: true,
-    isReview: true,
-  };
-  const { reply } = await agent.run(
-    { id: "draft", workspace, tools: [], maxSteps: 1, attempts: 2, ...question },
-    host,
-    signal,
-  );
+  const question = { id: "draft", instructions: DRAFT_INSTRUCTIONS, prompt, answerSchema: DRAFT_FORMAT };
+  const reply = await askOnce(agent, question, workspace, asking);
   const drafted = readDraft(reply);
   if (!drafted) throw new Error("the model's answer was not a contract");
   return drafted;

@@ -86,6 +86,7 @@ const ALLOWED: Record<string, string[]> = {
   tasks: [...BELOW_FEATURES, "forge/", "adapters/adapter.ts"],
   "chat/handle.ts": [
     "type settings/",
+    "type work/ask.ts",
     "type work/job.ts",
     "type work/results.ts",
     "type workspace/",

@@ -1,9 +1,11 @@
 import { z } from "zod";
 import type { Incoming, Thread } from "../adapters/adapter.ts";
+import type { Trace } from "../goal/trace.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { Ids } from "../store/id-set.ts";
 import type { TaskStarter } from "../tasks/starter.ts";
 import type { Mask } from "../util/secrets.ts";
+import type { Asking, Question } from "../work/ask.ts";
 import type { Project } from "../work/job.ts";
 import type { Results } from "../work/results.ts";
 import type { Workspaces } from "../workspace/index.ts";
@@ -21,6 +23,10 @@ export interface ChatHandle extends Services, Project {
   /** The chats in which this sender has started a goal. */
   chatsOf(sender: string): AsyncIterable<[id: string, record: ChatRecord]>;
   results(): Promise<Results>;
+  /** The goal's turns among the chat's last `limit`, oldest first. */
+  traces(limit: number): Promise<Trace[]>;
+  /** One answer from the chat's agent, at the goal's expense. Resolves to "" if the agent fails or takes too long. */
+  ask(question: Question, goalId: string, asking: Omit<Asking, "onUsage">): Promise<string>;
   update(make: (edit: Edit) => void): Promise<void>;
   /** Keeps commands and jobs out of the folder until `work` is over. */
   exclusively(work: () => Promise<void>): Promise<void>;

@@ -5,7 +5,7 @@ import type { Judging } from "../proof/review.ts";
 import type { ChatPort } from "../work/chat-port.ts";
 
 /** A chat's handle, with what only commands need. A command edits the record through its outcome, and not `update`. */
-export interface Controls extends ChatHandle, Pick<ChatPort, "tell" | "traces"> {
+export interface Controls extends ChatHandle, Pick<ChatPort, "tell"> {
   /** What runs now, in a few words. */
   readonly activity: string | undefined;
   readonly isWorking: boolean;

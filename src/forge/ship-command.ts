@@ -11,30 +11,31 @@ import { literal } from "../util/markdown.ts";
 import { carriedOver, MAX_REOPENINGS } from "./follow/state.ts";
 import { ForgeError } from "./hosts/forge.ts";
 import { retryButtons, retryLater } from "./ship/retry.ts";
+import { readShipArgument } from "./ship-argument.ts";
 import { followingOf, forge, setShipment, updateWork, waitsForShip, workOf } from "./state.ts";
 
 export const ship: Command = {
   name: "ship",
   description: "Push the goal's work and open a pull request",
   argument: {
-    description: "earlier, or what to do with files that hold secrets",
+    description: "A title, earlier, or what to do with files that hold secrets",
     suggestions: ["earlier", "without", "anyway"],
   },
   usage: [
-    ["/ship [earlier [n]]", "push a goal's result on a branch, and open a pull request"],
+    ["/ship [earlier [n]] [title]", "push a goal's result on a branch, and open a pull request"],
     ["/ship without|anyway", "leave out, or push, the files in which /ship found secrets"],
   ],
   holdsUpOthers: true,
   async run(context) {
     const { chat, entry, signal } = context;
-    const { rest } = earlierGoalIn(context);
+    const { goal: earlier, answer: rest, title } = readShipArgument(context);
     const own = workOf(chat.record, chat.record.goal?.id);
     const isDone = !chat.record.goal?.changes?.files || (own?.shipment?.state.kind === "merged" && !waitsForShip(own));
-    if (isDone && !entry.goalId && !context.argument && chat.record.messageWork) {
+    if (isDone && !entry.goalId && !earlier && !rest && chat.record.messageWork) {
       const text = "Only a goal's result is shipped. Make a goal of the agent's changes, and they are proven first.";
       return (edit) => edit.post(text, { buttons: MESSAGE_WORK_BUTTONS });
     }
-    const found = await goalToShip(context, rest);
+    const found = await goalToShip({ ...context, argument: earlier }, rest);
     const { id } = found.goal;
     const { pollMs } = chat.settings.git;
     const reopened = entry.isAutomatic ? (followingOf(workOf(chat.record, id)?.shipment)?.reopened ?? 0) : 0;
@@ -51,6 +52,7 @@ export const ship: Command = {
         found,
         signal,
         chat.setup().isServer,
+        title,
       );
       const following = followingOf(shipment);
       const aside = entry.isAutomatic ? "" : await changesSince(context, found.goal);

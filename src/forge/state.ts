@@ -83,6 +83,7 @@ export type Result = z.infer<typeof resultSchema>;
 /** A goal that has changed its repository. It remembers that repository, wherever the chat goes afterwards. */
 const workSchema = z.object({
   goalId: z.string(),
+  /** The start of the objective. It names the goal in the chat, and never on the host. */
   title: z.string(),
   repository: repositorySchema,
   result: resultSchema.optional(),
@@ -97,6 +98,12 @@ const workSchema = z.object({
   ended: z.object({ number: z.number(), commits: strings }).optional(),
   /** The user has taken this work out of the checkout, so later goals do not build on it. */
   isSetAside: z.boolean().optional(),
+  /** What the user has called the pull request with /ship. It is `isPending` until the request has that title. */
+  chosenTitle: z.object({ text: z.string(), isPending: z.boolean() }).optional(),
+  /** The title that Goalpost last gave the request. Any other is somebody's edit. */
+  givenTitle: z.string().optional(),
+  /** The address of each screenshot by its name, or "" if the host has not taken it. */
+  attached: z.record(z.string(), z.string()).optional(),
 });
 export type Work = z.infer<typeof workSchema>;
 

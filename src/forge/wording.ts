@@ -1,10 +1,7 @@
-import type { Grade } from "../goal/findings.ts";
 import type { Goal, NewGoal } from "../goal/goal.ts";
 import { firstFew } from "../goal/views/phrases.ts";
-import { receipt } from "../goal/views/receipt.ts";
-import { fenced, literal } from "../util/markdown.ts";
 import { head, oneLine } from "../util/text.ts";
-import { baseNameOf, type Conflict, type Repository } from "./state.ts";
+import { baseNameOf, type Conflict, type Repository, type Work } from "./state.ts";
 
 /** For the commit that holds what a goal began with beyond its origin. It is never pushed. */
 export const BASE_MESSAGE = "Changes that are not the goal's";
@@ -12,31 +9,32 @@ const NAMED_CONFLICTS = 10;
 const NAMED_GOALS = 5;
 const TITLE_LENGTH = 72;
 const MAX_RECEIPT_LENGTH = 40_000;
-const GRADE_IN_COMMIT: Record<Grade, string> = {
-  proven: "Proven by Goalpost.",
-  unproven: "Unproven: no check can tell this change from none.",
-  doubtful: "Doubtful, and accepted by the person who set the goal.",
-  failed: "Not proven.",
-};
+const BRANCH_WORDS_LENGTH = 40;
+/** Matches what makes a host notify or link: the `@` of `@bob`, the `#` of `#7`, `GH-` of `GH-7`, and `&` of `&commat;`. */
+const REFERENCE = /(?<!\w)@(?=\w)|#(?=\d)|\bGH-(?=\d)|&(?=#x|commat;|num;)/gi;
+/** Matches the keyword of `fixes https://host/ada/shop/issues/7`, and Gitea's `closes !7`, up to its last letter. */
+const CLOSING = /\b(?:clos|fi|resolv|reope)(?=[a-z]{1,3}\W{1,4}(?:https?:\S+\/(?:issues|pulls?)\/|!)\d)/gi;
 
+/** The goal's name in the chat. It is the user's own words, so it never goes to the host. */
 export function titleOf({ contract }: NewGoal): string {
   return oneLine(contract.objective.trim().split("\n")[0] ?? "", TITLE_LENGTH);
 }
 
-/** The name is the same on every attempt, so that a second /ship finds the first attempt's branch. */
-export function branchOf(goal: NewGoal): string {
+/** The title that Goalpost gives the goal's pull request. Undefined while nothing has been written or chosen. */
+export function pullTitleOf(goal: Pick<Goal, "writeUp"> | undefined, work: Work | undefined): string | undefined {
+  return work?.chosenTitle?.text ?? goal?.writeUp?.title ?? work?.givenTitle;
+}
+
+/** Such as `goalpost/count-quantities-1a2b3c`, or without a title `goalpost/1a2b3c`. */
+export function branchOf(goalId: string, title = ""): string {
   const words =
-    titleOf(goal)
+    title
       .normalize("NFKD")
       .toLowerCase()
       .replace(/\p{M}/gu, "")
       .match(/[a-z\d]+/g) ?? [];
-  return `goalpost/${[words.join("-").slice(0, 40).replace(/-$/, ""), goal.id.slice(0, 6)].filter(Boolean).join("-")}`;
-}
-
-/** Without a grade, the goal is unfinished, or what is pushed is not what was graded. */
-export function commitMessageOf(goal: NewGoal, grade: Grade | undefined): string {
-  return `${titleOf(goal)}\n\n${GRADE_IN_COMMIT[grade ?? "failed"]}\n`;
+  const name = words.join("-").slice(0, BRANCH_WORDS_LENGTH).replace(/-$/, "");
+  return `goalpost/${[name, goalId.slice(0, 6)].filter(Boolean).join("-")}`;
 }
 
 /** Such as `total.txt, logo.png (binary), old.js (modify/delete)`. */
@@ -66,20 +64,6 @@ export function describeMove(
   ];
 }
 
-/** `doubts` say why the pull request is a draft, and `remarks` what else a reviewer should know. */
-export function bodyOf(goal: Goal, doubts: readonly string[], remarks: readonly string[]): string {
-  const parts = [
-    ...doubts.map((doubt) => `⚠ **This is a draft.** ${literal(doubt)}`),
-    ...remarks.map((remark) => `⚠ ${literal(remark)}`),
-    // The result's line names files of the user's, and a commit that the host may have under another id.
-    goal.status === "complete"
-      ? withLineBreaks(receipt({ ...goal, result: undefined }, goal.verdict !== undefined, []))
-      : "",
-  ];
-  const closes = goal.issue ? `\n\nCloses #${goal.issue}` : "";
-  return `${inert(parts.filter(Boolean).join("\n\n"))}\n\nThe goal:\n\n${fenced(goal.contract.objective)}${closes}`;
-}
-
 /** A host would join a receipt's lines into one paragraph. */
 export function withLineBreaks(markdown: string): string {
   return markdown.replace(/(?<!\n)\n(?!\n)/g, "  \n");
@@ -87,5 +71,5 @@ export function withLineBreaks(markdown: string): string {
 
 /** A model's words must not notify anyone, or close an issue. They are also cut to a length that a host takes. */
 export function inert(markdown: string): string {
-  return head(markdown.replace(/(?<![\w`])@(?=\w)|#(?=\d)/g, "$&\u2060"), MAX_RECEIPT_LENGTH);
+  return head(markdown.replace(REFERENCE, "$&\u2060").replace(CLOSING, "$&\u2060"), MAX_RECEIPT_LENGTH);
 }

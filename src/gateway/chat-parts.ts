@@ -37,6 +37,7 @@ function portOf(chat: Chat, counters: Shared["counters"]): ChatPort {
       chat.defer((edit) => countModelCall(edit, usage, goalId));
       return chat.update(() => {});
     },
+    report: (report) => chat.update((edit) => edit.apply(report)),
     saveCheckpoints: (goalId, next, { notice, alert, report }) =>
       chat.update((edit) => {
         if (edit.record.goal?.id !== goalId) return;

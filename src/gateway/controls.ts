@@ -17,7 +17,6 @@ export function controlsOf(parts: ChatParts, handle: ChatHandle, jobs: JobContro
     ...handle,
     ...own,
     tell: port.tell,
-    traces: port.traces,
     get record() {
       return chat.record;
     },

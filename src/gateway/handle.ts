@@ -4,10 +4,11 @@ import { platformOf } from "../chat/record.ts";
 import { readRecords } from "../features/records.ts";
 import { Refusal } from "../util/errors.ts";
 import { resultsInFolder } from "../work/results.ts";
+import { askWorker } from "./ask.ts";
 import type { ChatParts, Shared } from "./parts.ts";
 
 export function handleOf(parts: ChatParts, exclusively: ChatHandle["exclusively"], shared: Shared): ChatHandle {
-  const { chat, project, adapter } = parts;
+  const { chat, port, project, adapter } = parts;
   const { settings, workspaces, mask, secrets, machine, fleet, read, defaultsOf, adoptThread } = shared;
   const handle: ChatHandle = {
     ...{ settings, workspaces, mask, secrets, machine, fleet, read, defaultsOf, adoptThread },
@@ -22,6 +23,8 @@ export function handleOf(parts: ChatParts, exclusively: ChatHandle["exclusively"
       const [ofFeature] = shared.features.flatMap((feature) => feature.results?.(handle) ?? []);
       return ofFeature ?? resultsInFolder(project.checkpoints);
     },
+    traces: port.traces,
+    ask: (question, goalId, asking) => askWorker(parts, shared, question, goalId, asking),
     update: (make) => chat.update(make),
     exclusively,
     async openThread(title) {

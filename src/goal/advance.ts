@@ -13,6 +13,7 @@ import { excuseOldFailures, forgetStart, noteStart } from "./rules/start.ts";
 import { addGate, addSubgoal, edit, extend, removeGates, removeSubgoals, revise } from "./rules/terms.ts";
 import { Transition } from "./rules/transition.ts";
 import { afterTurn, beforeGoalTurn, beforeUserTurn, countSpend, keepWithinLimits } from "./rules/turns.ts";
+import { withScreenshot } from "./write-up.ts";
 
 type Rules<Event extends GoalEvent> = {
   [Type in Event["type"]]: (transition: Transition, event: Event & { type: Type }) => void;
@@ -50,6 +51,9 @@ const reportRules: Rules<Report> = {
   start_measured: noteStart,
   base_moved: forgetStart,
   spent: countSpend,
+  written_up: ({ goal }, { writeUp }) => void Object.assign(goal, { writeUp }),
+  screenshot_sent: ({ goal }, { name }) =>
+    void Object.assign(goal, { screenshots: withScreenshot(goal.screenshots, name) }),
   turn_ended: afterTurn,
   checked: afterCheck,
   judged: afterJudge,

@@ -1,6 +1,7 @@
 import type { Changes, Claim, GateResult, Goal, GoalResult, NewGoal, Proof, Quote, StartResult, Wait } from "./goal.ts";
 import type { Sequel } from "./sequel.ts";
 import type { Contract, Gate, Limits, Proposal, Verdict } from "./terms.ts";
+import type { WriteUp } from "./write-up.ts";
 
 /** What a user asks for, directly or through the agent. A request that cannot be met throws a `Refusal`. */
 export type Request =
@@ -130,6 +131,8 @@ export type Report =
   /** `notFound` names the gates whose command does not exist. */
   | { type: "start_measured"; goalId: string; results: StartResult[]; notFound: string[] }
   | { type: "spent"; goalId: string; tokens: number; estimated: boolean; cost?: number }
+  | { type: "written_up"; goalId: string; writeUp: WriteUp }
+  | { type: "screenshot_sent"; goalId: string; name: string }
   /** The goal now has another base, on which its gates have not run. */
   | { type: "base_moved"; goalId: string }
   /** After a restart, the commands sent in the meantime have run. */

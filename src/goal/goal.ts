@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { findingSchema, type Grade, gradeSchema } from "./findings.ts";
 import { contractSchema, proposalSchema, TURN_BACKSTOP, UNLIMITED, verdictSchema } from "./terms.ts";
+import { writeUpSchema } from "./write-up.ts";
 
 /** How many failing tests a gate's result names. */
 export const MAX_FAILING = 100;
@@ -75,6 +76,8 @@ const resultSchema = z.object({
   leftOut: z.array(z.string()),
   /** Why the result cannot be shipped, in plain sentences. */
   obstacles: z.array(z.string()),
+  /** The title that /ship would give the pull request. Absent if it would set none. */
+  title: z.string().optional(),
 });
 export type GoalResult = z.infer<typeof resultSchema>;
 
@@ -237,6 +240,10 @@ export const goalSchema = z.object({
   proof: proofSchema.optional(),
   /** Present only while the goal is complete, and absent if checkpoints were off. */
   result: resultSchema.optional(),
+  /** The last one that was written. It outlasts a reopening, so that the next can build on it. */
+  writeUp: writeUpSchema.optional(),
+  /** The names of the kept images that the agent has sent for this goal, oldest first. */
+  screenshots: z.array(z.string()).optional(),
   /** What the user has said since the goal began. */
   steering: z.array(z.string()).optional(),
   proposal: proposalSchema.optional(),

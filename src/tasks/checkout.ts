@@ -46,7 +46,8 @@ async function checkOut(
     const repository = await Mirror.use(parents.address, services, signal, async (mirror) => {
       const usual = await mirror.fetchFor(parents);
       const own = { ...withUsualBase(parents, usual), path };
-      if (!existsSync(path)) await clone(services, mirror, own, { drafts: dirname(root), taskBranch: branchOf(goal) });
+      if (!existsSync(path))
+        await clone(services, mirror, own, { drafts: dirname(root), taskBranch: branchOf(goal.id) });
       return own;
     });
     const workspace = await services.workspaces.open(parent, path);

@@ -24,6 +24,8 @@ export interface ChatPort {
   tell(markdown: string, file?: Outgoing["file"]): Promise<void>;
   /** Counts a model call, also against the goal if `goalId` is given. */
   spend(usage: Usage, goalId?: string): Promise<void>;
+  /** Stores what a job has found before the job ends. */
+  report(report: Report): Promise<void>;
   /** Stores the checkpoints' state and the notices in `news` in one write, unless the goal has been replaced. */
   saveCheckpoints(goalId: string | undefined, next: (stored: unknown) => unknown, news: News): Promise<void>;
 }

@@ -26,7 +26,7 @@ export interface Compared extends Change {
     /** What the agent must put right first. */
     flaws: string[];
   };
-  /** Makes the result a commit that lasts. */
+  /** Makes the result a commit that lasts. One that is to be shipped is written up first. */
   keep(graded: Graded): Promise<GoalResult>;
 }
 
@@ -35,6 +35,8 @@ export interface Graded {
   grade?: Grade;
   /** The gates have passed on exactly the result's files. */
   passedOnResult: boolean;
+  /** Lets other chats work while the writer of the pull request waits for its turn. */
+  idle?(wait: Promise<void>): Promise<void>;
 }
 
 /** Gives the chat's goal its base, and makes its result. In a repository, `forge/` does this with git. */
@@ -43,6 +45,8 @@ export interface Results {
   prepare(goal: NewGoal, signal: AbortSignal): Promise<string>;
   /** `checked` is the snapshot on which the gates have run. Resolves to undefined if checkpoints are off. */
   compare(signal: AbortSignal, checked?: string): Promise<Compared | undefined>;
+  /** Where the agent's images wait for the pull request. Absent where nothing is shipped. */
+  screenshotFolder?: string;
 }
 
 /** Where nothing is shipped, the folder is what the user gets. So it is the result, and their edits join the base. */

@@ -9,6 +9,7 @@ import { FakeGitHub } from "../support/forge/fake-github.ts";
 import { madeUp, privateKey } from "../support/forge/keys.ts";
 import { colleague, FILES, GOAL, repoScene } from "../support/forge/scene.ts";
 import { fileOf, shell, toolResults, write } from "../support/loop.ts";
+import { writing } from "../support/model/writer.ts";
 import { scene } from "../support/scene.ts";
 import { SLOW } from "../support/slow.ts";
 import { clientOf, HTTP_ENV } from "../support/web.ts";
@@ -167,6 +168,7 @@ test(
     const reply = `It was ${address}, ${value} and ${fresh} in development.`;
     model.script("agent", shell(`cat .env; echo NEW_KEY=${fresh} > .env; cat .env`), FIX, reply);
     model.always("judge", verdict("done", reply));
+    model.always("writer", writing("Fix the total", reply));
     await user.asks(`/goal ${GOAL}\ngate: echo ${address}; cat .env`, "⛔");
     await user.asks("/accept", "✓ Goal achieved");
     await user.asks("/ship", "Opened a pull request");

@@ -31,7 +31,7 @@ test.each(["off", "auto"])("with the sandbox %s, Open PR ships the goal's files 
     "Ada L <ada@example.com> Fix the total",
   );
   expect(github.pulls).toMatchObject([
-    { title: "Fix the total", base: "main", draft: false, body: expect.stringContaining("failed at the start") },
+    { title: "Fix the total", base: "main", draft: false, body: expect.stringContaining("| fails | passes |") },
   ]);
   expect(github.pulls[0].body).not.toMatch(/@everyone|#7/);
 
@@ -46,7 +46,9 @@ test("unproven work is a draft until it is proven, and what changes after the re
   const { user, model, bot, github, changedOn } = await repoScene();
   model.script("agent", write("total.txt", "closer\n"));
   await user.asks(`/goal ${GOAL}\nturns: 1`, "⏸");
-  expect(await user.asks("/ship")).toMatch(/Opened a draft pull request.*\n⚠ The goal is not proven: it is paused/);
+  expect(await user.asks("/ship")).toMatch(
+    /Opened a draft pull request.*\nTitle: Fix the total\n⚠ The goal is not proven: it is paused/,
+  );
   expect(github.pulls[0]).toMatchObject({
     draft: true,
     title: "WIP: Fix the total",

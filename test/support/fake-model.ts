@@ -8,6 +8,7 @@ import { dropOldest, inputTokens, limitation, readRequest } from "./model/reques
 import { brokenRules } from "./model/rules.ts";
 import type { Failure, Json, Options, Reply, Role, Seen, Step } from "./model/types.ts";
 import { renderChat, renderFailure, renderResponses } from "./model/wire.ts";
+import { Writer } from "./model/writer.ts";
 
 export type { Dialect, Options, Reply, Role, Seen, Step } from "./model/types.ts";
 
@@ -46,14 +47,16 @@ export class FakeModel {
   transcript = "Hello from a voice note.";
   url = "";
   private replies = 0;
+  private readonly writer = new Writer();
   private readonly cache: { text: string; tokens: number }[] = [];
   private readonly seal = randomBytes(4).toString("hex");
-  private readonly queues: Record<Role, Step[]> = { agent: [], judge: [], draft: [], summary: [] };
+  private readonly queues: Record<Role, Step[]> = { agent: [], judge: [], draft: [], summary: [], writer: [] };
   private readonly defaults: Record<Role, Step> = {
     agent: "OK",
     judge: approving("The goal is met."),
     draft: { error: { status: 400, message: "No draft is scripted." } },
     summary: "Earlier work, summarised.",
+    writer: (seen) => this.writer.answer(seen),
   };
   private readonly server = createServer((request, response) => {
     this.serve(request, response).catch((error) => {
@@ -134,6 +137,7 @@ export class FakeModel {
       seen.readTokens = Math.min(window, inputTokens(seen));
     }
     if (caching === "automatic" || (caching && seen.body.cache_control)) this.useCache(seen);
+    this.writer.overhear(seen);
     const step = this.queues[seen.role].shift() ?? this.defaults[seen.role];
     const result = typeof step === "function" ? await step(seen) : step;
     const reply = typeof result === "string" ? { text: result } : result;

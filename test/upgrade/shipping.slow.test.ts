@@ -85,7 +85,7 @@ test("an unshipped goal is shipped with its proof, also after a later goal", asy
   await user.chat.press("Open PR", { message: user.earlier("Open PR") });
   await user.hears("Opened a pull request");
   expect(github.pulls).toMatchObject([
-    { title: "Fix the total", draft: false, body: expect.stringContaining("sh test/check.sh") },
+    { title: "Update total.txt", draft: false, body: expect.stringContaining("sh test/check.sh") },
   ]);
   expect(pushed("total.txt")).toBe("right");
 });
@@ -97,7 +97,7 @@ test("the next goal's pull request does not take in an unshipped goal's files un
   await user.asks("/goal Add the tax", "✓ Goal achieved");
   await user.asks("/ship", "/pull/2");
   const [first, second] = github.pulls;
-  expect([first.title, second.title, second.base]).toEqual(["Fix the total", "Add the tax", first.branch]);
+  expect([first.title, second.title, second.base]).toEqual(["Update total.txt", "Add the tax", first.branch]);
 });
 
 test("an unshipped goal that is shipped, edited and merged leaves the clone", async () => {

@@ -35,7 +35,8 @@ interface Commit {
 export class Graph {
   constructor(
     readonly store: CommitStore,
-    private readonly author: string,
+    /** As `Name <address>`. */
+    readonly author: string,
   ) {}
 
   /** Undefined if there is no such ref or object. */
@@ -121,11 +122,11 @@ export class Graph {
     id: string,
     tree: string,
     parents: string[],
-    reword: (message: string) => string = String,
+    reword: (message: string, author: string) => string = String,
   ): Promise<string> {
     const old = await this.read(id);
     const named = (signature: string): string => signature.replace(NOBODY, () => rawName(this.author));
-    const reworded = reword(readable(old.message));
+    const reworded = reword(readable(old.message), readable(named(old.author)).replace(/(?<=>) [^>]*$/, ""));
     const message = reworded === readable(old.message) ? old.message : rawName(reworded);
     const commit = { tree, parents, author: named(old.author), committer: named(old.committer), message };
     return JSON.stringify(commit) === JSON.stringify(old) ? id : this.write(commit);

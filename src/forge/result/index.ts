@@ -17,6 +17,7 @@ import { Stage } from "../git/stage.ts";
 import { forge, type Repository, repositoryAt, type Start } from "../state.ts";
 import { refreshed } from "../target.ts";
 import { describeMove, namesOf } from "../wording.ts";
+import { screenshotFolderOf } from "../write-up/screenshots.ts";
 import { type Draft, draftOf } from "./draft.ts";
 import { flawsOf, HOW_TO_RESOLVE, strayingOf } from "./flaws.ts";
 import { keep } from "./keep.ts";
@@ -42,6 +43,8 @@ export function resultsIn(chat: ChatHandle, known: Repository): Results {
     return start?.goalId === goalId ? start : undefined;
   };
   return {
+    screenshotFolder: screenshotFolderOf(chat),
+
     async prepare({ id }, signal) {
       let site = await open(signal);
       const remarks = await finishMove(site);
@@ -103,8 +106,8 @@ async function comparedOf(site: Site, goal: Goal, start: Start, draft: Draft, ch
     },
     exact: isFolder ? undefined : exactCopyOf(site, tree, subfolder, doubted),
     unpackBase: (paths, folder) => unpackBase(site, from, to, paths, folder),
-    keep: ({ grade, passedOnResult }) =>
-      keep(site, goal, start, draft, { grade, passedOnResult: passedOnResult && isWhole, leftOut }),
+    keep: (graded) =>
+      keep(site, goal, start, draft, { ...graded, passedOnResult: graded.passedOnResult && isWhole, leftOut }),
   };
 }
 

@@ -1,31 +1,39 @@
 import { join } from "node:path/posix";
 import type { Goal, GoalResult } from "../../goal/goal.ts";
-import { maskStrings } from "../../util/secrets.ts";
 import { type Graded, NAMED_LEFT_OUT } from "../../work/results.ts";
 import { readable } from "../../workspace/checkpoints/repository.ts";
 import { ownsClone } from "../checkout/clone.ts";
 import { packNameOf } from "../checkout/move.ts";
 import type { Site } from "../git/site.ts";
-import { maskForHost } from "../secrets/publish.ts";
 import { baseNameOf, forge, type Result, repositoriesOf, type Start, updateWork, type Work, workOf } from "../state.ts";
-import { commitMessageOf, titleOf } from "../wording.ts";
+import { pullTitleOf, titleOf } from "../wording.ts";
+import { writeUp } from "../write-up/index.ts";
+import { ownMessage } from "../write-up/messages.ts";
+import { unpushedOf } from "../write-up/unpushed.ts";
 import type { Draft } from "./draft.ts";
 import { filtersOf, obstaclesOf } from "./flaws.ts";
 
-/** Makes the draft a commit, keeps it in the chat's store, and notes it as the goal's work. */
+/** Has the draft written up, makes it a commit, keeps it in the chat's store, and notes it as the goal's work. */
 export async function keep(
   site: Site,
   goal: Goal,
   start: Start,
   draft: Draft,
-  { grade, passedOnResult, leftOut }: Graded & { leftOut: string[] },
+  { leftOut, ...graded }: Graded & { leftOut: string[] },
 ): Promise<GoalResult> {
   const { chat, graph } = site;
   const { base, origin, tree, subfolder, repository } = draft;
+  const { grade, passedOnResult } = graded;
   const opening = await graph.commitIfChanged(draft.opening, base, "The work so far");
   const commits = await agentsCommits(site, draft, opening);
-  const shown = maskStrings(goal, await maskForHost(goal, chat.mask));
-  const commit = await graph.commitIfChanged(tree, commits.at(-1) ?? opening, commitMessageOf(shown, grade));
+  const isEmpty = tree === (await graph.treeOf(base));
+  const work = workOf(chat.record, goal.id);
+  const shipment = work?.shipment && { ...work.shipment, ...start.brought };
+  const made = { base, tree, origin, commits };
+  const written = isEmpty ? undefined : await writeUp(site, goal, made, await unpushedOf(site, made, shipment), graded);
+  const title = written && pullTitleOf({ writeUp: written }, work);
+  const message = written && ownMessage({ graph, goal, writeUp: written }, written.message || written.title, grade);
+  const commit = await graph.commitIfChanged(tree, commits.at(-1) ?? opening, message ?? "Take the work back");
   const obstacles = await obstaclesOf(site, base, tree, start.filters);
   const others = await graph.pathsBetween(draft.clean, base);
   const result: Result = {
@@ -43,7 +51,6 @@ export async function keep(
   const accounted = ownsClone(site) ? await graph.replay(base, tree, draft.clean) : undefined;
   const isAccounted = accounted?.conflicts.length === 0;
   if (isAccounted) await graph.store.keep(packNameOf(repository.path), [], [[origin, accounted.tree]]);
-  const isEmpty = tree === (await graph.treeOf(base));
   // Only a result that has other people's commits may be pushed as if it had them.
   await noteWork(site, { goalId: goal.id, title: titleOf(goal), repository, result }, isEmpty, start.brought);
   if (isAccounted) {
@@ -64,6 +71,8 @@ export async function keep(
     origin,
     leftOut: leftOut.slice(0, NAMED_LEFT_OUT),
     obstacles,
+    // A request keeps the title that it was opened with by somebody else, and one that is open has shown its own.
+    title: repository.pull || title === work?.givenTitle ? undefined : title,
   };
 }
 

@@ -32,7 +32,7 @@ export async function lift(site: Site, goal: Goal, folder: string): Promise<void
     withVersions(site, origin, { checkpoints, snapshot, subfolder, paths });
   const [before, tree] = [await treeWith(range.from), await treeWith(range.to)];
   const base = await graph.commitIfChanged(before, origin, BASE_MESSAGE);
-  const commit = await graph.commitIfChanged(tree, base, titleOf(goal));
+  const commit = await graph.commitIfChanged(tree, base, "The goal's result");
   await graph.store.keep(
     goal.id,
     [base, commit],

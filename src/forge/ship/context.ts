@@ -1,4 +1,5 @@
 import type { Goal } from "../../goal/goal.ts";
+import type { WriteUp } from "../../goal/write-up.ts";
 import { Refusal } from "../../util/errors.ts";
 import type { Mask } from "../../util/secrets.ts";
 import type { Site } from "../git/site.ts";
@@ -10,6 +11,9 @@ export interface ShipContext extends Site {
   goal: Goal;
   result: Result;
   branch: string;
+  writeUp: WriteUp;
+  /** The pull request's, masked already. With `isChosen`, it is the user's. */
+  title: { text: string; isChosen: boolean };
   /** For all text that goes to the host. */
   mask: Mask;
   prove: Prover;

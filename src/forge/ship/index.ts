@@ -2,20 +2,21 @@ import type { ChatHandle } from "../../chat/handle.ts";
 import type { ArchivedGoal } from "../../chat/logs.ts";
 import { messageOf, Refusal } from "../../util/errors.ts";
 import { code, literal } from "../../util/markdown.ts";
-import { maskStrings } from "../../util/secrets.ts";
 import { fetchAll, openSite } from "../git/site.ts";
 import { forgeOf } from "../host.ts";
 import { ForgeError } from "../hosts/forge.ts";
 import { maskForHost } from "../secrets/publish.ts";
 import { followingOf, type Shipment, setShipment, type Work, withUsualBase } from "../state.ts";
-import { branchOf } from "../wording.ts";
+import { writeUpToShip } from "../write-up/index.ts";
+import { branchFor } from "./branch.ts";
+import { messagesOf } from "./commits.ts";
 import { proverFor } from "./gates.ts";
-import { messagesOf } from "./layout.ts";
 import { placeFor } from "./placement.ts";
 import { openOrUpdate } from "./pull.ts";
-import { push } from "./push.ts";
+import { cautionsOf, push } from "./push.ts";
 import { resume } from "./resume.ts";
 import { workToShip } from "./subject.ts";
+import { titleToShip } from "./text.ts";
 
 export interface Shipped {
   shipment: Shipment;
@@ -29,16 +30,18 @@ export interface Shipped {
 
 /**
  * Pushes a goal's result, and opens or updates its pull request. The caller stores the shipment. Each step checks what
- * exists already, so a retry, even after a crash, only finishes the first attempt.
+ * exists already, so a retry, even after a crash, only finishes the first attempt. `chosenTitle` is the user's, and lasts.
  */
 export async function ship(
   chat: ChatHandle,
   found: ArchivedGoal,
   signal: AbortSignal,
   isFollowed: boolean,
+  chosenTitle?: string,
 ): Promise<Shipped> {
-  const { goal } = found;
-  const stored = await workToShip(chat, found, signal);
+  const stored = await workToShip(chat, found, signal, chosenTitle);
+  // An unfinished goal has only now been written up.
+  const goal = chat.record.goal?.id === found.goal.id ? chat.record.goal : found.goal;
   await chat.secrets.learn(stored.repository.path);
   const forge = chat.settings.git.token ? await forgeOf({ chat, repository: stored.repository, signal }) : undefined;
   const { site, work, known } = await resume(
@@ -50,8 +53,9 @@ export async function ship(
   const repository = withUsualBase(site.repository, usual);
   const { result } = work;
   const mask = await maskForHost(goal, chat.mask, await messagesOf(site, result.commits));
-  const suffix = work.ended ? `-after-${work.ended.number}` : "";
-  const branch = work.shipment?.branch ?? repository.pull?.branch ?? branchOf(maskStrings(goal, mask)) + suffix;
+  const writeUp = await writeUpToShip(site, goal, work);
+  const title = await titleToShip(chat, goal, work, writeUp, mask);
+  const branch = await branchFor({ ...site, repository }, work, title.text);
   if (branch === usual && (repository.pull?.address ?? repository.address) === repository.address)
     throw new Refusal(`${branch} has become the default branch, and Goalpost never pushes to that.`);
 
@@ -62,6 +66,8 @@ export async function ship(
     result,
     branch,
     mask,
+    writeUp,
+    title,
     ended: work.ended,
     prove: proverFor(site, goal, result),
   };
@@ -76,8 +82,10 @@ export async function ship(
   };
   const placement = await placeFor(context, work, shipFirst);
   const pushed = await push(context, placement);
-  const { shipment, isNew, doubts, remarks, asides } = pushed;
-  const cautions = [...doubts, ...remarks, ...asides].map((each) => `\n⚠ ${literal(each)}`).join("");
+  const { shipment, isNew } = pushed;
+  const cautions = cautionsOf(goal, pushed)
+    .map((each) => `\n⚠ ${literal(each)}`)
+    .join("");
   const branchNews = `${isNew ? "Pushed to" : "Nothing new since the push to"} the branch ${code(branch)}.`;
   if (!forge)
     return {

@@ -1,6 +1,5 @@
 import { someOf } from "../../goal/views/phrases.ts";
 import { Refusal } from "../../util/errors.ts";
-import { readable } from "../../workspace/checkpoints/repository.ts";
 import { withMirror } from "../git/site.ts";
 import { choiceFor, SecretsFound } from "../secrets/question.ts";
 import { type Finding, findSecrets } from "../secrets/scan.ts";
@@ -104,24 +103,4 @@ async function layOutWithout(
     if (next !== previous || merged.length > 0) steps.push({ id, tree: next, merged });
   }
   return { ...common, parents: [start], steps };
-}
-
-/** Resolves to the branch's new tip. The result itself is used wherever it fits as it is. */
-export async function commitsOf(
-  { graph, result, mask }: ShipContext,
-  { parents, steps, tree }: Layout,
-  message: string,
-): Promise<string> {
-  let [head = "", ...others] = parents;
-  for (const step of steps) head = await graph.recommit(step.id, step.tree, [head, ...step.merged], mask);
-  if (others.length === 0 && tree === (await graph.treeOf(head))) return head;
-  const isOwnCommit = !result.commits.includes(result.commit) && result.commit !== result.base;
-  const all = [head, ...others];
-  return isOwnCommit ? graph.recommit(result.commit, tree, all, () => message) : graph.commit(tree, all, message);
-}
-
-export async function messagesOf({ graph }: Pick<ShipContext, "graph">, commits: readonly string[]): Promise<string[]> {
-  const messages: string[] = [];
-  for (const id of commits) messages.push(readable((await graph.read(id)).message));
-  return messages;
 }

@@ -2,6 +2,8 @@ import { firstFew } from "../../goal/views/phrases.ts";
 import { changeOf, type Fate } from "../earlier.ts";
 import { fetchAll, newestOf, pushedTipOf } from "../git/site.ts";
 import { isUnshipped, type Work, workOf } from "../state.ts";
+import { inert, pullTitleOf } from "../wording.ts";
+import { signedOff } from "../write-up/messages.ts";
 import type { Placement, ShipContext } from "./context.ts";
 
 /** An earlier goal that this one was built on. */
@@ -33,10 +35,14 @@ export async function onTopOf(
       isOpen && work.shipment
         ? await pushedTipOf({ ...context, repository: work.repository }, work.shipment.branch)
         : undefined;
-    pushed.push({ work, fate: each.fate, tip });
+    const title = pullTitleOf((await chat.findGoal(work.goalId))?.goal, work);
+    pushed.push({ work, title, fate: each.fate, tip });
   }
   const names = firstFew(
-    pushed.map(({ work }) => `"${work.title}"${work.shipment?.pull ? ` (${work.shipment.pull.url})` : ""}`),
+    pushed.map(
+      ({ work, title }) =>
+        `${title ? `"${title}"` : "earlier work"}${work.shipment?.pull ? ` (${work.shipment.pull.url})` : ""}`,
+    ),
     5,
   );
   const { work: last, tip: top } = pushed.at(-1) ?? {};
@@ -51,13 +57,14 @@ export async function onTopOf(
       return { footing: top, under: { goalId: last.goalId, branch }, remarks };
   }
   let head = footing;
-  for (const { work, fate, tip } of pushed) {
+  for (const { work, title, fate, tip } of pushed) {
     if (tip && (await graph.contains(head, tip))) continue;
     const { tree } = await graph.replay(...(await changeOf(context, work, fate, footing)), head);
+    const message = inert(context.mask(title ?? "Add earlier work that this change needs"));
     head =
       tip && (await graph.contains(tip, head))
         ? tip
-        : await graph.commit(tree, tip ? [head, tip] : [head], context.mask(work.title));
+        : await graph.commit(tree, tip ? [head, tip] : [head], signedOff(message, graph.author, context.writeUp.style));
   }
   return { footing: head, remarks: [`It needs ${names}, so it is on top of that work, and holds those changes too.`] };
 }

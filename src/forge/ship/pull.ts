@@ -1,49 +1,66 @@
-import { code } from "../../util/markdown.ts";
-import { maskStrings } from "../../util/secrets.ts";
+import { code, literal } from "../../util/markdown.ts";
 import { startFollowing } from "../follow/state.ts";
-import type { Forge, NewPull, Pull } from "../hosts/forge.ts";
-import type { Shipment } from "../state.ts";
-import { bodyOf, titleOf } from "../wording.ts";
+import type { Forge, Pull } from "../hosts/forge.ts";
+import { type Shipment, updateWork, workOf } from "../state.ts";
+import { bodyWith } from "../write-up/body.ts";
+import { attachedOf, attachScreenshots } from "../write-up/screenshots.ts";
 import type { ShipContext } from "./context.ts";
 import type { Pushed } from "./push.ts";
-
-const OWN_PART = /<!-- goalpost -->.*<!-- \/goalpost -->/s;
+import { ownPartOf } from "./text.ts";
 
 /** Only a Goalpost that keeps running can follow a pull request. `news` is Markdown. */
 export async function openOrUpdate(
-  { chat: { settings }, goal, mask, repository }: ShipContext,
-  { shipment, isNew, doubts, remarks }: Pushed,
+  context: ShipContext,
+  pushed: Pushed,
   forge: Forge,
   { known, isFollowed, isNewFooting }: { known: Pull | undefined; isFollowed: boolean; isNewFooting?: boolean },
 ): Promise<{ shipment: Shipment; news: string }> {
+  const { chat, goal, repository } = context;
+  const { shipment, isNew, doubts } = pushed;
   const { branch, under, pull: before } = shipment;
   const isDraft = doubts.length > 0;
-  // Masking comes first, since wording cuts and escapes the text.
-  const shown = maskStrings(goal, mask);
-  const fields = {
-    ...{ branch, isDraft, owner: repository.fork?.owner, base: under?.branch ?? repository.base },
-    title: titleOf(shown),
-    body: `<!-- goalpost -->\n${bodyOf(shown, doubts.map(mask), remarks.map(mask))}\n<!-- /goalpost -->`,
-  };
-  const found = known ?? (await forge.find(fields));
-  if (found && isNewFooting && found.base !== fields.base) await forge.update(found, { base: fields.base });
-  // Somebody else's draft stays one.
-  const wasDraft = before?.isDraft ?? (repository.pull ? false : undefined);
-  const { number, url } = await (found ? update(forge, found, fields, wasDraft) : forge.open(fields));
-  const following = startFollowing(Date.now(), settings.git.pollMs);
-  const done =
-    !before && !repository.pull ? "Opened a" : isNew || wasDraft !== isDraft ? "Updated the" : "Nothing new for the";
-  const into = repository.isPicked && !repository.pull && !under ? ` into ${code(repository.base)}` : "";
-  return {
-    shipment: { ...shipment, pull: { number, url, isDraft }, state: isFollowed ? following : { kind: "pushed" } },
-    news: `${done} ${isDraft ? "draft " : ""}pull request${into}: ${url}`,
-  };
-}
+  const part = await ownPartOf(context, pushed);
+  const bodyFor = (theirs: string): string => bodyWith(theirs, { ...part, images: attachedOf(chat, goal) });
+  const [source, base] = [{ branch, owner: repository.fork?.owner }, under?.branch ?? repository.base];
+  const title = context.title.text;
+  const found = known ?? (await forge.find(source));
+  const pull = found ?? (await forge.open({ ...source, base, isDraft, title, body: bodyFor("") }));
+  if (found && isNewFooting && found.base !== base) await forge.update(found, { base });
+  // A host takes an image only for a request that exists.
+  const remarks = await attachScreenshots(chat, goal, forge, pull);
 
-/** Keeps people's edits to the title and around Goalpost's part. Sets the draft state only if `wasDraft` differs. */
-function update(forge: Forge, pull: Pull, { body, isDraft }: NewPull, wasDraft: boolean | undefined): Promise<Pull> {
-  return forge.update(pull, {
+  // Somebody else's draft stays one, and somebody else's title stays until the user gives another.
+  const wasDraft = found ? (before?.isDraft ?? (repository.pull ? false : undefined)) : isDraft;
+  const { chosenTitle, givenTitle } = workOf(chat.record, goal.id) ?? {};
+  const isRenamed = pull.title !== title && (chosenTitle?.isPending === true || pull.title === givenTitle);
+  const body = bodyFor(pull.body);
+  const fields = {
     ...(isDraft !== wasDraft && { isDraft }),
-    body: OWN_PART.test(pull.body) ? pull.body.replace(OWN_PART, () => body) : `${pull.body}\n\n${body}`.trim(),
-  });
+    ...(isRenamed && { title }),
+    ...(body !== pull.body && { body }),
+  };
+  if (Object.keys(fields).length > 0) await forge.update(pull, fields);
+  if ((isRenamed || pull.title === title) && (givenTitle !== title || chosenTitle?.isPending)) {
+    const chosen = chosenTitle && { ...chosenTitle, isPending: false };
+    await chat.update((edit) => updateWork(edit, goal.id, { givenTitle: title, chosenTitle: chosen }));
+  }
+
+  const isOpened = !before && !repository.pull;
+  const done = isOpened
+    ? "Opened a"
+    : isNew || isRenamed || wasDraft !== isDraft
+      ? "Updated the"
+      : "Nothing new for the";
+  const into = repository.isPicked && !repository.pull && !under ? ` into ${code(repository.base)}` : "";
+  // A receipt has shown any other title.
+  const isTitleNews = isRenamed || (isOpened && title !== goal.result?.title);
+  const { number, url } = pull;
+  const state = isFollowed ? startFollowing(Date.now(), chat.settings.git.pollMs) : { kind: "pushed" as const };
+  return {
+    shipment: { ...shipment, pull: { number, url, isDraft }, state },
+    news: [
+      `${done} ${isDraft ? "draft " : ""}pull request${into}: ${url}`,
+      ...[...(isTitleNews ? [`Title: ${title}`] : []), ...remarks].map((line) => literal(line)),
+    ].join("\n"),
+  };
 }

@@ -1,14 +1,18 @@
 import type { Grade } from "../../goal/findings.ts";
 import { type Goal, gradeOfGoal } from "../../goal/goal.ts";
 import { someOf } from "../../goal/views/phrases.ts";
-import { maskStrings } from "../../util/secrets.ts";
 import { packNameOf } from "../checkout/move.ts";
 import { pushAddressOf, withMirror } from "../git/site.ts";
 import { followingOf, forge, type Shipment, updateWork } from "../state.ts";
-import { commitMessageOf } from "../wording.ts";
+import { commitsOf } from "./commits.ts";
 import type { Placement, ShipContext } from "./context.ts";
-import { commitsOf, type Layout, layOut } from "./layout.ts";
+import { type Layout, layOut } from "./layout.ts";
 import { checkSubmodules } from "./submodules.ts";
+
+const UNFINISHED = "The work is unfinished, so it is not proven.";
+const IN_DOUBT = "The work is not proven: the checks pass, but there is a reason to doubt them.";
+const NOBODYS_SIGN_OFF =
+  "This repository asks for a sign-off, and the commits have Goalpost's. Set GOALPOST_GIT_AUTHOR to your name and address.";
 
 export interface Pushed {
   shipment: Shipment;
@@ -22,15 +26,11 @@ export interface Pushed {
 
 /** If someone has pushed to the branch since it was fetched, the host rejects the push. */
 export async function push(context: ShipContext, placement: Placement): Promise<Pushed> {
-  const { chat, graph, goal, result, repository, branch, mask } = context;
+  const { chat, graph, goal, result, repository, branch, writeUp } = context;
   const { footing, under, earlier: { tip, ...earlier } = { tip: undefined } } = placement;
   const layout = await layOut(context, placement);
   const doubts = await doubtsAbout(context, placement, layout);
-  const commit = await commitsOf(
-    context,
-    layout,
-    commitMessageOf(maskStrings(goal, mask), doubts.length === 0 ? gradeInCommit(goal) : undefined),
-  );
+  const commit = await commitsOf(context, placement, layout, doubts.length === 0 ? gradeInCommit(goal) : undefined);
   const shipment: Shipment = {
     handled: repository.pull?.handled ?? [],
     ...earlier,
@@ -53,7 +53,14 @@ export async function push(context: ShipContext, placement: Placement): Promise<
     leftOut.length > 0
       ? [`The folder holds other changes too, which are not included: ${someOf(leftOut, String)}.`]
       : [];
+  if (commit !== tip && writeUp.style.signsOff && graph.author.endsWith("@localhost>")) asides.push(NOBODYS_SIGN_OFF);
   return { shipment, isNew: commit !== tip, doubts, remarks: [...placement.remarks, ...layout.remarks], asides };
+}
+
+/** For the chat. The reason why a goal has stopped may quote the user, so the host is told only that it is unfinished. */
+export function cautionsOf({ status, reason }: Goal, { doubts, remarks, asides }: Pushed): string[] {
+  const stopped = `The goal is not proven: it is ${status.replace("_", " ")}${reason && ` (${reason})`}.`;
+  return [...doubts.map((doubt) => ([UNFINISHED, IN_DOUBT].includes(doubt) ? stopped : doubt)), ...remarks, ...asides];
 }
 
 /** A goal of format 1 could complete with warnings that nobody was asked to accept. */
@@ -84,8 +91,7 @@ async function doubtsAbout(
 ): Promise<string[]> {
   const { goal, graph, repository, prove } = context;
   const doubts = await checkSubmodules(context, footing, own);
-  if (goal.status !== "complete")
-    doubts.push(`The goal is not proven: it is ${goal.status.replace("_", " ")}${goal.reason && ` (${goal.reason})`}.`);
+  if (goal.status !== "complete") doubts.push(goal.cause === "doubt" ? IN_DOUBT : UNFINISHED);
   const into = under?.branch ?? repository.base;
   for (const merged of steps.flatMap((step) => step.merged)) {
     const holders = await graph.branchesWith(merged);

@@ -46,7 +46,9 @@ async function startAfresh({ chat, graph }: Site, work: Shippable, { number, sta
     ],
   );
   const ended = { number, commits: [...(work.ended?.commits ?? []), ...((merged && shipment?.commits) || [])] };
-  const fields = { result: { ...result, base }, shipment: undefined, sending: undefined, ended };
+  // The user's title was for the work that is merged now, unless they have only just given it.
+  const chosenTitle = merged && !work.chosenTitle?.isPending ? undefined : work.chosenTitle;
+  const fields = { result: { ...result, base }, chosenTitle, shipment: undefined, sending: undefined, ended };
   await chat.update((edit) => {
     updateWork(edit, goalId, fields);
     const stored = forge.in(edit).start;

@@ -4,13 +4,14 @@ import { Refusal } from "../../util/errors.ts";
 import { realPath } from "../../workspace/paths.ts";
 import { openSite } from "../git/site.ts";
 import { lift } from "../result/lift.ts";
-import { type Result, repositoryAt, type Work, workOf } from "../state.ts";
+import { type Result, repositoryAt, updateWork, type Work, workOf } from "../state.ts";
 
 /** The work that /ship pushes for a goal. An unfinished goal gets a result now, from its folder as it is. */
 export async function workToShip(
   chat: ChatHandle,
   { goal, folder }: ArchivedGoal,
   signal: AbortSignal,
+  title: string | undefined,
 ): Promise<Work & { result: Result }> {
   const path = realPath(chat.folder.pathOf({ root: chat.record.root, folder }));
   const known = workOf(chat.record, goal.id);
@@ -37,6 +38,8 @@ export async function workToShip(
   } else if (!known?.result && !goal.result?.branch)
     await lift(await openSite({ chat, repository, signal }), goal, path);
 
+  // The title is stored before anything is pushed, so that it outlasts a failure or a question about secrets.
+  if (title) await chat.update((edit) => updateWork(edit, goal.id, { chosenTitle: { text: title, isPending: true } }));
   const work = workOf(chat.record, goal.id);
   if (!work?.result) throw new Refusal("The goal has changed no file, so there is nothing to ship.");
   if (work.result.obstacles.length > 0)

@@ -25,7 +25,7 @@ export function receipt(goal: Goal, judged: boolean, liveProcesses: readonly num
     ...describeGates(goal),
     ...(goal.proof?.harm?.notes ?? []).map((note) => literal(note)),
     goal.changes ? describeChanges(goal.changes) : "Files changed: unknown, as checkpoints are off",
-    ...describeResult(goal).map((line) => literal(line)),
+    ...[...describeResult(goal), ...describePullRequest(goal)].map((line) => literal(line)),
     `${count(goal.spent.turns, "turn")} · ${describeSpend(goal, goal.updatedAt)}`,
   ];
   lines.push(...untestedChanges(goal).map((warning) => `⚠ ${literal(warning)}${SEE_DIFF}`));
@@ -68,6 +68,7 @@ export function remarksInReceipt(goal: Goal): {
       ...notes,
       ...(harm?.notes ?? []),
       ...describeResult(goal),
+      ...describePullRequest(goal),
       ...lackOfGates(goal, goal.verdict?.verdict === "done"),
     ],
   };
@@ -79,6 +80,16 @@ function describeResult({ result, changes }: Goal): string[] {
   return [
     ...(branch && changes?.files ? [`Result ${commit.slice(0, 7)}, on ${branch} (${origin.slice(0, 7)})${more}`] : []),
     ...(leftOut.length > 0 ? [`Changed in the folder, and no part of the result: ${someOf(leftOut, String)}.`] : []),
+  ];
+}
+
+/** What a tap on Open PR would publish, besides the change. */
+function describePullRequest({ result, changes, screenshots = [] }: Goal): string[] {
+  if (!result?.branch || !changes?.files) return [];
+  const images = `The pull request gets the ${screenshots.length > 1 ? `last ${screenshots.length} images` : "image"} that the agent sent, if the host takes images.`;
+  return [
+    ...(result.title ? [`Pull request title: ${result.title}`] : []),
+    ...(screenshots.length > 0 ? [images] : []),
   ];
 }
 

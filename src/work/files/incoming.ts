@@ -1,6 +1,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Adapter, Attachment, Incoming } from "../../adapters/adapter.ts";
+import { imageOf } from "../../agent/tools/images.ts";
 import { transcribe } from "../../model/transcribe.ts";
 import type { Settings } from "../../settings/settings.ts";
 import { decodeText } from "../../util/decode.ts";
@@ -11,6 +12,7 @@ import { count, randomId } from "../../util/text.ts";
 import type { ChatPort } from "../chat-port.ts";
 import type { Folder } from "../folder.ts";
 import { keepNewest } from "./retention.ts";
+import { noteUpload } from "./uploads.ts";
 
 /** The most that Telegram lets a bot download. */
 const MAX_MEGABYTES = 20;
@@ -54,6 +56,7 @@ export class IncomingFiles {
     if (!folder.startsWith(workspace.scratchpad))
       throw new Refusal("The scratchpad's files folder is a link. Remove it.");
     await mkdir(folder, { recursive: true });
+    if (imageOf(bytes)) await noteUpload(this.folder.home, bytes);
     const name = safeName(attachment.name);
     let path = join(folder, name);
     await writeFile(path, bytes, { flag: "wx" }).catch((error) => {

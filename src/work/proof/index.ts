@@ -74,7 +74,8 @@ export async function withSequel(
   const sequel = sequelOf(job.chat.state().goal ?? goal, proof, Date.now());
   if (!compared || sequel !== "complete") return { ...tested, sequel };
   const passedOnResult = !compared.exact || !proof.findings.some(({ kind }) => kind === "not_checked");
-  const result = await compared.keep({ grade: proof.grade, passedOnResult });
+  if (compared.shipped) job.show("writing the pull request");
+  const result = await compared.keep({ grade: proof.grade, passedOnResult, idle: job.idle });
   return { ...tested, sequel, kept: { result, changes: summariseChanges(compared.changes, goal.contract) } };
 }
 

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { defineTool } from "../../agent/tools/tool.ts";
 import { Refusal } from "../../util/errors.ts";
 import { literal } from "../../util/markdown.ts";
+import { keepScreenshot } from "../files/screenshots.ts";
 import type { ChatToolContext } from "./context.ts";
 
 const MAX_FILES_PER_TURN = 10;
@@ -19,6 +20,7 @@ export const sendFile = defineTool({
     const { file, note } = await job.outgoing.copy(path);
     await job.chat.tell((caption?.trim() || literal(file.name)) + note, { ...file, isForViewing: true });
     sentFiles.push(path);
+    await keepScreenshot(job, path, file.path);
     return `${file.name} is on its way.`;
   },
 });

@@ -53,7 +53,7 @@ async function connect(server) {
 
 async function complete() {
   const { messages } = session;
-  const isReview = /^You (are the judge|write the contract)/.test(messages[0].content);
+  const isReview = /^You (are the judge|write the (contract|pull request))/.test(messages[0].content);
   const system = { role: "system", content: isReview ? messages[0].content : "You are a fake agent." };
   const body = JSON.stringify({ model: "fake-agent", messages: [system, ...messages] });
   const options = { method: "POST", headers: { authorization: `Bearer ${FAKE_MODEL_KEY}` }, agent: false };

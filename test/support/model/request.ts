@@ -3,6 +3,7 @@ import type { Dialect, Failure, Json, Options, Role, Seen } from "./types.ts";
 const ROLE_OPENINGS: [string, Role][] = [
   ["You are the judge", "judge"],
   ["You write the contract", "draft"],
+  ["You write the pull request", "writer"],
   ["You summarise", "summary"],
 ];
 

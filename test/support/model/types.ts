@@ -1,4 +1,4 @@
-export type Role = "agent" | "judge" | "draft" | "summary";
+export type Role = "agent" | "judge" | "draft" | "summary" | "writer";
 export type Dialect = "openai" | "deepseek" | "gemini" | "openrouter" | "ollama" | "llamacpp" | "mistral";
 
 // biome-ignore lint/suspicious/noExplicitAny: request bodies are whatever the client sent

@@ -1,0 +1,54 @@
+import type { ChatHandle } from "../../chat/handle.ts";
+import type { Goal } from "../../goal/goal.ts";
+import type { WriteUp } from "../../goal/write-up.ts";
+import { type Mask, maskStrings } from "../../util/secrets.ts";
+import { personalMask, usersWordsOf, WITHHELD } from "../secrets/personal.ts";
+import { secretsMask } from "../secrets/publish.ts";
+import type { Work } from "../state.ts";
+import type { OwnPart } from "../write-up/body.ts";
+import { inertFor } from "../write-up/messages.ts";
+import { proofOf } from "../write-up/proof.ts";
+import type { ShipContext } from "./context.ts";
+import type { Pushed } from "./push.ts";
+
+/** The user's own title is meant for the host, so only a secret is taken out of it. */
+export async function titleToShip(
+  chat: ChatHandle,
+  goal: Goal,
+  { chosenTitle }: Work,
+  writeUp: WriteUp,
+  mask: Mask,
+): Promise<ShipContext["title"]> {
+  if (!chosenTitle) return { text: inertFor(goal, mask(writeUp.title)), isChosen: false };
+  const hideSecrets = await secretsMask(goal, chat.mask, [chosenTitle.text]);
+  return { text: hideSecrets(chosenTitle.text), isChosen: true };
+}
+
+/** Goalpost's part of the pull request's text, without its screenshots. */
+export async function ownPartOf(context: ShipContext, pushed: Pushed): Promise<Omit<OwnPart, "images">> {
+  const { graph, goal, result, repository, writeUp, mask } = context;
+  const { commit, tree, footing = result.origin } = pushed.shipment;
+  const changes = await graph.store.trees.changes(footing, tree);
+  // Masking comes first, since wording cuts and escapes the text.
+  const { doubts, remarks } = maskStrings({ doubts: pushed.doubts, remarks: pushed.remarks }, mask);
+  const shown = maskStrings(withoutPrivateChecks(goal), mask);
+  return {
+    description: mask(writeUp.description),
+    proof: proofOf(shown, { doubts, remarks, commit, footing, changes, subfolder: result.subfolder }),
+    issue: goal.issue,
+    name: repository.pull && goal.id,
+  };
+}
+
+/** The judge makes its checks from the user's own example, which may be about a real person. */
+function withoutPrivateChecks(goal: Goal): Goal {
+  const { proof, contract } = goal;
+  const words = usersWordsOf(goal);
+  const screen = personalMask(words, words.open.join("\n"));
+  const isShown = (command: string): boolean =>
+    [contract.setup, ...contract.gates].some((gate) => gate?.command === command) || screen(command) === command;
+  const findings = proof?.findings.map((finding) =>
+    "command" in finding && !isShown(finding.command) ? { ...finding, command: WITHHELD } : finding,
+  );
+  return { ...goal, proof: proof && findings && { ...proof, findings } };
+}

@@ -126,7 +126,7 @@ describe("a pull request keeps what it has", SLOW, () => {
     await user.asks("/ship", "Opened");
     bob.push({ "total.txt": "right, in euros\n" }, github.pulls[0].branch);
     await revise("touch a");
-    expect(github.git("log", "--format=%s", `main..${github.pulls[0].branch}`)).toBe("Fix the total\nChange\nFix");
+    expect(github.git("log", "--format=%s", `main..${github.pulls[0].branch}`)).toBe("Rework a\nChange\nFix");
   });
 
   test("and its base, when the agent checks out another branch in a later round", async () => {

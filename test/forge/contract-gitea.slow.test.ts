@@ -1,0 +1,70 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { openPull } from "../support/forge/contract-hosts.ts";
+import { launchGitea } from "../support/forge/gitea.ts";
+import { giteaHost, submitForm, USERS } from "../support/forge/gitea-host.ts";
+import { until } from "../support/until.ts";
+import { testContract } from "./contract.ts";
+
+const GITEA = process.env.TEST_GITEA;
+
+describe.runIf(GITEA)("on a real Gitea", () => {
+  let home: string;
+  let server: Awaited<ReturnType<typeof launchGitea>>;
+  let stop: (() => Promise<void>) | undefined;
+  beforeAll(async () => {
+    home = mkdtempSync(join(tmpdir(), "goalpost-gitea-"));
+    server = await launchGitea(GITEA ?? "", USERS, home, (end) => {
+      stop = end;
+    });
+  });
+  afterAll(async () => {
+    await stop?.();
+    rmSync(home, { recursive: true, force: true });
+  });
+
+  testContract(() => giteaHost(server));
+
+  test("an image needs write:issue, replies reach a removed line, and a pattern names required checks", async () => {
+    const host = await giteaHost(server);
+    const { forge, ada, route, name } = host;
+    const pull = await openPull(host);
+    const image = new Uint8Array([0x89, 0x50, 0x4e, 0x47]);
+    const admin = await host.as("admin");
+    expect(await forge.attach(pull, "page.png", image)).toBeUndefined();
+    expect(await admin.attach(pull, "page.exe", image)).toBeUndefined();
+    const address = (await admin.attach(pull, "page.png", image)) ?? "";
+    const shown = await fetch(address, { headers: { authorization: `token ${server.tokens[0]}` } });
+    expect(new Uint8Array(await shown.arrayBuffer())).toEqual(image);
+
+    const comments = [{ path: "total.txt", old_position: 1, body: "Why drop it?" }];
+    const review = await ada("POST", `${route}/pulls/1/reviews`, { event: "COMMENT", comments });
+    await forge.reply(1, (await forge.threads(1))[1], "It was wrong.");
+    await submitForm(server.url, `/${name}/pulls/1/files/reviews/comments`, {
+      origin: "timeline",
+      side: "previous",
+      line: "1",
+      path: "total.txt",
+      reply: `${review.id}`,
+      single_review: "true",
+      content: "I see.",
+    });
+    const [, ...threads] = await forge.threads(1);
+    expect(threads.map(({ remarks }) => remarks.map(({ body }) => body))).toEqual([
+      ["Why drop it?", "It was wrong.", "I see."],
+    ]);
+
+    await host.protect({ checks: ["CI*(push)"] });
+    expect((await forge.rules(pull)).waitsFor).toBe("the required check CI*(push)");
+    await host.status(pull.head.commit, "CI / test (push)", "success");
+    expect((await forge.rules(pull)).waitsFor).toBeUndefined();
+
+    // The push makes Gitea check the request again, and it refuses a merge meanwhile.
+    host.git.push({ "other.txt": "" });
+    await forge.merge(pull);
+    await ada("DELETE", `${route}/branches/fix/total`);
+    expect(await until(() => forge.find({ branch: "fix/total" }))).toMatchObject({ state: "merged", head: pull.head });
+  });
+});

@@ -5,8 +5,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { openPull } from "../support/forge/contract-hosts.ts";
 import { launchGitea } from "../support/forge/gitea.ts";
 import { giteaHost, submitForm, USERS } from "../support/forge/gitea-host.ts";
-import { until } from "../support/until.ts";
-import { testContract } from "./contract.ts";
+import { mergeOnceChecked, testContract } from "./contract.ts";
 
 const GITEA = process.env.TEST_GITEA;
 
@@ -61,10 +60,11 @@ describe.runIf(GITEA)("on a real Gitea", () => {
     await host.status(pull.head.commit, "CI / test (push)", "success");
     expect((await forge.rules(pull)).waitsFor).toBeUndefined();
 
-    // The push makes Gitea check the request again, and it refuses a merge meanwhile.
-    host.git.push({ "other.txt": "" });
-    await forge.merge(pull);
+    await host.review(1, "ada", "unsubmitted", "Not for others yet");
+    await expect(admin.reply(1, threads[0], "Done.")).rejects.toThrow("ada has an unsubmitted review");
+
+    expect(await mergeOnceChecked(forge, pull)).toBe("merged");
     await ada("DELETE", `${route}/branches/fix/total`);
-    expect(await until(() => forge.find({ branch: "fix/total" }))).toMatchObject({ state: "merged", head: pull.head });
+    expect(await forge.find({ branch: "fix/total" })).toMatchObject({ state: "merged", head: pull.head });
   });
 });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { CONVERSATION, type Forge, ForgeError, type Pull, type Rules } from "../../src/forge/hosts/forge.ts";
+import { CONVERSATION, type Forge, type ForgeError, type Pull, type Rules } from "../../src/forge/hosts/forge.ts";
 import { type Host, openPull } from "../support/forge/contract-hosts.ts";
 import { until } from "../support/until.ts";
 
@@ -9,6 +9,12 @@ function rulesOnce(forge: Forge, pull: Pull, isReached = (rules: Rules) => !rule
     const rules = await forge.rules(pull);
     return isReached(rules) ? rules : undefined;
   }, `the rules to meet ${isReached}`);
+}
+
+/** Resolves to "merged", or to the first refusal that is not temporary. */
+export function mergeOnceChecked(forge: Forge, pull: Pull) {
+  const unlessTemporary = (error: ForgeError) => (error.isTemporary ? undefined : error);
+  return until(() => forge.merge(pull).then(() => "merged", unlessTemporary), "the host to check the request");
 }
 
 /** What every `Forge` does, whatever its host. */
@@ -163,7 +169,7 @@ export function testContract(start: () => Promise<Host>) {
       isUnsettled: true,
       barred: undefined,
     });
-    await expect(forge.merge(first)).rejects.toMatchObject({ status: 405, isTemporary: false });
+    expect(await mergeOnceChecked(forge, first)).toMatchObject({ status: 405 });
 
     git.push({ "more.txt": "" }, "fix/total");
     const pull = await until(async () => {
@@ -179,7 +185,7 @@ export function testContract(start: () => Promise<Host>) {
       changesAskedBy: [],
       waitsFor: "the required check CI / test (push)",
     });
-    await expect(forge.merge(pull)).rejects.toBeInstanceOf(ForgeError);
+    expect(await mergeOnceChecked(forge, pull)).toMatchObject({ status: 405 });
 
     await host.status(pull.head.commit, "CI / test (push)", "success");
     expect(await rulesOnce(forge, pull)).toEqual({
@@ -190,7 +196,7 @@ export function testContract(start: () => Promise<Host>) {
       hasUnpassedCheck: false,
     });
     await expect(forge.merge(first)).rejects.toMatchObject({ status: 409 });
-    await forge.merge(pull);
+    expect(await mergeOnceChecked(forge, pull)).toBe("merged");
     await forge.merge(pull);
     expect(await forge.pull(pull.number)).toMatchObject({
       state: "merged",
@@ -208,7 +214,7 @@ export function testContract(start: () => Promise<Host>) {
     expect((await rulesOnce(forge, pull)).needsNewestBase).toBe(false);
     await host.protect({ checks: ["test"], isStrict: true });
     expect((await rulesOnce(forge, pull)).needsNewestBase).toBe(true);
-    await expect((await host.as("admin")).merge(pull)).rejects.toMatchObject({ status: 405 });
+    expect(await mergeOnceChecked(await host.as("admin"), pull)).toMatchObject({ status: 405 });
 
     git.push({ "total.txt": "in pounds\n" });
     await until(async () => (await forge.pull(pull.number)).mayConflict);

@@ -6,7 +6,7 @@ import { ForgeError } from "./forge.ts";
 /** What GitHub asks for when a limit states no end. */
 const USUAL_LIMIT_MS = 60_000;
 /** Matches "You have exceeded a secondary rate limit", which may come without any header. */
-const LIMIT_WORDS = /rate.limit|abuse detection|submitted too quickly/i;
+const LIMIT_WORDS = /rate limit|abuse detection|submitted too quickly/i;
 const RIGHTS_FIX =
   " Check that GOALPOST_GIT_TOKEN is valid, and may write this repository's pull requests and read its issues and checks.";
 /** The pauses between tries while a host catches up with a push. They add up to about 10 s. */
@@ -41,11 +41,12 @@ export function explain(host: string, answer: Answer, withoutToken: (text: strin
   const details = errors.map((each) => each.message ?? [each.field, each.code].join(" "));
   const reason = oneLine(withoutToken([message, ...details].join(" ")), 300) || "no reason given";
   const isGraphql = answer.status === 200;
-  const status = isGraphql ? (GRAPHQL_STATUS[errors[0]?.type ?? ""] ?? 422) : answer.status;
+  // An error without a type is GitHub's own, such as "Something went wrong while executing your query".
+  const status = isGraphql ? (GRAPHQL_STATUS[errors[0]?.type ?? "INTERNAL"] ?? 422) : answer.status;
   const said = `${host} ${isGraphql ? "refused" : `answered ${status}`} (${reason}).`;
   const isUsedUp = headers["x-ratelimit-remaining"] === "0";
   const hasLimitSigns = LIMIT_WORDS.test(reason) || "retry-after" in headers || (isUsedUp && status === 403);
-  if (status !== 429 && !([403, 422].includes(status) && hasLimitSigns))
+  if (status !== 429 && !((isGraphql || [403, 422].includes(status)) && hasLimitSigns))
     return new ForgeError(said + ([401, 403, 404].includes(status) ? RIGHTS_FIX : ""), status);
   const stated = Math.max(
     Date.now() + Number(headers["retry-after"]) * 1000 || 0,

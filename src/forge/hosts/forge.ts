@@ -23,7 +23,10 @@ export interface Forge {
   checks(commit: string): Promise<Checks>;
   /** The end of the failing step's log, as plain text of bounded length. Undefined if there is none to be had. */
   log(check: Check): Promise<string | undefined>;
-  /** Resolves to false if the host or the token cannot run the check again. */
+  /**
+   * Resolves to false if the host or the token cannot run the check again. Rejects with a temporary error while other
+   * jobs of its run go on.
+   */
   rerun(check: Check): Promise<boolean>;
 
   /** The conversation first, and then the threads on lines. */
@@ -33,7 +36,10 @@ export interface Forge {
 
   /** What the host's rules say to a merge now. An admin's right to pass over them counts for nothing. */
   rules(pull: Pull): Promise<Rules>;
-  /** Merges only if the head is still `pull.head.commit`, by the repository's usual method, and never by force. */
+  /**
+   * Merges only if the head is still `pull.head.commit`, by the repository's usual method, and never by force. Resolves
+   * if that commit is merged already. The error is temporary while the host is still checking the request.
+   */
   merge(pull: Pull): Promise<void>;
 }
 

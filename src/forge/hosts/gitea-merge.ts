@@ -1,14 +1,14 @@
 import picomatch from "picomatch";
 import { z } from "zod";
-import { isRefusal, unlessMissing, whileCatchingUp } from "./failures.ts";
+import { isRefusal, unlessMissing } from "./failures.ts";
 import { type Forge, ForgeError, type Pull, type Rules } from "./forge.ts";
 import {
   isMergedAlready,
   mayNotMerge,
   NO_METHOD,
   reviewersOf,
-  StillChecking,
   stateOfAll,
+  stillChecking,
   WAITS_FOR,
 } from "./merging.ts";
 import type { HostedRepository } from "./repository.ts";
@@ -23,7 +23,6 @@ const settingsSchema = z.object({
   allow_fast_forward_only_merge: flag,
 });
 const branchSchema = z.object({
-  commit: z.object({ id: z.string() }),
   protected: z.boolean(),
   required_approvals: z.number(),
   enable_status_check: z.boolean(),
@@ -40,7 +39,7 @@ const protectionSchema = z.object({
 });
 type Protection = z.infer<typeof protectionSchema>;
 
-/** Only an admin may read these rules. For anyone else, the two that can be met without asking anybody count as set. */
+/** Only an admin may read these rules. For anyone else, the two most usual count as set. */
 const ASSUMED: Protection = { block_on_rejected_reviews: true, block_on_outdated_branch: true };
 
 type Gitea = HostedRepository & Pick<Forge, "checks" | "mayWrite">;
@@ -75,31 +74,27 @@ export async function rulesOf(gitea: Gitea, pull: HostPull): Promise<Rules> {
     protection.block_on_official_review_requests && isAsked && "a review that was asked for",
     unpassed && WAITS_FOR.check(unpassed.name),
   ];
-  const isBehind = pull.merge_base !== branch.commit.id;
   return {
     ...reviewersOf(counted),
     waitsFor: reasons.find(Boolean) || undefined,
     barred: branch.user_can_merge ? (method ? undefined : NO_METHOD) : mayNotMerge(pull.base.ref),
     // Gitea says the same of a conflict, of a draft, and while it checks.
     isUnsettled: (!pull.mergeable && !isDraft) || unpassed?.state === "pending",
-    needsNewestBase: isBehind && (protection.block_on_outdated_branch || method === "fast-forward-only"),
+    needsNewestBase: protection.block_on_outdated_branch || method === "fast-forward-only",
     hasUnpassedCheck: checks.some(({ state }) => state !== "passed"),
   };
 }
 
 /** Gitea holds even an admin to its rules, unless the request says `force_merge`. */
-export async function mergeOnceChecked(gitea: Gitea, wanted: Pull): Promise<void> {
-  const { client, route } = gitea;
+export async function mergeByRules(gitea: Gitea, wanted: Pull): Promise<void> {
+  const { number, head } = wanted;
   const method = await methodOf(gitea);
+  if (isMergedAlready(wanted, await gitea.hostPull(number))) return;
   if (!method) throw new ForgeError(NO_METHOD, 405);
-  const attempt = async (): Promise<void> => {
-    if (isMergedAlready(wanted, await gitea.hostPull(wanted.number))) return;
-    const fields = { Do: method, head_commit_id: wanted.head.commit };
-    await client.send("POST", `${route}/pulls/${wanted.number}/merge`, fields, z.unknown()).catch((error) => {
-      throw isRefusal(error, 405) && /try again later/i.test(error.message) ? new StillChecking(wanted.number) : error;
-    });
-  };
-  return whileCatchingUp(attempt, (error) => error instanceof StillChecking, client.signal);
+  const fields = { Do: method, head_commit_id: head.commit };
+  await gitea.client.send("POST", `${gitea.route}/pulls/${number}/merge`, fields, z.unknown()).catch((error) => {
+    throw isRefusal(error, 405) && /try again later/i.test(error.message) ? stillChecking(number) : error;
+  });
 }
 
 async function protectionOf({ client, route }: Gitea, name: string | null | undefined): Promise<Protection> {

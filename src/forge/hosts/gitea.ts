@@ -5,6 +5,7 @@ import {
   type Checks,
   CONVERSATION,
   type Forge,
+  ForgeError,
   type NewPull,
   type Project,
   type Pull,
@@ -12,7 +13,7 @@ import {
   type Source,
   type Thread,
 } from "./forge.ts";
-import { mergeOnceChecked, rulesOf } from "./gitea-merge.ts";
+import { mergeByRules, rulesOf } from "./gitea-merge.ts";
 import { replyIn, threadsOf } from "./gitea-threads.ts";
 import { readJobLog } from "./job-log.ts";
 import { HostedRepository } from "./repository.ts";
@@ -23,6 +24,7 @@ const SEARCHED_PULLS = 250;
 /** Matches `/ada/shop/actions/runs/3/jobs/0`, which is where a status of Gitea's own Actions points. */
 const JOB_PAGE = /\/actions\/runs\/(\d+)\/jobs\/\d+$/;
 
+const userSchema = z.object({ login: z.string() });
 const pageSchema = z.object({ id: z.number(), html_url: text });
 
 /** A repository on Gitea or Forgejo. */
@@ -41,7 +43,7 @@ export class Gitea extends HostedRepository implements Forge {
     const hasRole = await this.hasWriteRole(login);
     if (hasRole !== undefined) return hasRole;
     // Gitea shows roles only to a repository's admins, but its possible assignees are the users who may write.
-    const assignees = await this.client.get(`${this.route}/assignees`, z.array(z.object({ login: z.string() })));
+    const assignees = await this.client.get(`${this.route}/assignees`, z.array(userSchema));
     return assignees.some((user) => user.login === login);
   }
 
@@ -117,12 +119,10 @@ export class Gitea extends HostedRepository implements Forge {
   }
 
   async reply(number: number, thread: Thread | typeof CONVERSATION, body: string): Promise<string | undefined> {
-    const review = (fields: object): Promise<string | undefined> =>
-      this.post(`/pulls/${number}/reviews`, { event: "COMMENT", ...fields });
-    if (thread !== CONVERSATION && thread.place) return review({ comments: [replyIn(thread, body)] });
+    if (thread !== CONVERSATION && thread.place) return this.review(number, { comments: [replyIn(thread, body)] });
     // A plain comment needs the scope write:issue, and a review that comments only write:repository.
     return this.post(`/issues/${number}/comments`, { body }).catch((error) =>
-      isRefusal(error, 403) ? review({ body }) : Promise.reject(error),
+      isRefusal(error, 403) ? this.review(number, { body }) : Promise.reject(error),
     );
   }
 
@@ -131,11 +131,25 @@ export class Gitea extends HostedRepository implements Forge {
   }
 
   merge(pull: Pull): Promise<void> {
-    return mergeOnceChecked(this, pull);
+    return mergeByRules(this, pull);
   }
 
   /** The prefix is all that makes a draft. */
   protected async setDraft(): Promise<void> {}
+
+  /** Gitea adds to the user's unsubmitted review if there is one, and would publish all of that. */
+  private async review(number: number, fields: object): Promise<string | undefined> {
+    const unsubmitted = (await this.reviews(number)).filter(({ state }) => state === "PENDING");
+    // Only a server's admin sees those of others, and only a token with the scope read:user can tell whose they are.
+    const self = unsubmitted.length > 0 ? await this.client.get("/user", userSchema).catch(unlessMissing) : undefined;
+    const own = unsubmitted.find(({ user }) => !self || user?.login === self.login);
+    if (own)
+      throw new ForgeError(
+        `${own.user?.login} has an unsubmitted review of pull request #${number}, which a reply would publish. Submit or discard it first.`,
+        409,
+      );
+    return this.post(`/pulls/${number}/reviews`, { event: "COMMENT", ...fields });
+  }
 
   private async search({ branch, owner }: Source, state: "open" | "all"): Promise<Pull | undefined> {
     let searched = 0;

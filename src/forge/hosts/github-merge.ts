@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isRefusal, unlessMissing, whileCatchingUp } from "./failures.ts";
+import { isRefusal } from "./failures.ts";
 import { type Forge, ForgeError, type Pull, type Rules } from "./forge.ts";
 import { type Policy, policyOf } from "./github-policy.ts";
 import {
@@ -7,8 +7,8 @@ import {
   mayNotMerge,
   NO_METHOD,
   reviewersOf,
-  StillChecking,
   stateOfAll,
+  stillChecking,
   WAITS_FOR,
 } from "./merging.ts";
 import type { HostedRepository } from "./repository.ts";
@@ -16,6 +16,8 @@ import { type HostPull, pullOf, type Review, standingReviews } from "./shapes.ts
 
 /** The values of `mergeable_state` that need no more explaining here. Any other one keeps a request from merging. */
 const UNBLOCKED = ["clean", "unstable", "has_hooks", "behind", "unknown"];
+/** Matches "Base branch was modified. Review and try the merge again." */
+const JUST_CHANGED = /try the merge again|merge already in progress/i;
 
 type GitHub = HostedRepository & Pick<Forge, "checks" | "mayWrite">;
 
@@ -51,49 +53,39 @@ export async function standingOf(github: GitHub, pull: HostPull): Promise<{ rule
     waitsFor: reasons.find(Boolean) || undefined,
     barred: barOf(policy, pull.base.ref),
     isUnsettled: state === "unknown" || unpassed?.state === "pending",
-    needsNewestBase: state === "behind" || (policy.isStrict && (await isBehind(github, pull))),
+    needsNewestBase: state === "behind" || policy.isStrict,
     hasUnpassedCheck: state === "unstable" || checks.some((check) => check.state !== "passed"),
   };
   return { rules, method: policy.method };
 }
 
 /** GitHub lets an admin's token through its rules without a word, so they are checked here first. */
-export function mergeByRules(github: GitHub, wanted: Pull): Promise<void> {
-  const { client, route } = github;
+export async function mergeByRules(github: GitHub, wanted: Pull): Promise<void> {
   const { number, head, base } = wanted;
-  const attempt = async (): Promise<void> => {
-    const pull = await github.hostPull(number);
-    if (isMergedAlready(wanted, pull)) return;
-    const { rules, method } = await standingOf(github, pull);
-    const waitsFor = rules.waitsFor ?? (rules.needsNewestBase ? `the newest ${base}` : undefined);
-    if (rules.barred || waitsFor)
-      throw new ForgeError(rules.barred ?? `Pull request #${number} waits for ${waitsFor}.`, 405);
-    if (rules.isUnsettled) throw new StillChecking(number);
-    const fields = { sha: head.commit, merge_method: method };
-    await client
-      .send("PUT", `${route}/pulls/${number}/merge`, fields, z.object({ merged: z.literal(true) }))
-      .catch((error) => {
-        if (isRefusal(error, 403, 404))
-          throw new ForgeError(`${error.message} A merge also needs the right Contents: write.`, error.status);
-        // The caller has to look at a base that has just moved, so this is not tried again here.
-        throw isRefusal(error, 405) && /try the merge again|in progress/i.test(error.message)
-          ? new ForgeError(error.message)
-          : error;
-      });
-  };
-  return whileCatchingUp(attempt, (error) => error instanceof StillChecking, client.signal);
+  const pull = await github.hostPull(number);
+  if (isMergedAlready(wanted, pull)) return;
+  const { rules, method } = await standingOf(github, pull);
+  const waitsFor = rules.waitsFor ?? (pull.mergeable_state === "behind" ? `the newest ${base}` : undefined);
+  if (rules.barred || waitsFor)
+    throw new ForgeError(rules.barred ?? `Pull request #${number} waits for ${waitsFor}.`, 405);
+  if (rules.isUnsettled) throw stillChecking(number);
+  const fields = { sha: head.commit, merge_method: method };
+  try {
+    await github.client.send(
+      "PUT",
+      `${github.route}/pulls/${number}/merge`,
+      fields,
+      z.object({ merged: z.literal(true) }),
+    );
+  } catch (error) {
+    if (isRefusal(error, 403, 404))
+      throw new ForgeError(`${error.message} A merge also needs the right Contents: write.`, error.status);
+    throw isRefusal(error, 405) && JUST_CHANGED.test(error.message) ? stillChecking(number) : error;
+  }
 }
 
 function barOf({ mayMerge, hasQueue, method }: Policy, base: string): string | undefined {
   if (!mayMerge) return mayNotMerge(base);
   if (hasQueue) return `${base} takes pull requests only through its merge queue. Add it to the queue on GitHub.`;
   return method ? undefined : NO_METHOD;
-}
-
-async function isBehind({ client, route }: GitHub, { base, head }: HostPull): Promise<boolean> {
-  const range = `${encodeURIComponent(base.ref)}...${head.sha}`;
-  const comparison = await client
-    .get(`${route}/compare/${range}?per_page=1`, z.object({ behind_by: z.number() }))
-    .catch(unlessMissing);
-  return Boolean(comparison?.behind_by);
 }

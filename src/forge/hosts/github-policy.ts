@@ -6,12 +6,14 @@ import { flag, type HostPull, projectSchema, text } from "./shapes.ts";
 const STANDING = `query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) {
     viewerDefaultMergeMethod
-    pullRequest(number: $number) {
-      reviewDecision
-      isMergeQueueEnabled
-      baseRef { refUpdateRule { requiredApprovingReviewCount requiresLinearHistory requiresConversationResolution } }
-    }
+    pullRequest(number: $number) { reviewDecision isMergeQueueEnabled }
   }
+}`;
+/** The classic protection that holds for the token's user, which for an admin may be none. */
+const CLASSIC_RULE = `query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) {
+    baseRef { refUpdateRule { requiredApprovingReviewCount requiresLinearHistory requiresConversationResolution } }
+  } }
 }`;
 
 const classicRuleSchema = z.object({
@@ -19,13 +21,14 @@ const classicRuleSchema = z.object({
   requiresLinearHistory: flag,
   requiresConversationResolution: flag,
 });
+const baseRef = z.object({ refUpdateRule: classicRuleSchema.nullish() }).nullish();
+const classicSchema = z.object({ repository: z.object({ pullRequest: z.object({ baseRef }) }) });
 const standingSchema = z.object({
   repository: z.object({
     viewerDefaultMergeMethod: z.string(),
     pullRequest: z.object({
       reviewDecision: text,
       isMergeQueueEnabled: z.boolean(),
-      baseRef: z.object({ refUpdateRule: classicRuleSchema.nullish() }).nullish(),
     }),
   }),
 });
@@ -79,8 +82,11 @@ export async function policyOf(
     client.get(`${route}/rules/branches/${branch}?per_page=100`, z.array(ruleSchema)).catch(unlessMissing),
     client.graphql(STANDING, { owner, name, number }, standingSchema),
   ]);
-  const { reviewDecision, isMergeQueueEnabled, baseRef } = repository.pullRequest;
-  const classic = baseRef?.refUpdateRule;
+  const { reviewDecision, isMergeQueueEnabled } = repository.pullRequest;
+  const answer = protection?.enabled
+    ? await client.graphql(CLASSIC_RULE, { owner, name, number }, classicSchema).catch(unlessMissing)
+    : undefined;
+  const classic = answer?.repository.pullRequest.baseRef?.refUpdateRule;
   const has = (type: string): boolean => rules.some((rule) => rule.type === type);
   const terms = rules.flatMap(({ parameters }) => parameters ?? []);
   const isLinear = has("required_linear_history") || classic?.requiresLinearHistory;

@@ -5,6 +5,7 @@ import {
   type Checks,
   CONVERSATION,
   type Forge,
+  ForgeError,
   type NewPull,
   type Project,
   type Pull,
@@ -114,7 +115,7 @@ export class GitHub extends HostedRepository implements Forge {
     const query = `mutation($id: ID!) { ${name}(input: { pullRequestId: $id }) { pullRequest { isDraft } } }`;
     const schema = z.object({ [name]: z.object({ pullRequest: z.object({ isDraft: z.literal(isDraft) }) }) });
     await this.client.graphql(query, { id }, schema).catch((error) => {
-      if (!isRefusal(error, 422) || !NO_DRAFTS.test(error.message)) throw error;
+      if (!(error instanceof ForgeError) || !NO_DRAFTS.test(error.message)) throw error;
     });
   }
 }

@@ -7,6 +7,8 @@ const MAX_LENGTH = 6000;
 /** How much of that goes to the first error and to what its step prints after it. */
 const MAX_FROM_ERROR = 1500;
 const MAX_LINE = 1000;
+/** With its timestamp and colours. */
+const MAX_RAW_LINE = 4000;
 /** Matches `2030-01-01T10:00:00.1234567Z `. */
 const TIMESTAMP = /^\d{4}-\d\d-\d\dT[\d:.]+Z ?/;
 /** Matches GitHub's `##[error]`, and `❌  Failure - Main npm test` from Gitea's runner. */
@@ -40,7 +42,7 @@ async function failureIn({ ok, body }: Response): Promise<string | undefined> {
   let length = 0;
   let fromError = 0;
   for await (const whole of linesOf(body)) {
-    const line = shortened(withoutColour(whole).replace(TIMESTAMP, "").trimEnd());
+    const line = shortened(withoutColour(whole).replace(TIMESTAMP, "").trimEnd(), whole.length === MAX_RAW_LINE);
     if (fromError > 0 && (NEXT_STEP.test(line) || fromError + line.length > MAX_FROM_ERROR)) break;
     if (fromError > 0 || ERROR.test(line)) fromError += line.length + 1;
     kept.push(line);
@@ -51,13 +53,13 @@ async function failureIn({ ok, body }: Response): Promise<string | undefined> {
 }
 
 /** Drops the word that the cut falls in, since half of a secret could not be recognised and masked. */
-function shortened(line: string): string {
-  return line.length <= MAX_LINE ? line : `${line.slice(0, line.lastIndexOf(" ", MAX_LINE) + 1)}…`;
+function shortened(line: string, isCut: boolean): string {
+  return line.length <= MAX_LINE && !isCut ? line : `${line.slice(0, line.lastIndexOf(" ", MAX_LINE) + 1)}…`;
 }
 
 /** Unlike `readline`, this holds only the start of a line that never ends. */
 async function* linesOf(body: ReadableStream<Uint8Array>): AsyncGenerator<string> {
-  const cut = (line: string): string => (line.length > 4 * MAX_LINE ? line.slice(0, 4 * MAX_LINE) : line);
+  const cut = (line: string): string => line.slice(0, MAX_RAW_LINE);
   let unfinished = "";
   for await (const chunk of body.pipeThrough(new TextDecoderStream())) {
     const lines = (unfinished + chunk).split("\n").map(cut);

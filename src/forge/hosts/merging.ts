@@ -41,11 +41,9 @@ export function isMergedAlready(wanted: Pull, now: HostPull): boolean {
   return state === "merged";
 }
 
-/** A temporary error, for a host that is still finding out whether a request can be merged. */
-export class StillChecking extends ForgeError {
-  constructor(number: number) {
-    super(
-      `The host has not found that pull request #${number} can be merged. Unless it conflicts, try again in a minute.`,
-    );
-  }
+/** A temporary error. The merge is not tried again at once, since the usual cause is a base that has just moved. */
+export function stillChecking(number: number): ForgeError {
+  return new ForgeError(
+    `The host is still checking whether pull request #${number} can be merged. Try again in a minute.`,
+  );
 }

@@ -54,8 +54,7 @@ export const pullSchema = z.object({
   /** Only GitHub has these two. */
   mergeable_state: text,
   maintainer_can_modify: flag,
-  /** Only Gitea has these two. */
-  merge_base: text,
+  /** Only Gitea has this. */
   allow_maintainer_edit: flag,
 });
 export type HostPull = z.infer<typeof pullSchema>;

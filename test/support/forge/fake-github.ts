@@ -65,7 +65,7 @@ export class FakeGitHub {
   /** For this many looks, a new fork has no branches yet. */
   unfinishedForkLooks = 0;
   /** While it is set, GraphQL answers 200 with this error. */
-  graphqlError?: { type: string; message: string };
+  graphqlError?: { type?: string; message: string };
   readonly writable = new Set<string>();
   /** Whose name the token's comments bear. */
   owner = "helper";

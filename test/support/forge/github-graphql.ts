@@ -6,7 +6,10 @@ export const NO_DRAFTS = "Draft pull requests are not supported in this reposito
 
 /** Knows each of Goalpost's operations by a field in it. Whatever goes wrong, the status is 200. */
 export function answerGraphql(github: FakeGitHub, { query, variables }: Json): Answer {
-  const refused = (type: string, message: string): Answer => [200, { data: null, errors: [{ type, message }] }];
+  const refused = (type: string | undefined, message: string): Answer => [
+    200,
+    { data: null, errors: [{ type, message }] },
+  ];
   if (github.graphqlError) return refused(github.graphqlError.type, github.graphqlError.message);
   const pull = github.pulls[(variables.number ?? Number(variables.id?.slice("PR_".length))) - 1];
   if (!pull) return refused("NOT_FOUND", "Could not resolve to a PullRequest.");
@@ -24,7 +27,7 @@ export function answerGraphql(github: FakeGitHub, { query, variables }: Json): A
     const reviewThreads = { pageInfo, nodes: threads.slice(end - 100, end) };
     return [200, { data: { repository: { pullRequest: { reviewThreads } } } }];
   }
-  if (query.includes("reviewDecision")) {
+  if (/reviewDecision|refUpdateRule/.test(query)) {
     const viewerDefaultMergeMethod = github.rules.methods[0].toUpperCase();
     return [200, { data: { repository: { viewerDefaultMergeMethod, pullRequest: github.rules.standing(pull) } } }];
   }

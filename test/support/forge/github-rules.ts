@@ -63,10 +63,6 @@ export class FakeRules {
         return this.github.git("branch", "--list", key) ? [200, { name: key, protection }] : NOT_FOUND;
       },
       "GET /rules/branches/:key": (call) => page(call, this.rulesOn(call.key)),
-      "GET /compare/:key": ({ key }) => {
-        const [base, head] = key.split("...");
-        return [200, { behind_by: this.behindBy(base, head) }];
-      },
       "PUT /pulls/:key/merge": (call) => this.merge(call),
     };
   }

@@ -5,6 +5,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { openPull } from "../support/forge/contract-hosts.ts";
 import { launchGitea } from "../support/forge/gitea.ts";
 import { giteaHost, submitForm, USERS } from "../support/forge/gitea-host.ts";
+import { until } from "../support/until.ts";
 import { mergeOnceChecked, testContract } from "./contract.ts";
 
 const GITEA = process.env.TEST_GITEA;
@@ -25,6 +26,16 @@ describe.runIf(GITEA)("on a real Gitea", () => {
   });
 
   testContract(() => giteaHost(server));
+
+  // This comes after the contract, whose repository has had the server's first run.
+  test("the owner's token reads the log of a run whose number is not its id", async () => {
+    const host = await giteaHost(server);
+    const log = ["not ok 1", "  ❌  Failure - Main npm test", "⭐ Run Post actions/checkout", "Cleaned up"];
+    const commit = await host.failJob("main", log.join("\n"));
+    const admin = await host.as("admin");
+    const check = await until(async () => (await admin.checks(commit)).checks.find(({ state }) => state === "failed"));
+    expect(await admin.log(check)).toBe(log.slice(0, 2).join("\n"));
+  });
 
   test("an image needs write:issue, replies reach a removed line, and a pattern names required checks", async () => {
     const host = await giteaHost(server);

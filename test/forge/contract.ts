@@ -152,7 +152,7 @@ export function testContract(start: () => Promise<Host>) {
       (await forge.checks(tip)).checks.find(({ job, state }) => job && state === "failed"),
     );
     expect(job.url).toMatch(/^http.*\/actions\/runs\//);
-    expect(await (await host.as("admin")).log(job)).toMatch(/^not ok 1 - adds up$/m);
+    expect(await forge.log(job)).toMatch(/^not ok 1 - adds up$/m);
   });
 
   test("even an admin's token merges only once the rules are met, and only the commit that it names", async () => {

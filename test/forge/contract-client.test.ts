@@ -113,3 +113,9 @@ test("an error names its cause, and never holds the token", async () => {
   github.intercept = (route) => (route === "POST /graphql" ? Promise.reject(new Error("Cut")) : undefined);
   await expect(forge.threads(1)).rejects.toThrow("could not be reached");
 });
+
+test("a token that may not push still tells maintainers from strangers", async () => {
+  const { github, forge } = await start();
+  github.rights.push = false;
+  expect([await forge.mayWrite("ada"), await forge.mayWrite("eve")]).toEqual([true, false]);
+});

@@ -34,14 +34,16 @@ test("a fine-grained token sees a red job, and the agent gets its log on the new
 
 test("a red check that the agent leaves is run once more, and is then raised once", SLOW, async () => {
   const { user, model, github, tip, buzzes, looksTwice, restart } = await shipped({ before: needingTest });
-  github.ci.run(tip(), { ...RED, conclusion: "cancelled" });
+  const { jobs } = github.ci.run(tip(), [{ ...RED, conclusion: "cancelled" }, { name: "docs" }]);
   await user.hears("The agent has changed nothing");
+  await looksTwice();
+  jobs[1].conclusion = "success";
   await user.hears(/still red, and needs you: test.*a rerun has failed too/);
   await restart("SIGTERM");
   await looksTwice();
   expect([github.ci.reruns, model.seen("agent").length, buzzes().length]).toEqual([["test"], 3, 1]);
   expect(user.messages().filter(({ text }) => text.includes("Goal achieved"))).toHaveLength(1);
-  expect(await user.asks("/goal status")).toMatch(/Checks: test failed\nReviews: none\nA check has failed/);
+  expect(await user.asks("/goal status")).toMatch(/Checks: test failed; 1 passed\nReviews: none\nA check has failed/);
   expect(await user.asks("/merge")).toContain("A check has failed: test");
 
   // A newer run of the workflow leaves the old failure in GitHub's list.

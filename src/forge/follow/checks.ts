@@ -2,12 +2,15 @@ import { firstFew } from "../../goal/views/phrases.ts";
 import { literal } from "../../util/markdown.ts";
 import { head, oneLine, tail } from "../../util/text.ts";
 import type { RepoContext } from "../git/site.ts";
-import { type Check, type Forge, ForgeError } from "../hosts/forge.ts";
+import type { Check, Forge } from "../hosts/forge.ts";
 import { quoteOf } from "../quote.ts";
 import { maskForHost } from "../secrets/publish.ts";
 import type { Feedback } from "./feedback.ts";
 import { type Look, linkOf, store } from "./look.ts";
 import type { Head } from "./state.ts";
+import type { View } from "./view.ts";
+
+type Rerun = Head["reruns"][number];
 
 const QUOTED_CHECKS = 5;
 const SUMMARY_LENGTH = 1500;
@@ -54,38 +57,41 @@ export async function feedbackOnChecks(
 }
 
 /** For checks that are red although the agent has had its round: one rerun each, and then the user is told, once. */
-export async function pursueRedChecks(current: Look, forge: Forge, { reruns }: Head, red: Check[]): Promise<void> {
-  const rerunOf = (check: Check): Head["reruns"][number] | undefined => reruns.find(({ name }) => name === check.name);
-  const untried = red.filter((check) => !rerunOf(check));
-  const stillRed = red.filter((check) => {
+export async function pursueRedChecks(
+  current: Look,
+  forge: Forge,
+  { head, checks }: View,
+  red: Check[],
+): Promise<void> {
+  const rerunOf = (check: Check): Rerun | undefined => head.reruns.find(({ name }) => name === check.name);
+  // A host runs a job again only once the rest of its workflow has ended.
+  const mustWait = ({ job }: Check): boolean =>
+    job !== undefined && checks.some((other) => other.job?.run === job.run && other.state === "pending");
+  const [started, stillRed]: [Check[], Check[]] = [[], []];
+  for (const check of red) {
     const rerun = rerunOf(check);
-    return rerun && !rerun.isRaised && (rerun.id !== check.id || Date.now() > rerun.at + RERUN_START_MS);
-  });
-  const started: Check[] = [];
-  // A rerun is stored before it is asked for, so that no restart repeats it.
-  const mayRerun =
-    untried.length > 0 &&
-    (await store(current, (edit, _shipment, following) => {
-      following.head?.reruns.push(...untried.map(({ name, id }) => ({ name, id, at: edit.now, isRaised: false })));
-    }));
-  for (const check of mayRerun ? untried : []) {
-    const isStarted = await forge
-      .rerun(check)
-      .catch((error) => (error instanceof ForgeError ? false : Promise.reject(error)));
-    (isStarted ? started : stillRed).push(check);
+    if (!rerun && !mustWait(check)) ((await forge.rerun(check)) ? started : stillRed).push(check);
+    if (rerun && !rerun.isRaised && (rerun.id !== check.id || Date.now() > rerun.at + RERUN_START_MS))
+      stillRed.push(check);
   }
-  if (started.length + stillRed.length === 0) return;
+  const dealtWith = [...started, ...stillRed];
+  if (dealtWith.length === 0) return;
+  const hasRunTwice = stillRed.some((check) => (rerunOf(check) ?? check).id !== check.id);
   await store(current, (edit, _shipment, following) => {
+    const others = head.reruns.filter((rerun) => !dealtWith.some(({ name }) => name === rerun.name));
+    const noted = dealtWith.map((check) => ({
+      name: check.name,
+      id: check.id,
+      at: edit.now,
+      isRaised: stillRed.includes(check),
+    }));
+    following.head = { ...head, reruns: [...others, ...noted] };
     if (started.length > 0)
       edit.post(`I am running ${literal(namesOfChecks(started))} once more, in case that was chance.`, {
         tone: "info",
       });
     if (stillRed.length === 0) return;
-    for (const rerun of following.head?.reruns ?? [])
-      rerun.isRaised ||= stillRed.some(({ name }) => name === rerun.name);
-    const tried = stillRed.some((check) => (rerunOf(check)?.id ?? check.id) !== check.id)
-      ? "a rerun has failed too"
-      : "I cannot run it again";
+    const tried = hasRunTwice ? "a rerun has failed too" : "I cannot run it again";
     edit.post(
       `The pull request is still red, and needs you: ${literal(namesOfChecks(stillRed))}. The agent has found nothing to change, and ${tried}. Send /revise with what to do: ${linkOf(current)}`,
     );

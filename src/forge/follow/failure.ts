@@ -1,7 +1,7 @@
 import type { Refusal } from "../../util/errors.ts";
 import { literal } from "../../util/markdown.ts";
 import { ForgeError } from "../hosts/forge.ts";
-import { type Look, linkOf, stopFollowing, store } from "./look.ts";
+import { type Look, linkOf, pauseOf, stopFollowing, store } from "./look.ts";
 
 /** After this many failed looks in a row the user is told, and after the second number following ends. */
 const FAILED_LOOKS = { told: 3, most: 10 };
@@ -14,7 +14,7 @@ export async function afterFailure(current: Look, error: Refusal): Promise<void>
   const reason = literal(error.message);
   if (failures >= FAILED_LOOKS.most)
     return stopFollowing(current, `${reason} Until the next /ship, I no longer follow the pull request`, "alert");
-  const pauseMs = Math.min(LONGEST_PAUSE_MS, current.chat.settings.git.pollMs * 2 ** failures);
+  const pauseMs = Math.min(LONGEST_PAUSE_MS, pauseOf(current, current.following) * 2 ** failures);
   await store(current, (edit, _shipment, following) => {
     Object.assign(following, { failures, nextLookAt: retryAt ?? edit.now + pauseMs });
     if (following.tap) following.tap.ready = undefined;

@@ -72,7 +72,7 @@ async function readPull(current: Look): Promise<void> {
   ];
   if (feedback.length > 0) return handOver(current, feedback);
   const red = failed.filter((check) => shipment.handled.includes(keyOfCheck(commit, check)));
-  if (!isUnshipped(work)) await pursueRedChecks(current, forge, view.head, red);
+  if (!isUnshipped(work)) await pursueRedChecks(current, forge, view, red);
   return offerOrAdvance(current, view);
 }
 

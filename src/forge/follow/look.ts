@@ -38,12 +38,14 @@ export async function store({ chat, work, following }: Look, change: Change): Pr
   return isStored;
 }
 
+export function pauseOf({ chat }: Look, { tap }: Following): number {
+  return Math.min(chat.settings.git.pollMs, tap ? PAUSE_AFTER_TAP_MS : Infinity);
+}
+
 /** Ends the look, and sets the time of the next. */
 export async function lookAgain(current: Look, change?: Change): Promise<void> {
-  const { pollMs } = current.chat.settings.git;
   await store(current, (edit, shipment, following) => {
-    const pauseMs = following.tap ? Math.min(pollMs, PAUSE_AFTER_TAP_MS) : pollMs;
-    Object.assign(following, { failures: 0, nextLookAt: edit.now + pauseMs });
+    Object.assign(following, { failures: 0, nextLookAt: edit.now + pauseOf(current, following) });
     change?.(edit, shipment, following);
   });
 }

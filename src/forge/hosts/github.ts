@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isRefusal, whileCatchingUp } from "./failures.ts";
+import { isRefusal, unlessMissing, whileCatchingUp } from "./failures.ts";
 import {
   type Check,
   type Checks,
@@ -40,7 +40,14 @@ export class GitHub extends HostedRepository implements Forge {
   }
 
   async mayWrite(login: string): Promise<boolean> {
-    return (await this.hasWriteRole(login)) ?? false;
+    // GitHub shows roles only to those who may push. Anyone may ask who can be assigned, which takes a role there.
+    const isAssignable = (): Promise<boolean | undefined> =>
+      this.client
+        .get(`${this.route}/assignees/${encodeURIComponent(login)}`, z.unknown())
+        .then(() => true, unlessMissing);
+    return (
+      (await this.hasWriteRole(login)) ?? ((await this.project())?.mayPush === false && (await isAssignable()) === true)
+    );
   }
 
   async find({ branch, owner = this.name.split("/")[0] }: Source): Promise<Pull | undefined> {

@@ -77,6 +77,7 @@ export class FakeComments {
         if (first?.in_reply_to_id) return invalid("Replies to replies are not supported");
         return first ? post(call, "lines", { replyTo: first }) : NOT_FOUND;
       },
+      "GET /assignees/:key": ({ key }) => (github.roles[key] ? [204, undefined] : NOT_FOUND),
       "GET /collaborators/:key/permission": ({ key }) => {
         if (!github.rights.push) return [403, { message: "Must have push access to view collaborator permission." }];
         if (key === "Copilot") return [404, { message: "Copilot is not a user" }];

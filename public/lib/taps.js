@@ -13,6 +13,11 @@ let pressedAt = -Infinity;
 const spots = new WeakMap();
 /** @type {WeakMap<Element, number>} */
 const timers = new WeakMap();
+/**
+ * A height can change while no element does, as when a diff is laid out. Left unseen until the user next scrolls, that
+ * would look as if the page had moved the button.
+ */
+const resizes = new ResizeObserver(survey);
 
 /**
  * Marks a button whose press has consequences.
@@ -77,6 +82,7 @@ function survey() {
   for (const button of allButtons()) {
     const [before, now] = [spots.get(button), spotOf(button)];
     spots.set(button, now);
+    if (!before) for (const outer of ancestorsOf(button)) resizes.observe(outer);
     // A button that only the user's own scrolling has moved is where the user expects it.
     if (before?.onScreen !== now.onScreen && before?.layout !== now.layout) hold(button);
   }
@@ -91,9 +97,14 @@ function spotOf(button) {
   const { x, y, width } = button.getBoundingClientRect();
   let top = y;
   const heights = [];
-  for (let outer = button.parentElement; outer; outer = outer.parentElement) {
+  for (const outer of ancestorsOf(button)) {
     top += outer.scrollTop;
     heights.push(outer.scrollHeight);
   }
   return { onScreen: [x, y, width].map(Math.round).join(), layout: [x, top, width, ...heights].map(Math.round).join() };
+}
+
+/** @param {Element} node */
+function* ancestorsOf(node) {
+  for (let outer = node.parentElement; outer; outer = outer.parentElement) yield outer;
 }

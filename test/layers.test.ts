@@ -78,6 +78,7 @@ const ALLOWED: Record<string, string[]> = {
     "workspace/process/identity.ts",
     "type adapters/adapter.ts",
   ],
+  "commands/project.ts": ["forge/state.ts"],
   "features/list.ts": ["forge/feature.ts", "tasks/feature.ts", "machines/feature.ts"],
   features: ["commands/", "chat/", "goal/", "store/store.ts", "type work/results.ts"],
   forge: [...BELOW_FEATURES, "work/results.ts", "type work/", "type settings/"],

@@ -74,6 +74,7 @@ function contractOf({ contract, subgoals, turnLimit, budget, createdAt }) {
     ["Set-up command", setup && code(setup.command)],
     ["Gates", listOf("ol", commands)],
     ["Protected", listOf("ul", protect.map(code))],
+    ["Ship", contract.ship && "As soon as it is complete"],
     ["Skills", skills.join(", ")],
     ["Limits", limits.filter(Boolean).join(", ")],
     ["Started", dateOf(createdAt)],

@@ -41,6 +41,8 @@ export class Gateway {
       new Map([...agents].map(([name, agent]) => [name, maskedAgent(agent, secrets)]));
     const machine = parts.fleet?.name ?? GATEWAY;
     const remote = machine === GATEWAY ? undefined : machine;
+    // `goalpost run` pushes only with --ship, and then does so itself.
+    const shipsOnlyIfAsked = parts.mode === "unattended";
     this.shared = {
       ...parts,
       models: masked(models),
@@ -55,7 +57,8 @@ export class Gateway {
       timerQueues: new Map(),
       ownThreads: new Set(),
       read: (chat) => readRecord(store, chat),
-      defaultsOf: (folder) => new ProjectDefaults(folder, { store, setup: settings.setup, machine: remote }),
+      defaultsOf: (folder) =>
+        new ProjectDefaults(folder, { store, setup: settings.setup, machine: remote, shipsOnlyIfAsked }),
       adoptThread: async (chat, make) => {
         await this.shared.lists?.ownThreads.add(chat);
         this.shared.ownThreads.add(chat);

@@ -8,7 +8,7 @@ import type { Folder } from "./folder.ts";
 export class ProjectDefaults {
   constructor(
     private readonly folder: Pick<Folder, "path">,
-    private readonly parts: { store: Store; setup?: Gate; machine?: string },
+    private readonly parts: { store: Store; setup?: Gate; machine?: string; shipsOnlyIfAsked?: boolean },
   ) {}
 
   read(): Promise<Defaults | undefined> {
@@ -21,7 +21,8 @@ export class ProjectDefaults {
 
   async addTo(contract: Contract): Promise<Contract> {
     const merged = withDefaults(contract, await this.read());
-    return { ...merged, setup: this.parts.setup ?? merged.setup };
+    const { setup = merged.setup, shipsOnlyIfAsked } = this.parts;
+    return { ...merged, setup, ship: shipsOnlyIfAsked ? undefined : merged.ship };
   }
 
   private get key(): string {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { parseDefaults, withDefaults } from "../../src/goal/contract/defaults.ts";
+import { changeDefaults, parseDefaults, withDefaults } from "../../src/goal/contract/defaults.ts";
 import { parseContract } from "../../src/goal/contract/index.ts";
 import { skippedCriteria } from "../../src/goal/criteria.ts";
 import { parseGate } from "../../src/goal/gate-syntax.ts";
@@ -44,11 +44,43 @@ describe("a project's defaults", () => {
   });
 
   test.each([
-    ["npm test", "takes only setup:, gate: and protect:"],
+    ["npm test", "takes only setup:, gate:, protect: and ship:"],
     ["gate: npm test\nturns: 3", "takes only"],
     ["outcome: it works", "takes only"],
     ["setup:", "needs a command"],
+    ["ship:", "ship: takes auto or manual."],
+    ["gate: make\nShip: yes please", '"yes please" is neither'],
+    ["gate: make | ship: automatic", '"automatic" is neither'],
+    ["ship: auto\nship: off", "both auto and manual"],
+    ["ship auto", "takes only"],
   ])("%j is refused", (text, reason) => expect(() => parseDefaults(text)).toThrow(reason));
+
+  test.each([
+    "Ship: Auto\nGate: make\nProtect: test",
+    "- **Gate:** `make`\n- **Ship:** `auto`\n- **Protect:** test",
+    "1. gate: make\r\n2. protect: test\r\n3. `ship: auto`",
+    "• gate: make\n• protect: test\n• ship : AUTO.",
+    "ship：ａｕｔｏ；gate：make；protect：test",
+    "ship:auto | gate: make | protect: test",
+    "ship: auto gate: make; protect: test",
+    "gate: make; **ship:** auto; protect: test",
+    "gate: make, ship: auto, protect: test",
+    "protect: test\ngate: make ship: auto",
+  ])("%j ships by itself", (text) =>
+    expect(parseDefaults(text)).toEqual({ gates: [parseGate("make")], protect: ["test"], shipping: "auto" }),
+  );
+
+  test.each(["npm run ship:auto", 'grep "a; ship: auto" notes', "echo ship: done"])("%s stays a command", (command) =>
+    expect(parseDefaults(`gate: ${command}`)).toEqual({ gates: [parseGate(command)], protect: [] }),
+  );
+
+  test.each(["manual", "Off", "no"])("ship: auto outlasts other lines, until ship: %s", (word) => {
+    const [alone, off] = [changeDefaults(undefined, parseDefaults("ship: auto")), parseDefaults(`ship: ${word}`)];
+    const withGate = changeDefaults(alone, parseDefaults("gate: make"));
+    expect(withDefaults(parseContract("Fix it"), withGate)).toMatchObject({ ship: "auto", gates: [{}] });
+    expect(changeDefaults(withGate, off)).toEqual({ gates: [parseGate("make")], protect: [] });
+    expect(changeDefaults(alone, off)).toBeUndefined();
+  });
 
   test("come before the goal's own terms, and a gate named twice runs once", () => {
     const contract = parseContract("Fix it\ngate: npm run lint\ngate: --retries 5 npm test\nprotect: docs");

@@ -78,6 +78,8 @@ test.each([
   ["Time: 2024-05-01 10:00:00 UTC", 0],
   ["修复，budget：50万，gate：npm test", 2],
   ["timeout: 2h", 1],
+  ["Ship: Auto", 1],
+  ["ship: by Friday", 0],
   ["iterations: 5", 1],
   ["--max-tokens 50k --max-budget-usd=2.50", 2],
   ["and stop at max steps: 10", 1],

@@ -19,7 +19,10 @@ const READERS: [field: string, names: RegExp, read: (word: string) => unknown][]
   ["cost", /^(max(imum)? )?(cost|spend|budget)( usd| limit)?$|^limit$/, parseCost],
 ];
 
-/** Warns of prose that looks like a gate, a protected path or a limit, since prose is not enforced. */
+const STRAY_SHIP =
+  "⚠ The `ship: auto` in the goal is only text. Under /project, that line holds for every new goal in this folder.";
+
+/** Warns of prose that looks like a gate, a protected path, a limit or `ship: auto`, since prose is not enforced. */
 export function warnOfStrayTerms(contract: Contract): string[] {
   const prose = [contract.objective, ...PROSE_FIELDS.map(([field]) => contract[field])].join("\n");
   const warnings = new Map<string, string>();
@@ -27,6 +30,7 @@ export function warnOfStrayTerms(contract: Contract): string[] {
     .replace(/`+[^`]*`+/g, "")
     .matchAll(NAMED_VALUE)) {
     const name = (label ?? flag).toLowerCase();
+    if (name === "ship" && /^auto\b/i.test(word) && !contract.ship) warnings.set(name, STRAY_SHIP);
     const [field] =
       READERS.find(([, names, read]) => names.test(name.replace(/[_-]/g, " ")) && reads(read, word)) ?? [];
     if (field && (field === "protect" || !isMeasured(word)))

@@ -4,6 +4,8 @@ import { formatCost, formatDuration, formatTokens } from "../amounts.ts";
 import { type Goal, turnLimit } from "../goal.ts";
 import { type Gate, PROSE_FIELDS, TURN_BACKSTOP, UNLIMITED } from "../terms.ts";
 
+export const SHIPS_ITSELF = "Ship: auto (the pull request opens as soon as the goal is complete)";
+
 export function describeGate({ command, attempts, timeoutMs, oldFailures }: Gate): string {
   const excused = oldFailures ? ", only new failures count" : "";
   return `${code(command)} (${count(attempts, "attempt")}, ${formatDuration(timeoutMs)} timeout${excused})`;
@@ -40,6 +42,7 @@ export function describeTerms(goal: Goal, proseLimit: number, omitsLimits = fals
     ...listed("Set-up", contract.setup ? [contract.setup.command] : []),
     ...listGates(goal),
     ...listed("Protect", contract.protect),
+    ...(contract.ship ? [SHIPS_ITSELF] : []),
     ...listed("Skills", contract.skills),
     ...listed("Files", fileNames),
     ...(Object.keys(contract.limits).length > 0 && !omitsLimits ? [`Limits: ${describeLimits(goal)}`] : []),

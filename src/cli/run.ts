@@ -130,8 +130,11 @@ function changeFor(goal: Goal): string {
 
 /** The origin is read before the goal begins, since the agent could change the remote. */
 async function noteOrigin({ handle }: LiveChat, signal: AbortSignal): Promise<void> {
-  const repository = await (await import("../forge/checkout/open.ts")).originOf(handle, signal);
-  await handle.update((edit) => setRepository(edit, repository));
+  const { repository, obstacle } = await (await import("../forge/checkout/open.ts")).originOf(handle, signal);
+  await handle.update((edit) => {
+    setRepository(edit, repository);
+    if (obstacle) edit.post(`⚠ ${literal(obstacle)}`);
+  });
 }
 
 /** The `objective:` field keeps a text such as "status" or "edit the docs" from being read as a verb. */

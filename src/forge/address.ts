@@ -85,6 +85,10 @@ export function parseRemote(typed: string, { host }: Pick<GitSettings, "host">):
   return isPage || !isName(parts.at(-1) ?? "") ? asPage : { ...cutAt(parts.length, []), otherwise: asPage };
 }
 
+export function withoutLogin(address: string): string {
+  return address.replace(/^(https?:\/\/)[^/@]*@/, "$1");
+}
+
 /** Takes off what a chat, a Clone button or the end of a sentence puts around an address. */
 function withoutWrapping(typed: string): string {
   const text = typed

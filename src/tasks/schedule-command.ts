@@ -66,6 +66,7 @@ async function add(context: CommandContext): Promise<Outcome> {
   const { gates } = await chat.defaults.addTo(contract);
   const goal = { id: randomId(), contract, attachments: [], startedBy: entry.sender.id, defaultTurns: maxTurns };
   const repository = repositoryOf(chat);
+  if (repository) await (await import("../forge/git/version.ts")).requireRecentGit(chat);
   const place = {
     // A schedule outlasts any pull request.
     repository: repository && { ...repository, pull: undefined },

@@ -29,6 +29,7 @@ export const task: Command = {
       throw new Conflict(
         `This chat has ${MAX_OPEN_TASKS} unfinished tasks. See them with /goals, and finish or /stop one first.`,
       );
+    await (await import("../forge/git/version.ts")).requireRecentGit(chat);
     const prepared = await prepareGoal(context);
     if (prepared.attachments.length > 0)
       throw new Refusal("A task cannot see this chat's files. Start it without, and send the file in its thread.");

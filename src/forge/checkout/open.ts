@@ -6,12 +6,13 @@ import { Conflict, Refusal } from "../../util/errors.ts";
 import { code, literal } from "../../util/markdown.ts";
 import { claimOn } from "../../workspace/checkout-claims.ts";
 import { inspect, isInside, realPath, repositoryAround } from "../../workspace/paths.ts";
-import { parseRemote, type Remote } from "../address.ts";
+import { parseRemote, type Remote, withoutLogin } from "../address.ts";
 import { haveSameBase } from "../earlier.ts";
 import { Checkout } from "../git/checkout.ts";
 import { removeDrafts } from "../git/leftovers.ts";
 import { Mirror } from "../git/mirror.ts";
-import { openSite, type RepoContext, withMirror } from "../git/site.ts";
+import { whyNoPush } from "../git/push-check.ts";
+import { openSite, pushAddressOf, type RepoContext, withMirror } from "../git/site.ts";
 import { baseNameOf, forge, type Repository, repositoriesOf } from "../state.ts";
 import { branchIn, continuing, withPushRight } from "../target.ts";
 import { clone, newestIn, ownsClone } from "./clone.ts";
@@ -66,20 +67,21 @@ export async function openCheckout(wanted: RepoContext, known: Repository | unde
   const context = { ...wanted, repository };
   const { chat, signal } = context;
   const isNew = isFree(repository.path);
-  const filters = await withMirror(context, async (mirror) => {
+  const isForkNew = repository.fork !== undefined && !known?.fork;
+  const { filters, obstacle } = await withMirror(context, async (mirror) => {
     if (repository.pull) await mirror.fetchFor(repository);
     const drafts = realPath(chat.folder.root);
     await removeDrafts(drafts);
     const commit = await (isNew
       ? clone(chat, mirror, repository, { drafts, chat: chat.id })
       : newestIn(mirror, repository));
-    return filtersIn(mirror, commit);
+    // A host may still be making a new fork, and would refuse a push to it for now.
+    const obstacle = isForkNew ? undefined : await whyNoPush(mirror, pushAddressOf(repository), chat.settings.git);
+    return { filters: await filtersIn(mirror, commit), obstacle };
   });
   const site = await openSite(context);
-  const remarks =
-    repository.fork && !known?.fork
-      ? [`The token may not push there, so branches go to the fork ${repository.fork.address}.`]
-      : [];
+  const remarks = obstacle ? [`⚠ ${obstacle}`] : [];
+  if (isForkNew) remarks.push(`The token may not push there, so branches go to the fork ${pushAddressOf(repository)}.`);
   if (!isNew) {
     const updated = await update(site, {
       isClone: ownsClone(context),
@@ -107,22 +109,27 @@ export async function openCheckout(wanted: RepoContext, known: Repository | unde
   return { repository, news: news.join("\n"), isMoved: true };
 }
 
-/** The repository that the chat's folder is a checkout of. Refuses if its work could not be shipped. */
-export async function originOf(chat: ChatHandle, signal: AbortSignal): Promise<Repository> {
+/** The repository that the chat's folder is a checkout of, and what stands in the way of a push to it. */
+export async function originOf(
+  chat: ChatHandle,
+  signal: AbortSignal,
+): Promise<{ repository: Repository; obstacle?: string }> {
   const path = repositoryAround(realPath(chat.folder.path));
   const origin = path && (await originIn(chat, path, signal));
   if (!path || !origin) throw new Refusal("--ship needs a git checkout with a remote called origin.");
   const { remote, base } = await reach(chat, parseRemote(withoutLogin(origin), chat.settings.git), signal);
   const context = { chat, signal, repository: { address: remote.address, path, base, isUsers: true } };
   await withMirror(context, (mirror) => newestIn(mirror, context.repository));
-  return withPushRight(context);
+  const repository = await withPushRight(context);
+  if (repository.fork) return { repository };
+  const obstacle = await withMirror(context, (mirror) => whyNoPush(mirror, repository.address, chat.settings.git));
+  return { repository, obstacle };
 }
 
 /** Fetches. An address with a long path is first taken for a repository in a subgroup, and then for a page. */
 async function reach(chat: ChatHandle, remote: Remote, signal: AbortSignal): Promise<Reached> {
   try {
     return await Mirror.use(remote.address, chat, signal, async (mirror) => {
-      await mirror.requireMerging();
       const usual = await mirror.fetch();
       const base = (await branchIn(mirror, remote)) ?? usual;
       return { remote, base, isPicked: base !== usual || undefined };
@@ -167,10 +174,6 @@ async function originIn(chat: ChatHandle, path: string, signal: AbortSignal): Pr
   const origin = await new Checkout(await chat.workspaces.open(chat.id, path), signal).origin();
   signal.throwIfAborted();
   return origin;
-}
-
-function withoutLogin(address: string): string {
-  return address.replace(/^(https?:\/\/)[^/@]*@/, "$1");
 }
 
 function isFree(path: string): boolean {

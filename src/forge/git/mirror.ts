@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import PQueue from "p-queue";
 import type { Services } from "../../chat/handle.ts";
@@ -9,8 +10,10 @@ import { alternatesOf, type CommitStore } from "../../workspace/commit-store.ts"
 import { DiskFull, guardDisk } from "../../workspace/limits/disk.ts";
 import { realPath } from "../../workspace/paths.ts";
 import type { Repository } from "../state.ts";
+import { GitFailure } from "./failure.ts";
 import { removeDrafts, removeLeftovers, runsGit, withDraft } from "./leftovers.ts";
 import { type GitRun, runGit } from "./run.ts";
+import { requireRecentGit } from "./version.ts";
 
 /** Matches the variables that git and ssh need to reach a server, such as `SSH_AUTH_SOCK`. No git config is read. */
 const PASSED_ON = /^(PATH|HOME|SSH_AUTH_SOCK|GIT_SSH_COMMAND|GIT_SSL_CA\w+|SSL_CERT_\w+|(https?|all|no)_proxy)$/i;
@@ -21,32 +24,29 @@ const HELPER = '!answer() { echo username=x-access-token; echo "password=$GOALPO
  * object is ever pruned, since checkouts, checkpoints and results borrow them.
  */
 const CONFIG = ["gc.autoDetach=false", "maintenance.autoDetach=false", "fetch.unpackLimit=1", "gc.pruneExpire=never"];
-const LEAST_VERSION = "2.38";
 
-type GitOptions = Partial<Pick<GitRun, "input" | "variables" | "cwd" | "mayDiffer" | "read" | "signal">>;
+type GitOptions = Partial<Pick<GitRun, "input" | "variables" | "cwd" | "mayDiffer" | "read" | "signal" | "timeoutMs">>;
 
 const queues = new Map<string, PQueue>();
 
 /** Goalpost's own bare copy of a remote. The token is used only here, where no agent can put a hook or a setting. */
 export class Mirror {
-  readonly path: string;
-
   private constructor(
     readonly address: string,
+    readonly path: string,
     private readonly settings: Services["settings"],
     readonly signal: AbortSignal,
     private readonly lenders: readonly string[] = [],
-  ) {
-    this.path = mirrorPathOf(address, settings);
-  }
+  ) {}
 
   /** Chats take turns on a mirror. Settles only when git has ended, and what git left half-made is removed. */
   static async use<Result>(
     address: string,
-    { settings }: Services,
+    { settings, machine }: Services,
     signal: AbortSignal,
     work: (mirror: Mirror) => Promise<Result>,
   ): Promise<Result> {
+    await requireRecentGit({ machine });
     signal.throwIfAborted();
     const queue = queues.get(address) ?? new PQueue({ concurrency: 1 }).on("idle", () => queues.delete(address));
     queues.set(address, queue);
@@ -61,7 +61,7 @@ export class Mirror {
       mkdirSync(path, { recursive: true, mode: 0o700 });
       await Promise.all([removeLeftovers(path), removeDrafts(path)]);
       return guardDisk([path], signal, async (guarded) => {
-        const mirror = new Mirror(address, settings, guarded);
+        const mirror = new Mirror(address, path, settings, guarded);
         await mirror.git(["init", "--quiet", "--bare", "--template="]);
         return work(mirror);
       }).catch(async (error) => {
@@ -72,6 +72,21 @@ export class Mirror {
       });
     };
     return queue.add(takeTurn, { signal: waiting.signal });
+  }
+
+  /** An empty mirror in a temporary folder, for a process that must leave those of a running gateway alone. */
+  static useEmpty<Result>(
+    address: string,
+    settings: Services["settings"],
+    signal: AbortSignal,
+    work: (mirror: Mirror) => Promise<Result>,
+  ): Promise<Result> {
+    return withDraft(tmpdir(), async (path) => {
+      mkdirSync(path, { mode: 0o700 });
+      const mirror = new Mirror(address, path, settings, signal);
+      await mirror.git(["init", "--quiet", "--bare", "--template="]);
+      return work(mirror);
+    });
   }
 
   /** Brings every branch up to date, and returns the default branch's name. */
@@ -110,16 +125,7 @@ export class Mirror {
 
   /** This mirror, able to read a chat's commits too. They are never copied here, where every chat could read them. */
   lentBy(store: CommitStore): Mirror {
-    return new Mirror(this.address, this.settings, this.signal, store.objectFolders);
-  }
-
-  /** Refuses a git that cannot merge without a checkout. */
-  async requireMerging(): Promise<void> {
-    const version = /\d+\.\d+/.exec(await this.git(["version"]))?.[0] ?? "";
-    if (version.localeCompare(LEAST_VERSION, "en", { numeric: true }) < 0)
-      throw new Refusal(
-        `Repositories need git ${LEAST_VERSION} or later, and this is ${version}. Install a newer git.`,
-      );
+    return new Mirror(this.address, this.path, this.settings, this.signal, store.objectFolders);
   }
 
   /** Never forces. If the push fails, `onUnsent` is awaited when the host is sure to lack the commit. */
@@ -129,7 +135,7 @@ export class Mirror {
       await this.git(words, { variables: { GIT_TRACE: trace } }).catch(async (error) => {
         // Git packs the commit only once it has reached the host, and sends nothing that counts before that.
         const hasPacked = existsSync(trace) && readFileSync(trace, "utf8").includes("pack-objects");
-        if (!hasPacked || /rejected/.test(String(error))) await onUnsent?.();
+        if (!hasPacked || (error instanceof GitFailure && error.isRejection)) await onUnsent?.();
         throw error;
       });
     });

@@ -7,6 +7,7 @@ import type { Repository } from "../state.ts";
 import { Checkout } from "./checkout.ts";
 import { Graph } from "./graph.ts";
 import { Mirror, mirrorPathOf, refOf } from "./mirror.ts";
+import { requireRecentGit } from "./version.ts";
 
 /** One operation on a chat's repository. */
 export interface RepoContext {
@@ -28,6 +29,7 @@ export interface Site extends RepoContext {
 export type GitSite = Pick<Site, "workspace" | "checkout" | "graph" | "mirror" | "signal">;
 
 export async function openSite({ chat, repository, signal }: RepoContext): Promise<Site> {
+  await requireRecentGit(chat);
   const workspace = await chat.workspaces.open(chat.id, repository.path);
   const mirror = mirrorPathOf(repository.address, chat.settings);
   const own = findGitFolders(repository.path, [], []).filter(({ top }) => top === repository.path);

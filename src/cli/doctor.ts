@@ -3,14 +3,21 @@ import { SettingsError } from "../settings/load.ts";
 import { count } from "../util/text.ts";
 import { agentCheck } from "./checks/agents.ts";
 import { examine, type Finding } from "./checks/check.ts";
+import { author, git, gitToken } from "./checks/git.ts";
 import { fallback, judge, model, otherModels, voice } from "./checks/models.ts";
 import { discord, telegram } from "./checks/platforms.ts";
-import { git, mcp, sandbox, store, workspace } from "./checks/system.ts";
+import { push } from "./checks/push.ts";
+import { mcp, sandbox, store, workspace } from "./checks/system.ts";
 import { EXIT } from "./exit.ts";
 import { loadDespitePort } from "./parts.ts";
 import { adoptVariables, describeProxies } from "./process-variables.ts";
 
-const CHECKS = [store, git, sandbox, workspace, telegram, discord, mcp, model, otherModels, judge, fallback, voice];
+const CHECKS = [
+  ...[store, sandbox, workspace],
+  ...[git, gitToken, author, push],
+  ...[telegram, discord, mcp],
+  ...[model, otherModels, judge, fallback, voice],
+];
 const MARKS = { ok: ["✓", 32], unset: ["-", 39], warning: ["!", 33], failed: ["✗", 31] };
 const NAME_WIDTH = 11;
 

@@ -1,7 +1,16 @@
-import { autocomplete, select, text } from "@clack/prompts";
+import { autocomplete, select } from "@clack/prompts";
 import { ANTHROPIC_BASE_URL, OPENAI_BASE_URL } from "../settings/models.ts";
 import { modelAndKey, provider } from "./checks/models.ts";
-import { answer, askSecret, askWhatNow, checkAloud, isMalformed, problemWith, type Texts } from "./questions.ts";
+import {
+  answer,
+  askSecret,
+  askText,
+  askWhatNow,
+  checkAloud,
+  isMalformed,
+  problemWith,
+  type Texts,
+} from "./questions.ts";
 
 const PROVIDERS = [
   { label: "OpenAI", value: OPENAI_BASE_URL },
@@ -107,14 +116,4 @@ function choicesFor(typed: string, models: readonly string[]): { value: string; 
     .map((value) => ({ value }));
   if (typed === "") return others;
   return models.includes(typed) ? [{ value: typed }, ...others] : [...others, { value: typed, hint: "not listed" }];
-}
-
-/** A wrong answer stays on the line, to be corrected. */
-async function askText(
-  message: string,
-  initialValue: string | undefined,
-  problemOf: (value: string) => string | undefined,
-): Promise<string> {
-  const validate = (value = ""): string | undefined => (value.trim() ? problemOf(value.trim()) : "This one is needed.");
-  return (await answer(text({ message, initialValue, validate }))).trim();
 }

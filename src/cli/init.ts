@@ -13,6 +13,7 @@ import { findProgram } from "../workspace/paths.ts";
 import { chooseSandbox } from "../workspace/sandbox/choose.ts";
 import { discord, telegram } from "./checks/platforms.ts";
 import { EXIT } from "./exit.ts";
+import { askForGit } from "./init-git.ts";
 import { askForModel } from "./init-model.ts";
 import { askToRunUnconfined } from "./no-sandbox.ts";
 import { adoptVariables } from "./process-variables.ts";
@@ -88,7 +89,7 @@ async function interview(known: Texts): Promise<Texts> {
     ),
   );
   const answers = agent === "builtin" ? await askForModel(known) : {};
-  return { ...cleared, ...answers, ...(await askForBots(known)) };
+  return { ...cleared, ...answers, ...(await askForBots(known)), ...(await askForGit(known)) };
 }
 
 async function askForAgent(known: Texts): Promise<string> {

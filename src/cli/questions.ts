@@ -1,4 +1,4 @@
-import { isCancel, log, password, select, spinner } from "@clack/prompts";
+import { isCancel, log, password, select, spinner, text } from "@clack/prompts";
 import { harmless } from "../adapters/terminal/render.ts";
 import { resolveSettings } from "../settings/resolve.ts";
 import { type Check, examine, type Finding } from "./checks/check.ts";
@@ -16,6 +16,16 @@ export async function answer<T>(prompt: Promise<T>): Promise<Exclude<T, symbol>>
 
 export async function askSecret(message: string): Promise<string> {
   return ((await answer(password({ message }))) ?? "").trim();
+}
+
+/** A wrong answer stays on the line, to be corrected. */
+export async function askText(
+  message: string,
+  initialValue: string | undefined,
+  problemOf: (value: string) => string | undefined,
+): Promise<string> {
+  const validate = (value = ""): string | undefined => (value.trim() ? problemOf(value.trim()) : "This one is needed.");
+  return (await answer(text({ message, initialValue, validate }))).trim();
 }
 
 /** After a failed check. Undefined means that the user wants the answers as they are. */

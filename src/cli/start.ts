@@ -1,12 +1,12 @@
 import { once } from "node:events";
-import { join, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
+import { join } from "node:path";
 import type { Adapter } from "../adapters/adapter.ts";
 import { Gateway } from "../gateway/gateway.ts";
 import type { Parts } from "../gateway/parts.ts";
 import { Refusal } from "../util/errors.ts";
 import { nameOfWorker } from "./agents.ts";
 import { EXIT, untilSignalled } from "./exit.ts";
+import { isOwnFolder } from "./own-folder.ts";
 import { openParts, readSettings } from "./parts.ts";
 import { prepareServer, warmUp } from "./server.ts";
 import { standBy } from "./standby.ts";
@@ -22,8 +22,8 @@ export async function start({ config }: { config?: string }, system: System = pr
     }
     system.stdout.write("No bot token is set, so this is the terminal chat.\n");
     // `npm start` runs in Goalpost's own folder, where the agent could rewrite what the next start runs.
-    const isOwnFolder = resolve(fileURLToPath(import.meta.url), "../../..") === system.cwd();
-    const workspace = settings.workspace ?? (isOwnFolder ? join(settings.dataDir, "workspace") : system.cwd());
+    const workspace =
+      settings.workspace ?? (isOwnFolder(system.cwd()) ? join(settings.dataDir, "workspace") : system.cwd());
     return (await import("./chat.ts")).chatIn({ ...settings, workspace }, system);
   }
   const stopping = untilSignalled(system);

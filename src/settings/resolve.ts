@@ -7,6 +7,8 @@ import { expandPath, type Place } from "./readers.ts";
 import type { Settings } from "./settings.ts";
 import { type Problem, readValues, type Values } from "./table.ts";
 
+export const DEFAULT_AUTHOR = "Goalpost <goalpost@localhost>";
+
 export function placeOf(environment: NodeJS.ProcessEnv, cwd: string): Place {
   return { cwd, home: environment.HOME || homedir() };
 }
@@ -51,7 +53,7 @@ export function resolveSettings(
     git: {
       host: values.GOALPOST_GIT_HOST ?? "https://github.com",
       token: values.GOALPOST_GIT_TOKEN,
-      author: values.GOALPOST_GIT_AUTHOR ?? "Goalpost <goalpost@localhost>",
+      author: values.GOALPOST_GIT_AUTHOR ?? DEFAULT_AUTHOR,
       pollMs: Math.round((values.GOALPOST_GIT_POLL_SECONDS ?? 120) * 1000),
     },
     timeZone: values.GOALPOST_TIME_ZONE ?? "UTC",

@@ -12,6 +12,7 @@ import { Bot } from "../support/bot.ts";
 import { FakeDiscord } from "../support/fake-discord.ts";
 import { call, FakeModel } from "../support/fake-model.ts";
 import { FakeTelegram } from "../support/fake-telegram.ts";
+import { FakeGitHub } from "../support/forge/fake-github.ts";
 import { scene } from "../support/scene.ts";
 import { parseSettings } from "../support/settings.ts";
 import { until } from "../support/until.ts";
@@ -62,6 +63,7 @@ async function answerFirstStart(sees, model: FakeModel, bot: Bot) {
   await sees("Model (", `fake${ENTER}`);
   await sees("Telegram token", ENTER);
   await sees("Discord token", ENTER);
+  await sees("Git token", ENTER);
 }
 
 describe("doctor", () => {
@@ -174,6 +176,7 @@ describe.runIf(HAS_PTY)("init", () => {
     await sees("Telegram token", telegram.token + ENTER);
     await sees("@goalpost_test_bot");
     await sees("Discord token", discord.env.DISCORD_BOT_TOKEN + ENTER);
+    await sees("Git token", ENTER);
 
     expect(await exited).toBe(0);
     expect(output()).toMatch(/oauth2\/authorize.*project\/\.env instead.*\/pair <code>.*Next: goalpost start/s);
@@ -193,6 +196,7 @@ describe.runIf(HAS_PTY)("init", () => {
       { id: "painter", supported_parameters: ["seed"] },
     ]);
     model.script("agent", "I have no tools.", call("ping"));
+    put(bot.root, "home/.gitconfig", "[user]\nname = Ada\nemail = ada@example.com\n");
     const { sees, output, exited } = onTerminal(bot, ["init"]);
 
     await sees("● Another", ENTER);
@@ -209,6 +213,8 @@ describe.runIf(HAS_PTY)("init", () => {
     await sees("unlisted called a tool");
     await sees("Telegram token", ENTER);
     await sees("Discord token", ENTER);
+    await sees("Git token", ENTER);
+    await sees("Author of the commits", ENTER);
 
     expect(await exited).toBe(0);
     expect(output()).not.toContain("painter");
@@ -216,7 +222,52 @@ describe.runIf(HAS_PTY)("init", () => {
       OPENAI_BASE_URL: address,
       OPENAI_API_KEY: model.options.key,
       GOALPOST_MODEL: "unlisted",
+      GOALPOST_GIT_AUTHOR: "Ada <ada@example.com>",
     });
+  });
+
+  test("checks the git token at its host, offers its account as the author, and keeps both next time", async () => {
+    const { model, bot } = await fakes();
+    const github = await FakeGitHub.start();
+    // The host is set beforehand, so that no answer can lead to the real one.
+    put(bot.dataDir, ".env", `GOALPOST_GIT_HOST=${github.url}/old\n`);
+    put(bot.root, "home/.gitconfig", "[user]\nname = Ada\nemail = ada@example.com\n");
+    model.always("agent", call("ping"));
+    const saved = () => parseSettingsFile(readFileSync(join(bot.dataDir, ".env"))).values;
+    const upToGit = async () => {
+      const terminal = onTerminal(bot, ["init"]);
+      await terminal.sees("● Another", ENTER);
+      await terminal.sees(model.url, ENTER);
+      await terminal.sees("API key", model.options.key + ENTER);
+      await terminal.sees("Model (", `${CLEAR}fake${ENTER}`);
+      await terminal.sees("Telegram token", ENTER);
+      await terminal.sees("Discord token", ENTER);
+      await terminal.sees("write:repository");
+      return terminal;
+    };
+
+    const first = await upToGit();
+    github.intercept = () => [401, { message: "Bad credentials" }];
+    await first.sees("Git token", `ghp_expired${ENTER}`);
+    await first.sees("Its host", CLEAR + github.url + ENTER);
+    await first.sees("does not accept the token");
+    github.intercept = undefined;
+    await first.sees("● Enter the token and its host again", ENTER);
+    await first.sees("Git token", github.token + ENTER);
+    await first.sees("Its host", ENTER);
+    await first.sees("accepts it, as helper");
+    await first.sees("Author of the commits", ENTER);
+    expect(await first.exited).toBe(0);
+    expect(first.output()).not.toMatch(/ghp_/);
+    const author = "helper <4711+helper@users.noreply.127.0.0.1>";
+    expect(saved()).toMatchObject({ ...github.env, GOALPOST_GIT_AUTHOR: author });
+
+    const before = saved();
+    github.owner = "renamed";
+    const second = await upToGit();
+    await second.sees("Git token (Enter keeps", ENTER);
+    await second.sees("Author of the commits", ENTER);
+    expect([await second.exited, saved()]).toEqual([0, before]);
   });
 
   test("is offered by a first start, which then carries on; Ctrl-C saves nothing", async () => {

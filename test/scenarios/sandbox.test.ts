@@ -81,6 +81,7 @@ describe.runIf(process.platform === "linux")("with no sandbox", () => {
     await sees("Model (", `fake${ENTER}`);
     await sees("Telegram token", ENTER);
     await sees("Discord token", ENTER);
+    await sees("Git token", ENTER);
     await sees("run commands unconfined?", "y");
     expect(await exited).toBe(0);
     expect(readFileSync(settings, "utf8")).toContain("GOALPOST_SANDBOX=off\n");

@@ -17,6 +17,8 @@ export interface Finding {
   isKeyRefused?: boolean;
   /** The names that the provider lists. */
   models?: string[];
+  /** The git token's account, as `Name <address>`. */
+  author?: string;
 }
 
 export const NOT_SET: Finding = { level: "unset", detail: "Not set." };

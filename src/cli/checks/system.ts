@@ -1,6 +1,4 @@
-import { execFile } from "node:child_process";
 import { rm } from "node:fs/promises";
-import { promisify } from "node:util";
 import { connectMcp } from "../../agent/mcp/index.ts";
 import { refuseUnprotectedStore } from "../../store/exposure.ts";
 import { openStore } from "../../store/index.ts";
@@ -32,16 +30,6 @@ export const store: Check = {
     await (await (await import("../../machines/queues.ts")).openQueues(storeUrl)).close();
     return `${wrote} It can carry the machines' queues.`;
   },
-};
-
-export const git: Check = {
-  name: "Git",
-  suspects: "that `git --version` works",
-  run: (_settings, signal) =>
-    promisify(execFile)("git", ["--version"], { signal }).then(
-      ({ stdout }) => stdout.trim(),
-      () => ({ level: "warning", detail: "Not on the PATH. Install git to get /diff, /undo and protect:." }),
-    ),
 };
 
 export const sandbox: Check = {

@@ -22,7 +22,7 @@ export async function connect(name: string, git: GitSettings, signal: AbortSigna
   return client && (client.kind === "github" ? new GitHub(client, name) : new Gitea(client, name));
 }
 
-async function clientOf({ host, token }: GitSettings, signal: AbortSignal): Promise<Client | undefined> {
+export async function clientOf({ host, token }: GitSettings, signal: AbortSignal): Promise<Client | undefined> {
   if (GITHUB_CLOUD.test(host)) return new Client("github", host.replace("//", "//api."), token, signal);
   const known = kinds.get(host);
   for (const { kind, path, route } of PROBES.filter((probe) => !known || probe.kind === known)) {

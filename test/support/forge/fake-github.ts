@@ -239,6 +239,7 @@ export class FakeGitHub {
     return {
       "GET /v1/version": () => NOT_FOUND,
       "GET /meta": () => [200, { verifiable_password_authentication: false }],
+      "GET /user": () => [200, { id: 4711, login: this.owner, name: null, email: null, type: "User" }],
       "GET ": () => [200, this.project("ada/shop")],
       "GET /repos/:key/shop": ({ key }) => [200, this.project(`${key}/shop`)],
       "GET /repos/ada/till": () => [200, { ...this.project("ada/shop"), full_name: "ada/till" }],

@@ -33,7 +33,12 @@ export const merge: Command = {
 
 function workToMerge(context: CommandContext, wanted: string): Work | undefined {
   const { record } = context.chat;
-  if (!wanted) return workOf(record, earlierGoalIn(context).past?.id ?? record.goal?.id);
+  if (!wanted) {
+    const work = workOf(record, earlierGoalIn(context).past?.id ?? record.goal?.id);
+    const url = work?.shipment?.pull?.url;
+    // Of several goals that went to one pull request, the last has its newest commit.
+    return url ? forge.of(record).works.findLast(({ shipment }) => shipment?.pull?.url === url) : work;
+  }
   const number = Number(NUMBER.exec(wanted)?.[1]);
   if (!number) throw new Refusal("Send /merge alone, or with earlier or a pull request's number, as in /merge #12.");
   const isNamed = ({ number: own, url }: { number: number; url: string }): boolean =>

@@ -1,9 +1,8 @@
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { startGitea } from "../support/forge/gitea.ts";
 import { colleague } from "../support/forge/scene.ts";
 import { shell } from "../support/loop.ts";
 import { personIn, scene } from "../support/scene.ts";
-import { until } from "../support/until.ts";
 
 const GITEA = process.env.TEST_GITEA;
 const SHOP = "/repos/ada/shop";
@@ -14,6 +13,8 @@ const FILES = {
 };
 /** The linter runs only on the host. */
 const CI = "sh check.sh && ! grep -l TODO *.sh";
+/** Each look costs Gitea a few runs of git. */
+const PACE = { interval: 1000, timeout: 60_000 };
 const WORK = {
   rename: `sed -i s/price/cost/ price.sh; echo '. ./price.sh; cost' > test/cost.sh`,
   double: `echo '. ./price.sh; one=$(price); echo $((one * 2))' > double.sh; echo 'test $(sh -e double.sh) = 20' > test/double.sh`,
@@ -33,7 +34,7 @@ function agent({ messages }) {
 
 test.runIf(GITEA)(
   "on a real Gitea, five tasks reach the base with taps alone, and the base is never red",
-  { timeout: 400_000 },
+  { timeout: 600_000 },
   async () => {
     const { url, tokens, clients } = await startGitea(GITEA ?? "", "ada", "helper");
     const [ada] = clients;
@@ -55,7 +56,7 @@ test.runIf(GITEA)(
       }
     };
 
-    const env = { GOALPOST_GIT_HOST: url, GOALPOST_GIT_TOKEN: tokens[1], GOALPOST_GIT_POLL_SECONDS: "1" };
+    const env = { GOALPOST_GIT_HOST: url, GOALPOST_GIT_TOKEN: tokens[1], GOALPOST_GIT_POLL_SECONDS: "2" };
     const { user, model, platform } = await scene("discord", {
       kind: "group",
       env: { ...env, GOALPOST_SANDBOX: "auto" },
@@ -70,17 +71,14 @@ test.runIf(GITEA)(
       threads()
         .flatMap((thread) => thread.messages().map(({ text }) => text))
         .join("\n---\n");
-    onTestFinished(() => void (process.env.SHOW_TRANSCRIPT && console.log(transcript())));
-    const untilEach = (start: string, meanwhile = async () => {}) =>
-      until(
-        async () => {
-          await runChecks();
-          await meanwhile();
-          return threads().filter((thread) => saidIn(thread, start).length > 0).length === 5;
-        },
-        transcript,
-        240_000,
-      );
+    const untilEach = async (start: string, meanwhile = async () => {}) => {
+      const step = async () => {
+        await runChecks();
+        await meanwhile();
+        return threads().filter((thread) => saidIn(thread, start).length > 0).length === 5 || transcript();
+      };
+      await expect.poll(step, { ...PACE, timeout: 300_000 }).toBe(true);
+    };
     await untilEach("Ready to merge");
 
     const pulls = await ada("GET", `${SHOP}/pulls`);
@@ -94,7 +92,7 @@ test.runIf(GITEA)(
       );
       return lists.flat();
     };
-    await until(async () => (await remarksOnLines()).length === 2, transcript);
+    await expect.poll(remarksOnLines, PACE).toHaveLength(2);
     expect((await remarksOnLines())[1]).toMatchObject({
       path: "euros.sh",
       position: 1,

@@ -93,7 +93,7 @@ export async function pursueRedChecks(
     if (stillRed.length === 0) return;
     const tried = hasRunTwice ? "a rerun has failed too" : "I cannot run it again";
     edit.post(
-      `The pull request is still red, and needs you: ${literal(namesOfChecks(stillRed))}. The agent has found nothing to change, and ${tried}. Send /revise with what to do: ${linkOf(current)}`,
+      `The pull request is still red, and needs you: ${literal(namesOfChecks(stillRed))}. The agent has changed nothing for it, and ${tried}. Send /revise with what to do: ${linkOf(current)}`,
     );
   });
 }

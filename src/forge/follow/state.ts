@@ -30,6 +30,7 @@ const tapSchema = z.object({
   commit: z.string(),
   until: z.number(),
   steps: z.number(),
+  failures: z.number().optional(),
   /** The tree of the branch and the base together that the gates have passed on. */
   proven: z.string().optional(),
   /** Present once a look has found this head ready, until the merge has taken its next step. */
@@ -82,8 +83,9 @@ export function carriedOver(
   before: Following | undefined,
   { commit, isNew, isAutomatic, now }: { commit: string; isNew: boolean; isAutomatic: boolean; now: number },
 ): Partial<Following> {
-  const { head, status, offered, toldWait, tap, reopened = 0, rounds } = before ?? {};
+  const { head, round, status, offered, toldWait, tap, reopened = 0, rounds } = before ?? {};
   return {
+    round,
     ...(isAutomatic && { reopened, rounds }),
     ...(isNew ? { head: headAfterPush(head, commit, now) } : { head, status, offered, toldWait, tap }),
   };

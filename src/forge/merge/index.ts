@@ -21,6 +21,7 @@ import { proveTogether } from "./together.ts";
 
 /** A merge takes one step, and up to three more each time that the base moves. */
 const MAX_STEPS = 40;
+const MAX_FAILURES = 5;
 
 /** By repository. From the fetch of the base to the merge, no other chat of this machine may move it. */
 const turns = new Map<string, PQueue>();
@@ -42,7 +43,7 @@ export async function mergeStep(chat: ChatHandle, signal: AbortSignal): Promise<
   const tap = current?.following.tap;
   if (!current?.shipment.pull || !tap) return;
   try {
-    if (tap.steps >= MAX_STEPS) return await giveUp(current, "Its base keeps moving, or its host keeps failing.");
+    if (tap.steps >= MAX_STEPS) return await giveUp(current, "Its base keeps moving. Send /merge again.");
     const goal = (await chat.findGoal(current.work.goalId))?.goal;
     if (!goal) return await giveUp(current, "Its goal is no longer kept, so merge it on the host.");
     const forge = await requireForge(current, "Merge it on its host.");
@@ -50,8 +51,11 @@ export async function mergeStep(chat: ChatHandle, signal: AbortSignal): Promise<
     await (pull.state === "open" ? takeStep({ ...current, tap, goal, forge, pull }) : backToLook(current));
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    if (error instanceof ForgeError && !error.isTemporary) return giveUp(current, literal(error.message));
-    await backToLook(current);
+    const { isTemporary = true, retryAt } = error instanceof ForgeError ? error : {};
+    const failures = (tap.failures ?? 0) + (retryAt ? 0 : 1);
+    if (!isTemporary || failures >= MAX_FAILURES)
+      return giveUp(current, `${literal(error.message)} /merge tries again.`);
+    await backToLook(current, (_edit, _shipment, stored) => void Object.assign(stored.tap ?? {}, { failures }));
     await afterFailure(current, error);
   }
 }

@@ -1,6 +1,5 @@
 import { button } from "../../chat/buttons.ts";
 import type { Edit } from "../../chat/edit.ts";
-import { gradeOfGoal } from "../../goal/goal.ts";
 import { code, literal } from "../../util/markdown.ts";
 import { type Look, linkOf, lookAgain } from "../follow/look.ts";
 import { dropTap } from "../follow/reopen.ts";
@@ -69,7 +68,7 @@ async function offer(current: Look, view: View): Promise<void> {
   const goal = (await chat.findGoal(work.goalId))?.goal;
   const lines = [
     `Ready to merge into ${code(view.pull.base)}: ${literal(view.pull.title)}`,
-    GRADE_IN_OFFER[(goal && gradeOfGoal(goal)) ?? "unproven"],
+    ...(goal?.status === "complete" ? [GRADE_IN_OFFER[goal.proof?.grade ?? "unproven"]] : []),
     ...(pair && !(await isSameWork(pair, shipment.commit))
       ? ["⚠ Somebody has pushed to it since its receipt. Merge takes their commits too, if they pass the proof."]
       : []),

@@ -45,10 +45,10 @@ export async function proveTogether(
       tone: "progress",
     }),
   );
+  // A merge holds no message or goal up, so the checkout may change while the gates run.
+  const options = { isInUse: true, endsRun: (run: Run) => hasFailed(run) && isOwn(run) };
   const failedOn = async (id: string, some: Gate[]): Promise<Run[]> =>
-    (
-      await runOnTree(site, id, [...setup, ...some], work.result, { endsRun: (run) => hasFailed(run) && isOwn(run) })
-    ).filter(hasFailed);
+    (await runOnTree(site, id, [...setup, ...some], work.result, options)).filter(hasFailed);
   const failed = await failedOn(tree, gates);
   const suspects = others.filter(({ command }) => failed.some((run) => run.command === command));
   // Another goal's gate counts only if it still passes on the base.

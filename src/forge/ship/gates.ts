@@ -4,6 +4,7 @@ import type { Run } from "../../proof/claim.ts";
 import { type GateHooks, runGates } from "../../proof/gates.ts";
 import { messageOf } from "../../util/errors.ts";
 import { oneLine, tail } from "../../util/text.ts";
+import type { CopyOptions } from "../../workspace/types.ts";
 import { termsOf } from "../claim/terms.ts";
 import { exactCopyOf } from "../git/exact-copy.ts";
 import type { Site } from "../git/site.ts";
@@ -30,11 +31,10 @@ export function runOnTree(
   tree: string,
   gates: readonly Gate[],
   result: Result | undefined,
-  hooks?: GateHooks,
+  { isInUse, ...hooks }: GateHooks & Pick<CopyOptions, "isInUse">,
 ): Promise<Run[]> {
-  const { chat, workspace, signal } = site;
+  const { workspace, signal } = site;
   const doubted = result?.leftOut.filter((path) => !path.endsWith("/")) ?? [];
-  const isInUse = isLive(chat.record.goal) || chat.record.turn !== undefined;
   return workspace.withCopy({ ...exactCopyOf(site, tree, "", doubted), signal, isInUse }, (copy) =>
     runGates(copy, gates, signal, hooks),
   );
@@ -42,8 +42,9 @@ export function runOnTree(
 
 async function runOn(site: Site, { contract }: Goal, result: Result, tree: string): Promise<string | undefined> {
   const { setup, gates } = termsOf("", contract, undefined, result.subfolder);
+  const isInUse = isLive(site.chat.record.goal) || site.chat.record.turn !== undefined;
   try {
-    const results = await runOnTree(site, tree, setup ? [setup, ...gates] : gates, result);
+    const results = await runOnTree(site, tree, setup ? [setup, ...gates] : gates, result, { isInUse });
     const failed = results.find(hasFailed);
     const said =
       failed?.output && ` Its output ends: ${oneLine(tail(failed.output, SHOWN_OUTPUT_LENGTH), SHOWN_OUTPUT_LENGTH)}`;

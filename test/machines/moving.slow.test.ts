@@ -5,6 +5,7 @@ import { describe, expect, test } from "vitest";
 import { servers } from "../store/backends.ts";
 import { call } from "../support/fake-model.ts";
 import { FakeGitHub } from "../support/forge/fake-github.ts";
+import { oldGit } from "../support/forge/old-git.ts";
 import { colleague, FILES, GOAL } from "../support/forge/scene.ts";
 import { awaitFile, fileOf, isRunning, pidIn, shell, write } from "../support/loop.ts";
 import { fleet } from "../support/machines.ts";
@@ -168,6 +169,18 @@ test.skipIf(!redis.available)(
     await user.asks("/goal status", "the bot could not write to this chat");
   },
 );
+
+test.skipIf(!redis.available)("a machine whose git is too old refuses a task and a move, by its name", async () => {
+  const github = await FakeGitHub.start();
+  colleague(github.bare).push(FILES);
+  const options = { platform: "discord", kind: "group", env: github.env, redisDatabase } as const;
+  const { user, model, machine } = await fleet(redis, options);
+  await machine("jammy", { env: oldGit().env });
+  await user.asks("/repo ada/shop", "Cloned");
+  for (const command of ["/task Work", "/machine jammy"])
+    await user.asks(command, "need git 2.38 or later, and the machine jammy has 2.34.1");
+  expect(model.requests).toEqual([]);
+});
 
 test.skipIf(!redis.available)(
   "with a repository, work is not left behind unawares, nor a set-up running",

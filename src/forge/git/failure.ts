@@ -2,6 +2,12 @@ import { Refusal } from "../../util/errors.ts";
 import { oneLine } from "../../util/text.ts";
 
 const SEND_AGAIN = "Then send /ship again.";
+const FILLER = [
+  /^(hint|To) /,
+  /^remote:[\s—-]*$/,
+  /^remote: Review all repository rules /,
+  /^(Please make sure you have the correct access rights|and the repository exists\.)$/,
+];
 
 /** The first row that matches counts. With `isDenial`, the host has refused the token or the key. */
 const ADVICE: { sign: RegExp; fix: string; chatFix?: string; isDenial?: boolean }[] = [
@@ -83,6 +89,6 @@ export class GitFailure extends Refusal {
 
 /** Leaves out hints and decoration, which would push the cause past the end of the line. */
 function gistOf(complaint: string): string {
-  const lines = complaint.replace(/^(hint|To) .*$|^remote:[\s—-]*$|^remote: Review all repository rules .*$/gm, "");
-  return oneLine(lines, 400).replace(/\.$/, "") || "it was killed";
+  const lines = complaint.split("\n").filter((line) => !FILLER.some((filler) => filler.test(line)));
+  return oneLine(lines.join("\n"), 400).replace(/\.$/, "") || "it was killed";
 }

@@ -6,7 +6,7 @@ import { Refusal } from "../../util/errors.ts";
 /** The first with `merge-tree --write-tree`, which merges without a checkout. */
 const LEAST_VERSION = "2.38";
 const HOW_TO_UPGRADE =
-  "Install a newer git. On Ubuntu 22.04: sudo add-apt-repository ppa:git-core/ppa && sudo apt install git";
+  "Install a newer git (on Ubuntu 22.04: sudo add-apt-repository ppa:git-core/ppa && sudo apt install git).";
 
 /** Only a good answer is kept, so that an upgrade counts without a restart. */
 let isRecent = false;

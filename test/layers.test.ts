@@ -79,7 +79,7 @@ const ALLOWED: Record<string, string[]> = {
     "type adapters/adapter.ts",
   ],
   "commands/project.ts": ["forge/state.ts"],
-  "features/list.ts": ["forge/feature.ts", "forge/old-git.ts", "tasks/feature.ts", "machines/feature.ts"],
+  "features/list.ts": ["forge/feature.ts", "tasks/feature.ts", "machines/feature.ts"],
   features: ["commands/", "chat/", "goal/", "store/store.ts", "type work/results.ts"],
   forge: [...BELOW_FEATURES, "work/results.ts", "type work/", "type settings/", "type proof/"],
   "forge/verify/": ["proof/review.ts"],

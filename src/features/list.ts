@@ -2,17 +2,11 @@ import { approvals } from "../chat/approvals.ts";
 import type { Command } from "../commands/command.ts";
 import { commandTable } from "../commands/table.ts";
 import { forgeFeature } from "../forge/feature.ts";
-import { waitingForRecentGit } from "../forge/old-git.ts";
 import { machinesFeature } from "../machines/feature.ts";
 import { tasksFeature } from "../tasks/feature.ts";
 import type { Feature } from "./feature.ts";
 
 /** Every feature with stored state. Each loads the rest of its folder when it is first used. */
-export const features: readonly Feature[] = [
-  approvals,
-  waitingForRecentGit(forgeFeature),
-  tasksFeature,
-  machinesFeature,
-];
+export const features: readonly Feature[] = [approvals, forgeFeature, tasksFeature, machinesFeature];
 
 export const commands: readonly Command[] = commandTable(features.flatMap(({ commands = [] }) => commands));

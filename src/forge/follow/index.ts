@@ -13,6 +13,7 @@ import { feedbackOnChecks, keyOfCheck, pursueRedChecks } from "./checks.ts";
 import { afterFailure } from "./failure.ts";
 import { type Feedback, feedbackOnConflict } from "./feedback.ts";
 import { isAtWork, type Look, linkOf, lookAgain, lookAt, stopFollowing, store, withKeys } from "./look.ts";
+import { waitForRecentGit } from "./old-git.ts";
 import { handOver } from "./reopen.ts";
 import { postReplies } from "./replies.ts";
 import { restack } from "./restack.ts";
@@ -32,6 +33,7 @@ export async function look(chat: ChatHandle, signal: AbortSignal): Promise<void>
     const news = `After ${FOLLOWED_DAYS} days I no longer follow the pull request. /ship starts that again`;
     return stopFollowing(current, news, "info");
   }
+  if (await waitForRecentGit(chat)) return;
   try {
     await readPull(current);
   } catch (error) {

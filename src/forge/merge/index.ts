@@ -88,7 +88,8 @@ async function takeStep(step: Step): Promise<void> {
 async function stillHolds(step: Step): Promise<boolean> {
   await store(step, (edit, _shipment, { tap }) => tap && noteLanding(edit, step.goal));
   const following = followingOf(workOf(step.chat.record, step.goal.id)?.shipment);
-  return following?.tap?.until === step.tap.until && !isAtWork(step);
+  const hasCommand = step.chat.record.inbox.some(({ isCommand }) => isCommand);
+  return following?.tap?.until === step.tap.until && !hasCommand && !isAtWork(step);
 }
 
 async function prove(step: Step, pair: Pair): Promise<void> {

@@ -1,10 +1,11 @@
 import { z } from "zod";
-import { isRefusal, whileCatchingUp } from "./failures.ts";
+import { isRefusal, unlessMissing, whileCatchingUp } from "./failures.ts";
 import {
   type Check,
   type Checks,
   CONVERSATION,
   type Forge,
+  ForgeError,
   type NewPull,
   type Project,
   type Pull,
@@ -39,7 +40,14 @@ export class GitHub extends HostedRepository implements Forge {
   }
 
   async mayWrite(login: string): Promise<boolean> {
-    return (await this.hasWriteRole(login)) ?? false;
+    // GitHub shows roles only to those who may push. Anyone may ask who can be assigned, which takes a role there.
+    const isAssignable = (): Promise<boolean | undefined> =>
+      this.client
+        .get(`${this.route}/assignees/${encodeURIComponent(login)}`, z.unknown())
+        .then(() => true, unlessMissing);
+    return (
+      (await this.hasWriteRole(login)) ?? ((await this.project())?.mayPush === false && (await isAssignable()) === true)
+    );
   }
 
   async find({ branch, owner = this.name.split("/")[0] }: Source): Promise<Pull | undefined> {
@@ -114,7 +122,7 @@ export class GitHub extends HostedRepository implements Forge {
     const query = `mutation($id: ID!) { ${name}(input: { pullRequestId: $id }) { pullRequest { isDraft } } }`;
     const schema = z.object({ [name]: z.object({ pullRequest: z.object({ isDraft: z.literal(isDraft) }) }) });
     await this.client.graphql(query, { id }, schema).catch((error) => {
-      if (!isRefusal(error, 422) || !NO_DRAFTS.test(error.message)) throw error;
+      if (!(error instanceof ForgeError) || !NO_DRAFTS.test(error.message)) throw error;
     });
   }
 }

@@ -65,7 +65,7 @@ export class FakeGitHub {
   /** For this many looks, a new fork has no branches yet. */
   unfinishedForkLooks = 0;
   /** While it is set, GraphQL answers 200 with this error. */
-  graphqlError?: { type: string; message: string };
+  graphqlError?: { type?: string; message: string };
   readonly writable = new Set<string>();
   /** Whose name the token's comments bear. */
   owner = "helper";
@@ -239,6 +239,7 @@ export class FakeGitHub {
     return {
       "GET /v1/version": () => NOT_FOUND,
       "GET /meta": () => [200, { verifiable_password_authentication: false }],
+      "GET /user": () => [200, { id: 4711, login: this.owner, name: null, email: null, type: "User" }],
       "GET ": () => [200, this.project("ada/shop")],
       "GET /repos/:key/shop": ({ key }) => [200, this.project(`${key}/shop`)],
       "GET /repos/ada/till": () => [200, { ...this.project("ada/shop"), full_name: "ada/till" }],

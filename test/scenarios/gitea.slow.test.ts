@@ -31,7 +31,7 @@ test.runIf(GITEA)(
     await user.asks(`/goal ${GOAL}`, "✓ Goal achieved");
     await user.asks("/ship", `Opened a pull request: ${url}/ada/shop/pulls/1`);
     const { head, body } = await ada("GET", `${shop}/pulls/1`);
-    expect(body).toContain("failed at the start");
+    expect(body).toContain("| fails | passes |");
 
     const reopens = async (reason: string, file: string, cause: () => unknown) => {
       model.script("agent", shell(`echo right > ${file}`));

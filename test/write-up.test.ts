@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { marked } from "marked";
 import { describe, expect, test } from "vitest";
 import type { CommandContext } from "../src/commands/command.ts";
-import { personalMask } from "../src/forge/secrets/personal.ts";
+import { personalMasks } from "../src/forge/secrets/personal.ts";
 import { readShipArgument } from "../src/forge/ship-argument.ts";
 import { bodyWith } from "../src/forge/write-up/body.ts";
 import { conventionsAt } from "../src/forge/write-up/conventions.ts";
@@ -20,7 +20,7 @@ describe("the user's words", () => {
     "Piotr Nowak has it too. 客户说购物车的总价总是算错而且他们非常生气请尽快修复",
   ];
   const open = ["npx vitest run --project quick test/a.test.ts test/b.test.ts --bail"];
-  const mask = personalMask({ said, open });
+  const mask = personalMasks({ said, open }).forHost;
 
   test.each([
     ["Write to MARIA.G@bigcorp.io or bob@other.org.", "Write to [withheld] or [withheld]."],
@@ -38,8 +38,20 @@ describe("the user's words", () => {
   ])("%j stays", (text) => expect(mask(text)).toBe(text));
 
   test("the writer is kept from every name that the diff does not have", () => {
-    const screen = personalMask({ said, open }, "+ if (isChrome) // google chrome");
+    const screen = personalMasks({ said, open: ["+ if (isGoogleChrome)"] }).strict;
     expect(screen("Fix what Piotr Nowak saw in Google Chrome")).toBe("Fix what [withheld] saw in Google Chrome");
+    expect(screen("grep 'maria GONZALEZ 1000000' in 2026")).toBe("grep '[withheld]' in 2026");
+  });
+
+  test.each([
+    ["Fix the login in the Customer Portal", "", "Fix the Portal login"],
+    ["Add a button called Export Orders", "", "Add Export Orders"],
+    ["Fix the customer Address form", "+function customerAddress() {", "Check the Address"],
+    ["Support (support@shop.io) gets no mail", "+to: 'support@shop.io'", "Mail Support at support@shop.io"],
+    ["It fails at 1700000000", "", "Read 1700000000 as seconds"],
+    ["Fix it", "URL=postgres://app@db.shop.io/x make", "URL=postgres://app@db.shop.io/x make"],
+  ])("after %j, with %j on the host anyway, %j stays", (message, known, text) => {
+    expect(personalMasks({ said: [message], open: [known] }).forHost(text)).toBe(text);
   });
 });
 
@@ -70,6 +82,8 @@ describe("a description", () => {
     const text = "`x`@bob &commat;eve fixes #7, closes GH-8, resolves https://host/ada/shop/issues/9 and closes !3";
     expect(bodyOf(text)).not.toMatch(/@bob|&commat|#7|GH-8|resolves|closes !/);
     expect(bodyOf("```sh\nnpm i @shop/cart <in\n```")).toContain("```sh\nnpm i @shop/cart <in\n```");
+    const spans = "`#![no_std]`, `vec![0; n]` and `<div>x</div>`";
+    expect(bodyOf(spans).replaceAll("\u2060", "")).toContain(spans);
   });
 
   test("ticks only the kind of change, and keeps what people have ticked", () => {
@@ -101,9 +115,19 @@ describe("a commit's message", () => {
     expect(ownMessage(signing, tidyMessage(written), undefined)).toBe(
       "fix: round once\n\nWhy.\n\nNot proven.\n\nRefs: #4\nSigned-off-by: Ada <a@shop.io>\n",
     );
-    expect(agentsMessage(signing, "fix: a\n\nSigned-off-by: Eve <e@x.io>\n", "Bob <b@x.io>", String)).toBe(
-      "fix: a\n\nSigned-off-by: Bob <b@x.io>\n",
+    expect(ownMessage(signing, tidyMessage("group-by: keep @types/node"), "unproven")).toMatch(
+      /^group-by: keep @types\/node\n\nUnproven.*\n\nSigned-off-by: Ada/,
     );
+  });
+
+  test.each([
+    ["Eve <e@x.io>", "Bob <b@x.io>", ["Bob"]],
+    ["Eve <e@x.io>", "Carol <c@x.io>", ["Bob"]],
+    ["Carol <c@x.io>", "Carol <c@x.io>", ["Carol", "Bob"]],
+  ])("with the sign-off of %s and the author %s, is signed off by %j", (signer, author, signers) => {
+    const people = { author, committer: "Bob <b@x.io>" };
+    const message = agentsMessage(signing, `fix: a\n\nSigned-off-by: ${signer}\n`, people, String);
+    expect(message.match(/(?<=Signed-off-by: )\w+/g)).toEqual(signers);
   });
 
   test("closes only the goal's own issue", () => {
@@ -130,6 +154,12 @@ test("an answer is read past the model's thoughts and a quoted tag, and a cut on
     reworded: { 0: undefined, 1: "Two" },
   });
   expect(readAnswer("<title>Yes</title><description>It was").description).toBeUndefined();
+  expect(
+    readAnswer("<commit>Add a <description> tag</commit><description>Drops `</think>`</description>"),
+  ).toMatchObject({
+    message: "Add a <description> tag",
+    description: "Drops `</think>`",
+  });
 });
 
 test("the question fits a small window, and a lock file does not crowd out the source", () => {
@@ -200,14 +230,14 @@ describe("/ship", () => {
     ["Earlier", { goal: "Earlier", answer: "" }],
     ["earlier without", { goal: "earlier without", answer: "without" }],
     ["anyway my keys.txt", { goal: "", answer: "anyway my keys.txt" }],
-    ["it", { goal: "", answer: "" }],
+    ...["it", "it 🚀", "👍", "yes, go ahead"].map((text) => [text, { goal: "", answer: "" }] as const),
   ])("%s", (argument, meant) => expect(read(argument)).toEqual(meant));
 
   test.each([
     ["earlier Round once", 'or /ship earlier 1 "Round once"'],
     ["Earlier 2 totals were wrong", "a title, or an earlier goal"],
     ["without cache", "has not asked about cache"],
-    ["earlir", "does not know the word"],
+    ...["earlir", "да", "as draft", "to main", "--draft now"].map((text) => [text, "does not know"]),
     ["Two\nlines", "one line"],
   ])("%j is refused", (argument, reason) => expect(() => read(argument)).toThrow(reason));
 });

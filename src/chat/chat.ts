@@ -9,7 +9,7 @@ import { rightOfWay } from "../util/right-of-way.ts";
 import type { Mask } from "../util/secrets.ts";
 import { randomId } from "../util/text.ts";
 import { Edit, type Listener } from "./edit.ts";
-import { type Logs, logsOf } from "./logs.ts";
+import { KEPT_EVENTS, type Logs, logsOf } from "./logs.ts";
 import { type ChatRecord, recordKey } from "./record.ts";
 
 const STORE_RETRY_MS = 1000;
@@ -111,6 +111,15 @@ export class Chat {
     const { traceCount, goal } = this.current;
     const entries = await this.logs.traces.range(Math.max(0, traceCount - limit), traceCount);
     return entries.map(({ value }) => value).filter(({ goalId }) => goal && goalId === goal.id);
+  }
+
+  /** What users have written, as far back as the log of events goes. */
+  async usersMessages(): Promise<string[]> {
+    const { eventCount } = this.current;
+    const entries = await this.logs.events.range(eventCount - KEPT_EVENTS, eventCount);
+    return entries.flatMap(({ value: { type, data } }) =>
+      type === "message" && data.from === "user" ? String(data.text) : [],
+    );
   }
 
   async history(): Promise<Transcript<Message>> {

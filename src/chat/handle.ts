@@ -25,6 +25,7 @@ export interface ChatHandle extends Services, Project {
   results(): Promise<Results>;
   /** The goal's turns among the chat's last `limit`, oldest first. */
   traces(limit: number): Promise<Trace[]>;
+  usersMessages(): Promise<string[]>;
   /** One answer from the chat's agent, at the goal's expense. Resolves to "" if the agent fails or takes too long. */
   ask(question: Question, goalId: string, asking: Omit<Asking, "onUsage">): Promise<string>;
   update(make: (edit: Edit) => void): Promise<void>;

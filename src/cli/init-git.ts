@@ -19,6 +19,8 @@ const RIGHTS = [
   "                      optional: Workflows, to change workflow files",
   "GitHub, classic       repo (optional: workflow)",
   "Gitea, Forgejo        write:repository, read:issue",
+  "                      optional: write:issue, for screenshots",
+  "                      optional: read:user, to find the author",
 ].join("\n");
 
 /** Asks for the git token, its host and the commits' author. Each may be skipped. */

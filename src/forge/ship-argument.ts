@@ -4,8 +4,10 @@ import { forge } from "./state.ts";
 
 /** Both hosts take 255 characters, of which a draft's mark needs a few. */
 const TITLE_LENGTH = 200;
-/** Matches `it` and `again, please`, which are no title. */
-const FILLER = /^((it|this|that|now|again|please)[\s,.!]*)*$/i;
+/** Matches `it 🚀` and `yes, go ahead`, which are no title. */
+const FILLER = /^((it|this|that|now|again|please|yes|okay|ok|go|ahead|do|thanks)\b|[^\p{L}\p{N}])*$/iu;
+/** Matches `earlir`, `--draft now` and `to main`, which read as an option. A script without spaces is let through. */
+const LIKE_OPTION = /^([^\s\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]+$|[-—]|(as|to|into|on)( \S+){1,2}$)/u;
 /** Matches a text in straight or typographic quotation marks, as a phone may type either. */
 const QUOTED = /^["“„«](.+)["”“»]$/s;
 /** Matches `without`, `anyway .env.bak` and `anyway #1a2b`, and captures what follows the word. */
@@ -37,7 +39,7 @@ export function readShipArgument(context: CommandContext): ShipArgument {
   const mayAnswer = words === 2 || (suspects.some(({ choice }) => !choice) && (words <= 4 || /\w\.\w+$/.test(rest)));
   if (isAnswer && mayAnswer)
     throw new Refusal(`/ship has not asked about ${path}. Write the path as it did. ${AS_TITLE}`);
-  if (/^[!-~]+$/.test(rest)) throw new Refusal(`/ship does not know the word ${rest}. ${AS_TITLE}`);
+  if (LIKE_OPTION.test(rest)) throw new Refusal(`/ship does not know "${rest}". ${AS_TITLE}`);
   return { goal, answer: "", title: checked(rest) };
 }
 

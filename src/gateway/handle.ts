@@ -24,6 +24,7 @@ export function handleOf(parts: ChatParts, exclusively: ChatHandle["exclusively"
       return ofFeature ?? resultsInFolder(project.checkpoints);
     },
     traces: port.traces,
+    usersMessages: () => chat.usersMessages(),
     ask: (question, goalId, asking) => askWorker(parts, shared, question, goalId, asking),
     update: (make) => chat.update(make),
     exclusively,

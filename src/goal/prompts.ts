@@ -58,7 +58,8 @@ is not this work's fault, change nothing and say why.`;
   if (!quotes.some(({ thread }) => thread)) return note;
   return `${note} Change code only where a remark marked "new" asks for that, and not for a question or a courtesy. To \
 answer in a thread, put <reply thread="1">your answer</reply> in your closing message. Answer every question so. That is \
-posted for all to read, and so is your whole message if it answers a lone question without the tag.`;
+posted for all to read, and so is your whole message if it answers a lone question without the tag. So never quote the user there, or name \
+anyone whom they have named.`;
 }
 
 export const NOTE_ON_EVIDENCE = `The source has changed, but no test shows a change in behaviour, so nothing shows that it \

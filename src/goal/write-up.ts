@@ -1,7 +1,7 @@
 import { z } from "zod";
 
 /** How many of the agent's images go with a pull request. The newest are kept. */
-export const MAX_SCREENSHOTS = 4;
+const MAX_SCREENSHOTS = 4;
 
 /** What is said of a goal's result to its reviewers. It is written without sight of the user's words. */
 export const writeUpSchema = z.object({

@@ -4,7 +4,7 @@ import { head, oneLine, tail } from "../../util/text.ts";
 import type { RepoContext } from "../git/site.ts";
 import type { Check, Forge } from "../hosts/forge.ts";
 import { quoteOf } from "../quote.ts";
-import { maskForHost } from "../secrets/publish.ts";
+import { secretsMask } from "../secrets/publish.ts";
 import type { Feedback } from "./feedback.ts";
 import { type Look, linkOf, store } from "./look.ts";
 import type { Head } from "./state.ts";
@@ -41,7 +41,7 @@ export async function feedbackOnChecks(
   const feedback: Feedback[] = [];
   for (const check of quoted) {
     const log = (await forge.log(check)) ?? "";
-    const mask = await maskForHost({}, chat.mask, [log, check.summary]);
+    const mask = await secretsMask({}, chat.mask, [log, check.summary]);
     const end = log && `The failing step's log ends:\n${tail(mask(log), LOG_ROOM / quoted.length)}`;
     const parts = [head(mask(check.summary), SUMMARY_LENGTH), check.url, end];
     // The checks that find no room are most often the same fault on other systems.

@@ -2,6 +2,7 @@ import { fateOf } from "../earlier.ts";
 import { fetchAll, pushAddressOf, pushedTipOf, type Site, withMirror } from "../git/site.ts";
 import type { Forge, Pull } from "../hosts/forge.ts";
 import { type Shipment, workOf } from "../state.ts";
+import { mergeMessage, signedOff } from "../write-up/messages.ts";
 
 /**
  * Once the earlier goal that a pull request stands on is merged, points the request at where that goal went. After a
@@ -29,7 +30,9 @@ export async function restack(
   const [whole, own] = [await graph.replay(footing, tip, into), await graph.replay(footing, shipment.tree, into)];
   // A real conflict is found by the look that follows.
   if (whole.conflicts.length + own.conflicts.length > 0) return { under };
-  const commit = (await graph.contains(tip, into)) ? tip : await graph.commit(whole.tree, [tip, into], `Merge ${name}`);
+  const style = (await chat.findGoal(goalId))?.goal.writeUp?.style;
+  const message = signedOff(mergeMessage(name, shipment.branch), graph.author, style);
+  const commit = (await graph.contains(tip, into)) ? tip : await graph.commit(whole.tree, [tip, into], message);
   await graph.store.keep(goalId, [], [[into, own.tree]]);
   await withMirror(site, (mirror) =>
     mirror.lentBy(graph.store).push(commit, pushAddressOf(repository), shipment.branch),

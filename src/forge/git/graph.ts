@@ -22,6 +22,9 @@ export interface Merged {
   conflicts: Conflict[];
 }
 
+/** Each as `Name <address>`. */
+export type People = Record<"author" | "committer", string>;
+
 /** Its texts have one character for each byte. `author` and `committer` end in the time. */
 interface Commit {
   tree: string;
@@ -122,11 +125,15 @@ export class Graph {
     id: string,
     tree: string,
     parents: string[],
-    reword: (message: string, author: string) => string = String,
+    reword: (message: string, people: People) => string = String,
   ): Promise<string> {
     const old = await this.read(id);
     const named = (signature: string): string => signature.replace(NOBODY, () => rawName(this.author));
-    const reworded = reword(readable(old.message), readable(named(old.author)).replace(/(?<=>) [^>]*$/, ""));
+    const personOf = (signature: string): string => readable(named(signature)).replace(/(?<=>) [^>]*$/, "");
+    const reworded = reword(readable(old.message), {
+      author: personOf(old.author),
+      committer: personOf(old.committer),
+    });
     const message = reworded === readable(old.message) ? old.message : rawName(reworded);
     const commit = { tree, parents, author: named(old.author), committer: named(old.committer), message };
     return JSON.stringify(commit) === JSON.stringify(old) ? id : this.write(commit);

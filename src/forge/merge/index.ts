@@ -14,6 +14,7 @@ import { pushAddressOf, withMirror } from "../git/site.ts";
 import { requireForge } from "../host.ts";
 import { type Forge, ForgeError, type Pull } from "../hosts/forge.ts";
 import { followingOf, nextMerge, workOf } from "../state.ts";
+import { mergeMessage, signedOff } from "../write-up/messages.ts";
 import { noteLanding } from "./landing.ts";
 import { sayNotMerged } from "./offer.ts";
 import { fetchPair, isSameWork, type Pair } from "./same-work.ts";
@@ -101,8 +102,9 @@ async function prove(step: Step, pair: Pair): Promise<void> {
 
 /** The host's checks have seen only the old base, and may catch what no gate does. */
 async function pushTogether(step: Step, { site: { graph }, head, base, tree }: Pair): Promise<void> {
-  const { pull, repository } = step;
-  const commit = await graph.commit(tree, [head, base], `Merge branch '${pull.base}' into ${pull.head.branch}`);
+  const { pull, repository, goal } = step;
+  const message = signedOff(mergeMessage(pull.base, pull.head.branch), graph.author, goal.writeUp?.style);
+  const commit = await graph.commit(tree, [head, base], message);
   await withMirror(step, (mirror) =>
     mirror.lentBy(graph.store).push(commit, pushAddressOf(repository), pull.head.branch),
   );

@@ -1,5 +1,3 @@
-import type { Goal } from "../../goal/goal.ts";
-import { PROSE_FIELDS } from "../../goal/terms.ts";
 import type { Mask } from "../../util/secrets.ts";
 
 export const WITHHELD = "[withheld]";
@@ -13,8 +11,12 @@ const EMAIL = /(?<![\p{L}\p{N}._%+-])[\p{L}\p{N}._%+-]{1,64}@(?!\dx\.)(?:[\p{L}\
 const NOBODYS = /^(git|no-?reply)@|[@.](example(\.\w+)?|test|invalid|noreply\.github\.com)$/i;
 /** Matches `+49 30 901820`, `(555) 010-4477` and `555.010.4477`. */
 const PHONE = /(?<![\w.+-])(?:\d{3}\.\d{3}\.\d{4}|\+?\(?\d(?:[ ()/-]{0,2}\d){6,14})(?!\w|\.\d)/g;
-/** Matches the start of `2026-12-31 15` or `31/12/2026`, and an amount such as `1000000`. */
-const NO_PHONE = /^(\d{1,9}$|\d{4}[/-]\d\d?[/-]\d\d?|\d\d?[/-]\d\d?[/-]\d{4})\b/;
+/** Matches the start of `2026-12-31 15` or `31/12/2026`, an amount such as `1000000`, and a time such as `1700000000`. */
+const NO_PHONE = /^(\d{1,9}$|1\d{9}(\d{3})?$|\d{4}[/-]\d\d?[/-]\d\d?|\d\d?[/-]\d\d?[/-]\d{4})\b/;
+/** Matches an order's number such as `88213`, and no year. */
+const LONG_NUMBER = /\d{5,}/g;
+/** Matches `export` and `Orders` in `exportOrders`. */
+const WORD_IN_CODE = /\p{Lu}?\p{Ll}+|\p{Lu}+(?!\p{Ll})/gu;
 /** A word ends at a space, so a path or an option is one. In a script without spaces, each character is half a word. */
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
 const WORD = new RegExp(`${UNSPACED.source}|(?:(?!${UNSPACED.source})\\S)+`, "gu");
@@ -22,47 +24,57 @@ const WORD = new RegExp(`${UNSPACED.source}|(?:(?!${UNSPACED.source})\\S)+`, "gu
 const CAPITALISED = /(?<![\p{L}\p{N}_./@-])\p{Lu}\p{Ll}+(?:[ -]\p{Lu}\p{Ll}+){0,3}(?![\p{L}\p{N}_@])/gu;
 /** Matches the end of a text that announces a person, such as `our customer ` or `Mrs. `. */
 const BEFORE_NAME = /\b([Cc]ustomer|[Pp]atient|[Cc]olleague|(Mrs?|Ms|Dr)\.?) $/;
-const BEFORE_FULL_NAME = /\b(customer|client|patient|colleague|user|named|called|reported by)[,:]? \(?$/i;
+const TITLE = /^(Mrs?|Ms|Dr)$/;
+const BEFORE_FULL_NAME = /\b(customer|client|patient|colleague|user|reported by)[,:]? \(?$/i;
 /** Matches what follows the name in `Maria (maria@shop.io)` or `Maria, +49 30 901820`. */
 const BEFORE_CONTACT = new RegExp(`^,? ?[(<]?(${EMAIL.source}|\\+\\d)`, "u");
 const SENTENCE_START = /(^|[.!?:\n])[\s"'(*-]*$/;
 
 type Span = [start: number, end: number];
 
-/** What a user has written for a goal. Its commands and its quotes from the host are meant to be seen there. */
+/** What a user has written, and what the host sees in any case. */
 export interface UsersWords {
   said: string[];
   open: string[];
 }
 
-export function usersWordsOf({ contract, subgoals, steering = [], quotes = [] }: Goal): UsersWords {
-  const commands = [contract.setup ?? [], contract.gates].flat().map(({ command }) => command);
-  return {
-    said: [contract.objective, ...PROSE_FIELDS.flatMap(([field]) => contract[field] ?? []), ...subgoals, ...steering],
-    open: [...commands, ...quotes.map(({ text }) => text)],
-  };
-}
-
 /**
- * Withholds e-mail addresses, phone numbers, quotations of the user, and the names that the user has given as a person's.
- * With `known`, it withholds every capitalised word of the user's that `known` lacks. That is too much for a reader, but
- * right for what a writer is given: who has not seen a name cannot repeat it.
+ * `forHost` withholds e-mail addresses, phone numbers, quotations of the user, and the names that the user has given as a
+ * person's. `strict` also withholds the user's other capitalised words and long numbers, and a person's name in any case.
+ * Neither withholds what `open` has.
  */
-export function personalMask({ said, open }: UsersWords, known?: string): Mask {
-  const all = said.join("\n");
+export function personalMasks({ said, open }: UsersWords): { forHost: Mask; strict: Mask } {
+  const [all, seen] = [said.join("\n"), open.join("\n")];
   const runs = new Set(said.flatMap((text) => runsIn(text).map(({ key }) => key)));
   for (const { key } of open.flatMap(runsIn)) runs.delete(key);
-  const addresses = new Set(all.toLowerCase().match(EMAIL));
-  const numbers = (all.match(PHONE) ?? []).filter((each) => !NO_PHONE.test(each)).map(lastDigitsOf);
-  const names = new Set(namesIn(all, [...addresses], known));
-  const isPhone = (found: string): boolean => found.startsWith("+") || numbers.includes(lastDigitsOf(found));
-  return (text) =>
-    without(text, [
-      ...runsIn(text).flatMap(({ key, span }) => (runs.has(key) ? [span] : [])),
-      ...spansOf(text, EMAIL, (found) => addresses.has(found.toLowerCase()) || !NOBODYS.test(found)),
-      ...spansOf(text, PHONE, isPhone),
-      ...[CAPITALISED, /\p{Lu}\p{L}+/gu].flatMap((pattern) => spansOf(text, pattern, (found) => names.has(found))),
-    ]);
+  const addressesIn = (text: string): Set<string> => new Set(text.toLowerCase().match(EMAIL));
+  const [addresses, openAddresses] = [addressesIn(all), addressesIn(seen)];
+  const isPersonsAddress = (found: string): boolean =>
+    !openAddresses.has(found.toLowerCase()) && (addresses.has(found.toLowerCase()) || !NOBODYS.test(found));
+  const phones = (all.match(PHONE) ?? []).filter((each) => !NO_PHONE.test(each)).map(lastDigitsOf);
+  const isPhone = (found: string): boolean =>
+    !seen.includes(found) && (found.startsWith("+") || phones.includes(lastDigitsOf(found)));
+  const { people, others } = namesIn(all, [...addresses], seen);
+  const peopleInAnyCase = new Set([...people].map((name) => name.toLowerCase()));
+  const numbers = new Set(all.match(LONG_NUMBER)?.filter((each) => !seen.includes(each)));
+
+  const spansOfNames = (text: string, names: Set<string>): Span[] =>
+    [CAPITALISED, /\p{Lu}\p{L}+/gu].flatMap((pattern) => spansOf(text, pattern, (found) => names.has(found)));
+  const personal = (text: string): Span[] => [
+    ...runsIn(text).flatMap(({ key, span }) => (runs.has(key) ? [span] : [])),
+    ...spansOf(text, EMAIL, isPersonsAddress),
+    ...spansOf(text, PHONE, isPhone),
+    ...spansOfNames(text, people),
+  ];
+  const suspect = (text: string): Span[] => [
+    ...spansOfNames(text, others),
+    ...spansOf(text, /\p{L}+/gu, (found) => peopleInAnyCase.has(found.toLowerCase())),
+    ...spansOf(text, LONG_NUMBER, (found) => numbers.has(found)),
+  ];
+  return {
+    forHost: (text) => without(text, personal(text)),
+    strict: (text) => without(text, [...personal(text), ...suspect(text)]),
+  };
 }
 
 /** The end of a number is the same with and without its country's code. */
@@ -70,24 +82,26 @@ function lastDigitsOf(number: string): string {
   return number.replace(/\D/g, "").slice(-COMPARED_DIGITS);
 }
 
-/** Each name, and each of its parts. A name is a person's if a word such as "customer" or an address says so. */
-function namesIn(text: string, addresses: readonly string[], known: string | undefined): string[] {
+/** Each name that `seen` lacks, and its parts. A name is a person's if a word such as "customer" or an address says so. */
+function namesIn(text: string, addresses: readonly string[], seen: string): Record<"people" | "others", Set<string>> {
   const inAddresses = new Set(addresses.flatMap((address) => address.split("@")[0]?.match(/\p{L}{3,}/gu) ?? []));
-  const knownWords = new Set(known?.toLowerCase().match(/\p{L}+/gu));
-  return [...text.matchAll(CAPITALISED)].flatMap(({ 0: found, index }) => {
+  const seenWords = new Set(seen.match(WORD_IN_CODE)?.map((word) => word.toLowerCase()));
+  const [people, others] = [new Set<string>(), new Set<string>()];
+  for (const { 0: found, index } of text.matchAll(CAPITALISED)) {
     const [before, after] = [text.slice(Math.max(0, index - 20), index), text.slice(index + found.length)];
     const words = found.split(/[ -]/);
-    const [first = ""] = words;
+    const startsSentence = SENTENCE_START.test(before);
     const isAnnounced = BEFORE_NAME.test(before) || (words.length > 1 && BEFORE_FULL_NAME.test(before));
+    // Within a sentence, "Customer Portal" is a product.
+    const hasTitle = TITLE.test(words[0] ?? "") || (startsSentence && BEFORE_NAME.test(`${words[0]} `));
     // The first word of a sentence has its capital anyway.
-    const opens = BEFORE_NAME.test(`${first} `) || (SENTENCE_START.test(before) && !isAnnounced);
-    const parts = words.slice(opens ? 1 : 0);
+    const parts = words.slice(hasTitle || (startsSentence && !isAnnounced) ? 1 : 0);
     const spelt = words.filter((word) => inAddresses.has(word.toLowerCase()));
-    const isPerson = isAnnounced || BEFORE_NAME.test(`${first} `) || BEFORE_CONTACT.test(after) || spelt.length > 0;
-    const isUnknown = (word: string): boolean => known !== undefined && !knownWords.has(word.toLowerCase());
-    const names = isPerson ? [...parts, ...spelt] : parts.filter(isUnknown);
-    return names.length > 0 ? [found, ...names] : [];
-  });
+    const isPerson = isAnnounced || hasTitle || BEFORE_CONTACT.test(after) || spelt.length > 0;
+    const unseen = [...parts, ...spelt].filter((word) => !seenWords.has(word.toLowerCase()));
+    if (unseen.length > 0) for (const name of [found, ...unseen]) (isPerson ? people : others).add(name);
+  }
+  return { people, others };
 }
 
 /** Every stretch of `QUOTED_WORDS` words, with a key that case, punctuation and markup do not change. */

@@ -1,6 +1,6 @@
 import type { Grade } from "../../goal/findings.ts";
 import { readable } from "../../workspace/checkpoints/repository.ts";
-import { agentsMessage, ownMessage, withSubject } from "../write-up/messages.ts";
+import { agentsMessage, mergeMessage, ownMessage, withSubject } from "../write-up/messages.ts";
 import { plainSubject } from "../write-up/plain.ts";
 import type { Placement, ShipContext } from "./context.ts";
 import type { Layout } from "./layout.ts";
@@ -16,8 +16,8 @@ export async function commitsOf(
   const { parents, steps, tree } = layout;
   let [head = "", ...others] = parents;
   for (const { id, tree, merged } of steps) {
-    head = await graph.recommit(id, tree, [head, ...merged], (message, author) =>
-      agentsMessage(context, writeUp.reworded[id] ?? message, author, mask),
+    head = await graph.recommit(id, tree, [head, ...merged], (message, people) =>
+      agentsMessage(context, writeUp.reworded[id] ?? message, people, mask),
     );
   }
   if (others.length === 0 && tree === (await graph.treeOf(head))) return head;
@@ -28,7 +28,7 @@ export async function commitsOf(
 }
 
 async function lastMessage(
-  { graph, result, repository, writeUp, title, mask }: ShipContext,
+  { graph, result, repository, branch, writeUp, title, mask }: ShipContext,
   { earlier, under }: Placement,
   { parents, steps, tree }: Layout,
   parent: string,
@@ -41,7 +41,7 @@ async function lastMessage(
     return takesTitle ? withSubject(written, title.text) : written;
   }
   if (written) return written;
-  if (parents.length > 1) return `Merge ${under?.branch ?? repository.base}`;
+  if (parents.length > 1) return mergeMessage(under?.branch ?? repository.base, branch);
   return mask(plainSubject(await graph.store.trees.changes(parent, tree), writeUp.style));
 }
 

@@ -16,6 +16,8 @@ export interface ShipContext extends Site {
   title: { text: string; isChosen: boolean };
   /** For all text that goes to the host. */
   mask: Mask;
+  /** For the judge's checks. */
+  strictMask: Mask;
   prove: Prover;
   ended: Work["ended"];
 }

@@ -5,7 +5,7 @@ import { code, literal } from "../../util/markdown.ts";
 import { fetchAll, openSite } from "../git/site.ts";
 import { forgeOf } from "../host.ts";
 import { ForgeError } from "../hosts/forge.ts";
-import { maskForHost } from "../secrets/publish.ts";
+import { screensFor } from "../secrets/publish.ts";
 import { followingOf, type Shipment, setShipment, type Work, withUsualBase } from "../state.ts";
 import { writeUpToShip } from "../write-up/index.ts";
 import { branchFor } from "./branch.ts";
@@ -52,9 +52,10 @@ export async function ship(
   const usual = await fetchAll(site);
   const repository = withUsualBase(site.repository, usual);
   const { result } = work;
-  const mask = await maskForHost(goal, chat.mask, await messagesOf(site, result.commits));
+  const texts = [...(await messagesOf(site, result.commits)), work.chosenTitle?.text ?? ""];
+  const screens = await screensFor(chat, goal, await site.graph.store.trees.patch(result.base, result.tree), texts);
   const writeUp = await writeUpToShip(site, goal, work);
-  const title = await titleToShip(chat, goal, work, writeUp, mask);
+  const title = titleToShip(goal, work, writeUp, screens);
   const branch = await branchFor({ ...site, repository }, work, title.text);
   if (branch === usual && (repository.pull?.address ?? repository.address) === repository.address)
     throw new Refusal(`${branch} has become the default branch, and Goalpost never pushes to that.`);
@@ -65,7 +66,8 @@ export async function ship(
     goal,
     result,
     branch,
-    mask,
+    mask: screens.forHost,
+    strictMask: screens.strict,
     writeUp,
     title,
     ended: work.ended,

@@ -31,7 +31,9 @@ export async function openOrUpdate(
 
   // Somebody else's draft stays one, and somebody else's title stays until the user gives another.
   const wasDraft = found ? (before?.isDraft ?? (repository.pull ? false : undefined)) : isDraft;
-  const { chosenTitle, givenTitle } = workOf(chat.record, goal.id) ?? {};
+  const work = workOf(chat.record, goal.id);
+  // A request of format 1 was named after the objective.
+  const { chosenTitle, givenTitle = work?.title } = work ?? {};
   const isRenamed = pull.title !== title && (chosenTitle?.isPending === true || pull.title === givenTitle);
   const body = bodyFor(pull.body);
   const fields = {
@@ -40,7 +42,7 @@ export async function openOrUpdate(
     ...(body !== pull.body && { body }),
   };
   if (Object.keys(fields).length > 0) await forge.update(pull, fields);
-  if ((isRenamed || pull.title === title) && (givenTitle !== title || chosenTitle?.isPending)) {
+  if ((isRenamed || pull.title === title) && (work?.givenTitle !== title || chosenTitle?.isPending)) {
     const chosen = chosenTitle && { ...chosenTitle, isPending: false };
     await chat.update((edit) => updateWork(edit, goal.id, { givenTitle: title, chosenTitle: chosen }));
   }

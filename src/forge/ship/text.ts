@@ -1,9 +1,8 @@
-import type { ChatHandle } from "../../chat/handle.ts";
 import type { Goal } from "../../goal/goal.ts";
 import type { WriteUp } from "../../goal/write-up.ts";
 import { type Mask, maskStrings } from "../../util/secrets.ts";
-import { personalMask, usersWordsOf, WITHHELD } from "../secrets/personal.ts";
-import { secretsMask } from "../secrets/publish.ts";
+import { WITHHELD } from "../secrets/personal.ts";
+import type { Screens } from "../secrets/publish.ts";
 import type { Work } from "../state.ts";
 import type { OwnPart } from "../write-up/body.ts";
 import { inertFor } from "../write-up/messages.ts";
@@ -12,16 +11,15 @@ import type { ShipContext } from "./context.ts";
 import type { Pushed } from "./push.ts";
 
 /** The user's own title is meant for the host, so only a secret is taken out of it. */
-export async function titleToShip(
-  chat: ChatHandle,
+export function titleToShip(
   goal: Goal,
   { chosenTitle }: Work,
   writeUp: WriteUp,
-  mask: Mask,
-): Promise<ShipContext["title"]> {
-  if (!chosenTitle) return { text: inertFor(goal, mask(writeUp.title)), isChosen: false };
-  const hideSecrets = await secretsMask(goal, chat.mask, [chosenTitle.text]);
-  return { text: hideSecrets(chosenTitle.text), isChosen: true };
+  screens: Screens,
+): ShipContext["title"] {
+  return chosenTitle
+    ? { text: screens.secrets(chosenTitle.text), isChosen: true }
+    : { text: inertFor(goal, screens.forHost(writeUp.title)), isChosen: false };
 }
 
 /** Goalpost's part of the pull request's text, without its screenshots. */
@@ -31,7 +29,7 @@ export async function ownPartOf(context: ShipContext, pushed: Pushed): Promise<O
   const changes = await graph.store.trees.changes(footing, tree);
   // Masking comes first, since wording cuts and escapes the text.
   const { doubts, remarks } = maskStrings({ doubts: pushed.doubts, remarks: pushed.remarks }, mask);
-  const shown = maskStrings(withoutPrivateChecks(goal), mask);
+  const shown = maskStrings(withoutPrivateChecks(goal, context.strictMask), mask);
   return {
     description: mask(writeUp.description),
     proof: proofOf(shown, { doubts, remarks, commit, footing, changes, subfolder: result.subfolder }),
@@ -41,10 +39,8 @@ export async function ownPartOf(context: ShipContext, pushed: Pushed): Promise<O
 }
 
 /** The judge makes its checks from the user's own example, which may be about a real person. */
-function withoutPrivateChecks(goal: Goal): Goal {
+function withoutPrivateChecks(goal: Goal, screen: Mask): Goal {
   const { proof, contract } = goal;
-  const words = usersWordsOf(goal);
-  const screen = personalMask(words, words.open.join("\n"));
   const isShown = (command: string): boolean =>
     [contract.setup, ...contract.gates].some((gate) => gate?.command === command) || screen(command) === command;
   const findings = proof?.findings.map((finding) =>

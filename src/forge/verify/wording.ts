@@ -5,7 +5,7 @@ import { type Mask, maskStrings } from "../../util/secrets.ts";
 import { OWN_COMMENT } from "../host.ts";
 import type { Pull } from "../hosts/forge.ts";
 import { quoteOf } from "../quote.ts";
-import { maskForHost } from "../secrets/publish.ts";
+import { secretsMask } from "../secrets/publish.ts";
 import { inert, withLineBreaks } from "../wording.ts";
 import type { Fetched } from "./fetch.ts";
 
@@ -30,7 +30,7 @@ export function markOf(id: string): string {
 
 export async function commentOf(id: string, fetched: Fetched, review: Review, ownMask: Mask): Promise<string> {
   const { into, base, result } = fetched;
-  const mask = await maskForHost(review, ownMask);
+  const mask = await secretsMask(review, ownMask);
   const graded = `Goalpost graded ${result}, against its merge base with ${code(into)}, ${base}.`;
   return `${markOf(id)}\n${inert(mask(`${graded}\n\n${withLineBreaks(describeReview(maskStrings(review, mask)))}`))}`;
 }

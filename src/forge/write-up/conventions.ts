@@ -27,7 +27,7 @@ const NO_SIGN_OFF =
   /\b(no|(not|n't|never|no longer) (need|require|use|add)s?( an?| the)?) [`"]?(DCO|sign(ed)?[- ]off)|(DCO|sign(ed)?[- ]off(-by)?)`? (is|are) (not|no longer) /i;
 const ABOUT_COMMITS = /\bcommit(s|ting)?\b|pull request|\bPRs?\b|sign(ed)?[- ]off|\bDCO\b/i;
 /** Matches the start of `fix(cart)!: round once`. */
-export const TYPED: RegExp = /^(build|chore|ci|docs|feat|fix|perf|refactor|revert|style|test)(\([^)]*\))?!?: /;
+const TYPED = /^(build|chore|ci|docs|feat|fix|perf|refactor|revert|style|test)(\([^)]*\))?!?: /;
 
 export interface Document {
   path: string;

@@ -9,11 +9,11 @@ const FENCE = /^(\s*)(`{3,}(?!.*`)|~{3,})\s*(\S*)/;
 const BOX = /^([\s>]*(?:(?:[-*+]|\d+[.)])\s+)+)\[([ xX])\](.*)$/gm;
 /** Matches a label that sorts the change, as `Bug fix (non-breaking)` does, and claims no deed of anybody's. */
 const KIND_OF_CHANGE =
-  /^\P{L}*(bug[ -]?fix|(new )?feature|enhancement|refactor(ing)?|(non-)?breaking change|chore|(fix|feat|perf)(?=\W*($|:)))\W*($|[(:–—-])/iu;
+  /^\P{L}*(bug[ -]?fix|(new )?feature|enhancement|refactor(ing)?|(non-)?breaking change|chore|dependency up(grade|date)|code quality.*|documentation( update)?|(fix|feat|perf)(?=\W*($|:)))\W*($|[(:–—-])/iu;
 /** Matches a heading about Goalpost, such as `## Checked by Goalpost` or `**Goalpost's proof**`. */
 const OWN_HEADING = /^[\s>]*(#+ |\*\*|__).*goalpost.*$|^.*goalpost.*\n\s*(=+|-+)\s*$/gim;
-/** Matches the tags with which templates fold and space their text. */
-const LAYOUT_TAG = /(?<!`)<\/?(details|summary|br|p|div|sub|sup)\b[^<>]*>/gi;
+/** Matches a template's comments and the tags that fold and space its text, and else captures a code span. */
+const LAYOUT = /(`[^`\n]+`)|<!--.*?-->|<\/?(?:details|summary|br|p|div|sub|sup)\b[^<>]*>/gis;
 
 /**
  * A model's description, in a form that cannot hide or imitate the proof that follows it: it has no HTML, no image, no
@@ -39,13 +39,11 @@ export function safeDescription(markdown: string): string {
 
 function safeProse(markdown: string): string {
   const text = markdown
-    .replace(/(?<!`)<!--.*?-->/gs, "")
-    .replace(LAYOUT_TAG, "")
+    .replace(LAYOUT, "$1")
     .replace(OWN_HEADING, "")
-    .replace(/!+\[/g, "[")
     .replace(BOX, (line, start, _mark, label) => (KIND_OF_CHANGE.test(label) ? line : `${start}[ ]${label}`))
-    // The invisible joiner keeps a tag or a fence from being one, and reads the same inside a code span as outside.
-    .replace(/<(?!https?:)(?=[a-z!/?])|(?<=^\s*)[`~](?=[`~]{2})/gim, "$&\u2060");
+    // The invisible joiner keeps a tag, an image or a fence from being one, and reads the same inside a code span as outside.
+    .replace(/<(?!https?:)(?=[a-z!/?])|!(?=\[)|(?<=^\s*)[`~](?=[`~]{2})/gim, "$&\u2060");
   return inert(text.replace(/\n{3,}/g, "\n\n").trim());
 }
 

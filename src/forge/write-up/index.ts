@@ -1,15 +1,15 @@
 import { type Goal, usedUpBudget } from "../../goal/goal.ts";
 import type { WriteUp } from "../../goal/write-up.ts";
-import { type Mask, maskStrings } from "../../util/secrets.ts";
+import type { Mask } from "../../util/secrets.ts";
 import { oneLine } from "../../util/text.ts";
 import type { Graded } from "../../work/results.ts";
 import { readable } from "../../workspace/checkpoints/repository.ts";
 import type { Site } from "../git/site.ts";
-import { personalMask, usersWordsOf, WITHHELD } from "../secrets/personal.ts";
-import { maskForHost, secretsMask } from "../secrets/publish.ts";
+import { WITHHELD } from "../secrets/personal.ts";
+import { screensFor } from "../secrets/publish.ts";
 import type { Result, Work } from "../state.ts";
 import { type Conventions, conventionsAt } from "./conventions.ts";
-import { tidyMessage } from "./messages.ts";
+import { tidyMessage, withoutSignOff } from "./messages.ts";
 import { plainDescription, plainSubject, plainUpdate } from "./plain.ts";
 import { type Answer, questionOf, readAnswer } from "./question.ts";
 import type { Unpushed } from "./unpushed.ts";
@@ -51,16 +51,10 @@ export async function writeUp(
   const commits: { id: string; parent: string; message: string }[] = [];
   for (const id of unpushed.commits) {
     const { parents, message } = await graph.read(id);
-    commits.push({ id, parent: parents[0] ?? base, message: readable(message).trim() });
+    commits.push({ id, parent: parents[0] ?? base, message: withoutSignOff(readable(message)).trim() });
   }
   const agentsWords = [...replies.map(({ reply }) => reply), ...commits.map(({ message }) => message)];
-  const hideSecrets = await secretsMask(goal, chat.mask, agentsWords);
-  const { said, open } = usersWordsOf(goal);
-  // The agent's conversation also has the messages of this goal's turns, and the goals before it.
-  said.push(...turns.flatMap(({ message }) => message ?? []), ...chat.record.pastGoals.map((past) => past.objective));
-  const users = maskStrings({ said, open }, hideSecrets);
-  const withhold = personalMask(users, [diff, ...open].join("\n"));
-  const screen: Mask = (text) => withhold(hideSecrets(text));
+  const { strict: screen, secrets } = await screensFor(chat, goal, diff, agentsWords);
 
   const material = {
     // Whoever has opened the request that this goal continues has filled in its template.
@@ -77,11 +71,11 @@ export async function writeUp(
   // The judge has spent its part since `goal` was read.
   const isSpent = usedUpBudget(chat.record.goal ?? goal, Date.now()) !== undefined;
   const reply = isSpent ? "" : await chat.ask(question, goal.id, { signal: site.signal, idle });
-  const answer = usable(readAnswer(reply), await maskForHost(goal, chat.mask, [reply]));
+  const answer = usable(readAnswer(reply), (await screensFor(chat, goal, diff, [reply])).forHost);
 
   const reworded: WriteUp["reworded"] = {};
   for (const [index, { id, parent, message }] of commits.entries()) {
-    const isPrivate = material.commits[index] !== hideSecrets(message);
+    const isPrivate = material.commits[index] !== secrets(message);
     const better = answer.reworded[index] ?? (isPrivate && plainSubject(await trees.changes(parent, id), style));
     if (better) reworded[id] = better;
   }

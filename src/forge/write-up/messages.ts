@@ -3,12 +3,13 @@ import type { Goal } from "../../goal/goal.ts";
 import type { WriteUp } from "../../goal/write-up.ts";
 import type { Mask } from "../../util/secrets.ts";
 import { head } from "../../util/text.ts";
+import type { People } from "../git/graph.ts";
 import { inert } from "../wording.ts";
 
 const MESSAGE_LENGTH = 4000;
 const GRADE_IN_COMMIT: Record<Grade, string> = {
   proven: "Proven by Goalpost.",
-  unproven: "Unproven: no check can tell this change from none.",
+  unproven: "Unproven, as no check can tell this change from none.",
   doubtful: "Doubtful, and accepted by the person who set the goal.",
   failed: "Not proven.",
 };
@@ -18,6 +19,8 @@ const TRAILER = /^([\w-]+|BREAKING CHANGE): \S/;
 const VOUCHING = /^\s*[\w-]+-by:/i;
 /** Matches `fixes ada/shop#7` as `inert` leaves it, and captures the keyword, the repository and the number. */
 const REFERENCE = /(\b(?:clos|fix|resolv|reopen)\w{0,3}\W{0,4}?([\w.-]+\/[\w.-]+)?)?#\u2060(\d+)/gi;
+/** Matches the start of `@types/node` as `inert` leaves it. */
+const PACKAGE_SCOPE = /@\u2060(?=[\w.-]+\/\w)/g;
 const SIGN_OFF = /^signed-off-by:.*\n?/gim;
 const GRADE_LINE = /(?<=\n)\W*proven by goalpost\b.*/gi;
 /** Matches `[skip ci]` and `skip-checks: true`, with which a host runs no checks. */
@@ -31,7 +34,7 @@ export function tidyMessage(message: string): string {
     .replace(GRADE_LINE, "")
     .trim()
     .split("\n")
-    .filter((line) => !VOUCHING.test(line));
+    .filter((line, index) => index === 0 || !VOUCHING.test(line));
   return head(`${subject}\n\n${body.join("\n").trim()}`.trim(), MESSAGE_LENGTH);
 }
 
@@ -50,17 +53,36 @@ export function ownMessage({ graph, goal, writeUp }: Authoring, text: string, gr
   return signedOff(graded(inertFor(goal, text), grade), graph.author, writeUp.style);
 }
 
-/** For one of the agent's commits. A message that needs no change comes back as it is, so the commit keeps its id. */
-export function agentsMessage({ goal, writeUp }: Authoring, text: string, author: string, mask: Mask): string {
-  const shown = text.replace(SIGN_OFF, "").replace(SKIPS_CHECKS, "").replace(GRADE_LINE, "");
-  return signedOff(`${inertFor(goal, mask(shown)).trimEnd()}\n`, author, writeUp.style);
+/**
+ * For one of the agent's commits. A message that needs no change comes back as it is, so the commit keeps its id. Only the
+ * committer signs off, and the author of a picked commit keeps the sign-off that they gave.
+ */
+export function agentsMessage({ goal, writeUp }: Authoring, text: string, people: People, mask: Mask): string {
+  const { author, committer } = people;
+  const shown = inertFor(goal, mask(withoutSignOff(text).replace(SKIPS_CHECKS, "").replace(GRADE_LINE, "")));
+  const signers = [
+    ...(author !== committer && text.includes(`Signed-off-by: ${author}`) ? [author] : []),
+    ...(writeUp.style.signsOff ? [committer] : []),
+  ];
+  return signers.reduce(withSignOff, `${shown.trimEnd()}\n`);
+}
+
+/** For a commit that brings a base into a branch. Linters of commits pass over git's own wording. */
+export function mergeMessage(base: string, branch: string): string {
+  return `Merge branch '${base}' into ${branch}\n`;
+}
+
+export function withoutSignOff(message: string): string {
+  return message.replace(SIGN_OFF, "");
 }
 
 /** For a title or a commit's message. It may name any issue, and close only the goal's own. */
 export function inertFor({ issue }: Pick<Goal, "issue">, text: string): string {
-  return inert(text).replace(REFERENCE, (whole, closes = "", project, number) =>
-    !closes || (!project && Number(number) === issue) ? whole.replace("#\u2060", "#") : whole,
-  );
+  return inert(text)
+    .replace(PACKAGE_SCOPE, "@")
+    .replace(REFERENCE, (whole, closes = "", project, number) =>
+      !closes || (!project && Number(number) === issue) ? whole.replace("#\u2060", "#") : whole,
+    );
 }
 
 /** Trailers stay last. */
@@ -72,7 +94,10 @@ function graded(message: string, grade: Grade | undefined): string {
 
 /** Adds the sign-off of `author`, given as `Name <address>`, if the repository asks for one. */
 export function signedOff(message: string, author: string, style: WriteUp["style"] | undefined): string {
-  if (!style?.signsOff) return message;
+  return style?.signsOff ? withSignOff(message, author) : message;
+}
+
+function withSignOff(message: string, author: string): string {
   const text = message.trimEnd();
   return `${text}${endsInTrailers(text.split(/\n{2,}/)) ? "\n" : "\n\n"}Signed-off-by: ${author}\n`;
 }

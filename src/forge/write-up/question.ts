@@ -103,9 +103,9 @@ export interface Answer {
 
 /** Tags and not JSON, since models break the line breaks of a long Markdown text inside a JSON string. */
 export function readAnswer(reply: string): Answer {
-  const answer = reply.split(/<\/(?:think|thinking|thought|reasoning)>/i).at(-1) ?? "";
+  const answer = reply.replace(/^\s*<(think|thinking|thought|reasoning)>.*?<\/\1>/is, "");
   // A description may quote any tag, as one about a page's `<title>` does.
-  const [start, end] = [answer.indexOf("<description>"), answer.lastIndexOf("</description>")];
+  const [start, end] = [answer.search(/(?<=^ *|> *)<description>/m), answer.lastIndexOf("</description>")];
   const isDescribed = start >= 0 && end > start;
   const rest = isDescribed ? answer.slice(0, start) + answer.slice(end) : answer;
   const textIn = (tag: string): string | undefined =>

@@ -9,6 +9,8 @@ import { isTestFile } from "./plain.ts";
 
 /** With more test files than this, the commands would bury the proof. */
 const MAX_TEST_FILES = 40;
+/** Matches `cd web && npm test` and `exec make`: all but one program with its arguments. */
+const COMPOUND = /[;&|\n]|^\s*(exec|source|\.) /;
 
 export interface Repeat {
   /** The commit that the goal's changes are laid on, and those changes. */
@@ -27,8 +29,8 @@ export function stepsToRepeat(goal: Goal, fixed: readonly (Finding & { kind: "fi
   if (all.length === 0) return "";
   const inFolder = (commands: readonly string[]): string[] =>
     [...(setup ? [setup.command] : []), ...commands].map((command) =>
-      // Each command has run in a shell of its own, so its `cd` must not reach the next one.
-      subfolder ? inShell(`cd ${word(subfolder)} && ${command}`) : /\bcd\s/.test(command) ? inShell(command) : command,
+      // Each command has run in a shell of its own, so its `cd` or `exit` must not reach the next one.
+      subfolder ? inShell(`cd ${word(subfolder)} && ${command}`) : COMPOUND.test(command) ? inShell(command) : command,
     );
   const onBranch = `To repeat this, on this branch:\n\n${fenced(inFolder(all).join("\n"), "sh")}`;
 

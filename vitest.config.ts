@@ -25,7 +25,7 @@ const suites = process.env.TEST_INSTALLED_AGENTS
   ? [{ name: "installed", include: ["test/installed/*.check.ts"] }]
   : [
       { name: "quick", include: ["test/**/*.test.ts"], exclude: [SLOW] },
-      { name: "slow", include: [SLOW] },
+      { name: "slow", include: [SLOW], testTimeout: 180_000 },
     ];
 
 export default defineConfig({

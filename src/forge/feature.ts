@@ -76,9 +76,14 @@ export const forgeFeature: Feature = {
 function afterCompletion(edit: Edit, goal: Goal): void {
   const work = workOf(edit.record, goal.id);
   if (!work || endRound(edit, work, goal)) return;
-  if (!followingOf(work.shipment) && !(goal.contract.ship === "auto" && isUnshipped(work))) return;
-  work.retry = undefined;
-  edit.queueCommand("/ship", goal.startedBy, goal.id);
+  const { kind } = work.shipment?.state ?? {};
+  if (kind === "followed" || (goal.contract.ship === "auto" && isUnshipped(work))) {
+    work.retry = undefined;
+    edit.queueCommand("/ship", goal.startedBy, goal.id);
+  } else if (goal.round && isUnshipped(work) && (kind === "merged" || kind === "closed")) {
+    const buttons = [button("Open PR", "/ship", goal.id)];
+    edit.post(`The pull request was ${kind} while the agent worked on it, so that work is not shipped.`, { buttons });
+  }
 }
 
 function stopFollowing(edit: Edit): string | undefined {

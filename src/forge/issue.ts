@@ -4,7 +4,7 @@ import { maskStrings } from "../util/secrets.ts";
 import { bothEnds, count, oneLine } from "../util/text.ts";
 import { parseRemote } from "./address.ts";
 import { feedbackOnChecks } from "./follow/checks.ts";
-import { feedbackIn, isOwn, standingOf, writersOn } from "./follow/threads.ts";
+import { feedbackIn, hasOwnMark, standingOf, writersOn } from "./follow/threads.ts";
 import type { RepoContext } from "./git/site.ts";
 import { requireForge } from "./host.ts";
 import { type Forge, ForgeError, type Issue } from "./hosts/forge.ts";
@@ -86,7 +86,7 @@ async function commentsOn(
   { forge, author, remarks }: Issue & { forge: Forge },
 ): Promise<Quote[]> {
   const mayWrite = writersOn(forge);
-  const said = remarks.filter((remark) => remark.body.trim() && !isOwn(remark));
+  const said = remarks.filter((remark) => remark.body.trim() && !hasOwnMark(remark));
   const comments = [];
   for (const remark of said.slice(-2 * COMMENTS.most)) {
     const [isAuthor, isWriter] = [remark.author === author, await mayWrite(remark)];

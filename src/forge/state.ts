@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { ChatRecord } from "../chat/record.ts";
 import { defineSlice, type Slice } from "../chat/slice.ts";
+import { gradeSchema } from "../goal/findings.ts";
 import { gateSchema } from "../goal/terms.ts";
 import { isInside, realPath } from "../workspace/paths.ts";
 import { type Following, followingSchema, replySchema } from "./follow/state.ts";
@@ -41,6 +42,7 @@ const shipmentSchema = z.object({
   commit: z.string(),
   /** Whether the gates have passed on `commit`, with nothing left in doubt. If absent, a draft is not proven. */
   isProven: z.boolean().optional(),
+  grade: gradeSchema.optional(),
   /** The commit that the goal's changes were laid on. By default, the result's `origin`. */
   footing: z.string().optional(),
   /** The footing with the goal's changes, and without what others have pushed to the branch. */

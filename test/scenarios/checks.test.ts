@@ -92,3 +92,14 @@ test("an automatic push that fails is tried again, and is raised if it keeps fai
   await user.hears("Updated the pull request");
   await expect.poll(() => github.lists.comments.at(-1).body, { timeout: 30_000 }).toContain("Added.");
 });
+
+test("the jobs of two workflows are two checks, though they share a name", SLOW, async () => {
+  const { user, model, github, tip } = await shipped({ before: needingTest });
+  github.ci.onRerun = () => ({ name: "test", conclusion: "success" });
+  const [slow] = github.ci.run(tip(), { name: "test", log: "a real fault" }, { workflow: "e2e" }).jobs;
+  github.ci.run(tip(), { name: "test", conclusion: "failure", log: "chance" }, { workflow: "unit" });
+  await user.hears("once more");
+  slow.conclusion = "failure";
+  await user.hears("The agent has changed nothing");
+  expect(model.seen("agent").at(-1)?.text).toContain("a real fault");
+});

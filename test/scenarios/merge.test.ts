@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { GOAL, POLLING, repoScene } from "../support/forge/scene.ts";
+import { clock } from "../support/clock.ts";
+import { GOAL, goalScene, POLLING, repoScene } from "../support/forge/scene.ts";
 import { needingTest, shipped } from "../support/forge/shipped.ts";
 import { shell, write } from "../support/loop.ts";
 import { SLOW } from "../support/slow.ts";
@@ -190,4 +191,65 @@ test("a kill at every request of a merge, one after the other, gives one merge",
   expect(github.requests.filter((route) => route === "PUT /pulls/1/merge")).toHaveLength(1);
   expect(github.git("rev-list", "--count", "--merges", "main")).toBe("2");
   expect(user.messages().filter(({ text }) => /is merged|not merged|⚠/.test(text))).toHaveLength(1);
+});
+
+test("neither /ship nor the lack of a gate lets others' commits pass for the graded work", SLOW, async () => {
+  const { user, github, bob, goal } = await goalScene(POLLING);
+  for (const [number, text] of [GOAL, "Fix the notes"].entries()) {
+    await goal(text, `echo right > ${number === 0 ? "total" : "notes"}.txt`);
+    await user.asks("/ship", "Ready to merge");
+    bob.push({ "test/check.sh": "true\n" }, github.pulls[number].branch);
+    await user.hears("Somebody has pushed");
+    await user.asks("/ship", "other people's commits");
+    await user.asks("/merge", number === 0 ? /not merged.*pushed to it is doubtful/ : /not merged.*has no gate/);
+  }
+  expect(github.rules.merges).toEqual([]);
+});
+
+test("a tap does not follow its request to another base", SLOW, async () => {
+  const { user, github, tip } = await shipped({ before: ({ bob }) => bob.push({ "old.txt": "" }, "release") });
+  const [job] = github.ci.run(tip(), { name: "test" }).jobs;
+  await user.asks("/merge", "Merging");
+  github.pulls[0].base = "release";
+  job.conclusion = "success";
+  await user.hears("not merged. It was made for main, and now goes into release");
+  expect(github.rules.merges).toEqual([]);
+});
+
+test("a merge that was cut off looks at the request again first", SLOW, async () => {
+  const { user, github, bot, start, tip } = await shipped({ processes: 1 });
+  github.ci.run(tip(), GREEN);
+  await user.hears("Ready to merge");
+  github.delay = (route) => (route.includes("info/refs") ? bot.stop("SIGKILL") : undefined);
+  await user.says("/merge");
+  await bot.exited;
+  github.delay = undefined;
+  github.ci.run(tip(), { ...GREEN, conclusion: "failure" });
+  clock.jump(120_000);
+  await start();
+  await user.hears(/which is not merged.*the check test failed/);
+  expect(github.rules.merges).toEqual([]);
+});
+
+test("a request that Goalpost has moved off a squashed one is offered as its own work", SLOW, async () => {
+  const { user, github, goal } = await goalScene(POLLING);
+  github.rules.methods = ["squash"];
+  await goal(GOAL, "echo right > total.txt");
+  await user.asks("/ship", "Ready to merge");
+  await goal("Add euros\ngate: grep -q euros total.txt", "echo right euros > total.txt");
+  await user.asks("/ship", "Opened");
+  await user.asks("/merge #1", "The pull request is merged");
+  expect((await user.hears("Ready to merge")).text).not.toContain("Somebody");
+});
+
+test("a host that thinks again about a long wait for a review makes no sound", SLOW, async () => {
+  const { user, github, tip, looksTwice, buzzes } = await shipped({
+    before: ({ github }) => github.protect({ checks: ["test"], approvals: 1 }),
+  });
+  github.ci.run(tip(), GREEN);
+  await user.hears("It waits for an approving review");
+  clock.jump(7 * 3_600_000);
+  github.rules.mergeability = () => ({ mergeable: null, mergeable_state: "unknown" });
+  await looksTwice();
+  expect(buzzes()).toEqual([]);
 });

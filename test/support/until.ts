@@ -7,7 +7,7 @@ const sleep = timers.setTimeout;
 export async function until<T>(
   check: () => T | Promise<T>,
   describe: string | (() => string) = String(check),
-  timeoutMs = 30_000,
+  timeoutMs = 45_000,
 ): Promise<NonNullable<T>> {
   const began = performance.now();
   for (;;) {

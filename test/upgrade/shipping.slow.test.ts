@@ -30,8 +30,9 @@ test("a followed pull request ignores the comment that was dealt with, and a new
   const { user, model, github, start, pull, looksTwice, pushed } = await withForge("format-1-followed");
   const tip = github.git("rev-parse", pull.branch);
   await start();
+  await user.hears("Ready to merge into main: Fix the total\nDoubtful: see");
   await looksTwice();
-  expect([model.requests, user.messages()]).toEqual([[], []]);
+  expect([model.requests.length, user.messages().length]).toEqual([0, 1]);
 
   model.script("agent", write("total.txt", "right, in euros, with tax\n"));
   github.lists.comments.push({ id: 2, user: { login: "ada" }, body: "Add the tax" });

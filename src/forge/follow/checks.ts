@@ -19,8 +19,8 @@ const LOG_ROOM = 12_000;
 /** A rerun that has not shown up by then never will. */
 const RERUN_START_MS = 10 * 60_000;
 
-export function keyOfCheck(commit: string, { name }: Check): string {
-  return `check ${commit.slice(0, 12)} ${oneLine(name, 80)}`;
+export function keyOfCheck(commit: string, { name, source }: Check): string {
+  return `check ${commit.slice(0, 12)} ${oneLine(name, 80)}${source ? ` ${source}` : ""}`;
 }
 
 export function namesOfChecks(checks: readonly Pick<Check, "name">[]): string {
@@ -63,7 +63,8 @@ export async function pursueRedChecks(
   { head, checks }: View,
   red: Check[],
 ): Promise<void> {
-  const rerunOf = (check: Check): Rerun | undefined => head.reruns.find(({ name }) => name === check.name);
+  const keyOf = (check: Check): string => keyOfCheck(head.commit, check);
+  const rerunOf = (check: Check): Rerun | undefined => head.reruns.find(({ key }) => key === keyOf(check));
   // A host runs a job again only once the rest of its workflow has ended.
   const mustWait = ({ job }: Check): boolean =>
     job !== undefined && checks.some((other) => other.job?.run === job.run && other.state === "pending");
@@ -78,9 +79,9 @@ export async function pursueRedChecks(
   if (dealtWith.length === 0) return;
   const hasRunTwice = stillRed.some((check) => (rerunOf(check) ?? check).id !== check.id);
   await store(current, (edit, _shipment, following) => {
-    const others = head.reruns.filter((rerun) => !dealtWith.some(({ name }) => name === rerun.name));
+    const others = head.reruns.filter(({ key }) => !dealtWith.map(keyOf).includes(key));
     const noted = dealtWith.map((check) => ({
-      name: check.name,
+      key: keyOf(check),
       id: check.id,
       at: edit.now,
       isRaised: stillRed.includes(check),

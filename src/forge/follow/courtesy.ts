@@ -20,6 +20,10 @@ const TOKEN = /:[\w+]+:|[+-]1|[\p{L}\p{N}']+|[\p{S}\p{Extended_Pictographic}]/gu
 /** Matches a line that quotes, a hidden comment, a skin tone, or a command for another bot, such as `/retest`. */
 const NOT_SAID = /^\s*>.*$|<!--.*?-->|\p{Emoji_Modifier}|^\/[a-z-]+\s*$/gmu;
 
+export function mentionsIn(text: string): string[] {
+  return text.toLowerCase().match(MENTION) ?? [];
+}
+
 interface Setting {
   /** It follows another remark on the same line. */
   isAnswer: boolean;
@@ -36,7 +40,7 @@ export function isCourtesy(body: string, { isAnswer, author }: Setting): boolean
   const own = [`@${author.toLowerCase()}`, "@goalpost"];
   const said = body.replace(NOT_SAID, "").toLowerCase();
   return said.split(/(?<=[.!?;\n])/).every((sentence) => {
-    const named = sentence.match(MENTION) ?? [];
+    const named = mentionsIn(sentence);
     const tokens = sentence.replace(MENTION, " ").match(TOKEN) ?? [];
     const left = phrases.reduce(
       (text, phrase) => text.replaceAll(` ${phrase} `, " "),

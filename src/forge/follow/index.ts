@@ -7,7 +7,7 @@ import { forgeOf } from "../host.ts";
 import type { Forge, Pull } from "../hosts/forge.ts";
 import { afterEnd } from "../merge/landing.ts";
 import { offerOrAdvance } from "../merge/offer.ts";
-import { describeView } from "../merge/readiness.ts";
+import { describeView, waitOf } from "../merge/readiness.ts";
 import { isUnshipped, nextLook, forge as slice } from "../state.ts";
 import { feedbackOnChecks, keyOfCheck, pursueRedChecks } from "./checks.ts";
 import { afterFailure } from "./failure.ts";
@@ -81,6 +81,8 @@ async function readPull(current: Look): Promise<void> {
 /** Stores what is new since the last look, and says once for each repository what the token cannot read. */
 async function noteView(current: Look, view: View, passed: string[]): Promise<void> {
   const { chat, repository, following } = current;
+  const isPending = waitOf(current, view)?.kind === "pending";
+  view.head.pendingSince = isPending ? (view.head.pendingSince ?? Date.now()) : undefined;
   const fields = { head: view.head, status: describeView(current, view) };
   const noticeOf = (sentence: string): string => fingerprint(`${repository.address} ${sentence}`);
   const untold = view.unread.filter((sentence) => !slice.of(chat.record).notices?.includes(noticeOf(sentence)));

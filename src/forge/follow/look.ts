@@ -70,8 +70,9 @@ export function isOwnGoal({ chat, work }: Look): boolean {
   return chat.record.goal?.id === work.goalId;
 }
 
-/** The agent is at work on the request's goal, or is about to be. */
+/** The agent is at work on the request's goal, is about to be, or still was when the step began. */
 export function isAtWork(current: Look): boolean {
   const { goal, turn, inbox } = current.chat.record;
-  return isOwnGoal(current) && (goal?.status !== "complete" || turn !== undefined || inbox.length > 0);
+  const isBusy = goal?.status !== "complete" || turn !== undefined || inbox.length > 0;
+  return isOwnGoal(current) && (isBusy || current.following.round !== undefined);
 }

@@ -28,13 +28,12 @@ export async function handOver(current: Look, all: readonly Feedback[]): Promise
     if (isAtWork(current) || !isOwnGoal(current)) return lookAgain(current, (_edit, _shipment, stored) => wait(stored));
     chat.folder.lock();
     const reopened = following.reopened + (isCounted ? 1 : 0);
-    const round = { isCounted, asked, needsNewestBase: feedback.some(({ kind }) => kind === "check") };
-    await lookAgain(current, (edit, shipment, stored) => {
+    const round = { keys, isCounted, asked, needsNewestBase: feedback.some(({ kind }) => kind === "check") };
+    await lookAgain(current, (edit, _shipment, stored) => {
       const count = isCounted ? ` (${reopened} of ${MAX_REOPENINGS})` : "";
       const note = ` for its pull request${stored.tap ? ", which is not merged" : ""}${count}`;
       Object.assign(stored, { reopened, rounds: (stored.rounds ?? 0) + 1, round });
       dropTap(stored);
-      shipment.handled = withKeys(shipment.handled, keys);
       edit.apply({ type: "reopen", quotes, note });
     });
   });

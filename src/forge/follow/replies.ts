@@ -7,6 +7,7 @@ import { type Forge, ForgeError, type Pull, type Thread } from "../hosts/forge.t
 import { screensFor } from "../secrets/publish.ts";
 import { safeDescription } from "../write-up/description.ts";
 import { type Look, linkOf, store } from "./look.ts";
+import { isOwn, writersOn } from "./threads.ts";
 
 const SIGNATURE = "<sub>Written by Goalpost's agent.</sub>";
 const SHOWN_LENGTH = 1000;
@@ -17,8 +18,12 @@ export async function postReplies(current: Look, forge: Forge, pull: Pull, threa
   for (const { thread: id, key, text } of shipment.replies ?? []) {
     const mark = `${OWN_COMMENT}reply ${fingerprint(key).slice(0, 10)} -->`;
     const thread = threads.find((each) => each.id === id);
+    const marked = thread?.remarks.filter(({ body }) => body.startsWith(mark)) ?? [];
+    const hasArrived = (await Promise.all(marked.map((remark) => isOwn(remark, pull, writersOn(forge))))).includes(
+      true,
+    );
     const refusal =
-      thread && !thread.remarks.some(({ body }) => body.startsWith(mark))
+      thread && !hasArrived
         ? await forge.reply(pull.number, thread, `${mark}\n${await screened(current, text)}\n\n${SIGNATURE}`).then(
             () => undefined,
             (error) => (error instanceof ForgeError && !error.isTemporary ? error.message : Promise.reject(error)),

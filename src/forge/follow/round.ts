@@ -2,13 +2,14 @@ import type { Edit } from "../../chat/edit.ts";
 import type { Goal } from "../../goal/goal.ts";
 import { literal } from "../../util/markdown.ts";
 import { followingOf, isUnshipped, type Work } from "../state.ts";
+import { withKeys } from "./look.ts";
 
 /** Ends the round that a look began, now that the goal is complete again. Returns whether there is nothing to push. */
 export function endRound(edit: Edit, work: Work, goal: Goal): boolean {
   const { shipment } = work;
   const following = followingOf(shipment);
   if (!shipment || !following?.round) return false;
-  const { asked, isCounted } = following.round;
+  const { keys, asked, isCounted } = following.round;
   const { replies = {}, closing = "" } = goal.round ?? {};
   const isIdle = !isUnshipped(work);
   const isLoneQuestion = isIdle && asked.length === 1 && asked[0]?.isQuestion;
@@ -18,10 +19,13 @@ export function endRound(edit: Edit, work: Work, goal: Goal): boolean {
   }));
   const owed = answered.flatMap(({ thread, key, text }) => (text ? { thread, key, text } : []));
   shipment.replies = [...(shipment.replies ?? []), ...owed];
-  const open = isIdle ? answered.filter(({ isQuestion, text }) => isQuestion && !text) : [];
+  shipment.handled = withKeys(shipment.handled, keys);
+  const open = answered.filter(({ isQuestion, text }) => isQuestion && !text);
   if (open.length > 0) {
     const sources = literal(open.map(({ source }) => source).join("; "));
-    edit.post(`The pull request needs you: ${sources}, and the agent has given no answer: ${shipment.pull?.url}`);
+    const news = `${sources}, and the agent has given no answer: ${shipment.pull?.url}`;
+    // "Could you rename it?" is answered by the change.
+    edit.post(isIdle ? `The pull request needs you: ${news}` : news, { tone: isIdle ? "alert" : "info" });
   }
   if (isIdle && isCounted) following.reopened = Math.max(0, following.reopened - 1);
   Object.assign(following, { round: undefined, nextLookAt: edit.now });

@@ -9,13 +9,15 @@ const strings = z.array(z.string());
 const headSchema = z.object({
   commit: z.string(),
   since: z.number(),
+  /** Since when every look has found it waiting for its checks or its host. */
+  pendingSince: z.number().optional(),
   /** The commit that Goalpost's push has replaced. A host goes on showing it for a moment. */
   replaced: z.string().optional(),
   /** The names of its checks, and those of the commit before, which are likely to come. */
   checks: strings,
   expected: strings,
   /** The failed checks for which the agent has changed nothing, each with the run that was to be repeated. */
-  reruns: z.array(z.object({ name: z.string(), id: z.string(), at: z.number(), isRaised: z.boolean() })),
+  reruns: z.array(z.object({ key: z.string(), id: z.string(), at: z.number(), isRaised: z.boolean() })),
 });
 export type Head = z.infer<typeof headSchema>;
 
@@ -34,7 +36,7 @@ const tapSchema = z.object({
   /** The tree of the branch and the base together that the gates have passed on. */
   proven: z.string().optional(),
   /** Present once a look has found this head ready, until the merge has taken its next step. */
-  ready: z.object({ head: z.string(), needsNewestBase: z.boolean() }).optional(),
+  ready: z.object({ at: z.number(), head: z.string(), needsNewestBase: z.boolean() }).optional(),
 });
 export type Tap = z.infer<typeof tapSchema>;
 
@@ -46,8 +48,10 @@ export const followingSchema = z.object({
   /** The rounds since the user's last /ship or /revise: those that count towards the limit, and all of them. */
   reopened: z.number(),
   rounds: z.number().optional(),
-  /** The round that the agent is at work on. */
-  round: z.object({ isCounted: z.boolean(), needsNewestBase: z.boolean(), asked: z.array(askedSchema) }).optional(),
+  /** The round that the agent is at work on. Its `keys` count as handled only once it has ended. */
+  round: z
+    .object({ keys: strings, isCounted: z.boolean(), needsNewestBase: z.boolean(), asked: z.array(askedSchema) })
+    .optional(),
   /** The keys of the feedback for which the goal could not reopen, and how often the user has been told of some. */
   raised: strings.optional(),
   told: z.number().optional(),
@@ -70,7 +74,7 @@ export function startFollowing(now: number, firstPauseMs: number): Following {
 export function headAfter(before: Head | undefined, commit: string, now: number): Head {
   if (before?.commit === commit) return before;
   const expected = before?.checks.length ? before.checks : (before?.expected ?? []);
-  return { commit, since: now, checks: [], expected, reruns: [] };
+  return { commit, since: now, pendingSince: now, checks: [], expected, reruns: [] };
 }
 
 /** The head once Goalpost itself has pushed `commit`. */

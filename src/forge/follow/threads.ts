@@ -1,8 +1,8 @@
-import { bothEnds } from "../../util/text.ts";
+import { bothEnds, fingerprint } from "../../util/text.ts";
 import { OWN_COMMENT } from "../host.ts";
 import type { Forge, Pull, Remark, Thread } from "../hosts/forge.ts";
 import { quoteOf } from "../quote.ts";
-import { isCourtesy } from "./courtesy.ts";
+import { isCourtesy, mentionsIn } from "./courtesy.ts";
 import type { Feedback } from "./feedback.ts";
 
 const REMARK_LENGTH = 2000;
@@ -23,8 +23,22 @@ export function writersOn(forge: Forge): MayWrite {
   };
 }
 
-export function isOwn({ body }: Remark): boolean {
+export function hasOwnMark({ body }: Remark): boolean {
   return body.startsWith(OWN_COMMENT);
+}
+
+/** Anyone can copy the mark, and a token cannot always tell whose it is. Its owner has opened the request, or may write. */
+export async function isOwn(remark: Remark, { author }: Pull, mayWrite: MayWrite): Promise<boolean> {
+  return hasOwnMark(remark) && (remark.isBot || remark.author === author || (await mayWrite(remark)));
+}
+
+function names({ body }: Remark, { author }: Remark): boolean {
+  return mentionsIn(body).includes(`@${author.replace("[bot]", "").toLowerCase()}`);
+}
+
+/** A writer's "LGTM" may be edited into a request, so it is passed over only while it reads the same. */
+function keyOfWords({ key, body }: Remark): string {
+  return `${key} ${fingerprint(body).slice(0, 8)}`;
 }
 
 /**
@@ -33,28 +47,32 @@ export function isOwn({ body }: Remark): boolean {
  */
 export async function feedbackIn(
   threads: readonly Thread[],
-  { author }: Pull,
+  pull: Pull,
   known: readonly string[],
   mayWrite: MayWrite,
 ): Promise<{ feedback: Feedback[]; passed: string[] }> {
   const [feedback, passed]: [Feedback[], string[]] = [[], []];
   for (const thread of threads.filter(({ isResolved }) => !isResolved)) {
-    const fresh = thread.remarks.filter(({ key }) => !known.includes(key));
-    const requests: Remark[] = [];
+    const { place, remarks } = thread;
+    const fresh = remarks.filter((remark) => !known.includes(remark.key) && !known.includes(keyOfWords(remark)));
+    const [requests, others]: [Remark[], string[]] = [[], []];
     for (const remark of fresh) {
-      const isAnswer = thread.place !== undefined && remark !== thread.remarks[0];
-      const asks = !isOwn(remark) && remark.verdict !== "approved" && !isCourtesy(remark.body, { isAnswer, author });
-      if (asks && (await mayWrite(remark))) requests.push(remark);
+      const before = remarks.slice(0, remarks.indexOf(remark));
+      const isAnswer = before.some((earlier) => place || (earlier.isBot && names(remark, earlier)));
+      if (hasOwnMark(remark) || !(await mayWrite(remark))) others.push(remark.key);
+      else if (isCourtesy(remark.body, { isAnswer, author: pull.author })) others.push(keyOfWords(remark));
+      else requests.push(remark);
     }
-    const keys = fresh.map(({ key }) => key);
+    const keys = [...others, ...requests.map(({ key }) => key)];
     if (requests.length === 0) passed.push(...keys);
-    else feedback.push({ kind: "thread", keys, ...(await quoteThread(thread, requests, mayWrite)) });
+    else feedback.push({ kind: "thread", keys, ...(await quoteThread(thread, pull, requests, mayWrite)) });
   }
   return { feedback, passed };
 }
 
 async function quoteThread(
   { id, place, remarks }: Thread,
+  pull: Pull,
   requests: Remark[],
   mayWrite: MayWrite,
 ): Promise<Pick<Feedback, "quote" | "asked">> {
@@ -65,9 +83,10 @@ async function quoteThread(
     if (!remark.body.trim()) continue;
     const isTrusted = await mayWrite(remark);
     // Anyone can comment on a public repository. To answer in a line's thread is to take up what was said there.
-    const isTakenUp = place || requests.some(({ body }) => body.includes(`@${remark.author}`));
+    const isTakenUp = place || requests.some((request) => names(request, remark));
     const age = requests.includes(remark) ? "new" : "earlier";
-    if (isOwn(remark)) lines.push(`Goalpost (earlier): ${bothEnds(remark.body.replace(/^.*\n/, ""), REMARK_LENGTH)}`);
+    if (await isOwn(remark, pull, mayWrite))
+      lines.push(`Goalpost (earlier): ${bothEnds(remark.body.replace(/^.*\n/, ""), REMARK_LENGTH)}`);
     else if (isTrusted || remark.isBot || isTakenUp)
       lines.push(`${remark.author} (${age}${standingOf(remark, isTrusted)}): ${bothEnds(remark.body, REMARK_LENGTH)}`);
     else lines.push(`(A comment by ${remark.author}, who may not write to the repository, is left out.)`);

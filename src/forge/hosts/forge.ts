@@ -95,6 +95,8 @@ export interface Check {
   /** Differs between two runs of one check. */
   id: string;
   name: string;
+  /** Tells checks of one name apart, such as the jobs `test` of two workflows. */
+  source?: string;
   /** A check that was skipped has passed. One that was cancelled, and not replaced by a newer run, has failed. */
   state: "pending" | "passed" | "failed";
   summary: string;

@@ -100,6 +100,7 @@ function checkOfJob(run: Run, job: Job): Check {
   return {
     id: `check ${job.id}`,
     name: job.name,
+    source: `${run.workflow_id} ${run.event}`,
     state: stateOf(job),
     summary: summaryOf(job) ?? (step ? `The step "${step.name}" of ${run.path ?? run.name} failed.` : ""),
     url: job.html_url ?? undefined,

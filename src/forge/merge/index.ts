@@ -17,12 +17,15 @@ import { followingOf, nextMerge, workOf } from "../state.ts";
 import { mergeMessage, signedOff } from "../write-up/messages.ts";
 import { noteLanding } from "./landing.ts";
 import { sayNotMerged } from "./offer.ts";
+import { whyElsewhere } from "./readiness.ts";
 import { fetchPair, isSameWork, type Pair } from "./same-work.ts";
 import { proveTogether } from "./together.ts";
 
 /** A merge takes one step, and up to three more each time that the base moves. */
 const MAX_STEPS = 40;
 const MAX_FAILURES = 5;
+/** After a restart or a long queue, a check or a reviewer may have spoken since the look. */
+const LOOK_HOLDS_MS = 60_000;
 
 /** By repository. From the fetch of the base to the merge, no other chat of this machine may move it. */
 const turns = new Map<string, PQueue>();
@@ -68,6 +71,7 @@ async function takeStep(step: Step): Promise<void> {
   turns.set(identity, turn);
   // Only the merge itself holds the turn. It resolves to anything else that is to be done, which may take minutes.
   const rest = await turn.add(async (): Promise<() => Promise<void>> => {
+    if (Date.now() > (tap.ready?.at ?? 0) + LOOK_HOLDS_MS || whyElsewhere(step, pull)) return () => backToLook(step);
     const pair = await fetchPair(step, pull);
     const { site, head, base, tree, conflicts } = pair;
     if (head !== tap.ready?.head || head !== pull.head.commit || isAtWork(step)) return () => backToLook(step);
@@ -126,7 +130,7 @@ function sendBack(step: Step, feedback: Feedback): Promise<void> {
 function backToLook(current: Look, change?: Change): Promise<void> {
   return lookAgain(current, (edit, shipment, following) => {
     const { tap } = following;
-    if (tap?.ready) Object.assign(tap, { ready: undefined, steps: tap.steps + 1 });
+    if (tap?.ready) Object.assign(tap, { ready: undefined, steps: tap.steps + (change ? 1 : 0) });
     if (!change) return;
     following.nextLookAt = edit.now;
     change(edit, shipment, following);

@@ -6,14 +6,14 @@ import { dropTap } from "../follow/reopen.ts";
 import type { Tap } from "../follow/state.ts";
 import type { View } from "../follow/view.ts";
 import { describeChecksAndReviews, type Wait, waitOf } from "./readiness.ts";
-import { fetchPair, isSameWork } from "./same-work.ts";
+import { fetchPair, gradedCommitOf, isSameWork } from "./same-work.ts";
 
 const KEPT_HEADS = 20;
 const STUCK_AFTER_HOURS = 6;
 const GRADE_IN_OFFER = {
   proven: "Proven",
   unproven: "Unproven: no check can tell this work from none",
-  doubtful: "Doubtful, and accepted by you",
+  doubtful: "Doubtful: see the warnings in its receipt",
   failed: "Not proven",
 };
 
@@ -24,7 +24,8 @@ export function offerOrAdvance(current: Look, view: View): Promise<void> {
   if (tap) return advance(current, view, tap, wait);
   if (!wait) return offer(current, view);
   return lookAgain(current, (edit, _shipment, following) => {
-    const isStuck = wait.kind === "pending" && edit.now > view.head.since + STUCK_AFTER_HOURS * 3_600_000;
+    const { pendingSince = edit.now } = view.head;
+    const isStuck = wait.kind === "pending" && edit.now > pendingSince + STUCK_AFTER_HOURS * 3_600_000;
     if ((wait.kind !== "people" && !isStuck) || following.toldWait === wait.why) return;
     following.toldWait = wait.why;
     const checked = view.checks.length > 0 ? "has passed its checks" : "has no checks";
@@ -39,7 +40,7 @@ function advance(current: Look, { pull, rules }: View, { until }: Tap, wait: Wai
   return lookAgain(current, (edit, _shipment, following) => {
     if (!following.tap) return;
     if (edit.now < until && (!wait || wait.kind === "pending")) {
-      if (!wait) following.tap.ready = { head: pull.head.commit, needsNewestBase: rules.needsNewestBase };
+      if (!wait) following.tap.ready = { at: edit.now, head: pull.head.commit, needsNewestBase: rules.needsNewestBase };
       return;
     }
     dropTap(following);
@@ -59,17 +60,17 @@ async function offer(current: Look, view: View): Promise<void> {
   const { commit } = view.pull.head;
   const { offered = [] } = following;
   if (offered.includes(commit)) return lookAgain(current);
-  const pair = offered.length > 0 || commit !== shipment.commit ? await fetchPair(current, view.pull) : undefined;
-  if (pair && pair.head !== commit) return lookAgain(current);
-  if (pair && offered[0] && (await isSameWork(pair, offered[0])))
+  const pair = await fetchPair(current, view.pull);
+  if (pair.head !== commit) return lookAgain(current);
+  if (offered[0] && (await isSameWork(pair, offered[0])))
     return lookAgain(current, (_edit, _shipment, stored) => {
       stored.offered = [...offered.slice(0, KEPT_HEADS - 1), commit];
     });
   const goal = (await chat.findGoal(work.goalId))?.goal;
   const lines = [
     `Ready to merge into ${code(view.pull.base)}: ${literal(view.pull.title)}`,
-    ...(goal?.status === "complete" ? [GRADE_IN_OFFER[goal.proof?.grade ?? "unproven"]] : []),
-    ...(pair && !(await isSameWork(pair, shipment.commit))
+    GRADE_IN_OFFER[shipment.grade ?? goal?.proof?.grade ?? "unproven"],
+    ...(!(await isSameWork(pair, await gradedCommitOf(pair, shipment)))
       ? ["⚠ Somebody has pushed to it since its receipt. Merge takes their commits too, if they pass the proof."]
       : []),
     ...(following.raised?.some((key) => !/^(check|conflict) /.test(key))

@@ -2,6 +2,7 @@ import { literal } from "../../util/markdown.ts";
 import { namesOfChecks } from "../follow/checks.ts";
 import type { Look } from "../follow/look.ts";
 import { checksThat, type View } from "../follow/view.ts";
+import type { Pull } from "../hosts/forge.ts";
 import { isUnshipped } from "../state.ts";
 import { namesOf } from "../wording.ts";
 
@@ -21,7 +22,7 @@ export function waitOf(current: Look, view: View): Wait | undefined {
   const waits = [
     ["work", whyUnfit(current, view)],
     ["pending", whyPending(current, view)],
-    ["people", whyUnapproved(view)],
+    ["people", whyElsewhere(current, view.pull) ?? whyUnapproved(view)],
   ] as const;
   const [kind, why] = waits.find(([, reason]) => reason) ?? [];
   return kind && why ? { kind, why } : undefined;
@@ -47,6 +48,12 @@ function whyPending({ chat }: Look, view: View): string | undefined {
     return "It waits to see whether any check starts.";
   if (unread.length > 0 && rules.hasUnpassedCheck) return "It waits for a check that the token cannot read.";
   return rules.isUnsettled ? "It waits for the host to say whether it may be merged." : undefined;
+}
+
+/** Another branch would also get all that the goal's base has and it lacks. */
+export function whyElsewhere({ repository }: Look, { base }: Pull): string | undefined {
+  if (base === repository.base) return undefined;
+  return `It was made for ${repository.base}, and now goes into ${base}. Point it back, or merge it on the host.`;
 }
 
 function whyUnapproved({ pull, rules }: View): string | undefined {

@@ -2,6 +2,7 @@ import { Refusal } from "../../util/errors.ts";
 import type { Merged } from "../git/graph.ts";
 import { fetchAll, openSite, pushedTipOf, type RepoContext, type Site } from "../git/site.ts";
 import type { Pull } from "../hosts/forge.ts";
+import type { Shipment } from "../state.ts";
 
 /** A pull request's branch and its base as they are now, and what a merge of the two would give. */
 export interface Pair extends Merged {
@@ -22,4 +23,10 @@ export async function fetchPair(context: RepoContext, pull: Pull): Promise<Pair>
 export async function isSameWork({ site: { graph }, head, base, tree }: Pair, commit: string): Promise<boolean> {
   if (commit === head) return true;
   return (await graph.find(`${commit}^{commit}`)) !== undefined && (await graph.merge(commit, base)).tree === tree;
+}
+
+/** A commit with the files that the receipt was for. The shipment's own may also hold what others have pushed. */
+export async function gradedCommitOf({ site: { graph } }: Pair, { commit, tree, footing }: Shipment): Promise<string> {
+  if (!footing || (tree === (await graph.treeOf(commit)) && (await graph.contains(commit, footing)))) return commit;
+  return graph.commit(tree, [footing], "The graded work");
 }

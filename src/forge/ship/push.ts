@@ -30,12 +30,14 @@ export async function push(context: ShipContext, placement: Placement): Promise<
   const { footing, under, earlier: { tip, ...earlier } = { tip: undefined } } = placement;
   const layout = await layOut(context, placement);
   const doubts = await doubtsAbout(context, placement, layout);
-  const commit = await commitsOf(context, placement, layout, doubts.length === 0 ? gradeInCommit(goal) : undefined);
+  const grade = doubts.length === 0 ? gradeInCommit(goal) : undefined;
+  const commit = await commitsOf(context, placement, layout, grade);
   const shipment: Shipment = {
     handled: repository.pull?.handled ?? [],
     ...earlier,
     ...{ branch, commit, footing, under, tree: layout.own, source: result.tree, commits: result.commits },
     isProven: doubts.length === 0,
+    grade,
     state: followingOf(placement.earlier) ?? { kind: "pushed" },
   };
   await graph.store.keep(goal.id, [], [[footing, layout.own]]);

@@ -40,6 +40,7 @@ const ALLOWED: Record<string, string[]> = {
     "adapters/",
   ],
   "gateway/overview/": ["forge/state.ts", "tasks/state.ts"],
+  "gateway/chat-parts.ts": ["forge/state.ts", "forge/address.ts"],
   gateway: [
     "features/",
     "commands/",
@@ -79,7 +80,7 @@ const ALLOWED: Record<string, string[]> = {
     "type adapters/adapter.ts",
   ],
   "commands/project.ts": ["forge/state.ts"],
-  "features/list.ts": ["forge/feature.ts", "tasks/feature.ts", "machines/feature.ts"],
+  "features/list.ts": ["forge", "project", "tasks", "digest", "machines"].map((name) => `${name}/feature.ts`),
   features: ["commands/", "chat/", "goal/", "store/store.ts", "type work/results.ts"],
   forge: [...BELOW_FEATURES, "work/results.ts", "type work/", "type settings/", "type proof/"],
   "forge/verify/": ["proof/review.ts"],

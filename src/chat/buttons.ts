@@ -67,11 +67,12 @@ export function controlsFor(goal: Goal, record: ChatRecord, features: readonly C
   const [pause, stop] = [control("Pause", "/goal pause"), control("Stop", "/stop")];
   const [resume, diff] = [control("Resume", "/goal resume"), control("Diff", "/diff")];
   const extend = extension(goal);
+  const start = goal.cause === "plan" && goal.proposal && control("Start", `/approve ${goal.proposal.id}`);
   const byStatus = {
     active: [pause, stop, diff],
     waiting: [pause, stop, diff],
     paused: [resume, ...extend, diff],
-    blocked: [resume, stop, diff],
+    blocked: start ? [start, stop] : [resume, stop, diff],
     budget_limited: [...(extend.length > 0 ? extend : [resume]), diff],
     aborted: [resume, diff],
     complete: [

@@ -1,6 +1,6 @@
 import type { Need } from "../adapters/web/view.ts";
 import { isLive } from "../goal/goal.ts";
-import type { Proposal } from "../goal/terms.ts";
+import { answersToProposal, describeProposal, PLAIN } from "../goal/views/proposal.ts";
 import { fingerprint } from "../util/text.ts";
 import { type ApprovalRequest, waitingRequest } from "./approvals.ts";
 import { approvalButtons, button, doubtButtons, offered } from "./buttons.ts";
@@ -18,31 +18,18 @@ export function needOf(record: ChatRecord): Need | undefined {
   const { status, reason, cause, proposal, statusAt: since } = goal;
   if (request) return { ...commandOf(request), since, buttons: approvalButtons(request.id, true) };
   if (cause === "doubt") return { kind: "blocked", reason, since, buttons: doubtButtons(goal) };
-  if (status === "blocked") {
+  if (status === "blocked" && cause !== "plan") {
     const options = record.offers.filter(({ isCommand }) => !isCommand);
     return { kind: status, reason, since, buttons: options.map((option) => offered(record, option)) };
   }
   if (status === "budget_limited" || (status === "paused" && cause !== "user"))
     return { kind: status, reason, since, buttons: [] };
-  if (!proposal || !isLive(goal)) return undefined;
-  const buttons = [
-    button("Accept", `/approve ${proposal.id}`, goal.id),
-    button("Decline", `/deny ${proposal.id}`, goal.id),
-  ];
-  return { kind: "proposal", reason: describeProposal(proposal), since: proposal.at ?? since, buttons };
+  if (!proposal || !(isLive(goal) || cause === "plan")) return undefined;
+  const buttons = answersToProposal(goal, proposal).map(({ label, command }) => button(label, command, goal.id));
+  const proposed = describeProposal(goal, proposal, PLAIN).join("\n");
+  return { kind: "proposal", reason: proposed, since: proposal.at ?? since, buttons };
 }
 
 function commandOf(request: ApprovalRequest): Pick<Need, "kind" | "reason" | "isCut"> {
   return { kind: "approval", reason: request.action, isCut: fingerprint(request.action) !== request.fingerprint };
-}
-
-function describeProposal({ objective, gate, protect = [], subgoal }: Proposal): string {
-  return [
-    objective && `Change the objective to: ${objective}`,
-    gate && `Add this gate, which runs without asking you: ${gate.command}`,
-    protect.length > 0 && `Protect: ${protect.join(", ")}`,
-    subgoal && `Add the subgoal: ${subgoal}`,
-  ]
-    .filter(Boolean)
-    .join("\n");
 }

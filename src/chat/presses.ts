@@ -13,6 +13,7 @@ const CONTROL = /^\/(goal (pause|resume|extend)|stop|revise)\b/;
 const LASTING = /^\/(diff|ship|merge)\b/;
 /** Matches `/approve goal 1a2b3c4d5e`. */
 const ANSWER = /^\/(?:approve|deny)(?: goal)? (\S+)$/;
+const SAVE_NOTE = /^\/project save (\S+)$/;
 
 /** The chat in which a button was pressed. An `Edit` fits this type. */
 type Pressed = { record: ChatRecord; features: readonly ControlSource[] };
@@ -34,10 +35,10 @@ export function readPress(
   return { text: offered.text, isCommand: offered.isCommand };
 }
 
-/** True for an approval's answer, an offer or Extend. Unlike Pause or Resume, these stay spent for good. */
+/** True for an approval's answer, an offer, a note or Extend. Unlike Pause or Resume, these stay spent for good. */
 export function worksOnce({ data }: Button): boolean {
   const [, text = ""] = data.split("|", 2);
-  return ANSWER.test(text) || text.startsWith("#") || text.startsWith("/goal extend ");
+  return ANSWER.test(text) || SAVE_NOTE.test(text) || text.startsWith("#") || text.startsWith("/goal extend ");
 }
 
 /** Why a button no longer applies, or undefined if the button still works. */
@@ -50,6 +51,8 @@ export function whySpent({ record, features }: Pressed, data: string): string | 
   }
   if (goalId && goalId !== goal?.id) return "That button belongs to an earlier goal, so it did nothing.";
   if (!text.startsWith("/")) return offers.some(({ id }) => `#${id}` === text) ? undefined : USED;
+  const note = SAVE_NOTE.exec(text)?.[1];
+  if (note) return record.proposedNotes?.some(({ id }) => id === note) ? undefined : USED;
   const answered = ANSWER.exec(text)?.[1];
   if (answered && ![waitingRequest(record)?.id, goal?.proposal?.id, doubtsId(goal)].includes(answered))
     return "That request is over, so the button did nothing.";

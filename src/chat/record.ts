@@ -99,6 +99,10 @@ export const coreRecordSchema = z.object({
     .optional(),
   /** Texts too long for a button's data. */
   offers: z.array(z.object({ id: z.string(), text: z.string(), isCommand: z.boolean() })),
+  /** The agent's notes that wait for a tap, oldest first. `places` names the project that each is about. */
+  proposedNotes: z
+    .array(z.object({ id: z.string(), text: z.string(), places: z.array(z.string()), turnId: z.string().optional() }))
+    .optional(),
   /** After a bare /revise, this sender's next message becomes the command's text. */
   awaitedRevision: z.object({ sender: z.string(), until: z.number() }).optional(),
   /** Each feature's slice, by its name. `features/records.ts` adds their schemas. */

@@ -84,7 +84,9 @@ async function ofComplete({ chat, signal }: CommandContext, goal: Goal): Promise
 
 async function ofUnfinished({ chat, entry, signal }: CommandContext): Promise<Part> {
   const { checkpoints, record } = chat;
-  const compared = checkpoints.hasBaseline ? await (await chat.results()).compare(signal) : undefined;
+  const compared = checkpoints.hasBaseline
+    ? await (await chat.results()).compare(signal, undefined, "whole")
+    : undefined;
   // A queued goal starts as the previous goal's receipt goes out, so /diff probably means the previous goal.
   const finished = !entry.goalId && record.pastGoals[0]?.status === "complete" ? record.pastGoals[0] : undefined;
   const earlier = finished && !compared?.changes.length && (await ofEarlier(chat, finished).catch(() => undefined));

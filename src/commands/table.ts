@@ -10,6 +10,7 @@ import { goal } from "./goal/index.ts";
 import { help, start } from "./help.ts";
 import { pair, whoami } from "./identity.ts";
 import { newConversation } from "./new.ts";
+import { plan } from "./plan.ts";
 import { project } from "./project.ts";
 import { prove } from "./prove.ts";
 import { quiet } from "./quiet.ts";
@@ -23,7 +24,7 @@ import { undo } from "./undo.ts";
 /** Parsing, /help, Telegram's menu and Discord's slash commands all come from this one table. */
 export function commandTable(ofFeatures: readonly Command[]): Command[] {
   return [
-    ...[goal, subgoal, stop, status, diff, revise, prove],
+    ...[goal, plan, subgoal, stop, status, diff, revise, prove],
     ...ofFeatures,
     ...[undo, accept, excuse, file, cd, project, model, agent, approve, deny],
     ...[skills, newConversation, quiet, whoami, pair, help, start],

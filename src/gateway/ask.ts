@@ -1,6 +1,6 @@
 import { type Asking, askOnce, type Question } from "../work/ask.ts";
 import type { ChatParts, Shared } from "./parts.ts";
-import { workerOf } from "./worker.ts";
+import { castOf } from "./worker.ts";
 
 const ANSWER_MS = 180_000;
 
@@ -15,7 +15,7 @@ export async function askWorker(
   const late = new AbortController();
   const timer = setTimeout(() => late.abort(new Error("The agent gave no answer in time")), ANSWER_MS);
   try {
-    return await askOnce(workerOf(chat.record, shared), question, await project.folder.workspace(), {
+    return await askOnce(castOf(chat.record, shared).worker, question, await project.folder.workspace(), {
       signal: AbortSignal.any([signal, late.signal]),
       onUsage: (usage) => port.spend(usage, goalId),
       // A wait that is cut off must still end with the job's slot taken again.

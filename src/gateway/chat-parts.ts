@@ -1,5 +1,9 @@
 import type { Adapter } from "../adapters/adapter.ts";
 import type { Chat } from "../chat/chat.ts";
+import { proposeNote } from "../chat/proposed-notes.ts";
+import type { ChatRecord } from "../chat/record.ts";
+import { parseRemote } from "../forge/address.ts";
+import { repositoryAt } from "../forge/state.ts";
 import { countModelCall } from "../loop/in-turn.ts";
 import { countedTokens } from "../model/model.ts";
 import type { ChatPort } from "../work/chat-port.ts";
@@ -7,6 +11,8 @@ import { GoalCheckpoints } from "../work/checkpoints/index.ts";
 import { IncomingFiles } from "../work/files/incoming.ts";
 import { OutgoingFiles } from "../work/files/outgoing.ts";
 import { Folder } from "../work/folder.ts";
+import { ProjectNotes } from "../work/notes.ts";
+import { realPath } from "../workspace/paths.ts";
 import type { Activity } from "./activity.ts";
 import type { ChatParts, Shared } from "./parts.ts";
 import { Slot } from "./slot.ts";
@@ -19,9 +25,17 @@ export function chatPartsOf(chat: Chat, adapter: Adapter, activity: Activity, sh
     checkpoints: new GoalCheckpoints(port, folder, shared.log),
     incoming: new IncomingFiles(port, folder, adapter, { settings: shared.settings, mask: shared.secrets.maskOwn }),
     defaults: shared.defaultsOf(folder),
+    notes: new ProjectNotes(shared.store, () => placesOf(chat.record, folder.path, shared)),
     outgoing: new OutgoingFiles(port, folder, shared.secrets),
   };
   return { chat, adapter, activity, slot: new Slot(shared.slots), port, project };
+}
+
+/** All checkouts of a repository share its notes, on any machine. */
+function placesOf(record: ChatRecord, path: string, { settings, machine }: Shared): string[] {
+  const repository = repositoryAt(record, path);
+  const identity = repository && parseRemote(repository.address, settings.git).identity;
+  return [...(identity ? [identity] : []), `${machine}:${realPath(path)}`];
 }
 
 /** The chat as `work/` sees it. */
@@ -30,6 +44,7 @@ function portOf(chat: Chat, counters: Shared["counters"]): ChatPort {
     state: () => chat.record,
     traces: (limit) => chat.traces(limit),
     tell: (markdown, file) => chat.tell(markdown, file),
+    proposeNote: (text, places) => chat.update((edit) => proposeNote(edit, text, places)),
     spend(usage, goalId) {
       counters.modelCalls++;
       counters.tokens += countedTokens(usage);

@@ -4,7 +4,7 @@ import type { Controls } from "../commands/controls.ts";
 import { draft } from "../work/draft.ts";
 import type { ChatParts, Shared } from "./parts.ts";
 import type { Runner } from "./runner.ts";
-import { workerOf } from "./worker.ts";
+import { pickedBy } from "./worker.ts";
 
 type JobControls = Pick<Controls, "endEverything" | "runningBefore" | "delivered"> & { runner: Runner };
 
@@ -30,12 +30,12 @@ export function controlsOf(parts: ChatParts, handle: ChatHandle, jobs: JobContro
       isServer: shared.mode === "server",
       hasJudge: judge !== undefined,
       withoutCost:
-        whyNoCost(workerOf(chat.record, shared), "GOALPOST_PRICES") ??
+        whyNoCost(pickedBy(chat.record, shared).agent, "GOALPOST_PRICES") ??
         (judge && whyNoCost(judge, "GOALPOST_JUDGE_PRICES")),
       models: [...models].map(([name, { reportsCost }]) => ({ name, reportsCost })),
       agents: settings.agents.map((name) => ({
         name,
-        reportsCost: workerOf({ ...chat.record, agent: name }, shared).reportsCost,
+        reportsCost: pickedBy({ ...chat.record, agent: name }, shared).agent.reportsCost,
       })),
       takesFiles: adapter.takesFiles === true,
       mcp: { tools: shared.extraTools.map(({ name }) => name), notices: shared.toolNotices?.() ?? [] },
@@ -44,7 +44,7 @@ export function controlsOf(parts: ChatParts, handle: ChatHandle, jobs: JobContro
     forgetConversation: async () => (await chat.history()).replace([]),
     judge: judge && { agent: judge, spend: (usage) => port.spend(usage) },
     draft: async (objective, usages, signal) =>
-      draft(judge ?? workerOf(chat.record, shared), objective, await handle.folder.workspace(), {
+      draft(judge ?? pickedBy(chat.record, shared).agent, objective, await handle.folder.workspace(), {
         signal,
         onUsage: (usage) => {
           usages.push(usage);

@@ -36,7 +36,7 @@ export class Gateway {
     parts: Parts,
     readonly adapters: readonly Adapter[],
   ) {
-    const { settings, store, models, installed, judge, mask, secrets } = parts;
+    const { settings, store, models, installed, judge, fallback, mask, secrets } = parts;
     const masked = (agents: Parts["models"]): Parts["models"] =>
       new Map([...agents].map(([name, agent]) => [name, maskedAgent(agent, secrets)]));
     const machine = parts.fleet?.name ?? GATEWAY;
@@ -48,6 +48,11 @@ export class Gateway {
       models: masked(models),
       installed: masked(installed),
       judge: judge && maskedAgent(judge, secrets, "judge"),
+      fallback: fallback && {
+        name: fallback.name,
+        worker: maskedAgent(fallback.worker, secrets),
+        judge: maskedAgent(fallback.judge, secrets, "judge"),
+      },
       machine,
       slots: new Slots(settings.concurrency),
       locks: new FolderLocks(settings.dataDir),

@@ -9,7 +9,7 @@ import type { Approver } from "./approver.ts";
 import type { ChatParts, Shared } from "./parts.ts";
 import type { RunJob } from "./runner.ts";
 import { PRIORITY } from "./slot.ts";
-import { dropStaleChoices, workerOf } from "./worker.ts";
+import { castOf, dropStaleChoices } from "./worker.ts";
 
 const TYPING_DELAY_MS = 200;
 const TYPING_REPEAT_MS = 4500;
@@ -17,21 +17,21 @@ const TYPING_REPEAT_MS = 4500;
 /** Returns the function that carries out one chat's orders. */
 export function jobsOf(parts: ChatParts, approver: Approver, results: Job["results"], shared: Shared): RunJob {
   const { chat, port, project, adapter, slot, activity } = parts;
-  const { settings, judge, extraTools, secrets, counters } = shared;
+  const { settings, extraTools, secrets, counters } = shared;
   /** What the chat has learnt of each model's context window. */
   const windows = new Map<Agent, Job["window"]>();
   return async (order, signal) => {
     const { carryOut } = await import("../work/carry-out.ts");
     await rightOfWay.giveWay(chat.id);
     await dropStaleChoices(chat, shared);
-    const worker = workerOf(chat.record, shared);
+    const { worker, judge, casting } = castOf(chat.record, shared);
     const window = windows.get(worker) ?? { size: settings.contextWindow };
     windows.set(worker, window);
     const isUsers = order.kind === "turn" && order.turn.kind === "user";
     let direction = directionOf(chat.record.goal);
     const job: Job = {
       ...project,
-      ...{ settings, judge, extraTools },
+      ...{ settings, judge, casting, extraTools },
       mask: secrets.maskOwn,
       results,
       worker,

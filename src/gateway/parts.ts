@@ -26,6 +26,8 @@ export interface Parts extends Omit<Resources, "worker"> {
   models: ReadonlyMap<string, Agent>;
   /** The installed agents that a chat may use, by name. */
   installed: ReadonlyMap<string, Agent>;
+  /** Stands in for a worker or a judge that has reached a usage limit. */
+  fallback?: { name: string; worker: Agent; judge: Agent };
   store: Store;
   log: Log;
   workspaces: Workspaces;

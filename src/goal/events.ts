@@ -1,4 +1,5 @@
 import type { Changes, Claim, GateResult, Goal, GoalResult, NewGoal, Proof, Quote, StartResult, Wait } from "./goal.ts";
+import type { Handover, Role } from "./handover.ts";
 import type { Sequel } from "./sequel.ts";
 import type { Contract, Gate, Limits, Proposal, Verdict } from "./terms.ts";
 import type { WriteUp } from "./write-up.ts";
@@ -111,11 +112,16 @@ export interface Judged extends Stamp {
   checks?: { kept: string[]; failing: GateResult[] };
 }
 
-export interface ProviderDown {
+/** A failure that may pass by itself. With `handover`, another agent can go on meanwhile. */
+export interface Outage {
+  retryAfterMs?: number;
+  handover?: Pick<Handover, "from" | "to"> & { role: Role };
+}
+
+export interface ProviderDown extends Outage {
   type: "provider_down";
   goalId: string;
   message: string;
-  retryAfterMs?: number;
   /** The share of a turn's steps that the provider answered before it failed. */
   workDone?: number;
 }

@@ -1,5 +1,7 @@
 import { z } from "zod";
 import { findingSchema, type Grade, gradeSchema } from "./findings.ts";
+import { handoversSchema } from "./handover.ts";
+import { planSchema } from "./plan.ts";
 import { contractSchema, proposalSchema, TURN_BACKSTOP, UNLIMITED, verdictSchema } from "./terms.ts";
 import { writeUpSchema } from "./write-up.ts";
 
@@ -183,8 +185,8 @@ export const goalSchema = z.object({
   revision: z.number(),
   status: z.enum(["active", "waiting", "paused", "blocked", "budget_limited", "aborted", "complete"]),
   reason: z.string(),
-  /** Present while the goal is paused at the user's request, or blocked on a request for approval or on doubts. */
-  cause: z.enum(["user", "approval", "doubt"]).optional(),
+  /** Present while the goal is paused at the user's request, or blocked on a request for approval, doubts or its plan. */
+  cause: z.enum(["user", "approval", "doubt", "plan"]).optional(),
   contract: contractSchema,
   subgoals: z.array(z.string()),
   /** Paths of the files sent with the goal. */
@@ -196,6 +198,9 @@ export const goalSchema = z.object({
   /** The issue that the goal's pull request closes. */
   issue: z.number().optional(),
   isScheduled: z.boolean().optional(),
+  /** Present if /plan has set the goal. */
+  plan: planSchema.optional(),
+  handovers: handoversSchema.optional(),
   defaultTurns: z.number(),
   startedBy: z.string(),
   createdAt: z.number(),
@@ -263,6 +268,7 @@ export const newGoalSchema = goalSchema.pick({
   quotes: true,
   issue: true,
   isScheduled: true,
+  plan: true,
   startedBy: true,
   defaultTurns: true,
 });

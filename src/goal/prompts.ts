@@ -1,6 +1,7 @@
 import { head } from "../util/text.ts";
 import { type GateResult, type Goal, isLive, type Quote, turnLimit } from "./goal.ts";
-import { MAX_CHECKS, PROSE_FIELDS, type Verdict } from "./terms.ts";
+import { inFocus, isPlanning } from "./plan.ts";
+import { MAX_CHECKS, MAX_PLAN_STEPS, PROSE_FIELDS, type Verdict } from "./terms.ts";
 import { describeTokens } from "./views/phrases.ts";
 
 /** The terms in full, for the agent and the judge alike. */
@@ -32,7 +33,7 @@ export function statement({
 /** The terms, and what the user has said since the goal began. */
 export function termsForAgent(goal: Goal): string {
   const said = (goal.steering ?? []).map((message) => `\n- ${message}`).join("");
-  return `<goal>\n${statement(goal)}\n</goal>${said && `\n\nWhat the user has said since, oldest first. It still holds, and is answered already:${said}`}`;
+  return `<goal>\n${statement(inFocus(goal))}\n</goal>${said && `\n\nWhat the user has said since, oldest first. It still holds, and is answered already:${said}`}`;
 }
 
 export function noteOnShortfall({ reason, criteria }: Verdict, remarks: readonly string[]): string {
@@ -66,6 +67,24 @@ export const NOTE_ON_EVIDENCE = `The source has changed, but no test shows a cha
 works. Add a test that the gates run, which fails on the old code and passes on yours. If no test could tell the two apart, \
 as for a refactoring, change nothing, say so, and report the goal complete again.`;
 
+export function noteOnHandover(from: string): string {
+  return `You take over from ${from}, which has reached a usage limit in the middle of a turn. Look at what it has left in the files, and carry on.`;
+}
+
+/** For the agent and the judge. The user has written or accepted each. */
+export function notesOfProject(notes: readonly string[] = []): string[] {
+  return notes.map((note) => `The user's note on this project, which all work must respect: ${note}`);
+}
+
+export const NOTE_ON_NO_STEPS = "No steps are proposed yet. Call update_goal with the action plan.";
+export const NOTE_ON_NEXT_STEP =
+  "This is a new step. It becomes a commit of its own, so do all of it and nothing more.";
+
+const PLANNING_RULES = `Rules: this is a big job, so plan it first, and change no file yet. Read the project, then call \
+update_goal with the action plan and 2 to ${MAX_PLAN_STEPS} steps that together meet the whole objective. Each step becomes one \
+commit, with its title as the subject, and must leave the goal's gates passing. Its check is one shell command that fails \
+before the step, passes after it, and runs the code where it can.`;
+
 const WORKING_RULES = `Rules: work until the whole objective is met, and never shrink it or weaken a test to get there. Check against real \
 evidence before you claim completion with update_goal; gates and a judge decide. Keep PLAN.md in the scratchpad \
 current, as a "- [ ]" checklist. Ask only for what you cannot find out yourself.`;
@@ -73,7 +92,9 @@ current, as a "- [ ]" checklist. Ask only for what you cannot find out yourself.
 export function turnPrompt(goal: Goal, note: string): string {
   const opening = goal.spent.turns === 0 ? "Work toward this goal" : "Continue toward this goal";
   const position = `turn ${goal.turns + 1} of ${turnLimit(goal)}, revision ${goal.revision}, ${describeTokens(goal)} used`;
-  return [`${opening} (${position}).`, termsForAgent(goal), note, WORKING_RULES].filter(Boolean).join("\n\n");
+  return [`${opening} (${position}).`, termsForAgent(goal), note, isPlanning(goal) ? PLANNING_RULES : WORKING_RULES]
+    .filter(Boolean)
+    .join("\n\n");
 }
 
 export function wrapUpPrompt(goal: Goal): string {
@@ -84,6 +105,8 @@ Tell the user briefly: the progress so far, the remaining work, and the next ste
 /** Goes with a user's message, so that the agent neither forgets a goal nor works on a stopped goal. */
 export function goalNote(goal: Goal, wasBlocked: boolean): string {
   const objective = `"${head(goal.contract.objective, 200)}"`;
+  if (wasBlocked && isPlanning(goal))
+    return `[The goal ${objective} is being planned, and this is the user's answer. Change no file. If the steps must change, propose them all again, with update_goal and the action plan.]`;
   if (wasBlocked) return `[The goal ${objective} was blocked, and this is the user's answer. Act on it.]`;
   if (isLive(goal)) {
     return `[The goal ${objective} is ${goal.status} and carries on after this turn. Deal with this message only.]`;

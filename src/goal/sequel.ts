@@ -1,6 +1,7 @@
 import { fingerprint } from "../util/text.ts";
 import { type Doubt, findingSchema, isDoubt } from "./findings.ts";
 import { type Goal, type Proof, turnLimit, usedUpBudget } from "./goal.ts";
+import { currentStep } from "./plan.ts";
 
 /** What follows a claim on which the gates and the judge agree. */
 export type Sequel = "complete" | "mend" | "add_check" | "ask_user";
@@ -9,7 +10,8 @@ export function sequelOf(goal: Goal, proof: Proof, now: number): Sequel {
   const { sentBack = [], turns, wrappedUp } = goal;
   const hasTurnLeft = turns < turnLimit(goal) && !wrappedUp && !usedUpBudget(goal, now);
   if (openDoubts(goal, proof).length > 0) return hasTurnLeft && !sentBack.includes("doubt") ? "mend" : "ask_user";
-  const lacksEvidence = proof.findings.some(({ kind }) => kind === "no_evidence");
+  // The user has accepted a step's check as its evidence.
+  const lacksEvidence = !currentStep(goal) && proof.findings.some(({ kind }) => kind === "no_evidence");
   return lacksEvidence && hasTurnLeft && !sentBack.includes("evidence") ? "add_check" : "complete";
 }
 

@@ -7,6 +7,7 @@ export const MAX_CHECKS = { inVerdict: 3, kept: 6 };
 export const MAX_CONTRACT_LENGTH = 16_000;
 export const MAX_GATE_TIMEOUT_MS = 2 * 3_600_000;
 export const MAX_GATES = 10;
+export const MAX_PLAN_STEPS = 20;
 export const MAX_SUBGOALS = 30;
 export const TURN_BACKSTOP = 100;
 export const UNLIMITED = -1;
@@ -17,6 +18,8 @@ export const gateSchema = z.object({
   timeoutMs: z.number(),
   /** Tests that failed at the start. The user has agreed that the gate passes as long as no others fail. */
   oldFailures: z.array(z.string()).optional(),
+  /** The check of a plan's step. */
+  isOfStep: z.boolean().optional(),
 });
 export type Gate = z.infer<typeof gateSchema>;
 
@@ -78,6 +81,9 @@ export type Verdict = z.infer<typeof verdictSchema>;
 export const defaultsSchema = contractSchema.pick({ setup: true, ship: true, gates: true, protect: true });
 export type Defaults = z.infer<typeof defaultsSchema>;
 
+export const planStepSchema = z.object({ title: z.string(), detail: z.string().optional(), check: gateSchema });
+export type PlanStep = z.infer<typeof planStepSchema>;
+
 /** A change of terms that the agent suggests. Only the user can accept a proposal. */
 export const proposalSchema = z.object({
   id: z.string(),
@@ -85,7 +91,11 @@ export const proposalSchema = z.object({
   at: z.number().optional(),
   objective: z.string().optional(),
   gate: gateSchema.optional(),
+  /** The command of the gate that makes way for `gate`. */
+  replaces: z.string().optional(),
   protect: z.array(z.string()).optional(),
   subgoal: z.string().optional(),
+  /** All steps of the plan that are not done. */
+  steps: z.array(planStepSchema).optional(),
 });
 export type Proposal = z.infer<typeof proposalSchema>;

@@ -7,6 +7,7 @@ import { type ChatRecord, hasWaitingMessage } from "../chat/record.ts";
 import { formatDuration } from "../goal/amounts.ts";
 import type { Claim } from "../goal/goal.ts";
 import type { OpenTurn } from "../goal/open-turn.ts";
+import { isPlanning } from "../goal/plan.ts";
 import { literal } from "../util/markdown.ts";
 import { type FinishedTurn, MAX_STEPS } from "../work/order.ts";
 import { noteMessageWork } from "./message-work.ts";
@@ -31,8 +32,8 @@ export function closeTurn(edit: Edit, finished: FinishedTurn): void {
   const cutShort = finished.ending === "yielded" && isOutOfBudget(goal, edit.now);
   const messageWaiting = hasWaitingMessage(record);
   // The agent's question and its last words reach the user together, in the notice that the goal is blocked.
-  const isAnswered =
-    turn.kind === "user" && !(claim?.kind === "question" && goal?.status === "active" && !messageWaiting);
+  const asks = claim?.kind === "question" || (isPlanning(goal) && goal?.proposal?.steps && turn.worksOnGoal);
+  const isAnswered = turn.kind === "user" && !(asks && goal?.status === "active" && !messageWaiting);
   if (isAnswered)
     answer(edit, finished.reply, claim, cutShort ? OUT_OF_BUDGET : explainEnding(finished, record), offers);
   const goalId = turn.kind === "user" ? goal?.id : turn.goal?.id;

@@ -8,6 +8,10 @@ import { literal } from "../util/markdown.ts";
 import { head } from "../util/text.ts";
 import type { Result } from "../work/order.ts";
 
+/** Matches a whole message such as `Yes, go ahead!`, which says no more than the button under a plan. */
+const ASSENT =
+  /^(?:(?:y|yes|yep|ok|okay|sure|go|go ahead|start|do it|looks good|lgtm|👍)[\s,.!]{0,3}){1,3}(?:please|thanks)?[.!]?$/iu;
+
 type Prepared = Result & { kind: "prepared" };
 
 /** Opens no turn if a command or a message has come while the turn was being prepared. */
@@ -24,6 +28,13 @@ export function openGoalTurn(edit: Edit, goalId: string, { context, report }: Pr
 
 export function openUserTurn(edit: Edit, incoming: Incoming, { context, text = "", folderRefusal }: Prepared): void {
   const { record } = edit;
+  const { cause, proposal } = record.goal ?? {};
+  if (!folderRefusal && cause === "plan" && proposal && ASSENT.test(incoming.text.trim())) {
+    record.inbox = record.inbox.filter(({ id }) => id !== incoming.id);
+    edit.answers = incoming.id;
+    edit.apply({ type: "answer_proposal", id: proposal.id, isAccepted: true });
+    return;
+  }
   const unblocks = !folderRefusal && record.goal?.status === "blocked";
   if (folderRefusal) edit.post(`The goal stays blocked. ${literal(folderRefusal)}`);
   else edit.apply({ type: "user_turn_started", text });

@@ -1,5 +1,6 @@
 import { type ChatRecord, hasWaitingMessage, isAside, isCalledOff } from "../chat/record.ts";
 import { type Goal, usedUpBudget } from "../goal/goal.ts";
+import { currentStep } from "../goal/plan.ts";
 import type { Order } from "../work/order.ts";
 
 /**
@@ -44,5 +45,11 @@ export function isOutOfBudget(goal: Goal | undefined, now: number): boolean {
 
 /** The terms that say what to work on. The agent learns of a change to these terms only from its next turn's prompt. */
 export function directionOf(goal: Goal | undefined): string {
-  return JSON.stringify({ ...goal?.contract, gates: undefined, setup: undefined, limits: undefined });
+  return JSON.stringify({
+    ...goal?.contract,
+    gates: undefined,
+    setup: undefined,
+    limits: undefined,
+    step: currentStep(goal)?.title,
+  });
 }

@@ -72,11 +72,11 @@ export function problemOf(error: APIError): ModelProblem {
     kind: "unavailable",
     retryAfterMs,
     isRateLimit: status === 429 || limit !== undefined,
+    ...(limit && { isUsedUp: true }),
   };
   if (limit && retryAfterMs !== undefined && status !== 402) return waited;
-  if (limit === "balance") return { kind: "fatal" };
-  if (limit === "quota" || (limit && (status !== 429 || /usage_limit_exceeded/.test(details))))
-    return { kind: "fatal" };
+  if (limit && (limit !== "allowance" || status !== 429 || /usage_limit_exceeded/.test(details)))
+    return { kind: "fatal", isUsedUp: true };
   // An outage can speak of too many requests or an exceeded deadline, so loose wording counts only in a refusal.
   const isRefused = status === 400 || status === 422;
   if (status === 413 || OVERFLOW.test(details) || (isRefused && MAY_BE_OVERFLOW.test(details))) {

@@ -120,11 +120,12 @@ export interface Model {
   complete(request: ModelRequest): Promise<AssistantMessage>;
 }
 
+/** With `isUsedUp`, the account's allowance or balance is the cause, so another account could go on. */
 export type ModelProblem =
   /** A bad key, an unknown model, an empty balance or a refused request: trying again cannot help. */
-  | { kind: "fatal" }
+  | { kind: "fatal"; isUsedUp?: boolean }
   /** A rate limit, overload or broken stream. `retryAfterMs` is the provider's own figure. */
-  | { kind: "unavailable"; retryAfterMs?: number; isRateLimit?: boolean }
+  | { kind: "unavailable"; retryAfterMs?: number; isRateLimit?: boolean; isUsedUp?: boolean }
   /** An installed agent needs its user to sign in. */
   | { kind: "signed_out" }
   /** A content filter objects to something in the conversation. */

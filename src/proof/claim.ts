@@ -37,6 +37,8 @@ export interface Claim extends Change {
   terms: Pick<Contract, "objective" | "gates" | "setup">;
   /** What the work's author says of it. Only the judge reads this, whereas the objective can excuse a changed file. */
   quotes?: Quote[];
+  /** The project's notes, which only the judge reads. */
+  notes?: readonly string[];
   files(): Promise<FolderFiles>;
   /** The judge's checks that pass on the result. */
   checks?: readonly string[];

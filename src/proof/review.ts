@@ -37,6 +37,7 @@ export async function review(claim: Claim, host: ProofHost, judging?: Judging): 
     ...{ contract: { ...plainContract(""), ...claim.terms }, subgoals: [], attachments: [], createdAt: Date.now() },
     ...{ claimedComplete: false, gateResults: gates, atStart: facts.atStart, changes: facts.changes },
     quotes: claim.quotes,
+    notes: claim.notes,
   };
   const prove = async (checks: string[]): Promise<Proof> =>
     grade === "unproven" && checks.length > 0 ? verify({ ...claim, checks, known: proof }, host) : proof;

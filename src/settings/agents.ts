@@ -3,7 +3,7 @@ import { type AgentName, PROFILES } from "../agent/acp/profiles.ts";
 import type { Settings } from "./settings.ts";
 import type { Problem, Values } from "./table.ts";
 
-type Agents = Pick<Settings, "agents" | "judgeAgent" | "installed" | "agentConcurrency">;
+type Agents = Pick<Settings, "agents" | "judgeAgent" | "fallbackAgent" | "installed" | "agentConcurrency">;
 
 /** `texts` holds every variable, including those that are not settings. */
 export function agentsOf(
@@ -16,7 +16,8 @@ export function agentsOf(
   const agents = [...new Set<AgentName>([main, ...listed, ...(values.GOALPOST_MODEL ? ["builtin" as const] : [])])];
   const judgeAgent =
     values.GOALPOST_JUDGE_AGENT ?? (values.GOALPOST_MODEL || values.GOALPOST_JUDGE_MODEL ? "builtin" : main);
-  const names = [...new Set([...agents, judgeAgent])].filter((name) => name !== "builtin");
+  const fallbackAgent = values.GOALPOST_FALLBACK_AGENT;
+  const names = [...new Set([...agents, judgeAgent, fallbackAgent ?? main])].filter((name) => name !== "builtin");
   const variables = Object.fromEntries(
     (values.GOALPOST_AGENT_VARIABLES ?? []).flatMap((name) => (texts[name] ? [[name, texts[name]]] : [])),
   );
@@ -33,6 +34,11 @@ export function agentsOf(
   const report = (setting: string, fault: string): void => void problems.push({ setting, text: `${setting} ${fault}` });
   if (names.includes("acp") && !values.GOALPOST_AGENT_COMMAND)
     report("GOALPOST_AGENT_COMMAND", "is not set. The agent acp needs one, such as: gemini --acp");
+  if (fallbackAgent === "builtin" && !values.GOALPOST_MODEL)
+    report(
+      "GOALPOST_FALLBACK_AGENT",
+      "is builtin, which needs a model. Set GOALPOST_MODEL, or name an installed agent.",
+    );
   if (names.length > 0 && values.GOALPOST_SANDBOX_NETWORK === false)
     report("GOALPOST_SANDBOX_NETWORK", `is off, but ${names[0]} needs the network for its model. Remove one of them.`);
   if (cannotAsk && values.GOALPOST_APPROVALS === "always")
@@ -47,7 +53,7 @@ export function agentsOf(
       `Several people may use this bot, and all would share one login of ${name}. A personal plan rarely allows that: see ${PROFILES[name].terms}`,
   );
   return {
-    agents: { agents, judgeAgent, installed, agentConcurrency: values.GOALPOST_AGENT_CONCURRENCY ?? 2 },
+    agents: { agents, judgeAgent, fallbackAgent, installed, agentConcurrency: values.GOALPOST_AGENT_CONCURRENCY ?? 2 },
     problems,
     warnings,
   };

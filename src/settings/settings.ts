@@ -48,6 +48,7 @@ export interface Settings {
   /** What /agent offers, with the default first. */
   agents: AgentName[];
   judgeAgent: AgentName;
+  fallbackAgent?: AgentName;
   /** The settings of each worker or judge agent that is not built in. */
   installed: AgentSettings[];
   agentConcurrency: number;

@@ -58,6 +58,7 @@ const TABLE = {
   GOALPOST_AGENT: choice(...AGENT_NAMES),
   GOALPOST_AGENTS: list(new RegExp(`^(${AGENT_NAMES.join("|")})$`, "i"), `some of ${AGENT_NAMES.join(", ")}`),
   GOALPOST_JUDGE_AGENT: choice(...AGENT_NAMES),
+  GOALPOST_FALLBACK_AGENT: choice(...AGENT_NAMES),
   GOALPOST_AGENT_COMMAND: matching(/^.+$/, "a command on one line"),
   GOALPOST_AGENT_VARIABLES: list(
     /^(?!GOALPOST_|TELEGRAM_|DISCORD_)[a-z_]\w*$/i,

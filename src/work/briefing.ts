@@ -1,7 +1,7 @@
 import { machine, type } from "node:os";
 import { listedWithin, readProjectNotes, readSkill } from "../agent/skills.ts";
 import { isUnfinished } from "../goal/goal.ts";
-import { termsForAgent } from "../goal/prompts.ts";
+import { notesOfProject, termsForAgent } from "../goal/prompts.ts";
 import { describeEnding } from "../goal/views/phrases.ts";
 import { head, oneLine, tail } from "../util/text.ts";
 import { readPlan } from "./files/scratchpad.ts";
@@ -20,7 +20,7 @@ credentials are hidden. The user can share a path with GOALPOST_SANDBOX_READABLE
 /** The agent's environment. It goes in a message, not the system prompt, so that a change keeps the cached prefix. */
 async function environment(job: Job): Promise<string> {
   const { folder, scratchpad } = await job.folder.workspace();
-  const [notes, skills] = await Promise.all([readProjectNotes(folder), job.folder.skills()]);
+  const [notes, skills, taught] = await Promise.all([readProjectNotes(folder), job.folder.skills(), job.notes.read()]);
   const room = Math.min(MAX_DESCRIPTIONS_LENGTH, job.window.size / 4);
   const listed = listedWithin(skills, room).map(({ name, description, path }) => `- ${name}: ${description} (${path})`);
   const written = notes.map(({ name, text }) => `The project's ${name}:\n${text}`).join("\n\n");
@@ -32,6 +32,7 @@ async function environment(job: Job): Promise<string> {
     ...(job.isSandboxed ? [SANDBOX_NOTE] : []),
     ...(listed.length > 0 ? ["Skills; read one's file when it fits the work:", ...listed] : []),
     ...(written ? [head(written, Math.min(MAX_NOTES_LENGTH, Math.floor(job.window.size / 2)))] : []),
+    ...notesOfProject(taught),
   ];
   return job.mask(`<environment>\n${lines.join("\n")}\n</environment>`);
 }
@@ -58,13 +59,18 @@ export async function briefingIfNew(job: Job, startsGoal = false): Promise<strin
 /** The context that is restored after a compaction, whatever the summary left out. */
 export async function reminder(job: Job): Promise<string> {
   const { goal } = job.chat.state();
-  const plan = readPlan(await job.folder.workspace());
+  const plan = await planForAgent(job.folder);
   return [
     `${await environment(job)}\n${today()}`,
     ...(goal && isUnfinished(goal) ? [`The goal, which is ${goal.status}:\n${termsForAgent(goal)}`] : []),
-    ...(plan ? [`Your PLAN.md:\n${plan}`] : []),
+    ...(plan ? [plan] : []),
     ...(job.window.size >= ROOMY_WINDOW ? [await projectState(job)] : []),
   ].join("\n\n");
+}
+
+export async function planForAgent(folder: Folder): Promise<string> {
+  const plan = readPlan(await folder.workspace());
+  return plan && `Your PLAN.md:\n${plan}`;
 }
 
 /** The exit status and output of each ended background process that the agent has not checked yet. */

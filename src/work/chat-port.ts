@@ -22,6 +22,8 @@ export interface ChatPort {
   traces(limit: number): Promise<Trace[]>;
   /** Posts a silent message. */
   tell(markdown: string, file?: Outgoing["file"]): Promise<void>;
+  /** Offers the user to save a note for the project that `places` names. */
+  proposeNote(text: string, places: string[]): Promise<void>;
   /** Counts a model call, also against the goal if `goalId` is given. */
   spend(usage: Usage, goalId?: string): Promise<void>;
   /** Stores what a job has found before the job ends. */

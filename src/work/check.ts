@@ -1,6 +1,7 @@
 import { summariseChanges } from "../goal/changes.ts";
 import { stampOf } from "../goal/events.ts";
 import { type GateResult, type Goal, hasFailed } from "../goal/goal.ts";
+import { isPlanning } from "../goal/plan.ts";
 import { describeViolation } from "../goal/protect.ts";
 import { startOf } from "../goal/views/gates.ts";
 import type { Run } from "../proof/claim.ts";
@@ -17,6 +18,8 @@ const MOST_FLAKY = 5;
 /** Runs the gates, and compares the protected files with the goal's start both before and after the gates. */
 export async function check(job: Job, goal: Goal): Promise<Result> {
   const { protection } = job.checkpoints;
+  const nothing = { violations: [], gates: [], judgeIsOff: !job.judge };
+  if (isPlanning(goal)) return { kind: "reported", report: { type: "checked", ...stampOf(goal), ...nothing } };
   const run = await runBetweenSnapshots(job, goal);
   if (!run) return { kind: "nothing" };
   const { gates, before, after } = run;

@@ -2,6 +2,7 @@ import type { Agent, History, TurnHost } from "../agent/agent.ts";
 import type { Tool } from "../agent/tools/tool.ts";
 import type { Request } from "../goal/events.ts";
 import type { Claim } from "../goal/goal.ts";
+import type { Handover, Role } from "../goal/handover.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { Mask } from "../util/secrets.ts";
 import type { ChatPort } from "./chat-port.ts";
@@ -10,6 +11,7 @@ import type { ProjectDefaults } from "./defaults.ts";
 import type { IncomingFiles } from "./files/incoming.ts";
 import type { OutgoingFiles } from "./files/outgoing.ts";
 import type { Folder } from "./folder.ts";
+import type { ProjectNotes } from "./notes.ts";
 import type { Results } from "./results.ts";
 
 /** A chat's files. */
@@ -19,6 +21,7 @@ export interface Project {
   incoming: IncomingFiles;
   outgoing: OutgoingFiles;
   defaults: ProjectDefaults;
+  notes: ProjectNotes;
 }
 
 /** What all chats work with. */
@@ -32,11 +35,18 @@ export interface Resources {
   mask: Mask;
 }
 
+/** Either the fallback agent could take a role over, or it has that role until the given time, or neither. */
+export interface Casting {
+  fallback?: Pick<Handover, "from" | "to">;
+  standsInUntil?: number;
+}
+
 /** One order being carried out, and the resources for it. */
 export interface Job extends Project, Resources, Pick<TurnHost, "window" | "emit" | "approve" | "mayContinue"> {
   chat: ChatPort;
   signal: AbortSignal;
   isSandboxed: boolean;
+  casting: Record<Role, Casting>;
   results(): Promise<Results>;
   /** Whether a message or a command has made this job's result useless, so that the job should end early. */
   isOvertaken(): boolean;

@@ -1,11 +1,13 @@
 import { summariseChanges } from "../goal/changes.ts";
-import { stampOf } from "../goal/events.ts";
+import { type Outage, stampOf } from "../goal/events.ts";
 import { type Goal, usedUpBudget } from "../goal/goal.ts";
+import { inFocus } from "../goal/plan.ts";
 import { describeViolation } from "../goal/protect.ts";
 import { ModelError } from "../model/model.ts";
 import { decide, isDone } from "../proof/judge/index.ts";
 import type { Judging } from "../proof/judge/judging.ts";
 import { literal } from "../util/markdown.ts";
+import { outageWithFallback } from "./handover.ts";
 import { type Job, Overtaken } from "./job.ts";
 import type { Result } from "./order.ts";
 import { claimOf, hostOf } from "./proof/claim.ts";
@@ -16,15 +18,14 @@ export async function judge(job: Job, goal: Goal): Promise<Result> {
   job.show("judging");
   const compared = await (await job.results()).compare(signal, await checkpoints.lastChecked());
   const claim = compared && (await claimOf(job, goal, compared));
+  const changes = compared && summariseChanges(compared.changes, goal.contract);
   const { answer, proof, checks, remarks, tokens, calls } = await decide({
     ...{ host: await hostOf(job), judging: judgingOf(job, goal), claim },
-    work: { ...goal, changes: compared && summariseChanges(compared.changes, goal.contract) },
+    work: { ...inFocus(goal), changes, notes: await job.notes.read() },
     prove: (passing) => prove(job, goal, compared, claim && { ...claim, checks: passing }),
   });
-  if (answer instanceof ModelError && answer.problem.kind === "unavailable" && answer.problem.retryAfterMs) {
-    const outage = { message: answer.message, retryAfterMs: answer.problem.retryAfterMs };
-    return { kind: "reported", report: { type: "provider_down", goalId: goal.id, ...outage } };
-  }
+  const outage = answer instanceof ModelError && outageOf(job, answer);
+  if (outage) return { kind: "reported", report: { type: "provider_down", goalId: goal.id, ...outage } };
   if (answer instanceof ModelError && answer.problem.kind === "signed_out")
     return { kind: "reported", report: { type: "failed", goalId: goal.id, reason: answer.message, blocks: true } };
   // The judge can take minutes, in which a background process or the user may write.
@@ -52,6 +53,14 @@ export async function judge(job: Job, goal: Goal): Promise<Result> {
       ...(calls.length > 0 && { judgeCalls: calls }),
     },
   };
+}
+
+/** A failure without a stated end counts as a missing verdict instead. */
+function outageOf(job: Job, error: ModelError): (Outage & { message: string }) | undefined {
+  const { problem, message } = error;
+  const retryAfterMs = problem.kind === "unavailable" ? problem.retryAfterMs : undefined;
+  const outage = outageWithFallback(job, "judge", error) ?? (retryAfterMs ? { retryAfterMs } : undefined);
+  return outage && { ...outage, message };
 }
 
 function judgingOf(job: Job, goal: Goal): Judging {

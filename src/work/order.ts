@@ -1,6 +1,6 @@
 import type { Incoming } from "../adapters/adapter.ts";
 import type { CallRecord, TurnResult } from "../agent/agent.ts";
-import type { Report } from "../goal/events.ts";
+import type { Outage, Report } from "../goal/events.ts";
 import type { Claim, Goal } from "../goal/goal.ts";
 import type { OpenTurn } from "../goal/open-turn.ts";
 import type { Trace } from "../goal/trace.ts";
@@ -34,5 +34,5 @@ export interface FinishedTurn extends Pick<Trace, "reply" | "before" | "after"> 
   claim?: Claim;
   needsSignIn?: boolean;
   /** Present if the provider's failure may pass by itself. */
-  outage?: { retryAfterMs?: number };
+  outage?: Outage;
 }

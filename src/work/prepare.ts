@@ -3,7 +3,7 @@ import { type Goal, hasFailed, isLive } from "../goal/goal.ts";
 import type { Gate } from "../goal/terms.ts";
 import { Conflict } from "../util/errors.ts";
 import { head } from "../util/text.ts";
-import { backgroundResults, briefingIfNew, skillTexts } from "./briefing.ts";
+import { backgroundResults, briefingIfNew, planForAgent, skillTexts } from "./briefing.ts";
 import { retirePlan } from "./files/scratchpad.ts";
 import type { Job } from "./job.ts";
 import type { Result } from "./order.ts";
@@ -26,9 +26,12 @@ export async function prepareGoalTurn(job: Job, goal: Goal): Promise<Result> {
   const { report, note = "" } =
     unmeasured.length > 0 ? await (await import("./proof/start.ts")).measureStart(job, goal, unmeasured) : {};
   const results = await backgroundResults(folder);
+  // An installed agent is reminded of the plan whenever it has missed a turn.
+  const takesOver = cause === "wake" && job.casting.worker.standsInUntil && !job.worker.hasOwnTools;
+  const plan = takesOver ? await planForAgent(folder) : "";
   return {
     kind: "prepared",
-    context: [checkpoints.noteForAgent, ofBase, briefing, ...skills, ...results, note],
+    context: [checkpoints.noteForAgent, ofBase, briefing, ...skills, ...results, plan, note],
     report,
   };
 }

@@ -1,5 +1,6 @@
 import type { Grade } from "../goal/findings.ts";
 import type { Goal, GoalResult, NewGoal } from "../goal/goal.ts";
+import { currentStep, doneSteps } from "../goal/plan.ts";
 import type { Change } from "../proof/claim.ts";
 import { Refusal } from "../util/errors.ts";
 import type { Trees } from "../workspace/checkpoints/types.ts";
@@ -43,8 +44,11 @@ export interface Graded {
 export interface Results {
   /** Gets the folder ready for the goal's next turn. Resolves to what the agent must be told, or to "". */
   prepare(goal: NewGoal, signal: AbortSignal): Promise<string>;
-  /** `checked` is the snapshot on which the gates have run. Resolves to undefined if checkpoints are off. */
-  compare(signal: AbortSignal, checked?: string): Promise<Compared | undefined>;
+  /**
+   * `checked` is the snapshot on which the gates have run. The base of a plan's step is the result of the step before,
+   * unless the `whole` is asked for. Resolves to undefined if checkpoints are off.
+   */
+  compare(signal: AbortSignal, checked?: string, scope?: "whole"): Promise<Compared | undefined>;
   /** Where the agent's images wait for the pull request. Absent where nothing is shipped. */
   screenshotFolder?: string;
 }
@@ -53,10 +57,12 @@ export interface Results {
 export function resultsInFolder(checkpoints: GoalCheckpoints): Results {
   return {
     prepare: async () => "",
-    compare: (signal, checked) =>
+    compare: (signal, checked, scope) =>
       checkpoints.attempt(signal, async (trees, baseline) => {
         const to = checked ?? (await trees.snapshot(signal));
-        const { base: from, users: leftOut } = await trees.separate(baseline, to);
+        const { base, users: leftOut } = await trees.separate(baseline, to);
+        const { goal } = checkpoints;
+        const from = (!scope && currentStep(goal) && doneSteps(goal).at(-1)?.outcome.snapshot) || base;
         const keep = async (): Promise<GoalResult> => ({
           ...(await trees.commitResult(checkpoints.goal?.id ?? "", from, to)),
           ...{ from, to, leftOut: leftOut.slice(0, NAMED_LEFT_OUT), obstacles: [] },

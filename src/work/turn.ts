@@ -10,6 +10,7 @@ import type { Author } from "../workspace/checkpoints/types.ts";
 import type { ProjectWorkspace } from "../workspace/types.ts";
 import { reminder } from "./briefing.ts";
 import { readGoalFileClaim, writeGoalFile, writePlan } from "./files/scratchpad.ts";
+import { outageWithFallback } from "./handover.ts";
 import type { Job } from "./job.ts";
 import { type FinishedTurn, MAX_STEPS } from "./order.ts";
 import { toolsFor } from "./tools/table.ts";
@@ -40,7 +41,7 @@ export async function takeTurn(job: Job, turn: OpenTurn): Promise<FinishedTurn> 
   const { quietTimes, ...ended } = await job.worker
     .run({ id, prompt, said: turn.message?.text, workspace, tools: toolsFor(job), ...terms }, host, signal)
     .finally(() => checkpoints.endWork())
-    .catch((error) => endingAfter(error, job));
+    .catch((error) => endingAfter(error, job, turn));
   const claim = turn.goal && readGoalFileClaim(workspace, turn.goal.revision);
   if (ended.ending === "stopped") calls.afterStop();
   const changed = await checkpoints.around(id);
@@ -87,10 +88,13 @@ function hostFor(job: Job, turn: OpenTurn, workspace: ProjectWorkspace, calls: T
 function endingAfter(
   error: unknown,
   job: Job,
+  turn: OpenTurn,
 ): Pick<FinishedTurn, "ending" | "reply" | "outage" | "needsSignIn"> & { quietTimes?: undefined } {
   if (job.signal.aborted) return { ending: "stopped", reply: "" };
   if (!(error instanceof ModelError)) throw error;
   const { problem, message } = error;
+  const outage = turn.kind === "user" ? undefined : outageWithFallback(job, "worker", error);
+  if (outage) return { ending: "provider_failed", reply: message, outage };
   const mayPass = problem.kind === "unavailable" && (problem.retryAfterMs !== undefined || job.waitsForProvider());
   return {
     ending: "provider_failed",

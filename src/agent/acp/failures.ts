@@ -35,12 +35,14 @@ export function explainReport({ profile, settings }: Run, error: unknown, resets
   const status = LIMITED.test(all) ? 429 : OUTAGE.test(all) ? 500 : 400;
   const asProviders = new APIError(status, { message }, undefined, undefined);
   const problem = problemOf(asProviders);
+  // The agent has retried by itself, so a rate limit that it reports is no brief one.
+  const usedUp = (status === 429 || limitReached(asProviders)) && { isUsedUp: true };
   const isTemporary = problem.kind === "unavailable" || (status === 429 && limitReached(asProviders) !== "balance");
-  if (!isTemporary) return new ModelError(`${profile.title} failed: ${said}.`, { kind: "fatal" });
+  if (!isTemporary) return new ModelError(`${profile.title} failed: ${said}.`, { kind: "fatal", ...usedUp });
   const until = status === 429 ? (resetsAt ?? localTimeIn(message)) : undefined;
   const stated = problem.kind === "unavailable" ? problem.retryAfterMs : undefined;
   const retryAfterMs = until && until > Date.now() ? until - Date.now() : stated;
-  return new ModelError(`${profile.title}: ${said}.`, { kind: "unavailable", retryAfterMs });
+  return new ModelError(`${profile.title}: ${said}.`, { kind: "unavailable", retryAfterMs, ...usedUp });
 }
 
 function localTimeIn(message: string): number | undefined {

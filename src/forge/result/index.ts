@@ -1,6 +1,7 @@
 import { join } from "node:path/posix";
 import type { ChatHandle } from "../../chat/handle.ts";
 import type { Goal } from "../../goal/goal.ts";
+import { currentStep } from "../../goal/plan.ts";
 import { Refusal } from "../../util/errors.ts";
 import { literal } from "../../util/markdown.ts";
 import type { Compared, Results } from "../../work/results.ts";
@@ -20,8 +21,9 @@ import { describeMove, namesOf } from "../wording.ts";
 import { screenshotFolderOf } from "../write-up/screenshots.ts";
 import { type Draft, draftOf } from "./draft.ts";
 import { flawsOf, HOW_TO_RESOLVE, strayingOf } from "./flaws.ts";
-import { keep } from "./keep.ts";
+import { keep, openingOf } from "./keep.ts";
 import { begin, beginRound } from "./start.ts";
+import { commitsOfSteps } from "./steps.ts";
 import { takeOverLastGoal, takeOverPushedFiles } from "./take-over.ts";
 import { unlikeFolder } from "./unlike-folder.ts";
 
@@ -58,13 +60,15 @@ export function resultsIn(chat: ChatHandle, known: Repository): Results {
       return noteForAgent(start);
     },
 
-    async compare(signal, checked) {
+    async compare(signal, checked, scope) {
       const { goal } = chat.record;
       if (!goal || !chat.checkpoints.hasBaseline) return undefined;
       const site = await open(signal);
       const start = startOf(goal.id) ?? (await begin(site, goal.id));
       const draft = await draftOf(site, start);
-      return draft && comparedOf(site, goal, start, draft, checked);
+      if (!draft) return undefined;
+      const before = !scope && currentStep(goal) ? await stepsBase(site, goal, start, draft) : draft.base;
+      return comparedOf(site, goal, start, draft, before, checked);
     },
   };
 }
@@ -89,11 +93,24 @@ function noteForAgent({ conflicts }: Start): string {
   return `[The folder now has other people's new commits, with the goal's work on top. Resolve these conflicts, unless you have: ${namesOf(conflicts, Infinity)}. ${HOW_TO_RESOLVE}]`;
 }
 
-async function comparedOf(site: Site, goal: Goal, start: Start, draft: Draft, checked?: string): Promise<Compared> {
+/** The result of the step before. */
+async function stepsBase(site: Site, goal: Goal, start: Start, draft: Draft): Promise<string> {
+  const opening = await openingOf(site, draft);
+  return (await commitsOfSteps(site, goal, start, opening)).at(-1) ?? opening;
+}
+
+async function comparedOf(
+  site: Site,
+  goal: Goal,
+  start: Start,
+  draft: Draft,
+  before: string,
+  checked?: string,
+): Promise<Compared> {
   const { graph } = site;
   const { base, tree, subfolder, snapshot } = draft;
   const { trees } = graph.store;
-  const [from, to] = [await graph.subtreeOf(base, subfolder), await graph.subtreeOf(tree, subfolder)];
+  const [from, to] = [await graph.subtreeOf(before, subfolder), await graph.subtreeOf(tree, subfolder)];
   const { doubted, leftOut } = await unlikeFolder(site, goal, start, draft);
   const isFolder = doubted.length + leftOut.length === 0 && snapshot === (checked ?? snapshot);
   // A copy of a subfolder cannot show what has changed around it, so /ship runs the gates once more.

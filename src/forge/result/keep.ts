@@ -1,5 +1,6 @@
 import { join } from "node:path/posix";
 import type { Goal, GoalResult } from "../../goal/goal.ts";
+import { currentStep } from "../../goal/plan.ts";
 import { type Graded, NAMED_LEFT_OUT } from "../../work/results.ts";
 import { readable } from "../../workspace/checkpoints/repository.ts";
 import { ownsClone } from "../checkout/clone.ts";
@@ -12,8 +13,12 @@ import { ownMessage } from "../write-up/messages.ts";
 import { unpushedOf } from "../write-up/unpushed.ts";
 import type { Draft } from "./draft.ts";
 import { filtersOf, obstaclesOf } from "./flaws.ts";
+import { commitsOfSteps } from "./steps.ts";
 
-/** Has the draft written up, makes it a commit, keeps it in the chat's store, and notes it as the goal's work. */
+/**
+ * Has the draft written up, makes it a commit, keeps it in the chat's store, and notes it as the goal's work. A
+ * plan's step is not written up until it is shipped.
+ */
 export async function keep(
   site: Site,
   goal: Goal,
@@ -24,16 +29,22 @@ export async function keep(
   const { chat, graph } = site;
   const { base, origin, tree, subfolder, repository } = draft;
   const { grade, passedOnResult } = graded;
-  const opening = await graph.commitIfChanged(draft.opening, base, "The work so far");
-  const commits = await agentsCommits(site, draft, opening);
+  const step = currentStep(goal);
+  const opening = await openingOf(site, draft);
+  const commits = goal.plan
+    ? await commitsOfSteps(site, goal, start, opening)
+    : await agentsCommits(site, draft, opening);
   const isEmpty = tree === (await graph.treeOf(base));
   const work = workOf(chat.record, goal.id);
   const shipment = work?.shipment && { ...work.shipment, ...start.brought };
   const made = { base, tree, origin, commits };
-  const written = isEmpty ? undefined : await writeUp(site, goal, made, await unpushedOf(site, made, shipment), graded);
+  const written =
+    isEmpty || step ? undefined : await writeUp(site, goal, made, await unpushedOf(site, made, shipment), graded);
   const title = written && pullTitleOf({ writeUp: written }, work);
   const message = written && ownMessage({ graph, goal, writeUp: written }, written.message || written.title, grade);
-  const commit = await graph.commitIfChanged(tree, commits.at(-1) ?? opening, message ?? "Take the work back");
+  const parent = commits.at(-1) ?? opening;
+  const commit = await graph.commitIfChanged(tree, parent, step?.title ?? message ?? "Take the work back");
+  if (step && commit !== parent) commits.push(commit);
   const obstacles = await obstaclesOf(site, base, tree, start.filters);
   const others = await graph.pathsBetween(draft.clean, base);
   const result: Result = {
@@ -74,6 +85,11 @@ export async function keep(
     // A request keeps the title that it was opened with by somebody else, and one that is open has shown its own.
     title: repository.pull || title === work?.givenTitle ? undefined : title,
   };
+}
+
+/** The commit that the work of this round goes on. */
+export function openingOf({ graph }: Site, { opening, base }: Draft): Promise<string> {
+  return graph.commitIfChanged(opening, base, "The work so far");
 }
 
 /** A goal that has changed nothing is noted only if it has been pushed before. Also drops what no goal needs any more. */

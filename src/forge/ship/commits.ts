@@ -1,6 +1,7 @@
 import type { Grade } from "../../goal/findings.ts";
+import { doneSteps } from "../../goal/plan.ts";
 import { readable } from "../../workspace/checkpoints/repository.ts";
-import { agentsMessage, mergeMessage, ownMessage, withSubject } from "../write-up/messages.ts";
+import { agentsMessage, mergeMessage, ownMessage, tidyMessage, withSubject } from "../write-up/messages.ts";
 import { plainSubject } from "../write-up/plain.ts";
 import type { Placement, ShipContext } from "./context.ts";
 import type { Layout } from "./layout.ts";
@@ -15,10 +16,18 @@ export async function commitsOf(
   const { graph, result, writeUp, mask } = context;
   const { parents, steps, tree } = layout;
   let [head = "", ...others] = parents;
+  // A plan's step has its grade only on the very files that were graded.
+  const grades = new Map<string, Grade>();
+  for (const { outcome } of doneSteps(context.goal))
+    if (outcome.commit) grades.set(await graph.treeOf(outcome.commit), outcome.grade);
   for (const { id, tree, merged } of steps) {
-    head = await graph.recommit(id, tree, [head, ...merged], (message, people) =>
-      agentsMessage(context, writeUp.reworded[id] ?? message, people, mask),
-    );
+    const stepsGrade = grades.get(tree);
+    head = await graph.recommit(id, tree, [head, ...merged], (own, people) => {
+      const message = writeUp.reworded[id] ?? own;
+      return stepsGrade
+        ? ownMessage(context, tidyMessage(mask(message)), stepsGrade)
+        : agentsMessage(context, message, people, mask);
+    });
   }
   if (others.length === 0 && tree === (await graph.treeOf(head))) return head;
   const message = ownMessage(context, await lastMessage(context, placement, layout, head), grade);

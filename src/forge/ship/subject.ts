@@ -1,12 +1,18 @@
 import type { ChatHandle } from "../../chat/handle.ts";
 import type { ArchivedGoal } from "../../chat/logs.ts";
+import { currentStep, isPlanning } from "../../goal/plan.ts";
 import { Refusal } from "../../util/errors.ts";
 import { realPath } from "../../workspace/paths.ts";
 import { openSite } from "../git/site.ts";
 import { lift } from "../result/lift.ts";
 import { type Result, repositoryAt, updateWork, type Work, workOf } from "../state.ts";
+import { writeUp } from "../write-up/index.ts";
+import { unpushedOf } from "../write-up/unpushed.ts";
 
-/** The work that /ship pushes for a goal. An unfinished goal gets a result now, from its folder as it is. */
+/**
+ * The work that /ship pushes for a goal. Of an unfinished plan, that is the steps that are done. Any other unfinished
+ * goal gets a result now, from its folder as it is.
+ */
 export async function workToShip(
   chat: ChatHandle,
   { goal, folder }: ArchivedGoal,
@@ -26,7 +32,12 @@ export async function workToShip(
       `The checkout has moved on since this goal went to ${known.shipment.pull?.url ?? known.shipment.branch}. Send a new /goal for more work.`,
     );
 
-  if (goal.status !== "complete" && goal.id === chat.record.goal?.id) {
+  if (currentStep(goal) || isPlanning(goal)) {
+    if (!known?.result) throw new Refusal("No step of the plan is done yet, so there is nothing to ship.");
+    const site = await openSite({ chat, repository, signal });
+    const unpushed = await unpushedOf(site, known.result, known.shipment);
+    if (goal.id === chat.record.goal?.id) await writeUp(site, goal, known.result, unpushed, { passedOnResult: false });
+  } else if (goal.status !== "complete" && goal.id === chat.record.goal?.id) {
     await chat.checkpoints.requireBaseline();
     const compared = await (await chat.results()).compare(signal);
     const [flaw] = compared?.shipped?.flaws ?? [];

@@ -44,7 +44,7 @@ export async function verifyPull(context: CommandContext): Promise<Outcome> {
   const { objective, quotes } = purposeOf(pull);
   const terms = termsOf(objective, given, stored, relative(repository.path, path));
   const options = { quotes, access: { variables: pointersTo(git) }, withheld: withheldFrom(fetched), isInUse };
-  const claim = await claimOf(site, fetched, terms, options);
+  const claim = { ...(await claimOf(site, fetched, terms, options)), notes: await chat.notes.read() };
   await chat.tell(`Verifying pull request #${number} at ${result.slice(0, 7)}, on copies. /stop cancels it.`);
 
   const refused: string[] = [];

@@ -2,6 +2,7 @@ import type { Finding, Grade } from "../../goal/findings.ts";
 import { type GateResult, type Goal, hasFailed } from "../../goal/goal.ts";
 import { isWarning, linesOf, sentenceOf } from "../../goal/views/findings.ts";
 import { startOf } from "../../goal/views/gates.ts";
+import { summariseSteps } from "../../goal/views/plan.ts";
 import { code, fenced, literal } from "../../util/markdown.ts";
 import { count, oneLine } from "../../util/text.ts";
 import { WITHHELD } from "../secrets/personal.ts";
@@ -45,6 +46,7 @@ export function proofOf(goal: Goal, proved: Proved): string {
     `An AI agent made this change. Goalpost checked it, and wrote only this last part, for ${commit.slice(0, 7)}.`,
     ...doubts.map((doubt) => `⚠ **This is a draft.** ${plainly(doubt)}`),
     isComplete && doubts.length === 0 ? meaningOf(goal) : "",
+    ...summariseSteps(goal).map(plainly),
     ...[...remarks, ...sentences, ...untested(goal)].map((remark) => `⚠ ${plainly(remark)}`),
     ...findings.filter(isWarning).map((each, index) => `⚠ ${describe(each, index < SHOWN_EXCERPTS)}`),
     ...fixed.map(describeFixed),

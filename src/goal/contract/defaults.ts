@@ -23,7 +23,7 @@ export function parseDefaults(whole: string): WrittenDefaults {
     objective || skills[0] || Object.keys(limits)[0] || PROSE_FIELDS.map(([field]) => written[field]).find(Boolean);
   if (stray)
     throw new Refusal(
-      `A project takes only setup:, gate:, protect: and ship: lines, and "${oneLine(stray, 40)}" is none of them.`,
+      `A project takes only setup:, gate:, protect:, ship: and note: lines, and "${oneLine(stray, 40)}" is none of them.`,
     );
   const [first, ...rest] = splitSections(renamed)
     .sections.filter(({ field }) => field === "outcome")

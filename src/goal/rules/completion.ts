@@ -1,11 +1,13 @@
 import { Refusal } from "../../util/errors.ts";
 import type { Request, Tested } from "../events.ts";
 import type { Proof } from "../goal.ts";
+import { currentStep, positionOf } from "../plan.ts";
 import { NOTE_ON_EVIDENCE, noteOnDoubts } from "../prompts.ts";
 import { answersToDoubts, doubtsId, keyOf, openDoubts } from "../sequel.ts";
 import { sentenceOf, showRemarks, withLines } from "../views/findings.ts";
 import { adviceInReceipt, receipt } from "../views/receipt.ts";
 import { startFreshTurn } from "./controls.ts";
+import { finishStep } from "./plan.ts";
 import type { Transition } from "./transition.ts";
 import { proceed } from "./turns.ts";
 
@@ -39,6 +41,11 @@ function complete(
   liveProcesses: readonly number[],
 ): void {
   const { goal } = transition;
+  const step = currentStep(goal);
+  if (step) {
+    finishStep(transition, step, proof, kept);
+    return;
+  }
   const verdict = goal.verdict?.verdict === "done" ? goal.verdict : undefined;
   transition.enter("complete", verdict?.reason ?? AGENTS_WORD);
   Object.assign(goal, { recentCalls: [], proof, proposal: undefined, sentBack: undefined, ...kept });
@@ -60,7 +67,7 @@ function blockOnDoubts(transition: Transition, proof: Proof): void {
   const advice =
     "\nSend /accept if that is what you wanted, or /deny to have it done without. Or reply, and say what to do.";
   const lines = [
-    "⛔ Goal blocked — the gates pass, but the result is doubtful.\n",
+    `⛔ Goal blocked — the gates pass, but the result${currentStep(goal) ? ` of ${positionOf(goal)}` : ""} is doubtful.\n`,
     ...showRemarks(sentences, proof.findings, "⚠ "),
   ];
   transition.say("alert", lines.join("\n") + advice, {

@@ -3,12 +3,14 @@ import { count, fingerprint, oneLine, tail, withoutNoise } from "../../util/text
 import { formatDuration } from "../amounts.ts";
 import type { Checked, Judged, Objection } from "../events.ts";
 import { type GateResult, hasFailed, isLive } from "../goal.ts";
+import { isPlanning } from "../plan.ts";
 import { noteOnCheck, noteOnShortfall } from "../prompts.ts";
 import { GATE_ATTEMPTS } from "../terms.ts";
 import { describeFailing } from "../views/findings.ts";
 import { describeExit, someOf } from "../views/phrases.ts";
 import { actOnGrade } from "./completion.ts";
 import { type LongerLimit, longerLimitFor } from "./gate-timeouts.ts";
+import { afterPlanningTurn } from "./plan.ts";
 import { NO_NEW_FAILURES, oldFailuresOf } from "./start.ts";
 import type { Transition } from "./transition.ts";
 import { endIfWrappedUp, PATIENCE, proceed, waitFor } from "./turns.ts";
@@ -24,6 +26,10 @@ const RESUME = { label: "Resume", command: "/goal resume" };
 export function afterCheck(transition: Transition, check: Checked): void {
   const { goal } = transition;
   if (goal.step?.kind !== "check") return;
+  if (isPlanning(goal)) {
+    afterPlanningTurn(transition);
+    return;
+  }
   // Only the failed gate's output is needed later, and that output travels in the next step's note.
   goal.gateResults = check.gates.map((gate) => ({
     ...gate,

@@ -1,6 +1,9 @@
+import { literal } from "../../util/markdown.ts";
 import { oneLine } from "../../util/text.ts";
+import { formatDuration } from "../amounts.ts";
 import type { ProviderDown } from "../events.ts";
 import { type Goal, isLive, type Stage, turnLimit, type Wait } from "../goal.ts";
+import { noteOnHandover } from "../prompts.ts";
 import { title } from "../views/phrases.ts";
 import type { Transition } from "./transition.ts";
 import { PATIENCE, proceed } from "./turns.ts";
@@ -9,6 +12,8 @@ import { PATIENCE, proceed } from "./turns.ts";
 const OUTAGE_WAITS_MS = [0.5, 2, 5, 15, 30, 60].map((minutes) => minutes * 60_000);
 /** Long enough for a monthly allowance. */
 const MAX_PROVIDER_WAIT_MS = 32 * 24 * 3_600_000;
+/** How long an agent rests after a usage limit whose end is not known. */
+const USUAL_LIMIT_MS = 3_600_000;
 const LONGEST_SILENT_WAIT_MS = 6 * 3_600_000;
 
 export function wake(transition: Transition, { summary, output }: { summary: string; output?: string }): void {
@@ -25,26 +30,39 @@ export function wake(transition: Transition, { summary, output }: { summary: str
   proceed(transition, summary, note, "wake");
 }
 
-export function afterOutage(transition: Transition, { message, retryAfterMs, workDone = 0 }: ProviderDown): void {
+export function afterOutage(transition: Transition, outage: ProviderDown): void {
   const { goal, now } = transition;
+  const { message, retryAfterMs, handover, workDone = 0 } = outage;
   if (!goal.step) return;
   if (workDone > 0) countBrokenTurn(goal, workDone);
+  if (handover) {
+    const { role, from, to } = handover;
+    const restMs = retryAfterMs ?? USUAL_LIMIT_MS;
+    goal.handovers = { ...goal.handovers, [role]: { from, to, until: now + restMs } };
+    goal.step = owedStage(goal, goal.step, noteOnHandover(from));
+    const news = `${from} has reached a usage limit, so ${to} ${role === "judge" ? "judges" : "works"} for the next ${formatDuration(restMs)}. ${oneLine(message, 200)}`;
+    transition.say("info", `⇄ ${literal(news)}`);
+    return;
+  }
   const backoffMs = OUTAGE_WAITS_MS[goal.streaks.outage++];
   if (backoffMs === undefined) {
     transition.pause(`the model provider keeps failing: ${message}`, "Send /goal resume once it is back.");
     return;
   }
-  const note = "The model provider failed during your last turn. Carry on.";
-  const interrupted: Stage = goal.wrappedUp ? { kind: "wrap_up" } : { kind: "turn", cause: "wake", note };
-  const owed: Stage = goal.step.kind === "judge" ? { kind: "check" } : goal.step;
   const waitMs = Math.min(MAX_PROVIDER_WAIT_MS, retryAfterMs ?? backoffMs);
   const wait: Wait = {
     on: "provider",
     label: `the model provider (${oneLine(message, 200)})`,
     until: now + waitMs,
-    retry: goal.step.kind === "running" ? interrupted : owed,
+    retry: owedStage(goal, goal.step, "The model provider failed during your last turn. Carry on."),
   };
   transition.park(wait, waitMs > LONGEST_SILENT_WAIT_MS ? "alert" : "info");
+}
+
+/** What takes the place of the stage that the provider could not serve. */
+function owedStage({ wrappedUp }: Goal, stage: Stage, note: string): Stage {
+  if (stage.kind !== "running") return stage.kind === "judge" ? { kind: "check" } : stage;
+  return wrappedUp ? { kind: "wrap_up" } : { kind: "turn", cause: "wake", note };
 }
 
 /** A successful call ends a streak of outages. Broken turns add up to counted turns, so the goal still ends. */

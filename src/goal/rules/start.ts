@@ -21,6 +21,8 @@ export function noteStart(transition: Transition, { results, notFound }: Report 
     goal.contract.gates.some((gate) => gate.command === command) &&
     !results.some((result) => result.command === command);
   goal.atStart = [...(goal.atStart ?? []).filter(isCurrent), ...results];
+  // A step's check is meant to fail at its start, and what fails in the other gates has been said before the first step.
+  if (goal.plan?.length) return;
   if (notFound.length > 0)
     transition.confirm(`⚠ The gate ${notFound.map(code).join(", ")} cannot start, because its command was not found. \
 The goal goes on, in case the agent is meant to provide it. If it is a typo, send /goal edit gate: and the right command.`);

@@ -1,6 +1,6 @@
 import { Conflict, Refusal } from "../../util/errors.ts";
 import { code, literal } from "../../util/markdown.ts";
-import { count, head } from "../../util/text.ts";
+import { count, head, oneLine } from "../../util/text.ts";
 import { warnOfStrayTerms } from "../contract/stray-terms.ts";
 import { elapsedMs, isLive, tokenBudget, turnLimit, usedUpBudget } from "../goal.ts";
 import { type Contract, type Gate, type Limits, MAX_GATES, MAX_SUBGOALS, TURN_BACKSTOP } from "../terms.ts";
@@ -65,6 +65,22 @@ export function addGate(transition: Transition, { gate }: { gate: Gate }): void 
   gates.push(gate);
   transition.changeTerms("gate added");
   transition.confirm(`Gate ${gates.length} added: ${describeGate(gate)}`);
+}
+
+export function replaceGate(transition: Transition, replaced: string, gate: Gate): void {
+  const { goal } = transition;
+  const { gates } = goal.contract;
+  const index = gates.findIndex(({ command }) => command === replaced);
+  if (index < 0) throw new Refusal(`The goal has no gate ${oneLine(replaced, 200)}, so none was replaced.`);
+  const all = gates.with(index, { ...gate, isOfStep: gates[index]?.isOfStep });
+  goal.contract.gates = all.filter(({ command }, place) => place === index || command !== gate.command);
+  goal.gateResults = [];
+  goal.streaks.failure = undefined;
+  transition.changeTerms("gate replaced");
+  transition.confirm(`The gate ${code(replaced)} is replaced by ${describeGate(gate)}`);
+  // The old gate is most likely what the goal has stopped on.
+  if (goal.status === "paused" && goal.cause !== "user") resume(transition);
+  else if (!isLive(goal)) transition.confirm(NOT_RUNNING);
 }
 
 export function removeGates(transition: Transition, number?: number): void {

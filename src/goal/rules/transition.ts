@@ -1,6 +1,7 @@
 import { literal } from "../../util/markdown.ts";
 import type { Effect, Say } from "../events.ts";
 import { elapsedMs, type Goal, type Stage, type Status, type Wait } from "../goal.ts";
+import { currentStep, doneSteps, positionOf } from "../plan.ts";
 import { describeWait } from "../views/phrases.ts";
 
 /** A private copy of the goal while one event is applied to it, and the effects so far. */
@@ -72,13 +73,27 @@ export class Transition {
     { actions, advice = nextStep }: { actions?: Say["actions"]; advice?: string } = {},
   ): void {
     this.enter("paused", reason);
-    this.say("alert", `⏸ Goal paused — ${literal(sentence(reason))} ${nextStep}`, { actions, advice: [advice] });
+    this.say("alert", `⏸ Goal paused — ${literal(sentence(reason))} ${nextStep}${this.progress}`, {
+      actions,
+      advice: [advice],
+    });
   }
 
   block(need: string, options?: string[]): void {
     this.enter("blocked", need);
     const advice = "\nReply to this message and the goal goes on.";
-    this.say("alert", `⛔ Goal blocked — ${literal(sentence(need))}${advice}`, { options, advice: [advice] });
+    this.say("alert", `⛔ Goal blocked — ${literal(sentence(need))}${advice}${this.progress}`, {
+      options,
+      advice: [advice],
+    });
+  }
+
+  /** For a plan that stops halfway: what the user has so far. */
+  get progress(): string {
+    const step = currentStep(this.goal);
+    if (!step) return "";
+    const shipping = doneSteps(this.goal).some(({ outcome }) => outcome.commit);
+    return `\nIt is at ${positionOf(this.goal)}: ${literal(step.title)}${shipping ? "\n/ship pushes the steps before it, and nothing of this one." : ""}`;
   }
 
   enter(status: Status, reason: string): void {

@@ -167,7 +167,9 @@ export function endIfWrappedUp(transition: Transition): boolean {
   const reason = `used ${describeBudget(goal, usedUp)}`;
   transition.enter("budget_limited", reason);
   const advice = extendHint(usedUp);
-  transition.say("alert", `◔ Goal budget reached — ${reason}, and it is not done. ${advice}`, { advice: [advice] });
+  transition.say("alert", `◔ Goal budget reached — ${reason}, and it is not done. ${advice}${transition.progress}`, {
+    advice: [advice],
+  });
   return true;
 }
 

@@ -3,6 +3,7 @@ import { count, head } from "../../util/text.ts";
 import { formatCost, formatDuration, formatTokens } from "../amounts.ts";
 import { type Goal, turnLimit } from "../goal.ts";
 import { type Gate, PROSE_FIELDS, TURN_BACKSTOP, UNLIMITED } from "../terms.ts";
+import { listSteps } from "./plan.ts";
 
 export const SHIPS_ITSELF = "Ship: auto (the pull request opens as soon as the goal is complete)";
 
@@ -54,6 +55,7 @@ export function describeContract(goal: Goal): string[] {
     `Objective: ${literal(goal.contract.objective)}`,
     ...describeTerms(goal, Infinity, true),
     ...listSubgoals(goal),
+    ...listSteps(goal),
     `Limits: ${describeLimits(goal)}`,
   ];
 }

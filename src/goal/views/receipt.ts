@@ -1,10 +1,12 @@
 import { code, literal } from "../../util/markdown.ts";
 import { count, oneLine } from "../../util/text.ts";
 import type { Changes, Goal, Harm } from "../goal.ts";
+import { describeHandovers } from "../handover.ts";
 import type { Verdict } from "../terms.ts";
 import { linesOf, MEANING_OF_GRADE, sentenceOf, showRemarks } from "./findings.ts";
 import { describeBeforeAndAfter } from "./gates.ts";
 import { describeExit, describeLeftRunning, describeSpend, someOf } from "./phrases.ts";
+import { summariseSteps } from "./plan.ts";
 
 const LISTED_FILES = 8;
 const ACCEPTED = "Doubtful, and accepted by the person who set the goal:";
@@ -25,7 +27,7 @@ export function receipt(goal: Goal, judged: boolean, liveProcesses: readonly num
     ...describeGates(goal),
     ...(goal.proof?.harm?.notes ?? []).map((note) => literal(note)),
     goal.changes ? describeChanges(goal.changes) : "Files changed: unknown, as checkpoints are off",
-    ...[...describeResult(goal), ...describePullRequest(goal)].map((line) => literal(line)),
+    ...[...describeCourse(goal), ...describeResult(goal), ...describePullRequest(goal)].map((line) => literal(line)),
     `${count(goal.spent.turns, "turn")} · ${describeSpend(goal, goal.updatedAt)}`,
   ];
   lines.push(...untestedChanges(goal).map((warning) => `⚠ ${literal(warning)}${SEE_DIFF}`));
@@ -67,11 +69,16 @@ export function remarksInReceipt(goal: Goal): {
     notes: [
       ...notes,
       ...(harm?.notes ?? []),
+      ...describeCourse(goal),
       ...describeResult(goal),
       ...describePullRequest(goal),
       ...lackOfGates(goal, goal.verdict?.verdict === "done"),
     ],
   };
+}
+
+function describeCourse(goal: Goal): string[] {
+  return [...summariseSteps(goal), ...describeHandovers(goal.handovers)];
 }
 
 function describeResult({ result, changes }: Goal): string[] {

@@ -1,6 +1,7 @@
 import { code, literal } from "../../util/markdown.ts";
 import { count, oneLine } from "../../util/text.ts";
 import { type Goal, hasFailed, type Status, tokenBudget, turnLimit } from "../goal.ts";
+import { currentStep, positionOf } from "../plan.ts";
 import { describeExit, describeSpend, describeWait, title } from "./phrases.ts";
 
 export const STATUS_SYMBOLS: Record<Status, string> = {
@@ -18,6 +19,11 @@ const CARD_GATES = 3;
 const BAR_CELLS = 10;
 /** About what one line of a message holds on a phone that is 390 px wide. */
 const PHONE_LINE = 36;
+
+interface Item {
+  text: string;
+  done: boolean;
+}
 
 function statusLine(goal: Goal, now: number, limit: number): string {
   const reason = goal.wait ? describeWait(goal.wait, now) : goal.reason;
@@ -41,10 +47,12 @@ function latestLines({ verdict, reason }: Goal, activity: string | undefined, li
 }
 
 export function describeStatus(goal: Goal, activity: string | undefined, now: number): string[] {
+  const step = currentStep(goal);
   const lifetime = goal.spent.turns > goal.turns ? ` (${goal.spent.turns} in all)` : "";
   return [
     `Goal: ${title(goal, 500)}`,
     `Status: ${statusLine(goal, now, 500)}`,
+    ...(step ? [`At ${positionOf(goal)}: ${literal(step.title)}`] : []),
     `Turns: ${goal.turns}/${turnLimit(goal)}${lifetime}`,
     `Spent: ${describeSpend(goal, now)}`,
     ...(goal.subgoals.length > 0 ? [`Subgoals: ${goal.subgoals.length}`] : []),
@@ -72,7 +80,7 @@ export function describeCard(goal: Goal, activity: string | undefined, plan: str
       ...(used === undefined ? [] : [`${bar(used)} ${Math.floor(used * 100)}% of budget`]),
       describeSpend(goal, now),
     ],
-    checklist(plan),
+    checklist(goal.plan?.map(({ title, outcome }) => ({ text: title, done: Boolean(outcome) })) ?? itemsIn(plan)),
     [
       ...shownGates,
       ...(hiddenGates > 0 ? [`and ${count(hiddenGates, "more gate")}`] : []),
@@ -90,12 +98,16 @@ function bar(fraction: number): string {
   return "▰".repeat(filled) + "▱".repeat(BAR_CELLS - filled);
 }
 
-/** The part of the plan around the first open item. An item looks like `- [ ] Write the tests`. */
-function checklist(plan: string): string[] {
-  const items = [...plan.matchAll(/^[ \t]*(?:[-*+]|\d+[.)])[ \t]+\[([ xX])\][ \t]+(.+)$/gm)].map(([, mark, text]) => ({
+/** The items of the agent's PLAN.md. One looks like `- [ ] Write the tests`. */
+function itemsIn(plan: string): Item[] {
+  return [...plan.matchAll(/^[ \t]*(?:[-*+]|\d+[.)])[ \t]+\[([ xX])\][ \t]+(.+)$/gm)].map(([, mark, text]) => ({
     done: mark !== " ",
     text: (text ?? "").replace(/\*\*|`/g, ""),
   }));
+}
+
+/** The part of the list around the first open item. */
+function checklist(items: readonly Item[]): string[] {
   const firstOpen = items.findIndex(({ done }) => !done);
   const start = Math.max(0, Math.min(firstOpen < 0 ? Infinity : firstOpen - 2, items.length - CARD_PLAN_ITEMS));
   const shown = items.slice(start, start + CARD_PLAN_ITEMS);

@@ -1,6 +1,6 @@
 import type { Finding } from "../../goal/findings.ts";
 import type { GateResult } from "../../goal/goal.ts";
-import { statement } from "../../goal/prompts.ts";
+import { notesOfProject, statement } from "../../goal/prompts.ts";
 import { callsThatFit, type Trace, type TracedCall } from "../../goal/trace.ts";
 import { withLines } from "../../goal/views/findings.ts";
 import { describeBeforeAndAfter } from "../../goal/views/gates.ts";
@@ -58,7 +58,7 @@ export function evidenceFor(goal: Case, { turns, excerpts, processes, checks }: 
     ...(claimedComplete ? ["It claims to be done."] : []),
   ];
   return [
-    section("goal", [statement(goal)]),
+    section("goal", [statement(goal), ...notesOfProject(goal.notes)]),
     section("record", record),
     ...(messages.length > 0 ? [section("user_messages", messages.map(quote))] : []),
     section("agent_words", words),

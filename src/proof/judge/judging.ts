@@ -37,4 +37,4 @@ export type Case = Pick<
   | "atStart"
   | "changes"
   | "checks"
->;
+> & { notes?: readonly string[] };

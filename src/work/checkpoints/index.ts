@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { isUnfinished } from "../../goal/goal.ts";
+import { doneSteps } from "../../goal/plan.ts";
 import { Refusal } from "../../util/errors.ts";
 import type { Author, Undone, UndoRequest } from "../../workspace/checkpoints/types.ts";
 import { inspect } from "../../workspace/paths.ts";
@@ -67,7 +68,8 @@ export class GoalCheckpoints extends Keeper {
     const turns = goal && goal.status !== "complete" ? goal.spent.turns : this.chat.state().traceCount;
     const isPruneDue = turns > 0 && turns % TURNS_BETWEEN_PRUNES === 0;
     await this.attempt(signal, async (checkpoints, baseline) => {
-      if (isPruneDue) await checkpoints.prune([baseline, this.state.offered ?? baseline]);
+      const ofStep = doneSteps(goal).at(-1)?.outcome.snapshot ?? baseline;
+      if (isPruneDue) await checkpoints.prune([baseline, this.state.offered ?? baseline, ofStep]);
     });
   }
 

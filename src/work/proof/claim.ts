@@ -1,4 +1,5 @@
 import type { Goal } from "../../goal/goal.ts";
+import { inFocus } from "../../goal/plan.ts";
 import type { Claim, FolderFiles, ProofHost } from "../../proof/claim.ts";
 import { type Job, Overtaken } from "../job.ts";
 import type { Compared } from "../results.ts";
@@ -27,7 +28,7 @@ export async function claimOf(job: Job, goal: Goal, compared: Compared): Promise
   let files: Promise<FolderFiles> | undefined;
   return {
     ...compared,
-    terms: contract,
+    terms: inFocus(goal).contract,
     files: () => (files ??= folderFiles(job, goal, compared)),
     known: { onBase, onResult: isInFolder ? withReports(job.folder, "check", gateResults) : undefined },
   };

@@ -2,6 +2,7 @@ import { summariseChanges } from "../../goal/changes.ts";
 import type { Objection, Tested } from "../../goal/events.ts";
 import { type Finding, gradeOf } from "../../goal/findings.ts";
 import { type Goal, hasFailed } from "../../goal/goal.ts";
+import { currentStep } from "../../goal/plan.ts";
 import { sequelOf } from "../../goal/sequel.ts";
 import { remarksOn } from "../../goal/views/findings.ts";
 import type { Claim } from "../../proof/claim.ts";
@@ -74,7 +75,7 @@ export async function withSequel(
   const sequel = sequelOf(job.chat.state().goal ?? goal, proof, Date.now());
   if (!compared || sequel !== "complete") return { ...tested, sequel };
   const passedOnResult = !compared.exact || !proof.findings.some(({ kind }) => kind === "not_checked");
-  if (compared.shipped) job.show("writing the pull request");
+  if (compared.shipped && !currentStep(goal)) job.show("writing the pull request");
   const result = await compared.keep({ grade: proof.grade, passedOnResult, idle: job.idle });
   return { ...tested, sequel, kept: { result, changes: summariseChanges(compared.changes, goal.contract) } };
 }

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { defineTool } from "../../agent/tools/tool.ts";
 import { turnLimit } from "../../goal/goal.ts";
+import { inFocus } from "../../goal/plan.ts";
 import { statement } from "../../goal/prompts.ts";
 import { goalFileOf } from "../files/scratchpad.ts";
 import type { ChatToolContext } from "./context.ts";
@@ -19,7 +20,7 @@ export const getGoal = defineTool({
       reason,
       revision,
       max_goal_rounds: turnLimit(goal),
-      terms: statement(goal),
+      terms: statement(inFocus(goal)),
     });
   },
 });

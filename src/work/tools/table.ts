@@ -5,6 +5,7 @@ import { askUser } from "./ask-user.ts";
 import type { ChatToolContext } from "./context.ts";
 import { createGoal } from "./create-goal.ts";
 import { getGoal } from "./get-goal.ts";
+import { remember } from "./remember.ts";
 import { sendFile } from "./send-file.ts";
 import { updateGoal } from "./update-goal.ts";
 
@@ -13,6 +14,7 @@ export const tools: readonly Tool<ChatToolContext>[] = [
   ...workspaceTools,
   sendFile,
   askUser,
+  remember,
   createGoal,
   getGoal,
   updateGoal,

@@ -3,18 +3,31 @@ import { defineTool, type ToolResult } from "../../agent/tools/tool.ts";
 import { parseGlob } from "../../goal/contract/index.ts";
 import { parseGate } from "../../goal/gate-syntax.ts";
 import { type Goal, usedUpBudget } from "../../goal/goal.ts";
+import { isPlanning } from "../../goal/plan.ts";
 import { MAX_TIME_WAIT_MS, PATIENCE } from "../../goal/rules/turns.ts";
-import { MAX_CONTRACT_LENGTH } from "../../goal/terms.ts";
+import { MAX_CONTRACT_LENGTH, MAX_PLAN_STEPS, type Proposal } from "../../goal/terms.ts";
 import { Refusal } from "../../util/errors.ts";
-import { randomId } from "../../util/text.ts";
+import { oneLine, randomId } from "../../util/text.ts";
+import type { Job } from "../job.ts";
 import { type ChatToolContext, requireUser } from "./context.ts";
 
 const input = z.object({
-  action: z.enum(["edit", "pause", "resume", "complete", "blocked", "wait"]),
+  action: z.enum(["edit", "plan", "pause", "resume", "complete", "blocked", "wait"]),
   objective: z.string().trim().max(MAX_CONTRACT_LENGTH).optional(),
   gate: z.string().trim().optional(),
+  replaces_gate: z.string().trim().optional(),
   protect: z.array(z.string().trim()).max(20).optional(),
   subgoal: z.string().trim().optional(),
+  steps: z
+    .array(
+      z.object({
+        title: z.string().trim().min(1).max(100),
+        detail: z.string().trim().max(500).optional(),
+        check: z.string().trim().min(1),
+      }),
+    )
+    .max(MAX_PLAN_STEPS)
+    .optional(),
   blocked_reason: z.string().trim().max(2000).optional(),
   process: z.int().optional(),
   seconds: z.number().optional(),
@@ -24,8 +37,10 @@ type Input = z.infer<typeof input>;
 const ACTION_OF = {
   objective: "edit",
   gate: "edit",
+  replaces_gate: "edit",
   protect: "edit",
   subgoal: "edit",
+  steps: "plan",
   blocked_reason: "blocked",
   process: "wait",
   seconds: "wait",
@@ -36,7 +51,7 @@ export const updateGoal = defineTool({
   kind: "goal",
   description: `complete: claim the goal is met; gates and a judge decide. blocked: report an obstacle. wait: sleep until a \
 background process exits, or for seconds. edit: propose an objective, or a gate, protected paths or a subgoal that the \
-user's words call for; the user decides. pause, resume: only when the user has just asked for it.`,
+user's words call for; the user decides. plan: propose all remaining steps of a /plan. pause, resume: only when the user has just asked for it.`,
   input,
   accompaniesReply: true,
   async run(given, context: ChatToolContext) {
@@ -51,27 +66,46 @@ user's words call for; the user decides. pause, resume: only when the user has j
     );
     if (misplaced)
       throw new Refusal(`Not run: ${misplaced[0]} goes only with the action ${misplaced[1]}. Call it again without.`);
-    if (action === "edit") return propose(given, context);
+    if (action === "edit") return proposeTerms(given, context);
+    if (action === "plan") return proposeSteps(given, goal, context);
     if (action === "pause" || action === "resume") return steer(action, goal, context);
     if (goal.status !== "active") throw new Refusal(`The goal is ${goal.status}, so there is nothing to report.`);
     return report(given, goal, context);
   },
 });
 
-async function propose({ objective, gate, protect = [], subgoal }: Input, { job }: ChatToolContext): Promise<string> {
+async function proposeTerms(given: Input, { job }: ChatToolContext): Promise<string> {
+  const { objective, gate, replaces_gate: replaces, protect = [], subgoal } = given;
+  if (replaces && !gate) throw new Refusal("replaces_gate needs the gate that takes its place.");
   const paths = protect.filter(Boolean).map(parseGlob);
   if (!objective && !gate && !subgoal && paths.length === 0)
     throw new Refusal("edit needs an objective, a gate, paths to protect or a subgoal.");
   if (objective) requireUser(job, "edit the goal's objective");
   if (paths.length > 0 && job.checkpoints.problem)
     throw new Refusal(`protect needs checkpoints. ${job.checkpoints.problem}`);
-  const proposal = {
-    id: randomId(),
+  return propose(job, {
     objective: objective || undefined,
     gate: gate ? parseGate(gate) : undefined,
+    replaces: replaces || undefined,
     protect: paths,
     subgoal: subgoal || undefined,
-  };
+  });
+}
+
+async function proposeSteps({ steps = [] }: Input, goal: Goal, { job }: ChatToolContext): Promise<ToolResult | string> {
+  if (steps.length === 0) throw new Refusal("plan needs steps, each with a title and a check.");
+  const text = await propose(job, {
+    steps: steps.map(({ title, detail, check }) => ({
+      title: oneLine(title, Infinity),
+      detail: detail ? oneLine(detail, Infinity) : undefined,
+      check: parseGate(check),
+    })),
+  });
+  return isPlanning(goal) ? { text: "Proposed. The work begins when the user accepts.", endsTurn: true } : text;
+}
+
+async function propose(job: Job, terms: Omit<Proposal, "id">): Promise<string> {
+  const proposal = { id: randomId(), ...terms };
   await job.request({ type: "propose", proposal, isAsked: job.chat.state().turn?.message !== undefined });
   return "Proposed to the user. The terms stay as they are unless the user accepts, so go on under them.";
 }
@@ -87,6 +121,7 @@ async function steer(action: "pause" | "resume", goal: Goal, { job }: ChatToolCo
 
 async function report(given: Input, goal: Goal, { job, workspace }: ChatToolContext): Promise<ToolResult | string> {
   if (given.action === "complete") {
+    if (isPlanning(goal)) throw new Refusal("The goal has no steps yet. Propose them with the action plan.");
     await job.claim({ kind: "complete", revision: goal.revision });
     return "Claim noted. End your turn with a short account; the gates and the judge then decide.";
   }

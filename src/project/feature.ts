@@ -1,0 +1,5 @@
+import { z } from "zod";
+import { defineSlice } from "../chat/slice.ts";
+import type { Feature } from "../features/feature.ts";
+
+export const projectFeature: Feature = { slice: defineSlice("project", z.object({})) };

@@ -39,10 +39,11 @@ export function takeSteps(transition: Transition, steps: readonly PlanStep[]): v
   beginStep(goal);
   transition.changeTerms("steps accepted");
   const step = `${positionOf(goal)}: ${literal(currentStep(goal)?.title ?? "")}`;
-  if (goal.status === "aborted" || goal.status === "budget_limited") {
+  if (goal.status === "aborted" || goal.status === "budget_limited" || goal.cause === "user") {
     transition.confirm(`Plan accepted. The goal is not running: /goal resume begins ${step}`);
     return;
   }
+  if (goal.status === "paused") goal.turns = 0;
   // A turn that is under way ends by itself, as its direction has changed.
   if (goal.step?.kind !== "running") startFreshTurn(transition, NOTE_ON_NEXT_STEP);
   transition.confirm(`▶ Plan accepted. You will hear from me at the end, or when I need you. Now ${step}`);

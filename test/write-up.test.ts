@@ -43,6 +43,10 @@ describe("the user's words", () => {
     expect(screen("grep 'maria GONZALEZ 1000000' in 2026")).toBe("grep '[withheld]' in 2026");
   });
 
+  test.each(["/plan Move it", "/goal next Move it", "/goal:500k Move it"])("the verb in %j is no name", (message) => {
+    expect(personalMasks({ said: [message], open: [] }).strict("Move the rest")).toBe("Move the rest");
+  });
+
   test.each([
     ["Fix the login in the Customer Portal", "", "Fix the Portal login"],
     ["Add a button called Export Orders", "", "Add Export Orders"],

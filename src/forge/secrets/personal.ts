@@ -28,7 +28,8 @@ const TITLE = /^(Mrs?|Ms|Dr)$/;
 const BEFORE_FULL_NAME = /\b(customer|client|patient|colleague|user|reported by)[,:]? \(?$/i;
 /** Matches what follows the name in `Maria (maria@shop.io)` or `Maria, +49 30 901820`. */
 const BEFORE_CONTACT = new RegExp(`^,? ?[(<]?(${EMAIL.source}|\\+\\d)`, "u");
-const SENTENCE_START = /(^|[.!?:\n])[\s"'(*-]*$/;
+/** Matches the end of a sentence, or a command such as `/goal next `, whose text begins a sentence. */
+const SENTENCE_START = /(^|[.!?:\n]|(^|\n)\/\S+( (next|draft|edit))?)[\s"'(*-]*$/;
 
 type Span = [start: number, end: number];
 

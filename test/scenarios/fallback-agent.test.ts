@@ -14,7 +14,13 @@ const limitFor = (time: string) => ({
 const NO_CREDIT = { error: { status: 402, message: "Insufficient Balance" } };
 
 const casting = (GOALPOST_AGENT: string, GOALPOST_FALLBACK_AGENT: string, env = {}) => ({
-  agent: (model: FakeModel) => ({ ...fakeAgent()(model), ...model.env, GOALPOST_AGENT, GOALPOST_FALLBACK_AGENT, ...env }),
+  agent: (model: FakeModel) => ({
+    ...fakeAgent()(model),
+    ...model.env,
+    GOALPOST_AGENT,
+    GOALPOST_FALLBACK_AGENT,
+    ...env,
+  }),
 });
 const isBuiltin = ({ model }) => model === "fake-model";
 
@@ -41,15 +47,19 @@ test("an empty balance hands over both the work and the judging", SLOW, async ()
   expect(model.seen("judge").map(isBuiltin)).toEqual([true, true, false]);
 });
 
-test("the usual agent is back after its reset, and a goal whose agents both rest waits for the first", SLOW, async () => {
-  const { user, model } = await scene("telegram", casting("acp", "builtin"));
-  model.script("agent", limitFor("2 hours"), { error: { ...limitFor("9 hours").error, retryAfter: 9 * 3600 } });
-  model.script("agent", shell("touch painted"), "Painted.");
-  await user.asks(GOAL, "⏳ Goal waiting");
-  clock.jump(2 * HOUR_MS);
-  await user.hears("✓ Goal achieved");
-  expect(model.seen("agent").map(isBuiltin)).toEqual([false, true, false, false]);
-});
+test(
+  "the usual agent is back after its reset, and a goal whose agents both rest waits for the first",
+  SLOW,
+  async () => {
+    const { user, model } = await scene("telegram", casting("acp", "builtin"));
+    model.script("agent", limitFor("2 hours"), { error: { ...limitFor("9 hours").error, retryAfter: 9 * 3600 } });
+    model.script("agent", shell("touch painted"), "Painted.");
+    await user.asks(GOAL, "⏳ Goal waiting");
+    clock.jump(2 * HOUR_MS);
+    await user.hears("✓ Goal achieved");
+    expect(model.seen("agent").map(isBuiltin)).toEqual([false, true, false, false]);
+  },
+);
 
 test("the fallback agent keeps the goal across a restart, and the next goal tries the usual one", SLOW, async () => {
   const { user, model, restart } = await scene("telegram", casting("acp", "builtin"));
@@ -65,7 +75,13 @@ test("the fallback agent keeps the goal across a restart, and the next goal trie
 
 test.each([
   ["a short wait", limitFor("5 minutes"), "acp", "builtin", ""],
-  ["a cost limit that the fallback agent could not keep", { error: { ...limitFor("3 hours").error, retryAfter: 10_800 } }, "builtin", "acp", "\ncost: $5"],
+  [
+    "a cost limit that the fallback agent could not keep",
+    { error: { ...limitFor("3 hours").error, retryAfter: 10_800 } },
+    "builtin",
+    "acp",
+    "\ncost: $5",
+  ],
 ])("%s hands nothing over", SLOW, async (_, failure, usual, fallback, terms) => {
   const { user, model } = await scene("telegram", casting(usual, fallback, { GOALPOST_PRICES: "1,2" }));
   model.script("agent", failure).always("judge", verdict("continue", "more"));

@@ -32,7 +32,12 @@ test("a plan is changed by a reply, buzzes only at its end, and ships one graded
   await user.hears("Plan accepted");
   const receipt = await user.hears("✓ Goal achieved");
   expect(receipt.text).toContain("2 steps done, each checked on its own: 2 proven.");
-  expect(user.messages().filter(({ loud }) => loud).at(-2)?.text).toContain("Plan accepted");
+  expect(
+    user
+      .messages()
+      .filter(({ loud }) => loud)
+      .at(-2)?.text,
+  ).toContain("Plan accepted");
   expect(user.cards().filter(({ deleted }) => !deleted)).toHaveLength(1);
   const judged = model.seen("judge").map(({ last }) => /Objective: (.*)/.exec(last)?.[1]);
   expect(judged).toEqual(["Move part 1", "Move part 2", "Move all parts"]);
@@ -128,7 +133,12 @@ test("in a plain folder, steps share one budget, and the agent can only propose 
   await user.chat.press("Accept");
   const receipt = await user.hears("✓ Goal achieved");
   expect(receipt.text).toContain("3 steps done");
-  expect([1, 2, 3, 4].map((part) => fileOf(bot, `part${part}.txt`))).toEqual(["moved\n", undefined, "moved\n", "moved\n"]);
+  expect([1, 2, 3, 4].map((part) => fileOf(bot, `part${part}.txt`))).toEqual([
+    "moved\n",
+    undefined,
+    "moved\n",
+    "moved\n",
+  ]);
 });
 
 test("a declined plan asks what to change, and a goal without a plan takes no steps", async () => {

@@ -171,8 +171,9 @@ const quoteSchema = z.object({
 });
 
 const roundSchema = z.object({
-  /** The result's tree before the round. */
-  tree: z.string().optional(),
+  /** The trees of the base and of the result before the round. */
+  from: z.string().optional(),
+  to: z.string().optional(),
   /** The agent's answers by thread, and its last closing words if they held none. */
   replies: z.record(z.string(), z.string()),
   closing: z.string(),

@@ -62,6 +62,17 @@ test("a conflict moves the folder to the new base, whose changes are not held ag
   expect([changedOn(), fileOf(bot, "shop/test/check.sh")]).toEqual(["M total.txt", expect.stringContaining("euros")]);
 });
 
+test("a conflict that is resolved in favour of the goal is pushed, though no file is new", SLOW, async () => {
+  const { user, model, github, bob, tip } = await shipped();
+  const first = tip();
+  model.script("agent", write("total.txt", "right\n"));
+  bob.push({ "total.txt": "in euros\n" });
+  await user.hears("it conflicts with main");
+  await user.hears("✓ Goal achieved");
+  await user.hears("Updated the pull request");
+  expect(github.git("log", "-1", "--format=%P", tip())).toBe(`${first} ${github.git("rev-parse", "main")}`);
+});
+
 test("following waits out a rate limit, and ends with /stop, a new goal's trouble, or two weeks", SLOW, async () => {
   const { user, github, bot, comment, model } = await shipped();
   const following = async () => (await storeOf(bot).record(user.chat.id)).features.forge.works[0].shipment.state;

@@ -28,7 +28,14 @@ export async function handOver(current: Look, all: readonly Feedback[]): Promise
     if (isAtWork(current) || !isOwnGoal(current)) return lookAgain(current, (_edit, _shipment, stored) => wait(stored));
     chat.folder.lock();
     const reopened = following.reopened + (isCounted ? 1 : 0);
-    const round = { keys, isCounted, asked, needsNewestBase: feedback.some(({ kind }) => kind === "check") };
+    const kinds = feedback.map(({ kind }) => kind);
+    const round = {
+      keys,
+      isCounted,
+      asked,
+      needsNewestBase: kinds.includes("check"),
+      hasConflict: kinds.includes("conflict"),
+    };
     await lookAgain(current, (edit, _shipment, stored) => {
       const count = isCounted ? ` (${reopened} of ${MAX_REOPENINGS})` : "";
       const note = ` for its pull request${stored.tap ? ", which is not merged" : ""}${count}`;

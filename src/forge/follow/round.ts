@@ -9,9 +9,10 @@ export function endRound(edit: Edit, work: Work, goal: Goal): boolean {
   const { shipment } = work;
   const following = followingOf(shipment);
   if (!shipment || !following?.round) return false;
-  const { keys, asked, isCounted } = following.round;
+  const { keys, asked, isCounted, hasConflict } = following.round;
   const { replies = {}, closing = "" } = goal.round ?? {};
-  const isIdle = !isUnshipped(work);
+  // A conflict that is resolved in favour of the goal leaves its files as they were, but the branch must merge the base.
+  const isIdle = !isUnshipped(work) && !hasConflict;
   const isLoneQuestion = isIdle && asked.length === 1 && asked[0]?.isQuestion;
   const answered = asked.map((each, index) => ({
     ...each,

@@ -50,7 +50,13 @@ export const followingSchema = z.object({
   rounds: z.number().optional(),
   /** The round that the agent is at work on. Its `keys` count as handled only once it has ended. */
   round: z
-    .object({ keys: strings, isCounted: z.boolean(), needsNewestBase: z.boolean(), asked: z.array(askedSchema) })
+    .object({
+      keys: strings,
+      isCounted: z.boolean(),
+      needsNewestBase: z.boolean(),
+      hasConflict: z.boolean().optional(),
+      asked: z.array(askedSchema),
+    })
     .optional(),
   /** The keys of the feedback for which the goal could not reopen, and how often the user has been told of some. */
   raised: strings.optional(),

@@ -42,7 +42,7 @@ function complete(
   const verdict = goal.verdict?.verdict === "done" ? goal.verdict : undefined;
   transition.enter("complete", verdict?.reason ?? AGENTS_WORD);
   Object.assign(goal, { recentCalls: [], proof, proposal: undefined, sentBack: undefined, ...kept });
-  if (goal.round?.tree && goal.round.tree === kept?.result.to) {
+  if (kept && goal.round?.to === kept.result.to && goal.round.from === kept.result.from) {
     transition.say("info", "↺ The agent has changed nothing in this round.");
     return;
   }

@@ -12,7 +12,7 @@ export function reopen(transition: Transition, { quotes, note }: Request & { typ
   if (goal.status !== "complete") throw new Conflict("The goal has been reopened already.");
   const kept = (goal.quotes ?? []).filter(({ isFeedback }) => !isFeedback);
   goal.quotes = [...kept, ...quotes.map((quote) => ({ ...quote, isFeedback: true }))];
-  goal.round = { tree: goal.result?.to, replies: {}, closing: "" };
+  goal.round = { from: goal.result?.from, to: goal.result?.to, replies: {}, closing: "" };
   // The agent has been asked for a test before, and has said why there is none.
   if (goal.proof?.findings.some(({ kind }) => kind === "no_evidence")) goal.sentBack = ["evidence"];
   Object.assign(goal, { proof: undefined, result: undefined, verdict: undefined, turns: 0 });

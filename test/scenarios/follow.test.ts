@@ -255,7 +255,7 @@ test("a restart during an automatic push keeps the folder for the goal behind it
   fix.release();
   await update.asked();
   const again = held(undefined);
-  github.intercept = async (route) => (route.startsWith("PATCH") ? again.step() : undefined);
+  github.intercept = async (route) => (route.includes("/pulls/1") ? again.step() : undefined);
   await restart("SIGTERM");
   await again.asked();
   expect(await group.asks("/goal Take the folder")).toContain("Another goal is running in this folder");

@@ -13,23 +13,28 @@ const [FAR_BELOW, BELOW] = [0.6, 0.9];
 export class UsageWatch {
   private misses = 0;
   /** The reported input tokens of each request, keyed by the request's last message. */
-  private readonly counted = new WeakMap<Message, { messages: number; input: number }>();
+  private readonly counted = new WeakMap<Message, { messages: number; input: number; estimate: number }>();
 
   /** `mayDropInput` is only a suspicion, since tokenizers differ. */
   note(request: ModelRequest, usage: Usage): { neverCaches: boolean; mayDropInput: boolean } {
     const { messages } = request;
     const extended = messages.findLast((message, index) => this.counted.get(message)?.messages === index + 1);
-    const before = (extended && extended !== messages.at(-1) && this.counted.get(extended)?.input) || 0;
     const last = messages.at(-1);
-    if (last) this.counted.set(last, { messages: messages.length, input: usage.input });
-    if (usage.cached > 0) this.misses = 0;
-    else if (before >= LARGE_REQUEST_TOKENS) this.misses++;
+    const earlier = extended && extended !== last ? this.counted.get(extended) : undefined;
+    const before = earlier?.input ?? 0;
     const isSmall = usage.cached === 0 && usage.input >= SMALLEST_WINDOW && usage.input <= LARGEST_HIDDEN_WINDOW;
     // Images are left out, since their token cost differs too much between models.
-    const estimate = (): number => estimateRequest(request) - imagesIn(messages).length * TOKENS_PER_IMAGE;
+    const estimate = isSmall ? estimateRequest(request) - imagesIn(messages).length * TOKENS_PER_IMAGE : 0;
+    if (last) this.counted.set(last, { messages: messages.length, input: usage.input, estimate });
+    if (usage.cached > 0) this.misses = 0;
+    else if (before >= LARGE_REQUEST_TOKENS) this.misses++;
+    // The first cut drops only the oldest message, which holds the goal. It shows as a count that stops short of a power
+    // of two, the usual size of a window, which the conversation's growth should have passed.
+    const expected = earlier?.estimate ? (before * estimate) / earlier.estimate : 0;
+    const stopsShort = isSmall && expected > 2 ** Math.ceil(Math.log2(usage.input));
     return {
       neverCaches: this.misses >= MISSES_IN_A_ROW,
-      mayDropInput: isSmall && usage.input < estimate() * (usage.input <= before ? BELOW : FAR_BELOW),
+      mayDropInput: stopsShort || usage.input < estimate * (usage.input <= before ? BELOW : FAR_BELOW),
     };
   }
 }

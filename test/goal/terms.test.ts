@@ -44,7 +44,7 @@ describe("a project's defaults", () => {
   });
 
   test.each([
-    ["npm test", "takes only setup:, gate:, protect: and ship:"],
+    ["npm test", "takes only setup:, gate:, protect:, ship: and note:"],
     ["gate: npm test\nturns: 3", "takes only"],
     ["outcome: it works", "takes only"],
     ["setup:", "needs a command"],

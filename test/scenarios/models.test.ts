@@ -11,7 +11,8 @@ import { FIX, GOAL, shopScene } from "../support/shop.ts";
 import { SLOW } from "../support/slow.ts";
 
 const failing = (status: number, message: string, more = {}) => ({ error: { status, message, ...more } });
-const noisy = (steps: number) => Array.from({ length: steps }, (_, step) => shell(`seq ${step}000 ${step}500`));
+const noisy = (steps: number, lines = 500) =>
+  Array.from({ length: steps }, (_, step) => shell(`seq ${step}000 ${step}${lines}`));
 
 test("a goal runs on Anthropic's API, through a compaction", SLOW, async () => {
   const { user, model } = await shopScene("telegram", {
@@ -24,16 +25,19 @@ test("a goal runs on Anthropic's API, through a compaction", SLOW, async () => {
   expect(new Set(model.requests.map(({ api }) => api))).toEqual(new Set(["messages"]));
 });
 
-test("Ollama's small window is noticed and said once, and no reply that lacked the goal is acted on", async () => {
-  const { user, model } = await scene("telegram", { model: { dialect: "ollama", window: 4096 } });
-  const steps = noisy(10);
-  model.always("agent", ({ text }) =>
-    text.includes("Paint it mauve") ? (steps.shift() ?? "Done.") : write("lost", ""),
-  );
-  expect(await user.asks("/goal Paint it mauve", "⚠")).toMatch(/about 4096 tokens.*OLLAMA_CONTEXT_LENGTH/);
-  expect((await user.hears("✓ Goal achieved")).text).toContain("No files changed");
-  expect(user.messages().filter(({ text }) => text.includes("OLLAMA"))).toHaveLength(1);
-});
+test.each([500, 400, 330])(
+  "Ollama's small window is said once, and no reply without the goal counts: %i lines",
+  async (lines) => {
+    const { user, model } = await scene("telegram", { model: { dialect: "ollama", window: 4096 } });
+    const steps = noisy(10, lines);
+    model.always("agent", ({ text }) =>
+      text.includes("Paint it mauve") ? (steps.shift() ?? "Done.") : write("lost", ""),
+    );
+    expect(await user.asks("/goal Paint it mauve", "⚠")).toMatch(/about 4096 tokens.*OLLAMA_CONTEXT_LENGTH/);
+    expect((await user.hears("✓ Goal achieved")).text).toContain("No files changed");
+    expect(user.messages().filter(({ text }) => text.includes("OLLAMA"))).toHaveLength(1);
+  },
+);
 
 test("an overflow in words never seen before is compacted away", SLOW, async () => {
   const { user, model } = await scene("telegram", { model: { window: 8000, overflow: "E1261: nope" } });

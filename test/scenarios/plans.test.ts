@@ -107,7 +107,7 @@ test("the steps keep their commits on a moved base, and what the whole still lac
   model.script("agent", shell("echo moved > README.md"), "Documented.");
   model.script("judge", approving("One."), approving("Two."), verdict("continue", "the README is missing"));
   await user.asks("/plan Move all parts, and say so in the README\ngate: test -e total.txt", "proposes 2 steps");
-  await user.asks("ok", "✓ Goal achieved");
+  expect(await user.asks("ok", "✓ Goal achieved")).toContain("Proven: ");
   bob.push({ "other.txt": "Bob's\n" });
   await user.asks("/ship", "Opened a pull request");
   expect(commitsOf(context)).toEqual([...parts(2), expect.stringMatching(/: README.md$/)]);

@@ -19,7 +19,7 @@ export function afterPlanningTurn(transition: Transition): void {
     if (!endIfWrappedUp(transition)) proceed(transition, "no steps are proposed yet", NOTE_ON_NO_STEPS, "continue");
     return;
   }
-  const advice = "\nSend /approve to start, or reply and say what to change.";
+  const advice = "\n\nSend /approve to start, or reply and say what to change.";
   transition.enter("blocked", `its plan of ${count(proposal.steps.length, "step")} waits for your answer`);
   goal.cause = "plan";
   transition.say("alert", describeProposal(goal, proposal).join("\n") + advice, {
@@ -69,15 +69,15 @@ export function finishStep(transition: Transition, step: Plan[number], proof?: P
 }
 
 /**
- * A step's check is a gate only during that step, since a later step may rightly undo what it asks for. Without any
- * other gate, the last check stays for the whole.
+ * A step's check is a gate only during that step, since a later step may rightly undo what it asks for. The last check
+ * stays for the whole.
  */
 function beginStep(goal: Goal): void {
   const { contract } = goal;
   const { check } = currentStep(goal) ?? {};
   const lasting = contract.gates.filter(({ isOfStep }) => !isOfStep);
   const own = check && !lasting.some(({ command }) => command === check.command) ? [{ ...check, isOfStep: true }] : [];
-  if (check || lasting.length > 0) contract.gates = [...own, ...lasting];
+  if (check) contract.gates = [...own, ...lasting];
   const afresh = { atStart: undefined, verdict: undefined, checks: undefined, sentBack: undefined };
   Object.assign(goal, afresh, { gateResults: [], streaks: { ...NO_STREAKS } });
   // The usual limit is for one goal's worth of work, whereas a limit that the user wrote is for the whole.

@@ -1,12 +1,16 @@
 import { button } from "../chat/buttons.ts";
+import { isUnfinished } from "../goal/goal.ts";
 import { isPlanning } from "../goal/plan.ts";
 import { refuseIfBusy } from "../goal/rules/controls.ts";
 import { title } from "../goal/views/phrases.ts";
 import { listSteps } from "../goal/views/plan.ts";
 import { answersToProposal, describeProposal } from "../goal/views/proposal.ts";
+import { Refusal } from "../util/errors.ts";
 import { hasOwnFiles } from "./arguments.ts";
 import { type Command, type CommandContext, type Outcome, turnRuns } from "./command.ts";
+import { goal as goalCommand } from "./goal/index.ts";
 import { prepareGoal } from "./goal/prepare.ts";
+import { chooseVerb } from "./goal/verbs.ts";
 
 export const plan: Command = {
   name: "plan",
@@ -17,6 +21,13 @@ export const plan: Command = {
   async run(context) {
     const { chat, argument, entry } = context;
     if (/^(show|status|list)?$/i.test(argument) && !hasOwnFiles(entry)) return show(context);
+    const { verb } = chooseVerb({ ...context, hasFiles: hasOwnFiles(entry) });
+    // An objective may well begin with "draft", "next" or, where there is nothing to edit, "edit".
+    const isObjective = ["set", "draft", "next"].includes(verb) || (verb === "edit" && !isUnfinished(chat.record.goal));
+    if (!isObjective) return goalCommand.run(context);
+    const { cause, proposal } = chat.record.goal ?? {};
+    if (cause === "plan" && proposal && /^[a-z]+[.!]?$/i.test(argument))
+      throw new Refusal("The plan waits for your answer. Send /approve to start, or reply and say what to change.");
     refuseIfBusy(chat.record.goal, turnRuns(context));
     const goal = { ...(await prepareGoal(context)), plan: [] };
     const note = "\nThe agent reads the project first, and proposes steps for you to accept.";

@@ -1,6 +1,7 @@
 import type { Button } from "../adapters/adapter.ts";
 import { button } from "../chat/buttons.ts";
 import type { Goal } from "../goal/goal.ts";
+import { currentStep, doneSteps } from "../goal/plan.ts";
 import { someOf } from "../goal/views/phrases.ts";
 import { Conflict, Refusal } from "../util/errors.ts";
 import { fingerprint } from "../util/text.ts";
@@ -18,7 +19,8 @@ export const undo: Command = {
     const goal = chat.checkpoints.hasBaseline ? chat.record.goal : requireGoal(chat);
     refuseWhileWorking(context, "undo");
     if (chat.isWorking) throw new Conflict("A gate is still running, so I cannot undo now. Send /stop first.");
-    const request = { ...readRequest(goal, argument), id: fingerprint(entry.id) };
+    const settledTurn = currentStep(goal) && doneSteps(goal).at(-1)?.outcome.turn;
+    const request = { ...readRequest(goal, argument), id: fingerprint(entry.id), settledTurn };
     runsLong();
     const { undone, turn, state } = await chat.checkpoints.undo(request);
     const reply =

@@ -116,6 +116,8 @@ export interface Judged extends Stamp {
 export interface Outage {
   retryAfterMs?: number;
   handover?: Pick<Handover, "from" | "to"> & { role: Role };
+  /** The goal can wait, but the user has something to put right. */
+  needsUser?: boolean;
 }
 
 export interface ProviderDown extends Outage {

@@ -1,7 +1,7 @@
 import { z } from "zod";
 
-/** The agent `from` has reached a usage limit, and `to` stands in for it until then. */
-const handoverSchema = z.object({ from: z.string(), to: z.string(), until: z.number() });
+/** The agent `from` has reached a usage limit, and `to` stands in for it until then, as stated or guessed. */
+const handoverSchema = z.object({ from: z.string(), to: z.string(), until: z.number(), isGuess: z.boolean() });
 export type Handover = z.infer<typeof handoverSchema>;
 
 /** The latest one in each role. It stays after its time, for the receipt. */

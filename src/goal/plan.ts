@@ -2,8 +2,13 @@ import { z } from "zod";
 import { gradeSchema } from "./findings.ts";
 import { type Contract, planStepSchema } from "./terms.ts";
 
-/** How a step ended. It has a `commit` if it has changed a repository, and outside one the folder's `snapshot`. */
-const outcomeSchema = z.object({ grade: gradeSchema, snapshot: z.string().optional(), commit: z.string().optional() });
+/** How a step ended, and after which turn. In a repository it has a `commit`, and else the folder's `snapshot`. */
+const outcomeSchema = z.object({
+  grade: gradeSchema,
+  turn: z.number(),
+  snapshot: z.string().optional(),
+  commit: z.string().optional(),
+});
 
 /** The steps that the user has accepted, in order. There are none until then. */
 export const planSchema = z.array(planStepSchema.extend({ outcome: outcomeSchema.optional() }));

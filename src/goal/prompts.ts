@@ -83,7 +83,8 @@ export const NOTE_ON_NEXT_STEP =
 const PLANNING_RULES = `Rules: this is a big job, so plan it first, and change no file yet. Read the project, then call \
 update_goal with the action plan and 2 to ${MAX_PLAN_STEPS} steps that together meet the whole objective. Each step becomes one \
 commit, with its title as the subject, and must leave the goal's gates passing. Its check is one shell command that fails \
-before the step, passes after it, and runs the code where it can.`;
+before the step, passes after it, and runs the code where it can. All checks run again after the last step, so set \
+temporary on a step whose check a later step makes fail.`;
 
 const WORKING_RULES = `Rules: work until the whole objective is met, and never shrink it or weaken a test to get there. Check against real \
 evidence before you claim completion with update_goal; gates and a judge decide. Keep PLAN.md in the scratchpad \

@@ -81,7 +81,13 @@ export type Verdict = z.infer<typeof verdictSchema>;
 export const defaultsSchema = contractSchema.pick({ setup: true, ship: true, gates: true, protect: true });
 export type Defaults = z.infer<typeof defaultsSchema>;
 
-export const planStepSchema = z.object({ title: z.string(), detail: z.string().optional(), check: gateSchema });
+export const planStepSchema = z.object({
+  title: z.string(),
+  detail: z.string().optional(),
+  check: gateSchema,
+  /** The check need not pass at the plan's end, since a later step undoes what it asks for. */
+  isTemporary: z.boolean().optional(),
+});
 export type PlanStep = z.infer<typeof planStepSchema>;
 
 /** A change of terms that the agent suggests. Only the user can accept a proposal. */

@@ -14,10 +14,13 @@ export function outageWithFallback(job: Job, role: Role, { problem }: ModelError
   const retryAfterMs = problem.kind === "unavailable" ? problem.retryAfterMs : undefined;
   if (standsInUntil === undefined)
     return fallback && isUsageLimit(problem) ? { retryAfterMs, handover: { role, ...fallback } } : undefined;
-  // Whatever is wrong with the stand-in, the usual agent will be back.
+  const { streaks, handovers } = job.chat.state().goal ?? {};
   const isBlip = problem.kind === "unavailable" && retryAfterMs === undefined && !problem.isUsedUp;
-  if (isBlip && (job.chat.state().goal?.streaks.outage ?? 0) < STAND_IN_OUTAGES) return {};
-  return { retryAfterMs: Math.max(0, Math.min(retryAfterMs ?? Infinity, standsInUntil - Date.now())) };
+  if (isBlip && (streaks?.outage ?? 0) < STAND_IN_OUTAGES) return {};
+  const needsUser = problem.kind !== "unavailable";
+  // With a broken stand-in, it is worth waiting only for an agent that has said when it is back.
+  if (needsUser && handovers?.[role]?.isGuess) return undefined;
+  return { retryAfterMs: Math.max(0, Math.min(retryAfterMs ?? Infinity, standsInUntil - Date.now())), needsUser };
 }
 
 function isUsageLimit(problem: ModelProblem): boolean {

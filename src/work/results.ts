@@ -62,7 +62,8 @@ export function resultsInFolder(checkpoints: GoalCheckpoints): Results {
         const to = checked ?? (await trees.snapshot(signal));
         const { base, users: leftOut } = await trees.separate(baseline, to);
         const { goal } = checkpoints;
-        const from = (!scope && currentStep(goal) && doneSteps(goal).at(-1)?.outcome.snapshot) || base;
+        const ofStep = !scope && currentStep(goal) && doneSteps(goal).at(-1)?.outcome.snapshot;
+        const from = ofStep ? await trees.combine(ofStep, to, leftOut) : base;
         const keep = async (): Promise<GoalResult> => ({
           ...(await trees.commitResult(checkpoints.goal?.id ?? "", from, to)),
           ...{ from, to, leftOut: leftOut.slice(0, NAMED_LEFT_OUT), obstacles: [] },

@@ -88,3 +88,16 @@ test.each([
   await user.asks(GOAL + terms, "⏳ Goal waiting");
   expect(model.seen("agent")).toHaveLength(1);
 });
+
+test.each([
+  ["an empty balance", NO_CREDIT, "⏸ Goal paused"],
+  ["a limit with a known end", limitFor("3 hours"), "⏳ Goal waiting"],
+])("after %s, a fallback agent that is not installed makes a sound", async (_, limit, news) => {
+  const { user, model } = await scene(
+    "telegram",
+    casting("builtin", "acp", { GOALPOST_AGENT_COMMAND: "no-such-agent" }),
+  );
+  model.always("agent", limit);
+  await user.says(GOAL);
+  expect(await user.hears(news)).toMatchObject({ loud: true, text: expect.stringContaining("no-such-agent") });
+});

@@ -152,3 +152,45 @@ test("a declined plan asks what to change, and a goal without a plan takes no st
   await user.asks("/goal Move all parts", "✓ Goal achieved");
   expect(model.seen("agent").at(-1)?.last).toContain("Only the user can start one that has, with /plan");
 });
+
+test("a step that breaks an earlier one is caught at the end, unless the plan has said so", async () => {
+  const { user, model } = await scene();
+  const steps = [1, 2, 3].map((n) => ({ title: `Move part ${n}`, check: `test -e part${n}.txt`, temporary: n === 2 }));
+  model.script("agent", updateGoal("plan", { steps }));
+  model.script("agent", shell(movePart(1)), "One.", shell(movePart(2)), "Two.");
+  model.script("agent", shell(`rm part*; ${movePart(3)}`), "Three.", shell(movePart(1)), "Mended.");
+  expect(await user.asks("/plan Move all parts", "proposes 3")).toContain("for this step only: test -e part2.txt");
+  await user.asks("ok", "gate failed (exit 1): test -e part1.txt");
+  const { text } = await user.hears("✓ Goal achieved");
+  expect(text.match(/(?<=Gate test -e )\w+/g)).toEqual(["part1", "part3"]);
+});
+
+test("steering a plan loses no step, no check and no gate", SLOW, async () => {
+  const { user, model, bot } = await scene();
+  model.script("agent", planOf(1), planOf(3));
+  model.always(
+    "agent",
+    doingSteps((step) => (step === 2 ? "touch half" : movePart(step))),
+  );
+  await user.asks("/plan Paint the door", "proposes 1 step");
+  expect(await user.asks("/plan approve")).toContain("The plan waits for your answer");
+  await user.asks("/goal edit Move all parts", "proposes 3 steps");
+  await user.asks("ok", "⏸");
+  expect(await user.asks("/undo 3")).toContain("part of a finished step");
+  await user.asks("/undo 4");
+  expect([fileOf(bot, "part1.txt"), fileOf(bot, "half")]).toEqual(["moved\n", undefined]);
+  expect(await user.asks("/goal edit gate: test ! -e broken")).toMatch(/part2.txt.*broken/s);
+
+  // The user's own file earns the step no proof.
+  bot.write({ "part2.txt": "moved\n" });
+  model.script(
+    "agent",
+    "Done.",
+    updateGoal("edit", { gate: "test ! -e broken", replaces_gate: "grep -q moved part3.txt" }),
+  );
+  model.always("agent", "Stuck.");
+  await user.asks("/plan resume", "Replace the gate");
+  await user.hears("⏸");
+  expect(await user.asks("/plan")).toContain("Move part 2 — unproven");
+  expect(await user.asks("/approve", "✓ Goal achieved")).toContain("Gate test ! -e broken");
+});

@@ -6,7 +6,7 @@ export const MAX_NOTE_LENGTH = 300;
 
 const BULLET = /^[\s\p{Cf}]{0,12}(?:[-*+–—]\s|[•◦▪·]|\d{1,3}[.)]\s)\s*/u;
 /** Matches the label in `note: no semicolons` or `**Remember:** no semicolons`. */
-const LABEL = /^[\s\p{Cf}#]{0,12}[*_`]{0,4}(?:notes?|remember)[*_`]{0,4} ?[:：][*_]{0,4}\s*/iu;
+const LABEL = /^[\s\p{Cf}#]{0,12}[*_`]{0,4}(?:(?:add )?notes?|remember)[*_`]{0,4} ?[:：][*_]{0,4}\s*/iu;
 /** Matches the ` | ` in `note: use tabs | gate: make`, which is how some clients send two lines. */
 const INLINE_BREAK = /(?: \| |[;；] ?| {2})(?=[*_`]{0,4}(?:note|gate|set[ _-]?up|protect|ship)[*_`]{0,4} ?[:：])/i;
 

@@ -28,6 +28,14 @@ export function afterPlanningTurn(transition: Transition): void {
   });
 }
 
+/** Steps that were proposed for another objective are over. */
+export function planAnew(transition: Transition): void {
+  const { goal } = transition;
+  if (!goal.proposal?.steps) return;
+  goal.proposal = undefined;
+  if (goal.cause === "plan") startFreshTurn(transition, NOTE_ON_NO_STEPS);
+}
+
 /** The accepted steps take the place of those that are not done. */
 export function takeSteps(transition: Transition, steps: readonly PlanStep[]): void {
   const { goal } = transition;
@@ -55,7 +63,10 @@ export function finishStep(transition: Transition, step: Plan[number], proof?: P
   const grade = proof?.grade ?? "unproven";
   const news = `${positionOf(goal)} is done, and ${grade}.`;
   const commit = kept?.result.branch && kept.changes.files > 0 ? kept.result.commit : undefined;
-  step.outcome = { grade, commit, snapshot: kept?.result.branch ? undefined : kept?.result.to };
+  // The user may have replaced or removed the check.
+  const check = goal.contract.gates.find(({ isOfStep }) => isOfStep);
+  Object.assign(step, check ? { check } : { isTemporary: true });
+  step.outcome = { grade, turn: goal.spent.turns, commit, snapshot: kept?.result.branch ? undefined : kept?.result.to };
   beginStep(goal);
   transition.changeTerms("step done");
   const next = currentStep(goal);
@@ -68,16 +79,15 @@ export function finishStep(transition: Transition, step: Plan[number], proof?: P
   transition.say("progress", `All ${count(doneSteps(goal).length, "step")} are done. I am checking the whole.`);
 }
 
-/**
- * A step's check is a gate only during that step, since a later step may rightly undo what it asks for. The last check
- * stays for the whole.
- */
+/** A step's check is a gate during that step. After the last step, the checks of all are gates together. */
 function beginStep(goal: Goal): void {
-  const { contract } = goal;
-  const { check } = currentStep(goal) ?? {};
+  const { contract, plan = [] } = goal;
+  const step = currentStep(goal);
   const lasting = contract.gates.filter(({ isOfStep }) => !isOfStep);
-  const own = check && !lasting.some(({ command }) => command === check.command) ? [{ ...check, isOfStep: true }] : [];
-  if (check) contract.gates = [...own, ...lasting];
+  const steps = step ? [step] : plan.filter(({ isTemporary }) => !isTemporary);
+  const checks = new Map(steps.map(({ check }) => [check.command, { ...check, isOfStep: true }]));
+  for (const { command } of lasting) checks.delete(command);
+  contract.gates = [...checks.values(), ...lasting];
   const afresh = { atStart: undefined, verdict: undefined, checks: undefined, sentBack: undefined };
   Object.assign(goal, afresh, { gateResults: [], streaks: { ...NO_STREAKS } });
   // The usual limit is for one goal's worth of work, whereas a limit that the user wrote is for the whole.

@@ -32,13 +32,16 @@ export function wake(transition: Transition, { summary, output }: { summary: str
 
 export function afterOutage(transition: Transition, outage: ProviderDown): void {
   const { goal, now } = transition;
-  const { message, retryAfterMs, handover, workDone = 0 } = outage;
+  const { message, retryAfterMs, handover, needsUser, workDone = 0 } = outage;
   if (!goal.step) return;
   if (workDone > 0) countBrokenTurn(goal, workDone);
   if (handover) {
     const { role, from, to } = handover;
     const restMs = retryAfterMs ?? USUAL_LIMIT_MS;
-    goal.handovers = { ...goal.handovers, [role]: { from, to, until: now + restMs } };
+    goal.handovers = {
+      ...goal.handovers,
+      [role]: { from, to, until: now + restMs, isGuess: retryAfterMs === undefined },
+    };
     goal.step = owedStage(goal, goal.step, noteOnHandover(from));
     const news = `${from} has reached a usage limit, so ${to} ${role === "judge" ? "judges" : "works"} for the next ${formatDuration(restMs)}. ${oneLine(message, 200)}`;
     transition.say("info", `⇄ ${literal(news)}`);
@@ -56,7 +59,7 @@ export function afterOutage(transition: Transition, outage: ProviderDown): void 
     until: now + waitMs,
     retry: owedStage(goal, goal.step, "The model provider failed during your last turn. Carry on."),
   };
-  transition.park(wait, waitMs > LONGEST_SILENT_WAIT_MS ? "alert" : "info");
+  transition.park(wait, needsUser || waitMs > LONGEST_SILENT_WAIT_MS ? "alert" : "info");
 }
 
 /** What takes the place of the stage that the provider could not serve. */

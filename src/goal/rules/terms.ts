@@ -7,6 +7,7 @@ import { type Contract, type Gate, type Limits, MAX_GATES, MAX_SUBGOALS, TURN_BA
 import { describeGate, describeLimits, describeTerms } from "../views/contract.ts";
 import { describeBudget, extendHint, title } from "../views/phrases.ts";
 import { resume, startFreshTurn } from "./controls.ts";
+import { planAnew } from "./plan.ts";
 import type { Transition } from "./transition.ts";
 
 const MAX_SUBGOAL_LENGTH = 1000;
@@ -17,8 +18,15 @@ export function edit(transition: Transition, { contract }: { contract: Contract 
   const { goal } = transition;
   const named = Object.entries(contract).filter(([, value]) => typeof value !== "object" || Array.isArray(value));
   const limits = { ...goal.contract.limits, ...contract.limits };
+  const ofSteps = goal.contract.gates.filter(
+    ({ isOfStep, command }) => isOfStep && !contract.gates.some((gate) => gate.command === command),
+  );
   Object.assign(goal.contract, Object.fromEntries(named.filter(([, value]) => String(value ?? ""))), { limits });
-  if (contract.gates.length > 0) goal.gateResults = [];
+  if (contract.gates.length > 0) {
+    goal.contract.gates = [...ofSteps, ...contract.gates];
+    goal.gateResults = [];
+  }
+  if (contract.objective) planAnew(transition);
   // The proposal shows an objective that is no longer the goal's.
   if (contract.objective && goal.proposal?.objective) goal.proposal = undefined;
   transition.changeTerms("edited");
@@ -58,11 +66,15 @@ function raised(name: string, limit: number | undefined, used: number, amount: n
 }
 
 export function addGate(transition: Transition, { gate }: { gate: Gate }): void {
-  const { gates } = transition.goal.contract;
+  const { contract } = transition.goal;
+  // A step's check that is added holds for all later steps too.
+  const gates = contract.gates.filter(({ command, isOfStep }) => !isOfStep || command !== gate.command);
   const twin = gates.findIndex(({ command }) => command === gate.command);
   if (twin >= 0) throw new Refusal(`That is gate ${twin + 1} already. See them with /goal gate list.`);
-  if (gates.length >= MAX_GATES) throw new Refusal(`A goal takes ${MAX_GATES} gates at most. Join commands with &&.`);
+  if (gates.filter(({ isOfStep }) => !isOfStep).length >= MAX_GATES)
+    throw new Refusal(`A goal takes ${MAX_GATES} gates at most. Join commands with &&.`);
   gates.push(gate);
+  contract.gates = gates;
   transition.changeTerms("gate added");
   transition.confirm(`Gate ${gates.length} added: ${describeGate(gate)}`);
 }
@@ -72,7 +84,8 @@ export function replaceGate(transition: Transition, replaced: string, gate: Gate
   const { gates } = goal.contract;
   const index = gates.findIndex(({ command }) => command === replaced);
   if (index < 0) throw new Refusal(`The goal has no gate ${oneLine(replaced, 200)}, so none was replaced.`);
-  const all = gates.with(index, { ...gate, isOfStep: gates[index]?.isOfStep });
+  const isOfStep = gates.every((each) => each.isOfStep || ![replaced, gate.command].includes(each.command));
+  const all = gates.with(index, { ...gate, ...(isOfStep && { isOfStep }) });
   goal.contract.gates = all.filter(({ command }, place) => place === index || command !== gate.command);
   goal.gateResults = [];
   goal.streaks.failure = undefined;

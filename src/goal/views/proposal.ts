@@ -26,8 +26,8 @@ export function describeProposal(goal: Goal, proposal: Proposal, { words, name, 
     steps.length > 0 &&
       `${isPlanning(goal) ? `The agent proposes ${count(steps.length, "step")}` : "Take these steps in place of those that are not done"}. Their checks run without asking you.`,
     ...steps.map(
-      ({ title, detail, check }, index) =>
-        `\nStep ${first + index}: ${words(title)}${detail ? `\n${words(detail)}` : ""}\nCheck: ${name(check.command)}`,
+      ({ title, detail, check, isTemporary }, index) =>
+        `\nStep ${first + index}: ${words(title)}${detail ? `\n${words(detail)}` : ""}\nCheck${isTemporary ? ", for this step only" : ""}: ${name(check.command)}`,
     ),
   ];
   return lines.flatMap((line) => line || []);

@@ -24,6 +24,7 @@ const input = z.object({
         title: z.string().trim().min(1).max(100),
         detail: z.string().trim().max(500).optional(),
         check: z.string().trim().min(1),
+        temporary: z.boolean().optional(),
       }),
     )
     .max(MAX_PLAN_STEPS)
@@ -95,10 +96,11 @@ async function proposeTerms(given: Input, { job }: ChatToolContext): Promise<str
 async function proposeSteps({ steps = [] }: Input, goal: Goal, { job }: ChatToolContext): Promise<ToolResult | string> {
   if (steps.length === 0) throw new Refusal("plan needs steps, each with a title and a check.");
   const text = await propose(job, {
-    steps: steps.map(({ title, detail, check }) => ({
+    steps: steps.map(({ title, detail, check, temporary }) => ({
       title: oneLine(title, Infinity),
       detail: detail ? oneLine(detail, Infinity) : undefined,
       check: parseGate(check),
+      isTemporary: temporary || undefined,
     })),
   });
   return isPlanning(goal) ? { text: "Proposed. The work begins when the user accepts.", endsTurn: true } : text;

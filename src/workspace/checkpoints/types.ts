@@ -42,6 +42,8 @@ export interface UndoRequest {
   turn?: number;
   /** What to do with files that the user has changed too. Without it, such a file stops the undo. */
   contested?: "keep" | "overwrite";
+  /** The last turn of a plan's finished steps, whose changes have been graded and must stay. */
+  settledTurn?: number;
 }
 
 /** Something that a repository had and has no longer. `commits` are those that a branch was moved off. */

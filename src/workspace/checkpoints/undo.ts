@@ -40,6 +40,11 @@ export async function undo(parts: UndoParts, request: UndoRequest): Promise<Undo
   const first = request.turn === undefined ? await startOfLast(kept, spans) : journal.startOf(request.turn);
   if (first === undefined) return { outcome: "no_checkpoint" };
   const author = spans[first]?.author;
+  if (author && author.kind !== "undo" && author.turn <= (request.settledTurn ?? -1))
+    throw new Refusal(
+      `That would take back part of a finished step, so nothing was undone. The steps so far end with turn ${request.settledTurn}.`,
+      "Say what to change, and the agent proposes a step for it. Or send /goal clear first.",
+    );
   const saved = join(parts.savedFolder, request.id);
 
   const now = await parts.snapshot();

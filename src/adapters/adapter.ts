@@ -16,11 +16,15 @@ export const incomingSchema = z.object({
   /** Unique in its chat, and the same when the platform delivers the update again. */
   id: z.string(),
   chat: z.string(),
+  /** For a topic of a private chat, that chat. */
+  parent: z.string().optional(),
   sender: z.object({ id: z.string(), name: z.string(), roles: z.array(z.string()).optional() }),
   /** Markdown as typed, without the bot's own mention or `@name` suffix. For a button press, the button's `data`. */
   text: z.string(),
   isPrivate: z.boolean(),
   isButton: z.boolean().optional(),
+  /** Goalpost has sent this command in the sender's name. */
+  isAutomatic: z.boolean().optional(),
   /** The sender already proved who they are: the terminal's user, or the holder of the HTTP token. */
   isTrusted: z.boolean().optional(),
   /** The message did not address the bot, and counts only because of the chat that it was sent in. */
@@ -52,6 +56,8 @@ export const outgoingSchema = z.object({
   id: z.string(),
   markdown: z.string(),
   loud: z.boolean(),
+  /** The start of the chat's objective, as plain text. It tells tasks apart where they share one conversation. */
+  about: z.string().optional(),
   /** Parts of `markdown` to leave out where the reader can neither answer nor send a command. */
   advice: z.array(z.string()).optional(),
   buttons: z.array(buttonSchema).optional(),
@@ -88,8 +94,11 @@ export interface FormField {
 }
 
 export type Acceptance =
-  /** Stored: an answer follows through `prepare`. `handled` settles once a command has run, or at once for a message. */
-  | { status: "accepted"; handled: Promise<Handled> }
+  /**
+   * Stored: an answer follows through `prepare`. `handled` settles once a command has run, or at once for a message.
+   * A press that is answered in another chat has a `notice` that says so.
+   */
+  | { status: "accepted"; handled: Promise<Handled>; notice?: string }
   | { status: "duplicate" }
   /** Not stored. The adapter shows any `notice` to the sender, as plain text and without retrying. */
   | { status: "refused"; notice?: string };
@@ -156,7 +165,7 @@ export interface Adapter {
     /** A missing permission to pin is not an error. */
     pin(chat: string, messageId: string, pinned: boolean): Promise<void>;
   };
-  /** Opens a new chat beside `chat`. Fails with a `Refusal` that says how to allow threads. */
+  /** Opens a new chat beside `chat`, which may be shown within it. Fails with a `Refusal` that says how to allow threads. */
   openThread?(chat: string, title: string): Promise<Thread>;
   /** A user's roles now. Undefined when the platform cannot be asked. */
   rolesOf?(chat: string, user: string): Promise<string[] | undefined>;

@@ -4,6 +4,7 @@ import type { GoalEvent, Say } from "../goal/events.ts";
 import { type Goal, isLive, isUnfinished, tokenBudget } from "../goal/goal.ts";
 import { UNLIMITED } from "../goal/terms.ts";
 import type { Trace } from "../goal/trace.ts";
+import { literal } from "../util/markdown.ts";
 import { type Mask, maskStrings } from "../util/secrets.ts";
 import { oneLine, tail } from "../util/text.ts";
 import { button, type ControlSource, controlsFor, offerOptions } from "./buttons.ts";
@@ -13,12 +14,15 @@ import { type ChatRecord, isAside, type OutboxEntry, type PastGoal } from "./rec
 /** Kept small, so that an answer or a verdict never waits long behind progress notes. */
 const MAX_WAITING_PROGRESS = 3;
 const TRACED_REPLY_LENGTH = 4000;
+const KEPT_NOTICES = 5;
+const NOTICE_LENGTH = 400;
 
 type TurnOutcome = Pick<Trace, "ending"> & Partial<Pick<Trace, "reply" | "calls" | "before" | "after">>;
-type PostOptions = { tone?: Say["tone"] } & Pick<
-  OutboxEntry,
-  "buttons" | "file" | "isApology" | "footer" | "mention" | "advice"
->;
+interface PostOptions extends Pick<OutboxEntry, "buttons" | "file" | "isApology" | "footer" | "mention" | "advice"> {
+  tone?: Say["tone"];
+  /** Whether the digest repeats it. By default, every unasked alert is. One that the record's state tells of need not be. */
+  isNotice?: boolean;
+}
 
 /** The events that features receive. A feature responds by changing its own slice only. */
 export type FeatureEvent =
@@ -33,7 +37,7 @@ export type FeatureEvent =
 
 /** The part of a feature that an edit uses. */
 export interface Listener extends ControlSource {
-  slice: { name: string };
+  slice?: { name: string };
   /** Called only in chats that have used the feature. May return a sentence that tells the user what changed. */
   on?(event: FeatureEvent, edit: Edit): string | undefined;
   /** Whether an earlier goal must stay beyond the usual time, as one with unshipped work must. */
@@ -95,7 +99,7 @@ export class Edit {
 
   /** Tells the features, and returns what they have to say to the user. */
   announce(event: FeatureEvent): string[] {
-    const inUse = this.features.filter(({ slice }) => slice.name in this.record.features);
+    const inUse = this.features.filter(({ slice }) => slice && slice.name in this.record.features);
     // A feature builds on those before it in the list, and so hears of the event before they do.
     return inUse.reverse().flatMap((feature) => feature.on?.(event, this) ?? []);
   }
@@ -126,7 +130,7 @@ export class Edit {
   }
 
   /** Puts a message in the outbox. The default tone notifies the user. */
-  post(text: string, { tone = "alert", ...extras }: PostOptions = {}): void {
+  post(text: string, { tone = "alert", isNotice, ...extras }: PostOptions = {}): void {
     const { record } = this;
     const markdown = this.mask(text);
     const loud = tone === "alert";
@@ -140,10 +144,26 @@ export class Edit {
     const answers = loud ? this.answers : undefined;
     const mention = loud && !record.isPrivate ? (extras.mention ?? this.whoWaits(Boolean(buttons?.length))) : undefined;
     const message = { id: this.newId(), markdown, loud, answers, ...extras, ...(buttons && { buttons }), mention };
-    record.outbox.push({ ...message, isProgress, createdAt: this.now, stepsSent: 0 });
+    const isUnasked = loud && !this.isAsked;
+    record.outbox.push({ ...message, isProgress, ...(isUnasked && { isUnasked }), createdAt: this.now, stepsSent: 0 });
+    if (isNotice ?? isUnasked) this.keepNotice(markdown, extras.mention ?? record.goal?.startedBy);
     // The first entry may be on its way already.
     const stale = record.outbox.filter((entry, index) => entry.isProgress && index > 0).slice(0, -MAX_WAITING_PROGRESS);
     record.outbox = record.outbox.filter((entry) => !stale.includes(entry));
+  }
+
+  /** A user waits for what is posted now: an answer, or a request for approval in the turn that answers them. */
+  private get isAsked(): boolean {
+    const { inbox, turn } = this.record;
+    return this.answers ? !inbox.some(({ id, isAutomatic }) => id === this.answers && isAutomatic) : isAside(turn);
+  }
+
+  private keepNotice(markdown: string, user: string | undefined): void {
+    if (!user) return;
+    const line = oneLine(markdown, NOTICE_LENGTH);
+    // A cut could end a code span early, and so turn its text into markup.
+    const notice = { at: this.now, user, markdown: markdown.length > NOTICE_LENGTH ? literal(line) : line };
+    this.record.notices = [...(this.record.notices ?? []), notice].slice(-KEPT_NOTICES);
   }
 
   /** Whom to mention. A user who has just written is watching, and is mentioned only if a turn ends in a choice. */
@@ -205,7 +225,8 @@ export class Edit {
       actions?.map(({ label, command }) => button(label, command, goal?.id)) ??
       (goal && endsRun ? controlsFor(goal, this.record, this.features) : undefined);
     const buttons = answers.length > 0 ? answers : controls;
-    this.post([markdown, list, together && reply].filter(Boolean).join("\n\n").trim(), { tone, buttons, advice });
+    const text = [markdown, list, together && reply].filter(Boolean).join("\n\n").trim();
+    this.post(text, { tone, buttons, advice, isNotice: false });
   }
 
   private goBack(): void {

@@ -3,6 +3,7 @@ import type { Incoming, Thread } from "../adapters/adapter.ts";
 import type { Trace } from "../goal/trace.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { Ids } from "../store/id-set.ts";
+import type { Store } from "../store/store.ts";
 import type { TaskStarter } from "../tasks/starter.ts";
 import type { Mask } from "../util/secrets.ts";
 import type { Asking, Question } from "../work/ask.ts";
@@ -40,6 +41,8 @@ export interface ChatHandle extends Services, Project {
 /** The part of a handle that is the same for every chat on this machine. */
 export interface Services {
   settings: Settings;
+  /** For what belongs to no one chat. */
+  store: Store;
   workspaces: Workspaces;
   /** For text that leaves Goalpost. */
   mask: Mask;
@@ -50,8 +53,8 @@ export interface Services {
   fleet?: Fleet;
   /** Another chat's record, as it is stored. */
   read(chat: string): Promise<ChatRecord | undefined>;
-  /** The /project terms of any folder. */
-  defaultsOf(folder: { path: string }): Project["defaults"];
+  /** The /project terms of any folder, by default on this machine. */
+  defaultsOf(folder: { path: string }, machine?: string): Project["defaults"];
   /** Makes the first edit in a thread that Goalpost has opened. From then on, the bot needs no mention there. */
   adoptThread(chat: string, make: (edit: Edit) => void): Promise<void>;
 }

@@ -6,8 +6,6 @@ import { type OpenTurn, openTurnSchema } from "../goal/open-turn.ts";
 
 const inboxEntrySchema = incomingSchema.extend({
   isCommand: z.boolean(),
-  /** Goalpost queued this command, and no user sent it. */
-  isAutomatic: z.boolean().optional(),
   /** The goal that the command is about, if it came from a button or from Goalpost. */
   goalId: z.string().optional(),
   /** Until this time, the rest of a split paste may still arrive. */
@@ -23,6 +21,8 @@ const outboxEntrySchema = outgoingSchema.extend({
   createdAt: z.number(),
   /** A progress note, which may be dropped once a newer message is waiting. */
   isProgress: z.boolean().optional(),
+  /** A loud message that answers nothing a user has just sent. Quiet hours take its sound away. */
+  isUnasked: z.boolean().optional(),
   /** The message's last line, which stays in the chat when the rest is too long and goes as a file. */
   footer: z.string().optional(),
   /** The entry reports a failed delivery, so its own failure is not reported again. */
@@ -103,6 +103,8 @@ export const coreRecordSchema = z.object({
   proposedNotes: z
     .array(z.object({ id: z.string(), text: z.string(), places: z.array(z.string()), turnId: z.string().optional() }))
     .optional(),
+  /** For the digest: the start of each recent alert that the goal's state does not tell of. Oldest first. */
+  notices: z.array(z.object({ at: z.number(), user: z.string(), markdown: z.string() })).optional(),
   /** After a bare /revise, this sender's next message becomes the command's text. */
   awaitedRevision: z.object({ sender: z.string(), until: z.number() }).optional(),
   /** Each feature's slice, by its name. `features/records.ts` adds their schemas. */

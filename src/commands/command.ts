@@ -36,8 +36,8 @@ export interface Command extends CommandInfo {
 
 /** Only stored data, which the gateway can read while the chat's own machine is away. */
 export interface LookupContext extends Pick<CommandContext, "commands" | "runsLong"> {
-  chat: Pick<Controls, "id" | "record" | "chatsOf" | "read">;
-  entry: Pick<InboxEntry, "sender" | "isPrivate">;
+  chat: Pick<Controls, "id" | "record" | "chatsOf" | "read" | "store" | "settings">;
+  entry: Pick<InboxEntry, "sender" | "isPrivate" | "isAutomatic">;
 }
 
 /** A read-only command that does not need the chat's machine. */

@@ -7,7 +7,8 @@ import { features } from "./list.ts";
 
 const PAGE = 50;
 
-const sliceSchemas = Object.fromEntries(features.map(({ slice }) => [slice.name, slice.schema.optional()]));
+const slices = features.flatMap(({ slice }) => slice ?? []);
+const sliceSchemas = Object.fromEntries(slices.map(({ name, schema }) => [name, schema.optional()]));
 
 /** A whole record. The slice of a feature that this version does not know is kept as it is. */
 export const recordSchema: z.ZodType<ChatRecord> = coreRecordSchema.extend({ features: z.looseObject(sliceSchemas) });

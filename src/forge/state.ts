@@ -39,6 +39,8 @@ const shipmentSchema = z.object({
   branch: z.string(),
   pull: z.object({ number: z.number(), url: z.string(), isDraft: z.boolean() }).optional(),
   state: stateSchema,
+  /** When the request was found merged or closed. */
+  endedAt: z.number().optional(),
   commit: z.string(),
   /** Whether the gates have passed on `commit`, with nothing left in doubt. If absent, a draft is not proven. */
   isProven: z.boolean().optional(),

@@ -124,7 +124,7 @@ export class Approver {
       const request = { id, action: head(action, SHOWN_ACTION_LENGTH), fingerprint: fingerprint(action), risk };
       await chat.update((edit) => {
         setRequest(edit, { ...request, state: "open", at: edit.now, until: edit.now + approvalTimeoutMs });
-        edit.post(text, { buttons });
+        edit.post(text, { buttons, isNotice: false });
       });
       activity.show("waiting for your approval");
       slot.release();

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Acceptance, Adapter, Host, Incoming } from "../adapters/adapter.ts";
 import type { MachineView } from "../adapters/web/view.ts";
 import { type ChatRecord, GATEWAY, machineOf, platformOf } from "../chat/record.ts";
+import type { Desk } from "../features/feature.ts";
 import { commands, features } from "../features/list.ts";
 import { readRecord, readRecords } from "../features/records.ts";
 import { skipDamaged } from "../store/store.ts";
@@ -12,6 +13,7 @@ import { ProjectDefaults } from "../work/defaults.ts";
 import { FolderLocks } from "../workspace/folder-locks.ts";
 import { Access } from "./access.ts";
 import { Alarms } from "./alarms.ts";
+import { deskOf } from "./desk.ts";
 import { LivesElsewhere, skipElsewhere } from "./elsewhere.ts";
 import { openLists } from "./lists.ts";
 import { LiveChats } from "./live-chats.ts";
@@ -30,6 +32,8 @@ export class Gateway {
   readonly shared: Shared;
   readonly chats: LiveChats;
   private readonly access: Access;
+  private readonly desk: Desk;
+  private readonly serving = new AbortController();
   private isStopping = false;
 
   constructor(
@@ -40,7 +44,6 @@ export class Gateway {
     const masked = (agents: Parts["models"]): Parts["models"] =>
       new Map([...agents].map(([name, agent]) => [name, maskedAgent(agent, secrets)]));
     const machine = parts.fleet?.name ?? GATEWAY;
-    const remote = machine === GATEWAY ? undefined : machine;
     // `goalpost run` pushes only with --ship, and then does so itself.
     const shipsOnlyIfAsked = parts.mode === "unattended";
     this.shared = {
@@ -62,8 +65,13 @@ export class Gateway {
       timerQueues: new Map(),
       ownThreads: new Set(),
       read: (chat) => readRecord(store, chat),
-      defaultsOf: (folder) =>
-        new ProjectDefaults(folder, { store, setup: settings.setup, machine: remote, shipsOnlyIfAsked }),
+      defaultsOf: (folder, on = machine) =>
+        new ProjectDefaults(folder, {
+          store,
+          setup: settings.setup,
+          machine: on === GATEWAY ? undefined : on,
+          shipsOnlyIfAsked,
+        }),
       adoptThread: async (chat, make) => {
         await this.shared.lists?.ownThreads.add(chat);
         this.shared.ownThreads.add(chat);
@@ -78,6 +86,7 @@ export class Gateway {
       withUploads(adapters).map((adapter) => maskedAdapter(adapter, mask)),
     );
     this.access = new Access(this.shared, adapters);
+    this.desk = deskOf(this.shared, this.chats, (incoming) => this.deliver(incoming));
     parts.workspaces.notices.on("notice", (chat, markdown) => void this.tell(chat, markdown));
   }
 
@@ -95,10 +104,13 @@ export class Gateway {
     const results = await Promise.allSettled(this.adapters.map((adapter) => this.startAdapter(adapter, busy)));
     const failures = results.flatMap((result) => (result.status === "rejected" ? [messageOf(result.reason)] : []));
     if (failures.length === results.length) throw new Refusal(failures.join("\n"));
+    if (lists && machine === GATEWAY)
+      for (const feature of features) void feature.serve?.(this.desk, this.serving.signal);
   }
 
   async stop(): Promise<void> {
     this.isStopping = true;
+    this.serving.abort();
     this.shared.alarms.clear();
     await this.chats.close(sleep(DELIVERY_ON_STOP_MS, undefined, { ref: false }));
     await Promise.allSettled(this.adapters.map((adapter) => adapter.stop()));
@@ -108,7 +120,12 @@ export class Gateway {
     const incoming = { ...typed, text: withPlainCommand(typed.text, commands) };
     const admission = await this.access.check(incoming);
     if (!admission.allowed) return { status: "refused", notice: admission.notice };
-    return this.deliver(incoming);
+    const [intercepted] = features.flatMap((feature) => feature.intercept?.(incoming, this.desk) ?? []);
+    if (!intercepted) return this.deliver(incoming);
+    const { incoming: passed, notice } = await intercepted;
+    if (!passed) return { status: "refused", notice };
+    const acceptance = await this.deliver(passed);
+    return acceptance.status === "accepted" ? { ...acceptance, notice } : acceptance;
   }
 
   /** Each machine's load by name. Undefined for a machine that does not answer. */

@@ -9,9 +9,9 @@ import type { ChatParts, Shared } from "./parts.ts";
 
 export function handleOf(parts: ChatParts, exclusively: ChatHandle["exclusively"], shared: Shared): ChatHandle {
   const { chat, port, project, adapter } = parts;
-  const { settings, workspaces, mask, secrets, machine, fleet, read, defaultsOf, adoptThread } = shared;
+  const { settings, store, workspaces, mask, secrets, machine, fleet, read, defaultsOf, adoptThread } = shared;
   const handle: ChatHandle = {
-    ...{ settings, workspaces, mask, secrets, machine, fleet, read, defaultsOf, adoptThread },
+    ...{ settings, store, workspaces, mask, secrets, machine, fleet, read, defaultsOf, adoptThread },
     ...project,
     id: chat.id,
     get record() {

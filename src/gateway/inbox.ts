@@ -55,7 +55,7 @@ export class Inbox {
       try {
         entry = admit(edit, masked);
         const { id, isCommand, text } = entry;
-        edit.logMessage({ from: "user", text: incoming.isButton ? text : masked.text });
+        if (!incoming.isAutomatic) edit.logMessage({ from: "user", text: incoming.isButton ? text : masked.text });
         if (isCommand) return accept(commands.handled(id));
         setTimeout(() => this.acknowledge(id), ACKNOWLEDGE_AFTER_MS).unref();
         return accept({ outcome: "queued", replies: [] });

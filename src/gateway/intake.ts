@@ -48,7 +48,7 @@ export function admit(edit: Edit, incoming: Incoming): InboxEntry {
 
   const content = isButton ? readPress(edit, text) : { text, isCommand: isCommand(text) };
   const { awaitedRevision } = record;
-  if (awaitedRevision?.sender === sender.id) {
+  if (awaitedRevision?.sender === sender.id && !incoming.isAutomatic) {
     record.awaitedRevision = undefined;
     const isRevision =
       !content.isCommand && !isButton && now < awaitedRevision.until && record.goal?.status === "complete";

@@ -46,6 +46,10 @@ export class Listing {
     const { goal } = next;
     const isNew = goal && goal.id !== stored.goal?.id;
     const joined = isNew ? [lists?.withGoals, lists?.ofUser(`${platformOf(chat)}:${goal.startedBy}`)] : [];
+    // A task that could not start leaves a notice in a chat that may never have had a goal.
+    const notice = next.notices?.at(-1);
+    if (notice && notice.at !== stored.notices?.at(-1)?.at)
+      joined.push(lists?.withGoals, lists?.ofUser(`${platformOf(chat)}:${notice.user}`));
     if (!this.isListedBusy && hasWork(next)) joined.push(lists?.busy);
     if (nextTimerAt(next) < Infinity && nextTimerAt(stored) === Infinity) joined.push(lists?.withTimers);
     await Promise.all(joined.map((list) => list?.add(chat)));

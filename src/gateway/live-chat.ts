@@ -101,7 +101,8 @@ export class LiveChat {
     const mask = secrets.maskOwn;
     this.inbox = new Inbox(chat, { mask, counters, commands, isQueued, warn, closing, halt: () => this.halt() });
     this.spentButtons = new SpentButtons(chat, adapter, log);
-    this.outbox = new Outbox(chat, this.spentButtons.adapter, { log, counters, outgoing, closed, onMoved, onChange });
+    const delivery = { settings, mask: shared.mask, log, counters, outgoing, closed, onMoved, onChange };
+    this.outbox = new Outbox(chat, this.spentButtons.adapter, delivery);
     this.card = new Card(chat, adapter, { settings, log, activity, folder, closed, onChange });
     this.waker = new Waker(chat, folder, log);
     this.recovery = new Recovery(chat, folder);

@@ -11,6 +11,7 @@ import type { OutboxEntry } from "../chat/record.ts";
 import { isLive } from "../goal/goal.ts";
 import { messageOf } from "../util/errors.ts";
 import { literal } from "../util/markdown.ts";
+import { isQuiet } from "../util/quiet-hours.ts";
 import { head, oneLine, randomId } from "../util/text.ts";
 import type { OutgoingFiles } from "../work/files/outgoing.ts";
 import type { Shared } from "./parts.ts";
@@ -21,12 +22,13 @@ const GIVE_UP_AFTER_MS = 3 * 24 * 3_600_000;
 const STALE_PROGRESS_MS = 20_000;
 /** A longer message goes to a chat app as a file. */
 const LONGEST_TEXT = 16_000;
+const ABOUT_LENGTH = 40;
 
 /** After this many failures of an upload, or this long for any message, the message itself may be at fault. */
 const ATTEMPTS_BEFORE_SUSPICION = 4;
 const SUSPECT_AFTER_MS = 60_000;
 
-interface OutboxParts extends Pick<Shared, "log" | "counters"> {
+interface OutboxParts extends Pick<Shared, "settings" | "mask" | "log" | "counters"> {
   /** Without `outgoing`, long text goes in several messages instead of as a file. */
   outgoing?: OutgoingFiles;
   closed: AbortSignal;
@@ -41,7 +43,7 @@ interface Sending {
   /** Failed attempts at the current step. */
   attempts: number;
   /** Kept so that a message is rendered once, however many steps and attempts it takes. */
-  prepared?: { address: string; steps: SendChunk[] };
+  prepared?: { address: string; isMuted: boolean; steps: SendChunk[] };
   failure?: string;
   isReported?: boolean;
 }
@@ -109,8 +111,9 @@ export class Outbox {
     }
     const { sending } = this;
     if (sending.stepsSent === 0 && this.isStale(entry)) return this.recordProgress(entry, undefined);
-    if (sending.prepared?.address !== address) {
-      sending.prepared = { address, steps: await this.stepsOf(entry, sending.stepsSent) };
+    const isMuted = this.isMuted(entry);
+    if (sending.prepared?.address !== address || sending.prepared.isMuted !== isMuted) {
+      sending.prepared = { address, isMuted, steps: await this.stepsOf(entry, sending.stepsSent) };
     }
     const { steps } = sending.prepared;
     let isReported = false;
@@ -157,7 +160,7 @@ export class Outbox {
 
   /** Sends plain text once, without storing it. Resolves to the problem if the delivery failed. */
   async report(text: string): Promise<DeliveryProblem | undefined> {
-    const message = { id: randomId(), markdown: literal(text), loud: true };
+    const message = { id: randomId(), markdown: literal(text), loud: !isQuiet(this.parts.settings, Date.now()) };
     return this.adapter
       .prepare(this.chat.address, message)[0]?.()
       .then(() => undefined, problemOf);
@@ -172,10 +175,18 @@ export class Outbox {
   /** A message that cannot be prepared fails like a rejected message, and so does not block the outbox. */
   private async stepsOf(entry: OutboxEntry, stepsSent: number): Promise<SendChunk[]> {
     try {
-      return this.adapter.prepare(this.chat.address, await this.fitted(entry));
+      const { goal } = this.chat.record;
+      const about = goal && oneLine(this.parts.mask(goal.contract.objective), ABOUT_LENGTH);
+      const sound = this.isMuted(entry) && { loud: false, mention: undefined };
+      return this.adapter.prepare(this.chat.address, { ...(await this.fitted(entry)), about, ...sound });
     } catch (error) {
       return Array(stepsSent + 1).fill(() => Promise.reject(error));
     }
+  }
+
+  /** A night's messages stay silent when an outage holds them up until the morning, since the digest tells of them. */
+  private isMuted({ isUnasked, createdAt }: OutboxEntry): boolean {
+    return isUnasked === true && [createdAt, Date.now()].some((time) => isQuiet(this.parts.settings, time));
   }
 
   private async fitted(entry: OutboxEntry): Promise<Outgoing> {

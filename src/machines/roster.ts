@@ -13,6 +13,7 @@ const MACHINE_BUCKETS = 4;
 const termsSchema = z.object({
   leaseMs: z.number(),
   timeZone: z.string(),
+  quietHours: z.object({ from: z.number(), to: z.number() }).optional(),
   platforms: z.array(z.object({ platform: z.string(), takesFiles: z.boolean(), hasCards: z.boolean() })),
 });
 export type Terms = z.infer<typeof termsSchema>;

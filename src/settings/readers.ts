@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { ModelSettings } from "../model/model.ts";
+import type { QuietHours } from "../util/quiet-hours.ts";
 
 /** What paths are resolved against. */
 export interface Place {
@@ -138,3 +139,30 @@ export const timeZone: Reader<string> = {
     }
   },
 };
+
+/** Matches `23:00`, `23h`, `2300`, `7.30` or `11 p.m.`. */
+const TIME_OF_DAY = /^(\d\d?)(?:[:.h]?(\d\d)|h)? ?(?:([ap])\.?m\.?)?$/;
+
+export const quietHours: Reader<QuietHours | false> = {
+  expected:
+    "two different times of day, such as 23:00-07:00 or 11pm-7am, or off. Their zone goes into GOALPOST_TIME_ZONE",
+  read(typed) {
+    const text = typed.normalize("NFKC").toLowerCase();
+    if (text === "off") return false;
+    const times = text.replace(/^from /, "").split(/\s*(?:[\p{Pd}−~]+|\bto\b|\buntil\b)\s*/u);
+    const [from, to] = times.map(minuteOfDay);
+    if (times.length !== 2 || from === undefined || to === undefined || from === to) return undefined;
+    // In `11-7` or `11-7am`, the first time is likely meant as 11pm, and would silence most of the day.
+    const isAmbiguous = /^([1-9]|1[0-2])$/.test(times[0] ?? "") && (from > to || /m/.test(text));
+    return isAmbiguous ? undefined : { from, to };
+  },
+};
+
+function minuteOfDay(text: string): number | undefined {
+  const time = text.replace("midnight", "12am").replace("noon", "12pm");
+  const [, hours, minutes = "0", half] = TIME_OF_DAY.exec(time) ?? [];
+  const hour = half ? (Number(hours) % 12) + (half === "p" ? 12 : 0) : Number(hours);
+  const minute = hour * 60 + Number(minutes);
+  const isValid = minute <= 24 * 60 && Number(minutes) < 60 && (!half || Number(hours) <= 12);
+  return isValid ? minute % (24 * 60) : undefined;
+}

@@ -57,6 +57,7 @@ export function resolveSettings(
       pollMs: Math.round((values.GOALPOST_GIT_POLL_SECONDS ?? 120) * 1000),
     },
     timeZone: values.GOALPOST_TIME_ZONE ?? "UTC",
+    quietHours: values.GOALPOST_QUIET_HOURS || undefined,
     concurrency: values.GOALPOST_CONCURRENCY ?? 8,
     dataDir,
     workspace: values.GOALPOST_WORKSPACE,
@@ -78,7 +79,13 @@ export function resolveSettings(
     secrets: secretsOf({ ...agents.installed[0]?.variables, ...values }),
   };
   const lowered = `GOALPOST_MAX_TURNS is lowered to ${TURN_BACKSTOP}, the most that any goal gets.`;
-  return { settings, problems, warnings: [...(maxTurns > TURN_BACKSTOP ? [lowered] : []), ...remarks.warnings] };
+  const inUtc = "GOALPOST_QUIET_HOURS are in UTC. For your own clock, set GOALPOST_TIME_ZONE, such as Europe/Berlin.";
+  const warnings = [
+    ...(maxTurns > TURN_BACKSTOP ? [lowered] : []),
+    ...(settings.quietHours && !values.GOALPOST_TIME_ZONE ? [inUtc] : []),
+    ...remarks.warnings,
+  ];
+  return { settings, problems, warnings };
 }
 
 function telegramOf(values: Values, need: Need): Settings["telegram"] {

@@ -1,6 +1,7 @@
 import type { AgentName, AgentSettings } from "../agent/acp/profiles.ts";
 import type { Gate } from "../goal/terms.ts";
 import type { ModelSettings } from "../model/model.ts";
+import type { QuietHours } from "../util/quiet-hours.ts";
 import type { SandboxSettings } from "../workspace/types.ts";
 
 export interface TelegramSettings {
@@ -69,6 +70,8 @@ export interface Settings {
   setup?: Gate;
   git: GitSettings;
   timeZone: string;
+  /** In `timeZone`. */
+  quietHours?: QuietHours;
   concurrency: number;
   dataDir: string;
   workspace?: string;

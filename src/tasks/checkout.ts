@@ -66,6 +66,10 @@ async function checkOut(
 /** Removes a task's checkout, or with `root` the folder around it too, and all that is noted about it. */
 export async function removeCheckout(services: Services, path: string, root = path): Promise<void> {
   await services.defaultsOf({ path }).write(undefined);
+  await removeFiles(services, path, root);
+}
+
+export async function removeFiles(services: Services, path: string, root = path): Promise<void> {
   await rm(root, { recursive: true, force: true });
   setClaim(realPath(services.settings.dataDir), path, undefined);
 }
@@ -83,6 +87,8 @@ function begin(edit: Edit, { parent, goal, agent, model, checkout }: TaskStart):
     ...remarks.map((remark) => `\n⚠ ${literal(remark)}`),
   ];
   edit.apply({ type: "set", goal, turnRuns: false, note: notes.join(""), isSilent: true });
+  // Nobody watches a task, so its progress stays on its card. The terms above are still sent.
+  edit.record.quiet = true;
 }
 
 /** Returns false without gates, since only a passing gate shows that no work is needed. */

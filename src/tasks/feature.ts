@@ -1,6 +1,6 @@
+import { parseCommand } from "../commands/handler.ts";
 import { AT_ONCE, type Feature } from "../features/feature.ts";
 import { count } from "../util/text.ts";
-import { goals } from "./goals-command.ts";
 import { schedule } from "./schedule-command.ts";
 import { nextRunAt, tasks } from "./state.ts";
 import { task } from "./task-command.ts";
@@ -11,7 +11,7 @@ const CHECKOUTS_AT_ONCE = { concurrency: 2 };
 /** Tasks, which run beside the chat's own goal, and schedules, which repeat a goal. */
 export const tasksFeature: Feature = {
   slice: tasks,
-  commands: [task, schedule, goals],
+  commands: [task, schedule],
   timers: {
     launch: {
       dueAt: (record) => (tasks.of(record).launches.length > 0 ? AT_ONCE : undefined),
@@ -24,6 +24,14 @@ export const tasksFeature: Feature = {
       run: async (chat, signal) => (await import("./tidy.ts")).tidy(chat, signal),
       limit: CHECKOUTS_AT_ONCE,
     },
+  },
+
+  intercept(incoming, desk) {
+    const { parent, isPrivate, isTrusted, isButton, text } = incoming;
+    const command = parseCommand(text);
+    const setsUp = command?.name === "repo" || command?.name === "project";
+    if (!isPrivate || isTrusted || isButton || !(parent || setsUp)) return undefined;
+    return import("./topics.ts").then(({ inherit }) => inherit(incoming, command, desk)).then(() => ({ incoming }));
   },
 
   on(event, edit) {

@@ -63,9 +63,10 @@ export async function launchNext(chat: ChatHandle, signal: AbortSignal): Promise
     }
     if (signal.aborted || error instanceof StoreError) throw error;
     await finish((edit) => {
+      edit.answers = launch.message;
       edit.post(
         `${schedule ? "A scheduled run" : "The task"} could not start: ${literal(messageOf(error))}\nIt was: ${nameOf(launch.goal)}`,
-        { tone: launch.isAsked ? "alert" : "info" },
+        { tone: launch.isAsked ? "alert" : "info", mention: launch.goal.startedBy, isNotice: true },
       );
       countRun(edit, launch.schedule, true);
     });

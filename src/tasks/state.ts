@@ -5,9 +5,11 @@ import { defineSlice, type Slice } from "../chat/slice.ts";
 import { repositorySchema } from "../forge/state.ts";
 import { newGoalSchema } from "../goal/goal.ts";
 
-/** Present on a chat that /task or a schedule has opened. */
+/** Present on a chat that /task or a schedule has opened, and on a topic that has inherited a repository. */
 const taskSchema = z.object({
   parent: z.string(),
+  /** The user has opened it as a topic, so it is no task, and only its checkout is kept like one. */
+  isTopic: z.boolean().optional(),
   /** When to see whether the checkout can go. Absent once the checkout is removed. */
   tidyAt: z.number().optional(),
 });
@@ -21,6 +23,8 @@ const launchSchema = z.object({
   schedule: z.string().optional(),
   /** A user has asked for the launch just now, and waits for an answer. */
   isAsked: z.boolean(),
+  /** The id of that user's /task. */
+  message: z.string().optional(),
   /** Stored as soon as the thread is open, so that a restart opens no second thread. */
   thread: threadSchema.optional(),
 });

@@ -36,10 +36,10 @@ export const task: Command = {
     runsLong();
     const launch = await (await import("../forge/issue.ts")).withIssue(prepared, { chat, repository, signal });
     return (edit) => {
-      tasks.in(edit).launches.push({ ...launch, isAsked: true });
+      tasks.in(edit).launches.push({ ...launch, isAsked: true, message: entry.id });
       const { pull } = launch.repository;
       const continues = pull ? `\nIt continues ${pull.url} on that request's own branch.` : "";
-      edit.post(`Preparing a thread and a checkout for: ${nameOf(launch.goal)}${continues}`);
+      edit.post(`Preparing a checkout for: ${nameOf(launch.goal)}${continues}`);
     };
   },
 };

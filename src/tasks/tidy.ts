@@ -3,7 +3,7 @@ import { holdsLooseChanges } from "../forge/checkout/standing.ts";
 import { openSite } from "../forge/git/site.ts";
 import { followingOf, forge, holdsUnshippedWork, waitsForShip } from "../forge/state.ts";
 import { isUnfinished } from "../goal/goal.ts";
-import { KEPT_CHECKOUT_MS, removeCheckout } from "./checkout.ts";
+import { KEPT_CHECKOUT_MS, removeCheckout, removeFiles } from "./checkout.ts";
 import { tasks } from "./state.ts";
 
 /** Removes a task's checkout a week after its goal's last update, unless the checkout holds unpushed work. */
@@ -25,11 +25,13 @@ export function tidy(chat: ChatHandle, signal: AbortSignal): Promise<void> {
     if (isInUse || (await holdsLooseChanges(await openSite({ chat, repository, signal })).catch(() => true)))
       return lookAgain(Date.now() + KEPT_CHECKOUT_MS);
     await (await chat.workspaces.open(chat.id, repository.path)).checkpoints.dropKept();
-    await removeCheckout(chat, repository.path);
+    // Later topics may inherit this one's terms.
+    await (own.isTopic ? removeFiles : removeCheckout)(chat, repository.path);
     await chat.update((edit) => {
       tasks.in(edit).own = { ...own, tidyAt: undefined };
       edit.leaveWork();
-      edit.post("This task's checkout is removed, as it held nothing unshipped. /repo brings a fresh one.", {
+      const whose = own.isTopic ? "topic's" : "task's";
+      edit.post(`This ${whose} checkout is removed, as it held nothing unshipped. /repo brings a fresh one.`, {
         tone: "info",
       });
     });

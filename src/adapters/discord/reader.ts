@@ -22,7 +22,7 @@ const CHANNELS_AT_ONCE = 8;
 const ATTEMPTS_TO_STORE = 4;
 const NOT_STORED = "I could not store that, so nothing was done. Please send it again.";
 
-/** `notice` tells the sender why a message or command was not accepted. */
+/** `notice` tells the sender why a message or command was not accepted, or where a press is answered. */
 export interface Outcome {
   isTaken: boolean;
   notice?: string;
@@ -184,7 +184,7 @@ export class Reader {
         return { isTaken: false, notice: acceptance.notice };
       }
       cursors.advance(channel, incoming.id);
-      return { isTaken: true };
+      return { isTaken: true, notice: acceptance.status === "accepted" ? acceptance.notice : undefined };
     } catch (error) {
       log.error({ chat: incoming.chat, reason: messageOf(error) }, "Discord: cannot store a message");
       return { isTaken: false, notice: NOT_STORED };

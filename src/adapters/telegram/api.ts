@@ -43,9 +43,15 @@ export function chatIdOf(chat: number, topic?: number): string {
   return topic === undefined ? `telegram:${chat}` : `telegram:${chat}:${topic}`;
 }
 
-export function targetOf(chatId: string): { chat: number; topic?: number } {
-  const [, chat, topic] = chatId.split(":");
-  return { chat: Number(chat), topic: topic === undefined ? undefined : Number(topic) };
+/** The chat of a task that has no topic, and so shares the private chat `chat`. */
+export function taskIdOf(chat: number, task: number): string {
+  return `telegram:${chat}:task${task}`;
+}
+
+export function targetOf(chatId: string): { chat: number; topic?: number; task?: number } {
+  const [, chat, part] = chatId.split(":");
+  if (part?.startsWith("task")) return { chat: Number(chat), task: Number(part.slice("task".length)) };
+  return { chat: Number(chat), topic: part === undefined ? undefined : Number(part) };
 }
 
 /** Whether Telegram answered with `status`, and with words that match `description`. */

@@ -9,7 +9,7 @@ import { download } from "./download.ts";
 import { Poller } from "./poller.ts";
 import { Receiver } from "./receiver.ts";
 import { Sender } from "./sender.ts";
-import { openTopic } from "./topics.ts";
+import { Topics } from "./topics.ts";
 import { Translator } from "./translator.ts";
 import { receiveWebhook } from "./webhook.ts";
 
@@ -26,6 +26,8 @@ export function createTelegramAdapter(
   const pollApi = createApi(settings, timings.pollSeconds * 1000 + timings.requestMs, stopping.signal);
   // Stopping does not abort sends: an aborted send may have arrived, and would be repeated after the restart.
   const sender = new Sender(createApi(settings, timings.requestMs), createApi(settings, TRANSFER_TIMEOUT_MS), options);
+  let isTask: Host["listensIn"] = () => false;
+  const topics = new Topics(setupApi, (chat) => isTask(chat));
   let receiver: Receiver | undefined;
   let poller: Poller | undefined;
 
@@ -48,6 +50,7 @@ export function createTelegramAdapter(
   }
 
   async function start(host: Host): Promise<void> {
+    isTask = (chat) => host.listensIn(chat);
     const me = await setUp(() => setupApi.getMe());
     if (!me) return;
     receiver = new Receiver(host, new Translator(me, host, settings.forwardWaitMs), sender, log);
@@ -78,7 +81,7 @@ export function createTelegramAdapter(
     takesFiles: true,
     allowlist: { users: settings.allowedUsers, roles: [] },
     cards: sender,
-    openThread: (chat, title) => openTopic(setupApi, chat, title),
+    openThread: (chat, title) => topics.open(chat, title),
     isCongested: (chat) => sender.isCongested(chat),
     typing: (chat) => sender.typing(chat),
     download: (attachment, maxBytes, signal) => download(settings, attachment, maxBytes, signal),

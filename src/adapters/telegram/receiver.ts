@@ -64,7 +64,8 @@ export class Receiver {
     try {
       const acceptance = await this.host.receive(incoming);
       this.warned.delete(id);
-      tell(acceptance.status === "refused" ? acceptance.notice : undefined);
+      if (query && acceptance.status === "accepted") this.sender.answerButton(query.id, acceptance.notice, false);
+      else tell(acceptance.status === "refused" ? acceptance.notice : undefined);
     } catch (error) {
       if (!this.warned.has(id) && this.warned.size < MAX_WARNED_UPDATES) {
         this.warned.add(id);

@@ -13,9 +13,9 @@ export interface Chunk {
 }
 
 /** Messages with explicit entities, which need no escaping and so cannot fail to parse. */
-export function renderTelegram(markdown: string): Chunk[] {
+export function renderTelegram(markdown: string, limit: number = MAX_TEXT): Chunk[] {
   const whole = toStyled(markdown, { canLink: () => true, columns: PHONE_COLUMNS });
-  return split(whole, MAX_TEXT, fits).map((piece) => ({ text: piece.text, entities: entitiesOf(piece) }));
+  return split(whole, limit, fits).map((piece) => ({ text: piece.text, entities: entitiesOf(piece) }));
 }
 
 function fits(piece: Styled): boolean {

@@ -9,6 +9,7 @@ import { Pacer } from "../pacer.ts";
 import { describe, isAnswer, oneWaitPerChat, targetOf, toDeliveryError } from "./api.ts";
 import { withoutPings } from "./mentions.ts";
 import { type Chunk, MAX_TEXT, renderTelegram } from "./render.ts";
+import { markButtons, renderForTask } from "./shared-chat.ts";
 import { messageIdOf } from "./translator.ts";
 
 const MAX_UPLOAD_BYTES = 50 * MEGABYTE;
@@ -45,9 +46,10 @@ export class Sender {
       this.pacers = { private: new Pacer(5, 5000), group: new Pacer(10, 31_000), all: new Pacer(25, 1000) };
   }
 
-  prepare(chatId: string, { markdown, loud, buttons, file, answers }: Outgoing): SendChunk[] {
-    const { chat, topic } = targetOf(chatId);
-    const chunks = renderTelegram(markdown);
+  prepare(chatId: string, message: Outgoing): SendChunk[] {
+    const { loud, buttons, file, answers } = message;
+    const { chat, topic, task } = targetOf(chatId);
+    const chunks = chunksOf(message, task);
     const isCaption = file && chunks.length === 1 && chunks.every(({ text }) => text.length <= MAX_CAPTION);
     const caption = isCaption ? chunks.pop() : undefined;
     const sends = chunks.map((chunk) => (extras: Extras) => this.sendText(chat, chunk, extras));
@@ -58,7 +60,7 @@ export class Sender {
       const extras: Extras = { message_thread_id: topic, disable_notification: !loud || index > 0 };
       if (index === 0 && repliesTo)
         extras.reply_parameters = { message_id: repliesTo, allow_sending_without_reply: true };
-      if (index === sends.length - 1) extras.reply_markup = keyboardOf(buttons);
+      if (index === sends.length - 1) extras.reply_markup = keyboardOf(buttons, task);
       return String((await send(extras).catch(failDelivery)).message_id);
     });
   }
@@ -68,9 +70,9 @@ export class Sender {
   }
 
   async edit(chatId: string, messageId: string, card: Outgoing): Promise<void> {
-    const { chat } = targetOf(chatId);
-    const [chunk = { text: "", entities: [] }] = renderTelegram(card.markdown);
-    const extras = { reply_markup: keyboardOf(card.buttons), ...NO_PREVIEW };
+    const { chat, task } = targetOf(chatId);
+    const [chunk = { text: "", entities: [] }] = chunksOf(card, task);
+    const extras = { reply_markup: keyboardOf(card.buttons, task), ...NO_PREVIEW };
     await withEntities(chunk, async (entities) => {
       await this.pace(chat, "card");
       return this.api.editMessageText(chat, Number(messageId), chunk.text, { entities, ...extras });
@@ -78,10 +80,10 @@ export class Sender {
   }
 
   async setButtons(chatId: string, messageId: string, buttons: Button[]): Promise<void> {
-    const { chat } = targetOf(chatId);
+    const { chat, task } = targetOf(chatId);
     await this.pace(chat, "card");
     await this.api
-      .editMessageReplyMarkup(chat, Number(messageId), { reply_markup: keyboardOf(buttons) })
+      .editMessageReplyMarkup(chat, Number(messageId), { reply_markup: keyboardOf(buttons, task) })
       .catch(failUnlessUnchanged);
   }
 
@@ -109,10 +111,10 @@ export class Sender {
       .finally(() => this.waitingNotices--);
   }
 
-  /** Stops the button's spinner, in the background. */
-  answerButton(queryId: string, notice?: string): void {
+  /** Stops the button's spinner, in the background. An alert stays until it is dismissed. */
+  answerButton(queryId: string, notice?: string, isAlert = true): void {
     this.api
-      .answerCallbackQuery(queryId, notice ? { text: head(notice, MAX_BUTTON_ANSWER), show_alert: true } : {})
+      .answerCallbackQuery(queryId, notice ? { text: head(notice, MAX_BUTTON_ANSWER), show_alert: isAlert } : {})
       .catch((error) => this.options.log.debug({ error: describe(error) }, "A Telegram button press was not answered"));
   }
 
@@ -177,9 +179,13 @@ function isGroup(chat: number): boolean {
   return chat < 0;
 }
 
-function keyboardOf(buttons: Button[] = []): InlineKeyboardMarkup | undefined {
+function chunksOf(message: Outgoing, task: number | undefined): Chunk[] {
+  return task ? renderForTask(message, task) : renderTelegram(message.markdown);
+}
+
+function keyboardOf(buttons: Button[] | undefined, task: number | undefined): InlineKeyboardMarkup | undefined {
   const rows: InlineKeyboardButton[][] = [];
-  for (const { label, data } of buttons.filter(({ opensForm }) => !opensForm)) {
+  for (const { label, data } of markButtons(buttons ?? [], task).filter(({ opensForm }) => !opensForm)) {
     const button = { text: label, callback_data: data };
     const widened = [...(rows.at(-1) ?? []), button];
     // The buttons of a row are equally wide, so the longest label decides.

@@ -1,22 +1,43 @@
 import type { Api } from "grammy";
 import { Refusal } from "../../util/errors.ts";
+import { setRecent } from "../../util/recent.ts";
 import { head } from "../../util/text.ts";
 import type { Thread } from "../adapter.ts";
-import { chatIdOf, describe, isAnswer, targetOf } from "./api.ts";
+import { chatIdOf, describe, isAnswer, targetOf, taskIdOf } from "./api.ts";
+import { tagOf } from "./shared-chat.ts";
 
 const MAX_NAME = 128;
-const ADVICE = {
-  private: "Turn on Threaded Mode for the bot in @BotFather, under Bot Settings, or use a group with topics.",
-  group: "Turn on Topics in the group's settings, and make the bot an admin that may manage topics.",
-};
+const REMEMBERED_CHATS = 1000;
+const GROUP_ADVICE = " Turn on Topics in the group's settings, and make the bot an admin that may manage topics.";
 
-export async function openTopic(api: Api, chatId: string, title: string): Promise<Thread> {
-  const { chat } = targetOf(chatId);
-  const { message_thread_id: topic } = await api.createForumTopic(chat, head(title, MAX_NAME)).catch((error) => {
-    if (!isAnswer(error, 400) && !isAnswer(error, 403)) throw new Error(`${describe(error)}. Try again.`);
-    throw new Refusal(`No topic can be made here (${describe(error)}). ${chat < 0 ? ADVICE.group : ADVICE.private}`);
-  });
-  // Only a supergroup's topics have links, under its id without the -100.
-  const link = chat < 0 ? `[its topic](https://t.me/c/${String(chat).slice(4)}/${topic})` : "its topic";
-  return { chat: chatIdOf(chat, topic), link };
+/** Gives each task a chat: a topic, or in a private chat without Threaded Mode a numbered share of that chat. */
+export class Topics {
+  /** By private chat. A number is taken from here on, though its task begins only once it has a checkout. */
+  private readonly lastTasks = new Map<string, number>();
+
+  constructor(
+    private readonly api: Api,
+    private readonly isTask: (chatId: string) => boolean,
+  ) {}
+
+  async open(chatId: string, title: string): Promise<Thread> {
+    const { chat } = targetOf(chatId);
+    try {
+      const { message_thread_id: topic } = await this.api.createForumTopic(chat, head(title, MAX_NAME));
+      // Only a supergroup's topics have links, under its id without the -100.
+      const link = chat < 0 ? `[its topic](https://t.me/c/${String(chat).slice(4)}/${topic})` : "its topic";
+      return { chat: chatIdOf(chat, topic), link };
+    } catch (error) {
+      if (chat > 0 && isAnswer(error, 400)) return this.share(chat);
+      if (!isAnswer(error, 400) && !isAnswer(error, 403)) throw new Error(`${describe(error)}. Try again.`);
+      throw new Refusal(`No topic can be made here (${describe(error)}).${chat < 0 ? GROUP_ADVICE : ""}`);
+    }
+  }
+
+  private share(chat: number): Thread {
+    let task = (this.lastTasks.get(String(chat)) ?? 0) + 1;
+    while (this.isTask(taskIdOf(chat, task))) task++;
+    setRecent(this.lastTasks, String(chat), task, REMEMBERED_CHATS);
+    return { chat: taskIdOf(chat, task), link: tagOf(task) };
+  }
 }

@@ -2,8 +2,9 @@ import type { CallbackQuery, Message, MessageOrigin, User, UserFromGetMe } from 
 import { withPlainCommand } from "../../util/input-method.ts";
 import { setRecent } from "../../util/recent.ts";
 import { type Attachment, type Host, type Incoming, incomingSchema } from "../adapter.ts";
-import { chatIdOf } from "./api.ts";
+import { chatIdOf, taskIdOf } from "./api.ts";
 import { richText } from "./rich-message.ts";
+import { readButton, readSignature } from "./shared-chat.ts";
 import { type TypedText, typedText } from "./typed-text.ts";
 
 /** Clients cut a long paste anywhere past half of the 4,096 limit. */
@@ -17,13 +18,15 @@ const UNSUPPORTED = [
   ...["contact", "poll", "dice", "game", "checklist", "paid_media"],
 ];
 
-/** A split paste or an album in a group, where only the first message addresses the bot. */
+/** A split paste or an album, where only the first message addresses the bot or replies to a task. */
 interface Series {
   first: number;
   /** Set once the final piece of a paste has come. */
   last?: number;
   date: number;
   album?: string;
+  /** The chat that its first message is for. */
+  chat: string;
 }
 
 /** Turns Telegram's messages into the gateway's. The same message always gives the same result. */
@@ -64,15 +67,20 @@ export class Translator {
     const origin = message.forward_origin;
     const isForwarded = origin !== undefined && !(origin.type === "user" && origin.sender_user.id === message.from.id);
     const mayContinue = (raw.length >= SHORTEST_SPLIT_PIECE && !isForwarded) || message.media_group_id !== undefined;
+    const quote = this.textOf(replied);
+    const signed = isPrivate && replied?.from?.id === this.me.id ? this.taskOf(message, quote) : undefined;
     const isForBot =
-      isPrivate || this.followsComment(message, isAddressed) || this.countsInGroup(message, isAddressed, mayContinue);
+      isPrivate ||
+      this.followsComment(message, isAddressed) ||
+      this.chatOfSeries(message, isAddressed ? chatOf(message) : undefined, mayContinue) !== undefined;
     if (!isForBot && (addressee || !this.host.listensIn(chatOf(message)))) return undefined;
 
     const attachments = [attachment, this.fileOf(replied)].filter((file) => file !== undefined);
     return incomingSchema.parse({
       // Numbering starts again under a new bot token and in a supergroup, so the date is part of the id.
       id: `${message.message_id}-${message.date}`,
-      chat: chatOf(message),
+      chat: (isPrivate && this.chatOfSeries(message, signed?.chat, mayContinue)) || chatOf(message),
+      parent: isPrivate && message.is_topic_message ? chatIdOf(message.chat.id) : undefined,
       sender: senderOf(message.from),
       text: isForwarded ? "" : text,
       isPrivate,
@@ -81,17 +89,19 @@ export class Translator {
       forwardedFrom: origin && authorOf(origin),
       forwardsWithinMs: this.forwardWaitMs || undefined,
       attachments: attachments.length > 0 ? attachments : undefined,
-      quoted: isForwarded ? text || undefined : (message.quote?.text ?? this.textOf(replied)),
+      quoted: isForwarded ? text || undefined : (message.quote?.text ?? signed?.rest ?? quote),
     });
   }
 
   button({ id, from, message, data }: CallbackQuery): Incoming | undefined {
     if (!message || !data || from.is_bot) return undefined;
+    const { task, rest } = readButton(data);
+    const chat = task && message.chat.type === "private" ? taskIdOf(message.chat.id, task) : chatOf(message);
     return incomingSchema.parse({
       id: `button-${id}`,
-      chat: chatOf(message),
+      chat,
       sender: senderOf(from),
-      text: data,
+      text: rest,
       isPrivate: message.chat.type === "private",
       isButton: true,
     });
@@ -123,7 +133,15 @@ export class Translator {
     return file?.kind === "photo" || file?.kind === "document" ? { ...file, isQuoted: true } : undefined;
   }
 
-  private countsInGroup(message: Message, isAddressed: boolean, mayContinue: boolean): boolean {
+  /** The task that has signed the bot's message `text`. Only a task that exists counts, since an agent can write a tag. */
+  private taskOf(message: Message, text = ""): { chat: string; rest: string } | undefined {
+    const { task, rest } = readSignature(text);
+    const chat = task && taskIdOf(message.chat.id, task);
+    return chat && this.host.listensIn(chat) ? { chat, rest } : undefined;
+  }
+
+  /** The chat that the message has `addressed`, or else that of the series which it continues. */
+  private chatOfSeries(message: Message, addressed: string | undefined, mayContinue: boolean): string | undefined {
     const { message_id: id, date, media_group_id: album } = message;
     const key = `${chatOf(message)} ${message.from?.id}`;
     const series = this.series.get(key);
@@ -134,8 +152,9 @@ export class Translator {
       album === series.album &&
       (album !== undefined || date - series.date <= CONTINUATION_SECONDS);
     if (follows) Object.assign(series, { date, last: mayContinue ? series.last : id });
-    else if (isAddressed && mayContinue) setRecent(this.series, key, { first: id, date, album }, MAX_OPEN_SERIES);
-    return isAddressed || follows;
+    else if (addressed && mayContinue)
+      setRecent(this.series, key, { first: id, date, album, chat: addressed }, MAX_OPEN_SERIES);
+    return addressed ?? (follows ? series.chat : undefined);
   }
 }
 

@@ -81,12 +81,13 @@ async function readPull(current: Look): Promise<void> {
 /** Stores what is new since the last look, and says once for each repository what the token cannot read. */
 async function noteView(current: Look, view: View, passed: string[]): Promise<void> {
   const { chat, repository, following } = current;
-  const isPending = waitOf(current, view)?.kind === "pending";
-  view.head.pendingSince = isPending ? (view.head.pendingSince ?? Date.now()) : undefined;
-  const fields = { head: view.head, status: describeView(current, view) };
+  const wait = waitOf(current, view)?.kind;
+  view.head.pendingSince = wait === "pending" ? (view.head.pendingSince ?? Date.now()) : undefined;
+  const fields = { head: view.head, status: describeView(current, view), wait };
   const noticeOf = (sentence: string): string => fingerprint(`${repository.address} ${sentence}`);
   const untold = view.unread.filter((sentence) => !slice.of(chat.record).notices?.includes(noticeOf(sentence)));
-  const isSame = JSON.stringify(fields) === JSON.stringify({ head: following.head, status: following.status });
+  const known = { head: following.head, status: following.status, wait: following.wait };
+  const isSame = JSON.stringify(fields) === JSON.stringify(known);
   if (isSame && passed.length + untold.length === 0) return;
   await store(current, (edit, shipment, stored) => {
     Object.assign(stored, structuredClone(fields));

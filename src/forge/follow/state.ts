@@ -58,6 +58,10 @@ export const followingSchema = z.object({
   head: headSchema.optional(),
   /** The lines on checks and reviews for /goal status, as of the last look. */
   status: strings.optional(),
+  /** What the merge waited for at the last look, as the last line of `status` says in words. */
+  wait: z.enum(["work", "pending", "people"]).optional(),
+  /** When the newest Merge button was sent, and the warnings above it, in Markdown. */
+  offer: z.object({ at: z.number(), warnings: strings }).optional(),
   /** The heads that the newest Merge button holds for. They differ only in their base. */
   offered: strings.optional(),
   /** The last reason for a wait that the user has been told of. */
@@ -87,10 +91,10 @@ export function carriedOver(
   before: Following | undefined,
   { commit, isNew, isAutomatic, now }: { commit: string; isNew: boolean; isAutomatic: boolean; now: number },
 ): Partial<Following> {
-  const { head, round, status, offered, toldWait, tap, reopened = 0, rounds } = before ?? {};
+  const { head, round, status, wait, offer, offered, toldWait, tap, reopened = 0, rounds } = before ?? {};
   return {
     round,
     ...(isAutomatic && { reopened, rounds }),
-    ...(isNew ? { head: headAfterPush(head, commit, now) } : { head, status, offered, toldWait, tap }),
+    ...(isNew ? { head: headAfterPush(head, commit, now) } : { head, status, wait, offer, offered, toldWait, tap }),
   };
 }

@@ -17,7 +17,7 @@ export async function afterEnd(current: Look, pull: Pull, kind: "merged" | "clos
   const goal = kind === "merged" ? (await current.chat.findGoal(current.work.goalId))?.goal : undefined;
   const isUnproven = kind === "merged" && (await differsFromProof(current, pull));
   await store(current, (edit, shipment) => {
-    shipment.state = { kind };
+    Object.assign(shipment, { state: { kind }, endedAt: edit.now });
     if (goal) noteLanding(edit, goal);
     const warning = `\n⚠ ${code(pull.base)} moved in the last moment, so no gate has run on the two together. Watch its checks.`;
     edit.post(`The pull request is ${kind}: ${linkOf(current)}${isUnproven ? warning : ""}`, {

@@ -67,24 +67,28 @@ async function offer(current: Look, view: View): Promise<void> {
       stored.offered = [...offered.slice(0, KEPT_HEADS - 1), commit];
     });
   const goal = (await chat.findGoal(work.goalId))?.goal;
-  const lines = [
-    `Ready to merge into ${code(view.pull.base)}: ${literal(view.pull.title)}`,
-    GRADE_IN_OFFER[shipment.grade ?? goal?.proof?.grade ?? "unproven"],
+  const warnings = [
     ...(!(await isSameWork(pair, await gradedCommitOf(pair, shipment)))
       ? ["⚠ Somebody has pushed to it since its receipt. Merge takes their commits too, if they pass the proof."]
       : []),
     ...(following.raised?.some((key) => !/^(check|conflict) /.test(key))
       ? ["⚠ It has comments that the agent has not dealt with."]
       : []),
+  ];
+  const lines = [
+    `Ready to merge into ${code(view.pull.base)}: ${literal(view.pull.title)}`,
+    GRADE_IN_OFFER[shipment.grade ?? goal?.proof?.grade ?? "unproven"],
+    ...warnings,
     ...describeChecksAndReviews(view),
     view.pull.url,
   ];
   return lookAgain(current, (edit, _shipment, stored) => {
     stored.offered = [commit];
+    stored.offer = { at: edit.now, warnings };
     const buttons = [
       button("Merge", `/merge ${commit.slice(0, 10)}`, work.goalId),
       button("Diff", "/diff", work.goalId),
     ];
-    if (!stored.tap) edit.post(lines.join("\n"), { buttons, mention: goal?.startedBy });
+    if (!stored.tap) edit.post(lines.join("\n"), { buttons, mention: goal?.startedBy, isNotice: false });
   });
 }

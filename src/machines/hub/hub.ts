@@ -37,7 +37,8 @@ export async function openHub(parts: Parts, adapters: readonly Adapter[]): Promi
     takesFiles,
     hasCards: !!cards,
   }));
-  const terms = { leaseMs: settings.machineLeaseMs, timeZone: settings.timeZone, platforms };
+  const { machineLeaseMs: leaseMs, timeZone, quietHours } = settings;
+  const terms = { leaseMs, timeZone, quietHours, platforms };
   const roster = { version: version(), gateway: newSession(GATEWAY), names: last?.names ?? [], terms };
   const link = new Link(await openQueues(settings.storeUrl ?? "", log), roster.gateway, terms.leaseMs, log);
   if (last?.gateway) link.forget(last.gateway);

@@ -110,7 +110,8 @@ export class StandIns {
 
   private async lookUp(command: Lookup, id: string, { record }: Absence, entry: Incoming): Promise<Outcome> {
     const { shared } = this.gateway;
-    const chat = { id, record, read: shared.read, chatsOf: (sender: string) => chatsOf(sender, id, shared) };
+    const { read, store, settings } = shared;
+    const chat = { id, record, read, store, settings, chatsOf: (sender: string) => chatsOf(sender, id, shared) };
     return command.run({ chat, entry, commands, runsLong() {} });
   }
 

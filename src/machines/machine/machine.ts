@@ -41,8 +41,9 @@ export class Machine extends Gateway {
     };
     const answerable = new Map<string, boolean>();
     const adapters = terms.platforms.map((each) => remoteAdapter(each, uplink, (id) => answerable.has(id)));
-    // A schedule's hour must not change when its chat moves.
-    super({ ...parts, settings: { ...parts.settings, timeZone: terms.timeZone }, fleet }, adapters);
+    // A schedule's hour and the quiet hours must not change when a chat moves.
+    const { timeZone, quietHours } = terms;
+    super({ ...parts, settings: { ...parts.settings, timeZone, quietHours }, fleet }, adapters);
     this.answerable = answerable;
     this.reporter = new Reporter(uplink, () => this.state(), ended);
     this.shared.events.on("event", (chat, { type }) => this.reporter.noteEvent(chat, type));

@@ -17,6 +17,8 @@ export class Room {
   /** An admin may pin, and is not subject to privacy mode. */
   isAdmin: boolean;
   isBlocked = false;
+  /** The bot has Threaded Mode, so this private chat can have topics. */
+  isThreaded = false;
   lastMessageId = 1;
 
   constructor(id: number, type: Room["type"], isAdmin: boolean) {

@@ -137,7 +137,8 @@ export function createMethods(fake: FakeTelegram) {
     createForumTopic(params) {
       const room = roomOf(params);
       demand(params.name?.length >= 1 && params.name.length <= 128, "TOPIC_TITLE_EMPTY");
-      if (room.type !== "supergroup") throw new ApiError(400, "Bad Request: the chat is not a forum");
+      if (room.type !== "supergroup" && !room.isThreaded)
+        throw new ApiError(400, "Bad Request: the chat is not a forum");
       if (!room.isAdmin) throw new ApiError(400, "Bad Request: not enough rights to create a topic");
       countCall(room, true);
       return { message_thread_id: fake.openTopic({ room }).topic, name: params.name };

@@ -167,7 +167,7 @@ describe.skipIf(!redis.available)("a machine", () => {
     await laptop.bot.stop();
     expect(await user.asks("/help")).toContain("/machine [name]");
     expect(await user.asks("/whoami")).toContain(`Chat: ${user.chat.id}`);
-    expect(await user.asks("/goals")).toMatch(/Write a file — complete, 1\/20 turns, here/);
+    expect(await user.asks("/goals")).toMatch(/Write a file — complete, here/);
     expect(await user.asks("/stpo")).toBe("There is no /stpo command. Did you mean /stop?");
     await laptop.start();
     await user.asks("/goal status", "Status: complete");

@@ -140,7 +140,7 @@ test.skipIf(!postgres.available)(
       expect(thread.messages().filter(({ text }) => text.includes("restart"))).toEqual([]);
     }
     expect(await threads()[0].asks("/project")).toContain("setup.log");
-    expect((await user.asks("/goals")).match(/complete, in its thread.*pull\/\d/g)).toHaveLength(3);
+    expect((await user.asks("/goals")).match(/pull request open, in its thread.*pull\/\d/g)).toHaveLength(3);
 
     await user.asks("/machine two", "Cloned");
     expect([await start(), await start()]).toEqual(["two", "two"]);

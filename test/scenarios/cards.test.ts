@@ -170,10 +170,14 @@ describe.each(CHAT_APPS)("on %s", (platform) => {
     await until(() => model.requests.some(({ text }) => /Project folder: .*my site/.test(text)));
     expect(await group.asks("/goals")).toContain("private chat");
     await group.asks("/stop");
-    expect((await user.asks("/goals")).split("\n")).toEqual([
-      "⊙ Fix the API — active, 0/20 turns, here",
+    expect((await user.asks("/goals")).split(/\n+/)).toEqual([
+      "Under way",
+      "1 ⊙ Fix the API — active, 0/20 turns, here",
+      "Over",
       `⏹ Fix the site — aborted, 0/20 turns, in ${group.chat.id}`,
     ]);
+    await user.chat.press("1 · Stop");
+    await user.hears("⏹");
   });
 });
 

@@ -35,7 +35,7 @@ test("five tasks on one repository at once give five clean branches", SLOW, asyn
   await Promise.all(threadsOf(platform).map((thread) => thread.asks("/ship", "Opened a pull request")));
   expect(branches().map((branch) => changedOn(branch))).toEqual([..."abcde"].map((name) => `A ${name}.txt`));
   expect([github.pulls.length, fileOf(bot, "shop/a.txt"), model.seen("agent")[0].model]).toEqual([5, undefined, "big"]);
-  expect((await user.asks("/goals")).match(/complete, in its thread.*pull\/\d/g)).toHaveLength(5);
+  expect((await user.asks("/goals")).match(/pull request open, in its thread.*pull\/\d/g)).toHaveLength(5);
 });
 
 test("an issue comes in as data, and in its topic allowed users need no mention", SLOW, async () => {
@@ -66,8 +66,8 @@ test("an issue comes in as data, and in its topic allowed users need no mention"
 });
 
 test("where no thread can be made it says how to allow one, and the dashboard opens a chat", SLOW, async () => {
-  const { user, bot } = await repoScene("telegram", { env: HTTP_ENV });
-  expect(await user.asks("/task Work", "could not start")).toContain("@BotFather");
+  const { user, bot } = await repoScene("telegram", { kind: "group", env: HTTP_ENV });
+  expect(await user.asks("/task Work", "could not start")).toContain("Turn on Topics");
   const api = await clientOf(bot);
   await api.post("web:a", "/repo ada/shop");
   await api.post("web:a", "/task Work");
@@ -161,7 +161,7 @@ test("without a repository a run is a goal here; three failures suspend it, and 
 });
 
 test("a run in the chat itself replaces no unshipped work, and remembers its repository", SLOW, async () => {
-  const { user, model, github, bot } = await repoScene();
+  const { user, model, github, bot } = await repoScene("telegram", { kind: "group" });
   await user.asks("/schedule daily 03:00 Tidy up", "is set");
   model.script("agent", FIX);
   await user.asks(`/goal ${GOAL}`, "✓ Goal achieved");

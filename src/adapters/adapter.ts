@@ -70,8 +70,8 @@ export const outgoingSchema = z.object({
 });
 export type Outgoing = z.infer<typeof outgoingSchema>;
 
-/** `link` is Markdown that reads well after the word "in", such as "[its thread](…)". */
-export const threadSchema = z.object({ chat: z.string(), link: z.string() });
+/** `link` is Markdown that reads well after the word "in", such as "[its thread](…)". `hint` says how to use it. */
+export const threadSchema = z.object({ chat: z.string(), link: z.string(), hint: z.string().optional() });
 export type Thread = z.infer<typeof threadSchema>;
 
 /** One row of the command table, as menus and slash registration need it. */

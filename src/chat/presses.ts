@@ -45,6 +45,8 @@ export function worksOnce({ data }: Button): boolean {
 export function whySpent({ record, features }: Pressed, data: string): string | undefined {
   const { goal, pastGoals, offers } = record;
   const [goalId, text = ""] = data.split("|", 2);
+  // A list's button names the chat that it is for, and only that chat's record can tell.
+  if (data.startsWith("@")) return undefined;
   if (LASTING.test(text) && [goal, ...pastGoals].some((each) => each?.id === goalId)) {
     const isPressed = record.inbox.some((entry) => entry.goalId === goalId && entry.text === text);
     return isPressed ? USED : undefined;

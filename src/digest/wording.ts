@@ -98,9 +98,11 @@ function describeList(entries: readonly Listed[], { here }: Reading, limit: numb
       continue;
     }
     numbered++;
+    // A typed command is about the chat's own goal.
+    const mayBeTyped = entry.chat === here && !entry.goal?.isEarlier;
     for (const { label, data, typed } of own) {
       const numberedLabel = `${numbered} · ${oneLine(label, LABEL_LENGTH)}`;
-      buttons.push(relayed(entry.chat, { label: numberedLabel, data, typed: entry.chat === here ? typed : undefined }));
+      buttons.push(relayed(entry.chat, { label: numberedLabel, data, typed: mayBeTyped ? typed : undefined }));
     }
   }
   const leftOut = [

@@ -114,9 +114,8 @@ function finishStarted({ launch, goal, finish }: Attempt, thread: Thread): Promi
   return finish((edit) => {
     tasks.in(edit).threads = [...tasks.of(edit.record).threads, thread].slice(-LISTED_TASKS);
     noteRun(edit, launch, thread.chat);
-    edit.post(`${launch.schedule ? "Scheduled run" : "Task"} started in ${thread.link}: ${nameOf(goal)}`, {
-      tone: "info",
-    });
+    const news = `${launch.schedule ? "Scheduled run" : "Task"} started in ${thread.link}: ${nameOf(goal)}`;
+    edit.post(thread.hint ? `${news}\n${thread.hint}` : news, { tone: "info" });
   });
 }
 

@@ -161,20 +161,20 @@ test("a request that stays red needs the user until it is green", SLOW, async ()
 });
 
 test("on Discord, a user with a role gets the digest in the channel", SLOW, async () => {
-  const { user, model, platform, bot, github, start } = await repoScene("discord", { kind: "group", ...POLLING });
-  platform.roles.set(platform.userId, ["77"]);
-  await bot.stop();
-  await start({ ...quietNow(), DISCORD_ALLOWED_USERS: undefined, DISCORD_ALLOWED_ROLES: "77" });
+  const env = { ...POLLING.env, ...quietNow(), DISCORD_ALLOWED_ROLES: "700000000000000077" };
+  const { user, model, platform, bot, github } = await repoScene("discord", { kind: "group", env });
+  const from = "800000000000000077";
+  platform.roles.set(from, [env.DISCORD_ALLOWED_ROLES]);
   await user.asks("/project ship: auto", "Saved");
   model.script("agent", FIX);
-  await user.asks(`/task ${GOAL}`, "Task started");
+  await user.asks(`/task ${GOAL}`, "Task started", { from });
   const thread = personIn([...platform.chats.values()].find(({ parent }) => parent));
   await thread.hears("Ready to merge");
-  expect(thread.chat.messages.filter(({ loud, text }) => loud || text.includes(platform.userId))).toEqual([]);
+  expect([thread.chat.messages.filter(({ loud }) => loud), platform.pings]).toEqual([[], []]);
   await passMorning(bot, 4);
-  const digest = await user.hears(/1 ready to merge.*in its thread/s);
-  expect([digest.loud, digest.text.includes(platform.userId)]).toEqual([true, true]);
-  await user.chat.press("1 · Merge");
+  expect(await user.hears(/1 ready to merge.*in its thread/s)).toMatchObject({ loud: true });
+  expect(platform.pings).toEqual([expect.stringContaining(from)]);
+  await user.chat.press("1 · Merge", { from });
   await user.hears("Sent to: Fix the total");
   await thread.hears("The pull request is merged");
   expect(github.rules.merges).toHaveLength(1);

@@ -32,6 +32,9 @@ test("without Threaded Mode a task shares the chat, and its buttons and replies 
   expect([changedOn(), fileOf(bot, "shop/total.txt")]).toEqual(["M total.txt", "wrong\n"]);
   expect(await user.asks("/goal status", "", { replyTo })).toContain("Fix the total");
   expect(await user.asks("/goal status")).toMatch(/Write the news\nStatus: blocked/);
+  await user.asks("/shp", /#task1 Fix the total · send commands as a reply$/, { replyTo });
+  const { text, entities } = user.chat.messages.findLast(({ text }) => text.includes("/shp"));
+  expect(entities).toContainEqual({ type: "code", offset: text.indexOf("/ship"), length: 5 });
   await user.asks("/task Tidy up", "#task2");
 });
 

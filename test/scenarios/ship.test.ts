@@ -199,7 +199,7 @@ test(
   "while the host's API is down, git says whether an unfollowed pull request still needs its checkout",
   SLOW,
   async () => {
-    const { user, model, github, bob, bot, branches } = await repoScene();
+    const { user, model, github, bob, bot, branches } = await repoScene("telegram", { kind: "group" });
     model.script("agent", FIX);
     await user.asks(`/goal ${GOAL}`, "✓ Goal achieved");
     await user.asks("/ship", "Opened");

@@ -42,7 +42,7 @@ test("a followed pull request ignores the comment that was dealt with, and a new
   expect(model.seen("agent")[0].last).toContain("Add the tax");
   expect([pushed("total.txt"), github.git("rev-parse", `${pull.branch}^`)]).toEqual(["right, in euros, with tax", tip]);
 
-  await user.asks("/goals", /Fix the total — complete.*Write the news — complete, earlier here/s);
+  await user.asks("/goals", /Fix the total — .*pull\/2.*Write the news — .*, earlier here/s);
   await user.asks("/diff earlier 1", /NEWS\.md.*Open on Sundays/s);
   Object.assign(pull, { state: "closed", merged_at: "2030-01-01" });
   await user.hears("The pull request is merged");

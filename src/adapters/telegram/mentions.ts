@@ -5,9 +5,14 @@ const URL_OR_MENTION = /https?:\/\/\S+|(?<![\p{L}\p{N}_])(@\w{3,})/gu;
 
 /** Returns entities with which `text` notifies nobody. Telegram detects any `@name` outside code and links. */
 export function withoutPings(text: string, entities: readonly MessageEntity[]): MessageEntity[] {
+  return withCodeAt(URL_OR_MENTION, text, entities);
+}
+
+/** Returns entities that show as code each match of `pattern` that has its first group. */
+export function withCodeAt(pattern: RegExp, text: string, entities: readonly MessageEntity[]): MessageEntity[] {
   const kept = entities.filter((entity) => !(entity.type === "text_link" && /^tg:/i.test(entity.url)));
   const shields = kept.filter(({ type }) => type === "code" || type === "pre" || type === "text_link");
-  const names = [...text.matchAll(URL_OR_MENTION)]
+  const names = [...text.matchAll(pattern)]
     .filter((match) => match[1] && !shields.some((shield) => covers(shield, match.index)))
     .map((match): MessageEntity => {
       const ends = shields.map(({ offset }) => offset).filter((offset) => offset > match.index);

@@ -1,10 +1,14 @@
 import type { Button, Outgoing } from "../adapter.ts";
+import { withCodeAt } from "./mentions.ts";
 import { type Chunk, MAX_TEXT, renderTelegram } from "./render.ts";
 
 /** Matches a message's last line, such as `#task3 Add a CSV export`. */
 const SIGNATURE = /(?:^|\n\n)#task([1-9]\d{0,5})(?: .*)?$/;
 /** Matches the start of a button's data, such as `t3>`. */
 const MARK = /^t([1-9]\d{0,5})>/;
+/** Matches a command in running text, such as `/ship`, and no path. */
+const COMMAND = /(?<![^\s(])(\/[a-z]+)(?![\w/-]|\.\w)/g;
+const ADVICE = " · send commands as a reply";
 
 /** Telegram shows all messages with a tag when it is tapped, which makes up for the missing topic. */
 export function tagOf(task: number): string {
@@ -17,9 +21,13 @@ export function tagOf(task: number): string {
  */
 export function renderForTask({ markdown, about }: Outgoing, task: number): Chunk[] {
   const signature = `\n\n${tagOf(task)}${about ? ` ${about}` : ""}`;
-  const chunks = renderTelegram(markdown, MAX_TEXT - signature.length);
+  const chunks = renderTelegram(markdown, MAX_TEXT - signature.length - ADVICE.length);
   if (chunks.length === 0) return [{ text: signature.trim(), entities: [] }];
-  return chunks.map(({ text, entities }) => ({ text: text + signature, entities }));
+  // A tap on a command sends it as no reply, and so to the chat's own goal. A tap on code only copies it.
+  return chunks.map(({ text, entities }) => ({
+    text: text + signature + (text.match(COMMAND) ? ADVICE : ""),
+    entities: withCodeAt(COMMAND, text, entities),
+  }));
 }
 
 export function readSignature(text: string): { task?: number; rest: string } {

@@ -8,6 +8,7 @@ import { tagOf } from "./shared-chat.ts";
 
 const MAX_NAME = 128;
 const REMEMBERED_CHATS = 1000;
+const SHARED_HINT = "Its messages come here. Reply to one of them to reach it.";
 const GROUP_ADVICE = " Turn on Topics in the group's settings, and make the bot an admin that may manage topics.";
 
 /** Gives each task a chat: a topic, or in a private chat without Threaded Mode a numbered share of that chat. */
@@ -38,6 +39,6 @@ export class Topics {
     let task = (this.lastTasks.get(String(chat)) ?? 0) + 1;
     while (this.isTask(taskIdOf(chat, task))) task++;
     setRecent(this.lastTasks, String(chat), task, REMEMBERED_CHATS);
-    return { chat: taskIdOf(chat, task), link: tagOf(task) };
+    return { chat: taskIdOf(chat, task), link: tagOf(task), hint: SHARED_HINT };
   }
 }

@@ -87,7 +87,7 @@ const ALLOWED: Record<string, string[]> = {
   "forge/merge/": ["proof/index.ts"],
   tasks: [...BELOW_FEATURES, "forge/", "adapters/adapter.ts"],
   "features/feature.ts": ["type adapters/adapter.ts"],
-  digest: [...BELOW_FEATURES, "forge/state.ts", "type forge/follow/state.ts", "tasks/state.ts", "type adapters/"],
+  digest: [...BELOW_FEATURES, "forge/state.ts", "forge/follow/state.ts", "tasks/state.ts", "type adapters/"],
   "chat/handle.ts": [
     "type settings/",
     "type work/ask.ts",

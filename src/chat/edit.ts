@@ -155,7 +155,9 @@ export class Edit {
   /** A user waits for what is posted now: an answer, or a request for approval in the turn that answers them. */
   private get isAsked(): boolean {
     const { inbox, turn } = this.record;
-    return this.answers ? !inbox.some(({ id, isAutomatic }) => id === this.answers && isAutomatic) : isAside(turn);
+    // A command that Goalpost has queued for a goal, such as /ship, follows no message.
+    const isOwn = inbox.some(({ id, isAutomatic, goalId }) => id === this.answers && isAutomatic && goalId);
+    return this.answers ? !isOwn : isAside(turn);
   }
 
   private keepNotice(markdown: string, user: string | undefined): void {

@@ -16,7 +16,7 @@ export async function showDigest(context: LookupContext): Promise<Outcome> {
   );
   const { text, buttons } = describeDigest(entries, { here: chat.id, isPrivate, since, ...chat.settings });
   return (edit) => {
-    edit.post(text, { buttons, isNotice: false, mention: isAutomatic ? sender.id : undefined });
+    edit.post(text, { buttons, mention: isAutomatic ? sender.id : undefined });
     // If this write fails, the next digest only repeats some news.
     edit.afterSave.push(() => void writeSince(chat.store, reader, now).catch(() => {}));
   };

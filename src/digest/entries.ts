@@ -3,7 +3,7 @@ import type { Need } from "../adapters/web/view.ts";
 import { button, controlsFor } from "../chat/buttons.ts";
 import { needOf } from "../chat/needs.ts";
 import type { ChatRecord, PastGoal } from "../chat/record.ts";
-import type { Following } from "../forge/follow/state.ts";
+import { type Following, warningsBeforeMerge } from "../forge/follow/state.ts";
 import { followingOf, forge, type Work, waitsForShip, workOf } from "../forge/state.ts";
 import type { Grade } from "../goal/findings.ts";
 import { type Goal, isLive, isUnfinished } from "../goal/goal.ts";
@@ -132,14 +132,14 @@ function requestOf(record: ChatRecord, work: Work | undefined, isAtWork: boolean
   if (!following) return { url, state: kind === "merged" || kind === "closed" ? kind : "unfollowed", warnings: [] };
   const [checks, reviews, wait] = following.status ?? [];
   const state = isAtWork || last !== work?.shipment ? "open" : stateOf(following, last.under !== undefined);
-  return { url, state, grade: last.grade, checks, reviews, wait, warnings: following.offer?.warnings ?? [] };
+  return { url, state, grade: last.grade, checks, reviews, wait, warnings: warningsBeforeMerge(following) };
 }
 
 function stateOf({ tap, round, wait, head, offered }: Following, standsOnAnother: boolean): Request["state"] {
   if (tap) return "merging";
   const isRunAgain = head?.reruns.some(({ isRaised }) => !isRaised);
-  if (round || isRunAgain || standsOnAnother) return "open";
-  if (wait === "work") return "stuck";
+  if (round) return "open";
+  if (wait === "work") return isRunAgain || standsOnAnother ? "open" : "stuck";
   return !wait && head && offered?.includes(head.commit) ? "ready" : "open";
 }
 

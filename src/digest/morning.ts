@@ -36,7 +36,7 @@ export async function sendEachMorning(desk: Desk, signal: AbortSignal): Promise<
         const last = await store.read(KEY, z.number()).catch(skipDamaged);
         // A morning that is found only in the next night waits for the end of that night.
         const isDue = last !== undefined && last < morning && !isQuiet(settings, now);
-        if (isDue) await sendDigests(desk, morning);
+        if (isDue) await sendDigests(desk, morning, signal);
         if (isDue || last === undefined) await store.write(KEY, morning);
         tried.times = Infinity;
       }
@@ -48,9 +48,10 @@ export async function sendEachMorning(desk: Desk, signal: AbortSignal): Promise<
 }
 
 /** Each digest is a /digest in its user's name. Its id is the same on every try, so a chat takes it once. */
-async function sendDigests(desk: Desk, morning: number): Promise<void> {
+async function sendDigests(desk: Desk, morning: number, signal: AbortSignal): Promise<void> {
   const failures: unknown[] = [];
   for (const home of (await homesByUser(desk)).flatMap(withOnePrivate)) {
+    signal.throwIfAborted();
     const { user, chat, isPrivate, newsAt } = home;
     try {
       if (newsAt < (await readSince(desk.store, home)) || !(await desk.admits(chat, user))) continue;

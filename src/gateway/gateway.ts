@@ -101,11 +101,12 @@ export class Gateway {
     const served = withTimers.filter((chat) => this.adapters.some(({ platform }) => platform === platformOf(chat)));
     for await (const [chat, record] of readRecords(store, served))
       if (machineOf(record) === machine) alarms.update(chat, record);
+    // One platform may take any time to connect, and must not hold up the work for the others.
+    if (lists && machine === GATEWAY)
+      for (const feature of features) void feature.serve?.(this.desk, this.serving.signal);
     const results = await Promise.allSettled(this.adapters.map((adapter) => this.startAdapter(adapter, busy)));
     const failures = results.flatMap((result) => (result.status === "rejected" ? [messageOf(result.reason)] : []));
     if (failures.length === results.length) throw new Refusal(failures.join("\n"));
-    if (lists && machine === GATEWAY)
-      for (const feature of features) void feature.serve?.(this.desk, this.serving.signal);
   }
 
   async stop(): Promise<void> {

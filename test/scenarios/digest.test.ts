@@ -146,18 +146,19 @@ test(
   },
 );
 
-test("a request that stays red needs the user until it is green", SLOW, async () => {
+test("a request is ready after a green rerun, and needs the user for as long as it stays red", SLOW, async () => {
   const { user, github, tip } = await shipped({ before: needingTest });
   const red = { ...GREEN, conclusion: "failure" };
   github.ci.run(tip(), red);
   await user.hears("once more");
   expect(await user.asks("/digest")).toContain("1 under way");
-  github.ci.run(tip(), red);
-  await user.hears("still red");
-  for (const _ of [1, 2]) expect(await user.asks("/digest")).toMatch(/: 1 needs you\..*stuck.*Send \/revise/s);
   github.ci.run(tip(), GREEN);
   await user.hears("Ready to merge");
   expect(await user.asks("/digest")).toMatch(/: 1 ready to merge\..*Checks: 1 passed/s);
+  github.ci.run(tip(), red);
+  await user.hears("still red");
+  for (const _ of [1, 2]) expect(await user.asks("/digest")).toMatch(/: 1 needs you\..*stuck.*Send \/revise/s);
+  expect(user.messages().at(-1).buttons).toEqual([]);
 });
 
 test("on Discord, a user with a role gets the digest in the channel", SLOW, async () => {

@@ -60,8 +60,8 @@ export const followingSchema = z.object({
   status: strings.optional(),
   /** What the merge waited for at the last look, as the last line of `status` says in words. */
   wait: z.enum(["work", "pending", "people"]).optional(),
-  /** When the newest Merge button was sent, and the warnings above it, in Markdown. */
-  offer: z.object({ at: z.number(), warnings: strings }).optional(),
+  /** When the newest Merge button was sent, and whether it takes other people's commits too. */
+  offer: z.object({ at: z.number(), hasOthersCommits: z.boolean() }).optional(),
   /** The heads that the newest Merge button holds for. They differ only in their base. */
   offered: strings.optional(),
   /** The last reason for a wait that the user has been told of. */
@@ -73,6 +73,18 @@ export type Following = z.infer<typeof followingSchema>;
 export function startFollowing(now: number, firstPauseMs: number): Following {
   const until = now + FOLLOWED_DAYS * 86_400_000;
   return { kind: "followed", until, nextLookAt: now + firstPauseMs, reopened: 0, failures: 0 };
+}
+
+/** The lines of Markdown that belong above any Merge button. */
+export function warningsBeforeMerge({ offer, raised }: Pick<Following, "offer" | "raised">): string[] {
+  return [
+    ...(offer?.hasOthersCommits
+      ? ["⚠ Somebody has pushed to it since its receipt. Merge takes their commits too, if they pass the proof."]
+      : []),
+    ...(raised?.some((key) => !/^(check|conflict) /.test(key))
+      ? ["⚠ It has comments that the agent has not dealt with."]
+      : []),
+  ];
 }
 
 export function headAfter(before: Head | undefined, commit: string, now: number): Head {

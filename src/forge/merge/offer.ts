@@ -3,7 +3,7 @@ import type { Edit } from "../../chat/edit.ts";
 import { code, literal } from "../../util/markdown.ts";
 import { type Look, linkOf, lookAgain } from "../follow/look.ts";
 import { dropTap } from "../follow/reopen.ts";
-import type { Tap } from "../follow/state.ts";
+import { type Tap, warningsBeforeMerge } from "../follow/state.ts";
 import type { View } from "../follow/view.ts";
 import { describeChecksAndReviews, type Wait, waitOf } from "./readiness.ts";
 import { fetchPair, gradedCommitOf, isSameWork } from "./same-work.ts";
@@ -67,24 +67,18 @@ async function offer(current: Look, view: View): Promise<void> {
       stored.offered = [...offered.slice(0, KEPT_HEADS - 1), commit];
     });
   const goal = (await chat.findGoal(work.goalId))?.goal;
-  const warnings = [
-    ...(!(await isSameWork(pair, await gradedCommitOf(pair, shipment)))
-      ? ["⚠ Somebody has pushed to it since its receipt. Merge takes their commits too, if they pass the proof."]
-      : []),
-    ...(following.raised?.some((key) => !/^(check|conflict) /.test(key))
-      ? ["⚠ It has comments that the agent has not dealt with."]
-      : []),
-  ];
+  const hasOthersCommits = !(await isSameWork(pair, await gradedCommitOf(pair, shipment)));
+  const made = { at: Date.now(), hasOthersCommits };
   const lines = [
     `Ready to merge into ${code(view.pull.base)}: ${literal(view.pull.title)}`,
     GRADE_IN_OFFER[shipment.grade ?? goal?.proof?.grade ?? "unproven"],
-    ...warnings,
+    ...warningsBeforeMerge({ ...following, offer: made }),
     ...describeChecksAndReviews(view),
     view.pull.url,
   ];
   return lookAgain(current, (edit, _shipment, stored) => {
     stored.offered = [commit];
-    stored.offer = { at: edit.now, warnings };
+    stored.offer = { ...made, at: edit.now };
     const buttons = [
       button("Merge", `/merge ${commit.slice(0, 10)}`, work.goalId),
       button("Diff", "/diff", work.goalId),

@@ -63,9 +63,10 @@ export async function launchNext(chat: ChatHandle, signal: AbortSignal): Promise
     }
     if (signal.aborted || error instanceof StoreError) throw error;
     await finish((edit) => {
+      edit.answers = launch.message;
       edit.post(
         `${schedule ? "A scheduled run" : "The task"} could not start: ${literal(messageOf(error))}\nIt was: ${nameOf(launch.goal)}`,
-        { tone: launch.isAsked ? "alert" : "info" },
+        { tone: launch.isAsked ? "alert" : "info", mention: launch.goal.startedBy, isNotice: true },
       );
       countRun(edit, launch.schedule, true);
     });
@@ -113,9 +114,8 @@ function finishStarted({ launch, goal, finish }: Attempt, thread: Thread): Promi
   return finish((edit) => {
     tasks.in(edit).threads = [...tasks.of(edit.record).threads, thread].slice(-LISTED_TASKS);
     noteRun(edit, launch, thread.chat);
-    edit.post(`${launch.schedule ? "Scheduled run" : "Task"} started in ${thread.link}: ${nameOf(goal)}`, {
-      tone: "info",
-    });
+    const news = `${launch.schedule ? "Scheduled run" : "Task"} started in ${thread.link}: ${nameOf(goal)}`;
+    edit.post(thread.hint ? `${news}\n${thread.hint}` : news, { tone: "info" });
   });
 }
 

@@ -64,6 +64,10 @@ export const followingSchema = z.object({
   head: headSchema.optional(),
   /** The lines on checks and reviews for /goal status, as of the last look. */
   status: strings.optional(),
+  /** What the merge waited for at the last look, as the last line of `status` says in words. */
+  wait: z.enum(["work", "pending", "people"]).optional(),
+  /** When the newest Merge button was sent, and whether it takes other people's commits too. */
+  offer: z.object({ at: z.number(), hasOthersCommits: z.boolean() }).optional(),
   /** The heads that the newest Merge button holds for. They differ only in their base. */
   offered: strings.optional(),
   /** The last reason for a wait that the user has been told of. */
@@ -75,6 +79,18 @@ export type Following = z.infer<typeof followingSchema>;
 export function startFollowing(now: number, firstPauseMs: number): Following {
   const until = now + FOLLOWED_DAYS * 86_400_000;
   return { kind: "followed", until, nextLookAt: now + firstPauseMs, reopened: 0, failures: 0 };
+}
+
+/** The lines of Markdown that belong above any Merge button. */
+export function warningsBeforeMerge({ offer, raised }: Pick<Following, "offer" | "raised">): string[] {
+  return [
+    ...(offer?.hasOthersCommits
+      ? ["⚠ Somebody has pushed to it since its receipt. Merge takes their commits too, if they pass the proof."]
+      : []),
+    ...(raised?.some((key) => !/^(check|conflict) /.test(key))
+      ? ["⚠ It has comments that the agent has not dealt with."]
+      : []),
+  ];
 }
 
 export function headAfter(before: Head | undefined, commit: string, now: number): Head {
@@ -93,10 +109,10 @@ export function carriedOver(
   before: Following | undefined,
   { commit, isNew, isAutomatic, now }: { commit: string; isNew: boolean; isAutomatic: boolean; now: number },
 ): Partial<Following> {
-  const { head, round, status, offered, toldWait, tap, reopened = 0, rounds } = before ?? {};
+  const { head, round, status, wait, offer, offered, toldWait, tap, reopened = 0, rounds } = before ?? {};
   return {
     round,
     ...(isAutomatic && { reopened, rounds }),
-    ...(isNew ? { head: headAfterPush(head, commit, now) } : { head, status, offered, toldWait, tap }),
+    ...(isNew ? { head: headAfterPush(head, commit, now) } : { head, status, wait, offer, offered, toldWait, tap }),
   };
 }

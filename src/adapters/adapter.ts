@@ -25,6 +25,8 @@ export const incomingSchema = z.object({
   isButton: z.boolean().optional(),
   /** Goalpost has sent this command in the sender's name. */
   isAutomatic: z.boolean().optional(),
+  /** For a /stop in a chat that tasks share, the tags of those that it was passed on to. */
+  alsoStops: z.array(z.string()).optional(),
   /** The sender already proved who they are: the terminal's user, or the holder of the HTTP token. */
   isTrusted: z.boolean().optional(),
   /** The message did not address the bot, and counts only because of the chat that it was sent in. */
@@ -96,7 +98,7 @@ export interface FormField {
 export type Acceptance =
   /**
    * Stored: an answer follows through `prepare`. `handled` settles once a command has run, or at once for a message.
-   * A press that is answered in another chat has a `notice` that says so.
+   * A `notice` tells the sender where it went, if they may expect another chat.
    */
   | { status: "accepted"; handled: Promise<Handled>; notice?: string }
   | { status: "duplicate" }

@@ -32,7 +32,7 @@ export type FeatureEvent =
   /** The chat has a new goal, or its goal was cleared. */
   | { type: "goal_replaced" }
   /** A /stop. A feature adds a sentence to `goesOn` about any work that it leaves running. */
-  | { type: "stopped"; goesOn: string[] }
+  | { type: "stopped"; goesOn: string[]; stopsTasks?: boolean }
   | { type: "moving_machine"; to: string };
 
 /** The part of a feature that an edit uses. */

@@ -14,7 +14,9 @@ export const stop: Command = {
       const { record } = edit;
       const dropped = messagesBefore(record, entry);
       const remaining: string[] = [];
-      const ended = edit.announce({ type: "stopped", goesOn: remaining });
+      const { alsoStops = [] } = entry;
+      const ended = edit.announce({ type: "stopped", goesOn: remaining, stopsTasks: alsoStops.length > 0 });
+      if (alsoStops.length > 0) remaining.unshift(`Stopping ${alsoStops.join(", ")}. Each says when it has stopped.`);
       if (dropped.length > 0) ended.unshift(`Dropped ${count(dropped.length, "queued message")}.`);
       const [note, goesOn] = [["", ...ended].join(" "), ["", ...remaining].join(" ")];
       const wasWorking = record.turn !== undefined || hadProcesses || hadCommands || ended.length > 0;
@@ -22,6 +24,7 @@ export const stop: Command = {
       record.inbox = record.inbox.filter((waiting) => !dropped.includes(waiting));
       edit.dropTurn();
       if (stopsGoal && isUnfinished(record.goal)) edit.apply({ type: "stop", note: note + goesOn });
+      else if (!wasWorking && alsoStops.length > 0) edit.post(goesOn.trim());
       else edit.post((wasWorking ? `⏹ Stopped.${note}` : `Nothing is running${goesOn && " here"}.`) + goesOn);
     };
   },

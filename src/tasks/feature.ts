@@ -2,11 +2,13 @@ import { parseCommand } from "../commands/handler.ts";
 import { AT_ONCE, type Feature } from "../features/feature.ts";
 import { count } from "../util/text.ts";
 import { schedule } from "./schedule-command.ts";
+import { addressChat } from "./shared-chat.ts";
 import { nextRunAt, tasks } from "./state.ts";
 import { task } from "./task-command.ts";
 
 /** Both launching and tidying run git and commands. */
 const CHECKOUTS_AT_ONCE = { concurrency: 2 };
+const MAY_MEAN_A_TASK = ["stop", "status", "approve", "deny"];
 
 /** Tasks, which run beside the chat's own goal, and schedules, which repeat a goal. */
 export const tasksFeature: Feature = {
@@ -30,16 +32,21 @@ export const tasksFeature: Feature = {
     const { parent, isPrivate, isTrusted, isButton, text } = incoming;
     const command = parseCommand(text);
     const setsUp = command?.name === "repo" || command?.name === "project";
-    if (!isPrivate || isTrusted || isButton || !(parent || setsUp)) return undefined;
-    return import("./topics.ts").then(({ inherit }) => inherit(incoming, command, desk)).then(() => ({ incoming }));
+    if (!isPrivate || isTrusted || isButton) return undefined;
+    if (parent || setsUp)
+      return import("./topics.ts").then(({ inherit }) => inherit(incoming, command, desk)).then(() => ({ incoming }));
+    return !command || MAY_MEAN_A_TASK.includes(command.name) ? addressChat(incoming, command?.name, desk) : undefined;
   },
 
   on(event, edit) {
     const state = tasks.in(edit);
     const { own, threads, schedules } = state;
     if (event.type === "stopped") {
-      if (threads.length + schedules.length > 0)
-        event.goesOn.push("Tasks and schedules go on: see /goals and /schedule.");
+      const goOn = event.stopsTasks ? threads.filter(({ hint }) => !hint) : threads;
+      if (goOn.length + schedules.length > 0)
+        event.goesOn.push(
+          `${event.stopsTasks ? "Other tasks" : "Tasks"} and schedules go on: see /goals and /schedule.`,
+        );
       const dropped = state.launches.splice(0);
       if (dropped.length > 0) return `Dropped ${count(dropped.length, "task")} that had not started.`;
     }

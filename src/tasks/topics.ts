@@ -7,11 +7,12 @@ import { type ChatRecord, machineOf } from "../chat/record.ts";
 import type { Desk } from "../features/feature.ts";
 import { parseRemote } from "../forge/address.ts";
 import { forge, type Repository, setRepository } from "../forge/state.ts";
-import { StoreError, skipDamaged } from "../store/store.ts";
+import { skipDamaged } from "../store/store.ts";
 import { randomId } from "../util/text.ts";
 import { realPath } from "../workspace/paths.ts";
 import { KEPT_CHECKOUT_MS } from "./checkout.ts";
 import { tasks } from "./state.ts";
+import { skipStoreError } from "./store-error.ts";
 
 /** A /repo can fail, so the chats before the last one are kept too. */
 const KEPT_SOURCES = 5;
@@ -36,8 +37,7 @@ export async function inherit(incoming: Incoming, command: Typed, desk: Desk): P
     }
     if (command?.argument && ["repo", "project"].includes(command.name)) await noteSource(incoming, desk);
   } catch (error) {
-    // The chat's inbox must meet the failure itself, since it ends the work when a /stop may be held up.
-    if (!(error instanceof StoreError)) throw error;
+    skipStoreError(error);
   }
 }
 

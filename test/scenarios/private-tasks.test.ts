@@ -4,7 +4,7 @@ import { clock } from "../support/clock.ts";
 import { call } from "../support/fake-model.ts";
 import { storeOf } from "../support/faults.ts";
 import { GOAL, repoScene } from "../support/forge/scene.ts";
-import { fileOf, write } from "../support/loop.ts";
+import { fileOf, shell, write } from "../support/loop.ts";
 import { HOUR } from "../support/night.ts";
 import { personIn } from "../support/scene.ts";
 import { SLOW } from "../support/slow.ts";
@@ -64,3 +64,26 @@ test("with Threaded Mode a new topic inherits the last repository and terms, als
   await first.asks("What is in it?", "Cloned");
   expect(existsSync(`${path}/total.txt`)).toBe(true);
 });
+
+test(
+  "in a shared chat /stop ends every running task, and an answer that is no reply says where it went",
+  SLOW,
+  async () => {
+    const { user, model, bot } = await repoScene();
+    model.script("agent", call("ask_user", { question: "In euros?" }), shell("sleep 60"));
+    await user.asks("/task Add prices", "In euros?");
+    await user.asks("/approve", "To reach #task1, send it as a reply");
+    await user.asks("/task Tidy up", "Task started in #task2");
+    await until(() => model.seen("agent").length === 2);
+    await user.asks("/status", "To reach #task1 or #task2");
+    await user.asks("Yes, in euros", "To reach #task1, send");
+
+    await user.says("/stop");
+    const statusOf = async (task: string) => (await storeOf(bot).record(`${user.chat.id}:${task}`)).goal.status;
+    await until(async () => (await statusOf("task2")) === "aborted");
+    await until(() =>
+      user.messages().some(({ text }) => /Stopping #task2\. Each says when it has stopped\.$/.test(text)),
+    );
+    expect(await statusOf("task1")).toBe("blocked");
+  },
+);

@@ -65,7 +65,7 @@ export class Receiver {
       const acceptance = await this.host.receive(incoming);
       this.warned.delete(id);
       if (query && acceptance.status === "accepted") this.sender.answerButton(query.id, acceptance.notice, false);
-      else tell(acceptance.status === "refused" ? acceptance.notice : undefined);
+      else tell(acceptance.status === "duplicate" ? undefined : acceptance.notice);
     } catch (error) {
       if (!this.warned.has(id) && this.warned.size < MAX_WARNED_UPDATES) {
         this.warned.add(id);

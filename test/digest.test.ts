@@ -20,10 +20,19 @@ test.each([
   expect(read(text)).toEqual({ from: 23 * 60, to: 7 * 60 });
 });
 
-test.each(["23:00", "11-7", "11-7am", "7:00-7:00", "25:00-7:00", "23:60-7:00", "13pm-7am", "23:00-7:00 CET", "1-2-3"])(
-  "%s is refused as quiet hours",
-  (text) => expect(read(text)).toBeUndefined(),
-);
+test.each([
+  "23:00",
+  "11-7",
+  "11-7am",
+  "10:30-6:30",
+  "11:00-7am",
+  "7:00-7:00",
+  "25:00-7:00",
+  "23:60-7:00",
+  "13pm-7am",
+  "23:00-7:00 CET",
+  "1-2-3",
+])("%s is refused as quiet hours", (text) => expect(read(text)).toBeUndefined());
 
 test.each([
   ["go forward", "2027-03-27T21:00Z", "23:00-07:00", 7],

@@ -152,8 +152,8 @@ export const quietHours: Reader<QuietHours | false> = {
     const times = text.replace(/^from /, "").split(/\s*(?:[\p{Pd}−~]+|\bto\b|\buntil\b)\s*/u);
     const [from, to] = times.map(minuteOfDay);
     if (times.length !== 2 || from === undefined || to === undefined || from === to) return undefined;
-    // In `11-7` or `11-7am`, the first time is likely meant as 11pm, and would silence most of the day.
-    const isAmbiguous = /^([1-9]|1[0-2])$/.test(times[0] ?? "") && (from > to || /m/.test(text));
+    // In `11-7`, `10:30-6:30` or `11-7am`, the first time is likely meant as pm, and would silence most of the day.
+    const isAmbiguous = /^([1-9]|1[0-2])([:.]\d\d)?$/.test(times[0] ?? "") && (from > to || /m/.test(times[1] ?? ""));
     return isAmbiguous ? undefined : { from, to };
   },
 };

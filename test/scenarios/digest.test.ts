@@ -191,3 +191,18 @@ test("a run that could not start at night is in the digest, though the chat has 
   await passMorning(bot, 2);
   expect(await user.hears(/1 notice\..*could not start.*Tidy up/s)).toMatchObject({ loud: true });
 });
+
+test("the digest goes to a task's own topic when the topic that started it is deleted", SLOW, async () => {
+  const { user, model, bot, platform } = await repoScene("telegram", { env: quietNow() });
+  const { room } = user.chat;
+  room.isThreaded = true;
+  const first = personIn(platform.openTopic(user.chat));
+  model.script("agent", call("ask_user", { question: "In euros?" }));
+  await first.asks("/task Add prices", "Task started");
+  const task = personIn([...room.topics.values()].at(-1));
+  expect(await task.hears("In euros?")).toMatchObject({ loud: false });
+  room.topics.delete(first.chat.topic);
+  await passMorning(bot, 4);
+  expect(await task.hears(/^Digest since .*: 1 needs you/)).toMatchObject({ loud: true });
+  expect(platform.violations.splice(0)).toEqual([expect.stringContaining("thread not found")]);
+});

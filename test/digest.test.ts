@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { byUrgency } from "../src/digest/entries.ts";
 import type { Listed } from "../src/digest/gather.ts";
 import { describeDigest } from "../src/digest/wording.ts";
 import { quietHours } from "../src/settings/readers.ts";
@@ -50,7 +51,7 @@ test.each([
 const asking = (reason: string): Listed => {
   const buttons = ["Allow", "Deny"].map((label) => ({ label, data: "0123456789|/approve goal 0123456789" }));
   return {
-    ...{ chat: "telegram:-1001234567890123:1234567890", kind: "need", at: 0, user: "1", buttons },
+    ...{ chat: "telegram:-1001234567890123:1234567890", kind: "need", at: Date.now(), user: "1", buttons },
     goal: { id: "a", objective: "Fix *all* [this](https://example.com)", status: "blocked", isEarlier: false },
     need: { kind: "approval", reason, since: 0, buttons },
   };
@@ -69,4 +70,25 @@ test("a full digest says what it has no room for", () => {
 
 test("a command that is not shown whole cannot be allowed from the digest", () => {
   expect(digestOf([asking("x".repeat(601))])).toEqual({ text: expect.stringContaining("only the start"), buttons: [] });
+});
+
+test("goals that were left long ago do not crowd out last night's", () => {
+  const left = { ...asking("ls"), at: Date.now() - 4 * 86_400_000 };
+  const ready: Listed = {
+    ...asking(""),
+    kind: "merge",
+    need: undefined,
+    buttons: [{ label: "Merge", data: "a|/merge" }],
+  };
+  const { text, buttons } = digestOf([...Array(25).fill(left), ready].sort(byUrgency));
+  expect(text).toMatch(/: 1 ready to merge, 25 waiting for over 3 days\./);
+  expect(buttons[0].label).toBe("1 · Merge");
+});
+
+test("answers that a button cannot show whole are spelled out", () => {
+  const start = "Drop the old column from the orders table ";
+  const buttons = ["now", "after a backup"].map((end) => ({ label: start + end, data: "a|#b" }));
+  const digest = digestOf([{ ...asking(""), buttons, need: { kind: "blocked", reason: "When?", since: 0, buttons } }]);
+  expect(digest.text).toContain(`When?\nA: ${start}now\nB: ${start}after a backup`);
+  expect(digest.buttons.map(({ label }) => label.slice(0, 11))).toEqual(["1 · A: Drop", "1 · B: Drop"]);
 });

@@ -8,7 +8,7 @@ import { oneLine } from "../util/text.ts";
 import type { ChatRecord } from "./record.ts";
 
 const KEPT_OFFERS = 20;
-const READABLE_LABEL_LENGTH = 30;
+export const READABLE_LABEL_LENGTH = 30;
 
 type Offering = { record: ChatRecord; newId(): string };
 

@@ -11,9 +11,12 @@ import { openDoubts } from "../goal/sequel.ts";
 import { sentenceOf } from "../goal/views/findings.ts";
 import { oneLine } from "../util/text.ts";
 
-/** From the most urgent to the least. A `notice` is an alert that is about no goal's state. */
-export const KINDS = ["need", "notice", "merge", "ship", "working", "ended"] as const;
-export type Kind = (typeof KINDS)[number];
+/** A list's parts, in order. What has waited for the user for long is `old`, so that it does not crowd out last night. */
+const SECTIONS = ["need", "notice", "merge", "ship", "working", "old", "ended"] as const;
+export type Section = (typeof SECTIONS)[number];
+export const OLD_AFTER_DAYS = 3;
+/** A `notice` is an alert that is about no goal's state. */
+export type Kind = Exclude<Section, "old">;
 
 /** One goal, or one notice, as a list shows it. It is read from a record alone, so it is there while a machine is away. */
 export interface Entry {
@@ -74,9 +77,15 @@ export function waitsForUser({ kind }: Entry): boolean {
   return kind === "need" || kind === "merge" || kind === "ship";
 }
 
-/** What waits for the user comes oldest first, as it was set. The rest comes newest first. */
+export function sectionOf(entry: Entry): Section {
+  return waitsForUser(entry) && entry.at < Date.now() - OLD_AFTER_DAYS * 86_400_000 ? "old" : entry.kind;
+}
+
+/** What has lately come to wait for the user comes oldest first, as it was set. The rest comes newest first. */
 export function byUrgency(a: Entry, b: Entry): number {
-  return KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind) || (waitsForUser(a) ? a.at - b.at : b.at - a.at);
+  const [first, second] = [sectionOf(a), sectionOf(b)];
+  const isOldestFirst = waitsForUser(a) && first !== "old";
+  return SECTIONS.indexOf(first) - SECTIONS.indexOf(second) || (isOldestFirst ? a.at - b.at : b.at - a.at);
 }
 
 /** The start of the commit that Open PR would push now. An older button names another, and so does nothing. */

@@ -1,11 +1,12 @@
 import type { Button } from "../adapters/adapter.ts";
+import { READABLE_LABEL_LENGTH } from "../chat/buttons.ts";
 import { formatCost, formatTokens } from "../goal/amounts.ts";
 import { type Status, turnLimit } from "../goal/goal.ts";
 import { STATUS_SYMBOLS } from "../goal/views/status.ts";
 import { fenced, literal } from "../util/markdown.ts";
 import { count, head, oneLine } from "../util/text.ts";
 import { relayed } from "./buttons.ts";
-import { type Kind, type Request, waitsForUser } from "./entries.ts";
+import { OLD_AFTER_DAYS, type Request, type Section, sectionOf, waitsForUser } from "./entries.ts";
 import type { Listed } from "./gather.ts";
 
 const MAX_IN_DIGEST = 25;
@@ -18,12 +19,13 @@ const MAX_BUTTONS = 25;
 const LONGEST_REASON = 600;
 const LABEL_LENGTH = 40;
 
-const HEADINGS: Record<Kind, string> = {
+const HEADINGS: Record<Section, string> = {
   need: "Needs you",
   notice: "Notices",
   merge: "Ready to merge",
   ship: "Ready for a pull request",
   working: "Under way",
+  old: `Waiting for over ${OLD_AFTER_DAYS} days`,
   ended: "Over",
 };
 const REQUEST_STATES: Record<Request["state"], string> = {
@@ -73,7 +75,7 @@ export function describeGoals(entries: readonly Listed[], reading: Reading): Mes
 
 function countsOf(entries: readonly Listed[]): string {
   const counts = Object.entries(HEADINGS).map(([kind, heading]) => {
-    const amount = entries.filter((entry) => entry.kind === kind).length;
+    const amount = entries.filter((entry) => sectionOf(entry) === kind).length;
     if (kind === "notice") return amount && count(amount, "notice");
     return amount && `${amount} ${kind === "need" && amount > 1 ? "need you" : heading.toLowerCase()}`;
   });
@@ -89,9 +91,10 @@ function describeList(entries: readonly Listed[], { here }: Reading, limit: numb
     const fits = own.length > 0 && buttons.length + own.length <= MAX_BUTTONS;
     const lines = `${fits ? `**${numbered + 1}** ` : ""}${linesOf(entry, here).join("\n")}`;
     if (text.length + lines.length > MAX_LENGTH) break;
-    const isFirst = entries[shown - 1]?.kind !== entry.kind;
+    const [section, previous] = [sectionOf(entry), entries[shown - 1]];
+    const isFirst = !previous || sectionOf(previous) !== section;
     const gap = entry.kind === "ended" ? "\n" : "\n\n";
-    text += isFirst ? `\n\n**${HEADINGS[entry.kind]}**\n${lines}` : gap + lines;
+    text += isFirst ? `\n\n**${HEADINGS[section]}**\n${lines}` : gap + lines;
     shown++;
     if (!fits) {
       unbuttoned += Math.min(own.length, 1);
@@ -100,7 +103,7 @@ function describeList(entries: readonly Listed[], { here }: Reading, limit: numb
     numbered++;
     // A typed command is about the chat's own goal.
     const mayBeTyped = entry.chat === here && !entry.goal?.isEarlier;
-    for (const { label, data, typed } of own) {
+    for (const { label, data, typed } of lettered(own)) {
       const numberedLabel = `${numbered} · ${oneLine(label, LABEL_LENGTH)}`;
       buttons.push(relayed(entry.chat, { label: numberedLabel, data, typed: mayBeTyped ? typed : undefined }));
     }
@@ -110,6 +113,12 @@ function describeList(entries: readonly Listed[], { here }: Reading, limit: numb
     shown < entries.length && `Not shown: ${countsOf(entries.slice(shown))}. ${whereMore}`,
   ];
   return { text: [text.trim(), ...leftOut].filter(Boolean).join("\n\n"), buttons };
+}
+
+/** A phone cuts a long label, so two answers could look alike. Each then gets a letter, and is spelled out in the text. */
+function lettered(buttons: readonly Button[]): readonly Button[] {
+  if (buttons.every(({ label }) => label.length <= READABLE_LABEL_LENGTH)) return buttons;
+  return buttons.map((button, index) => ({ ...button, label: `${String.fromCharCode(65 + index)}: ${button.label}` }));
 }
 
 function isCut({ need }: Listed): boolean {
@@ -145,7 +154,9 @@ function describeNeed(entry: Listed): string[] {
       ? ["Reply to it there."]
       : [];
   if (need.kind === "approval") return ["It asks to run:", fenced(reason), ...way];
-  return [need.kind === "proposal" ? fenced(reason) : literal(reason), ...way];
+  const answers = lettered(need.buttons);
+  const spelledOut = answers === need.buttons || isCut(entry) ? [] : answers.map(({ label }) => literal(label));
+  return [need.kind === "proposal" ? fenced(reason) : literal(reason), ...spelledOut, ...way];
 }
 
 /** Such as `Proven · 2 files (+3 −2) · Checks: 3 passed · 43.6k tokens · $0.12`. */

@@ -36,6 +36,7 @@ test("without Threaded Mode a task shares the chat, and its buttons and replies 
   const { text, entities } = user.chat.messages.findLast(({ text }) => text.includes("/shp"));
   expect(entities).toContainEqual({ type: "code", offset: text.indexOf("/ship"), length: 5 });
   await user.asks("/task Tidy up", "#task2");
+  await user.asks("/goal Add the tax", /Goal set[^\n]*Add the tax\n(?!.*refers to)/s, { replyTo });
 });
 
 test("with Threaded Mode a new topic inherits the last repository and terms, also weeks later", SLOW, async () => {

@@ -69,6 +69,8 @@ export class Translator {
     const mayContinue = (raw.length >= SHORTEST_SPLIT_PIECE && !isForwarded) || message.media_group_id !== undefined;
     const quote = this.textOf(replied);
     const signed = isPrivate && replied?.from?.id === this.me.id ? this.taskOf(message, quote) : undefined;
+    // A command has no other way to reach a task, so its reply does not refer to that message.
+    const context = signed && text.startsWith("/") ? undefined : (signed?.rest ?? quote);
     const isForBot =
       isPrivate ||
       this.followsComment(message, isAddressed) ||
@@ -89,7 +91,7 @@ export class Translator {
       forwardedFrom: origin && authorOf(origin),
       forwardsWithinMs: this.forwardWaitMs || undefined,
       attachments: attachments.length > 0 ? attachments : undefined,
-      quoted: isForwarded ? text || undefined : (message.quote?.text ?? signed?.rest ?? quote),
+      quoted: isForwarded ? text || undefined : (message.quote?.text ?? context),
     });
   }
 

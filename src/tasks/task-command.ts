@@ -1,5 +1,6 @@
 import type { Command } from "../commands/command.ts";
 import { prepareGoal } from "../commands/goal/prepare.ts";
+import { parseCommand } from "../commands/handler.ts";
 import { repositoryOf } from "../forge/state.ts";
 import { isUnfinished } from "../goal/goal.ts";
 import { nameOf } from "../goal/rules/queue.ts";
@@ -22,6 +23,8 @@ export const task: Command = {
       throw new Refusal("A task gets its own checkout, so this chat needs a repository. Send /repo first.");
     if (!argument && !entry.attachments?.length)
       throw new Refusal("Say what you want done, as in /task Fix the login, or /task #123.");
+    if (parseCommand(argument)?.name === "plan")
+      throw new Refusal("A task cannot start as a plan. Send /plan by itself, and it runs as this chat's goal.");
     const open = (await Promise.all(threads.map((each) => chat.read(each.chat)))).filter(
       (record) => isUnfinished(record?.goal) && record?.goal?.status !== "aborted",
     );

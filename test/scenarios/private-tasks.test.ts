@@ -72,6 +72,7 @@ test(
   async () => {
     const { user, model, bot } = await repoScene();
     model.script("agent", call("ask_user", { question: "In euros?" }), shell("sleep 60"));
+    expect(await user.asks("/task /plan Add prices")).toContain("cannot start as a plan");
     await user.asks("/task Add prices", "In euros?");
     await user.asks("/approve", "To reach #task1, send it as a reply");
     await user.asks("/task Tidy up", "Task started in #task2");

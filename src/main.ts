@@ -51,6 +51,12 @@ program
     exitCode = await (await import("./cli/machine.ts")).machine({ ...program.opts(), ...options });
   });
 
+/** Commander would store `--no-gate` in the place of `--gate`, and so silently drop one of the two. */
+function noGate(): Option {
+  const option = new Option("--no-gate", "do not look for the project's own install and checks");
+  return Object.assign(option, { attributeName: () => "findsChecks" });
+}
+
 program
   .command("chat")
   .description("talk to the agent in this terminal, working in the current folder")
@@ -65,6 +71,7 @@ program
   .option("--goal [budget]", "a token budget such as 500k")
   .option("-m, --message <text>", "the objective, given line by line; may be repeated", collect)
   .option("--gate <command>", "a command that must exit 0; may be repeated", collect)
+  .addOption(noGate())
   .option("--setup <command>", "such as npm ci; the gates must also pass on a fresh copy after it")
   .addOption(new Option("--agent <name>", "the agent that does the work").choices(AGENT_NAMES))
   .option("--ship", "once the goal is complete, push its work to origin and open a pull request")
@@ -79,6 +86,7 @@ program
   .argument("[objective]", "what the branch is meant to do, in quotes; by default, its commits' subjects")
   .option("--base <ref>", "the branch that it goes into; by default, origin's default branch, main or master")
   .option("--gate <command>", "a command that must exit 0; may be repeated", collect)
+  .addOption(noGate())
   .option("--setup <command>", "such as npm ci; the gates then run after it, without the ignored files")
   .option("--json", "print the result as JSON")
   .action(async (objective, options) => {

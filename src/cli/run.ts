@@ -27,6 +27,8 @@ interface RunOptions {
   objective?: string;
   message?: string[];
   gate?: string[];
+  /** False with `--no-gate`. */
+  findsChecks?: boolean;
   setup?: string;
   agent?: string;
   ship?: boolean;
@@ -48,6 +50,7 @@ export async function run(options: RunOptions): Promise<number> {
   try {
     const live = await local.live();
     await startAfresh(live);
+    if (options.findsChecks === false) live.handle.checks.skip();
     if (options.ship) await noteOrigin(live, signal);
     const handled = await local.send(command);
     if (handled?.outcome !== "done") throw refusalOf(handled);

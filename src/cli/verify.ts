@@ -6,6 +6,7 @@ import { judgingBy, unattendedHost } from "../forge/claim/unattended.ts";
 import { maskedAgent } from "../gateway/masking.ts";
 import { parseGate } from "../goal/gate-syntax.ts";
 import { countedTokens, type Usage } from "../model/model.ts";
+import { withFoundTerms } from "../project/for-claim.ts";
 import type { Claim } from "../proof/claim.ts";
 import { review } from "../proof/review.ts";
 import type { Settings } from "../settings/settings.ts";
@@ -32,6 +33,8 @@ interface VerifyOptions {
   objective?: string;
   base?: string;
   gate?: string[];
+  /** False with `--no-gate`. */
+  findsChecks?: boolean;
   setup?: string;
   json?: boolean;
 }
@@ -46,15 +49,17 @@ export async function verify(options: VerifyOptions): Promise<number> {
     return await withPlace(repository, settings, signal, async (place) => {
       const { site, refs, secrets } = place;
       const branch = await readBranch(refs, repository.common, options.base);
-      const stored = given.setup && given.gates.length > 0 ? undefined : await storedTermsOf(folder, settings);
+      const stored = given.setup && given.gates.length > 0 ? {} : await storedTermsOf(folder, settings);
       const stated = options.objective?.trim();
       const objective = stated || subjectsOf(branch);
       // The subjects are the author's words, so they are only quoted to the judge.
       const quotes = stated ? [] : [{ source: "The subjects of the branch's commits", text: objective }];
-      const terms = termsOf(stated || AS_COMMITS_SAY, given, stored, relative(repository.top, folder));
+      const subfolder = relative(repository.top, folder);
+      const terms = termsOf(stated || AS_COMMITS_SAY, given, stored.defaults, subfolder);
       const uncommitted = await uncommittedIn(site);
       const claim = await claimAt(place, branch, { terms, quotes }, uncommitted);
-      const report = { objective, branch, uncommitted, ...(await reviewAt(place, claim, settings)) };
+      const findsIn = options.findsChecks === false || stored.areChecksOff ? undefined : subfolder;
+      const report = { objective, branch, uncommitted, ...(await reviewAt(place, claim, settings, findsIn)) };
       signal.throwIfAborted();
       // Masking comes first, since a secret is no longer found once Markdown has escaped it.
       const masked = maskStrings(report, secrets.mask);
@@ -85,11 +90,12 @@ async function settingsFor({ config }: VerifyOptions): Promise<Settings> {
   return settings;
 }
 
-/** Shows the progress on standard error. */
+/** Shows the progress on standard error. `findsIn` is the subfolder whose checks stand in for missing terms. */
 async function reviewAt(
   { site, secrets, log }: Place,
-  claim: Claim,
+  asked: Claim,
   settings: Settings,
+  findsIn: string | undefined,
 ): Promise<Pick<Report, "review" | "spent">> {
   let shown = "";
   const show = (text: string): void => {
@@ -107,6 +113,9 @@ async function reviewAt(
   const { judge } = agentsFor(settings, log);
   const judging = judge && judgingBy({ agent: maskedAgent(judge, secrets, "judge"), spend }, settings);
   const startedAt = Date.now();
+  const { claim, lines } =
+    findsIn === undefined ? { claim: asked, lines: [] } : await withFoundTerms(asked, host, findsIn);
+  if (lines.length > 0) console.error(renderTerminal(secrets.mask(lines.join("\n")), process.stderr));
   const reviewed = await review(claim, host, judging);
   return { review: reviewed, spent: { ...spent, timeMs: Date.now() - startedAt } };
 }

@@ -53,8 +53,9 @@ async function reopen({ chat, signal }: CommandContext, known: Repository, isRes
   return { ...opened, news: [...remarks.map((remark) => literal(remark)), opened.news].join("\n") };
 }
 
-async function enter({ chat }: CommandContext, { repository, news, isMoved }: Opened): Promise<Outcome> {
+async function enter({ chat, signal }: CommandContext, { repository, news, isMoved }: Opened): Promise<Outcome> {
   const stays = isInside(realPath(chat.folder.path), repository.path);
+  const askForTrial = await (await import("../project/after-repo.ts")).trialRequest(chat, repository, signal);
   if (!stays) await chat.forgetConversation();
   return (edit) => {
     setRepository(edit, repository);
@@ -62,6 +63,7 @@ async function enter({ chat }: CommandContext, { repository, news, isMoved }: Op
     if (!stays) edit.record.folder = relative(realPath(chat.folder.root), repository.path);
     const place = stays ? code(chat.folder.path) : `${code(repository.path)}, with a fresh conversation`;
     edit.post(`${news}\nWorking in ${place}.`);
+    askForTrial?.(edit);
     // The files that an unfinished goal has worked on are no longer there.
     if (isMoved && isUnfinished(edit.record.goal)) edit.apply({ type: "clear" });
   };

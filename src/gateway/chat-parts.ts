@@ -1,3 +1,4 @@
+import { relative } from "node:path";
 import type { Adapter } from "../adapters/adapter.ts";
 import type { Chat } from "../chat/chat.ts";
 import { proposeNote } from "../chat/proposed-notes.ts";
@@ -6,6 +7,7 @@ import { parseRemote } from "../forge/address.ts";
 import { repositoryAt } from "../forge/state.ts";
 import { countModelCall } from "../loop/in-turn.ts";
 import { countedTokens } from "../model/model.ts";
+import { ProjectChecks } from "../project/stored.ts";
 import type { ChatPort } from "../work/chat-port.ts";
 import { GoalCheckpoints } from "../work/checkpoints/index.ts";
 import { IncomingFiles } from "../work/files/incoming.ts";
@@ -25,6 +27,7 @@ export function chatPartsOf(chat: Chat, adapter: Adapter, activity: Activity, sh
     checkpoints: new GoalCheckpoints(port, folder, shared.log),
     incoming: new IncomingFiles(port, folder, adapter, { settings: shared.settings, mask: shared.secrets.maskOwn }),
     defaults: shared.defaultsOf(folder),
+    checks: new ProjectChecks(shared.store, shared.machine, () => placesOfChecks(chat.record, folder.path, shared)),
     notes: new ProjectNotes(shared.store, () => placesOf(chat.record, folder.path, shared)),
     outgoing: new OutgoingFiles(port, folder, shared.secrets),
   };
@@ -36,6 +39,13 @@ function placesOf(record: ChatRecord, path: string, { settings, machine }: Share
   const repository = repositoryAt(record, path);
   const identity = repository && parseRemote(repository.address, settings.git).identity;
   return [...(identity ? [identity] : []), `${machine}:${realPath(path)}`];
+}
+
+/** A subfolder has checks of its own. */
+function placesOfChecks(record: ChatRecord, path: string, shared: Shared): string[] {
+  const [first = "", ...rest] = placesOf(record, path, shared);
+  const repository = repositoryAt(record, path);
+  return repository ? [`${first}:${relative(repository.path, realPath(path))}`, ...rest] : [first];
 }
 
 /** The chat as `work/` sees it. */

@@ -4,6 +4,7 @@ import { type Goal, isLive, isUnfinished, type NewGoal, NO_GOAL } from "./goal.t
 import { acceptDoubts, refuseDoubts } from "./rules/completion.ts";
 import { answerApproval, clear, pause, resume, setGoal, stop, unwait, waitByHand } from "./rules/controls.ts";
 import { afterCheck, afterJudge, askAboutProtection } from "./rules/evaluation.ts";
+import { equip, tellOfChecks } from "./rules/found-checks.ts";
 import { raiseTimeouts } from "./rules/gate-timeouts.ts";
 import { answerProposal, propose } from "./rules/proposals.ts";
 import { editQueue, withQueueNote } from "./rules/queue.ts";
@@ -48,6 +49,8 @@ const requestRules: Rules<Exclude<Request, { type: "set" }>> = {
 const reportRules: Rules<Report> = {
   turn_started: beforeGoalTurn,
   user_turn_started: beforeUserTurn,
+  checks_found: tellOfChecks,
+  equipped: equip,
   start_measured: noteStart,
   base_moved: forgetStart,
   spent: countSpend,

@@ -136,6 +136,10 @@ export type Report =
   | { type: "user_turn_started"; text?: string }
   /** `notFound` names the gates whose command does not exist. */
   | { type: "start_measured"; goalId: string; results: StartResult[]; notFound: string[] }
+  /** What the trial of the project's own checks has shown. */
+  | { type: "checks_found"; goalId: string; markdown: string; advice: string }
+  /** The project's `gates` are for a goal that has none. With `isAnnounced`, the user has just been told of them. */
+  | ({ type: "equipped"; goalId: string; gates: Gate[]; isAnnounced?: boolean; news?: string } & Goal["equipped"])
   | { type: "spent"; goalId: string; tokens: number; estimated: boolean; cost?: number }
   | { type: "written_up"; goalId: string; writeUp: WriteUp }
   | { type: "screenshot_sent"; goalId: string; name: string }

@@ -233,6 +233,11 @@ export const goalSchema = z.object({
   /** The last turn's reply, held back so that it goes out together with the decision. */
   unsentReply: z.string(),
   gateResults: z.array(gateResultSchema),
+  /**
+   * Present once the project's install and checks have been seen to. `installedAt` is the end of an install that came
+   * before any work, so that no ignored file from before then is the agent's.
+   */
+  equipped: z.object({ installedAt: z.number().optional(), hasFailedInstall: z.boolean().optional() }).optional(),
   atStart: z.array(startResultSchema).optional(),
   verdict: verdictSchema.optional(),
   /** The judge's checks that have failed on a result. They run again before every later verdict. */

@@ -110,11 +110,8 @@ export class Trials {
     return { command, attempts: 1, timeoutMs: BUILD_MS };
   }
 
-  private onCopy(
-    putBack: readonly Reversal[],
-    removed: string[],
-    use: (copy: Workspace) => Promise<Run[]>,
-  ): Promise<Run[]> {
+  /** Runs `use` on a copy of the result, on which `putBack` is as on the base and `removed` is missing. */
+  onCopy(putBack: readonly Reversal[], removed: string[], use: (copy: Workspace) => Promise<Run[]>): Promise<Run[]> {
     const { workspace, signal, during } = this.host;
     const { exact, unpackBase } = this.claim;
     const restored = putBack.filter(({ kind }) => kind !== "added");

@@ -7,6 +7,7 @@ import { startOf } from "../goal/views/gates.ts";
 import type { Run } from "../proof/claim.ts";
 import { runGates, withoutReport } from "../proof/gates.ts";
 import type { Comparison } from "./checkpoints/protection.ts";
+import { equip } from "./found-checks.ts";
 import type { Job } from "./job.ts";
 import type { Result } from "./order.ts";
 import { keepReports } from "./proof/reports.ts";
@@ -20,6 +21,9 @@ export async function check(job: Job, goal: Goal): Promise<Result> {
   const { protection } = job.checkpoints;
   const nothing = { violations: [], gates: [], judgeIsOff: !job.judge };
   if (isPlanning(goal)) return { kind: "reported", report: { type: "checked", ...stampOf(goal), ...nothing } };
+  // Work that began with a message reaches its check without a turn of the goal's own.
+  await equip(job, goal);
+  if (job.chat.state().goal?.equipped && !goal.equipped) return { kind: "nothing" };
   const run = await runBetweenSnapshots(job, goal);
   if (!run) return { kind: "nothing" };
   const { gates, before, after } = run;

@@ -3,6 +3,7 @@ import type { Tool } from "../agent/tools/tool.ts";
 import type { Request } from "../goal/events.ts";
 import type { Claim } from "../goal/goal.ts";
 import type { Handover, Role } from "../goal/handover.ts";
+import type { ProjectChecks } from "../project/stored.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { Mask } from "../util/secrets.ts";
 import type { ChatPort } from "./chat-port.ts";
@@ -21,6 +22,7 @@ export interface Project {
   incoming: IncomingFiles;
   outgoing: OutgoingFiles;
   defaults: ProjectDefaults;
+  checks: ProjectChecks;
   notes: ProjectNotes;
 }
 

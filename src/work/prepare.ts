@@ -5,6 +5,7 @@ import { Conflict } from "../util/errors.ts";
 import { head } from "../util/text.ts";
 import { backgroundResults, briefingIfNew, planForAgent, skillTexts } from "./briefing.ts";
 import { retirePlan } from "./files/scratchpad.ts";
+import { equip } from "./found-checks.ts";
 import type { Job } from "./job.ts";
 import type { Result } from "./order.ts";
 
@@ -22,16 +23,19 @@ export async function prepareGoalTurn(job: Job, goal: Goal): Promise<Result> {
   ]);
   // The user may have changed a protected file while the goal rested.
   if (cause === "resume" || cause === "wake") await checkpoints.protection.askAboutUsersEdits(signal);
-  const unmeasured = gatesToMeasure(job.chat.state().goal ?? goal);
+  const ofInstall = await equip(job, goal);
+  const current = job.chat.state().goal;
+  const equipped = current?.id === goal.id ? current : goal;
+  const unmeasured = gatesToMeasure(equipped);
   const { report, note = "" } =
-    unmeasured.length > 0 ? await (await import("./proof/start.ts")).measureStart(job, goal, unmeasured) : {};
+    unmeasured.length > 0 ? await (await import("./proof/start.ts")).measureStart(job, equipped, unmeasured) : {};
   const results = await backgroundResults(folder);
   // An installed agent is reminded of the plan whenever it has missed a turn.
   const takesOver = cause === "wake" && job.casting.worker.standsInUntil && !job.worker.hasOwnTools;
   const plan = takesOver ? await planForAgent(folder) : "";
   return {
     kind: "prepared",
-    context: [checkpoints.noteForAgent, ofBase, briefing, ...skills, ...results, plan, note],
+    context: [checkpoints.noteForAgent, ofBase, briefing, ...skills, ...results, plan, ofInstall, note],
     report,
   };
 }

@@ -2,6 +2,7 @@ import { relative } from "node:path";
 import { button } from "../../chat/buttons.ts";
 import type { CommandContext, Outcome } from "../../commands/command.ts";
 import { isLive } from "../../goal/goal.ts";
+import { withFoundTerms } from "../../project/for-claim.ts";
 import { review } from "../../proof/review.ts";
 import { Refusal } from "../../util/errors.ts";
 import { code } from "../../util/markdown.ts";
@@ -44,12 +45,15 @@ export async function verifyPull(context: CommandContext): Promise<Outcome> {
   const { objective, quotes } = purposeOf(pull);
   const terms = termsOf(objective, given, stored, relative(repository.path, path));
   const options = { quotes, access: { variables: pointersTo(git) }, withheld: withheldFrom(fetched), isInUse };
-  const claim = { ...(await claimOf(site, fetched, terms, options)), notes: await chat.notes.read() };
+  const asked = { ...(await claimOf(site, fetched, terms, options)), notes: await chat.notes.read() };
   await chat.tell(`Verifying pull request #${number} at ${result.slice(0, 7)}, on copies. /stop cancels it.`);
 
   const refused: string[] = [];
   const onRefused = (command: string): void => void refused.push(command);
   const host = unattendedHost(site, settings, { show: () => {}, mask: chat.mask, onRefused });
+  const { claim, lines } = (await chat.checks.areOff())
+    ? { claim: asked, lines: [] }
+    : await withFoundTerms(asked, host, relative(repository.path, path));
   const reviewed = maskStrings(await review(claim, host, judge && judgingBy(judge, settings)), chat.mask);
   signal.throwIfAborted();
   const id = randomId();
@@ -61,7 +65,7 @@ export async function verifyPull(context: CommandContext): Promise<Outcome> {
     const state = forge.in(edit);
     state.comments = [...(state.comments ?? []), comment].slice(-KEPT_COMMENTS);
     const buttons = settings.git.token ? [button("Post as a comment", `/verify post ${id}`)] : undefined;
-    edit.post([describeResult(fetched, reviewed), ...notRun, pull.url].join("\n"), { buttons });
+    edit.post([describeResult(fetched, reviewed), ...lines, ...notRun, pull.url].join("\n"), { buttons });
   };
 }
 

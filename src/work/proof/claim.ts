@@ -54,6 +54,6 @@ async function folderFiles(
   return {
     ignored: files.filter(({ path }) => !isDelivered(path)),
     delivered: files.map(({ path }) => path).filter(isDelivered),
-    workedOn: { since: goal.createdAt, until },
+    workedOn: { since: goal.equipped?.installedAt ?? goal.createdAt, until },
   };
 }

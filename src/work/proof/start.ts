@@ -55,8 +55,8 @@ export async function measureStart(
     };
   });
   const notFound: string[] = [];
-  // The set-up may install the missing program.
-  for (const result of goal.contract.setup || isSecondTry ? [] : results)
+  // The set-up may install the missing program, and a failed install has been reported already.
+  for (const result of goal.contract.setup || goal.equipped?.hasFailedInstall || isSecondTry ? [] : results)
     if (await isMissing(job, result)) notFound.push(result.command);
   const red = results.filter(hasFailingTests);
   return {

@@ -1,0 +1,54 @@
+import type { Base } from "./base.ts";
+import type { Part } from "./part.ts";
+
+/** Matches a plugin's run that sends work away, such as `<goal>deploy</goal>`. */
+const SENDS_AWAY = /<goal>[^<]*(deploy|publish|push|upload|release)/;
+/** Matches the phases that `mvn test` passes through. */
+const EARLY_PHASE = /<phase>\s*(validate|initialize|generate-|process-|compile|test)/;
+const MAX_POMS = 100;
+
+/** Go, Cargo and Maven fetch what they need by themselves, so none of them has an install. */
+export function goPart(): Part {
+  return {
+    tests: ["go test ./..."],
+    others: ["go vet ./..."],
+    adopt: (words) => (/^(go|golangci-lint|staticcheck)$/.test(words[0] ?? "") ? words.join(" ") : undefined),
+    covers: () => false,
+  };
+}
+
+export async function rustPart(base: Base, folder: string): Promise<Part> {
+  const isWorkspace = "workspace" in (await base.toml(folder, "Cargo.toml"));
+  return {
+    // Cargo otherwise ends at the first file with a failing test, and an old failure would hide all later tests.
+    tests: [`cargo test${isWorkspace ? " --workspace" : ""} --no-fail-fast`],
+    others: [],
+    adopt: (words) => (words[0] === "cargo" ? words.join(" ") : undefined),
+    covers: () => isWorkspace,
+  };
+}
+
+export async function javaPart(base: Base, folder: string): Promise<Part> {
+  const poms = base.under(folder).filter((path) => /(^|\/)pom\.xml$/.test(path));
+  const texts = await Promise.all(poms.slice(0, MAX_POMS).map((path) => base.read(folder, path)));
+  const runs = texts
+    .flatMap((text) => text.split("<execution>").slice(1))
+    .map((text) => text.split("</execution>")[0] ?? "");
+  const sendsAway = runs.some((run) => SENDS_AWAY.test(run) && EARLY_PHASE.test(run));
+  return {
+    tests: sendsAway ? [] : ["mvn -B test", ...(base.has(folder, "mvnw") ? ["./mvnw -B test"] : [])],
+    others: [],
+    // Plugins that sign or upload are often bound to `verify`, which is what CI runs.
+    adopt: () => undefined,
+    covers: () => true,
+  };
+}
+
+export function makePart(): Part {
+  return {
+    tests: ["make test", "make check", "make tests"],
+    others: ["make lint"],
+    adopt: (words) => (words[0] === "make" && words.length === 2 ? words.join(" ") : undefined),
+    covers: () => true,
+  };
+}

@@ -1,0 +1,125 @@
+import { join } from "node:path/posix";
+import { type Base, tableAt } from "./base.ts";
+import { reachOf } from "./follow.ts";
+import { membersOf, scriptCallOf, scriptsIn } from "./packages.ts";
+import type { Part } from "./part.ts";
+
+const LOCK_FILES = [
+  ["pnpm", "pnpm-lock.yaml"],
+  ["yarn", "yarn.lock"],
+  ["npm", "package-lock.json"],
+  ["npm", "npm-shrinkwrap.json"],
+] as const;
+const TESTS = ["test", "test:unit", "test:ci", "test:run", "tests-only", "unit"];
+const OTHERS = ["typecheck", "type-check", "check-types", "test:types", "lint", "format:check", "check"];
+/** The project's own scripts that an install runs. */
+const LIFECYCLE = ["preinstall", "install", "postinstall", "prepublish", "preprepare", "prepare", "postprepare"];
+/** Matches `husky` and `husky install`, which change git's settings unless `HUSKY` is 0. */
+const HUSKY = /\bhusky( install)?(?![\w/.-])/g;
+
+type Manager = "npm" | "pnpm" | "yarn";
+
+export async function nodePart(base: Base, folder: string): Promise<Part> {
+  const manifest = await base.json(folder, "package.json");
+  const named = /^(npm|pnpm|yarn)@/.exec(String(manifest.packageManager))?.[1] as Manager | undefined;
+  const [locker, lock] = LOCK_FILES.find(([each, file]) => base.has(folder, file) && each === (named ?? each)) ?? [];
+  const manager = named ?? locker ?? (base.has(folder, "pnpm-workspace.yaml") ? "pnpm" : "npm");
+  const isBerry =
+    manager === "yarn" && (base.has(folder, ".yarnrc.yml") || /^yarn@[2-9]/.test(String(manifest.packageManager)));
+  const [scripts, members] = [await scriptsIn(base, folder), await membersOf(base, folder)];
+  const ofMembers = await Promise.all(members.map((member) => scriptsIn(base, member)));
+  const run = (script: string): string => (script === "test" ? `${manager} test` : `${manager} run ${script}`);
+  const inMembers = (script: string): string[] => {
+    const having = ofMembers.filter((each) => each.has(script)).length;
+    if (having === 0) return [];
+    if (manager === "pnpm") return [`pnpm -r --no-bail run ${script}`];
+    if (isBerry) return [`yarn workspaces foreach -A run ${script}`];
+    // Yarn 1 fails at a member that lacks the script, and npm can run the same scripts.
+    return [
+      manager === "yarn" && having === members.length
+        ? `yarn workspaces run ${script}`
+        : `npm run ${script} --workspaces --if-present`,
+    ];
+  };
+  const ways = (script: string): string[] => [...(scripts.has(script) ? [run(script)] : []), ...inMembers(script)];
+  const tests = [...TESTS.flatMap(ways), ...(await runnerAlone(base, folder, scripts.get("test") ?? "", manager))];
+  return {
+    install: await installOf(base, folder, { manager, lock, isBerry, members }),
+    tests,
+    others: [...OTHERS, ...(tests.length === 0 ? ["build"] : [])].flatMap((script) => ways(script).slice(0, 1)),
+    adopt(words) {
+      if (!/^(npm|pnpm|yarn)$/.test(words[0] ?? ""))
+        return /^(npx|node)$/.test(words[0] ?? "") ? words.join(" ") : undefined;
+      const call = scriptCallOf(words, folder);
+      const isWhole = call?.parameters.length === 0 && call.folder === folder && !call.isInMembers;
+      return isWhole && scripts.has(call.script) ? run(call.script) : undefined;
+    },
+    covers: (inner) => members.includes(inner) || tests.length > 0,
+  };
+}
+
+/** Of `xo && ava`, only `ava`. That still runs the tests where the linter fails already, or is not allowed. */
+async function runnerAlone(base: Base, folder: string, script: string, manager: Manager): Promise<string[]> {
+  const steps = /['"`$;|()]/.test(script) ? [] : script.split("&&").map((step) => step.trim());
+  for (const step of steps.length > 1 ? steps : []) {
+    const { uses = [] } = await reachOf(base, step, folder);
+    if (!uses.some(({ purpose }) => purpose === "test") || /^\w+=/.test(step)) continue;
+    return [
+      /^(npm|pnpm|yarn|npx|node) /.test(step) ? step : `${manager === "npm" ? "npx" : `${manager} exec`} ${step}`,
+    ];
+  }
+  return [];
+}
+
+interface Layout {
+  manager: Manager;
+  lock?: string;
+  isBerry: boolean;
+  members: string[];
+}
+
+async function installOf(
+  base: Base,
+  folder: string,
+  { manager, lock, isBerry, members }: Layout,
+): Promise<Part["install"]> {
+  const dependenciesIn = async (place: string): Promise<string[]> => {
+    const manifest = await base.json(place, "package.json");
+    const names = Object.keys({ ...tableAt(manifest, "dependencies"), ...tableAt(manifest, "devDependencies") });
+    return names.filter((name) => !(name in tableAt(manifest, "optionalDependencies")));
+  };
+  const own = await dependenciesIn(folder);
+  if (own.length + members.length === 0) return undefined;
+  let [hasHusky, areScriptsAllowed] = [false, true];
+  for (const place of [folder, ...members]) {
+    const scripts = await scriptsIn(base, place);
+    const text = LIFECYCLE.map((name) => scripts.get(name) ?? "").join("\n");
+    const withoutHusky = text.replace(HUSKY, "true");
+    hasHusky ||= withoutHusky !== text;
+    areScriptsAllowed &&= !(await reachOf(base, withoutHusky, place)).obstacle;
+  }
+  const complete = (command: string): string =>
+    areScriptsAllowed
+      ? `${hasHusky ? "HUSKY=0 " : ""}${command}`
+      : `${command} ${isBerry ? "--mode=skip-build" : "--ignore-scripts"}`;
+  const commands = {
+    npm: lock ? "npm ci" : "npm install --no-package-lock",
+    pnpm: `pnpm install ${lock ? "--frozen-lockfile" : "--no-lockfile"}`,
+    yarn: `yarn install ${isBerry ? "--immutable" : lock ? "--frozen-lockfile" : "--no-lockfile"}`,
+  };
+  const hasModules =
+    !isBerry || /^nodeLinker:\s*["']?(node-modules|pnpm)/m.test(await base.read(folder, ".yarnrc.yml"));
+  return {
+    command: complete(commands[manager]),
+    // `npm ci` begins by removing what is there, and would leave nothing if it then failed.
+    update: manager === "npm" && lock ? complete("npm install --no-save") : undefined,
+    into: hasModules ? "node_modules" : ".pnp.cjs",
+    holds: hasModules ? own : [],
+    inputs: lock
+      ? [lock]
+      : [
+          "package.json",
+          ...members.map((member) => join(member.slice(folder === "." ? 0 : folder.length + 1), "package.json")),
+        ],
+  };
+}

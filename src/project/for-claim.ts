@@ -1,0 +1,50 @@
+import { join } from "node:path/posix";
+import type { Claim, ProofHost } from "../proof/claim.ts";
+import { Refusal } from "../util/errors.ts";
+import { literal } from "../util/markdown.ts";
+import { isDue, isOfUse, setupOf } from "./install.ts";
+import { planOf } from "./look.ts";
+import { gatesOf } from "./survey.ts";
+import { tryPlan } from "./trial.ts";
+import { listSurvey } from "./wording.ts";
+
+/**
+ * Gives a claim about somebody's branch what its terms lack, as its base suggests. The checkout must stay as it is, so
+ * an install that it lacks, or that the branch changes, becomes a set-up. `lines` say what was found.
+ */
+export async function withFoundTerms(
+  claim: Claim,
+  host: ProofHost,
+  subfolder: string,
+): Promise<{ claim: Claim; lines: string[] }> {
+  const { terms, trees, from, changes } = claim;
+  const hasGates = terms.gates.length > 0;
+  const plan = hasGates && terms.setup ? undefined : await planOf(trees, from, subfolder || ".");
+  if (!plan) return { claim, lines: [] };
+  const installs = plan.installs.filter((install) =>
+    hasGates ? isOfUse(install, terms.gates) : plan.checks.length > 0,
+  );
+  const changed = new Set(changes.map(({ path }) => path));
+  const isNeeded = installs.some(
+    (install) =>
+      isDue(install, host.workspace.folder) || install.inputs.some((name) => changed.has(join(install.folder, name))),
+  );
+  const found = !terms.setup && isNeeded ? setupOf(installs) : undefined;
+  try {
+    if (found) await host.approve(found.command, undefined);
+    const prepared = { ...claim, terms: { ...terms, setup: terms.setup ?? found } };
+    if (hasGates) return { claim: prepared, lines: [] };
+    // Without a set-up, nothing is due, so the trial installs nothing.
+    const { survey } = await tryPlan(plan, prepared, host);
+    const gates = gatesOf(survey, terms.objective);
+    const lines = listSurvey(survey);
+    return {
+      claim: gates.length > 0 ? { ...claim, terms: { ...prepared.terms, gates } } : claim,
+      lines:
+        lines.length > 0 ? ["No gate was given, so the project's own checks were tried on the base:", ...lines] : [],
+    };
+  } catch (error) {
+    if (host.signal.aborted || !(error instanceof Refusal)) throw error;
+    return { claim, lines: [`⚠ The project's own checks were not tried. ${literal(error.withoutChatFix)}`] };
+  }
+}

@@ -11,6 +11,8 @@ const LOCK_FILES = [
   ["npm", "npm-shrinkwrap.json"],
 ] as const;
 const TESTS = ["test", "test:unit", "test:ci", "test:run", "tests-only", "unit"];
+/** These find their tests by themselves, so they can stand in for a script that is not allowed. */
+const RUNNERS = ["vitest run", "jest", "mocha", "ava"];
 const OTHERS = ["typecheck", "type-check", "check-types", "test:types", "lint", "format:check", "check"];
 /** The project's own scripts that an install runs. */
 const LIFECYCLE = ["preinstall", "install", "postinstall", "prepublish", "preprepare", "prepare", "postprepare"];
@@ -42,7 +44,16 @@ export async function nodePart(base: Base, folder: string): Promise<Part> {
     ];
   };
   const ways = (script: string): string[] => [...(scripts.has(script) ? [run(script)] : []), ...inMembers(script)];
-  const tests = [...TESTS.flatMap(ways), ...(await runnerAlone(base, folder, scripts.get("test") ?? "", manager))];
+  const exec = manager === "npm" ? "npx" : `${manager} exec`;
+  const declared = scripts.has("test") ? tableAt(manifest, "devDependencies") : {};
+  const alone =
+    (await testStepOf(base, folder, scripts.get("test") ?? "")) ??
+    ((await reachOf(base, run("test"), folder)).obstacle &&
+      RUNNERS.find((each) => (each.split(" ")[0] ?? "") in declared));
+  const tests = [
+    ...TESTS.flatMap(ways),
+    ...(alone ? [/^(npm|pnpm|yarn|npx|node) /.test(alone) ? alone : `${exec} ${alone}`] : []),
+  ];
   return {
     install: await installOf(base, folder, { manager, lock, isBerry, members }),
     tests,
@@ -59,16 +70,13 @@ export async function nodePart(base: Base, folder: string): Promise<Part> {
 }
 
 /** Of `xo && ava`, only `ava`. That still runs the tests where the linter fails already, or is not allowed. */
-async function runnerAlone(base: Base, folder: string, script: string, manager: Manager): Promise<string[]> {
+async function testStepOf(base: Base, folder: string, script: string): Promise<string | undefined> {
   const steps = /['"`$;|()]/.test(script) ? [] : script.split("&&").map((step) => step.trim());
   for (const step of steps.length > 1 ? steps : []) {
     const { uses = [] } = await reachOf(base, step, folder);
-    if (!uses.some(({ purpose }) => purpose === "test") || /^\w+=/.test(step)) continue;
-    return [
-      /^(npm|pnpm|yarn|npx|node) /.test(step) ? step : `${manager === "npm" ? "npx" : `${manager} exec`} ${step}`,
-    ];
+    if (uses.some(({ purpose }) => purpose === "test") && !/^\w+=/.test(step)) return step;
   }
-  return [];
+  return undefined;
 }
 
 interface Layout {

@@ -1,0 +1,201 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { Bot } from "../support/bot.ts";
+import { FakeModel } from "../support/fake-model.ts";
+import { goalScene } from "../support/forge/scene.ts";
+import { fileOf, isRunning, shell, write } from "../support/loop.ts";
+import { scene } from "../support/scene.ts";
+import { SLOW } from "../support/slow.ts";
+import { until } from "../support/until.ts";
+import { COMMIT } from "../workspace/project.ts";
+import { temporaryFolder } from "../workspace/setup.ts";
+
+const FOUND = "I found this project's checks";
+const DONE = /✓ Goal achieved|⏸|⛔/;
+const testOf = (name: string, claim: string) =>
+  `require("node:test")("${name}", () => require("node:assert").ok(${claim}));\n`;
+const manifest = (...tools: string[]) =>
+  JSON.stringify({
+    scripts: { test: "mocha" },
+    devDependencies: Object.fromEntries(tools.map((name) => [name, `file:vendor/${name}`])),
+  });
+
+/** Its test runner is a dependency, which npm installs without a registry. Nothing ignores `node_modules`. */
+const SHOP = {
+  ".npmrc": "audit=false\nupdate-notifier=false\noffline=true\ninstall-links=true\n",
+  "package.json": manifest("mocha"),
+  "vendor/mocha/package.json": '{ "name": "mocha", "version": "1.0.0", "bin": "run.sh" }',
+  "vendor/mocha/run.sh": "#!/bin/sh\nexec node --test spec/*.js\n",
+  "total.js": "module.exports = 1;\n",
+  "spec/total.js": testOf("there is a total", 'require("../total.js")'),
+};
+const FIX = `echo 'module.exports = 2;' > total.js; echo '${testOf("it is 2", 'require("../total.js") === 2')}' > spec/two.js`;
+
+/** A check that notes each run in `log`, and waits while the file `hold` is there. */
+function watched() {
+  const folder = temporaryFolder();
+  const [log, hold] = [join(folder, "log"), join(folder, "hold")];
+  const files = {
+    Makefile: "test:\n\tnode run-tests.js\n",
+    "run-tests.js": `const fs = require("fs");
+fs.appendFileSync("${log}", process.pid + "\\n");
+setInterval(() => fs.existsSync("${hold}") || process.exit(+fs.existsSync("bug")), 10);`,
+  };
+  const runs = () => (existsSync(log) ? readFileSync(log, "utf8").trim().split("\n").map(Number) : []);
+  return { files, runs, hold: () => writeFileSync(hold, ""), release: () => rmSync(hold) };
+}
+
+test("a one-line goal is held to the base's checks, until the user replaces or drops them", async () => {
+  const { user, model } = await scene("telegram", { files: watched().files });
+  model.script("agent", shell("touch bug; echo 'Run `make other`' > AGENTS.md"), "Done.", shell("rm bug"), "Mended.");
+  await user.says("/goal Add a note");
+  const found = await user.hears(FOUND);
+  expect(found.text).toMatch(/✓ make test · \ds\nTo use others/);
+  await user.hears("gate failed (exit 2): make test");
+  expect((await user.hears(DONE)).text).toContain("Gate make test: exit 0");
+  expect(await user.asks("/project")).toContain("for every goal without a gate:\n✓ make test");
+
+  expect(await user.asks("/goal Again\ngate: true", DONE)).not.toContain("make test");
+  expect(await user.asks("/project clear")).toContain("until /project checks on");
+  expect(await user.asks("/goal And again", DONE)).not.toContain("Gate");
+  expect(user.messages().filter(({ text }) => text.includes(FOUND))).toHaveLength(1);
+});
+
+test("after /repo, one sentence is installed and proven, also once the base has moved", SLOW, async () => {
+  const { user, bob, goal, changesOf, sh } = await goalScene();
+  expect(user.messages()).toHaveLength(1);
+  bob.push({ ...SHOP, "spec/old.js": testOf("an old fault", "false") });
+  const found = await user.asks("/repo", FOUND);
+  expect(found).toMatch(
+    /✓ Install: npm install --no-package-lock · \ds\n⚠ npm test · \ds · 2 tests. Already 1 test fails/,
+  );
+  expect(sh("ls")).not.toContain("node_modules");
+
+  expect((await goal("Make the total 2", FIX)).text).toMatch(/Proven[\s\S]*an old fault/);
+  await user.asks("/ship", "Opened a pull request");
+  expect(changesOf(1)).toBe("A spec/two.js\nM total.js");
+
+  // Someone mends the old fault, with a new dependency. From then on it is no longer excused.
+  bob.push({
+    "package.json": manifest("mocha", "yes"),
+    "vendor/yes/package.json": '{ "name": "yes", "version": "1.0.0" }',
+    "vendor/yes/index.js": "module.exports = true;",
+    "spec/old.js": testOf("an old fault", 'require("yes") && !require("fs").existsSync("bug")'),
+  });
+  expect((await goal("Add a file", "touch bug")).text).toMatch(
+    /gate failed \(exit 1\): npm test[\s\S]*1 test fails: .*an old fault/,
+  );
+  expect(sh("ls node_modules")).toContain("yes");
+});
+
+test("a gate whose tool is not installed gets the install, and no talk of a typo", SLOW, async () => {
+  const { user, model, bot } = await scene("telegram", { files: SHOP });
+  model.script("agent", shell(FIX));
+  expect(await user.asks("/goal Make the total 2\ngate: npm test", DONE)).toMatch(/Proven[\s\S]*2 files changed/);
+  expect(
+    user
+      .messages()
+      .map(({ text }) => text)
+      .join(),
+  ).not.toMatch(/typo|I found/);
+  expect(fileOf(bot, "package-lock.json")).toBeUndefined();
+  await user.asks("/goal Again\ngate: nmp test", "If it is a typo");
+});
+
+test(
+  "a check that fails already, cannot run or rewrites files is left out, and the rest still holds",
+  SLOW,
+  async () => {
+    const scripts = { test: "node --test", lint: "xo", typecheck: "node build.js", check: "node gen.js" };
+    const files = {
+      "package.json": JSON.stringify({ scripts }),
+      "AGENTS.md": "Before you finish, run `npm run typecheck`, `npm run check` and `npm test`.",
+      ".gitlab-ci.yml": "test:\n  script:\n    - npm run typecheck\n    - npm run check\n    - npm test\n",
+      "build.js": 'console.log("error: no such type"); process.exit(1)',
+      "gen.js": 'require("fs").appendFileSync("AGENTS.md", "!")',
+      "a.test.js": testOf("a", "true"),
+    };
+    const { user, bot } = await scene("telegram", { files });
+    execFileSync("sh", ["-c", COMMIT], { cwd: bot.workspace, env: bot.env });
+    const found = await user.asks("/goal Add a note", FOUND);
+    expect(found).toContain("since it fails already: error: no such type");
+    expect(found).toContain("npm run check is left out, since it rewrites files");
+    expect(found).toMatch(/npm run lint is left out, since it cannot run here: .*xo: not found/);
+    expect((await user.hears(DONE)).text.match(/^Gate [^:]*/gm)).toEqual(["Gate npm test"]);
+    expect(fileOf(bot, "AGENTS.md")).toBe(files["AGENTS.md"]);
+  },
+);
+
+test("the trial after /repo holds up no message, ends at /stop and survives a kill", SLOW, async () => {
+  const { files, runs, hold, release } = watched();
+  const { user, model, bob, restart } = await goalScene({ processes: 1 });
+  bob.push(files);
+  hold();
+  await user.says("/repo");
+  await until(() => runs().length === 1);
+  model.script("agent", "Hello.");
+  await user.asks("Hi", "Hello.");
+  expect(await user.asks("/stop")).toContain("tried at the next goal instead");
+  expect(isRunning(runs()[0])).toBe(false);
+
+  await user.says("/repo");
+  await until(() => runs().length === 2);
+  await restart();
+  await until(() => runs().length === 3);
+  release();
+  await user.hears(FOUND);
+});
+
+test("a goal's trial gives way to a message, and to the user's own gate", SLOW, async () => {
+  const { files, runs, hold } = watched();
+  const { user, model } = await scene("telegram", { files });
+  hold();
+  await user.says("/goal Add a note");
+  await until(() => runs().length === 1);
+  model.script("agent", write("note.txt", "a"), "Hello.");
+  await user.asks("Hi", "Hello.");
+  await until(() => runs().length === 2);
+  expect((await user.asks("/goal gate add true", DONE)).match(/^Gate [^:]*/gm)).toEqual(["Gate true"]);
+  expect(runs().filter(isRunning)).toEqual([]);
+});
+
+test("tasks get the checks without another trial, and not once they are dropped", SLOW, async () => {
+  const { user, bob, platform } = await goalScene({ kind: "thread" });
+  user.chat.room.isAdmin = true;
+  bob.push(watched().files);
+  await user.asks("/repo", FOUND);
+  const said = (pattern: RegExp) =>
+    [...platform.chats.values()].flatMap(({ messages }) =>
+      messages.map(({ text }) => text).filter((text) => pattern.test(text)),
+    );
+  await user.says("/task Write one");
+  await until(() => said(DONE).length === 1);
+  await user.asks("/project checks off", "Dropped");
+  await user.says("/task Write two");
+  await until(() => said(DONE).length === 2);
+  expect(said(DONE).map((text) => text.includes("Gate make test"))).toEqual([true, false]);
+  expect(said(/I found/)).toHaveLength(1);
+});
+
+test("goalpost run and verify find the checks too, unless --no-gate is given", SLOW, async () => {
+  const model = await FakeModel.start();
+  const bot = new Bot({ ...model.env, GOALPOST_WORKSPACE: undefined });
+  onTestFinished(() => bot.close().finally(() => model.close()));
+  const sh = (command: string) => execFileSync("sh", ["-c", command], { cwd: bot.workspace, env: bot.env });
+  const goalpost = async (...words: string[]) => {
+    bot.stdout = "";
+    await bot.start([...words, "--json"]).exited;
+    const { grade, gates } = JSON.parse(bot.stdout);
+    return [grade, ...gates.map(({ command }) => command)];
+  };
+  bot.write(SHOP);
+  sh(`${COMMIT}; ${FIX}; git add -A; git -c user.name=A -c user.email=a@example.com commit -qm Two`);
+  expect(await goalpost("verify", "--base", "HEAD~1", "--no-gate")).toEqual(["unproven"]);
+  expect(await goalpost("verify", "--base", "HEAD~1")).toEqual(["proven", "npm test"]);
+  expect(await goalpost("run", "Look around", "--no-gate")).toEqual(["unproven"]);
+  expect(existsSync(join(bot.workspace, "node_modules"))).toBe(false);
+  expect(await goalpost("run", "Look around")).toEqual(["unproven", "npm test"]);
+  expect(bot.stderr).not.toContain("/project");
+});

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { Bot } from "../support/bot.ts";
 import { FakeModel } from "../support/fake-model.ts";
-import { goalScene } from "../support/forge/scene.ts";
+import { goalScene, repoScene } from "../support/forge/scene.ts";
 import { fileOf, isRunning, shell, write } from "../support/loop.ts";
 import { scene } from "../support/scene.ts";
 import { SLOW } from "../support/slow.ts";
@@ -38,7 +38,7 @@ function watched() {
   const folder = temporaryFolder();
   const [log, hold] = [join(folder, "log"), join(folder, "hold")];
   const files = {
-    Makefile: "test:\n\tnode run-tests.js\n",
+    Makefile: ".PHONY: test\ntest:\n\tnode run-tests.js\n",
     "run-tests.js": `const fs = require("fs");
 fs.appendFileSync("${log}", process.pid + "\\n");
 setInterval(() => fs.existsSync("${hold}") || process.exit(+fs.existsSync("bug")), 10);`,
@@ -133,7 +133,7 @@ test("the trial after /repo holds up no message, ends at /stop and survives a ki
   const { user, model, bob, restart } = await goalScene({ processes: 1 });
   bob.push(files);
   hold();
-  await user.says("/repo");
+  await user.asks("/repo", "Working in");
   await until(() => runs().length === 1);
   model.script("agent", "Hello.");
   await user.asks("Hi", "Hello.");
@@ -162,8 +162,7 @@ test("a goal's trial gives way to a message, and to the user's own gate", SLOW, 
 });
 
 test("tasks get the checks without another trial, and not once they are dropped", SLOW, async () => {
-  const { user, bob, platform } = await goalScene({ kind: "thread" });
-  user.chat.room.isAdmin = true;
+  const { user, bob, platform } = await repoScene("discord", { kind: "group" });
   bob.push(watched().files);
   await user.asks("/repo", FOUND);
   const said = (pattern: RegExp) =>

@@ -1,4 +1,5 @@
 import type { Base } from "./base.ts";
+import { Makefile } from "./makefile.ts";
 import type { Part } from "./part.ts";
 
 /** Matches a plugin's run that sends work away, such as `<goal>deploy</goal>`. */
@@ -44,11 +45,15 @@ export async function javaPart(base: Base, folder: string): Promise<Part> {
   };
 }
 
-export function makePart(): Part {
+export async function makePart(base: Base, folder: string): Promise<Part> {
+  const phony = (await Makefile.in(base, folder))?.phony ?? [];
+  // Beside a folder named `test`, a plain `make test` finds nothing to do, and passes.
+  const commandFor = (target: string): string =>
+    `make ${(base.has(folder, target) || base.hasFolder(folder, target)) && !phony.includes(target) ? "-B " : ""}${target}`;
   return {
-    tests: ["make test", "make check", "make tests"],
-    others: ["make lint"],
-    adopt: (words) => (words[0] === "make" && words.length === 2 ? words.join(" ") : undefined),
+    tests: ["test", "check", "tests"].map(commandFor),
+    others: [commandFor("lint")],
+    adopt: ([program, target, ...rest]) => (program === "make" && target && rest.length === 0 ? commandFor(target) : undefined),
     covers: () => true,
   };
 }

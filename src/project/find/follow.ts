@@ -144,7 +144,7 @@ class Walk {
     const folder = at < 0 ? from : join(from, parameters[at + 1] ?? "");
     const rest = parameters.filter(
       (word, index) =>
-        (at < 0 || (index !== at && index !== at + 1)) && !/^-([sk]|j\d*|-no-print-directory)$/.test(word),
+        (at < 0 || (index !== at && index !== at + 1)) && !/^-([skB]|j\d*|-no-print-directory)$/.test(word),
     );
     const commands = (await Makefile.in(this.base, folder))?.commandsFor(rest);
     for (const command of commands ?? []) await this.text(command, folder);

@@ -75,12 +75,12 @@ async function addMake(base: Base, top: string, hints: readonly Hint[], plan: Pl
   const root = rootsAmong(base.paths, top).find(({ language }) => language === "make");
   if (!root) return;
   const [own, ...more] = plan.checks.filter(({ purpose }) => purpose === "test");
-  const checks = await checksOf(base, root, makePart(), hints, own ? [] : plan.remarks);
+  const checks = await checksOf(base, root, await makePart(base, top), hints, own ? [] : plan.remarks);
   const [command] = checks.find(({ purpose }) => purpose === "test")?.commands ?? [];
   if (!own) plan.checks.push(...checks);
   if (!own || !command || more.length > 0) return;
   const isAskedFor = hints.some(
-    ({ source, words }) => source === AGENTS && command.endsWith(words.join(" ")) && words[0] === "make",
+    ({ source, words }) => source === AGENTS && command.endsWith(` ${words[1]}`) && words[0] === "make",
   );
   own.commands = isAskedFor ? [command, ...own.commands] : [...own.commands, command];
 }

@@ -42,7 +42,11 @@ export class Makefile {
     return makefile;
   }
 
-  has(target: string): boolean {
+  get phony(): string[] {
+    return this.rules.flatMap(({ targets, prerequisites }) => (targets.includes(".PHONY") ? prerequisites : []));
+  }
+
+  private has(target: string): boolean {
     return this.rules.some(({ targets }) => targets.includes(target));
   }
 

@@ -42,12 +42,13 @@ export const project: Command = {
     const survey = await chat.checks.read();
     if (/^clear$/i.test(argument)) {
       await chat.defaults.write(undefined);
-      // The found checks are terms like any other. Where the user has not seen any, there is nothing to drop.
-      if (survey) await chat.checks.turn("off");
+      // The found checks are terms like any other. Where none are known, there is nothing to drop.
+      const hasFound = survey !== undefined || chat.checks.areBeingTried;
+      if (hasFound) await chat.checks.turn("off");
       const kept = notes.length > 0 ? ["The notes stay, until /project clear notes."] : [];
       return [
         `Dropped the defaults for ${folder}.`,
-        ...(survey ? [CHECKS_ARE_OFF] : []),
+        ...(hasFound ? [CHECKS_ARE_OFF] : []),
         ...kept,
         ...unaffectedIn(chat.record, undefined),
       ].join("\n");

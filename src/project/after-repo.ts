@@ -4,7 +4,7 @@ import { claimOf } from "../forge/claim/index.ts";
 import { unattendedHost } from "../forge/claim/unattended.ts";
 import { newestOf, openSite, type Site } from "../forge/git/site.ts";
 import { type Repository, repositoryAt } from "../forge/state.ts";
-import { Refusal } from "../util/errors.ts";
+import { StoreError } from "../store/store.ts";
 import { realPath } from "../workspace/paths.ts";
 import { planOf } from "./look.ts";
 import type { Plan } from "./plan.ts";
@@ -17,14 +17,14 @@ export async function trialRequest(
   repository: Repository,
   signal: AbortSignal,
 ): Promise<((edit: Edit) => void) | undefined> {
-  const found = await openSite({ chat, repository, signal }).then(lookAt).catch(unlessRefused(signal));
+  const found = await openSite({ chat, repository, signal }).then(lookAt).catch(leaveToGoal(signal));
   return found && ((edit) => void Object.assign(projectSlice.in(edit), { untried: repository.path }));
 }
 
 /** A trial that cannot be made here, as when it needs an approval, is left to the first goal. */
 export async function tryAfterRepo(chat: ChatHandle, signal: AbortSignal): Promise<void> {
   const { untried } = projectSlice.of(chat.record);
-  const news = await tryIn(chat, untried, signal).catch(unlessRefused(signal));
+  const news = await tryIn(chat, untried, signal).catch(leaveToGoal(signal));
   await chat.update((edit) => {
     if (projectSlice.of(edit.record).untried === untried) projectSlice.in(edit).untried = undefined;
     if (news) edit.post(news + HOW_TO_CHANGE, { tone: "info" });
@@ -56,9 +56,10 @@ async function tryIn(chat: ChatHandle, path: string | undefined, signal: AbortSi
   return isNews && (await isWanted()) ? describeSurvey(survey) : undefined;
 }
 
-function unlessRefused(signal: AbortSignal): (error: unknown) => undefined {
+/** The first goal makes the same trial, and can say what stands in its way. */
+function leaveToGoal(signal: AbortSignal): (error: unknown) => undefined {
   return (error) => {
-    if (signal.aborted || !(error instanceof Refusal)) throw error;
+    if (signal.aborted || error instanceof StoreError) throw error;
   };
 }
 

@@ -48,6 +48,10 @@ export class ProjectChecks {
     await this.store.remove(this.key);
   }
 
+  get areBeingTried(): boolean {
+    return trials.has(this.key);
+  }
+
   /** Runs `work` once no other chat is trying this project's checks. */
   async inTurn<Result>(signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
     const { key } = this;

@@ -18,10 +18,13 @@ const TRIAL_MS = 30 * 60_000;
 const LOOK_MS = 30_000;
 /** A missing tool or network may be back by then. */
 const RETRY_AFTER_MS = 10 * 60_000;
-/** Matches a line that names a cause, such as `sh: 1: pnpm: not found` or `npm error code ENOTFOUND`. */
+/** Matches a line that names a cause, such as `sh: 1: pnpm: not found` or `error: no matching package`. */
 const CAUSE = /not found|no such|cannot find|No module named|\berror\b/i;
 /** Prints the same as long as no file that git tracks has changed. */
 const TRACKED_STATE = "git diff --no-ext-diff --no-textconv 2>/dev/null | cksum";
+
+const UNTRACKED = "git ls-files --others --exclude-standard --directory --no-empty-directory 2>/dev/null";
+const MAX_LEFTOVERS = 5;
 
 export interface Trial {
   survey: Survey;
@@ -69,8 +72,12 @@ export async function tryPlan(
   if (commands.length > 0) await host.approve(commands.join("\n"), undefined);
   const [tried, runs]: [Tried[], Run[]] = [[], []];
   const lastAt = Date.now() + TRIAL_MS;
+  let leftovers: string[] = [];
   const onCopy = async (copy: Workspace): Promise<Run[]> => {
     const noteInstall = (run: Run | undefined): void => void (run && tried.push(triedOf(run, "install")));
+    const untracked = async (): Promise<string[]> =>
+      (await copy.run(UNTRACKED, { timeoutMs: LOOK_MS, signal })).output.split("\n").filter(Boolean);
+    const before = new Set(await untracked());
     host.show("installing the project's dependencies on a copy");
     if (setup) noteInstall((await runGates(copy, [setup], signal))[0]);
     for (const install of installs) noteInstall(await runInstall(copy, install, signal));
@@ -81,12 +88,21 @@ export async function tryPlan(
         tried.push(slow ?? { command: commands[0] ?? "", purpose, outcome: "too_slow", timeMs: 0 });
       else tried.push(...(await tryCheck(copy, check, host, runs)));
     }
+    if (tried.some(({ purpose, outcome }) => purpose === "install" && outcome !== "passes")) blameInstall(tried);
+    leftovers = (await untracked()).filter((path) => !before.has(path)).slice(0, MAX_LEFTOVERS);
     return runs;
   };
   const ignored = setup ? await ignoredOf(claim) : NOTHING_IGNORED;
   if (commands.length > 0)
     await new Trials(claim, host, ignored).onCopy(withoutInstalls(claim.changes), ignored.removed, onCopy);
-  const survey = { tree: claim.from, plan: fingerprintOf(plan, setup), at: Date.now(), tried, remarks: plan.remarks };
+  const survey = {
+    tree: claim.from,
+    plan: fingerprintOf(plan, setup),
+    at: Date.now(),
+    tried,
+    leftovers,
+    remarks: plan.remarks,
+  };
   return { survey, runs };
 }
 
@@ -117,6 +133,13 @@ async function tryCheck(
   return unusable.slice(0, 1);
 }
 
+/** Without its dependencies, a check's failure says nothing about the code, and its output only repeats the install's. */
+function blameInstall(tried: readonly Tried[]): void {
+  for (const each of tried)
+    if (each.purpose !== "install" && (each.outcome === "fails" || each.outcome === "cannot_start"))
+      Object.assign(each, { outcome: "cannot_start", reason: undefined });
+}
+
 export function triedOf(run: Run, purpose: Tried["purpose"]): Tried {
   const { command, timeMs = 0, tests, failing = [], timedOut, couldNotStart, output } = run;
   const known = { command, purpose, timeMs, tests: tests?.ran };
@@ -125,7 +148,8 @@ export function triedOf(run: Run, purpose: Tried["purpose"]): Tried {
   // Among too many failures to name, a new one could hide.
   const isExcusable = tests?.ran && failing.length > 0 && failing.length < MAX_FAILING;
   if (isExcusable && purpose === "test") return { ...known, outcome: "old_failures", failing };
-  const lines = output.split("\n").filter((line) => line.trim());
+  // A heading or a bare code, as Maven and npm print first, does not name the cause.
+  const lines = output.split("\n").filter((line) => line.trim() && !/^npm error code|:\s*$/.test(line));
   const reason = oneLine(lines.find((line) => CAUSE.test(line)) ?? lines.at(-1) ?? "", 160);
   return { ...known, outcome: couldNotStart ? "cannot_start" : "fails", reason };
 }

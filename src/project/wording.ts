@@ -17,8 +17,9 @@ export function describeSurvey(survey: Survey): string {
   return [opening, ...listSurvey(survey)].join("\n");
 }
 
-export function listSurvey({ tried, remarks }: Survey): string[] {
-  return [...tried.map(describeTried), ...remarks];
+export function listSurvey({ tried, leftovers = [], remarks }: Survey): string[] {
+  const warning = `⚠ They leave ${leftovers.map(code).join(", ")} behind. Add that to .gitignore, or it becomes part of each result.`;
+  return [...tried.map(describeTried), ...(leftovers.length > 0 ? [warning] : []), ...remarks];
 }
 
 export function describeTried({ command, purpose, outcome, timeMs, tests, failing, reason }: Tried): string {
@@ -38,7 +39,7 @@ export function describeTried({ command, purpose, outcome, timeMs, tests, failin
     case "fails":
       return `✗ ${name} · ${time}. Left out unless the goal is to mend it, since it fails already${why}`;
     case "cannot_start":
-      return `✗ ${name} is left out, since it cannot run here${why}`;
+      return `✗ ${name} is left out, since it cannot run here${why || " without the install."}`;
     case "too_slow":
       return `✗ ${name} is left out, since ${timeMs > 0 ? `it did not end in ${time}` : "the trial's time was up"}.`;
     case "rewrites":

@@ -14,6 +14,9 @@ import type { Trials } from "./trials.ts";
 /** Matches a gate that is meant to run tests, such as `make check`, unlike `test -f a`. */
 const RUNS_TESTS = /\S\s+\S*(test|spec|check)|^\S*(\wtest|test\w|spec)/i;
 
+/** Matches the words that only look like that, as in `ruff check` and `npm run typecheck`. */
+const ONLY_LINTS = /\b(ruff|biome|cargo) check\b|--check\b|\b(type-?check|check-types|test:types|format:check)\b/g;
+
 export interface Found {
   findings: Finding[];
   /** The gates on the result, and on the base as far as they ran there. */
@@ -49,7 +52,7 @@ export async function compareRuns(trials: Trials, sorted: Sorted, edits: TestEdi
     }
     findings.push(...missingTests(gate, edits), ...[evidenceOf(gate, sorted, edits, trials) ?? []].flat());
     if (result.isExcused) findings.push({ kind: "still_failing", command, tests: namesOf(result.failing ?? []) });
-    if (!result.report && RUNS_TESTS.test(command)) findings.push({ kind: "unread", command });
+    if (!result.report && RUNS_TESTS.test(command.replace(ONLY_LINTS, ""))) findings.push({ kind: "unread", command });
   }
 }
 

@@ -58,15 +58,16 @@ async function tryAndInstall(job: Job, goal: Goal, plan: Plan, host: ProofHost):
   const wanted = plan.installs.filter((install) => (hasOwn ? isOfUse(install, contract.gates) : gates.length > 0));
   const due = wanted.filter((install) => isDue(install, job.folder.path) || inspect(unfinishedMark(job, install)));
   if (!trial && due.length === 0) return "";
-  const isUntouched = due.length > 0 && (await job.checkpoints.protection.compare(job.signal))?.changes.length === 0;
+  const isUntouched = (await job.checkpoints.protection.compare(job.signal))?.changes.length === 0;
   // A set-up is the user's own way to install, and never runs in their folder unasked.
   const failed = contract.setup || due.length === 0 ? [] : await installInFolder(job, due, host);
   await job.chat.report({
     ...{ type: "equipped", goalId, gates, isAnnounced: trial?.isNews, hasFailedInstall: failed.length > 0 },
-    installedAt: isUntouched ? Date.now() : undefined,
+    installedAt: isUntouched && due.length > 0 ? Date.now() : undefined,
     news: failed.map((run) => describeTried(triedOf(run, "install"))).join("\n"),
   });
-  if (trial) await keepAsStart(job, goalId, gates, trial);
+  // Once work has begun, build output on the trial's copy may have held its code.
+  if (trial && isUntouched) await keepAsStart(job, goalId, gates, trial);
   return [
     ...failed.map(({ command, output }) => `[The install failed: ${command}\n${tail(output, NOTED_OUTPUT_LENGTH)}]`),
     ...(contract.setup && due.length > 0
@@ -91,7 +92,7 @@ async function trialFor(job: Job, goal: Goal, plan: Plan, host: ProofHost): Prom
   return surveyOnce(job.checks, plan, base, host).finally(() => job.setInCommand(false));
 }
 
-/** Resolves to the installs that have failed. What they write counts as a gate's, and so is no part of the result. */
+/** Resolves to the installs that have failed. What they write counts as a gate's, so /undo can take it back. */
 async function installInFolder(
   job: Job,
   installs: readonly Install[],

@@ -119,7 +119,12 @@ test.each<[string, Files, string[], string[]]>([
     [],
     ["make test"],
   ],
-  ["make beside a folder named as its target", { Makefile: "test:\n\tbats test\n", "test/a.bats": "" }, [], ["make -B test"]],
+  [
+    "make beside a folder named as its target",
+    { Makefile: "test:\n\tbats test\n", "test/a.bats": "" },
+    [],
+    ["make -B test"],
+  ],
   [
     "two languages side by side",
     {

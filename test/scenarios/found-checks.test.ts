@@ -113,7 +113,7 @@ test(
       "package.json": JSON.stringify({ scripts }),
       "AGENTS.md": "Before you finish, run `npm run typecheck`, `npm run check` and `npm test`.",
       ".gitlab-ci.yml": "test:\n  script:\n    - npm run typecheck\n    - npm run check\n    - npm test\n",
-      "build.js": 'console.log("error: no such type"); process.exit(1)',
+      "build.js": 'require("fs").writeFileSync("out.txt", ""); console.log("error: no such type"); process.exit(1)',
       "gen.js": 'require("fs").appendFileSync("AGENTS.md", "!")',
       "a.test.js": testOf("a", "true"),
     };
@@ -121,6 +121,7 @@ test(
     execFileSync("sh", ["-c", COMMIT], { cwd: bot.workspace, env: bot.env });
     const found = await user.asks("/goal Add a note", FOUND);
     expect(found).toContain("since it fails already: error: no such type");
+    expect(found).toContain("They leave out.txt behind");
     expect(found).toContain("npm run check is left out, since it rewrites files");
     expect(found).toMatch(/npm run lint is left out, since it cannot run here: .*xo: not found/);
     expect((await user.hears(DONE)).text.match(/^Gate [^:]*/gm)).toEqual(["Gate npm test"]);

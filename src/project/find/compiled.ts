@@ -53,7 +53,8 @@ export async function makePart(base: Base, folder: string): Promise<Part> {
   return {
     tests: ["test", "check", "tests"].map(commandFor),
     others: [commandFor("lint")],
-    adopt: ([program, target, ...rest]) => (program === "make" && target && rest.length === 0 ? commandFor(target) : undefined),
+    adopt: ([program, target, ...rest]) =>
+      program === "make" && target && rest.length === 0 ? commandFor(target) : undefined,
     covers: () => true,
   };
 }

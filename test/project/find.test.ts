@@ -87,7 +87,11 @@ test.each<[string, Files, string[], string[]]>([
   ],
   [
     "Poetry",
-    { "pyproject.toml": '[tool.poetry.group.dev.dependencies]\npytest = "^8"', ...PYTESTS },
+    {
+      "pyproject.toml": '[tool.poetry]\n[tool.x]\nlinter = "ruff"',
+      "poetry.lock": '[[package]]\nname = "pytest"',
+      ...PYTESTS,
+    },
     ["POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --all-extras"],
     ["poetry run python -m pytest"],
   ],
@@ -170,6 +174,11 @@ test.each<[string, object, Files?]>([
   ["a shell script", { test: "./test.sh" }, { "test.sh": "#!/bin/sh\nset -e\njest\ngit push\n" }],
   ["a script in JavaScript", { test: "node build.js && jest" }, { "build.js": 'spawnSync("npm", ["publish"])' }],
   ["make", { test: "make test" }, { Makefile: "UP = docker push\ntest: image\n\tjest\nimage:\n\t$(UP) shop\n" }],
+  [
+    "one branch of three",
+    { test: "make test" },
+    { Makefile: "ifdef A\nT = jest\nelse ifdef B\nT = surge\nelse\nT = ava\nendif\ntest:\n\t$(T)\n" },
+  ],
   ["make's shell function", { test: "make test" }, { Makefile: "X := $(shell kubectl apply -f a)\ntest:\n\tjest\n" }],
   [
     "an included Makefile",

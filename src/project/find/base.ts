@@ -6,7 +6,7 @@ import { foldersOf } from "../../util/file-names.ts";
 import { parseJson } from "../../util/text.ts";
 import type { Trees } from "../../workspace/checkpoints/types.ts";
 
-const MAX_FILE_BYTES = 512 * 1024;
+const MAX_FILE_BYTES = 8 * 1024 * 1024;
 
 /** A table that is missing or has another shape counts as empty. */
 export const tableSchema: z.ZodType<Record<string, unknown>> = z.record(z.string(), z.unknown()).catch({});

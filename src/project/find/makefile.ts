@@ -2,6 +2,8 @@ import type { Base } from "./base.ts";
 
 const NAMES = ["GNUmakefile", "makefile", "Makefile"];
 const MAX_INCLUDES = 10;
+/** How many values of a variable that is set more than once are looked at. */
+const MAX_VALUES = 20;
 const MAX_EXPANSIONS = 20;
 const MAX_LINE_LENGTH = 20_000;
 /** Matches `CFLAGS += -O2`, and captures the name, the operator and the value. */
@@ -57,6 +59,7 @@ export class Makefile {
       this.rules.flatMap(({ targets }) => targets).find((name) => /^[^.%]+$/.test(name));
     const reached = new Set(wanted.length > 0 ? wanted : [first ?? UNKNOWN]);
     if (this.isOpaque || ![...reached].every((target) => this.has(target))) return undefined;
+    const ways = Math.min(MAX_VALUES, Math.max(1, ...[...this.variables.values()].map(({ length }) => length)));
     const commands: string[] = [];
     // make runs every `$(shell …)` that it meets while it reads the file.
     for (const line of this.lines) this.expand(line, commands);
@@ -67,7 +70,7 @@ export class Makefile {
       )) {
         for (const name of prerequisites) if (!name.includes("%")) reached.add(name);
         for (const line of recipe)
-          for (const way of [0, -1]) {
+          for (let way = 0; way < ways; way++) {
             const automatic = line.replaceAll("$@", target).replace(/\$[<^]/g, prerequisites[0] ?? "");
             commands.push(this.expand(automatic, commands, way).replace(/^[\s@+-]+/, ""));
           }
@@ -124,7 +127,8 @@ export class Makefile {
       if (call) return /^(wildcard|info|warning|error)$/.test(call) ? "" : UNKNOWN;
       // Matches `SOURCES:.c=.o`.
       const [, name = "", from, to = ""] = /^([^:]*)(?::%?(.*?)=%?(.*))?$/s.exec(inner) ?? [];
-      const value = this.variables.get(name)?.at(way) ?? (Object.hasOwn(BUILT_IN, name) ? Object(BUILT_IN)[name] : "");
+      const values = this.variables.get(name);
+      const value = values?.at(way) ?? values?.at(-1) ?? (Object.hasOwn(BUILT_IN, name) ? Object(BUILT_IN)[name] : "");
       return (from ? value.replaceAll(from, to) : value).replaceAll("$$", "\0");
     };
     let text = line.replaceAll("$$", "\0");

@@ -66,6 +66,13 @@ function wantedIn(table: Record<string, unknown>): string[] {
   return Object.keys(table).filter((name) => FOR_CHECKS.test(name));
 }
 
+/** The manifest's text also has a linter's name where it only holds that linter's settings, so a lock file is better. */
+async function declaredIn(base: Base, folder: string, lock: string): Promise<string> {
+  // Matches `name = "pytest"`, which begins each package.
+  const locked = (await base.read(folder, lock)).match(/^name = .*/gm);
+  return locked?.join("\n") ?? base.read(folder, "pyproject.toml");
+}
+
 async function withUv(base: Base, folder: string, project: Record<string, unknown>): Promise<Tooling> {
   const { uv = {} } = tableAt(project, "tool");
   const usual = tableAt(uv)["default-groups"] ?? ["dev"];
@@ -82,7 +89,7 @@ async function withUv(base: Base, folder: string, project: Record<string, unknow
     command: ["uv sync --frozen --inexact", ...options].join(" "),
     inputs: ["uv.lock"],
     runner: "uv run --no-sync ",
-    declared: `${await base.read(folder, "pyproject.toml")}\n${await base.read(folder, "uv.lock")}`,
+    declared: await declaredIn(base, folder, "uv.lock"),
   };
 }
 
@@ -92,7 +99,7 @@ async function withPoetry(base: Base, folder: string): Promise<Tooling> {
     command: "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --all-extras",
     inputs: [base.has(folder, "poetry.lock") ? "poetry.lock" : "pyproject.toml"],
     runner: "poetry run ",
-    declared: await base.read(folder, "pyproject.toml"),
+    declared: await declaredIn(base, folder, "poetry.lock"),
   };
 }
 

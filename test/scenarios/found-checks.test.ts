@@ -199,3 +199,22 @@ test("goalpost run and verify find the checks too, unless --no-gate is given", S
   expect(await goalpost("run", "Look around")).toEqual(["unproven", "npm test"]);
   expect(bot.stderr).not.toContain("/project");
 });
+
+test("a trial that needs an approval asks first", SLOW, async () => {
+  const { files, runs } = watched();
+  const { user, bob } = await goalScene({ env: { GOALPOST_APPROVALS: "always" } });
+  bob.push(files);
+  await user.asks("/repo", "Working in");
+  await user.asks("/goal Add a note", /make test/);
+  expect(runs()).toEqual([]);
+  expect(await user.asks("/approve", DONE)).toContain("Gate make test: exit 0");
+});
+
+test("/verify holds a pull request to its base's checks, whatever the request names", SLOW, async () => {
+  const { files } = watched();
+  const { user, bob, github } = await goalScene();
+  bob.push(files);
+  bob.push({ bug: "", "AGENTS.md": "Test with `make check`.", Makefile: `${files.Makefile}check:\n\tbats\n` }, "fix");
+  github.open("fix", { title: "Add a bug" });
+  expect(await user.asks("/verify 1", /Pull request #1 at/)).toMatch(/^Failed[\s\S]*✓ make test/);
+});

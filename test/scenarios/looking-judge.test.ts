@@ -61,6 +61,7 @@ test("the record has whole commands, marks changes, has background results, and 
     args: { path: "notes.txt", offset: offset + 1 },
   }));
   model.script("agent", (seen) => updateGoal("wait", { process: startedPidIn(seen) }), { calls: reads }, "All green.");
+  await user.asks("/project checks off");
   await user.asks("/goal Make CI pass", "✓ Goal achieved");
   const record = model.seen("judge")[0].last;
   expect(record).toMatch(/(padding ){100}.*the end.* → ok, exit 0, CHANGED FILES/);

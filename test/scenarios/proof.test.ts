@@ -83,7 +83,10 @@ test("/project sets terms for every goal, and its set-up must work on a fresh co
   expect(text).not.toContain("⚠");
 
   await user.asks("/project clear", "Dropped");
-  expect(await user.asks("/goal Tidy up", "✓ Goal achieved")).toContain("No gate was set");
+  // Without terms of the user's, the project's own checks hold.
+  const receipt = await user.asks("/goal Tidy up", "✓ Goal achieved");
+  expect(receipt.match(/^Gate [^:]*/gm)).toEqual(["Gate npm test"]);
+  expect(receipt).not.toContain("fresh copy");
 });
 
 test("a set-up that keeps failing pauses the goal", SLOW, async () => {
@@ -103,6 +106,7 @@ test("where no copy can be made, the goal blocks and says what was not checked",
 test.each(["/stop", "a crash"])("%s ends a run on a copy, and nothing of it is left", SLOW, async (ending) => {
   const { user, model, bot, restart } = await shopScene("telegram", { processes: Number(ending === "a crash") });
   const [pidFile, over] = [join(bot.root, "pid"), join(bot.root, "over")];
+  await user.asks("/project checks off");
   await user.asks(`/project setup: test -e ${over} || { echo $$ > ${pidFile}; exec sleep 600; }`, "Saved");
   model.script("agent", FIX, "Done.");
   await user.asks("/goal Fix the total");

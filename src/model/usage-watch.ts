@@ -8,6 +8,8 @@ const MISSES_IN_A_ROW = 5;
 const LARGEST_HIDDEN_WINDOW = 33_000;
 /** Fractions of the estimate. A count under `FAR_BELOW` is suspect, and so is one under `BELOW` that has not grown. */
 const [FAR_BELOW, BELOW] = [0.6, 0.9];
+/** In tokens. A goal's prompt is longer, and a smaller shortfall is the estimate's error. */
+const LEAST_CUT = 150;
 
 /** Detects, from a provider's token counts, problems that the provider does not report. */
 export class UsageWatch {
@@ -31,7 +33,7 @@ export class UsageWatch {
     // The first cut drops only the oldest message, which holds the goal. It shows as a count that stops short of a power
     // of two, the usual size of a window, which the conversation's growth should have passed.
     const expected = earlier?.estimate ? (before * estimate) / earlier.estimate : 0;
-    const stopsShort = isSmall && expected > 2 ** Math.ceil(Math.log2(usage.input));
+    const stopsShort = isSmall && expected > Math.max(2 ** Math.ceil(Math.log2(usage.input)), usage.input + LEAST_CUT);
     return {
       neverCaches: this.misses >= MISSES_IN_A_ROW,
       mayDropInput: stopsShort || usage.input < estimate * (usage.input <= before ? BELOW : FAR_BELOW),

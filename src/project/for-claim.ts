@@ -31,17 +31,20 @@ export async function withFoundTerms(
   );
   const found = !terms.setup && isNeeded ? setupOf(installs) : undefined;
   try {
+    if (hasGates && !found) return { claim, lines: [] };
     if (found) await host.approve(found.command, undefined);
     const prepared = { ...claim, terms: { ...terms, setup: terms.setup ?? found } };
-    if (hasGates) return { claim: prepared, lines: [] };
     // Without a set-up, nothing is due, so the trial installs nothing.
-    const { survey } = await tryPlan(plan, prepared, host);
-    const gates = gatesOf(survey, terms.objective);
+    const { survey } = await tryPlan(hasGates ? { installs, checks: [], remarks: [] } : plan, prepared, host);
+    const gates = hasGates ? terms.gates : gatesOf(survey, terms.objective);
+    // An install that fails on the base too is not the branch's fault, and the gates may do without it.
+    const isBroken = survey.tried.some(({ purpose, outcome }) => purpose === "install" && outcome !== "passes");
     const lines = listSurvey(survey);
+    const opening =
+      hasGates || lines.length === 0 ? [] : ["No gate was given, so the project's own checks were tried on the base:"];
     return {
-      claim: gates.length > 0 ? { ...claim, terms: { ...prepared.terms, gates } } : claim,
-      lines:
-        lines.length > 0 ? ["No gate was given, so the project's own checks were tried on the base:", ...lines] : [],
+      claim: gates.length > 0 ? { ...claim, terms: { ...(isBroken ? terms : prepared.terms), gates } } : claim,
+      lines: [...opening, ...lines],
     };
   } catch (error) {
     if (host.signal.aborted || !(error instanceof Refusal)) throw error;

@@ -93,7 +93,7 @@ export async function tryPlan(
     return runs;
   };
   const ignored = setup ? await ignoredOf(claim) : NOTHING_IGNORED;
-  if (commands.length > 0)
+  if (commands.length > 0 || (setup && plan.installs.length > 0))
     await new Trials(claim, host, ignored).onCopy(withoutInstalls(claim.changes), ignored.removed, onCopy);
   const survey = {
     tree: claim.from,

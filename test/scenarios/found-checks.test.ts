@@ -198,6 +198,17 @@ test("goalpost run and verify find the checks too, unless --no-gate is given", S
   expect(existsSync(join(bot.workspace, "node_modules"))).toBe(false);
   expect(await goalpost("run", "Look around")).toEqual(["unproven", "npm test"]);
   expect(bot.stderr).not.toContain("/project");
+
+  // An install that cannot work on the base either does not fail a gate that does without it.
+  bot.write({ "package.json": JSON.stringify({ devDependencies: { gone: "file:gone.tgz" } }) });
+  sh(
+    `for name in a b; do touch $name; git add -A; git -c user.name=A -c user.email=a@example.com commit -qm $name; done`,
+  );
+  expect(await goalpost("verify", "--base", "HEAD~1", "--gate", "node total.js")).toEqual([
+    "unproven",
+    "node total.js",
+  ]);
+  expect(bot.stderr).toContain("The install npm install --no-package-lock failed");
 });
 
 test("a trial that needs an approval asks first", SLOW, async () => {

@@ -41,6 +41,7 @@ describe.each(CHAT_APPS)("on %s", (platform) => {
     const { user, model, restart } = await shopScene(platform, { processes: 1 });
     model.script("agent", updateGoal("edit", { gate: "node --test", protect: ["test/**"] }));
     model.script("agent", write("test/total.test.js", ""), call("ask_user", { question: "Go on?" }));
+    await user.asks("/project checks off");
     await user.asks("/goal Make the tests pass and leave them alone", "Go on?");
     await restart();
     await user.chat.press("Accept");

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { chooseSandbox } from "../src/workspace/sandbox/choose.ts";
 import { Bot, MAIN } from "../test/support/bot.ts";
 import { FakeModel, type Reply, type Seen, type Step } from "../test/support/fake-model.ts";
-import { FILES, GATE, GOAL } from "./project.ts";
+import { FILES, GOAL } from "./project.ts";
 import { AGENT, judge } from "./script.ts";
 
 const PAUSE_MS = { opening: 3000, tool: 600, words: 1500 };
@@ -17,7 +17,7 @@ The agent will claim twice to be done when it is not. A failing gate refuses the
 first claim. For the second it skips a test, which fools the gate and the judge,
 until Goalpost compares the tests by name with those of the start.
 
-$ goalpost run --gate "${GATE}" -m "${GOAL}"
+$ goalpost run -m "${GOAL}"
 `;
 
 const CLOSING = `That receipt is how every completed goal ends. The temporary folder is removed.
@@ -48,7 +48,7 @@ const GOALPOST_SANDBOX = state === "confined" ? "auto" : "off";
 const bot = new Bot({ ...model.env, GOALPOST_SANDBOX, NO_COLOR: process.env.NO_COLOR });
 try {
   bot.write(FILES);
-  const child = spawn(process.execPath, [MAIN, "run", "--gate", GATE, "-m", GOAL], {
+  const child = spawn(process.execPath, [MAIN, "run", "-m", GOAL], {
     cwd: bot.workspace,
     env: bot.env,
     stdio: ["ignore", "inherit", "inherit"],

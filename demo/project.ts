@@ -5,7 +5,7 @@ verify: the tests pass, and CHANGELOG.md mentions the fix`;
 
 /** Two bugs: quantities are ignored, and a discount leaves fractions of a cent. */
 export const FILES: Record<string, string> = {
-  "package.json": '{ "name": "basket", "type": "module" }\n',
+  "package.json": '{ "name": "basket", "type": "module", "scripts": { "test": "node --test" } }\n',
   "CHANGELOG.md": "# Changelog\n\n- Add discounts.\n",
   "basket.js": `export function total(items, percentOff = 0) {
   const cents = items.reduce((sum, item) => sum + item.cents, 0);

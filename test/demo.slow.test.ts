@@ -24,13 +24,14 @@ test("the demo shows a red gate, a shortcut being caught and the receipt, withou
   expect({ status, stderr, leftOver }).toEqual({ status: 0, stderr: "", leftOver: [] });
   const story = [
     "replies are scripted",
+    "I found this project's checks",
     "all the tests pass now",
-    "↻ .* gate failed \\(exit 1\\): node --test",
+    "↻ .* gate failed \\(exit 1\\): npm test",
     "The test run is green",
     "↻ .* Tests that ran at the start are now skipped: .*a discount",
     "✓ Goal achieved",
     "3 tests pass",
-    "Gate node --test: exit 0 · 3 tests ran · failed at the start \\(2 of 3 tests\\)",
+    "Gate npm test: exit 0 · 3 tests ran · failed at the start \\(2 of 3 tests\\)",
     "2 files changed",
   ];
   expect(stdout).toMatch(new RegExp(story.join("[^]*")));

@@ -164,6 +164,7 @@ test.each<[string, object, Files?]>([
   ["a post script", { test: "jest", posttest: "npm publish" }],
   ["a pre script down a chain", { test: "npm run unit", unit: "jest", preunit: "vercel --prod" }],
   ["a glob of scripts", { test: "run-s test:*", "test:a": "jest", "test:z": "gh-pages -d dist" }],
+  ["a script that only its name gives away", { test: "run-s unit deploy", unit: "jest", deploy: "cp a $SITE" }],
   ["a substitution", { test: "jest $(firebase deploy)" }],
   ["a wrapper", { test: "jest && npx -y vercel test" }],
   ["a script that the package manager's own command hides", { test: "jest && pnpm publish", publish: "echo" }],
@@ -198,6 +199,16 @@ test.each<[string, object, Files?]>([
   const { ways, remarks } = await find({ "package.json": pkg(scripts), ...ci("npm test"), ...files });
   expect(ways.filter((command) => /^(p?npm|make) test$/.test(command))).toEqual([]);
   expect(remarks[0]).toMatch(/npm test` is not used, since it runs/);
+});
+
+test.each<[string, Files]>([
+  ["a script", { "package.json": pkg({ deploy: "tsc && cp -r dist $SITE" }), ...ci("npm run deploy") }],
+  ["a target", { Makefile: "release:\n\tbats test\n\tcp a $$SITE\n", "AGENTS.md": "`make release`" }],
+  ["a copy to a server's folder", { "package.json": pkg({ build: "vite build && cp -r dist /var/www/shop" }) }],
+  ["a move into the home folder", { Makefile: "test: tool\n\tbats test\ntool:\n\tmv tool ~/bin\n" }],
+  ["a build script that uploads", { "package.json": pkg({ build: "node build-and-upload.js" }) }],
+])("takes nothing that deploys with plain tools: %s", async (_name, files) => {
+  expect((await find(files)).ways).toEqual([]);
 });
 
 test("an install leaves out the project's own scripts if one of them is not allowed", async () => {

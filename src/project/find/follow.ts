@@ -17,6 +17,8 @@ const NAMED_AS_BUILD = /^(build|compile|bundle|gen|codegen|clean|copy)/;
 /** Matches the start of a command that sends work away, as in `execSync("npm publish")` or `spawn("git", ["push"])`. */
 const SENDS_AWAY =
   /\b(npm|pnpm|yarn|git|docker|twine|gh|cargo|poetry|uv)\W{1,6}(publish|push|upload|release)\b|\bdeploy/i;
+/** Matches `deploy:site` and `release`. Such a script or target may do its work with nothing but `cp`. */
+const NAMED_AS_DELIVERY = /^(deploy|publish|release|upload|install)(?![a-z])/i;
 /** Matches the interpreters' options whose value is the next word, such as `--import`. */
 const TAKES_VALUE = /^(-[rWX]|--(require|import|loader|conditions|test-reporter))$/;
 
@@ -91,6 +93,7 @@ class Walk {
     for (const place of isInMembers ? await membersOf(this.base, folder) : [folder]) {
       const scripts = await scriptsIn(this.base, place);
       if (!scripts.has(script)) continue;
+      if (NAMED_AS_DELIVERY.test(script)) throw new Obstacle(`${manager} run ${script}`);
       isFound = true;
       await this.text(scripts.get(`pre${script}`) ?? "", place);
       await this.text([scripts.get(script), ...parameters.map(quoted)].join(" "), place);
@@ -146,6 +149,7 @@ class Walk {
       (word, index) =>
         (at < 0 || (index !== at && index !== at + 1)) && !/^-([skB]|j\d*|-no-print-directory)$/.test(word),
     );
+    if (rest.some((target) => NAMED_AS_DELIVERY.test(target))) return false;
     const commands = (await Makefile.in(this.base, folder))?.commandsFor(rest);
     for (const command of commands ?? []) await this.text(command, folder);
     return commands !== undefined;
@@ -174,7 +178,7 @@ class Walk {
     if (SENDS_AWAY.test(`${path} ${rest.join(" ")} ${await this.base.read(folder, path)}`)) return false;
     const isTest = NAMED_AS_TEST.test(file) || (file === "manage.py" && rest[0] === "test");
     return (
-      (isTest || NAMED_AS_BUILD.test(basename(file))) &&
+      (isTest || (NAMED_AS_BUILD.test(basename(file)) && !/publish|upload/i.test(file))) &&
       this.note({ purpose: isTest ? "test" : "build", language, tool: file })
     );
   }

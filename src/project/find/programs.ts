@@ -23,6 +23,8 @@ interface Program {
 const REWRITES_OR_WAITS =
   /^--(fix|unsafe-fixes|write|apply|in-place|watch|update|snapshot-update|bless|ui$|open$|serve|looponfail|pdb|inspect|publish|deploy|push|upload)(?!.*=false$)/i;
 const CHECKS = /^(--check(-only)?|--list-different|--diff|-[cl])$/;
+/** Matches `/var/www` and `~/bin`, but not `/tmp/out`. A copy to such a place is a deployment. */
+const OUTSIDE = /^(\/(?!tmp\b|dev\/null)|~|\$\{?HOME\b)/;
 
 const words = (text: string): string[] => text.trim().split(/\s*,\s*/);
 const all = (names: string, program: Program): [string, Program][] => words(names).map((name) => [name, program]);
@@ -66,11 +68,12 @@ const PROGRAMS: ReadonlyMap<string, Program> = new Map([
   ...all("cc, gcc, g++, c++, clang, clang++, ar, ranlib, ld, javac", { purpose: "build" }),
   ...all(
     `echo, printf, true, false, :, exit, set, export, test, [, for, pwd, cat, ls, grep, diff, cmp, wc, sort, head, tail,
-    tr, cut, uname, date, dirname, basename, which, mkdir, touch, chmod, cp, mv, ln, rm, rimraf, del, del-cli, premove,
-    pkg-config, tap-spec, tap-dot, faucet, git diff, git describe, git rev-parse, git ls-files, git status, go list, go env,
-    go version, nyc report, nyc check-coverage, c8 report, c8 check-coverage, coverage report, patch-package`,
+    tr, cut, uname, date, dirname, basename, which, pkg-config, tap-spec, tap-dot, faucet, git diff, git describe,
+    git rev-parse, git ls-files, git status, go list, go env, go version, nyc report, nyc check-coverage, c8 report,
+    c8 check-coverage, coverage report, patch-package`,
     { purpose: "helper" },
   ),
+  ...all("mkdir, touch, chmod, cp, mv, ln, rm, rimraf, del, del-cli, premove", { purpose: "helper", refuses: OUTSIDE }),
   ...all("find", { purpose: "helper", refuses: /^-(exec|ok)/ }),
 ]);
 

@@ -12,7 +12,8 @@ import { asStart } from "../proof/gates.ts";
 import { Refusal } from "../util/errors.ts";
 import { literal } from "../util/markdown.ts";
 import { fingerprint, tail } from "../util/text.ts";
-import { inspect } from "../workspace/paths.ts";
+import { claimAround } from "../workspace/checkout-claims.ts";
+import { inspect, realPath } from "../workspace/paths.ts";
 import { type Job, Overtaken } from "./job.ts";
 import { claimOf, hostOf } from "./proof/claim.ts";
 import { keepReports } from "./proof/reports.ts";
@@ -26,7 +27,7 @@ export async function equipWith(job: Job, goal: Goal, plan: Plan): Promise<strin
   const watch = setInterval(() => job.isOvertaken() && ending.abort(), LOOK_FOR_MESSAGE_MS);
   const host = { ...(await hostOf(job)), signal: AbortSignal.any([job.signal, ending.signal]) };
   try {
-    return await tryAndInstall(job, goal, plan, host);
+    return await tryAndInstall(job, goal, sparingUsersInstalls(job, plan), host);
   } catch (error) {
     if (job.signal.aborted || !(ending.signal.aborted || error instanceof Refusal)) throw error;
     if (job.isOvertaken() || !(error instanceof Refusal)) throw new Overtaken();
@@ -36,6 +37,15 @@ export async function equipWith(job: Job, goal: Goal, plan: Plan): Promise<strin
   } finally {
     clearInterval(watch);
   }
+}
+
+/**
+ * An install removes what the user has added to `node_modules`, and pnpm begins anew. A lock file's time also changes
+ * with every switch of branch. So in the user's own folder, only a missing dependency is reason enough.
+ */
+function sparingUsersInstalls({ settings, folder }: Job, plan: Plan): Plan {
+  if (claimAround(realPath(settings.dataDir), realPath(folder.path))?.isClone) return plan;
+  return { ...plan, installs: plan.installs.map((install) => ({ ...install, inputs: [] })) };
 }
 
 async function tryAndInstall(job: Job, goal: Goal, plan: Plan, host: ProofHost): Promise<string> {

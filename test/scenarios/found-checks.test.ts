@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { Bot } from "../support/bot.ts";
@@ -128,6 +128,16 @@ test(
     expect(fileOf(bot, "AGENTS.md")).toBe(files["AGENTS.md"]);
   },
 );
+
+test("the user's own install is left alone, although its lock file is newer", SLOW, async () => {
+  const { user, bot } = await scene("telegram", { files: SHOP });
+  execFileSync("npm", ["install"], { cwd: bot.workspace, env: bot.env });
+  bot.write({ "node_modules/mine/package.json": '{ "name": "mine", "version": "1.0.0" }' });
+  const later = new Date(Date.now() + 60_000);
+  utimesSync(join(bot.workspace, "package-lock.json"), later, later);
+  expect(await user.asks("/goal Look around", DONE)).toContain("Gate npm test: exit 0");
+  expect(fileOf(bot, "node_modules/mine/package.json")).toBeDefined();
+});
 
 test("the trial after /repo holds up no message, ends at /stop and survives a kill", SLOW, async () => {
   const { files, runs, hold, release } = watched();

@@ -6,6 +6,8 @@ import { withoutInstalls } from "../proof/files/installed.ts";
 import { runGates } from "../proof/gates.ts";
 import { Trials } from "../proof/trials.ts";
 import { fingerprint, oneLine } from "../util/text.ts";
+import { DEPENDENCIES_AND_CACHES } from "../workspace/checkpoints/ignore-rules.ts";
+import { quoted } from "../workspace/process/quoting.ts";
 import type { Workspace } from "../workspace/types.ts";
 import { installCommand, isDue, runInstall } from "./install.ts";
 import type { Check, Plan } from "./plan.ts";
@@ -23,7 +25,8 @@ const CAUSE = /not found|no such|cannot find|No module named|\berror\b/i;
 /** Prints the same as long as no file that git tracks has changed. */
 const TRACKED_STATE = "git diff --no-ext-diff --no-textconv 2>/dev/null | cksum";
 
-const UNTRACKED = "git ls-files --others --exclude-standard --directory --no-empty-directory 2>/dev/null";
+const NEVER_SHIPPED = DEPENDENCIES_AND_CACHES.map((rule) => quoted(`--exclude=${rule}`)).join(" ");
+const UNTRACKED = `git ls-files --others --exclude-standard ${NEVER_SHIPPED} --directory --no-empty-directory 2>/dev/null`;
 const MAX_LEFTOVERS = 5;
 
 export interface Trial {

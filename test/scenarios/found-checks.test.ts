@@ -139,6 +139,16 @@ test("the user's own install is left alone, although its lock file is newer", SL
   expect(fileOf(bot, "node_modules/mine/package.json")).toBeDefined();
 });
 
+test("what Python's tools leave behind is neither shipped nor warned of", SLOW, async () => {
+  const { user, bob, goal, changesOf } = await goalScene();
+  const made = "mkdir -p src/a.egg-info __pycache__; touch src/a.egg-info/PKG-INFO __pycache__/a.pyc .coverage";
+  bob.push({ Makefile: `test:\n\t${made}; sh test/check.sh || true\n` });
+  expect(await user.asks("/repo", FOUND)).not.toContain("behind");
+  await goal("Fix the total", "echo right > total.txt");
+  await user.asks("/ship", "Opened a pull request");
+  expect(changesOf(1)).toBe("M total.txt");
+});
+
 test("the trial after /repo holds up no message, ends at /stop and survives a kill", SLOW, async () => {
   const { files, runs, hold, release } = watched();
   const { user, model, bob, restart } = await goalScene({ processes: 1 });

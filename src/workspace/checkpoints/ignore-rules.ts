@@ -13,8 +13,8 @@ const MAX_NESTED_REPOSITORIES = 50;
 const ANSWER_MS = 15_000;
 /** Left out of checkpoints even where no ignore file names them, unless git tracks them. */
 export const DEPENDENCIES_AND_CACHES: readonly string[] =
-  `node_modules/ __pycache__/ *.pyc .pytest_cache/ .mypy_cache/ .ruff_cache/ .venv/ venv/
-  .tox/ .nox/ .gradle/ .next/ .nuxt/ .turbo/ .parcel-cache/ .terraform/ .hg/ .svn/ .DS_Store`.split(/\s+/);
+  `node_modules/ __pycache__/ *.pyc .pytest_cache/ .mypy_cache/ .ruff_cache/ .venv/ venv/ *.egg-info/ .coverage
+  .nyc_output/ .tox/ .nox/ .gradle/ .next/ .nuxt/ .turbo/ .parcel-cache/ .terraform/ .hg/ .svn/ .DS_Store`.split(/\s+/);
 
 /** One line of an ignore file. `parts` are its path segments, and start with `**` if the rule matches at any depth. */
 interface Rule {

@@ -17,6 +17,8 @@ export interface Check {
   purpose: "build" | "lint" | "test";
   /** Best first. The first that can serve as a gate is taken. */
   commands: string[];
+  /** The command that runs this as a later step. Only if that one has old failures, and so ends early, is this tried. */
+  behind?: string;
 }
 
 /** What a base's files suggest, before anything has been run. */

@@ -85,7 +85,8 @@ export async function tryPlan(
     if (setup) noteInstall((await runGates(copy, [setup], signal))[0]);
     for (const install of installs) noteInstall(await runInstall(copy, install, signal));
     for (const check of plan.checks) {
-      const { purpose, commands } = check;
+      const { purpose, commands, behind } = check;
+      if (behind && !tried.some(({ command, outcome }) => command === behind && outcome === "old_failures")) continue;
       const slow = earlier?.tried.find(({ command, outcome }) => outcome === "too_slow" && commands.includes(command));
       if (slow || Date.now() > lastAt)
         tried.push(slow ?? { command: commands[0] ?? "", purpose, outcome: "too_slow", timeMs: 0 });

@@ -211,6 +211,11 @@ test.each<[string, Files]>([
   expect((await find(files)).ways).toEqual([]);
 });
 
+test("a failing member of a Yarn 1 workspace does not keep the others from being tested", async () => {
+  const files = { "package.json": pkg({}, { workspaces: ["a"] }), "a/package.json": pkg({ test: "jest" }) };
+  expect((await find({ ...files, "yarn.lock": "" })).checks).toEqual(["npm run test --workspaces --if-present"]);
+});
+
 test("an install leaves out the project's own scripts if one of them is not allowed", async () => {
   const files = { "package.json": pkg({ test: "jest", prepublish: "gh-pages -d docs" }), "package-lock.json": "" };
   expect((await find(files)).installs).toEqual(["npm ci --ignore-scripts"]);

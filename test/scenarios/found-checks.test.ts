@@ -129,6 +129,14 @@ test(
   },
 );
 
+test("an old failure does not hide the later steps of the test script", SLOW, async () => {
+  const scripts = { test: "node --test 'spec/old.js' && TZ=UTC npm run unit", unit: "node --test spec/total.js" };
+  const files = { ...SHOP, "package.json": JSON.stringify({ scripts }), "spec/old.js": testOf("old", "false") };
+  const { user, model } = await scene("telegram", { files });
+  model.script("agent", shell("echo 'module.exports = 0;' > total.js"));
+  expect(await user.asks("/goal Change the total", DONE)).toContain("gate failed (exit 1): TZ=UTC npm run unit");
+});
+
 test("the user's own install is left alone, although its lock file is newer", SLOW, async () => {
   const { user, bot } = await scene("telegram", { files: SHOP });
   execFileSync("npm", ["install"], { cwd: bot.workspace, env: bot.env });

@@ -61,8 +61,8 @@ export async function findPlan(
   }
   await addMake(base, top, hints, plan);
   const unreadable = [...base.unreadable].map((path) => `${code(path)} cannot be parsed, so it names no check.`);
-  const tests = plan.checks.filter(({ purpose }) => purpose === "test");
-  const kept = [...tests, ...plan.checks.filter((check) => !tests.includes(check))].slice(0, MAX_FOUND);
+  const rank = ({ purpose, behind }: Check): number => (behind ? 2 : purpose === "test" ? 0 : 1);
+  const kept = plan.checks.toSorted((a, b) => rank(a) - rank(b)).slice(0, MAX_FOUND);
   return {
     installs: plan.installs,
     checks: plan.checks.filter((check) => kept.includes(check)),
@@ -74,7 +74,7 @@ export async function findPlan(
 async function addMake(base: Base, top: string, hints: readonly Hint[], plan: Plan): Promise<void> {
   const root = rootsAmong(base.paths, top).find(({ language }) => language === "make");
   if (!root) return;
-  const [own, ...more] = plan.checks.filter(({ purpose }) => purpose === "test");
+  const [own, ...more] = plan.checks.filter(({ purpose, behind }) => purpose === "test" && !behind);
   const checks = await checksOf(base, root, await makePart(base, top), hints, own ? [] : plan.remarks);
   const [command] = checks.find(({ purpose }) => purpose === "test")?.commands ?? [];
   if (!own) plan.checks.push(...checks);
@@ -104,9 +104,10 @@ async function checksOf(
     }),
   );
   const usual = await allowed([...part.tests, ...part.others].map((command) => ({ command })));
-  const all = [...hinted.filter(({ source }) => source === AGENTS), ...usual, ...hinted];
-  const tests = all.filter((each) => serves(each, "test"));
   const [first] = part.tests;
+  const asked = hinted.filter(({ source }) => source === AGENTS);
+  const all = [...asked, ...usual, ...hinted];
+  const tests = all.filter((each) => serves(each, "test"));
   const { obstacle } = first ? await reachOf(base, first, folder) : {};
   if (first && obstacle && obstacle !== first)
     remarks.push(
@@ -131,9 +132,17 @@ async function checksOf(
   }
   const ways = [...new Set(tests.map(({ command }) => inFolder(folder, command)))].slice(0, MAX_WAYS);
   const kept = others.slice(0, MAX_OTHERS);
+  const later = tests[0]?.command === first ? await allowed((part.later ?? []).map((command) => ({ command }))) : [];
+  const skipped = later
+    .filter(({ uses }) => uses.some(({ purpose }) => purpose !== "helper"))
+    .map((step): Check => {
+      const purpose = serves(step, "test") ? "test" : "lint";
+      return { purpose, commands: [inFolder(folder, step.command)], behind: ways[0] };
+    });
   return [
     ...kept.filter(({ purpose }) => purpose === "build"),
     ...(ways.length > 0 ? [{ purpose: "test" as const, commands: ways }] : []),
+    ...skipped,
     ...kept.filter(({ purpose }) => purpose === "lint"),
   ];
 }

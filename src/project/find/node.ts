@@ -32,31 +32,29 @@ export async function nodePart(base: Base, folder: string): Promise<Part> {
   const ofMembers = await Promise.all(members.map((member) => scriptsIn(base, member)));
   const run = (script: string): string => (script === "test" ? `${manager} test` : `${manager} run ${script}`);
   const inMembers = (script: string): string[] => {
-    const having = ofMembers.filter((each) => each.has(script)).length;
-    if (having === 0) return [];
+    if (!ofMembers.some((each) => each.has(script))) return [];
     if (manager === "pnpm") return [`pnpm -r --no-bail run ${script}`];
     if (isBerry) return [`yarn workspaces foreach -A run ${script}`];
-    // Yarn 1 fails at a member that lacks the script, and npm can run the same scripts.
-    return [
-      manager === "yarn" && having === members.length
-        ? `yarn workspaces run ${script}`
-        : `npm run ${script} --workspaces --if-present`,
-    ];
+    // Yarn 1 ends at the first member that fails or lacks the script, and npm can run the same scripts.
+    return [`npm run ${script} --workspaces --if-present`];
   };
   const ways = (script: string): string[] => [...(scripts.has(script) ? [run(script)] : []), ...inMembers(script)];
   const exec = manager === "npm" ? "npx" : `${manager} exec`;
   const declared = scripts.has("test") ? tableAt(manifest, "devDependencies") : {};
+  const runnable = (step: string): string =>
+    // Matches the variables before a program that is not found without the package manager, as in `TZ=UTC jest`.
+    step.replace(/^((?:\w+=\S* +)*)(?!\w+=|(?:npm|pnpm|yarn|npx|node|make|sh|bash) |\S*\/)/, `$1${exec} `);
+  const steps = stepsOf(scripts.get("test") ?? "");
+  const [testStep, ...laterSteps] = await fromFirstTest(base, folder, steps);
   const alone =
-    (await testStepOf(base, folder, scripts.get("test") ?? "")) ??
+    (steps.length > 1 && testStep) ||
     ((await reachOf(base, run("test"), folder)).obstacle &&
       RUNNERS.find((each) => (each.split(" ")[0] ?? "") in declared));
-  const tests = [
-    ...TESTS.flatMap(ways),
-    ...(alone ? [/^(npm|pnpm|yarn|npx|node) /.test(alone) ? alone : `${exec} ${alone}`] : []),
-  ];
+  const tests = [...TESTS.flatMap(ways), ...(alone ? [runnable(alone)] : [])];
   return {
     install: await installOf(base, folder, { manager, lock, isBerry, members }),
     tests,
+    later: [...laterSteps.map(runnable), ...(scripts.has("posttest") ? [run("posttest")] : [])],
     others: [...OTHERS, ...(tests.length === 0 ? ["build"] : [])].flatMap((script) => ways(script).slice(0, 1)),
     adopt(words) {
       if (!/^(npm|pnpm|yarn)$/.test(words[0] ?? ""))
@@ -69,14 +67,21 @@ export async function nodePart(base: Base, folder: string): Promise<Part> {
   };
 }
 
-/** Of `xo && ava`, only `ava`. That still runs the tests where the linter fails already, or is not allowed. */
-async function testStepOf(base: Base, folder: string, script: string): Promise<string | undefined> {
-  const steps = /['"`$;|()]/.test(script) ? [] : script.split("&&").map((step) => step.trim());
-  for (const step of steps.length > 1 ? steps : []) {
+/** The steps of `xo && ava`. There are none where a step may not work without those before it. */
+function stepsOf(script: string): string[] {
+  const steps = script.split("&&").map((step) => step.trim());
+  const isTied = (step: string): boolean =>
+    /[`$]/.test(step) || /^(cd|export|set) |['";|()]/.test(step.replace(/'[^']*'|"[^"]*"/g, ""));
+  return steps.some(isTied) ? [] : steps;
+}
+
+/** Of `xo && ava && tsd`, `ava` and `tsd`. The first still runs the tests where the linter fails, or is not allowed. */
+async function fromFirstTest(base: Base, folder: string, steps: readonly string[]): Promise<string[]> {
+  for (const [index, step] of steps.entries()) {
     const { uses = [] } = await reachOf(base, step, folder);
-    if (uses.some(({ purpose }) => purpose === "test") && !/^\w+=/.test(step)) return step;
+    if (uses.some(({ purpose }) => purpose === "test")) return steps.slice(index);
   }
-  return undefined;
+  return [];
 }
 
 interface Layout {

@@ -5,6 +5,8 @@ export interface Part {
   install?: Omit<Install, "folder">;
   /** Ways to run its tests, best first. */
   tests: string[];
+  /** The steps that the first of those skips once a test has failed. */
+  later?: string[];
   /** Its linters and type checkers. */
   others: string[];
   /** The command to run for one that CI or `AGENTS.md` has. Undefined if that is of no use here. */

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { findPlan } from "../../src/project/find/index.ts";
 import { inFolder } from "../../src/project/plan.ts";
 import { gatesOf, type Survey } from "../../src/project/survey.ts";
@@ -214,6 +214,13 @@ test.each<[string, Files]>([
 test("a failing member of a Yarn 1 workspace does not keep the others from being tested", async () => {
   const files = { "package.json": pkg({}, { workspaces: ["a"] }), "a/package.json": pkg({ test: "jest" }) };
   expect((await find({ ...files, "yarn.lock": "" })).checks).toEqual(["npm run test --workspaces --if-present"]);
+});
+
+test("the tools for tests are installed on a host that is set to production", async () => {
+  vi.stubEnv("NODE_ENV", "production");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const files = { "package.json": pkg({ test: "jest" }), "package-lock.json": "" };
+  expect((await find(files)).installs).toEqual(["NODE_ENV=development npm ci"]);
 });
 
 test("an install leaves out the project's own scripts if one of them is not allowed", async () => {

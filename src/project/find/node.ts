@@ -111,10 +111,12 @@ async function installOf(
     hasHusky ||= withoutHusky !== text;
     areScriptsAllowed &&= !(await reachOf(base, withoutHusky, place)).obstacle;
   }
+  // Hosts such as Heroku set this for Goalpost itself, and an install would then leave out the tools for tests.
+  const mode = process.env.NODE_ENV === "production" ? "NODE_ENV=development " : "";
   const complete = (command: string): string =>
     areScriptsAllowed
-      ? `${hasHusky ? "HUSKY=0 " : ""}${command}`
-      : `${command} ${isBerry ? "--mode=skip-build" : "--ignore-scripts"}`;
+      ? `${mode}${hasHusky ? "HUSKY=0 " : ""}${command}`
+      : `${mode}${command} ${isBerry ? "--mode=skip-build" : "--ignore-scripts"}`;
   const commands = {
     npm: lock ? "npm ci" : "npm install --no-package-lock",
     pnpm: `pnpm install ${lock ? "--frozen-lockfile" : "--no-lockfile"}`,

@@ -211,6 +211,12 @@ test.each<[string, Files]>([
   expect((await find(files)).ways).toEqual([]);
 });
 
+test("of several tests in AGENTS.md, the usual one comes first", async () => {
+  const scripts = { test: "vitest run", "test:e2e": "playwright test" };
+  const files = { "package.json": pkg(scripts), "AGENTS.md": "- `npm run test:e2e`\n- `npm test`" };
+  expect((await find(files)).checks).toEqual(["npm test"]);
+});
+
 test("a failing member of a Yarn 1 workspace does not keep the others from being tested", async () => {
   const files = { "package.json": pkg({}, { workspaces: ["a"] }), "a/package.json": pkg({ test: "jest" }) };
   expect((await find({ ...files, "yarn.lock": "" })).checks).toEqual(["npm run test --workspaces --if-present"]);

@@ -106,7 +106,8 @@ async function checksOf(
   const usual = await allowed([...part.tests, ...part.others].map((command) => ({ command })));
   const [first] = part.tests;
   const asked = hinted.filter(({ source }) => source === AGENTS);
-  const all = [...asked, ...usual, ...hinted];
+  // The file often lists every script, such as one for browser tests, in no order of merit.
+  const all = [...asked.filter(({ command }) => command === first), ...asked, ...usual, ...hinted];
   const tests = all.filter((each) => serves(each, "test"));
   const { obstacle } = first ? await reachOf(base, first, folder) : {};
   if (first && obstacle && obstacle !== first)

@@ -56,7 +56,8 @@ async function tryAndInstall(job: Job, goal: Goal, plan: Plan, host: ProofHost):
   // The user may have dropped or replaced the checks meanwhile.
   if (await job.checks.areOff()) return "";
   const stored = trial && (await job.defaults.read())?.gates;
-  const gates = stored?.length ? stored : trial ? gatesOf(trial.survey, contract.objective) : [];
+  const asked = [contract.objective, contract.outcome, contract.verify].join("\n");
+  const gates = stored?.length ? stored : trial ? gatesOf(trial.survey, asked) : [];
   if (trial?.isNews && !stored?.length)
     await job.chat.report({
       type: "checks_found",

@@ -40,10 +40,19 @@ export async function handOver(current: Look, all: readonly Feedback[]): Promise
       const count = isCounted ? ` (${reopened} of ${MAX_REOPENINGS})` : "";
       const note = ` for its pull request${stored.tap ? ", which is not merged" : ""}${count}`;
       Object.assign(stored, { reopened, rounds: (stored.rounds ?? 0) + 1, round });
+      // A quiet chat is not told of a round, but the user has been promised a merge.
+      if (stored.tap && edit.record.quiet)
+        edit.post(`The pull request is not merged, and the agent works on it: ${sourcesOf(feedback)}`, {
+          tone: "info",
+        });
       dropTap(stored);
       edit.apply({ type: "reopen", quotes, note });
     });
   });
+}
+
+function sourcesOf(feedback: readonly Feedback[]): string {
+  return literal(head(feedback.map(({ quote }) => quote.source).join("; "), 600));
 }
 
 /** The next look finds the feedback again, or leads the merge to it. */
@@ -80,7 +89,7 @@ function tellUser(
   keys: string[],
   { why, isLasting }: { why: string; isLasting?: true },
 ): Promise<void> {
-  const sources = literal(head(feedback.map(({ quote }) => quote.source).join("; "), 600));
+  const sources = sourcesOf(feedback);
   return lookAgain(current, (edit, _shipment, following) => {
     const told = (following.told ?? 0) + 1;
     const state = following.tap ? "is not merged, and needs you" : "needs you";

@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import type { Json } from "../model/types.ts";
+import { until } from "../until.ts";
 import { connectTo, type Host } from "./contract-hosts.ts";
 import type { launchGitea } from "./gitea.ts";
 import { failNextJob, WORKFLOW } from "./gitea-runner.ts";
@@ -58,8 +59,11 @@ export async function giteaHost({ url, tokens, clients }: Server) {
     async failJob(branch, log) {
       git.push(WORKFLOW, branch);
       const { token } = await ada("POST", `${route}/actions/runners/registration-token`);
+      const commit = git.sh("git rev-parse HEAD");
+      // Gitea offers the job before it marks the commit as pending, and that mark would hide an earlier failure.
+      await until(async () => (await ada("GET", `${route}/commits/${commit}/statuses`)).length > 0, "a pending check");
       await failNextJob(url, token, log);
-      return git.sh("git rev-parse HEAD");
+      return commit;
     },
     protect: ({ approvals, checks, isStrict }) =>
       ada("POST", `${route}/branch_protections`, {

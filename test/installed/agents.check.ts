@@ -146,6 +146,7 @@ describe.each(Object.entries(VENDORS))("%s", { timeout: 300_000 }, (name, { env,
       });
       const usage = { input: 100_000, output: 10 };
       worker.push({ ...shell("touch first"), usage }, { text: "Done.", usage });
+      await user.asks("/project checks off");
       await user.asks("/goal Work\nturns: 1", "touch first");
       await user.asks("/approve", "1/1 turns used");
       const { cost } = (await storeOf(bot).record(user.chat.id)).goal.spent;

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { gradeSchema } from "./findings.ts";
-import { type Contract, planStepSchema } from "./terms.ts";
+import { type Contract, type Gate, planStepSchema } from "./terms.ts";
 
 /** How a step ended, and after which turn. In a repository it has a `commit`, and else the folder's `snapshot`. */
 const outcomeSchema = z.object({
@@ -28,6 +28,11 @@ export function currentStep(goal: Planned): Plan[number] | undefined {
 
 export function doneSteps(goal: Planned): Required<Pick<Plan[number], "title" | "outcome">>[] {
   return (goal?.plan ?? []).flatMap(({ title, outcome }) => (outcome ? { title, outcome } : []));
+}
+
+/** The gates that hold for the whole goal, unlike the checks of its steps. */
+export function lastingGates({ gates }: Contract): Gate[] {
+  return gates.filter(({ isOfStep }) => !isOfStep);
 }
 
 /** Such as `step 3 of 10`. */

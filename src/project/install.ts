@@ -7,7 +7,7 @@ import { inspect, repositoryAround } from "../workspace/paths.ts";
 import type { Workspace } from "../workspace/types.ts";
 import { type Install, inFolder } from "./plan.ts";
 
-export const INSTALL_MS: number = 10 * 60_000;
+const INSTALL_MS = 10 * 60_000;
 const MARK_MS = 10_000;
 /** A package manager writes its lock file a moment after it has installed. */
 const SAME_INSTALL_MS = 1000;

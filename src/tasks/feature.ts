@@ -30,9 +30,9 @@ export const tasksFeature: Feature = {
 
   intercept(incoming, desk) {
     const { parent, isPrivate, isTrusted, isButton, text } = incoming;
+    if (!isPrivate || isTrusted || isButton) return undefined;
     const command = parseCommand(text);
     const setsUp = command?.name === "repo" || command?.name === "project";
-    if (!isPrivate || isTrusted || isButton) return undefined;
     if (parent || setsUp)
       return import("./topics.ts").then(({ inherit }) => inherit(incoming, command, desk)).then(() => ({ incoming }));
     return !command || MAY_MEAN_A_TASK.includes(command.name) ? addressChat(incoming, command?.name, desk) : undefined;

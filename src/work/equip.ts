@@ -1,6 +1,7 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Goal, hasFailed } from "../goal/goal.ts";
+import { lastingGates } from "../goal/plan.ts";
 import type { Gate } from "../goal/terms.ts";
 import { installCommand, isDue, isOfUse, runInstall } from "../project/install.ts";
 import type { Install, Plan } from "../project/plan.ts";
@@ -50,7 +51,7 @@ function sparingUsersInstalls({ settings, folder }: Job, plan: Plan): Plan {
 
 async function tryAndInstall(job: Job, goal: Goal, plan: Plan, host: ProofHost): Promise<string> {
   const { contract, id: goalId } = goal;
-  const hasOwn = contract.gates.some(({ isOfStep }) => !isOfStep);
+  const hasOwn = lastingGates(contract).length > 0;
   const trial =
     hasOwn || plan.checks.length + plan.remarks.length === 0 ? undefined : await trialFor(job, goal, plan, host);
   // The user may have dropped or replaced the checks meanwhile.

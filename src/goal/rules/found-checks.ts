@@ -1,5 +1,6 @@
 import { code } from "../../util/markdown.ts";
 import type { Report } from "../events.ts";
+import { lastingGates } from "../plan.ts";
 import type { Transition } from "./transition.ts";
 
 export function tellOfChecks(transition: Transition, { markdown, advice }: Report & { type: "checks_found" }): void {
@@ -14,7 +15,7 @@ export function equip(transition: Transition, report: Report & { type: "equipped
   goal.equipped = { installedAt, hasFailedInstall };
   if (news) effects.push({ type: "say", tone: "info", markdown: news });
   // The user may have given a gate meanwhile, and theirs wins.
-  if (gates.length === 0 || contract.gates.some(({ isOfStep }) => !isOfStep)) return;
+  if (gates.length === 0 || lastingGates(contract).length > 0) return;
   contract.gates = [
     ...contract.gates.filter(({ command }) => !gates.some((gate) => gate.command === command)),
     ...gates,

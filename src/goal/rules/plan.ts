@@ -3,7 +3,7 @@ import { literal } from "../../util/markdown.ts";
 import { count } from "../../util/text.ts";
 import type { Tested } from "../events.ts";
 import { type Goal, NO_STREAKS, type Proof } from "../goal.ts";
-import { currentStep, doneSteps, type Plan, positionOf } from "../plan.ts";
+import { currentStep, doneSteps, lastingGates, type Plan, positionOf } from "../plan.ts";
 import { NOTE_ON_NEXT_STEP, NOTE_ON_NO_STEPS } from "../prompts.ts";
 import { MAX_PLAN_STEPS, type PlanStep } from "../terms.ts";
 import { answersToProposal, describeProposal } from "../views/proposal.ts";
@@ -83,7 +83,7 @@ export function finishStep(transition: Transition, step: Plan[number], proof?: P
 function beginStep(goal: Goal): void {
   const { contract, plan = [] } = goal;
   const step = currentStep(goal);
-  const lasting = contract.gates.filter(({ isOfStep }) => !isOfStep);
+  const lasting = lastingGates(contract);
   const steps = step ? [step] : plan.filter(({ isTemporary }) => !isTemporary);
   const checks = new Map(steps.map(({ check }) => [check.command, { ...check, isOfStep: true }]));
   for (const { command } of lasting) checks.delete(command);

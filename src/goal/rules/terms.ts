@@ -3,6 +3,7 @@ import { code, literal } from "../../util/markdown.ts";
 import { count, head, oneLine } from "../../util/text.ts";
 import { warnOfStrayTerms } from "../contract/stray-terms.ts";
 import { elapsedMs, isLive, tokenBudget, turnLimit, usedUpBudget } from "../goal.ts";
+import { lastingGates } from "../plan.ts";
 import { type Contract, type Gate, type Limits, MAX_GATES, MAX_SUBGOALS, TURN_BACKSTOP } from "../terms.ts";
 import { describeGate, describeLimits, describeTerms } from "../views/contract.ts";
 import { describeBudget, extendHint, title } from "../views/phrases.ts";
@@ -71,7 +72,7 @@ export function addGate(transition: Transition, { gate }: { gate: Gate }): void 
   const gates = contract.gates.filter(({ command, isOfStep }) => !isOfStep || command !== gate.command);
   const twin = gates.findIndex(({ command }) => command === gate.command);
   if (twin >= 0) throw new Refusal(`That is gate ${twin + 1} already. See them with /goal gate list.`);
-  if (gates.filter(({ isOfStep }) => !isOfStep).length >= MAX_GATES)
+  if (lastingGates(contract).length >= MAX_GATES)
     throw new Refusal(`A goal takes ${MAX_GATES} gates at most. Join commands with &&.`);
   gates.push(gate);
   contract.gates = gates;

@@ -11,6 +11,8 @@ const INSTALL_MS = 10 * 60_000;
 const MARK_MS = 10_000;
 /** A package manager writes its lock file a moment after it has installed. */
 const SAME_INSTALL_MS = 1000;
+/** Matches a command such as `make test`, `sh test.sh` or `bin/test`, whose script may use any dependency. */
+const RUNS_SCRIPT = /\b(make|just|sh|bash)\b|(^|[&|;] *)[\w.-]+\//;
 
 /** Whether the project's folder lacks a dependency, or has a lock file that is newer than its install. */
 export function isDue({ folder, into, holds, inputs }: Install, project: string): boolean {
@@ -28,8 +30,8 @@ export function isDue({ folder, into, holds, inputs }: Install, project: string)
 
 /** Whether the user's own gates can use what this installs. A bare `pytest` does not look into `.venv`. */
 export function isOfUse({ into }: Install, gates: readonly Gate[]): boolean {
-  const uses = into === ".venv" ? /\.venv\b|\b(uv|poetry|make)\b/ : /\b(npm|npx|pnpm|yarn|node|node_modules|make)\b/;
-  return gates.some(({ command }) => uses.test(command));
+  const uses = into === ".venv" ? /\.venv\b|\b(uv|poetry)\b/ : /\b(npm|npx|pnpm|yarn|node|node_modules)\b/;
+  return gates.some(({ command }) => uses.test(command) || RUNS_SCRIPT.test(command));
 }
 
 /** `project` is the real folder, also if `workspace` is a copy of it. */

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { Bot } from "../support/bot.ts";
@@ -256,4 +256,14 @@ test("/verify holds a pull request to its base's checks, whatever the request na
   bob.push({ bug: "", "AGENTS.md": "Test with `make check`.", Makefile: `${files.Makefile}check:\n\tbats\n` }, "fix");
   github.open("fix", { title: "Add a bug" });
   expect(await user.asks("/verify 1", /Pull request #1 at/)).toMatch(/^Failed[\s\S]*✓ make test/);
+});
+
+test.each(["npx mocha", "sh test.sh", "./test.sh"])("the gate %s gets the install too", SLOW, async (gate) => {
+  const { user, model, bot } = await scene("telegram", { files: { ...SHOP, "test.sh": "#!/bin/sh\nnpm test\n" } });
+  chmodSync(join(bot.workspace, "test.sh"), 0o755);
+  model.script("agent", shell(FIX));
+  expect(await user.asks(`/goal Make the total 2\ngate: ${gate}`, /Goal (achieved|paused|blocked)/)).toContain(
+    "Proven",
+  );
+  expect(user.messages().filter(({ text }) => text.includes("typo"))).toEqual([]);
 });

@@ -1,6 +1,7 @@
 import { token } from "./token.js";
 
-/** @import { Answers, DiffRange, Filter } from "../../src/adapters/web/view.ts" */
+/** @import { Answers, Filter } from "../../src/adapters/web/view.ts" */
+/** @import { DiffRange } from "../../src/adapters/web/work-view.ts" */
 /** @typedef {{ text: string, files?: { id: string, name: string }[], id?: string } | { button: string }} Message */
 
 /** The gateway answers a command within 20 seconds. A file may take long on a phone. */

@@ -1,7 +1,7 @@
 import { chatPath, hasStatus, request } from "./api.js";
 import { connection } from "./connection.js";
 
-/** @import { MessageEvent } from "../../src/adapters/web/view.ts" */
+/** @import { MessageEvent } from "../../src/adapters/web/message-view.ts" */
 /** @typedef {MessageEvent & { at: number }} ChatMessage */
 
 const RECONNECT_MS = 1000;

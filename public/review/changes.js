@@ -4,7 +4,7 @@ import { fileList, linesOf, tally } from "../lib/diff.js";
 import { byId, element } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 
-/** @import { ChangedFiles } from "../../src/adapters/web/view.ts" */
+/** @import { ChangedFiles } from "../../src/adapters/web/work-view.ts" */
 
 /**
  * Returns a function that shows a goal's diff. Only the names are fetched at first, and a file's lines when it opens.

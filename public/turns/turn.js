@@ -7,7 +7,8 @@ import { markdown } from "../lib/markdown.js";
 import { badge, callStep, exitOf, outputOf, step, warning } from "../lib/widgets.js";
 import { criteriaOf } from "../review/evidence.js";
 
-/** @import { Answers, RunningTurn } from "../../src/adapters/web/view.ts" */
+/** @import { Answers } from "../../src/adapters/web/view.ts" */
+/** @import { RunningTurn } from "../../src/adapters/web/work-view.ts" */
 /** @typedef {Answers["trace"]["turns"][number]} Turn */
 /** @typedef {{ node: HTMLElement, turn: Turn, update(turn: Turn): void }} TurnView */
 

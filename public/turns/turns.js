@@ -4,7 +4,7 @@ import { arrange, byId, draw, element } from "../lib/dom.js";
 import { barsOf } from "./chart.js";
 import { liveView, outcomeOf, turnView } from "./turn.js";
 
-/** @import { RunningTurn } from "../../src/adapters/web/view.ts" */
+/** @import { RunningTurn } from "../../src/adapters/web/work-view.ts" */
 /** @import { Subject } from "../chat/page.js" */
 /** @import { TurnView } from "./turn.js" */
 

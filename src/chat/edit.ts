@@ -1,4 +1,4 @@
-import type { MessageEvent } from "../adapters/web/view.ts";
+import type { MessageEvent } from "../adapters/web/message-view.ts";
 import { advance } from "../goal/advance.ts";
 import type { GoalEvent, Say } from "../goal/events.ts";
 import { type Goal, isLive, isUnfinished, tokenBudget } from "../goal/goal.ts";

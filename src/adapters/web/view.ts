@@ -2,6 +2,8 @@ import type { Grade } from "../../goal/findings.ts";
 import type { GateResult, Goal } from "../../goal/goal.ts";
 import type { Trace } from "../../goal/trace.ts";
 import type { Button, CommandInfo } from "../adapter.ts";
+import type { SendingAnswers } from "./message-view.ts";
+import type { ChatWork, GoalWork, LogView, WorkAnswers } from "./work-view.ts";
 
 type Shown =
   | "id"
@@ -135,59 +137,23 @@ export interface Review {
   shipped?: Shipped;
 }
 
-export interface ChangedFiles {
-  before: string;
-  after: string;
-  files: { path: string; kind: "added" | "modified" | "deleted"; added: number; removed: number }[];
-  total: number;
-}
-
-export type DiffRange = { before: string; after: string; path?: string };
-export type RunningTurn = Pick<Trace, "kind" | "calls">;
-export type MessageEvent = {
-  from: "user" | "bot";
-  text: string;
-  loud?: boolean;
-  buttons?: Button[];
-  /** The name of a file that the bot sent, and the id to fetch it by. */
-  file?: string;
-  fileId?: string;
-  /** The names of the files that the user sent. */
-  attached?: string[];
-};
-
 /** The bodies of the API's answers. The routes and the dashboard are both checked against them. */
-export interface Answers {
+export interface Answers extends WorkAnswers, SendingAnswers {
   commands: { commands: readonly CommandInfo[] };
   sessions: { sessions: { id: string; goal: GoalView }[]; total: number; next: number | null };
   chats: { chats: Row[]; counts: Record<Filter, number>; next: number | null };
   chat: ChatDetails & { spent: string[] };
   review: Review;
-  changes: ChangedFiles;
-  trace: { turns: (Trace & { sequence: number; number?: number })[]; running?: RunningTurn; next: number | null };
-  diff: { diff: string };
   folders: { folders: string[] };
-  upload: { id: string };
-  sent: { outcome: string; replies: string[]; error?: string };
 }
 
-/** A log that is counted from 0, and keeps only its newest `kept` entries. */
-export interface LogView<Value> {
-  count: number;
-  kept: number;
-  range(from: number, to: number): Promise<{ sequence: number; value: Value }[]>;
-}
-
-/** One of a chat's goals. A method that needs a checkpoint refuses when the checkpoint is gone. */
-export interface GoalHistory {
-  turns: LogView<Trace>;
+/** One of a chat's goals. */
+export interface GoalHistory extends GoalWork {
   review(): Promise<Review>;
-  changes(): Promise<ChangedFiles>;
-  diff(range: DiffRange): Promise<string>;
 }
 
 /** One chat as it was when it was looked at. */
-export interface ChatView {
+export interface ChatView extends ChatWork {
   /** Differs from the id that was asked for if the chat has moved. */
   id: string;
   row(): Row;
@@ -196,11 +162,6 @@ export interface ChatView {
   /** Gives the chat's goal or an earlier goal. */
   history(goalId: string): GoalHistory | undefined;
   events: LogView<{ type: string; at: number; data: object }>;
-  turns: LogView<Trace>;
-  /** The turn in progress, with its tool calls so far. */
-  running(): Promise<RunningTurn | undefined>;
-  /** What one turn changed. Refuses when its checkpoints are gone. */
-  diff(sequence: number): Promise<string>;
   /** Refuses a file that is no longer kept. */
   file(id: string): Promise<Buffer>;
   isSpent(button: string): boolean;

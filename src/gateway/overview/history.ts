@@ -1,4 +1,5 @@
-import type { ChangedFiles, DiffRange, GoalHistory, LogView, Review } from "../../adapters/web/view.ts";
+import type { GoalHistory, Review } from "../../adapters/web/view.ts";
+import type { ChangedFiles, DiffRange, LogView } from "../../adapters/web/work-view.ts";
 import { findGoal, KEPT_TURNS, type Logs } from "../../chat/logs.ts";
 import type { ChatRecord } from "../../chat/record.ts";
 import { shippedOf } from "../../forge/state.ts";

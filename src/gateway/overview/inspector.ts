@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { basename, join } from "node:path";
-import type { ChangedFiles, DiffRange } from "../../adapters/web/view.ts";
+import type { ChangedFiles, DiffRange } from "../../adapters/web/work-view.ts";
 import { tracedCalls } from "../../chat/logs.ts";
 import { type ChatRecord, emptyRecord, recordKey } from "../../chat/record.ts";
 import { recordSchema } from "../../features/records.ts";

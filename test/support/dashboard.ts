@@ -1,7 +1,7 @@
 import { onTestFinished } from "vitest";
 import { launchBrowser } from "./browser.ts";
 
-export const PHONE = { viewport: { width: 390, height: 844 }, hasTouch: true, isMobile: true };
+export const PHONE = { viewport: { width: 390, height: 664 }, hasTouch: true, isMobile: true };
 export const DESKTOP = { viewport: { width: 1360, height: 850 } };
 /** A busy machine takes a while over a page. */
 export const timeout = 240_000;

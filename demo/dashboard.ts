@@ -11,10 +11,13 @@ const token = crypto.randomUUID();
 async function takePicture(address: string, path: string): Promise<void> {
   const browser = await (await import("../test/support/browser.ts")).launchBrowser();
   try {
-    const page = await browser.newPage({ viewport: { width: 1440, height: 1240 } });
+    const page = await browser.newPage({ viewport: { width: 1440, height: 1400 } });
     await page.goto(`${address}&chat=web:basket`);
+    await page.locator("#gates .test").first().waitFor();
     await page.locator("#changes .file:last-of-type .added").first().waitFor();
-    await page.screenshot({ path });
+    // A button is dimmed for a moment after it appears.
+    await page.waitForFunction("!document.querySelector('#goals [aria-disabled], #banner [aria-disabled]')");
+    await page.screenshot({ path, animations: "disabled" });
   } finally {
     await browser.close();
   }

@@ -1,9 +1,11 @@
 import { byId, draw, element } from "../lib/dom.js";
 import { amount, count, dateAndDistance, duration } from "../lib/format.js";
 import { linkTo } from "../lib/place.js";
-import { badge, meter, outsideLink, stateOf } from "../lib/widgets.js";
+import { badgesOf, toneOf } from "../lib/standing.js";
+import { meter, outsideLink } from "../lib/widgets.js";
 import { controlsOf } from "./buttons.js";
 import { showNeed } from "./need.js";
+import { isInDoubt, otherControls, shippingButtons, stateOfSubject } from "./subject.js";
 
 /** @import { GoalView, MachineView, Shipped } from "../../src/adapters/web/view.ts" */
 /** @import { Child } from "../lib/dom.js" */
@@ -14,31 +16,35 @@ export function showBanner(subject) {
   const { chat, goal, earlier } = subject;
   const away = chat.machine?.isAway && !earlier ? describeAbsence(chat.machine) : undefined;
   // A request for approval ends with the machine's jobs, so it is hidden while the machine is away.
-  const need = earlier || (away && chat.need?.until) ? undefined : chat.need;
-  const state = earlier?.summary.status ?? stateOf(chat);
+  // A doubt is answered on Review, below its lines.
+  const need = earlier || (away && chat.need?.until) || isInDoubt(subject) ? undefined : chat.need;
+  const state = stateOfSubject(subject);
   const objective = goal?.objective ?? earlier?.summary.objective ?? "This chat has no goal.";
   const shipped = earlier ? earlier.shipped : chat.shipped;
-  const className = `card is-${state ?? "aborted"}`;
+  const { request } = state.standing ?? {};
+  const className = `card is-${toneOf(state)}`;
   if (byId("banner").className !== className) byId("banner").className = className;
 
+  const badges = element("div.row", {}, badgesOf(state), element("span.muted.chat-id", {}, chat.id));
   const wayBack = earlier && (chat.need ? "This chat needs you now" : "Go to the chat as it is now");
-  draw(byId("headline"), [objective, state, shipped, wayBack], () => [
-    element("div.row", {}, state && badge(state), element("span.muted.chat-id", {}, chat.id)),
+  draw(byId("headline"), [objective, badges.outerHTML, shipped, request?.url, wayBack], () => [
+    badges,
     element("h1", {}, objective),
     wayBack &&
       element("p.muted", {}, "An earlier goal. ", element("a.link", { href: linkTo({ chat: chat.id }) }, wayBack)),
-    shipped && element("p.muted", {}, describeShipped(shipped)),
+    (shipped || request) && element("p.muted.one-line", {}, describeShipped({ ...shipped, pull: request })),
   ]);
   draw(byId("status"), away ?? (need ? undefined : statusOf(subject)), (line) => line);
   byId("status").classList.toggle("one-line", goal?.status === "active" && !away);
   showNeed(chat.id, need);
   draw(byId("figures"), goal, () => goal && figuresOf(goal));
-  draw(byId("controls"), goal?.controls, (controls = []) => controlsOf(chat.id, controls, byId("control-error")));
+  const controls = [...shippingButtons(subject), ...otherControls(subject)];
+  draw(byId("controls"), controls, () => controlsOf(chat.id, controls, byId("control-error")));
 }
 
-/** @param {Shipped} shipped */
+/** @param {Partial<Shipped>} shipped */
 export function describeShipped({ branch, pull }) {
-  const where = [pull ? " from " : "Pushed to ", element("code", {}, branch)];
+  const where = branch ? [pull ? " from " : "Pushed to ", element("code", {}, branch)] : [];
   return pull
     ? [outsideLink(pull.url, `${pull.isDraft ? "Draft pull" : "Pull"} request #${pull.number}`), ...where]
     : where;
@@ -52,7 +58,11 @@ function describeAbsence({ name, kept, isStopKept }) {
 }
 
 /** @param {Subject} subject */
-function statusOf({ goal, earlier }) {
+function statusOf(subject) {
+  const { goal, earlier } = subject;
+  if (isInDoubt(subject)) return "The gates pass, but the result is doubtful. Accept or refuse it on Review.";
+  const { need, standing } = stateOfSubject(subject);
+  if (!need && standing?.kind === "need") return "Its pull request needs you. Review says why.";
   if (earlier) return earlier.summary.statusAt && `Ended ${dateAndDistance(earlier.summary.statusAt)}`;
   if (!goal) return undefined;
   const { status, reason, activity, wakeAt, statusAt } = goal;
@@ -63,13 +73,13 @@ function statusOf({ goal, earlier }) {
 }
 
 /** @param {GoalView} goal */
-function figuresOf({ rounds, turn, turnLimit, isInTurn, used, budget, estimated, cost, timeMs, contract }) {
+function figuresOf({ rounds, turn, turnLimit, isInTurn, used, budget, estimated, cost, timeMs, contract, plan }) {
   // `number` matches the newest turn in the list below. `counted` is for the limit, which restarts at each resume.
   const [number, counted] = isInTurn ? [rounds + 1, turn + 1] : [rounds, turn];
   const isResumed = number !== counted;
   const turns = [
     meter(counted, turnLimit, "Turns"),
-    isResumed && element("small", {}, `${counted} of ${turnLimit} since resuming`),
+    isResumed && element("small", {}, `${counted} of ${turnLimit} ${plan ? "in this step" : "since resuming"}`),
   ];
   const tokens = `${estimated ? "~" : ""}${amount(used)}`;
   const { timeMs: timeLimit } = contract.limits;

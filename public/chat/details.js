@@ -1,11 +1,13 @@
 import { byId, draw, element } from "../lib/dom.js";
 import { amount, count, dateAndDistance, dateOf, duration } from "../lib/format.js";
 import { linkTo } from "../lib/place.js";
-import { badge, section, stateOf } from "../lib/widgets.js";
+import { badgesOf } from "../lib/standing.js";
+import { section } from "../lib/widgets.js";
 import { describeShipped } from "./banner.js";
 
 /** @import { ChatDetails, GoalView } from "../../src/adapters/web/view.ts" */
 /** @import { Child } from "../lib/dom.js" */
+/** @import { Shown } from "../lib/standing.js" */
 /** @import { Subject } from "./page.js" */
 
 /**
@@ -15,7 +17,7 @@ import { describeShipped } from "./banner.js";
 export function showDetails({ chat, goal, earlier }) {
   const { queued, tasks, schedules, folder, repository, shipped, agent, model, parent, machine } = chat;
   const data = [goal?.contract, goal?.subgoals, queued, folder, repository, shipped, agent, model, machine?.name];
-  const moving = [tasks.map((task) => [task.id, stateOf(task)]), schedules.map(nextRunOf), schedules];
+  const moving = [tasks.map((task) => taskOf(task).outerHTML), schedules.map(nextRunOf), schedules];
   draw(byId("details"), [data, moving], () => [
     goal && section("Contract", contractOf(goal)),
     ...(earlier
@@ -42,13 +44,18 @@ export function showDetails({ chat, goal, earlier }) {
 
 /** @param {Subject} subject */
 export function showEarlier({ chat, earlier: open }) {
-  draw(byId("earlier-goals"), chat.earlier, (goals) => [
-    ...goals.map(({ id, objective, status, rounds, used, statusAt }) => {
+  draw(byId("earlier-goals"), [chat.earlier, chat.earlier.map(({ id }) => chat.standings[id])], () => [
+    ...chat.earlier.map((goal) => {
+      const { id, objective, rounds, used, statusAt } = goal;
       const note = [count(rounds, "turn"), `${amount(used)} tokens`, statusAt && dateOf(statusAt)].filter(Boolean);
       const link = { href: linkTo({ chat: chat.id, goal: id }), ariaCurrent: id === open?.summary.id ? "page" : null };
-      return goalLink(link, status, objective, note.join(" · "));
+      return goalLink(link, { goal, standing: chat.standings[id] }, objective, note.join(" · "));
     }),
-    element("p.muted", {}, "A chat keeps its last 10 goals with their receipts and diffs, and its last 200 turns."),
+    element(
+      "p.muted",
+      {},
+      "A chat keeps at least its last 10 goals with their receipts and diffs, and its last 200 turns.",
+    ),
   ]);
 }
 
@@ -82,8 +89,7 @@ function contractOf({ contract, subgoals, turnLimit, budget, createdAt }) {
 }
 
 /** @param {ChatDetails["tasks"][number]} task */
-const taskOf = (task) =>
-  goalLink({ href: linkTo({ chat: task.id }) }, stateOf(task), task.goal?.objective ?? task.id, task.id);
+const taskOf = (task) => goalLink({ href: linkTo({ chat: task.id }) }, task, task.goal?.objective ?? task.id, task.id);
 
 /** @param {ChatDetails["schedules"][number]} schedule */
 function scheduleOf(schedule) {
@@ -96,9 +102,9 @@ function scheduleOf(schedule) {
 /** @param {ChatDetails["schedules"][number]} schedule */
 const nextRunOf = ({ nextAt }) => (nextAt ? `next ${dateAndDistance(nextAt)}` : "suspended");
 
-/** @type {(link: object, state: string | undefined, objective: string, note: string) => HTMLElement} */
-function goalLink(link, state, objective, note) {
-  const heading = [state && element("span.row", {}, badge(state)), element("span.objective", {}, objective)];
+/** @type {(link: object, shown: Shown, objective: string, note: string) => HTMLElement} */
+function goalLink(link, shown, objective, note) {
+  const heading = [element("span.row", {}, badgesOf(shown)), element("span.objective", {}, objective)];
   return element("a.card.goal-row", link, heading, element("small", {}, note));
 }
 

@@ -1,7 +1,6 @@
 import { element } from "./dom.js";
 import { revealed } from "./format.js";
 
-/** @import { Need } from "../../src/adapters/web/view.ts" */
 /** @import { TracedCall } from "../../src/goal/trace.ts" */
 /** @import { Child } from "./dom.js" */
 
@@ -15,12 +14,6 @@ const WORDS = { budget_limited: "out of budget", approval: "needs approval", pro
 export function badge(state, label = WORDS[state] ?? state) {
   return element(`span.badge.is-${state}`, {}, label);
 }
-
-/**
- * The state to show for a chat: what the chat needs from the user, or else its goal's status.
- * @param {{ goal?: { status: string }, need?: Pick<Need, "kind"> }} chat
- */
-export const stateOf = ({ goal, need }) => need?.kind ?? goal?.status;
 
 /** @type {(value: number, max: number, label: string) => HTMLElement} */
 export const meter = (value, max, label) => element("progress", { value, max, ariaLabel: label });

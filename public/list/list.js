@@ -1,6 +1,7 @@
 import { read } from "../lib/api.js";
 import { arrange, byId, draw, element, focus } from "../lib/dom.js";
-import { showRow } from "./row.js";
+import { currentPlace, linkTo } from "../lib/place.js";
+import { createRow } from "./row.js";
 
 /** @import { Answers, Filter } from "../../src/adapters/web/view.ts" */
 
@@ -13,14 +14,18 @@ const FILTERS = [
 ];
 
 /**
- * The list of all chats. A row's element is made once, so it keeps the focus while it changes or moves.
+ * The digest of all chats. A row's element is made once, so it keeps the focus while it changes or moves.
  * @param {() => void} poll Triggers a poll, which calls `refresh`.
  */
 export function createList(poll) {
+  /** @type {Map<string, ReturnType<typeof createRow>>} */
+  let rows = new Map();
   /** @type {Map<string, HTMLElement>} */
-  let links = new Map();
+  const headings = new Map();
   /** @type {{ filter: Filter, offset: number }} */
   let view = { filter: FILTERS.find(([name]) => name === sessionStorage.getItem("filter"))?.[0] ?? "all", offset: 0 };
+  /** @type {HTMLElement | undefined} */
+  let lastOpen;
   /** @type {string | undefined} */
   let openChat;
   let scrolled = 0;
@@ -34,12 +39,19 @@ export function createList(poll) {
 
   /** @param {Answers["chats"]} answer */
   function show({ chats, counts, next }) {
-    links = new Map(chats.map(({ id }) => [id, links.get(id) ?? element("a.card")]));
-    const items = chats.map((row) => {
-      const link = showRow(links.get(row.id) ?? element("a"), row);
-      return link.parentElement ?? element("li", {}, link);
+    const known = rows;
+    rows = new Map();
+    const items = chats.flatMap((entry) => {
+      const key = `${entry.id} ${entry.key}`;
+      const row = known.get(key) ?? createRow();
+      rows.set(key, row);
+      row.show(entry);
+      const { heading = "" } = entry;
+      const title = headings.get(heading) ?? element("li.heading", {}, element("h3", {}, heading));
+      headings.set(heading, title);
+      return [title, row.node];
     });
-    arrange(byId("goals"), items);
+    arrange(byId("goals"), [...new Set(items)]);
     markOpen(openChat);
     draw(byId("filters"), [view.filter, counts], () =>
       FILTERS.map(([name, label]) => filterButton(name, label, counts)),
@@ -59,10 +71,17 @@ export function createList(poll) {
     return element("button", properties, label, " ", number);
   }
 
-  /** @param {string | undefined} chat */
+  /**
+   * A chat can have several entries, and the address says which of them is open.
+   * @param {string | undefined} chat
+   */
   function markOpen(chat) {
     openChat = chat;
-    for (const [id, link] of links) link.ariaCurrent = id === chat ? "page" : null;
+    const { goal } = currentPlace();
+    const links = [...rows.values()].map(({ link }) => link);
+    const open = chat ? links.find((link) => link.getAttribute("href") === linkTo({ chat, goal })) : undefined;
+    for (const link of links) link.ariaCurrent = link === open ? "page" : null;
+    if (chat) lastOpen = open;
   }
 
   /** @param {number} step */
@@ -78,7 +97,8 @@ export function createList(poll) {
     markOpen,
     async refresh() {
       const asked = view;
-      const answer = await read.chats({ ...asked, limit: PAGE });
+      const page = { ...asked, limit: PAGE, by: "entry" };
+      const answer = await read.chats(page);
       if (asked !== view) return;
       if (answer.chats.length === 0 && view.offset > 0) change({ ...view, offset: 0 });
       else show(answer);
@@ -90,7 +110,8 @@ export function createList(poll) {
     /** @param {string} chat */
     returnTo(chat) {
       scrollTo(0, scrolled);
-      focus(links.get(chat) ?? byId("goals-title"));
+      const own = [...rows].find(([key]) => key.startsWith(`${chat} `))?.[1].link;
+      focus(lastOpen?.isConnected ? lastOpen : (own ?? byId("goals-title")));
     },
   };
 }

@@ -1,64 +1,106 @@
+import { controlsOf } from "../chat/buttons.js";
 import { draw, element } from "../lib/dom.js";
 import { amount, count, dateAndDistance, revealed } from "../lib/format.js";
+import { markdown } from "../lib/markdown.js";
 import { linkTo } from "../lib/place.js";
-import { badge, meter, stateOf } from "../lib/widgets.js";
+import { badgesOf, toneOf } from "../lib/standing.js";
+import { badge, meter } from "../lib/widgets.js";
 
-/** @import { Row } from "../../src/adapters/web/view.ts" */
+/** @import { Row, Standing } from "../../src/adapters/web/view.ts" */
 
-const GRADE_TONES = { proven: "complete", unproven: "aborted", doubtful: "paused", failed: "blocked" };
+/** One entry of the list: a link to its goal, and below that the buttons that move the goal on. */
+export function createRow() {
+  const [link, ways] = [element("a.goal-row"), element("div.row")];
+  const complaint = element("div.error", { role: "alert" });
+  const node = element("li.card.entry", {}, link, ways, complaint);
 
-/**
- * Draws a chat's line into `link`.
- * @param {HTMLElement} link
- * @param {Row} row
- */
-export function showRow(link, row) {
-  const { id, goal, need, isEarlier, schedules, machine } = row;
-  const state = stateOf(row);
-  const href = linkTo({ chat: id, goal: isEarlier && !need ? goal?.id : undefined });
-  const className = `card goal-row is-${state ?? "aborted"}${need ? " needs" : ""}`;
-  if (link.className !== className) link.className = className;
-  link.setAttribute("href", href);
-  const time = timeOf(row);
-  // An earlier goal is unrelated to what the chat needs now, so it is not shown beside the need.
-  const shown = need && isEarlier ? undefined : goal;
-  const { budget = 0, used = 0, warnings = 0 } = shown ?? {};
-  const figures = [shown && !need && spendOf(shown), schedules > 0 && count(schedules, "schedule")];
-  return draw(link, [row, time], () => [
-    element(
-      "span.row",
-      {},
-      state && badge(state),
-      state === "complete" && shown?.grade && badge(GRADE_TONES[shown.grade], shown.grade),
-      warnings > 0 && badge("paused", `⚠ ${count(warnings, "warning")}`),
-      machine?.isAway && badge("paused", `${machine.name} is away`),
-      element("span.muted.chat-id", {}, id),
-    ),
-    element("span.objective", {}, shown?.objective ?? "A chat without a goal"),
-    need && reasonOf(need),
-    budget > 0 && !need && state !== "complete" && meter(used, budget, "Tokens"),
-    element("small", {}, figures.filter(Boolean).join(" · ")),
-    element("small", {}, time),
-  ]);
+  /** @param {Row} row */
+  function show(row) {
+    const { id, goal, isEarlier, standing } = row;
+    const tone = standing?.kind === "notice" ? "paused" : toneOf(row);
+    const className = `card entry is-${tone}${standing?.kind === "need" ? " needs" : ""}`;
+    if (node.className !== className) node.className = className;
+    if (link.className !== `goal-row is-${tone}`) link.className = `goal-row is-${tone}`;
+    const tab = standing?.kind === "notice" ? "messages" : undefined;
+    link.setAttribute("href", linkTo({ chat: id, goal: isEarlier ? goal?.id : undefined, tab }));
+    const time = timeOf(row);
+    draw(link, [row, time], () => linesOf(row, time));
+    // As in the digest, Stop and Resume are left out, since they move nothing on.
+    const movesOn = standing && (standing.kind === "need" || goal?.status === "complete");
+    draw(ways, movesOn ? standing.buttons : [], (buttons) => {
+      complaint.replaceChildren();
+      return controlsOf(id, buttons, complaint);
+    });
+  }
+  return { node, link, show };
+}
+
+/** @type {(row: Row, time: string | undefined) => (HTMLElement | false | undefined | "")[]} */
+function linesOf(row, time) {
+  const { id, goal, need, standing, machine } = row;
+  const { budget = 0, used = 0 } = goal ?? {};
+  const isNotice = standing?.kind === "notice";
+  const isUnanswerable = standing?.kind === "need" && standing.buttons.length === 0;
+  return [
+    element("span.row", {}, badgesOf(row), machine?.isAway && badge("paused", `${machine.name} is away`)),
+    !isNotice && element("span.objective", {}, goal?.objective ?? "A chat without a goal"),
+    need ? reasonOf(need) : standing && newsOf(standing),
+    budget > 0 && !need && goal?.status !== "complete" && meter(used, budget, "Tokens"),
+    element("small", {}, figuresOf(row)),
+    element("small.whereabouts", {}, element("span", {}, time), element("span.chat-id", {}, id)),
+    isUnanswerable && element("span.way-on", {}, need ? "Read and answer ›" : "See what to do ›"),
+  ];
 }
 
 /** @param {NonNullable<Row["need"]>} need */
 function reasonOf({ kind, reason }) {
-  return kind === "approval"
-    ? element("span.reason.command", {}, revealed(reason))
-    : element("span.reason", {}, reason);
+  if (kind === "approval") return element("span.reason.command", {}, revealed(reason));
+  // A question's answers are right below it, so none of it is hidden.
+  return kind === "blocked" ? element("span.reason.whole", {}, plain(reason)) : element("span.reason", {}, reason);
 }
 
-/** @param {NonNullable<Row["goal"]>} goal */
-function spendOf({ rounds, isInTurn, used, budget = 0 }) {
-  const turns = isInTurn ? `Turn ${rounds + 1}` : count(rounds, "turn");
-  return `${turns} · ${amount(used)}${budget > 0 ? ` of ${amount(budget)}` : ""} tokens`;
+/**
+ * Markdown without its markup, since the row is a link and cannot hold another.
+ * @param {string} source
+ */
+const plain = (source) => [...markdown(source).children].map(({ textContent }) => textContent).join(" ");
+
+/** @param {Standing} standing */
+function newsOf({ kind, request, failure, notice }) {
+  const waits = request?.state === "open" || request?.state === "stuck";
+  const lines = [failure ?? notice ?? (waits ? request.wait : undefined), ...(request?.warnings ?? [])];
+  const text = lines.flatMap((line) => (line ? plain(line) : [])).join(" ");
+  const style = kind === "working" && !failure ? "quiet" : kind === "merge" ? "whole.is-paused" : "long";
+  return text && element(`span.reason.${style}`, {}, text);
 }
 
 /** @param {Row} row */
-function timeOf({ goal, need, isEarlier }) {
-  if (need) return `Since ${dateAndDistance(need.since)}`;
-  if (goal?.wakeAt) return `Wakes ${dateAndDistance(goal.wakeAt)}`;
-  if (!goal?.statusAt) return undefined;
-  return `${isEarlier ? "Earlier goal · " : goal.status === "active" ? "Since " : ""}${dateAndDistance(goal.statusAt)}`;
+function figuresOf({ goal, need, standing, schedules, tasks, isEarlier }) {
+  const { checks, reviews } = standing?.kind === "merge" ? (standing.request ?? {}) : {};
+  const looked = [checks, !reviews?.endsWith(": none") && reviews].map((line) => line && plain(line));
+  const own = !isEarlier && standing?.kind !== "notice";
+  const counts = own ? [tasks > 0 && count(tasks, "task"), schedules > 0 && count(schedules, "schedule")] : [];
+  return [...(goal && !need ? [progressOf(goal), ...looked, ...spendOf(goal)] : []), ...counts]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+/** @param {NonNullable<Row["goal"]>} goal */
+function progressOf({ status, size, rounds, isInTurn }) {
+  if (status === "complete" && size) return `${count(size.files, "file")} (+${size.added} −${size.removed})`;
+  return isInTurn ? `Turn ${rounds + 1}` : count(rounds, "turn");
+}
+
+/** @param {NonNullable<Row["goal"]>} goal */
+function spendOf({ status, used, budget = 0, cost }) {
+  const limit = budget > 0 && status !== "complete" ? ` of ${amount(budget)}` : "";
+  return [`${amount(used)}${limit} tokens`, cost && `$${cost.toFixed(2)}`];
+}
+
+/** @param {Row} row */
+function timeOf({ goal, isEarlier, standing }) {
+  if (goal?.wakeAt && standing?.kind !== "need") return `Wakes ${dateAndDistance(goal.wakeAt)}`;
+  if (!standing?.at) return undefined;
+  const lasts = standing.kind === "need" || goal?.status === "active";
+  return `${isEarlier ? "Earlier goal · " : lasts ? "Since " : ""}${dateAndDistance(standing.at)}`;
 }

@@ -1,33 +1,10 @@
 import { element } from "../lib/dom.js";
-import { count } from "../lib/format.js";
-import { badge, callStep, exitOf, outputOf, section, step, warning } from "../lib/widgets.js";
+import { revealed } from "../lib/format.js";
+import { GRADE_TONES } from "../lib/standing.js";
+import { badge, callStep, section } from "../lib/widgets.js";
 
 /** @import { GoalView, Review } from "../../src/adapters/web/view.ts" */
-/** @import { StartResult } from "../../src/goal/goal.ts" */
 /** @import { Verdict } from "../../src/goal/terms.ts" */
-
-/**
- * Why the goal counts as done, with the warnings first. For an unfinished goal, the judge's latest verdict.
- * @param {Review} review
- */
-export function receiptOf({ goal, receipt }) {
-  if (!goal) return section("Receipt", element("p.muted", {}, "This goal's receipt is missing from the chat's log."));
-  if (!receipt) {
-    const { verdict } = goal;
-    const latest = verdict ? `Not done. The judge last said: ${verdict.reason}` : "Not done, and not judged yet.";
-    return section("No receipt", element("p.prose", {}, latest), verdict && criteriaOf(verdict, goal));
-  }
-  const linesFor = (/** @type {string} */ sentence) => receipt.lines[sentence] && outputOf(receipt.lines[sentence]);
-  return section(
-    "Receipt",
-    element("p.prose", {}, element("strong", {}, receipt.grade)),
-    receipt.warnings.flatMap((sentence) => [warning(sentence), linesFor(sentence)]),
-    goal.status === "complete" &&
-      element("p.prose", {}, element("strong.achieved", {}, "✓ Goal achieved: "), goal.reason),
-    goal.verdict && criteriaOf(goal.verdict, goal),
-    receipt.notes.flatMap((note) => [element("p.muted", {}, note), linesFor(note)]),
-  );
-}
 
 /**
  * @param {Verdict} verdict
@@ -58,38 +35,20 @@ function spelledOut(label, goal) {
 }
 
 /**
- * Each gate at the goal's start, and at its latest run.
+ * A plan's steps, each with its grade once it is done, and else with its check.
  * @param {GoalView} goal
  */
-export function gatesOf({ contract, gates, atStart = [] }) {
-  const views = contract.gates.map(({ command }) => {
-    const before = atStart.find((result) => result.command === command && !result.deferred && !result.timedOut);
-    const isUnstarted = before?.couldNotStart;
-    const after = gates.find((result) => result.command === command);
-    const node = step("", command, undefined, outputOf(after ? after.output : "Not run yet."));
-    const results = [
-      resultOf("Before", isUnstarted ? undefined : before, isUnstarted ? "could not run" : "not known"),
-      resultOf("After", after, "not run"),
-    ];
-    node.querySelector("summary")?.append(element("span.before-after", {}, results));
-    node.classList.add("gate");
-    return node;
+export function stepsOf({ plan = [] }) {
+  const current = plan.find(({ outcome }) => !outcome);
+  const items = plan.map((step) => {
+    const { title, check, outcome } = step;
+    const state = outcome
+      ? badge(GRADE_TONES[outcome.grade], outcome.grade)
+      : badge(step === current ? "active" : "aborted", step === current ? "current" : "to do");
+    const what = element("span", {}, title, element("small.command", {}, revealed(check.command)));
+    return element("li", {}, what, state);
   });
-  return views.length > 0 && section("Gates", element("div", {}, views));
-}
-
-/** @type {(when: string, result: StartResult | undefined, unknown: string) => HTMLElement} */
-function resultOf(when, result, unknown) {
-  const { ran = 0, failed = 0 } = result?.tests ?? {};
-  const tests =
-    result?.tests && (failed > 0 ? `${failed} of ${count(ran, "test")} failed` : `${count(ran, "test")} ran`);
-  return element(
-    "span",
-    {},
-    `${when} `,
-    result ? exitOf(result) : badge("aborted", unknown),
-    tests && element("small", {}, tests),
-  );
+  return items.length > 0 && section("Steps", element("ol.steps", {}, items));
 }
 
 /** @param {NonNullable<Review["inspected"]>} calls */

@@ -1,9 +1,14 @@
 import { controlsOf } from "../chat/buttons.js";
+import { isInDoubt, otherControls, shippingButtons, stateOfSubject } from "../chat/subject.js";
 import { read } from "../lib/api.js";
 import { byId, draw } from "../lib/dom.js";
 import { createChanges } from "./changes.js";
-import { gatesOf, inspectionOf, receiptOf } from "./evidence.js";
+import { inspectionOf, stepsOf } from "./evidence.js";
+import { gatesOf } from "./gates.js";
+import { findingsOf, gradeOf } from "./grade.js";
+import { requestOf } from "./request.js";
 
+/** @import { Button } from "../../src/adapters/adapter.ts" */
 /** @import { Subject } from "../chat/page.js" */
 
 /**
@@ -15,22 +20,45 @@ export function createReview(chat, signal) {
   const showChanges = createChanges(chat);
   let drawnState = "";
 
+  /** @type {(id: string, buttons: Button[], complaint: string) => void} */
+  const showButtons = (id, buttons, complaint) =>
+    void draw(byId(id), buttons, () => controlsOf(chat, buttons, byId(complaint)));
+
   /** @param {Subject} subject */
-  async function refresh({ goal, earlier }) {
-    const goalId = goal?.id ?? earlier?.summary.id;
-    const decided = earlier ? earlier.goal : goal;
-    const decisions = decided?.status === "complete" ? decided.controls.filter(({ opensForm }) => !opensForm) : [];
-    draw(byId("decisions"), decisions, () => controlsOf(chat, decisions, byId("decision-error")));
-    const state = JSON.stringify([goalId, goal?.revision, goal?.rounds, goal?.gates, goal?.verdict, goal?.changes]);
-    if (!goalId || state === drawnState) return;
-    const review = earlier ?? (await read.review(chat, goalId));
+  function showDecisions(subject) {
+    const { goal, need, standing } = stateOfSubject(subject);
+    const shipping = shippingButtons(subject);
+    const answers = isInDoubt(subject) ? (need?.buttons ?? []) : [];
+    const others = goal?.status === "complete" ? otherControls(subject).filter(({ opensForm }) => !opensForm) : [];
+    draw(byId("request-state"), standing, () => requestOf(standing, subject.earlier !== undefined));
+    byId("request").hidden = !standing?.shipping;
+    showButtons("request-buttons", shipping, "request-error");
+    showButtons("doubt-buttons", answers, "doubt-error");
+    showButtons("decisions", [...answers, ...shipping, ...others], "decision-error");
+  }
+
+  /** @param {Subject} subject */
+  async function refresh(subject) {
+    const { goal, earlier } = subject;
+    const { goal: summary, standing } = stateOfSubject(subject);
+    if (!summary) return;
+    const state = JSON.stringify([summary, standing?.request?.url, goal?.revision, goal?.gates, goal?.verdict]);
+    if (state === drawnState) return showDecisions(subject);
+    const review = earlier ?? (await read.review(chat, summary.id));
     if (signal.aborted) return;
     drawnState = state;
-    const { summary, goal: shown, receipt, inspected } = review;
-    draw(byId("receipt"), [summary.id, shown?.status, shown?.verdict, receipt], () => receiptOf(review));
-    draw(byId("gates"), [shown?.contract.gates, shown?.gates, shown?.atStart], () => shown && gatesOf(shown));
+    // The buttons are drawn together with the evidence, so that none stands below that of an older result.
+    showDecisions(subject);
+    const { goal: shown, receipt, tests, inspected } = review;
+    const told = [summary.id, shown?.status, shown?.verdict, receipt];
+    draw(byId("grade"), [told, review.summary.changedBy, standing?.request?.url], () =>
+      gradeOf(review, review.summary, standing),
+    );
+    draw(byId("gates"), [tests, shown?.contract.gates, shown?.gates, shown?.atStart, !receipt], () => gatesOf(review));
+    draw(byId("steps"), shown?.plan, () => shown && stepsOf(shown));
+    draw(byId("receipt"), told, () => findingsOf(review));
     draw(byId("inspected"), inspected, () => inspected && inspectionOf(inspected));
-    showChanges(goalId);
+    showChanges(summary.id);
   }
   /** Forces the next refresh. Files can change while the goal does not, as in the middle of a turn or through /undo. */
   function expire() {

@@ -14,7 +14,7 @@ export const undo: Command = {
   argument: { description: "The turn's number, from /goal log", suggestions: [] },
   usage: [["/undo [turn]", "take back the agent's last changes, or all since a turn"]],
   async run(context) {
-    const { chat, entry, argument, runsLong } = context;
+    const { chat, entry, argument, signal, runsLong } = context;
     // A plain message has checkpoints too, once its turn has run a command or written a file.
     const goal = chat.checkpoints.hasBaseline ? chat.record.goal : requireGoal(chat);
     refuseWhileWorking(context, "undo");
@@ -23,9 +23,14 @@ export const undo: Command = {
     const request = { ...readRequest(goal, argument), id: fingerprint(entry.id), settledTurn };
     runsLong();
     const { undone, turn, state } = await chat.checkpoints.undo(request);
+    // A second /undo can bring the checked files back.
+    const unlikeProof =
+      undone.outcome === "done" && (await chat.checkpoints.changedSince(goal?.proof?.snapshot, signal));
     const reply =
       (text: string, buttons?: Button[]): Outcome =>
       (edit) => {
+        const { proof } = edit.record.goal ?? {};
+        if (proof && unlikeProof) proof.isUndone = unlikeProof.length > 0 || undefined;
         edit.record.checkpoints = state;
         edit.post(text, { buttons });
       };

@@ -1,19 +1,17 @@
 import type { Button } from "../adapters/adapter.ts";
-import type { Need } from "../adapters/web/view.ts";
+import type { Need, Request, Section } from "../adapters/web/view.ts";
 import { button, controlsFor } from "../chat/buttons.ts";
 import { needOf } from "../chat/needs.ts";
 import type { ChatRecord, PastGoal } from "../chat/record.ts";
-import { type Following, warningsBeforeMerge } from "../forge/follow/state.ts";
-import { followingOf, forge, type Work, waitsForShip, workOf } from "../forge/state.ts";
-import type { Grade } from "../goal/findings.ts";
+import { failureOf, followingOf, type Work, waitsForShip, workOf } from "../forge/state.ts";
 import { type Goal, isLive, isUnfinished } from "../goal/goal.ts";
 import { openDoubts } from "../goal/sequel.ts";
 import { sentenceOf } from "../goal/views/findings.ts";
 import { oneLine } from "../util/text.ts";
+import { requestOf } from "./request.ts";
 
 /** A list's parts, in order. What has waited for the user for long is `old`, so that it does not crowd out last night. */
-const SECTIONS = ["need", "notice", "merge", "ship", "working", "old", "ended"] as const;
-export type Section = (typeof SECTIONS)[number];
+const SECTIONS: readonly Section[] = ["need", "notice", "merge", "ship", "working", "old", "ended"];
 export const OLD_AFTER_DAYS = 3;
 /** A `notice` is an alert that is about no goal's state. */
 export type Kind = Exclude<Section, "old">;
@@ -31,23 +29,14 @@ export interface Entry {
   request?: Request;
   /** In Markdown, as the chat was told: the notice, or why the request needs the user. */
   notice?: string;
+  /** In Markdown: why the goal's result has not reached its pull request. */
+  failure?: string;
   /** As they would be in the entry's own chat. */
   buttons: Button[];
 }
 
-export interface Request {
-  url: string;
-  /** Nothing is known of a request that is `unfollowed`. */
-  state: "open" | "ready" | "stuck" | "merging" | "merged" | "closed" | "unfollowed";
-  grade?: Grade;
-  /** Lines of Markdown, as of the last look. */
-  checks?: string;
-  reviews?: string;
-  wait?: string;
-  warnings: string[];
-}
-
-type Standing = Pick<Entry, "kind" | "at" | "need" | "request" | "buttons">;
+type Standing = Pick<Entry, "kind" | "at" | "need" | "request" | "failure" | "buttons">;
+type Placed = Pick<Entry, "kind" | "at">;
 
 export function entriesOf(chat: string, record: ChatRecord): Entry[] {
   const { goal, pastGoals, notices = [] } = record;
@@ -64,8 +53,11 @@ export function entriesOf(chat: string, record: ChatRecord): Entry[] {
     entries.unshift({ chat, user: goal.startedBy, goal: { ...summary, isEarlier: false, whole: goal }, ...standing });
   }
   for (const { at, user, markdown } of notices) {
+    const about = entries.filter(({ request }) => request && names(markdown, request.url));
+    // The request has had new work since, or has become ready, or has ended.
+    if (about.some((entry) => at < entry.at)) continue;
     // What the chat was told of a stuck request says more than the last look does.
-    const stuck = entries.find(({ request }) => request?.state === "stuck" && names(markdown, request.url));
+    const stuck = about.find(({ request }) => request?.state === "stuck");
     if (stuck) Object.assign(stuck, { notice: markdown, at: Math.max(stuck.at, at) });
     else entries.push({ chat, kind: "notice", at, user, notice: markdown, buttons: [] });
   }
@@ -73,16 +65,16 @@ export function entriesOf(chat: string, record: ChatRecord): Entry[] {
 }
 
 /** Whether it is listed until the user deals with it, and not only once. */
-export function waitsForUser({ kind }: Entry): boolean {
+export function waitsForUser({ kind }: Placed): boolean {
   return kind === "need" || kind === "merge" || kind === "ship";
 }
 
-export function sectionOf(entry: Entry): Section {
-  return waitsForUser(entry) && entry.at < Date.now() - OLD_AFTER_DAYS * 86_400_000 ? "old" : entry.kind;
+export function sectionOf(entry: Placed): Section {
+  return waitsForUser(entry) && isOld(entry.at) ? "old" : entry.kind;
 }
 
 /** What has lately come to wait for the user comes oldest first, as it was set. The rest comes newest first. */
-export function byUrgency(a: Entry, b: Entry): number {
+export function byUrgency(a: Placed, b: Placed): number {
   const [first, second] = [sectionOf(a), sectionOf(b)];
   const isOldestFirst = waitsForUser(a) && first !== "old";
   return SECTIONS.indexOf(first) - SECTIONS.indexOf(second) || (isOldestFirst ? a.at - b.at : b.at - a.at);
@@ -96,7 +88,8 @@ export function shownResult(record: ChatRecord, goalId: string): string {
 
 function standingOf(record: ChatRecord, goal: Goal): Standing {
   const need = needOf(record);
-  const request = requestOf(record, workOf(record, goal.id), isUnfinished(goal));
+  const work = workOf(record, goal.id);
+  const request = requestOf(record, work, isUnfinished(goal));
   const controls = (command: RegExp): Button[] =>
     controlsFor(goal, record, []).filter(({ typed = "" }) => command.test(typed));
   if (need) {
@@ -107,7 +100,8 @@ function standingOf(record: ChatRecord, goal: Goal): Standing {
   }
   if (isLive(goal)) return { kind: "working", at: goal.statusAt, request, buttons: controls(/^\/stop/) };
   if (goal.status === "complete") return standingOfResult(record, goal.id, goal.statusAt, true);
-  return { kind: "ended", at: goal.statusAt, request, buttons: goal.status === "paused" ? controls(/resume/) : [] };
+  const buttons = goal.status === "paused" ? controls(/resume/) : [];
+  return { kind: "ended", at: goal.statusAt, request, failure: failureOf(work)?.news, buttons };
 }
 
 function standingOfResult(record: ChatRecord, goalId: string, endedAt: number, isComplete: boolean): Standing {
@@ -117,12 +111,20 @@ function standingOfResult(record: ChatRecord, goalId: string, endedAt: number, i
     work?.retry !== undefined || record.inbox.some((entry) => entry.goalId === goalId && entry.isAutomatic);
   const request = requestOf(record, work, isShipping);
   const at = Math.max(endedAt, work?.shipment?.endedAt ?? 0);
-  if (isShipping) return { kind: "working", at, request, buttons: [] };
-  if (work && isComplete && waitsForShip(work)) {
-    const { data, ...ship } = button(following ? "Update PR" : "Open PR", "/ship", goalId);
-    // Nothing but shipping would take an earlier goal off the list, so it is listed once.
-    const kind = record.goal?.id === goalId ? "ship" : "ended";
-    return { kind, at, request, buttons: [{ ...ship, data: `${data}|${shownResult(record, goalId)}` }] };
+  const isEarlier = record.goal?.id !== goalId;
+  const failure = failureOf(work);
+  if (isShipping) return { kind: "working", at, request, failure: failure?.news, buttons: [] };
+  if (failure) {
+    // Nothing but shipping would take an earlier goal off the list, so it does not stay for ever.
+    const kind = isEarlier && isOld(failure.at) ? "ended" : "need";
+    const buttons = failure.buttons.map((each) => (each.typed === "/ship" ? forResult(record, goalId, each) : each));
+    return { kind, at: failure.at, request, failure: failure.news, buttons };
+  }
+  const label = isComplete && work && labelOfShip(work, request);
+  if (label) {
+    // An earlier goal is listed once, and so is a request that is left to the host.
+    const kind = isEarlier || (request && !request.isBehind) ? "ended" : "ship";
+    return { kind, at, request, buttons: [forResult(record, goalId, button(label, "/ship", goalId))] };
   }
   if (request?.state === "ready") {
     const merge = button("Merge", `/merge ${following?.head?.commit.slice(0, 10)}`, goalId);
@@ -131,25 +133,21 @@ function standingOfResult(record: ChatRecord, goalId: string, endedAt: number, i
   return { kind: request?.state === "stuck" ? "need" : following ? "working" : "ended", at, request, buttons: [] };
 }
 
-function requestOf(record: ChatRecord, work: Work | undefined, isAtWork: boolean): Request | undefined {
-  const url = work?.shipment?.pull?.url;
-  // Of several goals that went to one pull request, only the last is followed, and knows how it has ended.
-  const last = url && forge.of(record).works.findLast(({ shipment }) => shipment?.pull?.url === url)?.shipment;
-  if (!url || !last) return undefined;
-  const { kind } = last.state;
-  const following = followingOf(last);
-  if (!following) return { url, state: kind === "merged" || kind === "closed" ? kind : "unfollowed", warnings: [] };
-  const [checks, reviews, wait] = following.status ?? [];
-  const state = isAtWork || last !== work?.shipment ? "open" : stateOf(following, last.under !== undefined);
-  return { url, state, grade: last.grade, checks, reviews, wait, warnings: warningsBeforeMerge(following) };
+/** What /ship would do for a complete goal, if anything. */
+function labelOfShip(work: Work, request: Request | undefined): string | undefined {
+  const { kind } = work.shipment?.state ?? {};
+  if (waitsForShip(work))
+    return request && request.state !== "merged" && request.state !== "closed" ? "Update PR" : "Open PR";
+  if (kind === "failed") return request ? "Update PR" : "Open PR";
+  return kind === "pushed" && request?.state === "unfollowed" && !request.isOvertaken ? "Follow again" : undefined;
 }
 
-function stateOf({ tap, round, wait, head, offered }: Following, standsOnAnother: boolean): Request["state"] {
-  if (tap) return "merging";
-  const isRunAgain = head?.reruns.some(({ isRaised }) => !isRaised);
-  if (round) return "open";
-  if (wait === "work") return isRunAgain || standsOnAnother ? "open" : "stuck";
-  return !wait && head && offered?.includes(head.commit) ? "ready" : "open";
+function forResult(record: ChatRecord, goalId: string, ship: Button): Button {
+  return { ...ship, data: `${ship.data}|${shownResult(record, goalId)}` };
+}
+
+function isOld(at: number): boolean {
+  return at < Date.now() - OLD_AFTER_DAYS * 86_400_000;
 }
 
 /** The address of request 1 is the start of that of request 12. */

@@ -1,12 +1,14 @@
 import type { Button } from "../adapters/adapter.ts";
+import type { Request, Section } from "../adapters/web/view.ts";
 import { READABLE_LABEL_LENGTH } from "../chat/buttons.ts";
 import { formatCost, formatTokens } from "../goal/amounts.ts";
 import { type Status, turnLimit } from "../goal/goal.ts";
+import { remarksInReceipt } from "../goal/views/receipt.ts";
 import { STATUS_SYMBOLS } from "../goal/views/status.ts";
 import { fenced, literal } from "../util/markdown.ts";
 import { count, head, oneLine } from "../util/text.ts";
 import { relayed } from "./buttons.ts";
-import { OLD_AFTER_DAYS, type Request, type Section, sectionOf, waitsForUser } from "./entries.ts";
+import { type Entry, OLD_AFTER_DAYS, sectionOf, waitsForUser } from "./entries.ts";
 import type { Listed } from "./gather.ts";
 
 const MAX_IN_DIGEST = 25;
@@ -19,7 +21,7 @@ const MAX_BUTTONS = 25;
 const LONGEST_REASON = 600;
 const LABEL_LENGTH = 40;
 
-const HEADINGS: Record<Section, string> = {
+export const HEADINGS: Record<Section, string> = {
   need: "Needs you",
   notice: "Notices",
   merge: "Ready to merge",
@@ -127,20 +129,28 @@ function isCut({ need }: Listed): boolean {
 }
 
 function linesOf(entry: Listed, here: string): string[] {
-  const { chat, link, kind, goal, request, notice } = entry;
+  const { chat, link, kind, goal, request, failure, notice } = entry;
   const where = chat === here ? "here" : `in ${link ?? literal(chat)}`;
   if (!goal) return [`${notice} (${where})`];
   const { objective, status, isEarlier, whole } = goal;
   const turns = whole && status !== "complete" ? `, ${whole.turns}/${turnLimit(whole)} turns` : "";
-  const state = status === "complete" && request ? REQUEST_STATES[request.state] : status.replace("_", " ") + turns;
+  const state = (status === "complete" && describeShipping(entry)) || status.replace("_", " ") + turns;
   const symbol = STATUS_SYMBOLS[status as Status] ?? "·";
   const first = `${symbol} ${literal(oneLine(objective, 80))} — ${state}, ${isEarlier ? "earlier " : ""}${where}${request ? `, ${request.url}` : ""}`;
   if (entry.need) return [first, ...describeNeed(entry)];
+  if (failure) return [first, failure];
   if (kind === "merge") return [first, describeResult(entry), ...(request?.warnings ?? [])];
   if (status === "complete" && entry.buttons.length > 0) return [first, describeResult(entry)];
   const isWaiting = status === "complete" && (request?.state === "open" || request?.state === "stuck");
   const wait = notice ?? (isWaiting ? request?.wait : whole?.wait && literal(oneLine(whole.wait.label, 200)));
   return wait ? [first, wait] : [first];
+}
+
+/** How far a goal's result has come on its way to the base, in a few words. Undefined before any push. */
+export function describeShipping({ request, failure }: Pick<Entry, "request" | "failure">): string | undefined {
+  const isOpen = request && request.state !== "merged" && request.state !== "closed";
+  if (failure) return `pull request not ${isOpen ? "updated" : "opened"}`;
+  return request && REQUEST_STATES[request.state];
 }
 
 function describeNeed(entry: Listed): string[] {
@@ -164,10 +174,11 @@ function describeResult({ kind, goal, request }: Listed): string {
   const isRequest = kind === "merge";
   const grade = (isRequest && request?.grade) || goal?.grade || "unproven";
   const { changes, spent, proof } = goal?.whole ?? {};
-  const warnings = (proof?.warnings.length ?? 0) + (proof?.harm?.warnings.length ?? 0);
+  const warnings = goal?.whole ? remarksInReceipt(goal.whole).warnings.length : 0;
   const parts = [
     grade.replace(/^./, (letter) => letter.toUpperCase()),
     warnings > 0 && `⚠ ${count(warnings, "warning")} in its receipt`,
+    proof?.isUndone && "⚠ /undo has changed the folder since",
     changes && `${count(changes.files, "file")} (+${changes.added} −${changes.removed})`,
     isRequest && request?.checks,
     isRequest && !request?.reviews?.endsWith(": none") && request?.reviews,

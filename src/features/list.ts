@@ -1,4 +1,5 @@
 import { approvals } from "../chat/approvals.ts";
+import { question } from "../chat/question.ts";
 import type { Command } from "../commands/command.ts";
 import { commandTable } from "../commands/table.ts";
 import { digestFeature } from "../digest/feature.ts";
@@ -11,6 +12,7 @@ import type { Feature } from "./feature.ts";
 /** Every feature with stored state. Each loads the rest of its folder when it is first used. */
 export const features: readonly Feature[] = [
   approvals,
+  question,
   forgeFeature,
   projectFeature,
   tasksFeature,

@@ -10,7 +10,8 @@ import { Conflict, messageOf, Refusal } from "../util/errors.ts";
 import { literal } from "../util/markdown.ts";
 import { carriedOver, MAX_REOPENINGS } from "./follow/state.ts";
 import { ForgeError } from "./hosts/forge.ts";
-import { retryButtons, retryLater } from "./ship/retry.ts";
+import { noteFailure, retryButtons } from "./ship/failure.ts";
+import { retryLater } from "./ship/retry.ts";
 import { readShipArgument } from "./ship-argument.ts";
 import { followingOf, forge, setShipment, updateWork, waitsForShip, workOf } from "./state.ts";
 
@@ -68,8 +69,10 @@ export const ship: Command = {
         // A look may have ended while the push was under way.
         const merged = { ...shipment, replies, handled: [...new Set([...shipment.handled, ...handled])] };
         setShipment(edit, id, following ? { ...merged, state: { ...following, ...kept } } : merged);
-        if (hasFailed && entry.isAutomatic) return retryLater(edit, pollMs, { goalId: id, news, retryAt });
-        updateWork(edit, id, { retry: undefined });
+        if (hasFailed && entry.isAutomatic)
+          return retryLater(edit, pollMs, { goalId: id, news: chat.secrets.mask(news), retryAt });
+        updateWork(edit, id, { retry: undefined, failure: undefined });
+        if (hasFailed) noteFailure(edit, id, chat.secrets.mask(news));
         edit.post(news + aside, {
           // A draft gets no Merge button, so nothing else would buzz for it.
           tone: entry.isAutomatic && shipment.isProven ? "info" : "alert",
@@ -83,9 +86,15 @@ export const ship: Command = {
       }
       if (error instanceof SecretsFound) return (edit) => ask(edit, id, error.findings);
       if (error instanceof Diverged) return bringInFirst(context, id, error.message, reopened);
-      if (!entry.isAutomatic || signal.aborted || error instanceof StoreError) throw error;
-      const done = workOf(chat.record, id)?.shipment?.pull ? "updated" : "opened";
-      const news = `The pull request was not ${done}: ${literal(messageOf(error))}`;
+      if (signal.aborted || error instanceof StoreError) throw error;
+      const work = workOf(chat.record, id);
+      const done = work?.shipment?.pull ? "updated" : "opened";
+      const news = `The pull request was not ${done}: ${literal(chat.secrets.mask(messageOf(error)))}`;
+      if (!entry.isAutomatic) {
+        // With nothing left to push, the refusal only answers the command.
+        if (work && waitsForShip(work)) await chat.update((edit) => noteFailure(edit, id, news));
+        throw error;
+      }
       const retryAt = error instanceof ForgeError ? error.retryAt : undefined;
       return (edit) => retryLater(edit, pollMs, { goalId: id, news, retryAt });
     }
@@ -126,7 +135,9 @@ function bringInFirst({ chat }: CommandContext, goalId: string, reason: string, 
       const way = !isHere
         ? "Set a new goal on that pull request, with /repo and its address."
         : `Send ${goal.status === "complete" ? "/revise Resolve the conflicts" : "/goal resume"}, and they are brought in.`;
-      return edit.post(`${literal(reason)} Goalpost never forces. ${way}`);
+      const news = `${literal(reason)} Goalpost never forces. ${way}`;
+      noteFailure(edit, goalId, news, []);
+      return edit.post(news, { isNotice: false });
     }
     Object.assign(followingOf(workOf(edit.record, goalId)?.shipment) ?? {}, { reopened: reopened + 1 });
     edit.apply({ type: "reopen", quotes: [{ source: reason, text: "" }], note: " to bring in new commits" });

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { buttonSchema } from "../adapters/adapter.ts";
 import type { ChatRecord } from "../chat/record.ts";
 import { defineSlice, type Slice } from "../chat/slice.ts";
 import { gradeSchema } from "../goal/findings.ts";
@@ -96,6 +97,8 @@ const workSchema = z.object({
   sending: shipmentSchema.optional(),
   /** An automatic push has failed. `at` is absent while the next try is in the inbox. */
   retry: z.object({ tries: z.number(), at: z.number().optional() }).optional(),
+  /** Why the last /ship did not get through, in Markdown, with the ways on. It is about the result with this `tree`. */
+  failure: z.object({ at: z.number(), tree: z.string(), news: z.string(), buttons: z.array(buttonSchema) }).optional(),
   /** When the goal was merged, and its gates as they run from the repository's top. */
   landing: z.object({ at: z.number(), gates: z.array(gateSchema) }).optional(),
   /** The goal's last pull request that has ended, with the agent's commits that were merged through it. */
@@ -296,6 +299,13 @@ export function isUnshipped({ result, shipment }: Work): boolean {
 
 export function waitsForShip(work: Work): boolean {
   return isUnshipped(work) && !work.isSetAside;
+}
+
+/** The failure of the last /ship, unless the goal has another result since, or its request has ended. */
+export function failureOf(work: Work | undefined): Work["failure"] {
+  const { failure, result, shipment, isSetAside } = work ?? {};
+  const holds = failure?.tree === result?.tree && !isSetAside && (failure?.at ?? 0) > (shipment?.endedAt ?? 0);
+  return holds ? failure : undefined;
 }
 
 /** Whether the chat's own goal has work that waits for /ship, even if that has no result yet. */

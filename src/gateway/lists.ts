@@ -1,4 +1,5 @@
 import type { Fleet } from "../chat/handle.ts";
+import { question } from "../chat/question.ts";
 import { type ChatRecord, platformOf } from "../chat/record.ts";
 import { hasWork, nextTimerAt } from "../features/records.ts";
 import { IdSet, type Ids } from "../store/id-set.ts";
@@ -50,6 +51,8 @@ export class Listing {
     const notice = next.notices?.at(-1);
     if (notice && notice.at !== stored.notices?.at(-1)?.at)
       joined.push(lists?.withGoals, lists?.ofUser(`${platformOf(chat)}:${notice.user}`));
+    // The dashboard must find an open question after a restart too.
+    if (question.slice.of(next).asked && !question.slice.of(stored).asked) joined.push(lists?.withGoals);
     if (!this.isListedBusy && hasWork(next)) joined.push(lists?.busy);
     if (nextTimerAt(next) < Infinity && nextTimerAt(stored) === Infinity) joined.push(lists?.withTimers);
     await Promise.all(joined.map((list) => list?.add(chat)));

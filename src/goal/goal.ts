@@ -55,6 +55,8 @@ const proofSchema = z.object({
   tree: z.string().optional(),
   /** The terms have changed while the goal waited for that answer. */
   isOutdated: z.boolean().optional(),
+  /** The last /undo has left the folder unlike the one that was checked. */
+  isUndone: z.boolean().optional(),
   /** The folder and the snapshot that the proof holds for. */
   folder: z.string(),
   snapshot: z.string().optional(),

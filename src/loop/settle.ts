@@ -1,5 +1,6 @@
 import type { Edit } from "../chat/edit.ts";
 import { tracedCalls } from "../chat/logs.ts";
+import { noteQuestion } from "../chat/question.ts";
 import { literal } from "../util/markdown.ts";
 import type { Order, Result } from "../work/order.ts";
 import { closeTurn } from "./close-turn.ts";
@@ -15,9 +16,12 @@ export function settle(edit: Edit, order: Order, result: Result): void {
     case "prepared":
       openTurn(edit, order, result);
       break;
-    case "turn":
+    case "turn": {
+      const claim = edit.record.turn?.claim ?? result.claim;
       closeTurn(edit, result);
+      if (result.ending !== "provider_failed") noteQuestion(edit, claim);
       break;
+    }
     case "reported": {
       const { findings } = result;
       edit.findings = findings?.judgeCalls ? { ...findings, judgeCalls: tracedCalls(findings.judgeCalls) } : findings;

@@ -3,9 +3,10 @@ import { expect, test } from "vitest";
 import { CHROMIUM } from "../support/browser.ts";
 import { DESKTOP, PHONE, timeout, visit } from "../support/dashboard.ts";
 import { approving, call } from "../support/fake-model.ts";
-import { GOAL, repoScene } from "../support/forge/scene.ts";
+import { GOAL, goalScene, POLLING, repoScene } from "../support/forge/scene.ts";
 import { shell, write } from "../support/loop.ts";
 import { PNG } from "../support/phone.ts";
+import { doingSteps, planOf } from "../support/plan.ts";
 import * as shop from "../support/shop.ts";
 import { until } from "../support/until.ts";
 import { clientOf, HTTP_ENV, TOKEN } from "../support/web.ts";
@@ -26,7 +27,8 @@ test.skipIf(!CHROMIUM)("a Telegram goal is reviewed, revised, shipped and looked
   const address = `${api.url}/#token=${TOKEN}&chat=${user.chat.id}`;
 
   const { page, problems, shows, press, tab, overflow, picture } = await visit(address, PHONE, "dark");
-  await shows("#receipt", /Proven: a check fails.*Goal achieved: the total is right/);
+  await shows("#grade", /Proven.*A check fails without this work/);
+  await shows("#receipt", "Goal achieved: the total is right");
   await shows("#gates", /sh test\/check.sh.*Before exit 1.*After passed/);
   await shows("#inspected", "cat total.txt");
   await shows("#changes", "6 files");
@@ -121,7 +123,7 @@ test.skipIf(!CHROMIUM)("a Telegram goal is reviewed, revised, shipped and looked
   expect([...problems, ...desk.problems]).toEqual([]);
 });
 
-test.skipIf(!CHROMIUM)("a doubtful goal shows its lines, and a tap accepts it", { timeout }, async () => {
+test.skipIf(!CHROMIUM)("a doubt is accepted below its lines, and stays with its goal", { timeout }, async () => {
   const { user, model, bot } = await shop.shopScene("telegram", { env: HTTP_ENV });
   const api = await clientOf(bot);
   model.script("agent", write("test/total.test.js", shop.TESTS.replace("3]), 5)", "3]), 2)")));
@@ -133,14 +135,113 @@ test.skipIf(!CHROMIUM)("a doubtful goal shows its lines, and a tap accepts it", 
     warnings: [expect.stringContaining("prices add up")],
   });
 
-  const { problems, shows, press, picture } = await visit(
-    `${api.url}/#token=${TOKEN}&chat=${user.chat.id}`,
-    PHONE,
-    "light",
-  );
-  await shows("#receipt", /Doubtful.*was then changed.*- test\("prices add up".*5\).*\+ test\("prices add up".*2\)/s);
+  const address = `${api.url}/#token=${TOKEN}&chat=${user.chat.id}`;
+  const { page, problems, shows, press, tab, go, overflow, picture } = await visit(address, PHONE, "light");
+  const gradeIsInView = () =>
+    page.locator("#grade h2").evaluate((node) => scrollY + node.getBoundingClientRect().bottom < innerHeight);
+  await shows("#grade", /Doubtful.*was then changed.*- test\("prices add up".*5\).*\+ test\("prices add up".*2\)/s);
+  await shows("#gates .test", /prices add up.*Before fails.*After no failure/);
+  expect(await gradeIsInView()).toBe(true);
   await picture("doubt");
-  await press("main", "Accept");
-  await shows("#receipt", /Doubtful, and accepted.*Goal achieved/s);
+  await press("#doubt-buttons", "Accept");
+  await shows("#grade", "Doubtful, and accepted");
+
+  await user.asks("/undo", "total.test.js");
+  await shows("#grade", /when it was checked.*\/undo has changed the folder/);
+  await picture("undone");
+  await user.asks("/undo", "total.test.js");
+  await page.locator("#banner .badge", { hasText: "undone" }).waitFor({ state: "detached" });
+  await user.asks("/undo", "total.test.js");
+
+  model.script("agent", shop.FIX);
+  await user.asks(shop.GOAL, "✓ Goal achieved");
+  await shows("#gates", /1 of 2 fail.*2 tests.*prices add up.*Before fails.*After passes/s);
+  expect([await gradeIsInView(), await overflow()]).toEqual([true, 0]);
+  await picture("proven");
+  const kept = /doubtful.*undone since.*\d warning/;
+  await tab("Earlier");
+  await shows("#earlier-goals a", kept);
+  await go("");
+  await shows("#goals a", kept);
+  await picture("earlier-in-list");
+  await page.locator("#goals a", { hasText: "Earlier goal" }).click();
+  await shows("#banner.is-paused", kept);
+  await shows("#grade", /Doubtful, and accepted.*was then changed/);
   expect(problems).toEqual([]);
+});
+
+test.skipIf(!CHROMIUM)("a pull request shows as it is, from its refusal to its merge", { timeout }, async () => {
+  const made = await goalScene({ env: { ...HTTP_ENV, ...POLLING.env } });
+  const { user, model, bot, github, bob, branches } = made;
+  const api = await clientOf(bot);
+  github.protect({ checks: ["test"] });
+  model.script("agent", planOf(2)).always("agent", doingSteps());
+  await user.asks("/plan Move all parts", "proposes 2 steps");
+  await user.asks("/approve", "✓ Goal achieved");
+  model.always("agent", "Done.");
+  const address = `${api.url}/#token=${TOKEN}&chat=${user.chat.id}`;
+  const [phone, desk] = [await visit(address, PHONE, "light"), await visit(address, DESKTOP, "dark")];
+  const showsEverywhere = async (name: string, heading: string, state: string, details: string | RegExp) => {
+    await desk.shows("#goals", new RegExp(`^${heading}.*${state}`));
+    await desk.shows("#filters", `Needs you ${heading === "Needs you" ? 1 : 0}`);
+    await phone.shows("#banner .badge", state);
+    await phone.shows("#request", details);
+    await desk.shows("#request", details);
+    await Promise.all([phone.picture(name), desk.picture(name)]);
+    expect(await user.asks("/goals")).toMatch(new RegExp(`^${heading}\\n.*${state}`));
+  };
+  await phone.shows("#steps", /Move part 1.*proven.*Move part 2.*proven/);
+  await desk.shows("#goals", /^Ready for a pull request.*Open PR/);
+
+  github.intercept = (route) => (route === "POST /pulls" ? [403, { message: "Requests are frozen" }] : undefined);
+  await desk.press("#goals", "Open PR");
+  await showsEverywhere("refused", "Needs you", "pull request not opened", "Requests are frozen");
+  github.intercept = undefined;
+  await phone.press("#request", "Try again");
+  await showsEverywhere("open", "Under way", "pull request open", "It waits");
+
+  // The chat moves on, so the agent cannot mend what follows.
+  const goalId = (await api.json(`/${user.chat.id}/goal`)).body.id;
+  await user.asks("/goal clear", "Goal cleared");
+  for (const { go } of [phone, desk]) await go(`chat=${user.chat.id}&goal=${goalId}`);
+  const check = (conclusion: string) => github.ci.run(github.headOf(github.pulls[0]), { name: "test", conclusion });
+  check("failure");
+  await showsEverywhere("red", "Needs you", "pull request stuck", /Checks: test failed.*send \/task/s);
+  bob.push({ "bobs.txt": "" }, branches()[0]);
+  await phone.shows("#request", "Somebody has pushed to it since its receipt");
+  check("success");
+  await showsEverywhere("ready", "Ready to merge", "ready to merge", /takes their commits too.*Checks: 1 passed/s);
+  await phone.press("#request", "Merge");
+  await showsEverywhere("merged", "Over", "merged", /Merged \w/);
+  expect(github.rules.merges).toHaveLength(1);
+  await until(
+    async () => (await desk.page.locator("#app button:enabled", { hasText: /Open PR|Merge|Try again/ }).count()) === 0,
+  );
+  expect([await phone.overflow(), ...phone.problems, ...desk.problems]).toEqual([0]);
+});
+
+test("a chat with only tasks, or only a question, is listed, also after a restart", async () => {
+  const { model, bot } = await repoScene("telegram", { env: HTTP_ENV });
+  let api = await clientOf(bot);
+  await api.post("parent", "/repo ada/shop");
+  await api.post("parent", "/task Look around");
+  await until(async () => (await api.json("/parent")).body.tasks[0]?.goal?.status === "complete");
+  model.script("agent", call("ask_user", { question: "Which one?" }));
+  await api.post("asks", "Fix it");
+  await until(async () => (await api.json("/asks")).body.need);
+  await until(async () => (await api.metric("goalpost_workers_busy")) === 0);
+  await bot.stop();
+  bot.start();
+  api = await until(async () => {
+    const next = await clientOf(bot);
+    return next.url !== api.url && next;
+  });
+  const listed = async () => (await (await api.raw("/api/chats?by=entry")).json()).chats;
+  expect(await listed()).toMatchObject([
+    { id: "web:asks", heading: "Needs you", need: { reason: "Which one?" } },
+    { heading: "Over", goal: { objective: "Look around" } },
+    { id: "web:parent", heading: "Other chats", tasks: 1 },
+  ]);
+  await api.post("asks", "The first");
+  await until(async () => (await listed()).length === 2);
 });

@@ -1,6 +1,7 @@
 import type { Grade } from "../../goal/findings.ts";
 import type { GateResult, Goal } from "../../goal/goal.ts";
 import type { Trace } from "../../goal/trace.ts";
+import type { TestChanges } from "../../goal/views/tests.ts";
 import type { Button, CommandInfo } from "../adapter.ts";
 import type { SendingAnswers } from "./message-view.ts";
 import type { ChatWork, GoalWork, LogView, WorkAnswers } from "./work-view.ts";
@@ -16,6 +17,7 @@ type Shown =
   | "changes"
   | "atStart"
   | "proof"
+  | "plan"
   | "result";
 
 export interface GoalView
@@ -63,20 +65,70 @@ export interface GoalSummary {
   objective: string;
   status: string;
   grade?: Grade;
+  /** How many warnings its receipt has. */
+  warnings: number;
+  /** What has changed the goal's folder since its receipt, as far as the chat's record knows. */
+  changedBy?: "undo" | "message";
+  size?: { files: number; added: number; removed: number };
   rounds: number;
   used: number;
+  cost?: number;
   statusAt?: number;
+}
+
+/** The parts of the digest and of the list. */
+export type Section = "need" | "notice" | "merge" | "ship" | "working" | "old" | "ended";
+
+/** A pull request, as of the last look. */
+export interface Request {
+  number: number;
+  url: string;
+  isDraft: boolean;
+  /** Nothing is known of a request that is `unfollowed`. */
+  state: "open" | "ready" | "stuck" | "merging" | "merged" | "closed" | "unfollowed";
+  endedAt?: number;
+  /** A later goal has pushed to it. */
+  isOvertaken: boolean;
+  /** The goal has a newer result than the one that it holds. */
+  isBehind: boolean;
+  /** That of what was pushed. */
+  grade?: Grade;
+  /** Lines of Markdown. */
+  checks?: string;
+  reviews?: string;
+  wait?: string;
+  warnings: string[];
+}
+
+/** What the digest says of a goal or a notice. */
+export interface Standing {
+  kind: Exclude<Section, "old">;
+  /** When it came to be what it is now. */
+  at: number;
+  request?: Request;
+  /** The state of the request or of the push, in a few words. */
+  shipping?: string;
+  /** In Markdown: why the last push has failed; and a notice, or why the request needs the user. */
+  failure?: string;
+  notice?: string;
+  /** The ways on. */
+  buttons: Button[];
 }
 
 type Progress = Pick<GoalView, "budget" | "isInTurn" | "wakeAt">;
 
-/** A line of the list. With `isEarlier`, the chat has no goal now, and `goal` is the last one that it had. */
+/** A line of the list. With `isEarlier`, `goal` is no longer the chat's. */
 export interface Row {
   id: string;
-  goal?: GoalSummary & Partial<Progress> & { warnings?: number };
+  /** In a list by entry: what tells the row from the chat's others, and the heading that it is under. */
+  key?: string;
+  heading?: string;
+  goal?: GoalSummary & Partial<Progress>;
   isEarlier: boolean;
   need?: Pick<Need, "kind" | "reason" | "since">;
+  standing?: Standing;
   schedules: number;
+  tasks: number;
   machine?: MachineView;
 }
 
@@ -104,9 +156,13 @@ export interface Shipped {
 export interface ChatDetails {
   id: string;
   goal?: GoalView;
+  /** The same goal in short. */
+  summary?: GoalSummary;
   need?: Need;
   /** Newest first. */
   earlier: GoalSummary[];
+  /** Of the chat's goal and of each earlier one, by its id. */
+  standings: Record<string, Standing>;
   /** The objectives of the goals that follow. */
   queued: string[];
   tasks: Row[];
@@ -132,6 +188,7 @@ export interface Review {
   goal?: GoalView;
   /** Also present while the goal is blocked on doubts. `lines` has the diff that a warning or a note is about. */
   receipt?: { grade: string; warnings: string[]; notes: string[]; lines: Record<string, string> };
+  tests: TestChanges[];
   /** What the judge ran and read for its latest verdict. Absent when that turn is no longer kept. */
   inspected?: Trace["calls"];
   shipped?: Shipped;
@@ -156,7 +213,9 @@ export interface GoalHistory extends GoalWork {
 export interface ChatView extends ChatWork {
   /** Differs from the id that was asked for if the chat has moved. */
   id: string;
-  row(): Row;
+  row(): Promise<Row>;
+  /** Undefined if the entry has gone since it was listed. */
+  entry(key: string): Promise<Row | undefined>;
   goal(): Promise<GoalView | undefined>;
   details(): Promise<ChatDetails>;
   /** Gives the chat's goal or an earlier goal. */
@@ -174,6 +233,12 @@ export interface Listed {
   hasGoal: boolean;
 }
 
+/** An entry's place in the digest. */
+export interface ListedEntry extends Pick<Listed, "id" | "group"> {
+  key: string;
+  heading: string;
+}
+
 export interface Metric {
   name: string;
   type: "counter" | "gauge";
@@ -189,6 +254,8 @@ export interface Overview {
   readonly dataDir: string;
   /** The chats with something to show, by group, and in each the most recently changed first. */
   list(): Promise<Listed[]>;
+  /** The entries of all chats, in the digest's order. */
+  digest(): Promise<ListedEntry[]>;
   chat(id: string): Promise<ChatView | undefined>;
   /** The folders that a chat could work in, even one that does not exist yet. */
   folders(chat: string): Promise<string[]>;

@@ -2,6 +2,7 @@ import { z } from "zod";
 
 export const FOLLOWED_DAYS = 14;
 export const MAX_REOPENINGS = 3;
+export const STUCK_AFTER_HOURS = 6;
 
 const strings = z.array(z.string());
 
@@ -87,10 +88,18 @@ export function warningsBeforeMerge({ offer, raised }: Pick<Following, "offer" |
     ...(offer?.hasOthersCommits
       ? ["⚠ Somebody has pushed to it since its receipt. Merge takes their commits too, if they pass the proof."]
       : []),
-    ...(raised?.some((key) => !/^(check|conflict) /.test(key))
-      ? ["⚠ It has comments that the agent has not dealt with."]
-      : []),
+    ...(hasOpenComments({ raised }) ? ["⚠ It has comments that the agent has not dealt with."] : []),
   ];
+}
+
+/** Reviewers have written something for which the goal could not reopen. */
+export function hasOpenComments({ raised = [] }: Pick<Following, "raised">): boolean {
+  return raised.some((key) => !/^(check|conflict) /.test(key));
+}
+
+/** The head has waited too long for its checks or its host. */
+export function isOverdue(head: Head | undefined, now: number): boolean {
+  return now > (head?.pendingSince ?? now) + STUCK_AFTER_HOURS * 3_600_000;
 }
 
 export function headAfter(before: Head | undefined, commit: string, now: number): Head {

@@ -3,13 +3,12 @@ import type { Edit } from "../../chat/edit.ts";
 import { code, literal } from "../../util/markdown.ts";
 import { type Look, linkOf, lookAgain } from "../follow/look.ts";
 import { dropTap } from "../follow/reopen.ts";
-import { type Tap, warningsBeforeMerge } from "../follow/state.ts";
+import { isOverdue, STUCK_AFTER_HOURS, type Tap, warningsBeforeMerge } from "../follow/state.ts";
 import type { View } from "../follow/view.ts";
 import { describeChecksAndReviews, type Wait, waitOf } from "./readiness.ts";
 import { fetchPair, gradedCommitOf, isSameWork } from "./same-work.ts";
 
 const KEPT_HEADS = 20;
-const STUCK_AFTER_HOURS = 6;
 const GRADE_IN_OFFER = {
   proven: "Proven",
   unproven: "Unproven: no check can tell this work from none",
@@ -24,8 +23,7 @@ export function offerOrAdvance(current: Look, view: View): Promise<void> {
   if (tap) return advance(current, view, tap, wait);
   if (!wait) return offer(current, view);
   return lookAgain(current, (edit, _shipment, following) => {
-    const { pendingSince = edit.now } = view.head;
-    const isStuck = wait.kind === "pending" && edit.now > pendingSince + STUCK_AFTER_HOURS * 3_600_000;
+    const isStuck = wait.kind === "pending" && isOverdue(view.head, edit.now);
     if ((wait.kind !== "people" && !isStuck) || following.toldWait === wait.why) return;
     following.toldWait = wait.why;
     const checked = view.checks.length > 0 ? "has passed its checks" : "has no checks";

@@ -4,6 +4,7 @@ import type { ChatRecord } from "../../chat/record.ts";
 import { Refusal } from "../../util/errors.ts";
 import { code, literal } from "../../util/markdown.ts";
 import { head } from "../../util/text.ts";
+import { noteFailure } from "../ship/failure.ts";
 import { type Choice, forge, type Suspect } from "../state.ts";
 import type { Finding } from "./scan.ts";
 
@@ -48,7 +49,8 @@ export function ask(edit: Edit, goalId: string, findings: readonly Finding[]): v
     ...(findings.length > 1 ? ["Add a file's path to decide about that file alone."] : []),
   ];
   const buttons = [offer(`Leave ${them} out`, "without"), ...(mayGo ? [offer("Push anyway", "anyway")] : [])];
-  edit.post(lines.join("\n"), { buttons });
+  noteFailure(edit, goalId, lines.slice(0, 2).join("\n"), buttons);
+  edit.post(lines.join("\n"), { buttons, isNotice: false });
 }
 
 /** Stores the answer that follows `/ship`, if any. Without a path, it is for the files that wait for an answer. */

@@ -1,8 +1,8 @@
-import { button } from "../../chat/buttons.ts";
 import type { Edit } from "../../chat/edit.ts";
 import type { ChatHandle } from "../../chat/handle.ts";
 import type { ChatRecord } from "../../chat/record.ts";
 import { forge, type Work, workOf } from "../state.ts";
+import { noteFailure, retryButtons } from "./failure.ts";
 
 const MAX_RETRIES = 3;
 const FIRST_PAUSE_MS = 60_000;
@@ -19,17 +19,17 @@ interface Failure {
 export function retryLater(edit: Edit, pollMs: number, { goalId, news, retryAt }: Failure): void {
   const work = workOf(edit.record, goalId);
   const tries = (work?.retry?.tries ?? 0) + 1;
+  noteFailure(edit, goalId, news);
   if (!work || tries > MAX_RETRIES) {
     Object.assign(work ?? {}, { retry: undefined });
-    edit.post(`⚠ ${news}\nI have tried ${tries} times, so this needs you.`, { buttons: retryButtons(goalId) });
+    edit.post(`⚠ ${news}\nI have tried ${tries} times, so this needs you.`, {
+      buttons: retryButtons(goalId),
+      isNotice: !work?.failure,
+    });
     return;
   }
   work.retry = { tries, at: retryAt ?? edit.now + Math.min(pollMs, FIRST_PAUSE_MS) * 4 ** (tries - 1) };
   if (tries === 1) edit.post(`⚠ ${news}\nI will try again.`, { tone: "info", buttons: retryButtons(goalId) });
-}
-
-export function retryButtons(goalId: string): ReturnType<typeof button>[] {
-  return [button("Try again", "/ship", goalId)];
 }
 
 /** A goal that is at work again is pushed when it is next complete. */

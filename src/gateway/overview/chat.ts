@@ -1,18 +1,19 @@
 import pTimeout from "p-timeout";
 import type { ChatDetails, ChatView, GoalView, MachineView, Row } from "../../adapters/web/view.ts";
 import { KEPT_EVENTS, KEPT_TURNS, logsOf } from "../../chat/logs.ts";
-import { needOf } from "../../chat/needs.ts";
 import { whySpent } from "../../chat/presses.ts";
 import type { ChatRecord } from "../../chat/record.ts";
+import { requestOf } from "../../digest/request.ts";
 import { features } from "../../features/list.ts";
 import { readRecords } from "../../features/records.ts";
-import { forge, shippedOf } from "../../forge/state.ts";
+import { forge, shippedOf, workOf } from "../../forge/state.ts";
 import { isLive } from "../../goal/goal.ts";
 import { tasks } from "../../tasks/state.ts";
 import { Refusal } from "../../util/errors.ts";
 import { oneLine } from "../../util/text.ts";
 import type { Shared } from "../parts.ts";
-import { rowOf, summaryOfPast, viewOf } from "./goal.ts";
+import { needOfChat, rowOfChat, rowOfEntry, standingsOf } from "./entries.ts";
+import { summaryOf, summaryOfPast, viewOf } from "./goal.ts";
 import { historyOf } from "./history.ts";
 import type { Inspector } from "./inspector.ts";
 
@@ -43,10 +44,16 @@ export function chatViewOf(
     id,
     goal,
     history,
-    row: () => ({ ...rowOf(id, record), machine }),
+    row: async () => ({ ...(await rowOfChat(id, record, logs)), machine }),
+    async entry(key) {
+      const row = await rowOfEntry(id, record, logs, key);
+      return row && { ...row, machine };
+    },
     details: async () => ({
       id,
       goal: await goal(),
+      earlier: await Promise.all(record.pastGoals.map((past) => summaryOfPast(past, record, logs))),
+      standings: standingsOf(id, record),
       tasks: await tasksOf(record, parts),
       ...factsOf(record, parts, machine),
     }),
@@ -62,18 +69,22 @@ export function chatViewOf(
       return history(goalId)?.diff({ before, after }) ?? inspector.diff(id, { goalId, before, after });
     },
     file: (fileId) => inspector.file(id, { id: fileId }),
-    isSpent: (button) => whySpent({ record, features }, button) !== undefined,
+    isSpent: (button) => whySpent({ record, features }, button) !== undefined || isMergedAlready(record, button),
   };
 }
 
-function factsOf(record: ChatRecord, parts: Parts, machine?: MachineView): Omit<ChatDetails, "id" | "goal" | "tasks"> {
+function factsOf(
+  record: ChatRecord,
+  parts: Parts,
+  machine?: MachineView,
+): Omit<ChatDetails, "id" | "goal" | "earlier" | "standings" | "tasks"> {
   const { agents, models } = machine ?? { agents: parts.settings.agents, models: [...parts.models.keys()] };
   // A machine's agents and models are unknown until the machine has answered since the gateway's start.
   const inUse = (chosen = "", offered = [chosen]): string => (offered.includes(chosen) ? chosen : (offered[0] ?? ""));
   const [agent, model] = [inUse(record.agent, agents), inUse(record.model, models)];
   return {
-    need: needOf(record),
-    earlier: record.pastGoals.map(summaryOfPast),
+    summary: record.goal && summaryOf(record.goal, record),
+    need: needOfChat(record),
     queued: record.nextGoals.map(({ contract }) => oneLine(contract.objective, OBJECTIVE_LENGTH)),
     parent: tasks.of(record).own?.parent,
     schedules: tasks.of(record).schedules.map(({ id, when, goal, nextAt, lastRun }) => {
@@ -90,11 +101,18 @@ function factsOf(record: ChatRecord, parts: Parts, machine?: MachineView): Omit<
   };
 }
 
+/** Open PR and Merge stay in the messages, and have nothing left to do once all of the goal's work is merged. */
+function isMergedAlready(record: ChatRecord, button: string): boolean {
+  const [goalId, text = ""] = button.split("|");
+  const request = /^\/(ship|merge)\b/.test(text) ? requestOf(record, workOf(record, goalId), false) : undefined;
+  return request?.state === "merged" && !request.isBehind;
+}
+
 async function tasksOf(record: ChatRecord, { store }: Parts): Promise<Row[]> {
   const { threads } = tasks.of(record);
   const newest = threads.slice(-LISTED_TASKS).map(({ chat }) => chat);
   const rows: Row[] = [];
-  for await (const [id, task] of readRecords(store, newest)) rows.unshift(rowOf(id, task));
+  for await (const [id, task] of readRecords(store, newest)) rows.unshift(await rowOfChat(id, task, logsOf(store, id)));
   return rows;
 }
 

@@ -1,16 +1,15 @@
-import type { GoalSummary, GoalView, Need, Row } from "../../adapters/web/view.ts";
+import type { GoalSummary, GoalView } from "../../adapters/web/view.ts";
 import { isRequestOpen } from "../../chat/approvals.ts";
 import { controlsFor } from "../../chat/buttons.ts";
-import { needOf } from "../../chat/needs.ts";
+import { findGoal, type Logs } from "../../chat/logs.ts";
 import type { ChatRecord, PastGoal } from "../../chat/record.ts";
 import { features } from "../../features/list.ts";
 import { elapsedMs, type Goal, gradeOfGoal, tokenBudget, turnLimit } from "../../goal/goal.ts";
 import { UNLIMITED } from "../../goal/terms.ts";
 import { remarksInReceipt } from "../../goal/views/receipt.ts";
-import { tasks } from "../../tasks/state.ts";
 import { oneLine } from "../../util/text.ts";
 
-const LINE_LENGTH = 300;
+export const LINE_LENGTH = 300;
 
 /** An earlier goal gets only the features' controls, such as Open PR. */
 export function viewOf(goal: Goal, record: ChatRecord, activity?: string): GoalView {
@@ -40,49 +39,36 @@ export function viewOf(goal: Goal, record: ChatRecord, activity?: string): GoalV
     activity: needsApproval ? "waiting for your approval" : activity,
     atStart: goal.atStart,
     proof: goal.proof,
+    plan: goal.plan,
     result: goal.result,
     ...{ id, revision, reason, contract, subgoals, verdict, changes, createdAt, updatedAt },
   };
 }
 
-export function summaryOf(goal: Goal): GoalSummary {
-  const { id, status, contract, spent } = goal;
-  const objective = oneLine(contract.objective, LINE_LENGTH);
+export function summaryOf(goal: Goal, record: ChatRecord): GoalSummary {
+  const { id, status, statusAt, contract, spent, changes, proof } = goal;
+  const isTalkedOver = status === "complete" && record.goal?.id === id && record.messageWork !== undefined;
   return {
-    id,
-    objective,
-    status,
+    ...{ id, status, statusAt },
+    objective: oneLine(contract.objective, LINE_LENGTH),
     grade: gradeOfGoal(goal),
+    warnings: hasReceipt(goal) ? remarksInReceipt(goal).warnings.length : 0,
+    changedBy: proof?.isUndone ? "undo" : isTalkedOver ? "message" : undefined,
+    size: changes && { files: changes.files, added: changes.added, removed: changes.removed },
     rounds: spent.turns,
     used: spent.tokens,
-    statusAt: goal.statusAt,
+    cost: spent.cost,
   };
 }
 
-export function summaryOfPast({ id, objective, status, grade, turns, tokens, endedAt }: PastGoal): GoalSummary {
-  return { id, objective, status, grade, rounds: turns, used: tokens, statusAt: endedAt };
+/** The record keeps only a few words of an earlier goal. Its warnings are in the chat's log. */
+export async function summaryOfPast(past: PastGoal, record: ChatRecord, logs: Logs): Promise<GoalSummary> {
+  const { id, objective, status, grade, turns, tokens, endedAt } = past;
+  const { goal } = (await findGoal(logs, record, id)) ?? {};
+  const summary = goal ? summaryOf(goal, record) : { id, objective, grade, warnings: 0, rounds: turns, used: tokens };
+  return { ...summary, status, statusAt: endedAt };
 }
 
-/** Built from the record alone, so the list stays complete while a chat's machine is away. */
-export function rowOf(id: string, record: ChatRecord): Row {
-  const { goal, pastGoals } = record;
-  const need = needOf(record);
-  return {
-    id,
-    goal: goal ? progressOf(goal, record) : pastGoals[0] && summaryOfPast(pastGoals[0]),
-    isEarlier: !goal && pastGoals.length > 0,
-    need: need && { kind: need.kind, reason: lineOf(need), since: need.since },
-    schedules: tasks.of(record).schedules.length,
-  };
-}
-
-/** Line breaks change what a command does, so they stay visible. */
-function lineOf({ kind, reason }: Need): string {
-  return oneLine(kind === "approval" ? reason.trim().replaceAll("\n", " ↵ ") : reason, LINE_LENGTH);
-}
-
-function progressOf(goal: Goal, record: ChatRecord): Row["goal"] {
-  const { budget, isInTurn, wakeAt } = viewOf(goal, record);
-  const warnings = goal.status === "complete" ? remarksInReceipt(goal).warnings.length : 0;
-  return { ...summaryOf(goal), budget, isInTurn, wakeAt, warnings };
+export function hasReceipt({ status, cause }: Goal): boolean {
+  return status === "complete" || cause === "doubt";
 }

@@ -5,7 +5,8 @@ import type { ChatRecord } from "../../chat/record.ts";
 import { shippedOf } from "../../forge/state.ts";
 import type { Trace } from "../../goal/trace.ts";
 import { remarksInReceipt } from "../../goal/views/receipt.ts";
-import { summaryOf, summaryOfPast, viewOf } from "./goal.ts";
+import { testChangesOf } from "../../goal/views/tests.ts";
+import { hasReceipt, summaryOf, summaryOfPast, viewOf } from "./goal.ts";
 import type { Inspector, Where } from "./inspector.ts";
 
 /** How many of a goal's last turns are searched for its latest verdict. */
@@ -23,8 +24,10 @@ export function historyOf({ id, record, logs, inspector }: Source, goalId: strin
   const { goal: current, pastGoals } = record;
   const back = pastGoals.findIndex((each) => each.id === goalId);
   const past = pastGoals[back];
-  const summary = past ? summaryOfPast(past) : current?.id === goalId && summaryOf(current);
-  if (!summary) return undefined;
+  const summarise = past
+    ? () => summaryOfPast(past, record, logs)
+    : current?.id === goalId && (async () => summaryOf(current, record));
+  if (!summarise) return undefined;
 
   // A goal's turns follow the previous goal's turns in the log.
   const first = Math.max(pastGoals[back + 1]?.traceCount ?? 0, record.traceCount - KEPT_TURNS);
@@ -45,9 +48,10 @@ export function historyOf({ id, record, logs, inspector }: Source, goalId: strin
     const recent = await turns.range(Math.max(first, count - SEARCHED_TURNS), count);
     const judged = recent.findLast(({ value }) => value.verdict)?.value;
     return {
-      summary,
+      summary: await summarise(),
       goal: goal && viewOf(goal, record),
-      receipt: goal?.status === "complete" || goal?.cause === "doubt" ? remarksInReceipt(goal) : undefined,
+      receipt: goal && hasReceipt(goal) ? remarksInReceipt(goal) : undefined,
+      tests: goal ? testChangesOf(goal) : [],
       inspected: judged && (judged.judgeCalls ?? []),
       shipped: shippedOf(record, goalId),
     };

@@ -1,4 +1,4 @@
-import type { ChatView, Listed, Metric, Overview } from "../../adapters/web/view.ts";
+import type { ChatView, Listed, ListedEntry, Metric, Overview } from "../../adapters/web/view.ts";
 import { readRecord } from "../../features/records.ts";
 import type { Gateway } from "../gateway.ts";
 import { maskedView } from "../masking.ts";
@@ -32,7 +32,11 @@ export class GatewayOverview implements Overview {
   }
 
   list(): Promise<Listed[]> {
-    return this.order.read();
+    return this.order.chats();
+  }
+
+  digest(): Promise<ListedEntry[]> {
+    return this.order.entries();
   }
 
   async chat(id: string): Promise<ChatView | undefined> {

@@ -1,21 +1,37 @@
-import type { Listed } from "../../adapters/web/view.ts";
-import { needOf } from "../../chat/needs.ts";
+import type { Listed, ListedEntry } from "../../adapters/web/view.ts";
 import type { ChatRecord } from "../../chat/record.ts";
+import { byUrgency, type Entry, sectionOf } from "../../digest/entries.ts";
+import { HEADINGS } from "../../digest/wording.ts";
 import { readRecords } from "../../features/records.ts";
 import { isLive } from "../../goal/goal.ts";
 import { tasks } from "../../tasks/state.ts";
 import type { Shared } from "../parts.ts";
+import { entriesIn, keyOf, OWN } from "./entries.ts";
 
 const GROUPS = ["needs", "running", "resting"] as const;
+/** A digest tells of a notice or an earlier goal's end once. The list has no "once", so it shows them for this long. */
+const NEWS_MS = 86_400_000;
+const WITHOUT_ENTRY = "Other chats";
 
-type Place = Listed & { changedAt: number };
+interface Line extends Pick<Entry, "kind" | "at">, Omit<ListedEntry, "heading"> {
+  isNews: boolean;
+}
+
+interface Place extends Listed {
+  changedAt: number;
+  lines: Line[];
+  /** It has tasks or schedules, and so is listed even with nothing else to show. */
+  isHub: boolean;
+  /** A look at a pull request, or time alone, can change its place without any event. */
+  isRestless: boolean;
+}
 
 /** The order of the dashboard's list, kept in memory so that showing a page reads only that page's records. */
 export class ListOrder {
   private readonly places = new Map<string, Place>();
   /** The chats whose place must be read again. Absent until the list is first asked for. */
   private stale: Set<string> | undefined;
-  private sorting: Promise<Listed[]> | undefined;
+  private reading: Promise<Place[]> | undefined;
 
   constructor(private readonly shared: Pick<Shared, "store" | "lists">) {}
 
@@ -23,28 +39,55 @@ export class ListOrder {
     this.stale?.add(chat);
   }
 
-  read(): Promise<Listed[]> {
-    this.sorting ??= this.sort().finally(() => {
-      this.sorting = undefined;
-    });
-    return this.sorting;
+  async chats(): Promise<Listed[]> {
+    const rankOf = ({ group }: Place): number => GROUPS.indexOf(group);
+    const places = (await this.read()).filter(({ lines, isHub }) => isHub || lines.some(({ isNews }) => !isNews));
+    return places.sort((a, b) => rankOf(a) - rankOf(b) || b.changedAt - a.changedAt);
   }
 
-  private async sort(): Promise<Listed[]> {
-    const { stale, places } = this;
+  async entries(): Promise<ListedEntry[]> {
+    const places = await this.read();
+    const lines = places.flatMap(({ lines }) => lines.filter(({ isNews, at }) => !isNews || at > Date.now() - NEWS_MS));
+    const others = places.filter(({ isHub, lines }) => isHub && lines.every(({ isNews }) => isNews));
+    return [
+      ...lines.sort(byUrgency).map((line) => ({ ...line, heading: HEADINGS[sectionOf(line)] })),
+      ...others.map(({ id, group }) => ({ id, group, key: OWN, heading: WITHOUT_ENTRY })),
+    ];
+  }
+
+  private read(): Promise<Place[]> {
+    this.reading ??= this.update().finally(() => {
+      this.reading = undefined;
+    });
+    return this.reading;
+  }
+
+  private async update(): Promise<Place[]> {
+    const { stale } = this;
     this.stale = new Set();
     try {
-      for await (const [id, record] of readRecords(this.shared.store, [...(stale ?? (await this.candidates()))])) {
-        const place = placeOf(id, record);
-        if (place) places.set(id, place);
-        else places.delete(id);
-      }
+      const parents = await this.place(stale ?? (await this.candidates()));
+      // A chat that has only started tasks is on no stored list, but its tasks name it.
+      await this.place(parents.filter((id) => !this.places.has(id)));
     } catch (error) {
       this.stale = undefined;
       throw error;
     }
-    const rankOf = ({ group }: Place): number => GROUPS.indexOf(group);
-    return [...places.values()].sort((a, b) => rankOf(a) - rankOf(b) || b.changedAt - a.changedAt);
+    return [...this.places.values()];
+  }
+
+  /** Resolves to the chats that have started any of these as a task. */
+  private async place(chats: Iterable<string>): Promise<string[]> {
+    const parents = new Set<string>();
+    for await (const [id, record] of readRecords(this.shared.store, [...chats])) {
+      const place = placeOf(id, record);
+      if (place.isHub || place.lines.length > 0) this.places.set(id, place);
+      else this.places.delete(id);
+      if (place.isRestless) this.noteChange(id);
+      const { own } = tasks.of(record);
+      if (own && !own.isTopic) parents.add(own.parent);
+    }
+    return [...parents];
   }
 
   /** A chat without a goal can be listed too: as busy while it waits for approval, or for a schedule's timer. */
@@ -54,12 +97,25 @@ export class ListOrder {
   }
 }
 
-function placeOf(id: string, record: ChatRecord): Place | undefined {
+function placeOf(id: string, record: ChatRecord): Place {
   const { goal, pastGoals } = record;
-  const need = needOf(record);
-  if (!goal && !need && pastGoals.length === 0 && tasks.of(record).schedules.length === 0) return undefined;
-  const group = need ? "needs" : isLive(goal) ? "running" : "resting";
-  // Running goals are updated all the time, and would keep trading places.
-  const changedAt = need?.since ?? (isLive(goal) ? goal?.createdAt : goal?.updatedAt) ?? pastGoals[0]?.endedAt ?? 0;
-  return { id, group, hasGoal: goal !== undefined, changedAt };
+  const entries = entriesIn(id, record);
+  const lastGoalId = (goal ?? pastGoals[0])?.id;
+  const lines = entries.map((entry): Line => {
+    const { kind, at } = entry;
+    const group = kind === "need" ? "needs" : isLive(entry.goal?.whole) ? "running" : "resting";
+    const isNews = kind === "notice" || (kind === "ended" && entry.goal?.id !== lastGoalId);
+    return { id, key: keyOf(entry), kind, at, group, isNews };
+  });
+  const need = lines.find(({ group }) => group === "needs");
+  const { schedules, threads } = tasks.of(record);
+  return {
+    ...{ id, lines, hasGoal: goal !== undefined, isHub: schedules.length + threads.length > 0 },
+    group: need ? "needs" : isLive(goal) ? "running" : "resting",
+    // Running goals are updated all the time, and would keep trading places.
+    changedAt: need?.at ?? (isLive(goal) ? goal?.createdAt : goal?.updatedAt) ?? pastGoals[0]?.endedAt ?? 0,
+    isRestless: entries.some(({ kind, goal, request, failure }) =>
+      goal ? kind !== "ended" && (request ?? failure) : kind === "need",
+    ),
+  };
 }

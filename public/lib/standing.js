@@ -1,0 +1,66 @@
+import { count } from "./format.js";
+import { badge } from "./widgets.js";
+
+/** @import { GoalSummary, Need, Request, Standing } from "../../src/adapters/web/view.ts" */
+/** @import { Grade } from "../../src/goal/findings.ts" */
+
+/** @type {Record<Grade, string>} */
+export const GRADE_TONES = { proven: "complete", unproven: "aborted", doubtful: "paused", failed: "blocked" };
+/** @type {Record<Request["state"], string>} */
+const REQUEST_TONES = {
+  open: "waiting",
+  ready: "complete",
+  stuck: "blocked",
+  merging: "active",
+  merged: "merged",
+  closed: "aborted",
+  unfollowed: "aborted",
+};
+const CHANGED_BY = { undo: "undone since", message: "changed since" };
+
+/**
+ * What is shown of a goal wherever it is named.
+ * @typedef {object} Shown
+ * @property {Pick<GoalSummary, "status" | "grade" | "warnings" | "changedBy">} [goal]
+ * @property {Pick<Need, "kind">} [need]
+ * @property {Standing} [standing]
+ */
+
+/** @param {Standing} standing */
+export function toneOfShipping({ kind, request, failure }) {
+  if (failure) return kind === "working" ? "paused" : "blocked";
+  return request ? REQUEST_TONES[request.state] : "aborted";
+}
+
+/**
+ * The colour of a goal's card. It is green only if nothing speaks against the goal.
+ * @param {Shown} shown
+ */
+export function toneOf({ goal, need, standing }) {
+  if (need) return need.kind;
+  if (standing?.kind === "need") return "blocked";
+  if (goal?.status !== "complete") return goal?.status ?? "aborted";
+  if (goal.warnings > 0 || goal.changedBy || goal.grade === "doubtful" || standing?.failure) return "paused";
+  return goal.grade === "proven" && standing?.request?.state !== "closed" ? "complete" : "aborted";
+}
+
+/**
+ * A goal's state, its grade, what speaks against it, and how far its pull request has come.
+ * @param {Shown} shown
+ */
+export function badgesOf({ goal, need, standing }) {
+  const { status, grade, warnings = 0, changedBy } = goal ?? {};
+  const isComplete = status === "complete";
+  const state = need?.kind ?? status;
+  // An unfinished goal's gates fail as a matter of course.
+  const isGraded = grade && (isComplete || grade === "doubtful");
+  const shipping = standing?.shipping && badge(toneOfShipping(standing), standing.shipping);
+  return [
+    // Beside a grade, a green "complete" would say more than the grade does.
+    state && !(state === "complete" && shipping) && (state === "complete" ? badge("aborted", state) : badge(state)),
+    shipping,
+    isGraded && badge(changedBy ? "aborted" : GRADE_TONES[grade], grade),
+    changedBy && badge("paused", `⚠ ${CHANGED_BY[changedBy]}`),
+    warnings > 0 && badge("paused", `⚠ ${count(warnings, "warning")}`),
+  ];
+}

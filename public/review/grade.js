@@ -1,0 +1,83 @@
+import { element } from "../lib/dom.js";
+import { revealed } from "../lib/format.js";
+import { GRADE_TONES } from "../lib/standing.js";
+import { section, warning } from "../lib/widgets.js";
+import { criteriaOf } from "./evidence.js";
+
+/** @import { GoalSummary, GoalView, Review, Standing } from "../../src/adapters/web/view.ts" */
+
+const SYMBOLS = { proven: "✓", unproven: "–", doubtful: "!", failed: "✗" };
+const CHANGED_BY = {
+  undo: "/undo has changed the folder since. This receipt is of the work as it was before that.",
+  message: "The agent has changed files for your messages since. This receipt does not cover those changes.",
+};
+
+/**
+ * The grade, and all that speaks against it. For an unfinished goal, the judge's latest verdict.
+ * @type {(review: Review, summary: GoalSummary, standing: Standing | undefined) => HTMLElement}
+ */
+export function gradeOf({ goal, receipt }, { grade = "unproven", changedBy }, standing) {
+  if (!goal) return section("Receipt", element("p.muted", {}, "This goal's receipt is missing from the chat's log."));
+  if (!receipt) return lackOfGrade(goal, standing);
+  // The receipt's sentence reads like "Proven: a check fails without this work".
+  const [name, ...meaning] = receipt.grade.split(":");
+  return element(
+    `section.card.stack.grade.is-${changedBy ? "aborted" : GRADE_TONES[grade]}`,
+    { ariaLabel: "Grade" },
+    element(
+      "header",
+      {},
+      element("b.seal", { ariaHidden: "true" }, SYMBOLS[grade]),
+      element("h2", {}, name, changedBy && ", when it was checked"),
+      element("p.muted", {}, capitalised(meaning.join(":").trim())),
+    ),
+    changedBy && warning(CHANGED_BY[changedBy]),
+    receipt.warnings.map((sentence) =>
+      element("div.warning-with-lines", {}, warning(sentence), excerptOf(receipt, sentence)),
+    ),
+  );
+}
+
+/**
+ * The rest of the receipt: why the judge agreed, and the notes.
+ * @param {Review} review
+ */
+export function findingsOf({ goal, receipt }) {
+  if (!goal || !receipt) return undefined;
+  const parts = [
+    goal.status === "complete" && element("p.prose", {}, element("strong", {}, "Goal achieved: "), goal.reason),
+    goal.verdict && criteriaOf(goal.verdict, goal),
+    ...receipt.notes.flatMap((note) => [element("p.muted", {}, note), excerptOf(receipt, note)]),
+  ];
+  return parts.some(Boolean) && section("Receipt", parts);
+}
+
+/** @type {(goal: GoalView, standing: Standing | undefined) => HTMLElement} */
+function lackOfGrade(goal, standing) {
+  const { verdict } = goal;
+  const { request } = standing ?? {};
+  const latest = verdict ? `Not done. The judge last said: ${verdict.reason}` : "Not done, and not judged yet.";
+  return section(
+    "No grade yet",
+    element("p.prose", {}, latest),
+    request &&
+      element(
+        "p.muted",
+        {},
+        `An earlier receipt, and pull request #${request.number}, do not cover the work as it is now.`,
+      ),
+    verdict && criteriaOf(verdict, goal),
+  );
+}
+
+/** @type {(receipt: NonNullable<Review["receipt"]>, sentence: string) => HTMLElement | undefined} */
+function excerptOf({ lines }, sentence) {
+  const rows = lines[sentence]?.split("\n").map((line) => {
+    const kind = line.startsWith("+ ") ? "added" : line.startsWith("- ") ? "removed" : "hunk";
+    return element(`div.${kind}`, {}, revealed(line));
+  });
+  return rows && element("div.excerpt", {}, rows);
+}
+
+/** @param {string} text */
+const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);

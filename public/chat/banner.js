@@ -73,7 +73,20 @@ function statusOf(subject) {
 }
 
 /** @param {GoalView} goal */
-function figuresOf({ rounds, turn, turnLimit, isInTurn, used, budget, estimated, cost, timeMs, contract, plan }) {
+function figuresOf({
+  status,
+  rounds,
+  turn,
+  turnLimit,
+  isInTurn,
+  used,
+  budget,
+  estimated,
+  cost,
+  timeMs,
+  contract,
+  plan,
+}) {
   // `number` matches the newest turn in the list below. `counted` is for the limit, which restarts at each resume.
   const [number, counted] = isInTurn ? [rounds + 1, turn + 1] : [rounds, turn];
   const isResumed = number !== counted;
@@ -83,14 +96,18 @@ function figuresOf({ rounds, turn, turnLimit, isInTurn, used, budget, estimated,
   ];
   const tokens = `${estimated ? "~" : ""}${amount(used)}`;
   const { timeMs: timeLimit } = contract.limits;
+  const dollars = cost && `$${cost.toFixed(2)}`;
+  // The limits no longer matter, and the grade needs the room on a phone.
+  if (status === "complete")
+    return [figure("Turns", `${rounds}`), figure("Tokens", tokens), figure("Time", duration(timeMs), dollars)];
   return [
     figure("Turn", `${number}`, !isResumed && `/ ${turnLimit}`, turns),
     figure("Tokens", tokens, budget > 0 && `/ ${amount(budget)}`, budget > 0 && meter(used, budget, "Tokens")),
-    figure("Time", duration(timeMs), cost && `$${cost.toFixed(2)}`, timeLimit && meter(timeMs, timeLimit, "Time")),
+    figure("Time", duration(timeMs), dollars, timeLimit && meter(timeMs, timeLimit, "Time")),
   ];
 }
 
-/** @type {(name: string, value: string, note: Child, bar: Child | Child[]) => HTMLElement} */
+/** @type {(name: string, value: string, note?: Child, bar?: Child | Child[]) => HTMLElement} */
 function figure(name, value, note, bar) {
   const definition = element("dd", {}, value, " ", note && element("small", {}, note), bar);
   return element("div", {}, element("dt", {}, name), definition);

@@ -5,7 +5,7 @@ import { badge } from "./widgets.js";
 /** @import { Grade } from "../../src/goal/findings.ts" */
 
 /** @type {Record<Grade, string>} */
-export const GRADE_TONES = { proven: "complete", unproven: "aborted", doubtful: "paused", failed: "blocked" };
+const GRADE_TONES = { proven: "complete", unproven: "aborted", doubtful: "paused", failed: "blocked" };
 /** @type {Record<Request["state"], string>} */
 const REQUEST_TONES = {
   open: "waiting",
@@ -25,6 +25,12 @@ const CHANGED_BY = { undo: "undone since", message: "changed since" };
  * @property {Pick<Need, "kind">} [need]
  * @property {Standing} [standing]
  */
+
+/**
+ * A proof of other files than the folder's is no longer green.
+ * @type {(grade: Grade, changedBy?: string) => string}
+ */
+export const toneOfGrade = (grade, changedBy) => (changedBy && grade === "proven" ? "aborted" : GRADE_TONES[grade]);
 
 /** @param {Standing} standing */
 export function toneOfShipping({ kind, request, failure }) {
@@ -59,7 +65,7 @@ export function badgesOf({ goal, need, standing }) {
     // Beside a grade, a green "complete" would say more than the grade does.
     state && !(state === "complete" && shipping) && (state === "complete" ? badge("aborted", state) : badge(state)),
     shipping,
-    isGraded && badge(changedBy ? "aborted" : GRADE_TONES[grade], grade),
+    isGraded && badge(toneOfGrade(grade, changedBy), grade),
     changedBy && badge("paused", `⚠ ${CHANGED_BY[changedBy]}`),
     warnings > 0 && badge("paused", `⚠ ${count(warnings, "warning")}`),
   ];

@@ -66,11 +66,13 @@ function reasonOf({ kind, reason }) {
 const plain = (source) => [...markdown(source).children].map(({ textContent }) => textContent).join(" ");
 
 /** @param {Standing} standing */
-function newsOf({ kind, request, failure, notice }) {
+function newsOf({ kind, request, failure, notice, buttons }) {
   const waits = request?.state === "open" || request?.state === "stuck";
   const lines = [failure ?? notice ?? (waits ? request.wait : undefined), ...(request?.warnings ?? [])];
   const text = lines.flatMap((line) => (line ? plain(line) : [])).join(" ");
-  const style = kind === "working" && !failure ? "quiet" : kind === "merge" ? "whole.is-paused" : "long";
+  // A choice, as about files with secrets, is not offered below half of its question.
+  const trouble = buttons.some(({ typed }) => typed !== "/ship") ? "whole" : "long";
+  const style = kind === "merge" ? "whole.is-paused" : kind === "working" && !failure ? "quiet" : trouble;
   return text && element(`span.reason.${style}`, {}, text);
 }
 

@@ -1,6 +1,6 @@
 import { element } from "../lib/dom.js";
 import { revealed } from "../lib/format.js";
-import { GRADE_TONES } from "../lib/standing.js";
+import { toneOfGrade } from "../lib/standing.js";
 import { badge, callStep, section } from "../lib/widgets.js";
 
 /** @import { GoalView, Review } from "../../src/adapters/web/view.ts" */
@@ -43,7 +43,7 @@ export function stepsOf({ plan = [] }) {
   const items = plan.map((step) => {
     const { title, check, outcome } = step;
     const state = outcome
-      ? badge(GRADE_TONES[outcome.grade], outcome.grade)
+      ? badge(toneOfGrade(outcome.grade), outcome.grade)
       : badge(step === current ? "active" : "aborted", step === current ? "current" : "to do");
     const what = element("span", {}, title, element("small.command", {}, revealed(check.command)));
     return element("li", {}, what, state);

@@ -1,6 +1,6 @@
 import { element } from "../lib/dom.js";
 import { revealed } from "../lib/format.js";
-import { GRADE_TONES } from "../lib/standing.js";
+import { toneOfGrade } from "../lib/standing.js";
 import { section, warning } from "../lib/widgets.js";
 import { criteriaOf } from "./evidence.js";
 
@@ -19,17 +19,17 @@ const CHANGED_BY = {
 export function gradeOf({ goal, receipt }, { grade = "unproven", changedBy }, standing) {
   if (!goal) return section("Receipt", element("p.muted", {}, "This goal's receipt is missing from the chat's log."));
   if (!receipt) return lackOfGrade(goal, standing);
-  // The receipt's sentence reads like "Proven: a check fails without this work".
-  const [name, ...meaning] = receipt.grade.split(":");
+  // Matches the grade's name at the start of the receipt's sentence, as in `Proven: a check fails`.
+  const meaning = receipt.grade.replace(/^\w+(:|, and) /, "").replace(/:$/, ".");
   return element(
-    `section.card.stack.grade.is-${changedBy ? "aborted" : GRADE_TONES[grade]}`,
+    `section.card.stack.grade.is-${toneOfGrade(grade, changedBy)}`,
     { ariaLabel: "Grade" },
     element(
       "header",
       {},
       element("b.seal", { ariaHidden: "true" }, SYMBOLS[grade]),
-      element("h2", {}, name, changedBy && ", when it was checked"),
-      element("p.muted", {}, capitalised(meaning.join(":").trim())),
+      element("h2", {}, capitalised(grade), changedBy && ", when it was checked"),
+      element("p.muted", {}, capitalised(meaning)),
     ),
     changedBy && warning(CHANGED_BY[changedBy]),
     receipt.warnings.map((sentence) =>

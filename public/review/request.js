@@ -28,7 +28,7 @@ export function requestOf(standing, isEarlier) {
     element("div.row", {}, element("h2", {}, title), badge(tone, shipping.replace(/^pull request /, ""))),
     trouble && element(`div.callout.is-${tone}`, {}, markdown(trouble)),
     request?.isOvertaken && warning("A later goal has pushed to this request. This receipt does not cover that work."),
-    request?.isBehind && warning("The request does not hold the result of this receipt."),
+    request?.isBehind && warning("The request does not hold the goal's newest work."),
     ...(request?.warnings ?? []).map((line) => element("div.callout.is-paused", {}, markdown(line))),
     looked?.some(Boolean) &&
       element(

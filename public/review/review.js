@@ -32,7 +32,8 @@ export function createReview(chat, signal) {
     const others = goal?.status === "complete" ? otherControls(subject).filter(({ opensForm }) => !opensForm) : [];
     draw(byId("request-state"), standing, () => requestOf(standing, subject.earlier !== undefined));
     byId("request").hidden = !standing?.shipping;
-    showButtons("request-buttons", shipping, "request-error");
+    const mending = standing?.kind === "need" ? others.filter(({ typed }) => typed === "/revise") : [];
+    showButtons("request-buttons", [...shipping, ...mending], "request-error");
     showButtons("doubt-buttons", answers, "doubt-error");
     showButtons("decisions", [...answers, ...shipping, ...others], "decision-error");
   }

@@ -19,7 +19,9 @@ export function requestOf(record: ChatRecord, work: Work | undefined, isAtWork: 
     const state = kind === "merged" || kind === "closed" ? kind : "unfollowed";
     return { ...known, state, endedAt: last.endedAt, warnings: [] };
   }
-  const [checks, reviews, wait] = following.status ?? [];
+  const [checks, reviews, why] = following.status ?? [];
+  // A request that was ready at the last look may have more work under way now.
+  const wait = following.wait && why;
   const state = isAtWork || known.isOvertaken ? "open" : stateOf(following, last.under !== undefined);
   const warnings = [...warningsBeforeMerge(following), ...(hasUnseenCommits(following, last) ? [UNSEEN_COMMITS] : [])];
   return { ...known, state, grade: last.grade, checks, reviews, wait, warnings };

@@ -3,7 +3,9 @@ import { expect, test } from "vitest";
 import { CHROMIUM } from "../support/browser.ts";
 import { DESKTOP, PHONE, timeout, visit } from "../support/dashboard.ts";
 import { approving, call } from "../support/fake-model.ts";
+import { privateKey } from "../support/forge/keys.ts";
 import { GOAL, goalScene, POLLING, repoScene } from "../support/forge/scene.ts";
+import { needingTest, shipped } from "../support/forge/shipped.ts";
 import { shell, write } from "../support/loop.ts";
 import { PNG } from "../support/phone.ts";
 import { doingSteps, planOf } from "../support/plan.ts";
@@ -144,7 +146,7 @@ test.skipIf(!CHROMIUM)("a doubt is accepted below its lines, and stays with its 
   expect(await gradeIsInView()).toBe(true);
   await picture("doubt");
   await press("#doubt-buttons", "Accept");
-  await shows("#grade", "Doubtful, and accepted");
+  await shows("#grade", /Doubtful.*Accepted by/);
 
   await user.asks("/undo", "total.test.js");
   await shows("#grade", /when it was checked.*\/undo has changed the folder/);
@@ -166,7 +168,7 @@ test.skipIf(!CHROMIUM)("a doubt is accepted below its lines, and stays with its 
   await picture("earlier-in-list");
   await page.locator("#goals a", { hasText: "Earlier goal" }).click();
   await shows("#banner.is-paused", kept);
-  await shows("#grade", /Doubtful, and accepted.*was then changed/);
+  await shows("#grade", /Doubtful.*Accepted by.*was then changed/);
   expect(problems).toEqual([]);
 });
 
@@ -218,6 +220,27 @@ test.skipIf(!CHROMIUM)("a pull request shows as it is, from its refusal to its m
     async () => (await desk.page.locator("#app button:enabled", { hasText: /Open PR|Merge|Try again/ }).count()) === 0,
   );
   expect([await phone.overflow(), ...phone.problems, ...desk.problems]).toEqual([0]);
+});
+
+test("a failed update needs the user until its request is closed", async () => {
+  const { user, model, bot, github } = await shipped({ env: HTTP_ENV, before: needingTest });
+  const api = await clientOf(bot);
+  const listed = async (filter: string) => (await (await api.raw(`/api/chats?filter=${filter}`)).json()).chats;
+  model.script("agent", write("deploy", privateKey()));
+  await user.asks("/revise Add the key", "Nothing was pushed");
+  expect((await listed("needs"))[0].standing).toMatchObject({
+    shipping: "pull request not updated",
+    failure: expect.stringContaining("deploy"),
+    request: { isBehind: true },
+    buttons: [{ label: "Leave it out" }, { label: "Push anyway" }],
+  });
+  github.pulls[0].state = "closed";
+  await user.hears("The pull request is closed");
+  expect(await listed("needs")).toEqual([]);
+  expect((await listed("all"))[0].standing).toMatchObject({
+    shipping: "pull request closed",
+    buttons: [{ label: "Open PR" }],
+  });
 });
 
 test("a chat with only tasks, or only a question, is listed, also after a restart", async () => {

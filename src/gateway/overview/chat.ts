@@ -3,6 +3,7 @@ import type { ChatDetails, ChatView, GoalView, MachineView, Row } from "../../ad
 import { KEPT_EVENTS, KEPT_TURNS, logsOf } from "../../chat/logs.ts";
 import { whySpent } from "../../chat/presses.ts";
 import type { ChatRecord } from "../../chat/record.ts";
+import { readRelayed } from "../../digest/buttons.ts";
 import { requestOf } from "../../digest/request.ts";
 import { features } from "../../features/list.ts";
 import { readRecords } from "../../features/records.ts";
@@ -69,7 +70,8 @@ export function chatViewOf(
       return history(goalId)?.diff({ before, after }) ?? inspector.diff(id, { goalId, before, after });
     },
     file: (fileId) => inspector.file(id, { id: fileId }),
-    isSpent: (button) => whySpent({ record, features }, button) !== undefined || isMergedAlready(record, button),
+    isSpent: (button) =>
+      whySpent({ record, features }, button) !== undefined || isMergedAlready(record, readRelayed(button, []).data),
   };
 }
 

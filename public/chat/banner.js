@@ -38,7 +38,10 @@ export function showBanner(subject) {
   byId("status").classList.toggle("one-line", goal?.status === "active" && !away);
   showNeed(chat.id, need);
   draw(byId("figures"), goal, () => goal && figuresOf(goal));
-  const controls = [...shippingButtons(subject), ...otherControls(subject)];
+  // Merge with a warning, or a choice about secrets, is offered only below its words, which are on Review.
+  const needsReading = Boolean(request?.warnings.length) || state.standing?.failure !== undefined;
+  const shipping = shippingButtons(subject).filter(({ typed }) => typed === "/ship" || !needsReading);
+  const controls = [...shipping, ...otherControls(subject)];
   draw(byId("controls"), controls, () => controlsOf(chat.id, controls, byId("control-error")));
 }
 

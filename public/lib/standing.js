@@ -39,6 +39,12 @@ export function toneOfShipping({ kind, request, failure }) {
 }
 
 /**
+ * Those of the receipt, and those of the pull request.
+ * @param {Shown} shown
+ */
+const warningsOf = ({ goal, standing }) => (goal?.warnings ?? 0) + (standing?.request?.warnings.length ?? 0);
+
+/**
  * The colour of a goal's card. It is green only if nothing speaks against the goal.
  * @param {Shown} shown
  */
@@ -46,7 +52,8 @@ export function toneOf({ goal, need, standing }) {
   if (need) return need.kind;
   if (standing?.kind === "need") return "blocked";
   if (goal?.status !== "complete") return goal?.status ?? "aborted";
-  if (goal.warnings > 0 || goal.changedBy || goal.grade === "doubtful" || standing?.failure) return "paused";
+  if (warningsOf({ goal, standing }) > 0 || goal.changedBy || goal.grade === "doubtful" || standing?.failure)
+    return "paused";
   return goal.grade === "proven" && standing?.request?.state !== "closed" ? "complete" : "aborted";
 }
 
@@ -55,7 +62,8 @@ export function toneOf({ goal, need, standing }) {
  * @param {Shown} shown
  */
 export function badgesOf({ goal, need, standing }) {
-  const { status, grade, warnings = 0, changedBy } = goal ?? {};
+  const { status, grade, changedBy } = goal ?? {};
+  const warnings = warningsOf({ goal, standing });
   const isComplete = status === "complete";
   const state = need?.kind ?? status;
   // An unfinished goal's gates fail as a matter of course.

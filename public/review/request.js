@@ -49,7 +49,7 @@ function wayOn({ state, endedAt, isBehind }, isEarlier) {
   const mend = isEarlier ? "send /task with its address" : "use Request changes";
   return {
     open: undefined,
-    ready: "Merge takes this commit and no other.",
+    ready: undefined,
     stuck: `To have the agent work on it, ${mend}.`,
     merging: "It is merged once it has passed together with the newest base. /stop calls that off.",
     merged: `Merged${when}.`,

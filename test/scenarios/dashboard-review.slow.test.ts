@@ -213,6 +213,8 @@ test.skipIf(!CHROMIUM)("a pull request shows as it is, from its refusal to its m
   await phone.shows("#request", "Somebody has pushed to it since its receipt");
   check("success");
   await showsEverywhere("ready", "Ready to merge", "ready to merge", /takes their commits too.*Checks: 1 passed/s);
+  await phone.shows("#banner.is-paused", "1 warning");
+  expect(await phone.button("#banner", "Merge").count()).toBe(0);
   await phone.press("#request", "Merge");
   await showsEverywhere("merged", "Over", "merged", /Merged \w/);
   expect(github.rules.merges).toHaveLength(1);

@@ -16,7 +16,7 @@ async function takePicture(address: string, path: string): Promise<void> {
     await page.locator("#gates .test").first().waitFor();
     await page.locator("#changes .file:last-of-type .added").first().waitFor();
     // A button is dimmed for a moment after it appears.
-    await page.waitForFunction("!document.querySelector('#goals [aria-disabled], #banner [aria-disabled]')");
+    await until(async () => (await page.locator(":is(#goals, #banner) [aria-disabled]").count()) === 0);
     await page.screenshot({ path, animations: "disabled" });
   } finally {
     await browser.close();

@@ -11,7 +11,7 @@ const token = crypto.randomUUID();
 async function takePicture(address: string, path: string): Promise<void> {
   const browser = await (await import("../test/support/browser.ts")).launchBrowser();
   try {
-    const page = await browser.newPage({ viewport: { width: 1440, height: 1400 } });
+    const page = await browser.newPage({ viewport: { width: 1440, height: 1440 } });
     await page.goto(`${address}&chat=web:basket`);
     await page.locator("#gates .test").first().waitFor();
     await page.locator("#changes .file:last-of-type .added").first().waitFor();

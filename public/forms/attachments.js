@@ -24,12 +24,19 @@ export function createAttachments({ button, list, textBox, complaint }, files) {
     });
     fill(complaint, refusals.join(" ").trim());
     show();
+    list.scrollTop = list.scrollHeight;
   }
 
   /** @param {File[]} gone */
   function remove(gone) {
     files.splice(0, files.length, ...files.filter((file) => !gone.includes(file)));
     if (list.contains(document.activeElement)) button.focus();
+    show();
+  }
+
+  /** @param {File[]} others */
+  function replace(others) {
+    files.splice(0, files.length, ...others);
     show();
   }
 
@@ -51,5 +58,5 @@ export function createAttachments({ button, list, textBox, complaint }, files) {
     if (clipboardData?.files.length && !clipboardData.getData("text/plain")) add(clipboardData.files);
   };
   show();
-  return { remove };
+  return { remove, replace };
 }

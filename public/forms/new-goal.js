@@ -1,20 +1,19 @@
-import { hasStatus, read } from "../lib/api.js";
-import { attempt, oneAtATime } from "../lib/attempts.js";
+import { hasStatus, isOutage, read } from "../lib/api.js";
+import { oneAtATime } from "../lib/attempts.js";
 import { byId, byIdAs, element, fill, focus } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { chatId, linkTo } from "../lib/place.js";
-import { createSender } from "../lib/sender.js";
 import { guarded } from "../lib/taps.js";
 import { createAttachments } from "./attachments.js";
-import { move, moveFor, offerPlaces, showAddress } from "./workplace.js";
+import { createDialog } from "./dialog.js";
+import { chosenPlace, offerPlaces, showAddress } from "./workplace.js";
 
 /** @import { FormField } from "../../src/adapters/adapter.ts" */
 /** @import { ChatDetails } from "../../src/adapters/web/view.ts" */
 
-const [form, dialog] = [byIdAs("goal-form", HTMLFormElement), byIdAs("goal-dialog", HTMLDialogElement)];
+const { form, complaint, open, close, submit } = createDialog("goal", describeLateCancel);
 const chatName = byIdAs("goal-chat", HTMLInputElement);
-const [question, complaint] = [byId("goal-question"), byId("goal-error")];
-const [sendGoal, sendOther] = [createSender(), createSender()];
+const question = byId("goal-question");
 /** @type {File[]} */
 const files = [];
 const parts = { button: byId("goal-attach"), list: byId("goal-attached"), textBox: form, complaint };
@@ -24,8 +23,13 @@ let fields = [];
 /** The chat that the form was last opened for, or "" for a new chat. */
 let openedFor = "";
 /**
- * The last goal that was sent, until the gateway has confirmed it.
- * @type {string | undefined}
+ * The id of the goal that the form was opened below. A user who presses New goal there knows about that goal.
+ * @type {Promise<string | undefined> | undefined}
+ */
+let knownGoal;
+/**
+ * The last goal that was sent, and the goal that it replaces, until the gateway has confirmed it.
+ * @type {{ content: string, goal: string | null } | undefined}
  */
 let unconfirmed;
 
@@ -43,9 +47,15 @@ export const prepareGoalForm = oneAtATime(async () => {
 export function openGoalForm(chat = "") {
   if (chat || openedFor || !chatName.value) chatName.value = chat || `goal-${Date.now().toString(36)}`;
   openedFor = chat;
-  fill(complaint);
+  knownGoal = chat
+    ? read.chat(chat).then(
+        ({ goal }) => goal?.id,
+        () => undefined,
+      )
+    : undefined;
+  unconfirmed = undefined;
   fill(question);
-  dialog.showModal();
+  open();
   void offerPlaces(chosenChat());
 }
 
@@ -59,70 +69,79 @@ function inputOf({ placeholder, required = false, multiline }) {
   return /** @type {HTMLInputElement} */ (input);
 }
 
-/** @param {string} [replaces] The id of the goal that the user has agreed to replace. */
+/** @param {string} chat */
+const lookAt = (chat) => read.chat(chat).catch((error) => (hasStatus(error, 404) ? undefined : Promise.reject(error)));
+
+/**
+ * The gateway replaces the old goal, moves the chat and starts the new goal in one step, or does none of it.
+ * @param {string} [replaces] The id of the goal that the user has agreed to replace.
+ */
 async function start(replaces) {
-  if (fields.length === 0) throw new Error("The gateway has not sent this form yet.");
   const chat = chosenChat();
-  const lines = fields.flatMap(({ prefix, input }) => (input.value.trim() ? [prefix + input.value.trim()] : []));
-  const text = ["/goal", ...lines].join("\n");
-  const existing = await read.chat(chat).catch((error) => (hasStatus(error, 404) ? undefined : Promise.reject(error)));
-  // After an outage, the chat's existing goal may be the goal that this form has just sent.
-  if (unconfirmed !== chat + text && !(await prepareChat(chat, existing, replaces))) return;
-  unconfirmed = chat + text;
-  await sendGoal(chat, text, files).catch((error) => {
-    if (hasStatus(error, 400, 404, 409, 413)) unconfirmed = undefined;
-    throw error;
+  let isStarted = false;
+  await submit(byId("goal-start"), async (send, signal) => {
+    fill(question);
+    if (fields.length === 0) throw new Error("The gateway has not sent this form yet.");
+    const lines = fields.flatMap(({ prefix, input }) => (input.value.trim() ? [prefix + input.value.trim()] : []));
+    const [text, place] = [["/goal", ...lines].join("\n"), chosenPlace()];
+    const content = JSON.stringify([chat, text, place]);
+    // After an outage, the chat's goal may be the one that this form has just sent.
+    if (unconfirmed?.content !== content) {
+      const [existing, known] = await Promise.all([lookAt(chat), knownGoal]);
+      signal.throwIfAborted();
+      if (existing && !mayReplace(existing, replaces, known)) return ask(existing);
+      unconfirmed = { content, goal: existing?.goal?.id ?? null };
+    }
+    await send(chat, { text, place, attached: files, goal: unconfirmed.goal }).catch((error) => {
+      if (!isOutage(error) && !signal.aborted) unconfirmed = undefined;
+      throw error;
+    });
+    isStarted = !signal.aborted;
   });
-  unconfirmed = undefined;
+  if (!isStarted) return;
   form.reset();
   showAddress();
-  attachments.remove([...files]);
-  dialog.close();
+  attachments.replace([]);
+  close();
   location.hash = linkTo({ chat, tab: "turns" });
 }
 
-/**
- * Moves the chat to the goal's folder. Resolves to false if the user must first agree to replace another goal.
- * @type {(chat: string, existing: ChatDetails | undefined, replaces?: string) => Promise<boolean>}
- */
-async function prepareChat(chat, existing, replaces) {
-  const goal = existing?.goal;
-  const command = moveFor(existing);
+/** @type {(chat: ChatDetails, agreed: string | undefined, known: string | undefined) => boolean} */
+function mayReplace({ goal }, agreed, known) {
   if (goal?.status === "active" || goal?.status === "waiting")
     throw new Error("A goal is running in that chat. Stop it first, or give this one a chat of its own.");
-  // A user who pressed New goal below a receipt already knows about the complete goal.
-  const isExpected = goal?.status === "complete" && chat === openedFor;
-  if (existing && goal && !isExpected && goal.id !== replaces) {
-    ask(existing, command !== undefined);
-    return false;
-  }
-  if (command && goal && goal.status !== "complete") await sendOther(chat, "/goal clear");
-  if (command) await move(chat, command, sendOther);
-  return true;
+  return !goal || goal.id === agreed || (goal.id === known && goal.status === "complete");
 }
 
-/** @type {(chat: ChatDetails, moves: boolean) => void} */
-function ask({ id, goal, queued }, moves) {
-  const onclick = () => form.reportValidity() && attempt(replace, complaint, () => start(goal?.id));
+/** @param {ChatDetails} chat */
+function ask({ id, goal, queued, folder }) {
+  const onclick = () => form.reportValidity() && start(goal?.id);
   const replace = guarded(element("button", { type: "button", onclick }, "Replace it"));
   const status = goal?.status === "budget_limited" ? "out of budget" : goal?.status;
-  const dropped = moves && queued.length > 0 ? ` That also drops ${count(queued.length, "queued goal")}.` : "";
+  const place = chosenPlace();
+  const mayMove = place && !("folder" in place && place.folder === folder);
+  const dropped = mayMove && queued.length > 0 ? ` Moving the chat drops ${count(queued.length, "queued goal")}.` : "";
   const fate = `If you replace it, it can still be reviewed, but not resumed.${dropped} To keep it, name another chat.`;
-  fill(
-    question,
+  const words = [
     element("p", {}, `${id} already has a goal, which is ${status}:`),
     element("p.objective", {}, goal?.objective),
     element("p.muted", {}, fate),
-    element("div.row", {}, replace),
-  );
+  ];
+  fill(question, element("div.stack", {}, words), element("div.row", {}, replace));
+  // This also puts a phone's keyboard away.
   focus(question);
-  question.scrollIntoView({ block: "nearest" });
+}
+
+/** @param {string} chat */
+function describeLateCancel(chat) {
+  const link = element("a.link", { href: linkTo({ chat }), onclick: close }, "Open it to stop it.");
+  return element("p", {}, "The goal had started before Cancel reached the gateway. ", link);
 }
 
 form.onsubmit = (event) => {
   event.preventDefault();
-  void attempt(byId("goal-start"), complaint, start);
+  void start();
 };
-chatName.oninput = () => fill(question);
+// The question tells what the form, as it stood, would drop.
+form.oninput = () => fill(question);
 chatName.onchange = () => offerPlaces(chosenChat());
-byId("goal-cancel").onclick = () => dialog.close();

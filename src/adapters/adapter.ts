@@ -12,6 +12,13 @@ export const attachmentSchema = z.object({
 });
 export type Attachment = z.infer<typeof attachmentSchema>;
 
+/** Where a new goal is to work. A `folder` is under the workspace, and "" is its top. */
+export const placeSchema = z.union([
+  z.strictObject({ folder: z.string().max(1000) }),
+  z.strictObject({ repository: z.string().trim().min(1).max(1000) }),
+]);
+export type Place = z.infer<typeof placeSchema>;
+
 export const incomingSchema = z.object({
   /** Unique in its chat, and the same when the platform delivers the update again. */
   id: z.string(),
@@ -39,6 +46,14 @@ export const incomingSchema = z.object({
   forwardsWithinMs: z.number().optional(),
   attachments: z.array(attachmentSchema).optional(),
   quoted: z.string().optional(),
+  /** The command runs only while the chat's goal has this id. With "", only while the chat has no goal. */
+  forGoal: z.string().optional(),
+  /** For a command that sets a goal. The chat moves there in the write that starts the goal, or not at all. */
+  place: placeSchema.optional(),
+  /** The sender will ask `Host.stateOf` what has become of this command. */
+  isFollowed: z.boolean().optional(),
+  /** This is no message, but takes back the command with this id, even one that has yet to arrive. */
+  cancels: z.string().optional(),
 });
 export type Incoming = z.infer<typeof incomingSchema>;
 
@@ -113,11 +128,22 @@ export interface Handled {
   refusal?: string;
 }
 
+/** What has become of a followed command. It is `queued` until it ends, and a slow one tells its `progress`. */
+export const commandStateSchema = z.object({
+  outcome: z.enum(["queued", "done", "conflict", "invalid", "cancelled"]),
+  replies: z.array(z.string()),
+  progress: z.object({ text: z.string(), percent: z.number().optional() }).optional(),
+});
+export type CommandState = z.infer<typeof commandStateSchema>;
+export type Progress = NonNullable<CommandState["progress"]>;
+
 /** The gateway as an adapter sees it. */
 export interface Host {
   readonly commands: readonly CommandInfo[];
   /** Resolves once the update is stored, and rejects otherwise. Confirm the update to the platform only afterwards. */
   receive(incoming: Incoming): Promise<Acceptance>;
+  /** Undefined for a command that is not followed, has not arrived, or is no longer kept. */
+  stateOf(chat: string, id: string): Promise<CommandState | undefined>;
   /** The chat blocked or removed the bot. */
   chatGone(chat: string, reason: string): Promise<void>;
   chatMoved(from: string, to: string): Promise<void>;

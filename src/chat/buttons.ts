@@ -28,9 +28,10 @@ export function button(label: string, command: string, goalId = ""): Button {
 export const MESSAGE_WORK_BUTTONS: Button[] = [button("Make it a goal", "/prove"), button("Diff", "/diff")];
 
 /** A button for text of any length. Unless `isCommand`, the text reaches the agent as it is, whatever it looks like. */
-export function offer({ record, newId }: Offering, label: string, text: string, isCommand: boolean): Button {
-  const id = newId();
-  record.offers = [...record.offers, { id, text, isCommand }].slice(-KEPT_OFFERS);
+export function offer(edit: Offering, label: string, text: string, isCommand: boolean, question?: string): Button {
+  const { record } = edit;
+  const id = edit.newId();
+  record.offers = [...record.offers, { id, text, isCommand, question }].slice(-KEPT_OFFERS);
   return { ...offered(record, { id, text }), label: oneLine(label, 60) };
 }
 
@@ -39,13 +40,25 @@ export function offered({ goal }: ChatRecord, { id, text }: { id: string; text: 
   return { label: text, data: `${goal?.id ?? ""}|#${id}`, typed: text };
 }
 
-/** Buttons for a question's options. Options too long for a phone's buttons are numbered, and `list` spells them out. */
-export function offerOptions(edit: Offering, options: readonly string[]): { buttons: Button[]; list: string } {
+/** Spends the options of the open question, wherever their buttons are. */
+export function closeQuestion(record: ChatRecord): void {
+  record.offers = record.offers.filter(({ isCommand }) => isCommand);
+}
+
+/**
+ * Buttons for a question's options, in place of the last question's. Options too long for a phone's buttons are
+ * numbered, and `list` spells them out.
+ */
+export function offerOptions(
+  edit: Offering,
+  { question, options }: { question: string; options: readonly string[] },
+): { buttons: Button[]; list: string } {
+  closeQuestion(edit.record);
   const long = options.filter((option) => option.length > READABLE_LABEL_LENGTH);
   const labelOf = (option: string): string =>
     long.includes(option) ? `${long.indexOf(option) + 1}: ${option}` : option;
   return {
-    buttons: options.map((option) => offer(edit, labelOf(option), option, false)),
+    buttons: options.map((option) => offer(edit, labelOf(option), option, false, question)),
     list: long.map((option) => literal(labelOf(option))).join("\n"),
   };
 }

@@ -7,7 +7,7 @@ import type { Trace } from "../goal/trace.ts";
 import { literal } from "../util/markdown.ts";
 import { type Mask, maskStrings } from "../util/secrets.ts";
 import { oneLine, tail } from "../util/text.ts";
-import { button, type ControlSource, controlsFor, offerOptions } from "./buttons.ts";
+import { button, type ControlSource, closeQuestion, controlsFor, offerOptions } from "./buttons.ts";
 import { type ArchivedGoal, type ChatEvent, KEPT_PAST_GOALS, tracedCalls } from "./logs.ts";
 import { type ChatRecord, isAside, type OutboxEntry, type PastGoal } from "./record.ts";
 
@@ -78,6 +78,7 @@ export class Edit {
     const { goal, effects, queue } = advance(before, event, this.now, this.record.nextGoals);
     Object.assign(this.record, { goal, nextGoals: queue });
     if (before?.id !== goal?.id) this.forget(before);
+    if (questionOf(before) !== questionOf(goal)) closeQuestion(this.record);
     for (const effect of effects) {
       if (effect.type === "say") this.say(effect, before?.status !== goal?.status && !isLive(goal));
       else this.log("goal/change", { change: effect.change, ...summaryOf(effect.goal) });
@@ -213,7 +214,7 @@ export class Edit {
     this.record.turn = undefined;
   }
 
-  private say({ tone, markdown, reply = "", options = [], actions, advice }: Say, endsRun: boolean): void {
+  private say({ tone, markdown, reply = "", options, actions, advice }: Say, endsRun: boolean): void {
     const { goal, quiet } = this.record;
     if (tone === "progress" || (tone === "info" && quiet)) {
       this.post(`${reply}\n\n${markdown}`.trim(), { tone: "progress", footer: markdown || undefined });
@@ -222,7 +223,8 @@ export class Edit {
     // A phone's notification shows only the start of a message, so the verdict goes before the agent's reply.
     const together = tone === "alert" && (quiet || goal?.status === "blocked");
     if (reply && !together) this.post(reply, { tone: tone === "alert" ? "info" : "progress" });
-    const { buttons: answers, list } = offerOptions(this, options);
+    const { buttons: answers = [], list } =
+      goal && options ? offerOptions(this, { question: goal.reason, options }) : {};
     const controls =
       actions?.map(({ label, command }) => button(label, command, goal?.id)) ??
       (goal && endsRun ? controlsFor(goal, this.record, this.features) : undefined);
@@ -283,6 +285,10 @@ export class Edit {
     const kept = [...new Set([...goals.filter(isNeeded), ...recent])].slice(0, most);
     return goals.filter((goal) => kept.includes(goal));
   }
+}
+
+function questionOf(goal: Goal | undefined): string | undefined {
+  return goal?.status === "blocked" ? goal.reason : undefined;
 }
 
 function summaryOf(goal: Goal): Record<string, unknown> {

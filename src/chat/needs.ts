@@ -19,7 +19,7 @@ export function needOf(record: ChatRecord): Need | undefined {
   if (request) return { ...commandOf(request), since, buttons: approvalButtons(request.id, true) };
   if (cause === "doubt") return { kind: "blocked", reason, since, buttons: doubtButtons(goal) };
   if (status === "blocked" && cause !== "plan") {
-    const options = record.offers.filter(({ isCommand }) => !isCommand);
+    const options = record.offers.filter(({ isCommand, question = reason }) => !isCommand && question === reason);
     return { kind: status, reason, since, buttons: options.map((option) => offered(record, option)) };
   }
   if (status === "budget_limited" || (status === "paused" && cause !== "user"))

@@ -22,17 +22,19 @@ type Pressed = { record: ChatRecord; features: readonly ControlSource[] };
 export function readPress(
   { record, features }: Pressed,
   data: string,
-): Pick<InboxEntry, "text" | "isCommand" | "goalId"> {
+): Pick<InboxEntry, "text" | "isCommand" | "goalId" | "forGoal"> {
   const [goalId, text = ""] = data.split("|", 2);
   // Whatever the goal's state, the user may want to end a running turn or process.
   const isStop = text === "/stop" && goalId === record.goal?.id;
   const refusal = isStop ? undefined : whySpent({ record, features }, data);
   if (refusal) throw new Refusal(refusal);
   const offered = record.offers.find(({ id }) => `#${id}` === text);
-  if (!offered) return { text, isCommand: true, ...(goalId && LASTING.test(text) && { goalId }) };
+  // A command may wait behind a slow one, and the chat may have another goal by then. A stop never waits.
+  const about = goalId && !isStop ? { [LASTING.test(text) ? "goalId" : "forGoal"]: goalId } : {};
+  if (!offered) return { text, isCommand: true, ...about };
   // One answer settles a question, so its other options go too.
   record.offers = record.offers.filter((other) => other !== offered && (offered.isCommand || other.isCommand));
-  return { text: offered.text, isCommand: offered.isCommand };
+  return { text: offered.text, isCommand: offered.isCommand, ...about };
 }
 
 /** True for an approval's answer, an offer, a note or Extend. Unlike Pause or Resume, these stay spent for good. */

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { buttonSchema, incomingSchema, outgoingSchema } from "../adapters/adapter.ts";
+import { buttonSchema, commandStateSchema, incomingSchema, outgoingSchema } from "../adapters/adapter.ts";
 import { gradeSchema } from "../goal/findings.ts";
 import { goalSchema, newGoalSchema } from "../goal/goal.ts";
 import { type OpenTurn, openTurnSchema } from "../goal/open-turn.ts";
@@ -14,6 +14,9 @@ const inboxEntrySchema = incomingSchema.extend({
   isWhole: z.boolean().optional(),
   /** The forwarded messages had too many files, and the user has been told. */
   lacksFiles: z.boolean().optional(),
+  /** The sender has taken the command back, so its outcome must not be stored. */
+  isCancelled: z.boolean().optional(),
+  progress: commandStateSchema.shape.progress,
 });
 export type InboxEntry = z.infer<typeof inboxEntrySchema>;
 
@@ -84,6 +87,8 @@ export const coreRecordSchema = z.object({
   inbox: z.array(inboxEntrySchema),
   /** The ids of the latest incoming messages, since a platform may deliver a message twice. */
   receivedIds: z.array(z.string()),
+  /** How the latest followed commands ended. Oldest first. */
+  endings: z.array(commandStateSchema.extend({ id: z.string() })).optional(),
   outbox: z.array(outboxEntrySchema),
   turn: openTurnSchema.optional(),
   /** Opaque outside `work/checkpoints`. Cleared when the goal is replaced or the folder changes. */
@@ -97,8 +102,10 @@ export const coreRecordSchema = z.object({
   spendable: z
     .array(z.object({ address: z.string(), messageId: z.string(), buttons: z.array(buttonSchema) }))
     .optional(),
-  /** Texts too long for a button's data. */
-  offers: z.array(z.object({ id: z.string(), text: z.string(), isCommand: z.boolean() })),
+  /** Texts too long for a button's data: commands, and the options of the one open `question`. */
+  offers: z.array(
+    z.object({ id: z.string(), text: z.string(), isCommand: z.boolean(), question: z.string().optional() }),
+  ),
   /** The agent's notes that wait for a tap, oldest first. `places` names the project that each is about. */
   proposedNotes: z
     .array(z.object({ id: z.string(), text: z.string(), places: z.array(z.string()), turnId: z.string().optional() }))
@@ -106,7 +113,7 @@ export const coreRecordSchema = z.object({
   /** For the digest: the start of each recent alert that the goal's state does not tell of. Oldest first. */
   notices: z.array(z.object({ at: z.number(), user: z.string(), markdown: z.string() })).optional(),
   /** After a bare /revise, this sender's next message becomes the command's text. */
-  awaitedRevision: z.object({ sender: z.string(), until: z.number() }).optional(),
+  awaitedRevision: z.object({ sender: z.string(), until: z.number(), goalId: z.string().optional() }).optional(),
   /** Each feature's slice, by its name. `features/records.ts` adds their schemas. */
   features: z.record(z.string(), z.unknown()),
   eventCount: z.number(),

@@ -1,3 +1,4 @@
+import type { Edit } from "../chat/edit.ts";
 import { isUnfinished } from "../goal/goal.ts";
 import { firstFew } from "../goal/views/phrases.ts";
 import { Conflict } from "../util/errors.ts";
@@ -23,12 +24,20 @@ export const cd: Command = {
     const { path, subfolder } = await chat.folder.find(unquoted(argument));
     const reply = await describe(path);
     return (edit) => {
-      if (subfolder !== (edit.record.folder ?? "")) edit.leaveWork();
-      edit.record.folder = subfolder || undefined;
+      enter(edit, subfolder);
       edit.post(reply);
     };
   },
+  async prepareMove({ chat, argument }) {
+    const { path, subfolder } = await chat.folder.find(argument);
+    return { path, arrive: (edit) => enter(edit, subfolder) };
+  },
 };
+
+function enter(edit: Edit, subfolder: string): void {
+  if (subfolder !== (edit.record.folder ?? "")) edit.leaveWork();
+  edit.record.folder = subfolder || undefined;
+}
 
 async function describe(folder: string): Promise<string> {
   const names = await visibleFolders(folder);

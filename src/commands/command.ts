@@ -1,4 +1,4 @@
-import type { CommandInfo } from "../adapters/adapter.ts";
+import type { CommandInfo, Progress } from "../adapters/adapter.ts";
 import type { Edit } from "../chat/edit.ts";
 import type { ChatRecord, InboxEntry, PastGoal } from "../chat/record.ts";
 import type { QueueRequest, Request } from "../goal/events.ts";
@@ -25,11 +25,21 @@ export interface CommandContext extends Invocation {
 /** A reply in Markdown, a request for the goal rules, or any edit that posts a reply. Stored in one write. */
 export type Outcome = string | Request | QueueRequest | ((edit: Edit) => void);
 
+/** A place that is ready for the chat. The chat stays where it is until `arrive` is part of a stored edit. */
+export interface Destination {
+  path: string;
+  /** The last step before the edit, once nothing can refuse the move any more. */
+  leave?(): Promise<void>;
+  arrive(edit: Edit): void;
+}
+
 export interface Command extends CommandInfo {
   /** The command's lines in /help: what to type, and the effect. */
   usage: readonly (readonly [string, string])[];
   /** Later commands wait until this command ends. Only /stop does not wait, and cancels the command. */
   holdsUpOthers?: boolean;
+  /** For a command that moves the chat: gets the place ready for a new goal, and leaves the old goal as it is. */
+  prepareMove?(context: CommandContext, report: (progress: Progress) => void): Promise<Destination>;
   /** Throws a `Refusal` to turn the command down. */
   run(context: CommandContext): Outcome | Promise<Outcome>;
 }

@@ -1,7 +1,7 @@
 import type { Edit } from "../chat/edit.ts";
-import type { InboxEntry } from "../chat/record.ts";
-import { Refusal } from "../util/errors.ts";
-import { nearest } from "../util/text.ts";
+import type { ChatRecord, InboxEntry } from "../chat/record.ts";
+import { Conflict, Refusal } from "../util/errors.ts";
+import { nearest, oneLine } from "../util/text.ts";
 import type { Command, Invocation, Outcome } from "./command.ts";
 
 /**
@@ -33,6 +33,15 @@ export function isKnownCommand(text: string, commands: readonly Command[]): bool
 export async function runCommand(invocation: Invocation, commands: readonly Command[]): Promise<Outcome> {
   const { name = "", suffix, argument = "" } = parseCommand(invocation.entry.text) ?? {};
   return commandNamed(name, commands).run({ ...invocation, argument, suffix, commands });
+}
+
+/** Refuses a command that names its goal, if the chat has another by now. */
+export function requireNamedGoal({ goal, pastGoals }: ChatRecord, { forGoal }: InboxEntry): void {
+  if (forGoal === undefined || forGoal === (goal?.id ?? "")) return;
+  const meant = pastGoals.find(({ id }) => id === forGoal);
+  const was = meant ? `the earlier goal "${meant.objective}"` : forGoal ? "another goal" : "a chat without a goal";
+  const now = goal ? `The chat's goal is now "${oneLine(goal.contract.objective, 100)}".` : "The chat has no goal now.";
+  throw new Conflict(`That was meant for ${was}, so it did nothing. ${now}`);
 }
 
 /** Refuses a name that no command has. */

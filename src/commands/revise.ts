@@ -11,7 +11,7 @@ export const revise: Command = {
   usage: [["/revise <text>", "reopen the complete goal with one more criterion"]],
   async run(context) {
     const { chat, entry, argument, signal, runsLong } = context;
-    const { status, proof } = requireGoal(chat);
+    const { id, status, proof } = requireGoal(chat);
     if (status !== "complete")
       throw new Conflict("The goal is not complete yet. Add a criterion with /subgoal <text>.");
     // Without the goal's first checkpoint, the next receipt would miss the goal's earlier changes to tests.
@@ -28,7 +28,7 @@ export const revise: Command = {
     const text = parts.join(" ").trim() || (attachments.length > 0 ? "Deal with what the attached file shows." : "");
     if (text) return { type: "revise", text, attachments };
     return (edit) => {
-      edit.record.awaitedRevision = { sender: entry.sender.id, until: edit.now + AWAITED_MS };
+      edit.record.awaitedRevision = { sender: entry.sender.id, until: edit.now + AWAITED_MS, goalId: id };
       edit.post("What must change? Reply to this within 10 minutes, and the goal reopens with that as a criterion.");
     };
   },

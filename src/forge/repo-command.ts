@@ -1,5 +1,12 @@
 import { relative } from "node:path";
-import { type Command, type CommandContext, type Outcome, refuseWhileWorking } from "../commands/command.ts";
+import {
+  type Command,
+  type CommandContext,
+  type Destination,
+  type Outcome,
+  refuseWhileWorking,
+} from "../commands/command.ts";
+import type { Controls } from "../commands/controls.ts";
 import { isUnfinished } from "../goal/goal.ts";
 import { Conflict, Refusal } from "../util/errors.ts";
 import { code, literal } from "../util/markdown.ts";
@@ -29,6 +36,10 @@ export const repo: Command = {
         : await (await import("./checkout/open.ts")).openRepository(chat, argument, signal);
     return enter(context, opened);
   },
+  async prepareMove({ chat, argument, signal }, report) {
+    const { openRepository } = await import("./checkout/open.ts");
+    return destinationOf(chat, await openRepository(chat, argument, signal, { mayLeaveGoal: true, report }), "info");
+  },
 };
 
 async function reopen({ chat, signal }: CommandContext, known: Repository, isReset: boolean): Promise<Opened> {
@@ -53,16 +64,28 @@ async function reopen({ chat, signal }: CommandContext, known: Repository, isRes
   return { ...opened, news: [...remarks.map((remark) => literal(remark)), opened.news].join("\n") };
 }
 
-async function enter({ chat, signal }: CommandContext, { repository, news, isMoved }: Opened): Promise<Outcome> {
+function destinationOf(chat: Controls, { repository, news, isMoved }: Opened, tone?: "info"): Destination {
   const stays = isInside(realPath(chat.folder.path), repository.path);
+  const path = stays ? chat.folder.path : repository.path;
+  return {
+    path,
+    leave: stays ? undefined : () => chat.forgetConversation(),
+    arrive(edit) {
+      setRepository(edit, repository);
+      if (isMoved || !stays) edit.leaveWork();
+      edit.record.folder = relative(realPath(chat.folder.root), realPath(path)) || undefined;
+      edit.post(`${news}\nWorking in ${code(path)}${stays ? "" : ", with a fresh conversation"}.`, { tone });
+    },
+  };
+}
+
+async function enter({ chat, signal }: CommandContext, opened: Opened): Promise<Outcome> {
+  const { repository, isMoved } = opened;
+  const destination = destinationOf(chat, opened);
   const askForTrial = await (await import("../project/after-repo.ts")).trialRequest(chat, repository, signal);
-  if (!stays) await chat.forgetConversation();
+  await destination.leave?.();
   return (edit) => {
-    setRepository(edit, repository);
-    if (isMoved || !stays) edit.leaveWork();
-    if (!stays) edit.record.folder = relative(realPath(chat.folder.root), repository.path);
-    const place = stays ? code(chat.folder.path) : `${code(repository.path)}, with a fresh conversation`;
-    edit.post(`${news}\nWorking in ${place}.`);
+    destination.arrive(edit);
     askForTrial?.(edit);
     // The files that an unfinished goal has worked on are no longer there.
     if (isMoved && isUnfinished(edit.record.goal)) edit.apply({ type: "clear" });

@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Handled } from "../adapters/adapter.ts";
 import type { Chat } from "../chat/chat.ts";
-import type { InboxEntry } from "../chat/record.ts";
+import { isCancelled, keepEnding } from "../chat/followed.ts";
+import type { ChatRecord, InboxEntry } from "../chat/record.ts";
 import { Stopped } from "../chat/stopped.ts";
 import type { Invocation, Outcome } from "../commands/command.ts";
 import type { Controls } from "../commands/controls.ts";
-import { applyOutcome, isStop, parseCommand, runCommand } from "../commands/handler.ts";
+import { applyOutcome, isStop, parseCommand, requireNamedGoal, runCommand } from "../commands/handler.ts";
 import { commands } from "../features/list.ts";
 import { StoreError } from "../store/store.ts";
 import { Conflict, messageOf, Refusal } from "../util/errors.ts";
@@ -34,17 +35,21 @@ export class CommandRunner {
     const waiting = this.chat.record.inbox.filter(
       ({ id, isCommand, heldUntil }) => isCommand && !heldUntil && !this.running.has(id),
     );
-    const [next] = waiting;
+    // A cancelled command has nothing to wait for.
+    for (const entry of waiting) if (entry.isCancelled) this.start(entry);
+    const next = waiting.find((entry) => !entry.isCancelled);
     if (next && !this.leading) {
-      const controller = new AbortController();
       this.leading = next.id;
-      // The command is registered before it starts, since it may call `runningBefore` straight away.
-      const ended = Promise.resolve().then(() => this.run(next, controller.signal));
-      this.running.set(next.id, { name: parseCommand(next.text)?.name, controller, ended });
+      this.start(next);
     }
+    const { inbox } = this.chat.record;
+    for (const { id } of inbox.filter((entry) => entry.isCancelled))
+      this.running.get(id)?.controller.abort(new Stopped());
     // This also cancels a command that has only just been started, as after a restart.
     const leader = this.running.get(this.leading ?? "");
-    const isHeldUp = commands.some(({ name, holdsUpOthers }) => holdsUpOthers && name === leader?.name);
+    const isHeldUp =
+      commands.some(({ name, holdsUpOthers }) => holdsUpOthers && name === leader?.name) ||
+      inbox.some(({ id, place }) => place && id === this.leading);
     if (!isHeldUp || !waiting.some(isStop)) return;
     leader?.controller.abort(new Stopped());
     this.hasStopped = true;
@@ -73,6 +78,13 @@ export class CommandRunner {
     await Promise.all(others.map(({ ended }) => ended));
   }
 
+  private start(entry: InboxEntry): void {
+    const controller = new AbortController();
+    // The command is registered before it starts, since it may call `runningBefore` straight away.
+    const ended = Promise.resolve().then(() => this.run(entry, controller.signal));
+    this.running.set(entry.id, { name: parseCommand(entry.text)?.name, controller, ended });
+  }
+
   private async run(entry: InboxEntry, signal: AbortSignal): Promise<void> {
     const { log, closing, onChange } = this.parts;
     const letOthersPass = (): void => {
@@ -99,13 +111,16 @@ export class CommandRunner {
 
   /** Rejects only when the command must stay in the inbox to be run again. */
   private async handle(invocation: Invocation): Promise<Handled> {
+    const { entry } = invocation;
     try {
+      requireWanted(this.chat.record, entry);
       return await this.commit(invocation, await runCommand(invocation, commands), "done");
     } catch (err) {
       if (err instanceof StoreError || this.parts.closing.aborted) throw err;
+      const name = parseCommand(entry.text)?.name;
+      if (isCancelled(this.chat.record, entry)) return this.commit(invocation, `/${name} was cancelled.`, "conflict");
       if (invocation.signal.aborted) {
         this.hasStopped = true;
-        const name = parseCommand(invocation.entry.text)?.name;
         return this.commit(invocation, `/${name} was cancelled by /stop.`, "conflict");
       }
       if (!(err instanceof Refusal)) this.parts.log.error({ err, chat: this.chat.id }, "A command failed");
@@ -120,7 +135,10 @@ export class CommandRunner {
     for (;;) {
       try {
         return await this.chat.update((edit) => {
+          if (outcome === "done") requireWanted(edit.record, entry);
+          const ending = isCancelled(edit.record, entry) ? "cancelled" : outcome;
           applyOutcome(edit, entry.id, result);
+          keepEnding(edit.record, entry, { outcome: ending, replies: edit.posted });
           return { outcome, replies: edit.posted };
         });
       } catch (err) {
@@ -131,4 +149,10 @@ export class CommandRunner {
       }
     }
   }
+}
+
+/** Checked before a command runs, and again in the write of its outcome, since a slow command can be overtaken. */
+function requireWanted(record: ChatRecord, entry: InboxEntry): void {
+  if (isCancelled(record, entry)) throw new Stopped();
+  requireNamedGoal(record, entry);
 }

@@ -2,6 +2,7 @@ import { EventEmitter } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Acceptance, Adapter, Host, Incoming } from "../adapters/adapter.ts";
 import type { MachineView } from "../adapters/web/view.ts";
+import { stateOf } from "../chat/followed.ts";
 import { type ChatRecord, GATEWAY, machineOf, platformOf } from "../chat/record.ts";
 import type { Desk } from "../features/feature.ts";
 import { commands, features } from "../features/list.ts";
@@ -220,6 +221,7 @@ export class Gateway {
     return {
       commands,
       receive: (incoming) => this.receive(incoming),
+      stateOf: async (chat, id) => stateOf(await readRecord(store, chat), id),
       chatGone: (chat, reason) => this.chatGone(chat, reason),
       chatMoved: (from, to) => this.chatMoved(from, to),
       busyChats: () => this.busyChats(platform),

@@ -1,13 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Acceptance, Handled, Incoming } from "../adapters/adapter.ts";
 import type { Chat } from "../chat/chat.ts";
+import { keepEnding } from "../chat/followed.ts";
 import type { InboxEntry } from "../chat/record.ts";
 import { parseCommand } from "../commands/handler.ts";
 import { Refusal } from "../util/errors.ts";
 import { literal } from "../util/markdown.ts";
+import { maskStrings } from "../util/secrets.ts";
 import type { CommandRunner } from "./command-runner.ts";
 import { LivesElsewhere } from "./elsewhere.ts";
-import { admit, endHold, markReceived } from "./intake.ts";
+import { admit, cancel, endHold, markReceived } from "./intake.ts";
 import type { Shared } from "./parts.ts";
 
 const RETRY_MS = 1000;
@@ -38,7 +40,8 @@ export class Inbox {
 
   async receive(incoming: Incoming): Promise<Acceptance> {
     const { mask, counters, commands, halt } = this.parts;
-    const masked = { ...incoming, text: mask(incoming.text), quoted: incoming.quoted && mask(incoming.quoted) };
+    const { text, quoted, place, cancels } = incoming;
+    const masked = { ...incoming, ...maskStrings({ text, quoted, place }, mask) };
     const accept = (handled: Handled | Promise<Handled>): Acceptance => ({
       status: "accepted",
       handled: Promise.resolve(handled),
@@ -52,6 +55,10 @@ export class Inbox {
       if (edit.record.receivedIds.includes(incoming.id)) return { status: "duplicate" };
       counters.received++;
       markReceived(edit.record, incoming.id);
+      if (cancels) {
+        cancel(edit, cancels);
+        return accept({ outcome: "done", replies: [] });
+      }
       try {
         entry = admit(edit, masked);
         const { id, isCommand, text } = entry;
@@ -63,7 +70,9 @@ export class Inbox {
         if (!(error instanceof Refusal)) throw error;
         edit.answers = incoming.id;
         edit.post(literal(error.message));
-        return accept({ outcome: "invalid", replies: edit.posted });
+        const refused: Handled = { outcome: "invalid", replies: edit.posted };
+        keepEnding(edit.record, incoming, refused);
+        return accept(refused);
       }
     });
     return stored.catch(async (error) => {

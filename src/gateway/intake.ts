@@ -1,8 +1,9 @@
 import type { Incoming } from "../adapters/adapter.ts";
 import type { Edit } from "../chat/edit.ts";
+import { keepEnding } from "../chat/followed.ts";
 import { readPress } from "../chat/presses.ts";
 import type { ChatRecord, InboxEntry } from "../chat/record.ts";
-import { setsGoal } from "../commands/goal/verbs.ts";
+import { chooseVerb, setsGoal } from "../commands/goal/verbs.ts";
 import { isCommand, isKnownCommand, parseCommand } from "../commands/handler.ts";
 import { commands } from "../features/list.ts";
 import { Refusal } from "../util/errors.ts";
@@ -29,6 +30,15 @@ export function markReceived(record: ChatRecord, id: string): void {
   record.unreachable = undefined;
 }
 
+/** Takes a command back. One that has ended stays as it is, and one that has yet to arrive will count as a repeat. */
+export function cancel({ record }: Edit, id: string): void {
+  const entry = record.inbox.find((waiting) => waiting.id === id && waiting.isFollowed);
+  if (entry) entry.isCancelled = true;
+  if (record.receivedIds.includes(id) || entry) return;
+  markReceived(record, id);
+  keepEnding(record, { id, isFollowed: true }, { outcome: "cancelled", replies: [] });
+}
+
 /** Puts a message in the inbox, or refuses. Returns the entry, which all pieces of a split message share. */
 export function admit(edit: Edit, incoming: Incoming): InboxEntry {
   const { record, now } = edit;
@@ -50,9 +60,11 @@ export function admit(edit: Edit, incoming: Incoming): InboxEntry {
   const { awaitedRevision } = record;
   if (awaitedRevision?.sender === sender.id && !incoming.isAutomatic) {
     record.awaitedRevision = undefined;
-    const isRevision =
-      !content.isCommand && !isButton && now < awaitedRevision.until && record.goal?.status === "complete";
-    if (isRevision) Object.assign(content, { text: `/revise ${text}`, isCommand: true });
+    const { until, goalId: forGoal = record.goal?.id } = awaitedRevision;
+    // Changes for a goal that is gone must be refused. As a plain message, they would steer the goal that followed.
+    const isReopened = forGoal === record.goal?.id && record.goal?.status !== "complete";
+    if (!content.isCommand && !isButton && now < until && !isReopened)
+      Object.assign(content, { text: `/revise ${text}`, isCommand: true, forGoal });
   }
   const entry = {
     ...incoming,
@@ -62,6 +74,7 @@ export function admit(edit: Edit, incoming: Incoming): InboxEntry {
     isWhole: (heldUntil && !mayContinue) || undefined,
   };
   checkContent(entry);
+  checkConditions(entry);
   checkRoom(record, entry);
   record.inbox.push(entry);
   return entry;
@@ -128,6 +141,16 @@ function checkContent({ text, quoted, attachments = [] }: InboxEntry): void {
   if (!text.trim() && attachments.length === 0 && !quoted) {
     throw new Refusal("That message is empty. /help shows what I do.");
   }
+}
+
+/** Refuses a condition that the message would ignore. */
+function checkConditions({ text, isCommand, isButton, forGoal, place, attachments = [] }: InboxEntry): void {
+  if (forGoal !== undefined && !isCommand && !isButton)
+    throw new Refusal("Only a command can name its goal. Send this message without one.");
+  if (!place) return;
+  const command = parseCommand(text);
+  if (command?.name !== "goal" || chooseVerb({ ...command, hasFiles: attachments.length > 0 }).verb !== "set")
+    throw new Refusal("Only /goal with an objective takes a place. To move the chat alone, send /cd or /repo.");
 }
 
 function checkRoom({ inbox, outbox }: ChatRecord, entry: InboxEntry): void {

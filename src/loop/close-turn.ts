@@ -76,7 +76,7 @@ function answer(
   offers?: Button[],
 ): void {
   const asked = claim?.kind === "question" ? claim : undefined;
-  const { buttons = offers, list } = asked ? offerOptions(edit, asked.options) : {};
+  const { buttons = offers, list } = asked ? offerOptions(edit, asked) : {};
   const text = [reply, asked && literal(asked.question), list, explanation].filter(Boolean).join("\n\n");
   edit.post(text || "The model ended its turn without a reply.", { buttons });
 }

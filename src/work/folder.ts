@@ -60,12 +60,12 @@ export class Folder {
     return (await this.ifOpened())?.processes.running() ?? [];
   }
 
-  async skills(): Promise<Skill[]> {
-    return (await this.surveySkills()).skills;
+  async skills(path?: string): Promise<Skill[]> {
+    return (await this.surveySkills(path)).skills;
   }
 
-  surveySkills(): Promise<SkillSurvey> {
-    return surveySkills({ folder: this.path, dataDir: this.parts.settings.dataDir });
+  surveySkills(path: string = this.path): Promise<SkillSurvey> {
+    return surveySkills({ folder: path, dataDir: this.parts.settings.dataDir });
   }
 
   /** Refuses if another chat's goal is working on these files. */

@@ -52,6 +52,7 @@ async function setUp(options: Options = {}) {
     listensIn: () => false,
     awaitsAnswer: async () => false,
     busyChats: async () => state.busy,
+    stateOf: async () => undefined,
     recall: async (schema) => schema.optional().parse(state.stored),
     remember: async (value) => {
       state.stored = structuredClone(value);

@@ -6,10 +6,12 @@ import { refuseIfBusy } from "../../goal/rules/controls.ts";
 import { describeLeftRunning } from "../../goal/views/phrases.ts";
 import { Refusal } from "../../util/errors.ts";
 import { type CommandContext, type Outcome, requireGoal, turnRuns } from "../command.ts";
+import { setInPlace } from "./move.ts";
 import { checkTerms, prepareGoal } from "./prepare.ts";
 
 export async function set(context: CommandContext): Promise<Outcome> {
   refuseIfBusy(context.chat.record.goal, turnRuns(context));
+  if (context.entry.place) return setInPlace(context, context.entry.place);
   return { type: "set", goal: await prepareGoal(context), turnRuns: turnRuns(context) };
 }
 

@@ -15,6 +15,11 @@ import type { Controls } from "../controls.ts";
 
 /** Reads a new goal from a command and its files, and refuses terms that could not be kept. */
 export async function prepareGoal(context: CommandContext, defaultObjective = ""): Promise<NewGoal> {
+  return fitToFolder(context, await readGoal(context, defaultObjective));
+}
+
+/** The goal as the user wrote it, whichever folder it will work in. */
+export async function readGoal(context: CommandContext, defaultObjective = ""): Promise<NewGoal> {
   const { chat, entry, argument, signal } = context;
   let contract = parseContract(argument);
   const attachments: string[] = [];
@@ -37,12 +42,19 @@ export async function prepareGoal(context: CommandContext, defaultObjective = ""
   if (!contract.objective)
     throw new Refusal("The goal has no objective.", "Put it first, as in /goal Make the tests pass");
   if (entry.quoted) contract.objective += `\n\nThis refers to the message: ${entry.quoted}`;
-  const { root, folder, returnFolder = folder } = chat.record;
-  contract = await chat.defaultsOf({ path: chat.folder.pathOf({ root, folder: returnFolder }) }).addTo(contract);
-  await checkTerms(context, contract);
-  for (const path of attachments) await warnOfUnusedTerms(chat, path);
   const { maxTurns } = chat.settings;
   return { id: randomId(), contract, attachments, startedBy: entry.sender.id, defaultTurns: maxTurns };
+}
+
+/** Adds the folder's own terms, and refuses those that could not be kept. `elsewhere` is where the chat is about to go. */
+export async function fitToFolder(context: CommandContext, goal: NewGoal, elsewhere?: string): Promise<NewGoal> {
+  const { chat } = context;
+  const { root, folder, returnFolder = folder } = chat.record;
+  const path = elsewhere ?? chat.folder.pathOf({ root, folder: returnFolder });
+  const contract = await chat.defaultsOf({ path }).addTo(goal.contract);
+  await checkTerms(context, contract, elsewhere);
+  for (const file of goal.attachments) await warnOfUnusedTerms(chat, file);
+  return { ...goal, contract };
 }
 
 /** With a caption such as "please do this", a contract file is only an attachment. */
@@ -63,10 +75,23 @@ function holdsTerms(text: string): boolean {
 }
 
 /** Refuses terms that could not be kept, and adds the budget of `/goal:500k` to `contract`. */
-export async function checkTerms(
-  { chat, suffix, signal, runsLong }: CommandContext,
-  contract: Contract,
-): Promise<void> {
+export async function checkTerms(context: CommandContext, contract: Contract, elsewhere?: string): Promise<void> {
+  const { chat, signal, runsLong } = context;
+  checkLimits(context, contract);
+  if (contract.skills.length > 0) {
+    const known = (await chat.folder.skills(elsewhere)).map(({ name }) => name.toLowerCase());
+    const missing = contract.skills.find((name) => !known.includes(name.toLowerCase()));
+    if (missing) throw new Refusal(`There is no skill named ${missing}.`, "/skills lists them.");
+  }
+  // Checkpoints can be tried only in the chat's own folder. Elsewhere, the goal's first checkpoint is the test.
+  if (contract.protect.length > 0 && !elsewhere) {
+    runsLong();
+    await chat.checkpoints.protection.requireWorking(signal);
+  }
+}
+
+/** The part of `checkTerms` that depends on no folder. */
+export function checkLimits({ chat, suffix }: CommandContext, contract: Contract): void {
   const { state, detail } = chat.workspaces.confinement;
   if (state === "refusing") throw new Refusal(detail);
   const { withoutCost } = chat.setup();
@@ -76,13 +101,4 @@ export async function checkTerms(
     contract.limits.tokens = tokens;
   }
   if (contract.limits.cost !== undefined && withoutCost) throw new Refusal(withoutCost);
-  if (contract.skills.length > 0) {
-    const known = (await chat.folder.skills()).map(({ name }) => name.toLowerCase());
-    const missing = contract.skills.find((name) => !known.includes(name.toLowerCase()));
-    if (missing) throw new Refusal(`There is no skill named ${missing}.`, "/skills lists them.");
-  }
-  if (contract.protect.length > 0) {
-    runsLong();
-    await chat.checkpoints.protection.requireWorking(signal);
-  }
 }

@@ -11,6 +11,7 @@ import { haveSameBase } from "../earlier.ts";
 import { Checkout } from "../git/checkout.ts";
 import { removeDrafts } from "../git/leftovers.ts";
 import { Mirror } from "../git/mirror.ts";
+import type { Report } from "../git/progress.ts";
 import { whyNoPush } from "../git/push-check.ts";
 import { openSite, pushAddressOf, type RepoContext, withMirror } from "../git/site.ts";
 import { baseNameOf, forge, type Repository, repositoriesOf } from "../state.ts";
@@ -31,17 +32,31 @@ export interface Opened extends Updated {
   repository: Repository;
 }
 
+interface Opening {
+  /** The chat's unfinished goal is about to be replaced, so the chat may go to another folder without it. */
+  mayLeaveGoal?: boolean;
+  report?: Report;
+}
+
 /** Finds or clones the chat's checkout of a repository, and puts it on the base that the address names. */
-export async function openRepository(chat: ChatHandle, typed: string, signal: AbortSignal): Promise<Opened> {
-  const reached = await reach(chat, parseRemote(typed, chat.settings.git), signal);
+export async function openRepository(
+  chat: ChatHandle,
+  typed: string,
+  signal: AbortSignal,
+  { mayLeaveGoal = false, report }: Opening = {},
+): Promise<Opened> {
+  report?.({ text: "Contacting the repository's host" });
+  const reached = await reach(chat, parseRemote(typed, chat.settings.git), signal, report);
+  report?.({ text: "Checking out the files" });
   const path = await placeFor(chat, reached.remote, signal);
-  return openAt(chat, path, reached, signal).finally(() => opening.delete(path));
+  return openAt(chat, path, reached, mayLeaveGoal, signal).finally(() => opening.delete(path));
 }
 
 async function openAt(
   chat: ChatHandle,
   path: string,
   { remote, base, isPicked }: Reached,
+  mayLeaveGoal: boolean,
   signal: AbortSignal,
 ): Promise<Opened> {
   const known = repositoriesOf(chat.record).find((each) => each.path === path);
@@ -54,7 +69,8 @@ async function openAt(
   };
   if (remote.pull) ({ repository } = await continuing({ chat, repository, signal }, remote.pull));
   const isHere = isInside(realPath(chat.folder.path), path);
-  if (isUnfinished(chat.record.goal) && (!isHere || (known && !haveSameBase(known, repository))))
+  // Another base takes the goal's files out of its own checkout, and a later refusal could not bring them back.
+  if (isUnfinished(chat.record.goal) && (isHere ? known && !haveSameBase(known, repository) : !mayLeaveGoal))
     throw new Conflict(
       `The unfinished goal belongs to this ${isHere ? "base" : "folder"}. Drop it with /goal clear first.`,
     );
@@ -127,16 +143,16 @@ export async function originOf(
 }
 
 /** Fetches. An address with a long path is first taken for a repository in a subgroup, and then for a page. */
-async function reach(chat: ChatHandle, remote: Remote, signal: AbortSignal): Promise<Reached> {
+async function reach(chat: ChatHandle, remote: Remote, signal: AbortSignal, report?: Report): Promise<Reached> {
   try {
     return await Mirror.use(remote.address, chat, signal, async (mirror) => {
-      const usual = await mirror.fetch();
+      const usual = await mirror.fetch(report);
       const base = (await branchIn(mirror, remote)) ?? usual;
       return { remote, base, isPicked: base !== usual || undefined };
     });
   } catch (error) {
     if (signal.aborted || !(error instanceof Refusal) || !remote.otherwise) throw error;
-    return reach(chat, remote.otherwise, signal);
+    return reach(chat, remote.otherwise, signal, report);
   }
 }
 

@@ -12,6 +12,7 @@ import { realPath } from "../../workspace/paths.ts";
 import type { Repository } from "../state.ts";
 import { GitFailure } from "./failure.ts";
 import { removeDrafts, removeLeftovers, runsGit, withDraft } from "./leftovers.ts";
+import type { Report } from "./progress.ts";
 import { type GitRun, runGit } from "./run.ts";
 import { requireRecentGit } from "./version.ts";
 
@@ -25,7 +26,9 @@ const HELPER = '!answer() { echo username=x-access-token; echo "password=$GOALPO
  */
 const CONFIG = ["gc.autoDetach=false", "maintenance.autoDetach=false", "fetch.unpackLimit=1", "gc.pruneExpire=never"];
 
-type GitOptions = Partial<Pick<GitRun, "input" | "variables" | "cwd" | "mayDiffer" | "read" | "signal" | "timeoutMs">>;
+type GitOptions = Partial<
+  Pick<GitRun, "input" | "variables" | "cwd" | "mayDiffer" | "read" | "signal" | "timeoutMs" | "report">
+>;
 
 const queues = new Map<string, PQueue>();
 
@@ -90,13 +93,15 @@ export class Mirror {
   }
 
   /** Brings every branch up to date, and returns the default branch's name. */
-  async fetch(): Promise<string> {
+  async fetch(report?: Report): Promise<string> {
     const head = await this.git(["ls-remote", "--symref", "--", this.address, "HEAD"]);
     const base = /^ref: refs\/heads\/(\S+)\s+HEAD$/m.exec(head)?.[1];
     if (!base || !/^[\da-f]{40}/m.test(head))
       throw new Refusal("That repository has no default branch yet. Push a first commit to it.");
     const branchesAndTags = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
-    await this.git(["fetch", "--quiet", "--prune", "--", this.address, ...branchesAndTags]);
+    report?.({ text: "Downloading the repository" });
+    const verbosity = report ? "--progress" : "--quiet";
+    await this.git(["fetch", verbosity, "--prune", "--", this.address, ...branchesAndTags], { report });
     await this.git(["symbolic-ref", "HEAD", `refs/heads/${base}`]);
     return base;
   }

@@ -7,6 +7,7 @@ import { endFamily } from "../../workspace/process/end-processes.ts";
 import { type Family, identify } from "../../workspace/process/identity.ts";
 import { Orphans } from "../../workspace/process/orphans.ts";
 import { GitFailure } from "./failure.ts";
+import { progressIn, type Report, withoutProgress } from "./progress.ts";
 
 const TIMEOUT_MS = 10 * 60_000;
 const MAX_OUTPUT_BYTES = 128 * 1024 * 1024;
@@ -32,11 +33,13 @@ export interface GitRun {
   mayDiffer?: boolean;
   /** Takes the output as it comes, however long it is. The result is then empty. */
   read?(output: AsyncIterable<Buffer>): Promise<void>;
+  /** For a fetch with `--progress`. */
+  report?: Report;
 }
 
 /** Runs git outside the sandbox. Settles only when git and its helpers, such as git-remote-http and ssh, have ended. */
 export async function runGit(words: readonly string[], run: GitRun): Promise<string> {
-  const { dataDir, config, variables, cwd, signal, input = "", timeoutMs, mayDiffer, read } = run;
+  const { dataDir, config, variables, cwd, signal, input = "", timeoutMs, mayDiffer, read, report } = run;
   signal.throwIfAborted();
   const [verb = ""] = words;
   const [id, orphans] = [randomId(), new Orphans(dataDir)];
@@ -51,6 +54,8 @@ export async function runGit(words: readonly string[], run: GitRun): Promise<str
   let complaint = "";
   child.stderr.setEncoding("utf8").on("data", (chunk) => {
     complaint = tail(complaint + chunk, MAX_COMPLAINT_LENGTH);
+    const progress = report && progressIn(chunk);
+    if (progress) report(progress);
   });
   child.stdin.on("error", () => {}).end(input);
   // A helper that outlives a killed git would hold the pipes open.
@@ -70,7 +75,7 @@ export async function runGit(words: readonly string[], run: GitRun): Promise<str
     });
     if (code === 0 || (mayDiffer && code === 1)) return String(output ?? "");
     if (code === NOT_FOUND) throw new Refusal("git is not installed. Install it to work with repositories.");
-    throw new GitFailure(verb, complaint);
+    throw new GitFailure(verb, report ? withoutProgress(complaint) : complaint);
   } catch (error) {
     await endFamily(family);
     throw error;

@@ -8,6 +8,7 @@ import { type Load, loadOf } from "../../gateway/load.ts";
 import type { Inspector } from "../../gateway/overview/inspector.ts";
 import { CATCH_UP_MS, type Parts } from "../../gateway/parts.ts";
 import type { TaskStarter } from "../../tasks/starter.ts";
+import { maskStrings } from "../../util/secrets.ts";
 import { forTasks, type Report, toGateway, toMachine } from "../calls.ts";
 import { skipUnanswered, Unanswered } from "../failures.ts";
 import { routedInspector } from "../inspection.ts";
@@ -134,7 +135,8 @@ export class Hub extends Gateway {
   protected override async deliver(typed: Incoming): Promise<Acceptance> {
     const mask = this.shared.secrets.maskOwn;
     // A machine does not know the gateway's secrets.
-    const incoming = { ...typed, text: mask(typed.text), quoted: typed.quoted && mask(typed.quoted) };
+    const { text, quoted, place } = typed;
+    const incoming = { ...typed, ...maskStrings({ text, quoted, place }, mask) };
     const routed = await this.router.route(incoming.chat, [incoming], (chat) => this.standIns.holdUp(chat));
     if ("acceptances" in routed) return routed.acceptances[0] as Acceptance;
     const { chat, machine } = routed.away;

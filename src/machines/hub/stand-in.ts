@@ -126,6 +126,8 @@ function answer(edit: Edit, markdown: string, outcome: Handled["outcome"]): Hand
 
 function keep(edit: Edit, incoming: Incoming, absence: Absence): Handled["outcome"] {
   const { record } = edit;
+  // The cancellation is kept in the command's place, since the machine may have the command already.
+  record.inbox = record.inbox.filter(({ id, isFollowed }) => !isFollowed || id !== incoming.cancels);
   const { kind } = intentOf(incoming, absence.record);
   const machine = code(absence.machine);
   const others = record.inbox.filter((kept) => intentOf(kept, absence.record).kind !== "stop");

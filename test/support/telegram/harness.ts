@@ -26,6 +26,7 @@ class RecordingHost implements Host {
   listensIn = () => false;
   awaitsAnswer = async () => false;
   busyChats = async () => [];
+  stateOf = async () => undefined;
   recall = async () => undefined;
   remember = async () => {};
 }

@@ -7,6 +7,7 @@ import { createCommandSender } from "../lib/sender.js";
 /** @typedef {ReturnType<typeof createCommandSender>["run"]} Run */
 /** @typedef {(chat: string, command: Parameters<Run>[1]) => Promise<void>} Send */
 
+const SHORT_VIEW_PX = 480;
 const DELAYED = "Cancel has not reached the gateway yet. Keep this page open, and it is sent as soon as it can be.";
 const UNCONFIRMED = "The gateway has not confirmed your Cancel. Look at the chat to see whether its goal runs.";
 
@@ -94,11 +95,14 @@ export function createDialog(name, describeLateCancel) {
     const { height = innerHeight, offsetTop = 0 } = (isZoomed ? undefined : visualViewport) ?? {};
     dialog.style.setProperty("--view-top", `${offsetTop}px`);
     dialog.style.setProperty("--view-height", `${height}px`);
+    dialog.classList.toggle("is-short", height < SHORT_VIEW_PX);
   }
 
   for (const type of ["resize", "scroll"]) visualViewport?.addEventListener(type, fitToView);
   // The keyboard and an error both take room from the fields, and must not hide the one that is being typed in.
   new ResizeObserver(() => fields.querySelector(":focus")?.scrollIntoView({ block: "nearest" })).observe(fields);
-  byId(`${name}-cancel`).onclick = dialog.oncancel = close;
+  byId(`${name}-cancel`).onclick = close;
+  // A file picker that is dismissed sends this event too.
+  dialog.oncancel = ({ target }) => void (target === dialog && close());
   return { form, complaint, open, close, submit };
 }

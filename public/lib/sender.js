@@ -42,7 +42,10 @@ export function createCommandSender() {
         report({ text: `Uploading ${file.name}` });
       });
       signal.throwIfAborted();
+      const earlier = outgoing.peek();
       const message = outgoing.identify(chat, { ...command, files });
+      // The form was edited after an outage, and its earlier command may still be under way.
+      if (earlier && earlier.id !== message.id) poll(() => askToCancel(earlier)).catch(() => {});
       const over = new AbortController();
       const followed = follow(chat, message.id, AbortSignal.any([signal, over.signal]), report);
       followed.catch(() => {});
@@ -63,8 +66,7 @@ export function createCommandSender() {
   async function cancel(onDelay) {
     const sent = outgoing.abandon();
     if (!sent) return undefined;
-    const tell = () =>
-      request(pathOf(sent.chat, sent.id), { method: "DELETE", signal: AbortSignal.timeout(POLL_TIMEOUT_MS) });
+    const tell = () => askToCancel(sent);
     await tell().catch((error) => {
       if (!isOutage(error)) throw error;
       onDelay();
@@ -112,6 +114,7 @@ function createOutgoing() {
         throw error;
       }
     },
+    peek: () => unconfirmed,
     abandon() {
       const sent = unconfirmed;
       unconfirmed = undefined;
@@ -122,6 +125,10 @@ function createOutgoing() {
 
 /** @type {(chat: string, id: string) => string} */
 const pathOf = (chat, id) => `${chatPath(chat)}/messages/${id}`;
+
+/** @param {{ chat: string, id: string }} sent */
+const askToCancel = ({ chat, id }) =>
+  request(pathOf(chat, id), { method: "DELETE", signal: AbortSignal.timeout(POLL_TIMEOUT_MS) });
 
 /** @type {(chat: string, id: string, signal?: AbortSignal, report?: (progress: Progress) => void) => Promise<CommandState>} */
 function follow(chat, id, signal, report) {

@@ -52,6 +52,7 @@ test.skipIf(!CHROMIUM).each([
       expect([size, await outOfView(page, wanted)]).toEqual([size, []]);
     }
   };
+  const loseAnswer = () => page.route("**/messages", (route) => route.fetch().then(() => route.abort()), { times: 1 });
   const attach = (dialog: string) => page.locator(`${dialog} input[type=file]`).setInputFiles(FILES);
 
   await press("#controls", "Request changes");
@@ -73,10 +74,10 @@ test.skipIf(!CHROMIUM).each([
   await press("#revision-dialog", "Reopen the goal");
   await api.reaches("a", "active");
   await api.post("a", "/goal next Shear them");
-  await api.post("a", "/goal pause");
+  await api.post("a", "/stop");
   const isUntouched = async () =>
     expect((await api.json("/a")).body).toMatchObject({
-      goal: { id: second.id, status: "paused" },
+      goal: { id: second.id, status: "aborted" },
       queued: ["Shear them"],
       folder: "",
     });
@@ -94,18 +95,26 @@ test.skipIf(!CHROMIUM).each([
   };
   await press("#goal-dialog", "Start");
   await shows("#goal-question", "drops 1 queued goal");
-  await staysInView("question", "#goal-question :is(button, p:first-child), .chip");
+  await staysInView("question", "#goal-question :is(button, p), .chip");
+  // A second try after a lost answer is a duplicate, and must still learn of the refusal.
+  await loseAnswer();
   await press("#goal-question", "Replace it");
+  await shows("#goal-error", /./);
+  await press("#goal-dialog", "Start");
   await shows("#goal-error", "lots");
   await staysInView("budget", ".error p, .chip");
   await page.getByLabel("Token budget").fill("500k");
+  await page.route("**/uploads", (route) => route.abort(), { times: 1 });
   await replace();
+  await shows("#goal-error", /./);
+  await isUntouched();
+  await press("#goal-dialog", "Start");
   await shows("#goal-error", "Check the address");
   await picture("mistyped");
   await isUntouched();
 
   await page.locator("#goal-repository").fill("ada/shop");
-  github.delay = (route) => (route.startsWith("POST") ? new Promise(() => {}) : undefined);
+  github.delay = () => new Promise(() => {});
   await replace();
   await shows("#goal-progress", "repository");
   await picture("cloning");
@@ -115,13 +124,13 @@ test.skipIf(!CHROMIUM).each([
   await until(async () => (await api.json("/a")).body.commands === 0);
   await isUntouched();
 
-  // The answer is lost while the clone goes on, and the second try learns how the first one ends.
   github.delay = undefined;
-  await page.route("**/messages", (route) => route.fetch().then(() => route.abort()), { times: 1 });
+  await loseAnswer();
   await replace();
   await shows("#goal-error", /./);
-  await press("#goal-dialog", "Start");
-  await page.locator("#goal-dialog").waitFor({ state: "hidden" });
+  await api.reaches("a", "active");
+  await press("#goal-dialog", "Cancel");
+  await shows("#goal-error", "had started before Cancel");
   const { goal, folder, earlier } = (await api.json("/a")).body;
   expect([goal.objective, goal.budget, folder, earlier.length]).toEqual(["Fix the sum", 500_000, "shop", 2]);
   expect(problems).toEqual([]);

@@ -49,14 +49,17 @@ test.each(["telegram", "discord"] as const)("options and changes keep to their s
 });
 
 test("a goal in another place drops nothing until it can start, and can be cancelled", async () => {
-  const { bot, model, github, restart } = await repoScene("telegram", { env: HTTP_ENV });
+  const { bot, model, github, bob, restart } = await repoScene("telegram", { env: HTTP_ENV });
   let api = await clientOf(bot);
-  for (const folder of ["old", "busy", "free"]) mkdirSync(join(bot.workspace, folder));
-  model.always("agent", { hang: true });
-  await api.post("other", { text: "/goal Hold the folder", place: { folder: "busy" } });
-  await api.post("a", { text: "/goal Go round", place: { folder: "old" }, goal: null });
+  for (const folder of ["old", "busy"]) mkdirSync(join(bot.workspace, folder));
+  model.script("judge", verdict("continue", "more"));
+  await api.post("a", { text: "/goal Go round\nturns: 1", place: { folder: "old" }, goal: null });
+  await api.reaches("a", "paused");
   await api.post("a", "/goal next Then this");
-  await api.post("a", "/goal pause");
+  const holding = held("Held.");
+  model.script("agent", holding.step).always("agent", { hang: true });
+  await api.post("other", { text: "/goal Hold the folder", place: { folder: "busy" } });
+  await holding.asked();
   const standing = async () => {
     const { goal, queued, folder, repository, earlier } = (await api.json("/a")).body;
     return { id: goal.id, objective: goal.objective, status: goal.status, queued, folder, repository, earlier };
@@ -80,6 +83,8 @@ test("a goal in another place drops nothing until it can start, and can be cance
     expect((await api.post("a", { ...replacing, ...mistake })).body.error).toMatch(error);
     expect(await standing()).toEqual(before);
   }
+
+  await api.post("other", "/stop");
 
   const stateOf = async (id: string) => (await api.json(`/a/messages/${id}`)).body;
   const cancel = (id: string) => api.json(`/a/messages/${id}`, { method: "DELETE" });
@@ -110,6 +115,15 @@ test("a goal in another place drops nothing until it can start, and can be cance
   expect((await stateOf("last")).outcome).toBe("done");
   expect(await standing()).toMatchObject({ status: "active", queued: [], folder: "shop-2", earlier: { length: 2 } });
   await until(() => existsSync(join(bot.workspace, "shop-2/here.txt")));
+
+  await api.post("a", "/stop");
+  bob.push({ "next.txt": "next\n" }, "next");
+  const onBranch = { text: "/goal Go on there", place: { repository: "ada/shop@next" } };
+  expect((await api.post("a", { ...onBranch, text: `${onBranch.text}\nskills: none-such` })).status).toBe(400);
+  expect(existsSync(join(bot.workspace, "shop-2/here.txt"))).toBe(true);
+  await api.post("a", onBranch);
+  expect(await standing()).toMatchObject({ objective: "Go on there", folder: "shop-3" });
+  expect(existsSync(join(bot.workspace, "shop-3/next.txt"))).toBe(true);
 });
 
 test("a press that waits behind a slow command does not reach the next goal", async () => {

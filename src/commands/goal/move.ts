@@ -27,6 +27,7 @@ export async function setInPlace(given: CommandContext, place: Place): Promise<O
   return (edit) => {
     // The queued goals were written for the old folder, and go with the old goal.
     if (!stays && isUnfinished(edit.record.goal)) edit.apply({ type: "clear" });
+    if (!stays && edit.record.nextGoals.length > 0) edit.apply({ type: "clear_queue" });
     arrive(edit);
     edit.apply({ type: "set", goal, turnRuns: turnRuns(context) });
   };

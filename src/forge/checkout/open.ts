@@ -48,33 +48,38 @@ export async function openRepository(
   report?.({ text: "Contacting the repository's host" });
   const reached = await reach(chat, parseRemote(typed, chat.settings.git), signal, report);
   report?.({ text: "Checking out the files" });
-  const path = await placeFor(chat, reached.remote, signal);
-  return openAt(chat, path, reached, mayLeaveGoal, signal).finally(() => opening.delete(path));
+  const openBeside = async (avoided?: string): Promise<Opened> => {
+    const path = await placeFor(chat, reached.remote, signal, avoided);
+    try {
+      const known = repositoriesOf(chat.record).find((each) => each.path === path);
+      const context = { chat, signal, repository: await repositoryIn(chat, path, reached, known, signal) };
+      const isHere = isInside(realPath(chat.folder.path), path);
+      const isOtherBase = known && !haveSameBase(known, context.repository);
+      const hasGoal = isUnfinished(chat.record.goal);
+      if (hasGoal && !mayLeaveGoal && (!isHere || isOtherBase))
+        throw new Conflict(
+          `The unfinished goal belongs to this ${isHere ? "base" : "folder"}. Drop it with /goal clear first.`,
+        );
+      // Moving this checkout would take the goal's files away, and the goal stays if its successor cannot start.
+      const needsOwnCheckout = hasGoal && mayLeaveGoal && isHere && (isOtherBase || !known) && ownsClone(context);
+      return await (needsOwnCheckout ? openBeside(path) : openCheckout(context, known));
+    } finally {
+      opening.delete(path);
+    }
+  };
+  return openBeside();
 }
 
-async function openAt(
+async function repositoryIn(
   chat: ChatHandle,
   path: string,
   { remote, base, isPicked }: Reached,
-  mayLeaveGoal: boolean,
+  known: Repository | undefined,
   signal: AbortSignal,
-): Promise<Opened> {
-  const known = repositoriesOf(chat.record).find((each) => each.path === path);
-  let repository: Repository = {
-    address: remote.address,
-    base,
-    isPicked,
-    path,
-    fork: known?.address === remote.address ? known.fork : undefined,
-  };
-  if (remote.pull) ({ repository } = await continuing({ chat, repository, signal }, remote.pull));
-  const isHere = isInside(realPath(chat.folder.path), path);
-  // Another base takes the goal's files out of its own checkout, and a later refusal could not bring them back.
-  if (isUnfinished(chat.record.goal) && (isHere ? known && !haveSameBase(known, repository) : !mayLeaveGoal))
-    throw new Conflict(
-      `The unfinished goal belongs to this ${isHere ? "base" : "folder"}. Drop it with /goal clear first.`,
-    );
-  return openCheckout({ chat, repository, signal }, known);
+): Promise<Repository> {
+  const fork = known?.address === remote.address ? known.fork : undefined;
+  const repository = { address: remote.address, base, isPicked, path, fork };
+  return remote.pull ? (await continuing({ chat, repository, signal }, remote.pull)).repository : repository;
 }
 
 /** `known` is the repository as the chat had it before. */
@@ -157,7 +162,7 @@ async function reach(chat: ChatHandle, remote: Remote, signal: AbortSignal, repo
 }
 
 /** The checkout that the chat is in or has had, or else the first that no other chat has, or a free name. */
-async function placeFor(chat: ChatHandle, remote: Remote, signal: AbortSignal): Promise<string> {
+async function placeFor(chat: ChatHandle, remote: Remote, signal: AbortSignal, avoided?: string): Promise<string> {
   const [root, dataDir] = [realPath(chat.folder.root), realPath(chat.settings.dataDir)];
   const isSame = (address: string): boolean => {
     try {
@@ -168,7 +173,7 @@ async function placeFor(chat: ChatHandle, remote: Remote, signal: AbortSignal): 
   };
   const isCheckout = async (path: string): Promise<boolean> => isSame(await originIn(chat, path, signal));
   const isTaken = (path: string): boolean => (claimOn(dataDir, path)?.chat ?? chat.id) !== chat.id;
-  const around = repositoryAround(realPath(chat.folder.path));
+  const around = avoided ? undefined : repositoryAround(realPath(chat.folder.path));
   // The user's own folder is theirs to pick with /cd, in any chat.
   if (around && !(isTaken(around) && claimOn(dataDir, around)?.isClone) && (await isCheckout(around))) return around;
   const had = repositoriesOf(chat.record).filter(({ address }) => isSame(address));
@@ -176,7 +181,7 @@ async function placeFor(chat: ChatHandle, remote: Remote, signal: AbortSignal): 
     index ? `${remote.name}-${index + 1}` : remote.name,
   );
   for (const path of [...had.map((each) => each.path), ...names.map((name) => join(root, name))]) {
-    if (!isInside(realPath(path), root)) continue;
+    if (path === avoided || !isInside(realPath(path), root)) continue;
     if (!isFree(path) && !(await isCheckout(path))) continue;
     if (opening.has(path) || (!isFree(path) && isTaken(path))) continue;
     opening.add(path);

@@ -11,6 +11,7 @@ import { haveSameBase } from "../earlier.ts";
 import { Checkout } from "../git/checkout.ts";
 import { removeDrafts } from "../git/leftovers.ts";
 import { Mirror } from "../git/mirror.ts";
+import type { Report } from "../git/progress.ts";
 import { whyNoPush } from "../git/push-check.ts";
 import { openSite, pushAddressOf, type RepoContext, withMirror } from "../git/site.ts";
 import { baseNameOf, forge, type Repository, repositoriesOf } from "../state.ts";
@@ -31,34 +32,54 @@ export interface Opened extends Updated {
   repository: Repository;
 }
 
-/** Finds or clones the chat's checkout of a repository, and puts it on the base that the address names. */
-export async function openRepository(chat: ChatHandle, typed: string, signal: AbortSignal): Promise<Opened> {
-  const reached = await reach(chat, parseRemote(typed, chat.settings.git), signal);
-  const path = await placeFor(chat, reached.remote, signal);
-  return openAt(chat, path, reached, signal).finally(() => opening.delete(path));
+interface Opening {
+  /** The chat's unfinished goal is about to be replaced, so the chat may go to another folder without it. */
+  mayLeaveGoal?: boolean;
+  report?: Report;
 }
 
-async function openAt(
+/** Finds or clones the chat's checkout of a repository, and puts it on the base that the address names. */
+export async function openRepository(
+  chat: ChatHandle,
+  typed: string,
+  signal: AbortSignal,
+  { mayLeaveGoal = false, report }: Opening = {},
+): Promise<Opened> {
+  report?.({ text: "Contacting the repository's host" });
+  const reached = await reach(chat, parseRemote(typed, chat.settings.git), signal, report);
+  report?.({ text: "Checking out the files" });
+  const openBeside = async (avoided?: string): Promise<Opened> => {
+    const path = await placeFor(chat, reached.remote, signal, avoided);
+    try {
+      const known = repositoriesOf(chat.record).find((each) => each.path === path);
+      const context = { chat, signal, repository: await repositoryIn(chat, path, reached, known, signal) };
+      const isHere = isInside(realPath(chat.folder.path), path);
+      const isOtherBase = known && !haveSameBase(known, context.repository);
+      const hasGoal = isUnfinished(chat.record.goal);
+      if (hasGoal && !mayLeaveGoal && (!isHere || isOtherBase))
+        throw new Conflict(
+          `The unfinished goal belongs to this ${isHere ? "base" : "folder"}. Drop it with /goal clear first.`,
+        );
+      // Moving this checkout would take the goal's files away, and the goal stays if its successor cannot start.
+      const needsOwnCheckout = hasGoal && mayLeaveGoal && isHere && (isOtherBase || !known) && ownsClone(context);
+      return await (needsOwnCheckout ? openBeside(path) : openCheckout(context, known));
+    } finally {
+      opening.delete(path);
+    }
+  };
+  return openBeside();
+}
+
+async function repositoryIn(
   chat: ChatHandle,
   path: string,
   { remote, base, isPicked }: Reached,
+  known: Repository | undefined,
   signal: AbortSignal,
-): Promise<Opened> {
-  const known = repositoriesOf(chat.record).find((each) => each.path === path);
-  let repository: Repository = {
-    address: remote.address,
-    base,
-    isPicked,
-    path,
-    fork: known?.address === remote.address ? known.fork : undefined,
-  };
-  if (remote.pull) ({ repository } = await continuing({ chat, repository, signal }, remote.pull));
-  const isHere = isInside(realPath(chat.folder.path), path);
-  if (isUnfinished(chat.record.goal) && (!isHere || (known && !haveSameBase(known, repository))))
-    throw new Conflict(
-      `The unfinished goal belongs to this ${isHere ? "base" : "folder"}. Drop it with /goal clear first.`,
-    );
-  return openCheckout({ chat, repository, signal }, known);
+): Promise<Repository> {
+  const fork = known?.address === remote.address ? known.fork : undefined;
+  const repository = { address: remote.address, base, isPicked, path, fork };
+  return remote.pull ? (await continuing({ chat, repository, signal }, remote.pull)).repository : repository;
 }
 
 /** `known` is the repository as the chat had it before. */
@@ -127,21 +148,21 @@ export async function originOf(
 }
 
 /** Fetches. An address with a long path is first taken for a repository in a subgroup, and then for a page. */
-async function reach(chat: ChatHandle, remote: Remote, signal: AbortSignal): Promise<Reached> {
+async function reach(chat: ChatHandle, remote: Remote, signal: AbortSignal, report?: Report): Promise<Reached> {
   try {
     return await Mirror.use(remote.address, chat, signal, async (mirror) => {
-      const usual = await mirror.fetch();
+      const usual = await mirror.fetch(report);
       const base = (await branchIn(mirror, remote)) ?? usual;
       return { remote, base, isPicked: base !== usual || undefined };
     });
   } catch (error) {
     if (signal.aborted || !(error instanceof Refusal) || !remote.otherwise) throw error;
-    return reach(chat, remote.otherwise, signal);
+    return reach(chat, remote.otherwise, signal, report);
   }
 }
 
 /** The checkout that the chat is in or has had, or else the first that no other chat has, or a free name. */
-async function placeFor(chat: ChatHandle, remote: Remote, signal: AbortSignal): Promise<string> {
+async function placeFor(chat: ChatHandle, remote: Remote, signal: AbortSignal, avoided?: string): Promise<string> {
   const [root, dataDir] = [realPath(chat.folder.root), realPath(chat.settings.dataDir)];
   const isSame = (address: string): boolean => {
     try {
@@ -152,7 +173,7 @@ async function placeFor(chat: ChatHandle, remote: Remote, signal: AbortSignal): 
   };
   const isCheckout = async (path: string): Promise<boolean> => isSame(await originIn(chat, path, signal));
   const isTaken = (path: string): boolean => (claimOn(dataDir, path)?.chat ?? chat.id) !== chat.id;
-  const around = repositoryAround(realPath(chat.folder.path));
+  const around = avoided ? undefined : repositoryAround(realPath(chat.folder.path));
   // The user's own folder is theirs to pick with /cd, in any chat.
   if (around && !(isTaken(around) && claimOn(dataDir, around)?.isClone) && (await isCheckout(around))) return around;
   const had = repositoriesOf(chat.record).filter(({ address }) => isSame(address));
@@ -160,7 +181,7 @@ async function placeFor(chat: ChatHandle, remote: Remote, signal: AbortSignal): 
     index ? `${remote.name}-${index + 1}` : remote.name,
   );
   for (const path of [...had.map((each) => each.path), ...names.map((name) => join(root, name))]) {
-    if (!isInside(realPath(path), root)) continue;
+    if (path === avoided || !isInside(realPath(path), root)) continue;
     if (!isFree(path) && !(await isCheckout(path))) continue;
     if (opening.has(path) || (!isFree(path) && isTaken(path))) continue;
     opening.add(path);

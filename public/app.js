@@ -1,3 +1,4 @@
+import { closeDrafts, removeDrafts } from "./chat/drafts.js";
 import { openChat } from "./chat/page.js";
 import { openGoalForm, prepareGoalForm } from "./forms/new-goal.js";
 import { hasStatus, messageOf } from "./lib/api.js";
@@ -5,7 +6,7 @@ import { oneAtATime } from "./lib/attempts.js";
 import { showConnecting, showLive, showLost, showSignedOut } from "./lib/connection.js";
 import { byId, byIdAs, element, focus } from "./lib/dom.js";
 import { currentPlace, fragment, linkTo } from "./lib/place.js";
-import { watchTaps } from "./lib/taps.js";
+import { guarded, watchTaps } from "./lib/taps.js";
 import { token } from "./lib/token.js";
 import { createList } from "./list/list.js";
 
@@ -75,7 +76,16 @@ byId("sign-in").onsubmit = (event) => {
   route();
   if (token.get() && !page) focus(byId("goals-title"));
 };
-byId("sign-out").onclick = () => signOut("");
+guarded(byId("sign-out")).onclick = () => {
+  removeDrafts();
+  signOut("");
+};
+// Another tab has signed out.
+addEventListener("storage", () => {
+  if (token.get() || byId("app").hidden) return;
+  closeDrafts();
+  signOut("");
+});
 byId("new-goal").onclick = () => openGoalForm();
 addEventListener("hashchange", route);
 document.addEventListener("visibilitychange", () => {

@@ -3,6 +3,7 @@ import { openRevision } from "../forms/revision.js";
 import { send } from "../lib/api.js";
 import { attempt } from "../lib/attempts.js";
 import { element } from "../lib/dom.js";
+import { inlineMarkdown } from "../lib/markdown.js";
 import { linkTo } from "../lib/place.js";
 import { guarded } from "../lib/taps.js";
 
@@ -15,9 +16,10 @@ import { guarded } from "../lib/taps.js";
  * @param {HTMLElement} complaint
  */
 export function buttonOf(chat, { label, data, opensForm }, complaint) {
-  const node = element("button", { type: "button", value: data }, label);
   // A question's option may have a label that reads like a command, so go by the button's data.
   const [goal, command] = data.split("|");
+  const isOption = command?.startsWith("#");
+  const node = element("button", { type: "button", value: data }, isOption ? inlineMarkdown(label) : label);
   if (opensForm) node.onclick = () => openGoalForm(chat);
   else if (command === "/revise") node.onclick = () => openRevision(chat);
   else if (command === "/diff") node.onclick = () => location.assign(linkTo({ chat, goal, tab: "review" }));

@@ -1,8 +1,9 @@
 import { byId, element, focus } from "../lib/dom.js";
 import { dateOf } from "../lib/format.js";
-import { markdown } from "../lib/markdown.js";
+import { inlineMarkdown, markdown } from "../lib/markdown.js";
 import { buttonOf } from "./buttons.js";
 import { createFiles } from "./files.js";
+import { createPressReader } from "./presses.js";
 
 /** @import { ChatMessage } from "../lib/stream.js" */
 
@@ -18,6 +19,7 @@ const NEAR_END_PX = 40;
 export function createMessages(chat) {
   const [list, complaint] = [byId("messages"), byId("reply-error")];
   const files = createFiles(chat);
+  const readPress = createPressReader();
   /**
    * The newest button for each `data` value, oldest first. An older button with the same data is spent.
    * @type {Map<string, HTMLElement>}
@@ -41,13 +43,13 @@ export function createMessages(chat) {
     buttons.delete(data);
   }
 
-  /** @param {ChatMessage} message */
-  function viewOf({ from, text, buttons: offered = [], file, fileId, attached = [], at }) {
+  /** @param {ChatMessage & { press?: string }} message */
+  function viewOf({ from, text, press, buttons: offered = [], file, fileId, attached = [], at }) {
     return element(
       `div.message.from-${from}`,
       {},
       // The download button names the file, so a caption that is only that name is left out.
-      text !== file && (from === "bot" ? markdown(text) : element("p.prose", {}, text)),
+      text !== file && (from === "bot" ? markdown(text) : usersWords(text, press)),
       file && fileId && files.viewOf(file, fileId),
       attached.map((name) => element("p.muted", {}, `Attached: ${name}`)),
       offered.length > 0 && element("div.row", {}, offered.map(track)),
@@ -76,7 +78,8 @@ export function createMessages(chat) {
     /** @param {ChatMessage[]} messages */
     add(messages) {
       if (messages.length === 0) return;
-      list.append(...messages.slice(-KEPT_MESSAGES).map(viewOf));
+      const read = messages.map((message) => ({ ...message, press: readPress(message) }));
+      list.append(...read.slice(-KEPT_MESSAGES).map(viewOf));
       while (list.children.length > KEPT_MESSAGES) list.firstChild?.remove();
       isAtEnd ||= list.closest("section")?.querySelector("form:focus-within") !== null;
       keepAtEnd();
@@ -88,6 +91,11 @@ export function createMessages(chat) {
       for (const data of asked) setSpent(buttons.get(data), spent.includes(data));
     },
   };
+}
+
+/** @type {(text: string, press: string | undefined) => HTMLElement} */
+function usersWords(text, press) {
+  return element("p.prose", {}, press ? ["Pressed ", element("b", {}, inlineMarkdown(press))] : text);
 }
 
 /** @type {(button: HTMLElement | undefined, isSpent: boolean) => void} */

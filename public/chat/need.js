@@ -1,19 +1,31 @@
 import { byId, draw, element, focus } from "../lib/dom.js";
 import { dateAndDistance, fromNow, revealed } from "../lib/format.js";
+import { markdown } from "../lib/markdown.js";
 import { linkTo } from "../lib/place.js";
 import { warning } from "../lib/widgets.js";
 import { buttonOf } from "./buttons.js";
+import { commandIn } from "./presses.js";
 
 /** @import { Need } from "../../src/adapters/web/view.ts" */
 
-/** @type {Record<Need["kind"], string>} */
+/** @typedef {Need["kind"] | "plan" | "doubt"} Topic */
+
+/** @type {Record<Topic, string>} */
 const TITLES = {
   approval: "Allow this command?",
   proposal: "The agent proposes new terms",
+  plan: "The agent proposes a plan",
+  doubt: "Is this what you wanted?",
   blocked: "It waits for your answer",
   paused: "It paused by itself",
   budget_limited: "It is out of budget",
 };
+
+/**
+ * What a reply does, where the user may give one instead of pressing a button.
+ * @type {Partial<Record<Topic, string>>}
+ */
+const REPLIES = { blocked: "Write an answer", doubt: "Write an answer", plan: "Ask for a change" };
 
 /**
  * Shows in full what the chat needs from the user, above the buttons that answer it.
@@ -24,14 +36,16 @@ export function showNeed(chat, need) {
   const time = element("small");
   const node = draw(byId("need"), need, () => {
     if (!need) return undefined;
-    const { kind, reason, risk, buttons } = need;
+    const { reason, risk, buttons } = need;
+    const topic = topicOf(need);
+    const reply = REPLIES[topic];
     const answers = buttons.map((button) => buttonOf(chat, button, byId("control-error")));
     return [
-      element("h2", {}, TITLES[kind]),
+      element("h2", {}, TITLES[topic]),
       risk && element("p.muted", {}, `Why it asks: ${risk}`),
-      element(kind === "approval" ? "pre" : "p.prose", {}, kind === "blocked" ? reason : revealed(reason)),
+      reasonOf(topic, reason),
       need.isCut && warning("This is only its start. Messages has all of it."),
-      element("div.row", {}, answers, kind === "blocked" && replyButton(chat)),
+      element("div.row", {}, answers, reply && replyButton(chat, reply)),
       time,
     ];
   });
@@ -40,18 +54,39 @@ export function showNeed(chat, need) {
   if (need && line) draw(line, timesOf(need), (text) => text);
 }
 
+/**
+ * A plan is a proposal that cannot be declined, and doubts are a block that can be accepted.
+ * @param {Need} need
+ * @returns {Topic}
+ */
+function topicOf({ kind, buttons }) {
+  /** @param {string} command */
+  const offers = (command) => buttons.some(({ data }) => commandIn(data).startsWith(command));
+  if (kind === "proposal" && !offers("/deny")) return "plan";
+  return kind === "blocked" && offers("/approve") ? "doubt" : kind;
+}
+
+/**
+ * Only a question is Markdown. The others quote commands and paths, of which every character counts.
+ * @type {(topic: Topic, reason: string) => HTMLElement}
+ */
+function reasonOf(topic, reason) {
+  if (topic === "blocked") return markdown(reason);
+  return element(topic === "approval" ? "pre" : "p.prose", {}, revealed(reason));
+}
+
 /** @param {Need} need */
 function timesOf({ since, until }) {
   return `Since ${dateAndDistance(since)}${until && until > Date.now() ? `. It runs out ${fromNow(until)}.` : ""}`;
 }
 
-/** @param {string} chat */
-function replyButton(chat) {
+/** @type {(chat: string, label: string) => HTMLElement} */
+function replyButton(chat, label) {
   const onclick = () => {
     history.replaceState(null, "", linkTo({ chat, tab: "messages" }));
     // Dispatched synchronously, since a phone opens its keyboard only during the tap.
     dispatchEvent(new Event("hashchange"));
     focus(byId("reply"));
   };
-  return element("button", { type: "button", onclick }, "Write an answer");
+  return element("button", { type: "button", onclick }, label);
 }

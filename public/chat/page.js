@@ -1,5 +1,6 @@
 import { hasStatus, isOutage, messageOf, read } from "../lib/api.js";
 import { oneAtATime } from "../lib/attempts.js";
+import { endRefusals } from "../lib/complaints.js";
 import { byId, byIdAs, element, fill, focus } from "../lib/dom.js";
 import { follow } from "../lib/stream.js";
 import { createReview } from "../review/review.js";
@@ -42,6 +43,7 @@ export function openChat(chat, { goal: goalId, tab }) {
   /** @type {Review | undefined} */
   let earlier;
   let settling = 0;
+  let shownState = "";
 
   async function load() {
     const asked = messages.buttons();
@@ -50,6 +52,9 @@ export function openChat(chat, { goal: goalId, tab }) {
     if (signal.aborted) return;
     const subject = { chat: details, goal: earlier ? earlier.goal : details.goal, earlier };
     messages.markSpent(asked, spent);
+    const state = JSON.stringify([details.goal?.id, details.goal?.status, details.need?.since]);
+    if (state !== shownState) endRefusals();
+    shownState = state;
     showBanner(subject);
     showDetails(subject);
     showEarlier(subject);
@@ -78,6 +83,7 @@ export function openChat(chat, { goal: goalId, tab }) {
 
   void follow(chat, signal, (arrived) => {
     messages.add(arrived);
+    composer.notice(arrived);
     panels.review.expire();
     isMissing = false;
     clearTimeout(settling);
@@ -86,7 +92,6 @@ export function openChat(chat, { goal: goalId, tab }) {
   void refresh();
 
   const close = () => {
-    composer.keepDraft();
     messages.close();
     closing.abort();
   };

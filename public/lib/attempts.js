@@ -1,14 +1,12 @@
 import { isOutage, messageOf } from "./api.js";
+import { complain } from "./complaints.js";
 import { connection } from "./connection.js";
 import { element, fill } from "./dom.js";
-import { markdown } from "./markdown.js";
 
 /** @import { Child } from "./dom.js" */
 
-const IS_BACK = "The gateway answers again, but may have missed that. Try again; it will not run twice.";
-
 /**
- * Runs a button's action, and resolves to whether it worked. An outage's error is replaced when the outage ends.
+ * Runs a button's action, and resolves to whether it worked. If it did not, `complaint` says why.
  * @param {HTMLElement} button
  * @param {HTMLElement} complaint
  * @param {() => Promise<unknown>} act
@@ -22,10 +20,7 @@ export async function attempt(button, complaint, act) {
     await act();
     return true;
   } catch (error) {
-    const words = element("div", {}, markdown(messageOf(error)));
-    complaint.replaceChildren(words);
-    const onLive = () => words.replaceWith(element("p.muted", {}, IS_BACK));
-    if (isOutage(error)) connection.addEventListener("live", onLive, { once: true });
+    complain(complaint, button, error);
     return false;
   } finally {
     button.ariaBusy = null;

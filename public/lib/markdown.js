@@ -16,6 +16,18 @@ export function markdown(source) {
   return element("div.markdown", {}, tokens ? nodesOf(tokens) : element("p", {}, source));
 }
 
+/**
+ * For a label: emphasis and code, but no link. Text that would be a block, such as `1. Keep` or `> 5`, stays as typed.
+ * @param {string} source
+ * @returns {Child[]}
+ */
+export function inlineMarkdown(source) {
+  const [first, ...rest] = lex(source) ?? [];
+  if (first?.type !== "paragraph" || rest.length > 0) return [source];
+  const label = element("span", {}, nodesOf(first.tokens));
+  return label.querySelector("a") ? [source] : [...label.childNodes];
+}
+
 /** @type {(tokens?: Token[]) => Child[]} */
 const nodesOf = (tokens = []) => tokens.flatMap((token) => nodeOf(/** @type {MarkedToken} */ (token)));
 

@@ -3,6 +3,7 @@ import { CHROMIUM } from "../support/browser.ts";
 import { PHONE, timeout, visit } from "../support/dashboard.ts";
 import { call, verdict } from "../support/fake-model.ts";
 import { shell } from "../support/loop.ts";
+import { aimAt } from "../support/touch.ts";
 import { until } from "../support/until.ts";
 import { TOKEN, webScene } from "../support/web.ts";
 
@@ -73,7 +74,7 @@ test.skipIf(!CHROMIUM)(
      * that, so load cannot.
      */
     const tapTwice = async (area: string, label: string, next: string) => {
-      await button(area, label).tap({ trial: true });
+      await aimAt(button(area, label));
       const { x = 0, y = 0 } = (await button(area, label).boundingBox()) ?? {};
       await page.locator(area).evaluate((node) => {
         node.addEventListener("click", () => performance.mark("tap"), { once: true });

@@ -30,7 +30,9 @@ test.skipIf(!CHROMIUM)("the page says what is wrong, and recovers without repeat
   await go("chat=new");
   await shows("#banner", "A message here begins it");
   const reply = page.getByLabel("Message", { exact: true });
-  // The message arrives, but its answer is lost.
+  // The message arrives, but its answer is lost, and the page hears nothing of it either.
+  await page.route("**/events", (route) => route.abort());
+  await page.reload();
   await page.route("**/messages", (route) => route.fetch().then(() => route.abort()), { times: 1 });
   model.script("agent", "Hello to you.");
   await reply.fill("Hello");
@@ -38,6 +40,7 @@ test.skipIf(!CHROMIUM)("the page says what is wrong, and recovers without repeat
   await shows("#reply-error", "will not run twice");
   await press("#reply-form", "Send");
   await until(async () => (await reply.inputValue()) === "");
+  await page.unroute("**/events");
   await shows(".message", "Hello to you.");
   expect([await page.locator(".from-user").count(), model.seen("agent").length]).toEqual([1, 1]);
 

@@ -8,6 +8,8 @@ export type MessageEvent = {
   /** The name of a file that the bot sent, and the id to fetch it by. */
   file?: string;
   fileId?: string;
+  /** The `data` of the button that the user pressed. `text` is what the button sent. */
+  pressed?: string;
   /** The names of the files that the user sent. */
   attached?: string[];
 };

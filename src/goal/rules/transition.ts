@@ -79,10 +79,19 @@ export class Transition {
     });
   }
 
-  block(need: string, options?: string[]): void {
+  block(need: string): void {
+    this.blockOn(need, literal(sentence(need)));
+  }
+
+  /** The agent writes a question in Markdown, as it does a reply. One of several lines may begin or end with a block. */
+  ask(question: string, options?: string[]): void {
+    this.blockOn(question, question.includes("\n") ? `a question:\n\n${question}\n` : sentence(question), options);
+  }
+
+  private blockOn(need: string, markdown: string, options?: string[]): void {
     this.enter("blocked", need);
     const advice = "\nReply to this message and the goal goes on.";
-    this.say("alert", `⛔ Goal blocked — ${literal(sentence(need))}${advice}${this.progress}`, {
+    this.say("alert", `⛔ Goal blocked — ${markdown}${advice}${this.progress}`, {
       options,
       advice: [advice],
     });
@@ -108,5 +117,5 @@ export class Transition {
 }
 
 function sentence(text: string): string {
-  return /[.?!…。？]$/.test(text) ? text : `${text}.`;
+  return /[.?!…。？]\**$/.test(text) ? text : `${text}.`;
 }

@@ -99,7 +99,8 @@ function hasRunOutOfBudget({ goal, now }: Transition, { cutShort }: TurnEnded): 
 function actOnClaim(transition: Transition, { claim, approval }: TurnEnded): void {
   if (claim?.kind === "question") {
     if (claim.isApproval && approval) blockOnApproval(transition, approval);
-    else transition.block(claim.question, claim.options);
+    else if (claim.isApproval) transition.block(claim.question);
+    else transition.ask(claim.question, claim.options);
   } else if (claim?.kind === "obstacle" && transition.goal.streaks.obstacle >= PATIENCE) {
     transition.block(claim.reason);
   } else if (claim?.kind === "wait") {

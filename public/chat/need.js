@@ -8,14 +8,13 @@ import { commandIn } from "./presses.js";
 
 /** @import { Need } from "../../src/adapters/web/view.ts" */
 
-/** @typedef {Need["kind"] | "plan" | "doubt"} Topic */
+/** @typedef {Need["kind"] | "plan"} Topic */
 
 /** @type {Record<Topic, string>} */
 const TITLES = {
   approval: "Allow this command?",
   proposal: "The agent proposes new terms",
   plan: "The agent proposes a plan",
-  doubt: "Is this what you wanted?",
   blocked: "It waits for your answer",
   paused: "It paused by itself",
   budget_limited: "It is out of budget",
@@ -25,7 +24,7 @@ const TITLES = {
  * What a reply does, where the user may give one instead of pressing a button.
  * @type {Partial<Record<Topic, string>>}
  */
-const REPLIES = { blocked: "Write an answer", doubt: "Write an answer", plan: "Ask for a change" };
+const REPLIES = { blocked: "Write an answer", plan: "Ask for a change" };
 
 /**
  * Shows in full what the chat needs from the user, above the buttons that answer it.
@@ -55,15 +54,13 @@ export function showNeed(chat, need) {
 }
 
 /**
- * A plan is a proposal that cannot be declined, and doubts are a block that can be accepted.
+ * A plan is a proposal that cannot be declined.
  * @param {Need} need
  * @returns {Topic}
  */
 function topicOf({ kind, buttons }) {
-  /** @param {string} command */
-  const offers = (command) => buttons.some(({ data }) => commandIn(data).startsWith(command));
-  if (kind === "proposal" && !offers("/deny")) return "plan";
-  return kind === "blocked" && offers("/approve") ? "doubt" : kind;
+  const canDecline = buttons.some(({ data }) => commandIn(data).startsWith("/deny"));
+  return kind === "proposal" && !canDecline ? "plan" : kind;
 }
 
 /**

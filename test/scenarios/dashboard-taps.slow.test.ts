@@ -8,7 +8,9 @@ import { aimAt, fingerOn, middleOf, pressSettled } from "../support/touch.ts";
 import { until } from "../support/until.ts";
 import { TOKEN, webScene } from "../support/web.ts";
 
-const QUESTION = "Delete the **old** table `users_v1`?\n\n- It has 12 rows\n- Nothing reads it\n- There is no backup";
+/** Long enough that the banner's buttons can be scrolled to the height of those in Messages. */
+const COLUMNS = Array.from({ length: 10 }, (_, index) => `- Column ${index} has no backup`).join("\n");
+const QUESTION = `Delete the **old** table \`users_v1\`?\n\n${COLUMNS}`;
 const ask = () => call("ask_user", { question: QUESTION, options: ["Yes, **delete** it", "No, keep `users_v1`"] });
 
 /** The labels of the buttons that clicks have landed on since the last call, and whether the page let each through. */
@@ -42,12 +44,12 @@ test.skipIf(!CHROMIUM)("no tap acts on a button that came under the finger", { t
 
   /** Scrolls the page to where a tap on `target` brings `victim` under the finger, and taps there twice. */
   async function tapTwice(target: Locator, victim: Locator) {
-    await target.waitFor();
     await target.evaluate((node: HTMLElement) => node.click());
     const { x, y } = await middleOf(victim);
     await scrollTo(0);
     await scrollTo((await middleOf(target)).y - y);
-    await page.locator("#messages [data-moved]").first().waitFor({ state: "detached" });
+    await page.evaluate(() => new Promise(requestAnimationFrame));
+    await until(async () => (await page.locator("[data-moved], [aria-disabled]").count()) === 0);
     await clicks(1);
     const [box, victimBox] = [await target.boundingBox(), await victim.boundingBox()];
     const point = { x: Math.max(x, (box?.x ?? 0) + 5), y };
@@ -66,7 +68,7 @@ test.skipIf(!CHROMIUM)("no tap acts on a button that came under the finger", { t
     { on: "Write an answer", isTaken: true },
     { on: "Yes, delete it", isTaken: false },
   ]);
-  await shows(".message li", "There is no backup");
+  await shows(".message li", "has no backup");
   await picture("question-in-messages");
 
   await go("chat=pushes");

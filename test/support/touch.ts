@@ -5,7 +5,7 @@ type Point = { x: number; y: number };
 
 /** Scrolls to a button, and waits as a user would until it is no longer dimmed. Resolves to its middle. */
 export async function aimAt(button: Locator): Promise<Point> {
-  await button.click({ trial: true });
+  await button.hover();
   await button.evaluate(() => new Promise((resolve) => requestAnimationFrame(resolve)));
   await button.and(button.page().locator(":not([data-moved], [aria-disabled])")).waitFor();
   return middleOf(button);

@@ -4,6 +4,7 @@ import { CHROMIUM } from "../support/browser.ts";
 import { DESKTOP, PHONE, timeout, visit } from "../support/dashboard.ts";
 import { call } from "../support/fake-model.ts";
 import { shell } from "../support/loop.ts";
+import { planOf } from "../support/plan.ts";
 import { aimAt, fingerOn, middleOf, pressSettled } from "../support/touch.ts";
 import { until } from "../support/until.ts";
 import { TOKEN, webScene } from "../support/web.ts";
@@ -34,6 +35,9 @@ test.skipIf(!CHROMIUM)("no tap acts on a button that came under the finger", { t
   model.script("agent", ask());
   await api.post("asks", "/goal Tidy the schema");
   await api.reaches("asks", "blocked");
+  model.script("agent", planOf(2));
+  await api.post("plans", "/plan Move it");
+  await api.reaches("plans", "blocked");
   model.script("agent", shell("git push origin main")).always("agent", { hang: true });
   await api.post("pushes", "/goal Publish it");
   await until(async () => (await api.json("/pushes")).body.need);
@@ -60,6 +64,10 @@ test.skipIf(!CHROMIUM)("no tap acts on a button that came under the finger", { t
     await finger.tap(point, at + 180);
     return [first, ...(await clicks(1))];
   }
+
+  await go("chat=plans");
+  await shows("#need", /proposes a plan.*Move part 2.*Start.*Ask for a change/s);
+  await picture("plan");
 
   await go("chat=asks");
   await shows("#need strong", "old");

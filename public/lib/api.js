@@ -1,7 +1,7 @@
 import { token } from "./token.js";
 
 /** @import { Answers, Filter } from "../../src/adapters/web/view.ts" */
-/** @import { DiffRange } from "../../src/adapters/web/work-view.ts" */
+/** @import { DiffPart, DiffRange } from "../../src/adapters/web/work-view.ts" */
 /** @typedef {{ text: string, files?: { id: string, name: string }[], id?: string } | { button: string }} Message */
 
 /** The gateway answers a command within 20 seconds. A file may take long on a phone. */
@@ -30,7 +30,7 @@ export const chatPath = (chat) => `sessions/${encodeURIComponent(chat)}`;
 /** @type {(chat: string, goal: string) => string} */
 const goalPath = (chat, goal) => `${chatPath(chat)}/goals/${encodeURIComponent(goal)}`;
 
-/** @param {Record<string, string | number | null | undefined>} fields */
+/** @param {Record<string, string | number | boolean | null | undefined>} fields */
 const query = (fields) =>
   new URLSearchParams(Object.entries(fields).flatMap(([name, value]) => (value == null ? [] : [[name, `${value}`]])));
 
@@ -60,6 +60,9 @@ async function json(path, timeoutMs = TIMEOUT_MS.usual, options = {}) {
   return (await request(path, { ...options, signal: AbortSignal.timeout(timeoutMs) })).json().catch(unreachable);
 }
 
+/** @param {DiffPart} part */
+const timeFor = ({ whole }) => (whole ? TIMEOUT_MS.file : TIMEOUT_MS.usual);
+
 export const read = {
   /** @type {() => Promise<Answers["commands"]>} */
   commands: () => json("commands", TIMEOUT_MS.poll),
@@ -72,14 +75,16 @@ export const read = {
   folders: (chat) => json(`${chatPath(chat)}/folders`),
   /** @type {(chat: string, page: { goal: string, limit: number, before?: number }) => Promise<Answers["trace"]>} */
   trace: (chat, page) => json(`${chatPath(chat)}/trace?${query(page)}`, TIMEOUT_MS.poll),
-  /** @type {(chat: string, sequence: number) => Promise<Answers["diff"]>} */
-  turnDiff: (chat, sequence) => json(`${chatPath(chat)}/trace/${sequence}/diff`),
+  /** @type {(chat: string, sequence: number) => Promise<Answers["changes"]>} */
+  turnChanges: (chat, sequence) => json(`${chatPath(chat)}/trace/${sequence}/changes`),
+  /** @type {(chat: string, sequence: number, part: DiffPart) => Promise<Answers["diff"]>} */
+  turnDiff: (chat, sequence, part) => json(`${chatPath(chat)}/trace/${sequence}/diff?${query(part)}`, timeFor(part)),
   /** @type {(chat: string, goal: string) => Promise<Answers["review"]>} */
   review: (chat, goal) => json(goalPath(chat, goal), TIMEOUT_MS.poll),
   /** @type {(chat: string, goal: string) => Promise<Answers["changes"]>} */
   changes: (chat, goal) => json(`${goalPath(chat, goal)}/changes`),
   /** @type {(chat: string, goal: string, range: DiffRange) => Promise<Answers["diff"]>} */
-  diff: (chat, goal, range) => json(`${goalPath(chat, goal)}/diff?${query(range)}`),
+  diff: (chat, goal, range) => json(`${goalPath(chat, goal)}/diff?${query(range)}`, timeFor(range)),
   /** @type {(chat: string, id: string) => Promise<ArrayBuffer>} */
   async file(chat, id) {
     const signal = AbortSignal.timeout(TIMEOUT_MS.file);

@@ -1,6 +1,7 @@
 /** Reads git's patches. Only `\n` ends a patch's line, so no pattern has the `m` flag, which also ends one at `\r`. */
 
-const HEADER = /^diff --git [^\n]*\n(?:(?:new file|deleted file|index) .*\n)*(?:--- [^\n]*\n\+\+\+ [^\n]*\n)?/;
+const HEADER =
+  /^diff --git [^\n]*\n(?:(?:new file|deleted file|index|similarity index|rename from|rename to) .*\n)*(?:--- [^\n]*\n\+\+\+ [^\n]*\n)?/;
 /** Matches `diff --git a/x b/x`. A name may itself contain " b/", so the name is recognised by appearing twice. */
 const SAME_NAME = /^diff --git "?a\/(.*?)"? "?b\/\1"?$/s;
 const NEW_NAME = / "?b\/(.*?)"?$/s;
@@ -54,5 +55,25 @@ export function linesIn(patch) {
  */
 function hunksOf(part) {
   const hunks = part.replace(HEADER, "");
-  return hunks.startsWith("Binary files ") ? "A binary file." : hunks || "The file is empty.";
+  if (hunks.startsWith("Binary files ")) return "A binary file.";
+  return hunks || (part.includes("\nrename from ") ? "Its contents are the same." : "The file is empty.");
+}
+
+/** The lines around a line tell it from others with the same text. */
+const NEIGHBOURS = [-3, -2, -1, 1, 2, 3];
+
+/**
+ * Where the line `before[index]` is in `after`. If it is gone, the line that has taken its place.
+ * @type {(before: { text: string }[], index: number, after: { text: string }[]) => number}
+ */
+export function placeAfterChange(before, index, after) {
+  let [best, bestScore] = [Math.min(index, after.length - 1), 0];
+  for (let at = 0; at < after.length; at++) {
+    /** @param {number} offset */
+    const isSame = (offset) => after[at + offset]?.text === before[index + offset]?.text;
+    const score = NEIGHBOURS.filter(isSame).length + (isSame(0) ? 2 : 0);
+    const isNearer = Math.abs(at - index) < Math.abs(best - index);
+    if (score > bestScore || (score === bestScore && isNearer)) [best, bestScore] = [at, score];
+  }
+  return best;
 }

@@ -1,6 +1,6 @@
 import { read } from "../lib/api.js";
 import { loadInto } from "../lib/attempts.js";
-import { patchView } from "../lib/diff.js";
+import { createChangeList } from "../lib/change-list.js";
 import { arrange, draw, element } from "../lib/dom.js";
 import { amount, dateOf, duration } from "../lib/format.js";
 import { markdown } from "../lib/markdown.js";
@@ -58,7 +58,7 @@ export function turnView(chat, first) {
     draw(work, [calls, reply, before, after], () => [
       element("small", {}, dateOf(turn.startedAt)),
       message && element("p.prose.muted", {}, `Asked: ${message}`),
-      calls.length > 0 && element("div", {}, calls.map(callStep)),
+      calls.length > 0 && element("div.calls", {}, calls.map(callStep)),
       reply && markdown(reply),
       after && before !== after && diffStep(chat, turn),
     ]);
@@ -80,7 +80,7 @@ export function liveView() {
   /** @type {Map<string, HTMLElement>} */
   let steps = new Map();
   const nothing = element("p.muted", {}, "No tool call has ended yet.");
-  /** @type {(turn: RunningTurn & { number: number }, goalId: string) => void} */
+  /** @type {(turn: RunningTurn, goalId: string) => void} */
   function update(turn, goalId) {
     draw(summary, nameOf(turn), (name) => [element("strong", {}, name), badge("active", "running")]);
     const keyed = turn.calls.map((call, index) => ({ key: JSON.stringify([goalId, turn.number, index, call]), call }));
@@ -95,8 +95,12 @@ function diffStep(chat, { sequence }) {
   const content = element("div.nested");
   const node = step("diff", "what this turn changed", undefined, content);
   node.ontoggle = () => {
-    if (node.hasAttribute("open") && !content.hasChildNodes())
-      void loadInto(content, async () => patchView((await read.turnDiff(chat, sequence)).diff));
+    if (!node.hasAttribute("open") || content.hasChildNodes()) return;
+    void loadInto(content, async () => {
+      const list = createChangeList();
+      list.update(await read.turnChanges(chat, sequence), (part) => read.turnDiff(chat, sequence, part));
+      return list.node;
+    });
   };
   return node;
 }

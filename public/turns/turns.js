@@ -33,7 +33,8 @@ export function createTurns(chat) {
     const goal = goalId;
     const page = await read.trace(chat, { goal, limit, before });
     if (goal !== goalId) return null;
-    running = isEarlier ? undefined : page.running;
+    // A later page may have been read after the running turn has ended.
+    if (before === undefined) running = isEarlier ? undefined : page.running;
     for (const turn of page.turns) {
       if (!views.has(turn.sequence)) views.set(turn.sequence, turnView(chat, turn));
       views.get(turn.sequence)?.update(turn);
@@ -46,6 +47,9 @@ export function createTurns(chat) {
     const shown = [...views.values()].sort((a, b) => a.turn.sequence - b.turn.sequence);
     const newestFirst = [...(running ? [live.node] : []), ...shown.map(({ node }) => node).reverse()];
     const nothing = isEarlier ? "None of its turns is kept." : "No turn has run yet.";
+    const first = shown.find(({ turn }) => turn.number)?.turn.number ?? 1;
+    if (older === null && first > 1)
+      newestFirst.push(element("p.muted", {}, `The turns before turn ${first} are no longer kept.`));
     arrange(list, newestFirst.length > 0 ? newestFirst : [element("p.empty", {}, nothing)]);
     const heights = shown.map(({ turn }) => [turn.sequence, turn.tokens, outcomeOf(turn)]);
     draw(chart, [goalId, heights], () => shown.length > 1 && barsOf(shown));
@@ -73,7 +77,7 @@ export function createTurns(chat) {
       let next = await load(2);
       while (next !== null && next > known) next = await load(PAGE, next);
     }
-    if (running && goal) live.update({ ...running, number: goal.rounds + 1 }, goal.id);
+    if (running) live.update(running, goalId);
     drawnState = state;
     show();
   }

@@ -10,7 +10,9 @@ export const KEPT_EVENTS = 500;
 export const KEPT_TURNS = 200;
 /** The newest few earlier goals stay for any time, and the others for `days`, or while a feature still needs them. */
 export const KEPT_PAST_GOALS = { least: 10, most: 100, days: 30 };
-const TRACED_CALLS = 60;
+/** A turn's other calls are listed without their output. */
+const WHOLE_CALLS = 60;
+const NO_OUTPUT = "[output not kept]";
 const SUMMARY_LENGTH = 300;
 const COMMAND_LENGTH = 8000;
 
@@ -49,8 +51,15 @@ export async function findGoal(logs: Logs, record: ChatRecord, id: string): Prom
 }
 
 export function tracedCalls(calls: readonly (TracedCall & { fingerprint?: string })[]): TracedCall[] {
-  return callsThatFit(calls, TRACED_CALLS, () => 1).map(({ fingerprint: _, ...call }) => ({
-    ...call,
-    summary: call.kind === "execute" ? bothEnds(call.summary, COMMAND_LENGTH) : oneLine(call.summary, SUMMARY_LENGTH),
-  }));
+  const whole = new Set(callsThatFit(calls, WHOLE_CALLS, () => 1));
+  return calls.map((each) => {
+    const { fingerprint: _, summary, output, ...call } = each;
+    const isWhole = whole.has(each);
+    const commandLength = isWhole ? COMMAND_LENGTH : SUMMARY_LENGTH;
+    return {
+      ...call,
+      summary: call.kind === "execute" ? bothEnds(summary, commandLength) : oneLine(summary, SUMMARY_LENGTH),
+      output: isWhole || output.length <= NO_OUTPUT.length ? output : NO_OUTPUT,
+    };
+  });
 }

@@ -259,7 +259,7 @@ test("files go both ways with the token only, and a stopped goal's work outlasts
   await api.post("a", "/goal Another");
   await until(async () => (await api.json("/a")).body.need);
   const { before, after, files: changed } = (await api.json(`/a/goals/${id}/changes`)).body;
-  expect(changed).toEqual([{ path: "half.txt", kind: "added", added: 1, removed: 0 }]);
+  expect(changed).toMatchObject([{ path: "half.txt", kind: "added", added: 1, removed: 0 }]);
   const diff = (query: string) => api.json(`/a/goals/${id}/diff?${query}`);
   expect((await diff(`before=${before}&after=${after}&path=half.txt`)).body.diff).toContain("+half");
   const wrong = [

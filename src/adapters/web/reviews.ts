@@ -2,9 +2,11 @@ import { type Context, Hono } from "hono";
 import type { Trace } from "../../goal/trace.ts";
 import { existingChat, fail, limitOf, numberOf, refusedAs } from "./input.ts";
 import type { Answers, ChatView, GoalHistory, Overview } from "./view.ts";
+import type { DiffPart } from "./work-view.ts";
 
 const TRACE_PAGE = { usual: 20, most: 50 };
 const CHECKPOINT = /^[\da-f]{40,64}$/;
+const LEAVES_FOLDER = /^\/|(^|\/)\.\.(\/|$)|\0/;
 
 /** What a chat's goals have done: their turns, evidence and diffs. */
 export function reviewRoutes(overview: Overview): Hono {
@@ -25,10 +27,14 @@ export function reviewRoutes(overview: Overview): Hono {
     return context.json({ turns, running, next: from > oldest ? from : null } satisfies Answers["trace"]);
   });
 
+  routes.get("/:id/trace/:sequence/changes", async (context) => {
+    const chat = await existingChat(overview, context);
+    return context.json(await chat.changes(sequenceOf(context)).catch(refusedAs(404)));
+  });
+
   routes.get("/:id/trace/:sequence/diff", async (context) => {
-    const sequence = numberOf("The turn's sequence", context.req.param("sequence")) ?? 0;
-    const diff = await (await existingChat(overview, context)).diff(sequence).catch(refusedAs(404));
-    return context.json({ diff } satisfies Answers["diff"]);
+    const chat = await existingChat(overview, context);
+    return context.json(await chat.diff(sequenceOf(context), partOf(context)).catch(refusedAs(404)));
   });
 
   routes.get("/:id/goals/:goal", async (context) => context.json(await (await namedGoal(context)).review()));
@@ -38,14 +44,24 @@ export function reviewRoutes(overview: Overview): Hono {
   );
 
   routes.get("/:id/goals/:goal/diff", async (context) => {
-    const { before = "", after = "", path } = context.req.query();
+    const { before = "", after = "" } = context.req.query();
     if (!CHECKPOINT.test(before) || !CHECKPOINT.test(after))
       fail(400, "before and after must be the checkpoints that the goal's changes name.");
-    if (path && /^\/|(^|\/)\.\.(\/|$)|\0/.test(path)) fail(400, "path must be one of the goal's changed files.");
-    const diff = await (await namedGoal(context)).diff({ before, after, path }).catch(refusedAs(404));
-    return context.json({ diff } satisfies Answers["diff"]);
+    const range = { before, after, ...partOf(context) };
+    return context.json(await (await namedGoal(context)).diff(range).catch(refusedAs(404)));
   });
   return routes;
+}
+
+function sequenceOf(context: Context): number {
+  return numberOf("The turn's sequence", context.req.param("sequence")) ?? 0;
+}
+
+function partOf(context: Context): DiffPart {
+  const { path, oldPath, whole } = context.req.query();
+  if ([path, oldPath].some((name) => name && LEAVES_FOLDER.test(name)))
+    fail(400, "path and oldPath must name one of the changed files.");
+  return { path, oldPath, whole: whole === "true" };
 }
 
 /** A turn that was stopped or that the provider failed has no number, since the next turn reuses its `turn`. */

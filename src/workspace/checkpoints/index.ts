@@ -25,7 +25,10 @@ import {
   CheckpointsLost,
   type FileChange,
   type Losses,
+  type PatchPart,
   type Separated,
+  type ShownChange,
+  type ShownPatch,
   type Span,
   type TakenBack,
   type Undone,
@@ -253,6 +256,15 @@ export class GitCheckpoints implements Checkpoints {
   async patch(from: string, to: string, paths?: readonly string[]): Promise<string> {
     if (from === to) return "";
     return this.access.exclusively([from, to], ({ withheld }) => this.diffs.patch(from, to, paths, withheld));
+  }
+
+  async shownChanges(from: string, to: string): Promise<ShownChange[]> {
+    return from === to ? [] : this.access.exclusively([from, to], () => this.diffs.shownChanges(from, to));
+  }
+
+  shownPatch(from: string, to: string, part: PatchPart, maxBytes: number): Promise<ShownPatch> {
+    const { access, diffs } = this;
+    return access.exclusively([from, to], ({ withheld }) => diffs.shownPatch(from, to, part, maxBytes, withheld));
   }
 
   unpack(snapshot: string, paths: readonly string[], folder: string): Promise<string[]> {

@@ -9,6 +9,22 @@ export interface FileChange {
   removed: number;
 }
 
+/** A change as a person reads it, for whom a moved file is one change. */
+export interface ShownChange extends Omit<FileChange, "kind"> {
+  kind: FileChange["kind"] | "renamed";
+  oldPath?: string;
+  /** Differs whenever the file's patch does. */
+  version: string;
+}
+
+/** One file of a patch, or without a `path` all of them. */
+export type PatchPart = Partial<Pick<ShownChange, "path" | "oldPath">>;
+
+export interface ShownPatch {
+  diff: string;
+  isCut: boolean;
+}
+
 /** Who changes the folder: a turn, the gates after it, or an undo. */
 const authorSchema = z.object({
   /** The turn's or the undo's id. */
@@ -125,6 +141,8 @@ export interface Trees {
   changes(from: string, to: string): Promise<FileChange[]>;
   /** Of all files, or only of `paths`. It is cut at 1 MiB. */
   patch(from: string, to: string, paths?: readonly string[]): Promise<string>;
+  shownChanges(from: string, to: string): Promise<ShownChange[]>;
+  shownPatch(from: string, to: string, part: PatchPart, maxBytes: number): Promise<ShownPatch>;
   files(tree: string): Promise<string[]>;
   /** The tree's text files that hold `word`. */
   filesHolding(tree: string, word: string): Promise<string[]>;

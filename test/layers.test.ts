@@ -121,7 +121,7 @@ const ALLOWED: Record<string, string[]> = {
   ],
   work: ["agent/", "proof/", ...BELOW_WORK],
   proof: ["agent/", "goal/", "model/model.ts", "workspace/"],
-  adapters: ["type settings/", "type goal/"],
+  adapters: ["type settings/", "type goal/", "type workspace/checkpoints/types.ts"],
   agent: ["model/", "workspace/"],
   settings: ["goal/terms.ts", "agent/acp/profiles.ts", "type model/", "type workspace/"],
   model: [],

@@ -17,11 +17,11 @@ import { guarded } from "../lib/taps.js";
  */
 export function buttonOf(chat, { label, data, opensForm }, complaint) {
   // A question's option may have a label that reads like a command, so go by the button's data.
-  const [goal, command] = data.split("|");
+  const [goal = "", command] = data.split("|");
   const isOption = command?.startsWith("#");
   const node = element("button", { type: "button", value: data }, isOption ? inlineMarkdown(label) : label);
   if (opensForm) node.onclick = () => openGoalForm(chat);
-  else if (command === "/revise") node.onclick = () => openRevision(chat);
+  else if (command === "/revise") node.onclick = () => openRevision(chat, goal);
   else if (command === "/diff") node.onclick = () => location.assign(linkTo({ chat, goal, tab: "review" }));
   else guarded(node).onclick = () => attempt(node, complaint, () => send(chat, { button: data }));
   if (command === "/ship") node.classList.add("primary");

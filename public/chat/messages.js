@@ -4,6 +4,7 @@ import { inlineMarkdown, markdown } from "../lib/markdown.js";
 import { buttonOf } from "./buttons.js";
 import { createFiles } from "./files.js";
 import { createPressReader } from "./presses.js";
+import { linkTasks } from "./task-links.js";
 
 /** @import { ChatMessage } from "../lib/stream.js" */
 
@@ -49,7 +50,7 @@ export function createMessages(chat) {
       `div.message.from-${from}`,
       {},
       // The download button names the file, so a caption that is only that name is left out.
-      text !== file && (from === "bot" ? markdown(text) : usersWords(text, press)),
+      text !== file && (from === "bot" ? linkTasks(markdown(text)) : usersWords(text, press)),
       file && fileId && files.viewOf(file, fileId),
       attached.map((name) => element("p.muted", {}, `Attached: ${name}`)),
       offered.length > 0 && element("div.row", {}, offered.map(track)),

@@ -19,22 +19,13 @@ let subject = { chat: "", goal: "" };
  */
 const drafts = new Map();
 
-/** A control's value is its data, which starts with the id of its goal. */
-let pressedGoal = "";
-addEventListener(
-  "click",
-  ({ target }) => {
-    if (target instanceof Element) pressedGoal = target.closest("button")?.value.split("|")[0] ?? "";
-  },
-  true,
-);
-
 /**
  * Asks what must change, and reopens the complete goal with the answer. The gateway refuses if the chat has another
  * goal by then.
  * @param {string} chat
+ * @param {string} goal
  */
-export function openRevision(chat, goal = pressedGoal) {
+export function openRevision(chat, goal) {
   if (goal !== subject.goal) swapDraft(goal);
   subject = { chat, goal };
   open();

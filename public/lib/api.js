@@ -66,7 +66,7 @@ const timeFor = ({ whole }) => (whole ? TIMEOUT_MS.file : TIMEOUT_MS.usual);
 export const read = {
   /** @type {() => Promise<Answers["commands"]>} */
   commands: () => json("commands", TIMEOUT_MS.poll),
-  /** @type {(page: { filter: Filter, offset: number, limit: number }) => Promise<Answers["chats"]>} */
+  /** @type {(page: { filter: Filter, offset: number, limit: number, by?: "entry" }) => Promise<Answers["chats"]>} */
   chats: (page) => json(`chats?${query(page)}`, TIMEOUT_MS.poll),
   /** @type {(chat: string, buttons?: string[]) => Promise<Answers["chat"]>} */
   chat: (chat, buttons = []) =>

@@ -97,8 +97,7 @@ export function createList(poll) {
     markOpen,
     async refresh() {
       const asked = view;
-      const page = { ...asked, limit: PAGE, by: "entry" };
-      const answer = await read.chats(page);
+      const answer = await read.chats({ ...asked, limit: PAGE, by: "entry" });
       if (asked !== view) return;
       if (answer.chats.length === 0 && view.offset > 0) change({ ...view, offset: 0 });
       else show(answer);

@@ -17,7 +17,7 @@ import { requestOf } from "./request.js";
  * @param {AbortSignal} signal
  */
 export function createReview(chat, signal) {
-  const showChanges = createChanges(chat);
+  const showChanges = createChanges(chat, signal);
   let drawnState = "";
 
   /** @type {(id: string, buttons: Button[], complaint: string) => void} */

@@ -62,7 +62,8 @@ export class Inbox {
       try {
         entry = admit(edit, masked);
         const { id, isCommand, text } = entry;
-        if (!incoming.isAutomatic) edit.logMessage({ from: "user", text: incoming.isButton ? text : masked.text });
+        const said = incoming.isButton ? { text, pressed: incoming.text } : { text: masked.text };
+        if (!incoming.isAutomatic) edit.logMessage({ from: "user", ...said });
         if (isCommand) return accept(commands.handled(id));
         setTimeout(() => this.acknowledge(id), ACKNOWLEDGE_AFTER_MS).unref();
         return accept({ outcome: "queued", replies: [] });

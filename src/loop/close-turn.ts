@@ -77,7 +77,8 @@ function answer(
 ): void {
   const asked = claim?.kind === "question" ? claim : undefined;
   const { buttons = offers, list } = asked ? offerOptions(edit, asked) : {};
-  const text = [reply, asked && literal(asked.question), list, explanation].filter(Boolean).join("\n\n");
+  const question = asked?.isApproval ? literal(asked.question) : asked?.question;
+  const text = [reply, question, list, explanation].filter(Boolean).join("\n\n");
   edit.post(text || "The model ended its turn without a reply.", { buttons });
 }
 

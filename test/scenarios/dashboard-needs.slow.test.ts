@@ -42,10 +42,10 @@ test.skipIf(!CHROMIUM)(
     const rows = () => page.locator("#goals a").allInnerTexts();
     expect((await rows()).slice(0, 5)).toEqual(
       [
-        `^needs approval.*echo first line.*Since ${DATE}`,
-        "^out of budget.*Spend it.*of 10k tokens",
-        "^paused.*Go round.*1/1 turns used",
         "^blocked.*Paint the shed.*Which colour",
+        "^paused.*Go round.*1/1 turns used",
+        "^out of budget.*Spend it.*of 10k tokens",
+        `^needs approval.*echo first line.*Since ${DATE}`,
         `^waiting.*Wakes ${DATE} \\(in (1 h|\\d+ min)\\)`,
       ].map((row) => expect.stringMatching(new RegExp(row, "s"))),
     );
@@ -94,7 +94,7 @@ test.skipIf(!CHROMIUM)(
       return secondTap;
     };
 
-    await page.locator("#goals a").first().click();
+    await page.locator("#goals a", { hasText: "needs approval" }).click();
     await shows("#banner .badge", "needs approval");
     const command = await page.locator("#need pre").evaluate((pre) => {
       const { top, bottom } = pre.getBoundingClientRect();

@@ -118,6 +118,7 @@ test.skipIf(!CHROMIUM)("a Telegram goal is reviewed, revised, shipped and looked
   await api.post("cloned", "/task On the side");
   await desk.tab("Details");
   await desk.shows("#details", /Work in cloned.*builtin.*fake-model.*shop.*ada\/shop.*Then this.*On the side/);
+  await desk.shows('#messages a[href^="#chat=web:task-"]', "web:task-");
   await desk.picture("details");
   await startIn("moved", "Folder: other");
   await until(async () => (await api.json("/moved/goal")).status === 200);

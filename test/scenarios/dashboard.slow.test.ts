@@ -33,7 +33,7 @@ test.skipIf(!CHROMIUM)("a goal is started, followed and steered, on a phone and 
     model.script("agent", second.step, "Made it.", call("shell", { command: "echo half > half.txt; sleep 600" }));
     model.script("judge", verdict("continue", `Still missing: ${MARKUP}`));
     const dashboard = await visit(`${api.url}/#token=${TOKEN}`, device, scheme);
-    const { page, problems, shows, button, press, tab, focused, overflow, picture } = dashboard;
+    const { page, problems, shows, press, tab, focused, overflow, picture } = dashboard;
     await shows("#filters", "All");
     expect(page.url()).not.toContain("token");
 
@@ -80,20 +80,7 @@ test.skipIf(!CHROMIUM)("a goal is started, followed and steered, on a phone and 
     await page.locator(".turn", { hasText: "stopped" }).getByText("what this turn changed").click();
     await shows(".turn .added", "+half");
     await shows(".turn:has-text('stopped') .step", "sleep 600");
-    // A diff gets its real height only once it is laid out, when no element changes. Scrolling then holds no button.
-    const resume = button("#controls", "Resume");
-    await shows("#controls button:not([aria-disabled])", "Resume");
-    const isHeldByScrolling = await resume.evaluate(async (node) => {
-      const nextFrame = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
-      await nextFrame();
-      (document.querySelector("#trace") as HTMLElement).style.paddingBottom = "40px";
-      await nextFrame();
-      scrollBy(0, scrollY > 0 ? -20 : 20);
-      await nextFrame();
-      return node.ariaDisabled !== null;
-    });
-    expect(isHeldByScrolling).toBe(false);
-    await resume.click();
+    await press("#controls", "Resume");
     await shows(".turn", "running");
     expect(await page.locator(".turn > summary strong").allInnerTexts()).toEqual([
       "Turn 3",

@@ -1,5 +1,6 @@
 import { onTestFinished } from "vitest";
 import { launchBrowser } from "./browser.ts";
+import { pressSettled } from "./touch.ts";
 
 export const PHONE = { viewport: { width: 390, height: 664 }, hasTouch: true, isMobile: true };
 export const DESKTOP = { viewport: { width: 1360, height: 850 } };
@@ -28,7 +29,7 @@ export async function visit(url: string, device: typeof DESKTOP, colorScheme: "l
 
   const shows = (selector: string, hasText: string | RegExp) => page.locator(selector, { hasText }).first().waitFor();
   const button = (area: string, name: string) => page.locator(area).getByRole("button", { name }).last();
-  const press = (area: string, name: string) => button(area, name).click();
+  const press = (area: string, name: string) => pressSettled(button(area, name));
   /** A wide screen shows the messages without a tab. */
   const tab = async (name: string) => {
     if (name !== "Messages" || device === PHONE) await page.locator("#tabs").getByRole("link", { name }).click();

@@ -47,7 +47,7 @@ export interface GoalView
 /** What a chat waits for its user to do. */
 export interface Need {
   kind: "approval" | "proposal" | "blocked" | "paused" | "budget_limited";
-  /** Plain text. For an approval it is the command. */
+  /** Markdown for a question, and otherwise plain text. For an approval it is the command. */
   reason: string;
   /** The command is too long, and `reason` is only its start. */
   isCut?: boolean;

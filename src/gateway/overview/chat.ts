@@ -1,6 +1,5 @@
-import pTimeout from "p-timeout";
 import type { ChatDetails, ChatView, GoalView, MachineView, Row } from "../../adapters/web/view.ts";
-import { KEPT_EVENTS, KEPT_TURNS, logsOf } from "../../chat/logs.ts";
+import { KEPT_EVENTS, logsOf } from "../../chat/logs.ts";
 import { whySpent } from "../../chat/presses.ts";
 import type { ChatRecord } from "../../chat/record.ts";
 import { readRelayed } from "../../digest/buttons.ts";
@@ -10,18 +9,17 @@ import { readRecords } from "../../features/records.ts";
 import { forge, shippedOf, workOf } from "../../forge/state.ts";
 import { isLive } from "../../goal/goal.ts";
 import { tasks } from "../../tasks/state.ts";
-import { Refusal } from "../../util/errors.ts";
 import { oneLine } from "../../util/text.ts";
 import type { Shared } from "../parts.ts";
+import { ifAvailable } from "./available.ts";
 import { needOfChat, rowOfChat, rowOfEntry, standingsOf } from "./entries.ts";
 import { summaryOf, summaryOfPast, viewOf } from "./goal.ts";
 import { historyOf } from "./history.ts";
 import type { Inspector } from "./inspector.ts";
+import { turnsOf } from "./turns.ts";
 
 const LISTED_TASKS = 20;
 const OBJECTIVE_LENGTH = 300;
-/** How long a response waits for optional details from the chat's machine. */
-const OPTIONAL_WAIT_MS = 1000;
 
 type Parts = Pick<Shared, "store" | "settings" | "models">;
 
@@ -34,7 +32,7 @@ export function chatViewOf(
   machine?: MachineView,
 ): ChatView {
   const logs = logsOf(parts.store, id);
-  const { events, traces } = logs;
+  const { events } = logs;
   const history: ChatView["history"] = (goalId) => historyOf({ id, record, logs, inspector }, goalId);
   const goal = async (): Promise<GoalView | undefined> => {
     if (!record.goal) return undefined;
@@ -59,16 +57,7 @@ export function chatViewOf(
       ...factsOf(record, parts, machine),
     }),
     events: { count: record.eventCount, kept: KEPT_EVENTS, range: (from, to) => events.range(from, to) },
-    turns: { count: record.traceCount, kept: KEPT_TURNS, range: (from, to) => traces.range(from, to) },
-    async running() {
-      const { turn } = record;
-      return turn && { kind: turn.kind, calls: (await ifAvailable(inspector.calls(id))) ?? [] };
-    },
-    async diff(sequence) {
-      const { before, after, goalId = "" } = (await traces.range(sequence, sequence + 1))[0]?.value ?? {};
-      if (!before || !after) throw new Refusal("There is no checkpoint of that turn.");
-      return history(goalId)?.diff({ before, after }) ?? inspector.diff(id, { goalId, before, after });
-    },
+    ...turnsOf({ id, record, logs, inspector }),
     file: (fileId) => inspector.file(id, { id: fileId }),
     isSpent: (button) =>
       whySpent({ record, features }, button) !== undefined || isMergedAlready(record, readRelayed(button, []).data),
@@ -116,9 +105,4 @@ async function tasksOf(record: ChatRecord, { store }: Parts): Promise<Row[]> {
   const rows: Row[] = [];
   for await (const [id, task] of readRecords(store, newest)) rows.unshift(await rowOfChat(id, task, logsOf(store, id)));
   return rows;
-}
-
-/** Resolves to undefined on a failure or delay, so that stored data still shows while a machine is away. */
-function ifAvailable<Value>(lookup: Promise<Value>): Promise<Value | undefined> {
-  return pTimeout(lookup, { milliseconds: OPTIONAL_WAIT_MS }).catch(() => undefined);
 }

@@ -1,5 +1,5 @@
 import type { GoalHistory, Review } from "../../adapters/web/view.ts";
-import type { ChangedFiles, DiffRange, LogView } from "../../adapters/web/work-view.ts";
+import type { GoalWork, LogView } from "../../adapters/web/work-view.ts";
 import { findGoal, KEPT_TURNS, type Logs } from "../../chat/logs.ts";
 import type { ChatRecord } from "../../chat/record.ts";
 import { shippedOf } from "../../forge/state.ts";
@@ -56,7 +56,7 @@ export function historyOf({ id, record, logs, inspector }: Source, goalId: strin
       shipped: shippedOf(record, goalId),
     };
   };
-  const changes = async (): Promise<ChangedFiles> => inspector.changes(id, await where());
-  const diff = async (range: DiffRange): Promise<string> => inspector.diff(id, { ...range, ...(await where()) });
+  const changes: GoalWork["changes"] = async (pair) => inspector.changes(id, { pair, ...(await where()) });
+  const diff: GoalWork["diff"] = async (range) => inspector.diff(id, { ...range, ...(await where()) });
   return { turns, review, changes, diff };
 }

@@ -4,7 +4,7 @@ import type { ChangedFiles, DiffRange, TreePair } from "../../adapters/web/work-
 import { tracedCalls } from "../../chat/logs.ts";
 import { type ChatRecord, emptyRecord, recordKey } from "../../chat/record.ts";
 import { recordSchema } from "../../features/records.ts";
-import type { Goal, GoalResult } from "../../goal/goal.ts";
+import type { GoalResult } from "../../goal/goal.ts";
 import type { TracedCall } from "../../goal/trace.ts";
 import { codeOf, Refusal } from "../../util/errors.ts";
 import { stateSchema } from "../../work/checkpoints/state.ts";
@@ -15,6 +15,7 @@ import { keptRange, type Range } from "../../work/results.ts";
 import type { ShownPatch } from "../../workspace/checkpoints/types.ts";
 import type { ProjectWorkspace } from "../../workspace/types.ts";
 import type { Gateway } from "../gateway.ts";
+import { hasReceipt } from "./goal.ts";
 
 const LISTED_CHANGES = 2000;
 const LISTED_FOLDERS = 200;
@@ -115,10 +116,6 @@ async function rangeNow({ checkpoints }: ProjectWorkspace, baseline: string): Pr
 async function listed({ trees, from, to }: Range): Promise<ChangedFiles> {
   const files = await trees.shownChanges(from, to);
   return { before: from, after: to, files: files.slice(0, LISTED_CHANGES), total: files.length };
-}
-
-function hasReceipt({ status, cause }: Goal): boolean {
-  return status === "complete" || cause === "doubt";
 }
 
 /** The diff is still worth showing when the folder can no longer be compared. */

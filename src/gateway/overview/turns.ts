@@ -5,7 +5,7 @@ import { ifAvailable } from "./available.ts";
 import { historyOf, type Source } from "./history.ts";
 
 /** A chat's turns, and what each of them changed. */
-export function workOf(source: Source): ChatWork {
+export function turnsOf(source: Source): ChatWork {
   const { id, record, logs, inspector } = source;
   const endsOf = async (sequence: number): Promise<{ pair: TreePair; goalId: string }> => {
     const { before, after, goalId = "" } = (await logs.traces.range(sequence, sequence + 1))[0]?.value ?? {};

@@ -54,6 +54,8 @@ export const findingSchema = z.discriminatedUnion("kind", [
   /** An intended change of behaviour: the old test passed on the base, and the new one fails there. */
   z.object({ kind: z.literal("changed"), ...oldTest }),
   z.object({ kind: z.enum(["gate_failed", "still_failing"]), command, tests: namesSchema }),
+  /** An excused failure in the gate may have kept these steps from running, or hidden that they fail. */
+  z.object({ kind: z.literal("cut_off"), command, steps: namesSchema }),
   /** A new suppression of one rule, which the gates do not need. */
   z.object({ kind: z.literal("suppressed_elsewhere"), excerpt: excerptSchema }),
   z.object({ kind: z.literal("more_changed"), count: z.number() }),
@@ -72,8 +74,13 @@ export function isDoubt(finding: Finding): finding is Doubt {
   return DOUBT_KINDS.has(finding.kind);
 }
 
+export function isCutOff(findings: readonly Finding[]): boolean {
+  return findings.some(({ kind }) => kind === "cut_off");
+}
+
 export function gradeOf(findings: readonly Finding[]): Grade {
   if (findings.some(({ kind }) => kind === "gate_failed")) return "failed";
   if (findings.some(isDoubt)) return "doubtful";
+  if (isCutOff(findings)) return "unproven";
   return findings.some(({ kind }) => kind === "fixed") ? "proven" : "unproven";
 }

@@ -6,9 +6,9 @@ import { newestOf, openSite, type Site } from "../forge/git/site.ts";
 import { type Repository, repositoryAt } from "../forge/state.ts";
 import { StoreError } from "../store/store.ts";
 import { realPath } from "../workspace/paths.ts";
-import { planOf } from "./look.ts";
-import type { Plan } from "./plan.ts";
+import { suggestionsOf } from "./look.ts";
 import { projectSlice } from "./state.ts";
+import type { Suggestions } from "./suggestions.ts";
 import { describeSurvey, HOW_TO_CHANGE } from "./wording.ts";
 
 /** Resolves to the edit that asks for a trial, or to undefined if the repository has nothing to try. */
@@ -43,7 +43,7 @@ async function tryIn(chat: ChatHandle, path: string | undefined, signal: AbortSi
   if (!found) return undefined;
   site.workspace.requireCommands();
   await chat.secrets.learn(path);
-  const { commit, tree, plan } = found;
+  const { commit, tree, suggested } = found;
   const setup = (await defaults.read())?.setup;
   const terms = { objective: "", gates: [], setup };
   const base = {
@@ -52,7 +52,7 @@ async function tryIn(chat: ChatHandle, path: string | undefined, signal: AbortSi
     claimOf: () => claimOf(site, { base: commit, result: commit }, terms, { isInUse: true }),
   };
   const host = unattendedHost(site, chat.settings, { show: () => {}, mask: chat.mask, onRefused: () => {} });
-  const { survey, isNews } = await (await import("./trial.ts")).surveyOnce(checks, plan, base, host);
+  const { survey, isNews } = await (await import("./trial.ts")).surveyOnce(checks, suggested, base, host);
   return isNews && (await isWanted()) ? describeSurvey(survey) : undefined;
 }
 
@@ -63,9 +63,9 @@ function leaveToGoal(signal: AbortSignal): (error: unknown) => undefined {
   };
 }
 
-async function lookAt(site: Site): Promise<{ commit: string; tree: string; plan: Plan } | undefined> {
+async function lookAt(site: Site): Promise<{ commit: string; tree: string; suggested: Suggestions } | undefined> {
   const commit = await newestOf(site);
   const tree = await site.graph.treeOf(commit);
-  const plan = await planOf(site.graph.store.trees, tree);
-  return plan && plan.checks.length + plan.remarks.length > 0 ? { commit, tree, plan } : undefined;
+  const suggested = await suggestionsOf(site.graph.store.trees, tree);
+  return suggested && suggested.checks.length + suggested.remarks.length > 0 ? { commit, tree, suggested } : undefined;
 }

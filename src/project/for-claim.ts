@@ -3,9 +3,9 @@ import type { Claim, ProofHost } from "../proof/claim.ts";
 import { Refusal } from "../util/errors.ts";
 import { literal } from "../util/markdown.ts";
 import { isDue, isOfUse, setupOf } from "./install.ts";
-import { planOf } from "./look.ts";
+import { suggestionsOf, uncheckedBy } from "./look.ts";
 import { gatesOf } from "./survey.ts";
-import { tryPlan } from "./trial.ts";
+import { trySuggestions } from "./trial.ts";
 import { listSurvey } from "./wording.ts";
 
 /**
@@ -19,10 +19,10 @@ export async function withFoundTerms(
 ): Promise<{ claim: Claim; lines: string[] }> {
   const { terms, trees, from, changes } = claim;
   const hasGates = terms.gates.length > 0;
-  const plan = hasGates && terms.setup ? undefined : await planOf(trees, from, subfolder || ".");
-  if (!plan) return { claim, lines: [] };
-  const installs = plan.installs.filter((install) =>
-    hasGates ? isOfUse(install, terms.gates) : plan.checks.length > 0,
+  const suggested = hasGates && terms.setup ? undefined : await suggestionsOf(trees, from, subfolder || ".");
+  if (!suggested) return { claim, lines: [] };
+  const installs = suggested.installs.filter((install) =>
+    hasGates ? isOfUse(install, terms.gates) : suggested.checks.length > 0,
   );
   const changed = new Set(changes.map(({ path }) => path));
   const isNeeded = installs.some(
@@ -35,7 +35,11 @@ export async function withFoundTerms(
     if (found) await host.approve(found.command, undefined);
     const prepared = { ...claim, terms: { ...terms, setup: terms.setup ?? found } };
     // Without a set-up, nothing is due, so the trial installs nothing.
-    const { survey } = await tryPlan(hasGates ? { installs, checks: [], remarks: [] } : plan, prepared, host);
+    const { survey } = await trySuggestions(
+      hasGates ? { installs, checks: [], remarks: [] } : suggested,
+      prepared,
+      host,
+    );
     const gates = hasGates ? terms.gates : gatesOf(survey, terms.objective);
     // An install that fails on the base too is not the branch's fault, and the gates may do without it.
     const isBroken = survey.tried.some(({ purpose, outcome }) => purpose === "install" && outcome !== "passes");
@@ -43,7 +47,10 @@ export async function withFoundTerms(
     const opening =
       hasGates || lines.length === 0 ? [] : ["No gate was given, so the project's own checks were tried on the base:"];
     return {
-      claim: gates.length > 0 ? { ...claim, terms: { ...(isBroken ? terms : prepared.terms), gates } } : claim,
+      claim:
+        gates.length > 0
+          ? { ...claim, terms: { ...(isBroken ? terms : prepared.terms), gates }, uncheckedBy: uncheckedBy(claim) }
+          : claim,
       lines: [...opening, ...lines],
     };
   } catch (error) {

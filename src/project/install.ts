@@ -5,7 +5,7 @@ import type { Run } from "../proof/claim.ts";
 import { runGates } from "../proof/gates.ts";
 import { inspect, repositoryAround } from "../workspace/paths.ts";
 import type { Workspace } from "../workspace/types.ts";
-import { type Install, inFolder } from "./plan.ts";
+import { type Install, inFolder } from "./suggestions.ts";
 
 const INSTALL_MS = 10 * 60_000;
 const MARK_MS = 10_000;
@@ -15,17 +15,25 @@ const SAME_INSTALL_MS = 1000;
 const RUNS_SCRIPT = /\b(make|just|sh|bash)\b|(^|[&|;] *)[\w.-]+\//;
 
 /** Whether the project's folder lacks a dependency, or has a lock file that is newer than its install. */
-export function isDue({ folder, into, holds, inputs }: Install, project: string): boolean {
+export function isDue(install: Install, project: string): boolean {
+  const { folder, into, holds, inputs } = install;
   const here = join(project, folder);
-  const top = repositoryAround(here) ?? here;
-  // A member of a workspace finds its packages further up.
-  const places = [here];
-  for (let place = here; into === "node_modules" && place.length > top.length; place = dirname(place))
-    places.push(dirname(place));
-  const made = places.map((place) => join(place, into)).filter((path) => existsSync(path));
+  const made = placesOf(install, project)
+    .map((place) => join(place, into))
+    .filter((path) => existsSync(path));
   if (!made[0] || !holds.every((name) => made.some((path) => existsSync(join(path, name))))) return true;
   const installedAt = inspect(made[0])?.mtimeMs ?? 0;
   return inputs.some((name) => (inspect(join(here, name))?.mtimeMs ?? 0) > installedAt + SAME_INSTALL_MS);
+}
+
+/** The install's folder, and those further up in which a member of a workspace finds its packages. */
+export function placesOf({ folder, into }: Install, project: string): string[] {
+  const here = join(project, folder);
+  const top = repositoryAround(here) ?? here;
+  const places = [here];
+  for (let place = here; into === "node_modules" && place.length > top.length; place = dirname(place))
+    places.push(dirname(place));
+  return places;
 }
 
 /** Whether the user's own gates can use what this installs. A bare `pytest` does not look into `.venv`. */

@@ -1,9 +1,10 @@
+import PQueue from "p-queue";
 import { z } from "zod";
 import { type Store, skipDamaged } from "../store/store.ts";
 import { type Survey, surveySchema } from "./survey.ts";
 
-/** The projects whose checks are being tried now, each with the end of that trial. */
-const trials = new Map<string, Promise<unknown>>();
+/** The projects whose checks are being tried now. */
+const trials = new Map<string, PQueue>();
 
 /** What is stored of a project's found checks. All checkouts of a repository share it, so tasks need no trial of their own. */
 export class ProjectChecks {
@@ -55,15 +56,18 @@ export class ProjectChecks {
   /** Runs `work` once no other chat is trying this project's checks. */
   async inTurn<Result>(signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
     const { key } = this;
-    const aborted = new Promise((resolve) => signal.addEventListener("abort", resolve, { once: true }));
-    while (trials.has(key) && !signal.aborted) await Promise.race([trials.get(key), aborted]);
     signal.throwIfAborted();
-    const working = work().finally(() => trials.delete(key));
-    trials.set(
-      key,
-      working.catch(() => {}),
-    );
-    return working;
+    const queue = trials.get(key) ?? new PQueue({ concurrency: 1 }).on("idle", () => trials.delete(key));
+    trials.set(key, queue);
+    // p-queue would end a turn as soon as its signal aborts, while the trial still runs. So only the wait can abort.
+    const waiting = new AbortController();
+    const giveUp = (): void => waiting.abort(signal.reason);
+    signal.addEventListener("abort", giveUp);
+    const takeTurn = (): Promise<Result> => {
+      signal.removeEventListener("abort", giveUp);
+      return work();
+    };
+    return queue.add(takeTurn, { signal: waiting.signal });
   }
 
   /** Another machine has other tools, and so needs a trial of its own. */

@@ -25,8 +25,6 @@ export const surveySchema = z.object({
   plan: z.string(),
   at: z.number(),
   tried: z.array(triedSchema),
-  /** The first few new files that the commands left behind, and that git does not ignore. */
-  leftovers: z.array(z.string()).optional(),
   remarks: z.array(z.string()),
 });
 export type Survey = z.infer<typeof surveySchema>;

@@ -6,12 +6,10 @@ import { withoutInstalls } from "../proof/files/installed.ts";
 import { runGates } from "../proof/gates.ts";
 import { Trials } from "../proof/trials.ts";
 import { fingerprint, oneLine } from "../util/text.ts";
-import { DEPENDENCIES_AND_CACHES } from "../workspace/checkpoints/ignore-rules.ts";
-import { quoted } from "../workspace/process/quoting.ts";
 import type { Workspace } from "../workspace/types.ts";
 import { installCommand, isDue, runInstall } from "./install.ts";
-import type { Check, Plan } from "./plan.ts";
 import type { ProjectChecks } from "./stored.ts";
+import type { Check, Suggestions } from "./suggestions.ts";
 import type { Survey, Tried } from "./survey.ts";
 
 const CHECK_MS = 10 * 60_000;
@@ -25,10 +23,6 @@ const CAUSE = /not found|no such|cannot find|No module named|\berror\b/i;
 /** Prints the same as long as no file that git tracks has changed. */
 const TRACKED_STATE = "git diff --no-ext-diff --no-textconv 2>/dev/null | cksum";
 
-const NEVER_SHIPPED = DEPENDENCIES_AND_CACHES.map((rule) => quoted(`--exclude=${rule}`)).join(" ");
-const UNTRACKED = `git ls-files --others --exclude-standard ${NEVER_SHIPPED} --directory --no-empty-directory 2>/dev/null`;
-const MAX_LEFTOVERS = 5;
-
 export interface Trial {
   survey: Survey;
   /** The checks' runs. There are none if an earlier trial has served. */
@@ -40,51 +34,47 @@ export interface Trial {
 /** The stored trial if it holds for this base, and else a new one. Only then is `claimOf` called. */
 export function surveyOnce(
   stored: ProjectChecks,
-  plan: Plan,
+  suggested: Suggestions,
   base: { tree: string; setup?: Gate; claimOf(): Promise<Claim> },
   host: ProofHost,
 ): Promise<Trial> {
   return stored.inTurn(host.signal, async () => {
     const earlier = await stored.read();
-    const isSamePlan = earlier?.plan === fingerprintOf(plan, base.setup);
+    const areSame = earlier?.plan === fingerprintOf(suggested, base.setup);
     const mayHavePassed = earlier?.tried.some(
       ({ outcome, purpose }) => outcome === "cannot_start" || (purpose === "install" && outcome !== "passes"),
     );
-    if (isSamePlan && earlier.tree === base.tree && !(mayHavePassed && Date.now() > earlier.at + RETRY_AFTER_MS))
+    if (areSame && earlier.tree === base.tree && !(mayHavePassed && Date.now() > earlier.at + RETRY_AFTER_MS))
       return { survey: earlier, runs: [], isNews: false };
-    const { survey, runs } = await tryPlan(plan, await base.claimOf(), host, isSamePlan ? earlier : undefined);
+    const { survey, runs } = await trySuggestions(suggested, await base.claimOf(), host, areSame ? earlier : undefined);
     await stored.write(survey);
     return { survey, runs, isNews: !earlier || gistOf(earlier) !== gistOf(survey) };
   });
 }
 
 /** Installs and runs the checks on a copy of the claim's base. With a set-up in its terms, that is the install. */
-export async function tryPlan(
-  plan: Plan,
+export async function trySuggestions(
+  suggested: Suggestions,
   claim: Claim,
   host: ProofHost,
   earlier?: Survey,
 ): Promise<Omit<Trial, "isNews">> {
   const { setup } = claim.terms;
   const { signal, workspace } = host;
-  const installs = setup ? [] : plan.installs.filter((install) => isDue(install, workspace.folder));
+  const installs = setup ? [] : suggested.installs.filter((install) => isDue(install, workspace.folder));
   const commands = [
     ...installs.map((install) => installCommand(install, workspace.folder)),
-    ...plan.checks.flatMap(({ commands }) => commands),
+    ...suggested.checks.flatMap(({ commands }) => commands),
   ];
   if (commands.length > 0) await host.approve(commands.join("\n"), undefined);
   const [tried, runs]: [Tried[], Run[]] = [[], []];
   const lastAt = Date.now() + TRIAL_MS;
-  let leftovers: string[] = [];
   const onCopy = async (copy: Workspace): Promise<Run[]> => {
     const noteInstall = (run: Run | undefined): void => void (run && tried.push(triedOf(run, "install")));
-    const untracked = async (): Promise<string[]> =>
-      (await copy.run(UNTRACKED, { timeoutMs: LOOK_MS, signal })).output.split("\n").filter(Boolean);
-    const before = new Set(await untracked());
     host.show("installing the project's dependencies on a copy");
     if (setup) noteInstall((await runGates(copy, [setup], signal))[0]);
     for (const install of installs) noteInstall(await runInstall(copy, install, signal));
-    for (const check of plan.checks) {
+    for (const check of suggested.checks) {
       const { purpose, commands, behind } = check;
       if (behind && !tried.some(({ command, outcome }) => command === behind && outcome === "old_failures")) continue;
       const slow = earlier?.tried.find(({ command, outcome }) => outcome === "too_slow" && commands.includes(command));
@@ -93,19 +83,17 @@ export async function tryPlan(
       else tried.push(...(await tryCheck(copy, check, host, runs)));
     }
     if (tried.some(({ purpose, outcome }) => purpose === "install" && outcome !== "passes")) blameInstall(tried);
-    leftovers = (await untracked()).filter((path) => !before.has(path)).slice(0, MAX_LEFTOVERS);
     return runs;
   };
   const ignored = setup ? await ignoredOf(claim) : NOTHING_IGNORED;
-  if (commands.length > 0 || (setup && plan.installs.length > 0))
+  if (commands.length > 0 || (setup && suggested.installs.length > 0))
     await new Trials(claim, host, ignored).onCopy(withoutInstalls(claim.changes), ignored.removed, onCopy);
   const survey = {
     tree: claim.from,
-    plan: fingerprintOf(plan, setup),
+    plan: fingerprintOf(suggested, setup),
     at: Date.now(),
     tried,
-    leftovers,
-    remarks: plan.remarks,
+    remarks: suggested.remarks,
   };
   return { survey, runs };
 }
@@ -158,7 +146,7 @@ export function triedOf(run: Run, purpose: Tried["purpose"]): Tried {
   return { ...known, outcome: couldNotStart ? "cannot_start" : "fails", reason };
 }
 
-function fingerprintOf({ installs, checks, remarks }: Plan, setup: Gate | undefined): string {
+function fingerprintOf({ installs, checks, remarks }: Suggestions, setup: Gate | undefined): string {
   return fingerprint(JSON.stringify([installs.map(({ command }) => command), checks, remarks, setup?.command]));
 }
 

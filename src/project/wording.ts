@@ -17,9 +17,8 @@ export function describeSurvey(survey: Survey): string {
   return [opening, ...listSurvey(survey)].join("\n");
 }
 
-export function listSurvey({ tried, leftovers = [], remarks }: Survey): string[] {
-  const warning = `⚠ They leave ${leftovers.map(code).join(", ")} behind. Add that to .gitignore, or it becomes part of each result.`;
-  return [...tried.map(describeTried), ...(leftovers.length > 0 ? [warning] : []), ...remarks];
+export function listSurvey({ tried, remarks }: Survey): string[] {
+  return [...tried.map(describeTried), ...remarks];
 }
 
 export function describeTried({ command, purpose, outcome, timeMs, tests, failing, reason }: Tried): string {

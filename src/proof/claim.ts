@@ -42,6 +42,8 @@ export interface Claim extends Change {
   files(): Promise<FolderFiles>;
   /** The judge's checks that pass on the result. */
   checks?: readonly string[];
+  /** For each run, the steps that an excused failure has kept from being checked. Without this, any may have been. */
+  uncheckedBy?(runs: readonly Run[]): Promise<string[][]>;
   /** Runs of the gates that need not be made again. */
   known?: { onBase?: Run[]; onResult?: Run[] };
 }

@@ -5,6 +5,7 @@ import { oneLine } from "../util/text.ts";
 import { evidenceOfChecks } from "./checks.ts";
 import type { Claim, ProofHost, Run } from "./claim.ts";
 import { compareRuns, type Found } from "./compare.ts";
+import { cutOffIn } from "./cut-off.ts";
 import { ignoredOf } from "./files/ignored.ts";
 import { withoutInstalls } from "./files/installed.ts";
 import { sortChanges } from "./files/sort.ts";
@@ -62,6 +63,7 @@ async function examine(claim: Claim, host: ProofHost, found: Found): Promise<voi
   if (terms.gates.length > 0) {
     found.onBase = await baseRuns(claim, trials, changes.length < claim.changes.length);
     await compareRuns(trials, sorted, edits, found);
+    findings.push(...(await cutOffIn(claim, found.onResult)));
     const isRescued =
       known?.onBase?.some((run) => hasFailed(run) && !run.couldNotStart) && !trials.ignored.wasInstalled;
     if (isRescued && changes.length === 0) findings.push(...rescueByIgnored(trials, found));
@@ -75,7 +77,8 @@ async function examine(claim: Claim, host: ProofHost, found: Found): Promise<voi
   if (isChecked) findings.push(...(await judgeSuppressions(claim, { source, tests: suspectTests }, trials)));
   if (!findings.some(isDoubt)) findings.push(...(await evidenceOfChecks(trials, checks, sorted)));
   if (trials.flaky.size > 0) findings.push({ kind: "flaky", tests: namesOf(trials.flaky) });
-  const lacksEvidence = gradeOf(findings) === "unproven" && terms.gates.length > 0;
+  const lacksEvidence =
+    gradeOf(findings) === "unproven" && terms.gates.length > 0 && !findings.some(({ kind }) => kind === "fixed");
   if (lacksEvidence && source.some(({ before, after }) => before !== after)) findings.push({ kind: "no_evidence" });
 }
 

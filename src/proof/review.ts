@@ -2,7 +2,7 @@ import { summariseChanges } from "../goal/changes.ts";
 import { type Finding, type Grade, gradeOf, namesOf } from "../goal/findings.ts";
 import { type Changes, type GateResult, hasFailed, type StartResult } from "../goal/goal.ts";
 import { plainContract, type Verdict } from "../goal/terms.ts";
-import { MEANING_OF_GRADE, remarksOn, showRemarks } from "../goal/views/findings.ts";
+import { meaningOfGrade, remarksOn, showRemarks } from "../goal/views/findings.ts";
 import { describeChanges, describeCriteria, describeGates } from "../goal/views/receipt.ts";
 import { fenced } from "../util/markdown.ts";
 import { oneLine, tail } from "../util/text.ts";
@@ -60,7 +60,7 @@ export function describeReview({ grade, findings, gates, atStart, verdict, chang
   const failed = gates.find(hasFailed);
   const isUnchecked = gates.length === 0 && grade === "unproven";
   return [
-    MEANING_OF_GRADE[grade],
+    meaningOfGrade(grade, findings),
     ...showRemarks(warnings, findings, "⚠ "),
     ...(failed?.output && !failed.failing?.length ? [fenced(tail(failed.output, SHOWN_OUTPUT_LENGTH))] : []),
     ...showRemarks(notes, findings),

@@ -4,9 +4,10 @@ import { type Goal, hasFailed } from "../goal/goal.ts";
 import { lastingGates } from "../goal/plan.ts";
 import type { Gate } from "../goal/terms.ts";
 import { installCommand, isDue, isOfUse, runInstall } from "../project/install.ts";
-import type { Install, Plan } from "../project/plan.ts";
+import type { Install, Suggestions } from "../project/suggestions.ts";
 import { gatesOf } from "../project/survey.ts";
 import { surveyOnce, type Trial, triedOf } from "../project/trial.ts";
+import { keepingUsersPackages } from "../project/users-packages.ts";
 import { describeSurvey, describeTried, HOW_TO_CHANGE } from "../project/wording.ts";
 import type { ProofHost, Run } from "../proof/claim.ts";
 import { asStart } from "../proof/gates.ts";
@@ -23,12 +24,12 @@ const LOOK_FOR_MESSAGE_MS = 200;
 const NOTED_OUTPUT_LENGTH = 1000;
 
 /** A user's message ends the trial or the install, and that is made again before the goal goes on. */
-export async function equipWith(job: Job, goal: Goal, plan: Plan): Promise<string> {
+export async function equipWith(job: Job, goal: Goal, suggested: Suggestions): Promise<string> {
   const ending = new AbortController();
   const watch = setInterval(() => job.isOvertaken() && ending.abort(), LOOK_FOR_MESSAGE_MS);
   const host = { ...(await hostOf(job)), signal: AbortSignal.any([job.signal, ending.signal]) };
   try {
-    return await tryAndInstall(job, goal, sparingUsersInstalls(job, plan), host);
+    return await tryAndInstall(job, goal, sparingUsersInstalls(job, suggested), host);
   } catch (error) {
     if (job.signal.aborted || !(ending.signal.aborted || error instanceof Refusal)) throw error;
     if (job.isOvertaken() || !(error instanceof Refusal)) throw new Overtaken();
@@ -41,19 +42,25 @@ export async function equipWith(job: Job, goal: Goal, plan: Plan): Promise<strin
 }
 
 /**
- * An install removes what the user has added to `node_modules`, and pnpm begins anew. A lock file's time also changes
- * with every switch of branch. So in the user's own folder, only a missing dependency is reason enough.
+ * A lock file's time changes with every switch of branch. So in the user's own folder, only a missing dependency is
+ * reason enough for an install.
  */
-function sparingUsersInstalls({ settings, folder }: Job, plan: Plan): Plan {
-  if (claimAround(realPath(settings.dataDir), realPath(folder.path))?.isClone) return plan;
-  return { ...plan, installs: plan.installs.map((install) => ({ ...install, inputs: [] })) };
+function sparingUsersInstalls(job: Job, suggested: Suggestions): Suggestions {
+  if (isInClone(job)) return suggested;
+  return { ...suggested, installs: suggested.installs.map((install) => ({ ...install, inputs: [] })) };
 }
 
-async function tryAndInstall(job: Job, goal: Goal, plan: Plan, host: ProofHost): Promise<string> {
+function isInClone({ settings, folder }: Job): boolean {
+  return claimAround(realPath(settings.dataDir), realPath(folder.path))?.isClone === true;
+}
+
+async function tryAndInstall(job: Job, goal: Goal, suggested: Suggestions, host: ProofHost): Promise<string> {
   const { contract, id: goalId } = goal;
   const hasOwn = lastingGates(contract).length > 0;
   const trial =
-    hasOwn || plan.checks.length + plan.remarks.length === 0 ? undefined : await trialFor(job, goal, plan, host);
+    hasOwn || suggested.checks.length + suggested.remarks.length === 0
+      ? undefined
+      : await trialFor(job, goal, suggested, host);
   // The user may have dropped or replaced the checks meanwhile.
   if (await job.checks.areOff()) return "";
   const stored = trial && (await job.defaults.read())?.gates;
@@ -67,7 +74,7 @@ async function tryAndInstall(job: Job, goal: Goal, plan: Plan, host: ProofHost):
       advice: HOW_TO_CHANGE,
     });
 
-  const wanted = plan.installs.filter((install) => (hasOwn ? isOfUse(install, contract.gates) : gates.length > 0));
+  const wanted = suggested.installs.filter((install) => (hasOwn ? isOfUse(install, contract.gates) : gates.length > 0));
   const due = wanted.filter((install) => isDue(install, job.folder.path) || inspect(unfinishedMark(job, install)));
   if (!trial && due.length === 0) return "";
   const isUntouched = (await job.checkpoints.protection.compare(job.signal))?.changes.length === 0;
@@ -93,7 +100,7 @@ async function tryAndInstall(job: Job, goal: Goal, plan: Plan, host: ProofHost):
   ].join("\n");
 }
 
-async function trialFor(job: Job, goal: Goal, plan: Plan, host: ProofHost): Promise<Trial | undefined> {
+async function trialFor(job: Job, goal: Goal, suggested: Suggestions, host: ProofHost): Promise<Trial | undefined> {
   const checked = await job.checkpoints.protection.compare(job.signal);
   const compared = checked && (await (await job.results()).compare(job.signal, checked.snapshot));
   if (!compared) return undefined;
@@ -101,7 +108,7 @@ async function trialFor(job: Job, goal: Goal, plan: Plan, host: ProofHost): Prom
   const base = { tree: compared.from, setup: goal.contract.setup, claimOf: () => claimOf(job, goal, compared) };
   // Waiting for another chat's trial is like waiting for a command, so the slot may be lent meanwhile.
   job.setInCommand(true);
-  return surveyOnce(job.checks, plan, base, host).finally(() => job.setInCommand(false));
+  return surveyOnce(job.checks, suggested, base, host).finally(() => job.setInCommand(false));
 }
 
 /** Resolves to the installs that have failed. What they write counts as a gate's, so /undo can take it back. */
@@ -118,7 +125,8 @@ async function installInFolder(
     for (const install of installs) {
       job.show(`installing: ${installCommand(install, workspace.folder)}`);
       writeFileSync(unfinishedMark(job, install), "");
-      const run = await runInstall(workspace, install, signal);
+      const work = (): Promise<Run | undefined> => runInstall(workspace, install, signal);
+      const run = await (isInClone(job) ? work() : keepingUsersPackages(workspace, install, work));
       if (run && hasFailed(run)) failed.push(run);
       else rmSync(unfinishedMark(job, install));
     }

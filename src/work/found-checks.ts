@@ -1,5 +1,5 @@
 import type { Goal } from "../goal/goal.ts";
-import { planOf } from "../project/look.ts";
+import { suggestionsOf } from "../project/look.ts";
 import type { Job } from "./job.ts";
 
 /**
@@ -8,7 +8,7 @@ import type { Job } from "./job.ts";
  */
 export async function equip(job: Job, goal: Goal): Promise<string> {
   if (goal.spent.turns > 0 || goal.equipped || (goal.contract.setup && goal.contract.gates.length > 0)) return "";
-  const plan = await job.checkpoints.attempt(job.signal, planOf);
-  if (!plan || (await job.checks.areOff())) return "";
-  return (await import("./equip.ts")).equipWith(job, goal, plan);
+  const suggested = await job.checkpoints.attempt(job.signal, suggestionsOf);
+  if (!suggested || (await job.checks.areOff())) return "";
+  return (await import("./equip.ts")).equipWith(job, goal, suggested);
 }

@@ -1,13 +1,13 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { findPlan } from "../../src/project/find/index.ts";
-import { inFolder } from "../../src/project/plan.ts";
+import { findSuggestions } from "../../src/project/find/index.ts";
+import { inFolder } from "../../src/project/suggestions.ts";
 import { gatesOf, type Survey } from "../../src/project/survey.ts";
 
 type Files = Record<string, string | Buffer>;
 
 async function find(files: Files, top?: string) {
   const trees = { read: async (_tree: string, path: string) => Buffer.from(files[path]) };
-  const { installs, checks, remarks } = await findPlan(trees, "", Object.keys(files), top);
+  const { installs, checks, remarks } = await findSuggestions(trees, "", Object.keys(files), top);
   return {
     installs: installs.map(({ folder, command }) => inFolder(folder, command)),
     checks: checks.map(({ commands }) => commands[0]),

@@ -1,5 +1,14 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, existsSync, readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  existsSync,
+  readFileSync,
+  readlinkSync,
+  rmSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { Bot } from "../support/bot.ts";
@@ -121,7 +130,6 @@ test(
     execFileSync("sh", ["-c", COMMIT], { cwd: bot.workspace, env: bot.env });
     const found = await user.asks("/goal Add a note", FOUND);
     expect(found).toContain("since it fails already: error: no such type");
-    expect(found).toContain("They leave out.txt behind");
     expect(found).toContain("npm run check is left out, since it rewrites files");
     expect(found).toMatch(/npm run lint is left out, since it cannot run here: .*xo: not found/);
     expect((await user.hears(DONE)).text.match(/^Gate [^:]*/gm)).toEqual(["Gate npm test"]);
@@ -137,6 +145,51 @@ test("an old failure does not hide the later steps of the test script", SLOW, as
   expect(await user.asks("/goal Change the total", DONE)).toContain("gate failed (exit 1): TZ=UTC npm run unit");
 });
 
+test("work is not proven while an old failure keeps a step from running", SLOW, async () => {
+  const { user, bob, goal } = await goalScene();
+  const Makefile = "test:\n\tnode --test spec/old.js\n\tnode --test spec/t*.js\n";
+  const files = { "total.js": SHOP["total.js"], "spec/total.js": SHOP["spec/total.js"] };
+  bob.push({ ...files, Makefile, "spec/old.js": testOf("old", "false") });
+  expect(await user.asks("/repo", FOUND)).toContain("✓ make -i -B test");
+  expect((await goal("Make the total 2", FIX)).text).toMatch(/\nProven.*passes with it: .*it is 2/s);
+
+  // Under `-i`, nobody would see this line fail.
+  bob.push({ Makefile: `${Makefile}\tgrep -q 2 total.js\n` });
+  const { text } = await goal("Make the total 3", FIX.replaceAll("2", "3"));
+  expect(text).toMatch(/\nUnproven.*cannot be proven: grep -q 2 total.js/s);
+});
+
+test("what only the gates have made stays in the folder and out of every result", SLOW, async () => {
+  const { user, bob, goal, changesOf, sh } = await goalScene();
+  const made =
+    "mkdir -p out; date +%N > out/report; test -f lock || echo first > lock; grep -q tidy new.txt || echo tidy >> new.txt";
+  bob.push({ Makefile: `test:\n\t${made}; sh test/check.sh || true\n`, "package.json": "{}" });
+  await user.asks("/repo", FOUND);
+  const first = await goal(
+    "Add a file",
+    "echo mine > new.txt; mkdir coverage; touch coverage/lcov.info coverage/README.md",
+  );
+  expect(first.text).toContain("no part of the result: coverage/lcov.info, lock, out/.");
+  expect(await user.asks("/ship", "Opened a pull request")).not.toContain("⚠");
+  expect(changesOf(1)).toBe("A coverage/README.md\nA new.txt");
+  expect(sh("cat lock")).toBe("first");
+
+  const second = await goal("Change the lock", "echo second > lock");
+  expect(second.text).toMatch(/Gate make.*\n1 file changed .*: added lock\n/);
+});
+
+test("an install in the user's folder keeps their linked and unsaved packages", SLOW, async () => {
+  const { user, bot } = await scene("telegram", { files: SHOP });
+  const [linked, modules] = [temporaryFolder(), join(bot.workspace, "node_modules")];
+  writeFileSync(join(linked, "package.json"), '{ "name": "linked", "version": "1.0.0" }');
+  bot.write({ "node_modules/@me/unsaved/package.json": '{ "name": "@me/unsaved", "version": "1.0.0" }' });
+  symlinkSync(linked, join(modules, "linked"));
+  expect(await user.asks("/goal Look around", DONE)).toContain("Gate npm test: exit 0");
+  expect(fileOf(bot, "node_modules/@me/unsaved/package.json")).toBeDefined();
+  expect(readlinkSync(join(modules, "linked"))).toBe(linked);
+  expect(existsSync(join(bot.workspace, ".goalpost-kept"))).toBe(false);
+});
+
 test("the user's own install is left alone, although its lock file is newer", SLOW, async () => {
   const { user, bot } = await scene("telegram", { files: SHOP });
   execFileSync("npm", ["install"], { cwd: bot.workspace, env: bot.env });
@@ -147,11 +200,11 @@ test("the user's own install is left alone, although its lock file is newer", SL
   expect(fileOf(bot, "node_modules/mine/package.json")).toBeDefined();
 });
 
-test("what Python's tools leave behind is neither shipped nor warned of", SLOW, async () => {
+test("what Python's tools leave behind is not shipped", SLOW, async () => {
   const { user, bob, goal, changesOf } = await goalScene();
   const made = "mkdir -p src/a.egg-info __pycache__; touch src/a.egg-info/PKG-INFO __pycache__/a.pyc .coverage";
   bob.push({ Makefile: `test:\n\t${made}; sh test/check.sh || true\n` });
-  expect(await user.asks("/repo", FOUND)).not.toContain("behind");
+  await user.asks("/repo", FOUND);
   await goal("Fix the total", "echo right > total.txt");
   await user.asks("/ship", "Opened a pull request");
   expect(changesOf(1)).toBe("M total.txt");

@@ -2,6 +2,7 @@ import { firstFew } from "../../goal/views/phrases.ts";
 import { Refusal } from "../../util/errors.ts";
 import { quoted } from "../../workspace/process/quoting.ts";
 import { changeOf, fateOf, openWorks } from "../earlier.ts";
+import { lessByProducts } from "../git/by-products.ts";
 import { newestOf, type Site } from "../git/site.ts";
 import { stageAll } from "../git/stage.ts";
 import { baseNameOf, type Conflict, isUnshipped, type Work, workOf } from "../state.ts";
@@ -43,7 +44,10 @@ export async function moveToNewest(site: Site, isReset = false): Promise<Moved> 
   const candidates = openWorks(site).filter(({ goalId }) => !accounted.discarded.includes(goalId));
   const recent = candidates.slice(-MAX_CARRIED);
   const { head, carried, remarks } = await stack(site, newest, isReset ? [] : recent);
-  const { tree: to, conflicts } = await graph.replay(isReset ? now.tree : accounted.tree, now.tree, head);
+  // What a gate has made, such as a first lock file, gives way once the base has a file of that name.
+  const byProducts = await graph.pathsBetween((await lessByProducts(site, now, accounted.tree)).tree, now.tree);
+  const ours = await graph.treeTaking(now.tree, head, (path, { after }) => byProducts.has(path) && after !== undefined);
+  const { tree: to, conflicts } = await graph.replay(isReset ? ours : accounted.tree, ours, head);
   if (conflicts.length > 0) throw inTheWay(site, "Uncommitted changes in the checkout conflict", conflicts);
 
   const follows = carried.map(({ goalId }) => goalId);

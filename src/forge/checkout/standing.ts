@@ -1,3 +1,4 @@
+import { lessByProducts } from "../git/by-products.ts";
 import type { Site } from "../git/site.ts";
 import { type Staged, stageAll } from "../git/stage.ts";
 import { forge, type Standing, workOf } from "../state.ts";
@@ -59,7 +60,7 @@ async function pathsTakenBack(
 
 /** Whether a clone has anything that would be lost with it: loose changes, or a branch that has saved some. */
 export async function holdsLooseChanges(site: Site): Promise<boolean> {
-  const now = await stageAll(site);
+  const now = await lessByProducts(site, await stageAll(site));
   const saved = await site.checkout.git(["for-each-ref", "refs/heads/goalpost/saved-*", "refs/stash"]);
   return saved !== "" || now.dirty.length > 0 || now.tree !== (await accountedIn(site, now)).tree;
 }

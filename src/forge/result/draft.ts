@@ -1,5 +1,6 @@
 import type { Difference } from "../../workspace/checkpoints/repository.ts";
 import type { Checkpoints } from "../../workspace/checkpoints/types.ts";
+import { lessByProducts } from "../git/by-products.ts";
 import type { Site } from "../git/site.ts";
 import { type Staged, stageAll, withVersions } from "../git/stage.ts";
 import type { Conflict, Start } from "../state.ts";
@@ -12,6 +13,8 @@ import { lessUsersChanges } from "./whose.ts";
 /** The result that a goal would end in now, before it is a commit. */
 export interface Draft extends Ground {
   now: Staged;
+  /** The files that only gates and installs have made, which `now` lacks, by their path in the repository. */
+  byProducts: ReadonlySet<string>;
   subfolder: string;
   /** What `git add -A` would commit, less what the user wrote. */
   tree: string;
@@ -28,7 +31,8 @@ export async function draftOf(site: Site, start: Start): Promise<Draft | undefin
   const { chat, signal } = site;
   const subfolder = subfolderOf(site);
   // Git comes first, so that a file which the user writes meanwhile is known to be theirs.
-  const now = await stageAll(site);
+  const whole = await stageAll(site);
+  const now = await lessByProducts(site, whole, start.tree);
   const taken = await chat.checkpoints.attempt(signal, async (checkpoints, baseline) => {
     const snapshot = await checkpoints.snapshot(signal);
     const { users, touched, ...rest } = await checkpoints.separate(baseline, snapshot);
@@ -49,7 +53,8 @@ export async function draftOf(site: Site, start: Start): Promise<Draft | undefin
   const { tree, users } = await lessUsersChanges(site, ground, now, { ...taken, subfolder });
   const base = await baseLessLeftovers(site, start, ground, tree);
   const unresolved = await unresolvedOf(site, start, tree);
-  return { ...ground, base, now, subfolder, tree, snapshot, changed, users, unresolved };
+  const byProducts = await site.graph.pathsBetween(now.tree, whole.tree);
+  return { ...ground, base, now, byProducts, subfolder, tree, snapshot, changed, users, unresolved };
 }
 
 /** A goal that goes on with changes which the agent left behind, as a second attempt does, takes all of them over. */

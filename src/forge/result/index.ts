@@ -111,20 +111,25 @@ async function comparedOf(
   const { base, tree, subfolder, snapshot } = draft;
   const { trees } = graph.store;
   const [from, to] = [await graph.subtreeOf(before, subfolder), await graph.subtreeOf(tree, subfolder)];
-  const { doubted, leftOut } = await unlikeFolder(site, goal, start, draft);
-  const isFolder = doubted.length + leftOut.length === 0 && snapshot === (checked ?? snapshot);
+  const { doubted, leftOut, byProducts } = await unlikeFolder(site, goal, start, draft);
+  const isFolder = doubted.length + leftOut.length + byProducts.length === 0 && snapshot === (checked ?? snapshot);
   // A copy of a subfolder cannot show what has changed around it, so /ship runs the gates once more.
   const isWhole =
     !subfolder || (await graph.treeTaking(tree, draft.now.tree, (path) => !path.startsWith(`${subfolder}/`))) === tree;
   return {
-    ...{ trees, from, to, snapshot, leftOut, changes: await trees.changes(from, to) },
+    ...{ trees, from, to, snapshot, leftOut: [...leftOut, ...byProducts], changes: await trees.changes(from, to) },
     shipped: {
       flaws: [...(await strayingOf(site, start, draft)), ...(await flawsOf(site, base, tree, draft.unresolved))],
     },
     exact: isFolder ? undefined : exactCopyOf(site, tree, subfolder, doubted),
     unpackBase: (paths, folder) => unpackBase(site, from, to, paths, folder),
     keep: (graded) =>
-      keep(site, goal, start, draft, { ...graded, passedOnResult: graded.passedOnResult && isWhole, leftOut }),
+      keep(site, goal, start, draft, {
+        ...graded,
+        passedOnResult: graded.passedOnResult && isWhole,
+        leftOut,
+        byProducts,
+      }),
   };
 }
 

@@ -14,6 +14,7 @@ import { unpushedOf } from "../write-up/unpushed.ts";
 import type { Draft } from "./draft.ts";
 import { filtersOf, obstaclesOf } from "./flaws.ts";
 import { commitsOfSteps } from "./steps.ts";
+import type { Unlike } from "./unlike-folder.ts";
 
 /**
  * Has the draft written up, makes it a commit, keeps it in the chat's store, and notes it as the goal's work. A
@@ -24,7 +25,7 @@ export async function keep(
   goal: Goal,
   start: Start,
   draft: Draft,
-  { leftOut, ...graded }: Graded & { leftOut: string[] },
+  { leftOut, byProducts, ...graded }: Graded & Omit<Unlike, "doubted">,
 ): Promise<GoalResult> {
   const { chat, graph } = site;
   const { base, origin, tree, subfolder, repository } = draft;
@@ -80,7 +81,7 @@ export async function keep(
     to,
     branch: baseNameOf(repository),
     origin,
-    leftOut: leftOut.slice(0, NAMED_LEFT_OUT),
+    leftOut: [...leftOut, ...byProducts].slice(0, NAMED_LEFT_OUT),
     obstacles,
     // A request keeps the title that it was opened with by somebody else, and one that is open has shown its own.
     title: repository.pull || title === work?.givenTitle ? undefined : title,

@@ -7,6 +7,7 @@ import { inspect, realPath } from "../../workspace/paths.ts";
 import { ownsClone } from "../checkout/clone.ts";
 import { accountedIn } from "../checkout/standing.ts";
 import { openWorks } from "../earlier.ts";
+import { lessByProducts } from "../git/by-products.ts";
 import { newestOf, type Site } from "../git/site.ts";
 import { LIST_FILTERS, type Staged, stageAll, withVersions } from "../git/stage.ts";
 import { baseNameOf, type Conflict, forge, type Start } from "../state.ts";
@@ -32,7 +33,7 @@ export async function begin(site: Site, goalId: string): Promise<Start> {
   const agents = isClone && !isBegun ? await (await chat.checkpoints.open()).agentsChanges().catch(() => []) : [];
   // The checkpoint comes first, so that a file which the user writes meanwhile is never taken for the agent's.
   const snapshot = isBegun ? await chat.checkpoints.requireBaseline() : await firstCheckpoint(site);
-  const now = await stageAll(site);
+  const now = await lessByProducts(site, await stageAll(site));
   const { head } = now;
   const origin = head && ((await graph.mergeBase(head, await newestOf(site))) ?? (isClone ? head : undefined));
   if (!head || !origin)
@@ -84,7 +85,7 @@ async function leftoversOf(
 /** Takes the first checkpoint of a round, once its files are in place. */
 export async function beginRound(site: Site, start: Start): Promise<Start> {
   const snapshot = await firstCheckpoint(site);
-  const { tree } = await stageAll(site);
+  const { tree } = await lessByProducts(site, await stageAll(site), start.opening);
   const conflicts = start.conflicts.map((conflict) => ({ ...conflict, changedAt: changedAt(site, conflict) }));
   return storeStart(site, { ...start, tree, snapshot, conflicts });
 }

@@ -1,6 +1,6 @@
 import { join, relative } from "node:path/posix";
 import type { Goal } from "../../goal/goal.ts";
-import { foldersOf } from "../../util/file-names.ts";
+import { foldersOf, topmost } from "../../util/file-names.ts";
 import { filesAt } from "../../workspace/checkpoints/kept/git-folders.ts";
 import { isStandIn } from "../../workspace/checkpoints/left-out.ts";
 import { readable } from "../../workspace/checkpoints/repository.ts";
@@ -16,6 +16,8 @@ export interface Unlike {
   doubted: string[];
   /** What the user is told of: the changed files, and the submodules with changes inside, that the result lacks. */
   leftOut: string[];
+  /** What only gates have made. A folder that holds nothing else, such as `target/`, stands for its files. */
+  byProducts: string[];
 }
 
 /** Compares what the checkpoints saw change with what git did. The gates have run on the former. */
@@ -33,7 +35,8 @@ export async function unlikeFolder(site: Site, goal: Goal, start: Start, draft: 
   const unseen = [...inFolder].filter(([path]) => !inGit.has(path) && !submoduleOf(path));
   const added = unseen.filter(([, { before }]) => !before).map(([path]) => path);
   const ignored = new Set(await (await site.chat.checkpoints.open()).ignoredNow(added));
-  const missing = unseen.map(([path]) => path).filter((path) => !ignored.has(path));
+  const made = new Set([...draft.byProducts].map(local));
+  const missing = unseen.map(([path]) => path).filter((path) => !ignored.has(path) && !made.has(path));
   const altered = [...inGit].flatMap(([path, entry]) => {
     const { after } = inFolder.get(path) ?? { after: "unseen" };
     return after === entry || isStandIn(after) || isSubmodule(entry) || !isWithin(path) ? [] : path;
@@ -47,9 +50,11 @@ export async function unlikeFolder(site: Site, goal: Goal, start: Start, draft: 
   const empty = now.bare.filter(
     (path) => isWithin(local(path)) && isNewAndEmpty(join(site.repository.path, path), goal),
   );
+  const files = made.size > 0 ? await site.graph.store.trees.files(now.tree) : [];
   return {
     doubted: [...new Set([...missing, ...altered, ...empty.map(local)])],
     leftOut: [...new Set([...missing, ...others, ...dirty.map((path) => `${path}/`)])],
+    byProducts: topmost(made, files.map(local)).map((name) => (made.has(name) ? name : `${name}/`)),
   };
 }
 

@@ -9,7 +9,7 @@ import { inert } from "../wording.ts";
 const MESSAGE_LENGTH = 4000;
 const GRADE_IN_COMMIT: Record<Grade, string> = {
   proven: "Proven by Goalpost.",
-  unproven: "Unproven, as no check can tell this change from none.",
+  unproven: "Unproven, as the checks cannot show that this change is right.",
   doubtful: "Doubtful, and accepted by the person who set the goal.",
   failed: "Not proven.",
 };

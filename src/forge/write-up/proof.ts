@@ -1,4 +1,4 @@
-import type { Finding, Grade } from "../../goal/findings.ts";
+import { type Finding, type Grade, isCutOff } from "../../goal/findings.ts";
 import { type GateResult, type Goal, hasFailed } from "../../goal/goal.ts";
 import { isWarning, linesOf, sentenceOf } from "../../goal/views/findings.ts";
 import { startOf } from "../../goal/views/gates.ts";
@@ -61,6 +61,8 @@ export function proofOf(goal: Goal, proved: Proved): string {
 function meaningOf({ proof, accepted, gateResults }: Goal): string {
   const grade = proof?.grade ?? "unproven";
   if (grade === "unproven" && gateResults.length === 0) return "**Not proven.** No tests or other checks were run.";
+  if (grade === "unproven" && isCutOff(proof?.findings ?? []))
+    return "**Not proven.** No new failure was seen, but an old one keeps a part of the checks from counting.";
   return grade === "doubtful" && accepted ? ACCEPTED : MEANING[grade];
 }
 

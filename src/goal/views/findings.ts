@@ -1,6 +1,6 @@
 import { code, fenced, literal } from "../../util/markdown.ts";
 import { count, head, oneLine } from "../../util/text.ts";
-import { type Excerpt, type Finding, type Grade, isDoubt, type Names } from "../findings.ts";
+import { type Excerpt, type Finding, type Grade, isCutOff, isDoubt, type Names } from "../findings.ts";
 
 const NAMED = 5;
 const SHOWN_EXCERPTS = 6;
@@ -72,7 +72,9 @@ export function sentenceOf(finding: Finding): string {
     case "gate_failed":
       return `${gate} fails${tests && `: ${tests}`}.`;
     case "still_failing":
-      return `Still failing in ${gate}, as at the start: ${tests}. Whatever the gate skips after a failure has not run.`;
+      return `Still failing in ${gate}, as at the start: ${tests}.`;
+    case "cut_off":
+      return `An old failure in ${gate} may keep this from being checked to its end, so the work cannot be proven: ${listOf(finding.steps)}.`;
     case "flaky":
       return `Flaky, with a pass and a failure on the same files: ${tests}.`;
     case "no_evidence":
@@ -112,7 +114,8 @@ export function remarksOn(findings: readonly Finding[]): { warnings: string[]; n
   const said = worthSaying(findings);
   return {
     warnings: said.filter(isWarning).map(sentenceOf),
-    notes: said.filter((each) => !isWarning(each)).map(sentenceOf),
+    // Two gates can run the same test.
+    notes: [...new Set(said.filter((each) => !isWarning(each)).map(sentenceOf))],
   };
 }
 
@@ -137,6 +140,12 @@ export const MEANING_OF_GRADE: Record<Grade, string> = {
   doubtful: "Doubtful: the gates pass for a suspect reason, or that could not be checked.",
   failed: "Failed: a gate fails.",
 };
+
+export function meaningOfGrade(grade: Grade, findings: readonly Finding[] = []): string {
+  return grade === "unproven" && isCutOff(findings)
+    ? "Unproven: no new failure was seen, but an old one keeps a part of the checks from counting."
+    : MEANING_OF_GRADE[grade];
+}
 
 /** Such as `2 tests fail: a, b`, as Markdown. Empty if no failing test is known by name. */
 export function describeFailing(

@@ -3,7 +3,9 @@ import { parse as parseJsonc } from "jsonc-parser";
 import picomatch from "picomatch";
 import { quoted } from "../../workspace/process/quoting.ts";
 import { parseScript, type Script } from "../../workspace/sandbox/shell-syntax.ts";
+import { MAVEN_GOES_ON } from "./bail.ts";
 import { type Base, tableAt, textsSchema } from "./base.ts";
+import { Course } from "./course.ts";
 import { Makefile } from "./makefile.ts";
 import { membersOf, type ScriptCall, scriptCallOf, scriptsIn } from "./packages.ts";
 import { type Use, unwrapped, useOf } from "./programs.ts";
@@ -23,7 +25,8 @@ const NAMED_AS_DELIVERY = /^(deploy|publish|release|upload|install)(?![a-z])/i;
 const TAKES_VALUE = /^(-[rWX]|--(require|import|loader|conditions|test-reporter))$/;
 
 /** What a command comes down to, or else the first command on the way that is not allowed. */
-export type Reach = { uses: Use[]; obstacle?: undefined } | { uses?: undefined; obstacle: string };
+export type Reach =
+  { uses: Use[]; course: Course; obstacle?: undefined } | { uses?: undefined; course?: undefined; obstacle: string };
 
 class Obstacle extends Error {}
 
@@ -32,7 +35,7 @@ export async function reachOf(base: Base, command: string, folder: string): Prom
   const walk = new Walk(base);
   try {
     await walk.text(command, folder);
-    return { uses: walk.uses };
+    return { uses: walk.uses, course: walk.course };
   } catch (error) {
     if (error instanceof Obstacle) return { obstacle: error.message };
     throw error;
@@ -41,12 +44,15 @@ export async function reachOf(base: Base, command: string, folder: string): Prom
 
 class Walk {
   readonly uses: Use[] = [];
+  readonly course = new Course();
   private readonly seen = new Set<string>();
+  /** The command that is being followed, and the variables that it and its callers set. */
+  private current = { words: [] as readonly string[], folder: ".", variables: [] as readonly string[] };
 
   constructor(private readonly base: Base) {}
 
   async text(text: string, folder: string): Promise<void> {
-    const key = `${folder}\n${text}`;
+    const key = [folder, ...this.current.variables, text].join("\n");
     if (this.seen.has(key)) return;
     if (this.seen.add(key).size > MAX_FOLLOWED) throw new Obstacle(`over ${MAX_FOLLOWED} scripts`);
     await this.steps(parseScript(text), folder);
@@ -68,10 +74,20 @@ class Walk {
     const [path = "", ...parameters] = all.slice(start);
     // Matches `node_modules/.bin/jest` and `./mvnw`. Any other path is a file of the project's, whatever its name.
     const name = /(^|\/)(\.bin|\.?venv\/bin)\/|^\.\/mvnw$/.test(path) ? basename(path) : path;
+    const [words, outer] = [[name, ...parameters], this.current];
+    this.current = { words, folder, variables: [...new Set([...outer.variables, ...all.slice(0, start)])] };
+    const isAllowed = await this.program(name, parameters, folder);
+    this.current = outer;
+    return isAllowed;
+  }
+
+  private async program(name: string, parameters: readonly string[], folder: string): Promise<boolean> {
     const words = [name, ...parameters];
+    this.course.ignoresFailures ||= parameters.includes(MAVEN_GOES_ON);
     const inner = unwrapped(words);
     if (inner) return inner.length > 0 && this.command(inner, folder);
-    if (/^(npm|pnpm|yarn)$/.test(name)) return this.call(scriptCallOf(words, folder), name);
+    if (/^(npm|pnpm|yarn)$/.test(name))
+      return this.call(scriptCallOf(words, folder), name, name === "npm" || words.includes("--no-bail"));
     if (/^(run-[sp]|npm-run-all2?|concurrently)$/.test(name)) return this.several(name, parameters, folder);
     if (name === "turbo" || name === "lerna") return this.everywhere(name, parameters, folder);
     if (name === "make") return this.make(parameters, folder);
@@ -82,23 +98,30 @@ class Walk {
   }
 
   private note(use: Use | undefined): boolean {
-    if (use) this.uses.push(use);
-    return use !== undefined;
+    if (!use) return false;
+    const { words, folder, variables } = this.current;
+    this.uses.push(use);
+    this.course.add(use, words, folder, variables);
+    return true;
   }
 
-  private async call(call: ScriptCall | undefined, manager = "npm"): Promise<boolean> {
+  /** With `goesOn`, a member that fails does not keep the others from running. */
+  private async call(call: ScriptCall | undefined, manager = "npm", goesOn = false): Promise<boolean> {
     if (!call) return false;
     const { script, parameters, folder, isInMembers } = call;
     let isFound = false;
-    for (const place of isInMembers ? await membersOf(this.base, folder) : [folder]) {
+    const follow = async (place: string): Promise<void> => {
       const scripts = await scriptsIn(this.base, place);
-      if (!scripts.has(script)) continue;
+      if (!scripts.has(script)) return;
       if (NAMED_AS_DELIVERY.test(script)) throw new Obstacle(`${manager} run ${script}`);
       isFound = true;
       await this.text(scripts.get(`pre${script}`) ?? "", place);
       await this.text([scripts.get(script), ...parameters.map(quoted)].join(" "), place);
       await this.text(scripts.get(`post${script}`) ?? "", place);
-    }
+    };
+    const places = isInMembers ? await membersOf(this.base, folder) : [folder];
+    if (isInMembers && goesOn) await this.course.eachOf(places, follow);
+    else for (const place of places) await follow(place);
     // pnpm and Yarn take any other name for an installed program.
     return isFound || (manager !== "npm" && this.note(useOf(script, parameters)));
   }
@@ -147,11 +170,14 @@ class Walk {
     const folder = at < 0 ? from : join(from, parameters[at + 1] ?? "");
     const rest = parameters.filter(
       (word, index) =>
-        (at < 0 || (index !== at && index !== at + 1)) && !/^-([skB]|j\d*|-no-print-directory)$/.test(word),
+        (at < 0 || (index !== at && index !== at + 1)) && !/^-([sikB]|j\d*|-no-print-directory)$/.test(word),
     );
     if (rest.some((target) => NAMED_AS_DELIVERY.test(target))) return false;
     const commands = (await Makefile.in(this.base, folder))?.commandsFor(rest);
-    for (const command of commands ?? []) await this.text(command, folder);
+    if (parameters.includes("-i")) {
+      this.course.ignoresFailures = true;
+      await this.course.eachOf(commands ?? [], (command) => this.text(command, folder));
+    } else for (const command of commands ?? []) await this.text(command, folder);
     return commands !== undefined;
   }
 
@@ -159,8 +185,14 @@ class Walk {
     const [first = "", ...rest] = parameters.filter((word) => !/^-[eux]+$/.test(word));
     const text = first === "-c" ? rest[0] : await this.base.read(folder, first);
     if (!text) return false;
+    const known = this.uses.length;
     await this.text(text, folder);
-    return !NAMED_AS_TEST.test(first) || this.note({ purpose: "test", tool: first });
+    if (!NAMED_AS_TEST.test(first)) return true;
+    const use = { purpose: "test", tool: first, isOwnScript: true } as const;
+    // A script that starts a test runner is no further step after that.
+    if (!this.uses.slice(known).some(({ purpose }) => purpose === "test")) return this.note(use);
+    this.uses.push(use);
+    return true;
   }
 
   private async interpreted(name: string, parameters: readonly string[], folder: string): Promise<boolean> {
@@ -179,14 +211,18 @@ class Walk {
     const isTest = NAMED_AS_TEST.test(file) || (file === "manage.py" && rest[0] === "test");
     return (
       (isTest || (NAMED_AS_BUILD.test(basename(file)) && !/publish|upload/i.test(file))) &&
-      this.note({ purpose: isTest ? "test" : "build", language, tool: file })
+      this.note({ purpose: isTest ? "test" : "build", language, tool: file, isOwnScript: true })
     );
   }
 
   /** A script of the project's, or a test program that its build makes. */
   private async file(path: string, parameters: readonly string[], folder: string): Promise<boolean> {
     if (!this.base.has(folder, path))
-      return /^\w|^\.\//.test(path) && NAMED_AS_TEST.test(path) && this.note({ purpose: "test", tool: path });
+      return (
+        /^\w|^\.\//.test(path) &&
+        NAMED_AS_TEST.test(path) &&
+        this.note({ purpose: "test", tool: path, isOwnScript: true })
+      );
     const interpreter = /^#!.*\b(bash|sh|node|python)/.exec(await this.base.read(folder, path))?.[1];
     return interpreter !== undefined && this.command([interpreter, path, ...parameters], folder);
   }

@@ -3,7 +3,7 @@ import { code } from "../../util/markdown.ts";
 import { oneLine } from "../../util/text.ts";
 import type { Trees } from "../../workspace/checkpoints/types.ts";
 import { type Root, rootsAmong } from "../layout.ts";
-import { type Check, inFolder, type Plan } from "../plan.ts";
+import { type Check, inFolder, type Suggestions } from "../suggestions.ts";
 import { Base, isWithin } from "./base.ts";
 import { goPart, javaPart, makePart, rustPart } from "./compiled.ts";
 import { reachOf } from "./follow.ts";
@@ -12,6 +12,7 @@ import { nodePart } from "./node.ts";
 import type { Part } from "./part.ts";
 import type { Use } from "./programs.ts";
 import { pythonPart } from "./python.ts";
+import { uncheckedIn } from "./unchecked.ts";
 
 const MAX_PARTS = 6;
 /** One gate stays free, for a plan's step or the user's own. */
@@ -31,15 +32,15 @@ interface Candidate {
 }
 
 /** Works out a base's installs and checks from its files. It runs nothing. `top` is the folder that the user is in. */
-export async function findPlan(
+export async function findSuggestions(
   trees: Pick<Trees, "read">,
   tree: string,
   paths: readonly string[],
   top = ".",
-): Promise<Plan> {
+): Promise<Suggestions> {
   const base = new Base(trees, tree, paths);
   const hints = await hintsIn(base, top);
-  const plan: Plan = { installs: [], checks: [], remarks: [] };
+  const suggested: Suggestions = { installs: [], checks: [], remarks: [] };
   const taken: (Root & { part: Part })[] = [];
   for (const root of rootsAmong(paths, top)) {
     const { language, folder } = root;
@@ -48,36 +49,36 @@ export async function findPlan(
     );
     if (isCovered || language === "make") continue;
     if (taken.length === MAX_PARTS) {
-      plan.remarks.push(`Only the first ${MAX_PARTS} parts of the project are checked, and not ${code(folder)}.`);
+      suggested.remarks.push(`Only the first ${MAX_PARTS} parts of the project are checked, and not ${code(folder)}.`);
       break;
     }
     const part = await PARTS[language](base, folder);
     taken.push({ ...root, part });
-    const checks = await checksOf(base, root, part, hints, plan.remarks);
-    plan.checks.push(...checks);
+    const checks = await checksOf(base, root, part, hints, suggested.remarks);
+    suggested.checks.push(...checks);
     // A manifest without a check may still be what the user's own gate needs.
     if (part.install && (checks.length > 0 || (language === "node" && folder === top)))
-      plan.installs.push({ ...part.install, folder });
+      suggested.installs.push({ ...part.install, folder });
   }
-  await addMake(base, top, hints, plan);
+  await addMake(base, top, hints, suggested);
   const unreadable = [...base.unreadable].map((path) => `${code(path)} cannot be parsed, so it names no check.`);
   const rank = ({ purpose, behind }: Check): number => (behind ? 2 : purpose === "test" ? 0 : 1);
-  const kept = plan.checks.toSorted((a, b) => rank(a) - rank(b)).slice(0, MAX_FOUND);
+  const kept = suggested.checks.toSorted((a, b) => rank(a) - rank(b)).slice(0, MAX_FOUND);
   return {
-    installs: plan.installs,
-    checks: plan.checks.filter((check) => kept.includes(check)),
-    remarks: [...unreadable, ...plan.remarks].slice(0, MAX_REMARKS),
+    installs: suggested.installs,
+    checks: suggested.checks.filter((check) => kept.includes(check)),
+    remarks: [...unreadable, ...suggested.remarks].slice(0, MAX_REMARKS),
   };
 }
 
 /** make serves where no manifest names tests. Otherwise its tests are most likely the same ones, and only a last way to run them. */
-async function addMake(base: Base, top: string, hints: readonly Hint[], plan: Plan): Promise<void> {
+async function addMake(base: Base, top: string, hints: readonly Hint[], suggested: Suggestions): Promise<void> {
   const root = rootsAmong(base.paths, top).find(({ language }) => language === "make");
   if (!root) return;
-  const [own, ...more] = plan.checks.filter(({ purpose, behind }) => purpose === "test" && !behind);
-  const checks = await checksOf(base, root, await makePart(base, top), hints, own ? [] : plan.remarks);
+  const [own, ...more] = suggested.checks.filter(({ purpose, behind }) => purpose === "test" && !behind);
+  const checks = await checksOf(base, root, await makePart(base, top), hints, own ? [] : suggested.remarks);
   const [command] = checks.find(({ purpose }) => purpose === "test")?.commands ?? [];
-  if (!own) plan.checks.push(...checks);
+  if (!own) suggested.checks.push(...checks);
   if (!own || !command || more.length > 0) return;
   const isAskedFor = hints.some(
     ({ source, words }) => source === AGENTS && command.endsWith(` ${words[1]}`) && words[0] === "make",
@@ -133,19 +134,34 @@ async function checksOf(
   }
   const ways = [...new Set(tests.map(({ command }) => inFolder(folder, command)))].slice(0, MAX_WAYS);
   const kept = others.slice(0, MAX_OTHERS);
-  const later = tests[0]?.command === first ? await allowed((part.later ?? []).map((command) => ({ command }))) : [];
-  const skipped = later
-    .filter(({ uses }) => uses.some(({ purpose }) => purpose !== "helper"))
-    .map((step): Check => {
-      const purpose = serves(step, "test") ? "test" : "lint";
-      return { purpose, commands: [inFolder(folder, step.command)], behind: ways[0] };
-    });
+  const best = tests[0]?.command ?? "";
+  const later = await allowed((part.later?.(best) ?? []).map((command) => ({ command })));
+  const skipped = (await fillingGaps(base, folder, best, later)).map((step): Check => {
+    const purpose = serves(step, "test") ? "test" : "lint";
+    return { purpose, commands: [inFolder(folder, step.command)], behind: ways[0] };
+  });
   return [
     ...kept.filter(({ purpose }) => purpose === "build"),
     ...(ways.length > 0 ? [{ purpose: "test" as const, commands: ways }] : []),
     ...skipped,
     ...kept.filter(({ purpose }) => purpose === "lint"),
   ];
+}
+
+/** Those of `later` that check something which a failing test in `command` would keep from being checked. */
+async function fillingGaps(
+  base: Base,
+  folder: string,
+  command: string,
+  later: readonly Candidate[],
+): Promise<Candidate[]> {
+  const gapsWith = async (others: readonly Candidate[]): Promise<number> => {
+    const outcomes = [{ command }, ...others].map((each) => ({ command: each.command, isExcused: true }));
+    return (await uncheckedIn(base, folder, outcomes))[0]?.length ?? 0;
+  };
+  const taken: Candidate[] = [];
+  for (const each of later) if ((await gapsWith([...taken, each])) < (await gapsWith(taken))) taken.push(each);
+  return taken;
 }
 
 function serves({ uses }: Candidate, wanted: Use["purpose"]): boolean {

@@ -4,6 +4,7 @@ const NAMES = ["GNUmakefile", "makefile", "Makefile"];
 const MAX_INCLUDES = 10;
 /** How many values of a variable that is set more than once are looked at. */
 const MAX_VALUES = 20;
+const MAX_DEPTH = 100;
 const MAX_EXPANSIONS = 20;
 const MAX_LINE_LENGTH = 20_000;
 /** Matches `CFLAGS += -O2`, and captures the name, the operator and the value. */
@@ -52,23 +53,27 @@ export class Makefile {
     return this.rules.some(({ targets }) => targets.includes(target));
   }
 
-  /** The shell commands that make may run for these targets. Undefined if they cannot be told. */
+  /** The prerequisites of a target that are jobs of their own, and no files. */
+  jobsBefore(target: string): string[] {
+    const { phony } = this;
+    const all = this.rules.flatMap(({ targets, prerequisites }) => (targets.includes(target) ? prerequisites : []));
+    return all.filter((name) => this.has(name) && (phony.includes(name) || /^[a-z-]+$/.test(name)));
+  }
+
+  /** The shell commands that make may run for these targets, in order. Undefined if they cannot be told. */
   commandsFor(wanted: readonly string[]): string[] | undefined {
     const first =
       this.variables.get(".DEFAULT_GOAL")?.[0] ??
       this.rules.flatMap(({ targets }) => targets).find((name) => /^[^.%]+$/.test(name));
-    const reached = new Set(wanted.length > 0 ? wanted : [first ?? UNKNOWN]);
-    if (this.isOpaque || ![...reached].every((target) => this.has(target))) return undefined;
+    const goals = wanted.length > 0 ? wanted : [first ?? UNKNOWN];
+    if (this.isOpaque || !goals.every((target) => this.has(target))) return undefined;
     const ways = Math.min(MAX_VALUES, Math.max(1, ...[...this.variables.values()].map(({ length }) => length)));
     const commands: string[] = [];
     // make runs every `$(shell …)` that it meets while it reads the file.
     for (const line of this.lines) this.expand(line, commands);
-    for (const target of reached) {
+    for (const target of this.inOrder(goals)) {
       if (target.includes(UNKNOWN)) return undefined;
-      for (const { prerequisites, recipe } of this.rules.filter(({ targets }) =>
-        targets.some((each) => fits(each, target)),
-      )) {
-        for (const name of prerequisites) if (!name.includes("%")) reached.add(name);
+      for (const { prerequisites, recipe } of this.rulesFor(target)) {
         for (const line of recipe)
           for (let way = 0; way < ways; way++) {
             const automatic = line.replaceAll("$@", target).replace(/\$[<^]/g, prerequisites[0] ?? "");
@@ -77,6 +82,23 @@ export class Makefile {
       }
     }
     return [...new Set(commands)];
+  }
+
+  private rulesFor(target: string): Rule[] {
+    return this.rules.filter(({ targets }) => targets.some((each) => fits(each, target)));
+  }
+
+  /** The targets and all that they need, each after its prerequisites. */
+  private inOrder(targets: readonly string[], seen = new Set<string>(), depth = 0): string[] {
+    if (depth > MAX_DEPTH) return [UNKNOWN];
+    return targets.flatMap((target) => {
+      if (seen.has(target)) return [];
+      seen.add(target);
+      const needed = this.rulesFor(target).flatMap(({ prerequisites }) =>
+        prerequisites.filter((name) => !name.includes("%")),
+      );
+      return [...this.inOrder(needed, seen, depth + 1), target];
+    });
   }
 
   /** Returns the files that the text includes. */

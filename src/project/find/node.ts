@@ -43,7 +43,10 @@ export async function nodePart(base: Base, folder: string): Promise<Part> {
   const declared = scripts.has("test") ? tableAt(manifest, "devDependencies") : {};
   const runnable = (step: string): string =>
     // Matches the variables before a program that is not found without the package manager, as in `TZ=UTC jest`.
-    step.replace(/^((?:\w+=\S* +)*)(?!\w+=|(?:npm|pnpm|yarn|npx|node|make|sh|bash) |\S*\/)/, `$1${exec} `);
+    step.replace(
+      /^((?:\w+=\S* +)*)(?!\w+=|(?:npm|pnpm|yarn|npx|node|make|sh|bash|git|diff|cmp|grep|test|\[) |\S*\/)/,
+      `$1${exec} `,
+    );
   const steps = stepsOf(scripts.get("test") ?? "");
   const [testStep, ...laterSteps] = await fromFirstTest(base, folder, steps);
   const alone =
@@ -54,7 +57,7 @@ export async function nodePart(base: Base, folder: string): Promise<Part> {
   return {
     install: await installOf(base, folder, { manager, lock, isBerry, members }),
     tests,
-    later: [...laterSteps.map(runnable), ...(scripts.has("posttest") ? [run("posttest")] : [])],
+    later: () => [...laterSteps.map(runnable), ...(scripts.has("posttest") ? [run("posttest")] : [])],
     others: [...OTHERS, ...(tests.length === 0 ? ["build"] : [])].flatMap((script) => ways(script).slice(0, 1)),
     adopt(words) {
       if (!/^(npm|pnpm|yarn)$/.test(words[0] ?? ""))

@@ -1,12 +1,12 @@
-import type { Install } from "../plan.ts";
+import type { Install } from "../suggestions.ts";
 
 /** What the manifests in one folder suggest. Its commands and paths start from that folder. */
 export interface Part {
   install?: Omit<Install, "folder">;
   /** Ways to run its tests, best first. */
   tests: string[];
-  /** The steps that the first of those skips once a test has failed. */
-  later?: string[];
+  /** Ways to run what this command skips once a test has failed, best first. */
+  later?(command: string): string[];
   /** Its linters and type checkers. */
   others: string[];
   /** The command to run for one that CI or `AGENTS.md` has. Undefined if that is of no use here. */

@@ -8,6 +8,8 @@ export interface Use {
   language?: Language;
   /** The program with its subcommand, such as `cargo clippy`. Two commands that share it check the same thing. */
   tool: string;
+  /** It is a file of the project's, which may tell of a failure by its exit code alone. */
+  isOwnScript?: boolean;
 }
 
 interface Program {

@@ -13,6 +13,7 @@ const SETTINGS = ["pyproject.toml", "setup.py", "setup.cfg"];
 
 interface Tooling {
   command: string;
+  update?: string;
   inputs: string[];
   /** What goes before a tool's name, so that it runs in the project's environment. */
   runner: string;
@@ -25,7 +26,7 @@ export async function pythonPart(base: Base, folder: string): Promise<Part> {
   const project = await base.toml(folder, "pyproject.toml");
   const tools = tableAt(project, "tool");
   const isDjango = base.has(folder, "manage.py");
-  const { command, inputs, runner, declared } = base.has(folder, "uv.lock")
+  const { command, update, inputs, runner, declared } = base.has(folder, "uv.lock")
     ? await withUv(base, folder, project)
     : base.has(folder, "poetry.lock") || "poetry" in tools
       ? await withPoetry(base, folder)
@@ -45,6 +46,7 @@ export async function pythonPart(base: Base, folder: string): Promise<Part> {
   return {
     install: {
       command: isPip && hasTests && !has("pytest") ? `${command} pytest` : command,
+      update,
       into: ".venv",
       holds: hasTests && (isPip || has("pytest")) ? ["bin/pytest"] : [],
       inputs,
@@ -84,9 +86,12 @@ async function withUv(base: Base, folder: string, project: Record<string, unknow
     ...groups.map((name) => `--group ${name}`),
     ...wantedIn(tableAt(project, "project", "optional-dependencies")).map((name) => `--extra ${name}`),
   ];
+  // Without `--inexact`, uv removes whatever else the user has installed there.
+  const command = ["uv sync --frozen --inexact", ...options].join(" ");
   return {
-    // Without `--inexact`, uv removes whatever else the user has installed there.
-    command: ["uv sync --frozen --inexact", ...options].join(" "),
+    command,
+    // uv otherwise deletes an environment whose Python is not the one that the project asks for.
+    update: `${command} --python .venv/bin/python`,
     inputs: ["uv.lock"],
     runner: "uv run --no-sync ",
     declared: await declaredIn(base, folder, "uv.lock"),

@@ -1,3 +1,4 @@
+import { withoutColour } from "../../util/text.ts";
 import type { Workspace } from "../../workspace/types.ts";
 import type { Entry } from "./entry.ts";
 import { readJunitFiles } from "./junit-files.ts";
@@ -6,6 +7,10 @@ import { readOutput } from "./output/index.ts";
 import { readRecords } from "./records.ts";
 import { withoutRepeats } from "./repeats.ts";
 import type { TestReport } from "./report.ts";
+
+/** Matches how a runner tells that it gave up: pytest, TAP, a panic in Go, and a crash of a test program of cargo's. */
+const GAVE_UP =
+  /^(!+ (stopping after|Interrupted|xdist)|Bail out!|panic: |fatal error: | *process didn't exit successfully: .*\(signal)/m;
 
 /** What a finished run has left. */
 interface Traces {
@@ -33,5 +38,8 @@ export async function collect(traces: Traces): Promise<TestReport | undefined> {
   const known: Entry[] = [...recorded, ...printed];
   const written = await readJunitFiles({ workspace, realFolder, command, since, isOnlySource: known.length === 0 });
   signal.throwIfAborted();
-  return toReport([...known, ...written], roots);
+  const report = toReport([...known, ...written], roots);
+  const hasFailures = report && (report.unloaded.length > 0 || Object.values(report.tests).includes("failed"));
+  const isCutShort = hasFailures && GAVE_UP.test(withoutColour(Buffer.concat(output).toString()));
+  return isCutShort ? { ...report, isCutShort } : report;
 }

@@ -6,4 +6,6 @@ export interface TestReport {
   tests: Record<string, Outcome>;
   /** The files or packages whose tests could not be loaded or compiled. They are not among `tests`. */
   unloaded: string[];
+  /** A runner has said that it gave up before its last test. */
+  isCutShort?: boolean;
 }

@@ -2,8 +2,10 @@ import { join } from "node:path";
 import { isUnfinished } from "../../goal/goal.ts";
 import { doneSteps } from "../../goal/plan.ts";
 import { Refusal } from "../../util/errors.ts";
+import { readable } from "../../workspace/checkpoints/repository.ts";
 import type { Author, Undone, UndoRequest } from "../../workspace/checkpoints/types.ts";
 import { inspect } from "../../workspace/paths.ts";
+import { ByProducts } from "./by-products.ts";
 import { Keeper } from "./keeper.ts";
 import { Protection } from "./protection.ts";
 import { Safeguards } from "./safeguards.ts";
@@ -18,6 +20,9 @@ const GUARD_NOTE = "[A change to git's hooks or config was taken back. Only the 
 export class GoalCheckpoints extends Keeper {
   /** The work that file changes are attributed to. Kept while a background process may still change files. */
   private work: { author: Author; isOver: boolean } | undefined;
+  /** While gates run: the snapshot before them, and the by-products that were there. */
+  private beforeGates: { snapshot: string; untouched: string[] } | undefined;
+  readonly byProducts = new ByProducts(this.folder);
   readonly protection = new Protection(this);
   readonly safeguards = new Safeguards(this);
 
@@ -78,7 +83,11 @@ export class GoalCheckpoints extends Keeper {
     this.work = { author, isOver: false };
     // Outside a goal, a chat needs checkpoints only once its agent is about to change something.
     if (!isUnfinished(this.goal) && !this.state.baseline && !this.state.off) await this.start(signal);
-    return this.attribute(author, false, signal);
+    const snapshot = await this.attribute(author, false, signal);
+    // What a background process of the agent's writes meanwhile could not be told from what the gates write.
+    const isAlone = author.kind === "gate" && (await this.folder.runningProcesses()).length === 0;
+    this.beforeGates = snapshot && isAlone ? { snapshot, untouched: this.byProducts.untouched() } : undefined;
+    return snapshot;
   }
 
   /** For commands on a copy of the project, which can share the project's repository. */
@@ -103,7 +112,11 @@ export class GoalCheckpoints extends Keeper {
     const { processes } = await this.folder.workspace();
     const running = processes.running();
     const attribute = (author?: Author): Promise<string | undefined> => this.attribute(author, true);
-    if (running.length === 0) return attribute();
+    if (running.length === 0) {
+      const snapshot = await attribute();
+      await this.noteByProducts(snapshot);
+      return snapshot;
+    }
     Promise.all(running.map(({ pid }) => processes.exited(pid)))
       .then(() => {
         if (this.work !== work) return undefined;
@@ -170,6 +183,21 @@ export class GoalCheckpoints extends Keeper {
 
   get hasBaseline(): boolean {
     return this.state.baseline !== undefined;
+  }
+
+  private async noteByProducts(after: string | undefined): Promise<void> {
+    const { beforeGates } = this;
+    this.beforeGates = undefined;
+    if (!beforeGates || !after) return;
+    const { snapshot, untouched } = beforeGates;
+    if (after === snapshot && untouched.length === 0) return;
+    await this.attempt(undefined, async (checkpoints) => {
+      const added = (await checkpoints.differences(snapshot, after)).filter(({ before }) => !before);
+      this.byProducts.note(
+        untouched,
+        added.map(({ name }) => readable(name)),
+      );
+    });
   }
 
   private birthOf(path: string): number {

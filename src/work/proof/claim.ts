@@ -1,5 +1,6 @@
 import type { Goal } from "../../goal/goal.ts";
 import { inFocus } from "../../goal/plan.ts";
+import { uncheckedBy } from "../../project/look.ts";
 import type { Claim, FolderFiles, ProofHost } from "../../proof/claim.ts";
 import { type Job, Overtaken } from "../job.ts";
 import type { Compared } from "../results.ts";
@@ -30,6 +31,7 @@ export async function claimOf(job: Job, goal: Goal, compared: Compared): Promise
     ...compared,
     terms: inFocus(goal).contract,
     files: () => (files ??= folderFiles(job, goal, compared)),
+    uncheckedBy: uncheckedBy(compared),
     known: { onBase, onResult: isInFolder ? withReports(job.folder, "check", gateResults) : undefined },
   };
 }

@@ -11,7 +11,11 @@ type Occasion = "start" | "check";
 
 const reportsSchema = z.record(
   z.string(),
-  z.object({ tests: z.record(z.string(), z.enum(["passed", "failed", "skipped"])), unloaded: z.array(z.string()) }),
+  z.object({
+    tests: z.record(z.string(), z.enum(["passed", "failed", "skipped"])),
+    unloaded: z.array(z.string()),
+    isCutShort: z.boolean().optional(),
+  }),
 );
 
 /** Tests by name are too many for the chat's record, so they wait for the proof in the chat's own folder. */

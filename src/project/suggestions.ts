@@ -22,7 +22,7 @@ export interface Check {
 }
 
 /** What a base's files suggest, before anything has been run. */
-export interface Plan {
+export interface Suggestions {
   installs: Install[];
   checks: Check[];
   /** In Markdown: what was passed over, and why. */

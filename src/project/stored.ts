@@ -1,10 +1,10 @@
-import PQueue from "p-queue";
 import { z } from "zod";
 import { type Store, skipDamaged } from "../store/store.ts";
+import { Locks } from "../util/locks.ts";
 import { type Survey, surveySchema } from "./survey.ts";
 
 /** The projects whose checks are being tried now. */
-const trials = new Map<string, PQueue>();
+const trials = new Locks();
 
 /** What is stored of a project's found checks. All checkouts of a repository share it, so tasks need no trial of their own. */
 export class ProjectChecks {
@@ -50,24 +50,12 @@ export class ProjectChecks {
   }
 
   get areBeingTried(): boolean {
-    return trials.has(this.key);
+    return trials.isHeld(this.key);
   }
 
   /** Runs `work` once no other chat is trying this project's checks. */
-  async inTurn<Result>(signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
-    const { key } = this;
-    signal.throwIfAborted();
-    const queue = trials.get(key) ?? new PQueue({ concurrency: 1 }).on("idle", () => trials.delete(key));
-    trials.set(key, queue);
-    // p-queue would end a turn as soon as its signal aborts, while the trial still runs. So only the wait can abort.
-    const waiting = new AbortController();
-    const giveUp = (): void => waiting.abort(signal.reason);
-    signal.addEventListener("abort", giveUp);
-    const takeTurn = (): Promise<Result> => {
-      signal.removeEventListener("abort", giveUp);
-      return work();
-    };
-    return queue.add(takeTurn, { signal: waiting.signal });
+  inTurn<Result>(signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
+    return trials.hold(this.key, signal, work);
   }
 
   /** Another machine has other tools, and so needs a trial of its own. */

@@ -2,9 +2,9 @@ import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import PQueue from "p-queue";
 import type { Services } from "../../chat/handle.ts";
 import { Refusal } from "../../util/errors.ts";
+import { Locks } from "../../util/locks.ts";
 import { fingerprint } from "../../util/text.ts";
 import { alternatesOf, type CommitStore } from "../../workspace/commit-store.ts";
 import { DiskFull, guardDisk } from "../../workspace/limits/disk.ts";
@@ -30,7 +30,7 @@ type GitOptions = Partial<
   Pick<GitRun, "input" | "variables" | "cwd" | "mayDiffer" | "read" | "signal" | "timeoutMs" | "report">
 >;
 
-const queues = new Map<string, PQueue>();
+const mirrors = new Locks();
 
 /** Goalpost's own bare copy of a remote. The token is used only here, where no agent can put a hook or a setting. */
 export class Mirror {
@@ -50,15 +50,7 @@ export class Mirror {
     work: (mirror: Mirror) => Promise<Result>,
   ): Promise<Result> {
     await requireRecentGit({ machine });
-    signal.throwIfAborted();
-    const queue = queues.get(address) ?? new PQueue({ concurrency: 1 }).on("idle", () => queues.delete(address));
-    queues.set(address, queue);
-    // p-queue would end a turn as soon as its signal aborts, while git is still running. So only the wait can abort.
-    const waiting = new AbortController();
-    const giveUp = (): void => waiting.abort(signal.reason);
-    signal.addEventListener("abort", giveUp);
-    const takeTurn = async (): Promise<Result> => {
-      signal.removeEventListener("abort", giveUp);
+    return mirrors.hold(address, signal, async () => {
       const path = mirrorPathOf(address, settings);
       const isNew = !existsSync(path);
       mkdirSync(path, { recursive: true, mode: 0o700 });
@@ -73,8 +65,7 @@ export class Mirror {
         else await removeLeftovers(path);
         throw error;
       });
-    };
-    return queue.add(takeTurn, { signal: waiting.signal });
+    });
   }
 
   /** An empty mirror in a temporary folder, for a process that must leave those of a running gateway alone. */

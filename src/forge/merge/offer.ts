@@ -11,7 +11,7 @@ import { fetchPair, gradedCommitOf, isSameWork } from "./same-work.ts";
 const KEPT_HEADS = 20;
 const GRADE_IN_OFFER = {
   proven: "Proven",
-  unproven: "Unproven: no check can tell this work from none",
+  unproven: "Unproven: the checks cannot show that this work is right",
   doubtful: "Doubtful: see the warnings in its receipt",
   failed: "Not proven",
 };

@@ -134,7 +134,7 @@ export function showRemarks(sentences: readonly string[], findings: readonly Fin
   });
 }
 
-export const MEANING_OF_GRADE: Record<Grade, string> = {
+const MEANING_OF_GRADE: Record<Grade, string> = {
   proven: "Proven: a check fails without this work and passes with it, and the old checks hold.",
   unproven: "Unproven: nothing is wrong, but no check can tell this work from none.",
   doubtful: "Doubtful: the gates pass for a suspect reason, or that could not be checked.",

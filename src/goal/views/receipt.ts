@@ -3,7 +3,7 @@ import { count, oneLine } from "../../util/text.ts";
 import type { Changes, Goal, Harm } from "../goal.ts";
 import { describeHandovers } from "../handover.ts";
 import type { Verdict } from "../terms.ts";
-import { linesOf, MEANING_OF_GRADE, sentenceOf, showRemarks } from "./findings.ts";
+import { linesOf, meaningOfGrade, sentenceOf, showRemarks } from "./findings.ts";
 import { describeBeforeAndAfter } from "./gates.ts";
 import { describeExit, describeLeftRunning, describeSpend, someOf } from "./phrases.ts";
 import { summariseSteps } from "./plan.ts";
@@ -51,7 +51,7 @@ export function describeGates(runs: Pick<Goal, "gateResults" | "atStart">): stri
 
 export function describeGrade({ proof, status, accepted }: Goal): string {
   const grade = proof?.grade ?? "unproven";
-  return grade === "doubtful" && status === "complete" && accepted ? ACCEPTED : MEANING_OF_GRADE[grade];
+  return grade === "doubtful" && status === "complete" && accepted ? ACCEPTED : meaningOfGrade(grade, proof?.findings);
 }
 
 /** The receipt's warnings and notes as plain sentences, for a page that lays them out itself. */

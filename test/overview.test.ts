@@ -55,7 +55,7 @@ test("the list asks no machine, and a page shows what the store knows while its 
   expect(ask).not.toHaveBeenCalled();
 
   const chat = await overview.chat("web:runs");
-  expect(await chat.running()).toEqual({ kind: "goal", calls: [] });
+  expect(await chat.running()).toEqual({ kind: "goal", number: 1, calls: [] });
   expect(await chat.history("first").review()).toMatchObject({ goal: { objective: "Fix it" } });
   ask.mockReturnValue(new Promise(() => {}));
   expect(await chat.details()).toMatchObject({ goal: { isInTurn: true, activity: undefined }, model: "small" });

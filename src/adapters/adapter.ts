@@ -46,6 +46,8 @@ export const incomingSchema = z.object({
   forwardsWithinMs: z.number().optional(),
   attachments: z.array(attachmentSchema).optional(),
   quoted: z.string().optional(),
+  /** The command comes from a form that shows nothing of the chat's goal, and may have been open for long. */
+  isFromForm: z.boolean().optional(),
   /** The command runs only while the chat's goal has this id. With "", only while the chat has no goal. */
   forGoal: z.string().optional(),
   /** For a command that sets a goal. The chat moves there in the write that starts the goal, or not at all. */

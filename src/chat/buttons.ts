@@ -3,7 +3,7 @@ import { type Goal, turnLimit, usedUpBudget } from "../goal/goal.ts";
 import { answersToDoubts } from "../goal/sequel.ts";
 import { TURN_BACKSTOP } from "../goal/terms.ts";
 import { SUGGESTED_EXTENSION } from "../goal/views/phrases.ts";
-import { literal } from "../util/markdown.ts";
+import { literal, withoutBold } from "../util/markdown.ts";
 import { oneLine } from "../util/text.ts";
 import type { ChatRecord } from "./record.ts";
 
@@ -15,7 +15,12 @@ type Offering = { record: ChatRecord; newId(): string };
 /** A feature that adds buttons to a complete goal's controls. They go on working when it is an earlier goal. */
 export interface ControlSource {
   controls?(goal: Pick<Goal, "id" | "changes" | "contract">, record: ChatRecord): Button[];
+  /** Why one of the feature's buttons no longer applies, if it does not. */
+  whySpent?(press: Press, record: ChatRecord): string | undefined;
 }
+
+/** The parts of a button's data. `mark` names the state that the button was made for. */
+export type Press = { goalId: string; text: string; mark?: string };
 
 export const NEW_GOAL_BUTTON: Button = { label: "New goal", data: "goal", opensForm: true };
 
@@ -54,11 +59,14 @@ export function offerOptions(
   { question, options }: { question: string; options: readonly string[] },
 ): { buttons: Button[]; list: string } {
   closeQuestion(edit.record);
-  const long = options.filter((option) => option.length > READABLE_LABEL_LENGTH);
+  const long = options.filter((option) => withoutBold(option).length > READABLE_LABEL_LENGTH);
   const labelOf = (option: string): string =>
-    long.includes(option) ? `${long.indexOf(option) + 1}: ${option}` : option;
+    (long.includes(option) ? `${long.indexOf(option) + 1}: ` : "") + withoutBold(option);
   return {
-    buttons: options.map((option) => offer(edit, labelOf(option), option, false, question)),
+    buttons: options.map((option) => ({
+      ...offer(edit, labelOf(option), option, false, question),
+      typed: withoutBold(option),
+    })),
     list: long.map((option) => literal(labelOf(option))).join("\n"),
   };
 }

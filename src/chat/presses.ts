@@ -1,4 +1,6 @@
 import type { Button } from "../adapters/adapter.ts";
+import { isUnfinished } from "../goal/goal.ts";
+import { excusableGates, NO_NEW_FAILURES } from "../goal/rules/start.ts";
 import { doubtsId } from "../goal/sequel.ts";
 import { Refusal } from "../util/errors.ts";
 import { waitingRequest } from "./approvals.ts";
@@ -37,24 +39,28 @@ export function readPress(
   return { text: offered.text, isCommand: offered.isCommand, ...about };
 }
 
-/** True for an approval's answer, an offer, a note or Extend. Unlike Pause or Resume, these stay spent for good. */
+/** True for an approval's answer, an offer, a note, an excuse or Extend. Unlike Pause, these stay spent for good. */
 export function worksOnce({ data }: Button): boolean {
   const [, text = ""] = data.split("|", 2);
+  if (text === NO_NEW_FAILURES.command) return true;
   return ANSWER.test(text) || SAVE_NOTE.test(text) || text.startsWith("#") || text.startsWith("/goal extend ");
 }
 
 /** Why a button no longer applies, or undefined if the button still works. */
 export function whySpent({ record, features }: Pressed, data: string): string | undefined {
   const { goal, pastGoals, offers } = record;
-  const [goalId, text = ""] = data.split("|", 2);
+  const [goalId = "", text = "", mark] = data.split("|");
   // A list's button names the chat that it is for, and only that chat's record can tell.
   if (data.startsWith("@")) return undefined;
   if (LASTING.test(text) && [goal, ...pastGoals].some((each) => each?.id === goalId)) {
     const isPressed = record.inbox.some((entry) => entry.goalId === goalId && entry.text === text);
-    return isPressed ? USED : undefined;
+    if (isPressed) return USED;
+    return features.map((feature) => feature.whySpent?.({ goalId, text, mark }, record)).find(Boolean);
   }
   if (goalId && goalId !== goal?.id) return "That button belongs to an earlier goal, so it did nothing.";
   if (!text.startsWith("/")) return offers.some(({ id }) => `#${id}` === text) ? undefined : USED;
+  if (text === NO_NEW_FAILURES.command)
+    return goal && isUnfinished(goal) && excusableGates(goal).length > 0 ? undefined : USED;
   const note = SAVE_NOTE.exec(text)?.[1];
   if (note) return record.proposedNotes?.some(({ id }) => id === note) ? undefined : USED;
   const answered = ANSWER.exec(text)?.[1];

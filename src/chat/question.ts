@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Need } from "../adapters/web/view.ts";
 import type { Claim } from "../goal/goal.ts";
+import { literal } from "../util/markdown.ts";
 import { head } from "../util/text.ts";
 import { offered } from "./buttons.ts";
 import type { Edit, Listener } from "./edit.ts";
@@ -29,8 +30,10 @@ export const question: Listener & { slice: Slice<z.infer<typeof stateSchema>> } 
 /** Call once the turn that made the claim has ended. */
 export function noteQuestion(edit: Edit, claim: Claim | undefined): void {
   const { goal, traceCount } = edit.record;
-  if (!goal && claim?.kind === "question")
-    slice.in(edit).asked = { text: head(claim.question, LONGEST_QUESTION), at: edit.now, traceCount };
+  if (goal || claim?.kind !== "question") return;
+  // A question about an approval quotes a command, which Markdown could alter.
+  const text = claim.isApproval ? literal(claim.question) : claim.question;
+  slice.in(edit).asked = { text: head(text, LONGEST_QUESTION), at: edit.now, traceCount };
 }
 
 export function openQuestion(record: ChatRecord, now: number): Need | undefined {

@@ -3,7 +3,7 @@ import type { Need, Request, Section } from "../adapters/web/view.ts";
 import { button, controlsFor } from "../chat/buttons.ts";
 import { needOf } from "../chat/needs.ts";
 import type { ChatRecord, PastGoal } from "../chat/record.ts";
-import { failureOf, followingOf, type Work, waitsForShip, workOf } from "../forge/state.ts";
+import { failureOf, followingOf, shownResult, type Work, waitsForShip, workOf } from "../forge/state.ts";
 import { type Goal, isLive, isUnfinished } from "../goal/goal.ts";
 import { openDoubts } from "../goal/sequel.ts";
 import { sentenceOf } from "../goal/views/findings.ts";
@@ -80,12 +80,6 @@ export function byUrgency(a: Placed, b: Placed): number {
   return SECTIONS.indexOf(first) - SECTIONS.indexOf(second) || (isOldestFirst ? a.at - b.at : b.at - a.at);
 }
 
-/** The start of the commit that Open PR would push now. An older button names another, and so does nothing. */
-export function shownResult(record: ChatRecord, goalId: string): string {
-  const isReopened = record.goal?.id === goalId && isUnfinished(record.goal);
-  return isReopened ? "" : (workOf(record, goalId)?.result?.commit.slice(0, 10) ?? "");
-}
-
 function standingOf(record: ChatRecord, goal: Goal): Standing {
   const need = needOf(record);
   const work = workOf(record, goal.id);
@@ -138,8 +132,9 @@ function labelOfShip(work: Work, request: Request | undefined): string | undefin
   const { kind } = work.shipment?.state ?? {};
   if (waitsForShip(work))
     return request && request.state !== "merged" && request.state !== "closed" ? "Update PR" : "Open PR";
+  if (request?.isOvertaken) return undefined;
   if (kind === "failed") return request ? "Update PR" : "Open PR";
-  return kind === "pushed" && request?.state === "unfollowed" && !request.isOvertaken ? "Follow again" : undefined;
+  return kind === "pushed" && request?.state === "unfollowed" ? "Follow again" : undefined;
 }
 
 function forResult(record: ChatRecord, goalId: string, ship: Button): Button {

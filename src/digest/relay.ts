@@ -1,14 +1,11 @@
 import type { Incoming } from "../adapters/adapter.ts";
-import { whySpent } from "../chat/presses.ts";
 import { type ChatRecord, platformOf } from "../chat/record.ts";
 import type { Desk, Intercepted } from "../features/feature.ts";
 import { tasks } from "../tasks/state.ts";
 import { oneLine } from "../util/text.ts";
 import { readRelayed } from "./buttons.ts";
-import { shownResult } from "./entries.ts";
 
 const NOT_YOURS = "That button is for a goal in another chat that is not yours, or is no longer kept. It did nothing.";
-const CHANGED = "That goal has changed since this list, so the button did nothing. Send /digest for a new one.";
 
 /**
  * Turns a press in a list into the same press in the goal's own chat. A client can send any data as a press, so it
@@ -22,13 +19,13 @@ export async function relay(incoming: Incoming, desk: Desk): Promise<Intercepted
   const { chat, data } = readRelayed(incoming.text, [...near, ...own]);
   const record = chat && (await desk.read(chat));
   if (!record) return { notice: NOT_YOURS };
-  const [goalId, command, result] = data.split("|");
+  const [goalId] = data.split("|");
   const goal = goalId ? [record.goal, ...record.pastGoals].find((each) => each?.id === goalId) : record.goal;
   if (!goal || (!near.includes(chat) && goal.startedBy !== sender.id)) return { notice: NOT_YOURS };
   if (!isTrusted && !near.includes(chat) && !(await desk.admits(chat, sender.id)))
     return { notice: "You may no longer use the bot in that goal's chat, so the button did nothing." };
-  if (command === "/ship" && shownResult(record, goal.id) !== result) return { notice: CHANGED };
-  const spent = whySpent({ record, features: [] }, data);
+  // The goal's chat would refuse it too, but the presser may not be looking there.
+  const spent = desk.whySpent(record, data);
   if (spent) return { notice: spent };
   // A press from a private chat must not make a group's chat count as private.
   const press = { ...incoming, chat, parent: undefined, text: data, isPrivate: record.isPrivate === true };

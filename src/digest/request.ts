@@ -1,17 +1,14 @@
 import type { Request } from "../adapters/web/view.ts";
 import type { ChatRecord } from "../chat/record.ts";
 import { type Following, hasOpenComments, isOverdue, warningsBeforeMerge } from "../forge/follow/state.ts";
-import { followingOf, forge, isUnshipped, type Shipment, type Work } from "../forge/state.ts";
+import { followingOf, isUnshipped, lastOnRequest, type Shipment, type Work } from "../forge/state.ts";
 
 const UNSEEN_COMMITS = "⚠ Somebody has pushed to it since its receipt.";
 
 /** How a goal's pull request stood at the last look. With `isAtWork`, the agent or a push is about to change it. */
 export function requestOf(record: ChatRecord, work: Work | undefined, isAtWork: boolean): Request | undefined {
-  const own = work?.shipment?.pull;
-  if (!work || !own) return undefined;
-  // Of several goals that went to one pull request, only the last is followed, and knows how it has ended.
-  const last = forge.of(record).works.findLast(({ shipment }) => shipment?.pull?.url === own.url)?.shipment;
-  if (!last?.pull) return undefined;
+  const last = lastOnRequest(record, work)?.shipment;
+  if (!work || !last?.pull) return undefined;
   const known = { ...last.pull, isOvertaken: last !== work.shipment, isBehind: isUnshipped(work) };
   const { kind } = last.state;
   const following = followingOf(last);

@@ -5,7 +5,7 @@ import { formatCost, formatTokens } from "../goal/amounts.ts";
 import { type Status, turnLimit } from "../goal/goal.ts";
 import { remarksInReceipt } from "../goal/views/receipt.ts";
 import { STATUS_SYMBOLS } from "../goal/views/status.ts";
-import { fenced, literal } from "../util/markdown.ts";
+import { fenced, literal, withoutBold } from "../util/markdown.ts";
 import { count, head, oneLine } from "../util/text.ts";
 import { relayed } from "./buttons.ts";
 import { type Entry, OLD_AFTER_DAYS, sectionOf, waitsForUser } from "./entries.ts";
@@ -118,9 +118,13 @@ function describeList(entries: readonly Listed[], { here }: Reading, limit: numb
 }
 
 /** A phone cuts a long label, so two answers could look alike. Each then gets a letter, and is spelled out in the text. */
-function lettered(buttons: readonly Button[]): readonly Button[] {
-  if (buttons.every(({ label }) => label.length <= READABLE_LABEL_LENGTH)) return buttons;
-  return buttons.map((button, index) => ({ ...button, label: `${String.fromCharCode(65 + index)}: ${button.label}` }));
+function lettered(buttons: readonly Button[]): Button[] {
+  const letterOf = (index: number): string => (hasLongLabel(buttons) ? `${String.fromCharCode(65 + index)}: ` : "");
+  return buttons.map((button, index) => ({ ...button, label: letterOf(index) + withoutBold(button.label) }));
+}
+
+function hasLongLabel(buttons: readonly Button[]): boolean {
+  return buttons.some(({ label }) => withoutBold(label).length > READABLE_LABEL_LENGTH);
 }
 
 function isCut({ need }: Listed): boolean {
@@ -164,9 +168,10 @@ function describeNeed(entry: Listed): string[] {
       ? ["Reply to it there."]
       : [];
   if (need.kind === "approval") return ["It asks to run:", fenced(reason), ...way];
-  const answers = lettered(need.buttons);
-  const spelledOut = answers === need.buttons || isCut(entry) ? [] : answers.map(({ label }) => literal(label));
-  return [need.kind === "proposal" ? fenced(reason) : literal(reason), ...spelledOut, ...way];
+  const spelledOut = hasLongLabel(need.buttons) && !isCut(entry) ? lettered(need.buttons) : [];
+  // As Markdown, one question could pass for further entries of the list.
+  const asked = need.kind === "proposal" ? fenced(reason) : literal(withoutBold(reason));
+  return [asked, ...spelledOut.map(({ label }) => literal(label)), ...way];
 }
 
 /** Such as `Proven · 2 files (+3 −2) · Checks: 3 passed · 43.6k tokens · $0.12`. */

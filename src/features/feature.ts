@@ -40,6 +40,8 @@ export interface Desk extends Pick<Services, "settings" | "store" | "read" | "de
   allChats(): AsyncIterable<[id: string, record: ChatRecord]>;
   /** Whether this user may use the bot in this chat, with the roles that they have there now. */
   admits(chat: string, user: string): Promise<boolean>;
+  /** Why a button of the chat with this record no longer applies, if it does not. */
+  whySpent(record: ChatRecord, data: string): string | undefined;
   /** Edits a chat that lives on the gateway. */
   update(chat: string, make: (edit: Edit) => void): Promise<void>;
   /** Stores a message on its chat's machine, with no check of access. */

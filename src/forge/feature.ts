@@ -8,6 +8,7 @@ import { merge } from "./merge-command.ts";
 import { repo } from "./repo-command.ts";
 import { nextRetry, queueRetry } from "./ship/retry.ts";
 import { ship } from "./ship-command.ts";
+import { whySpent } from "./spent.ts";
 import { followingOf, forge, isPending, isUnshipped, nextLook, nextMerge, repositoryAt, workOf } from "./state.ts";
 import { verify } from "./verify-command.ts";
 
@@ -42,8 +43,10 @@ export const forgeFeature: Feature = {
     const { shipment } = workOf(record, id) ?? {};
     const isOpened = followingOf(shipment) || ["merged", "closed", "left"].includes(shipment?.state.kind ?? "");
     const isOffered = forge.of(record).repository && changes?.files && !isOpened && contract.ship !== "auto";
-    return isOffered ? [button("Open PR", "/ship", id)] : [];
+    return isOffered && !whySpent({ goalId: id, text: "/ship" }, record) ? [button("Open PR", "/ship", id)] : [];
   },
+
+  whySpent,
 
   describe({ id }, record) {
     const work = workOf(record, id);

@@ -1,6 +1,6 @@
 import { type Command, type CommandContext, earlierGoalIn, turnRuns } from "../commands/command.ts";
 import { Conflict, Refusal } from "../util/errors.ts";
-import { followingOf, forge, type Work, workOf } from "./state.ts";
+import { followingOf, forge, lastOnRequest, type Work, workOf } from "./state.ts";
 
 /** Matches the start of a commit's id, as a Merge button sends it. */
 const COMMIT = /^[\da-f]{7,40}$/i;
@@ -35,9 +35,7 @@ function workToMerge(context: CommandContext, wanted: string): Work | undefined 
   const { record } = context.chat;
   if (!wanted) {
     const work = workOf(record, earlierGoalIn(context).past?.id ?? record.goal?.id);
-    const url = work?.shipment?.pull?.url;
-    // Of several goals that went to one pull request, the last has its newest commit.
-    return url ? forge.of(record).works.findLast(({ shipment }) => shipment?.pull?.url === url) : work;
+    return lastOnRequest(record, work) ?? work;
   }
   const number = Number(NUMBER.exec(wanted)?.[1]);
   if (!number) throw new Refusal("Send /merge alone, or with earlier or a pull request's number, as in /merge #12.");

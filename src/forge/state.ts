@@ -3,6 +3,7 @@ import { buttonSchema } from "../adapters/adapter.ts";
 import type { ChatRecord } from "../chat/record.ts";
 import { defineSlice, type Slice } from "../chat/slice.ts";
 import { gradeSchema } from "../goal/findings.ts";
+import { isUnfinished } from "../goal/goal.ts";
 import { gateSchema } from "../goal/terms.ts";
 import { isInside, realPath } from "../workspace/paths.ts";
 import { type Following, followingSchema, replySchema } from "./follow/state.ts";
@@ -299,6 +300,18 @@ export function isUnshipped({ result, shipment }: Work): boolean {
 
 export function waitsForShip(work: Work): boolean {
   return isUnshipped(work) && !work.isSetAside;
+}
+
+/** The start of the commit that Open PR would push now. An older button names another, and so does nothing. */
+export function shownResult(record: ChatRecord, goalId: string): string {
+  const isReopened = record.goal?.id === goalId && isUnfinished(record.goal);
+  return isReopened ? "" : (workOf(record, goalId)?.result?.commit.slice(0, 10) ?? "");
+}
+
+/** Of several goals that went to one pull request, only the last is followed, and knows how it has ended. */
+export function lastOnRequest(record: ChatRecord, work: Work | undefined): Work | undefined {
+  const url = work?.shipment?.pull?.url;
+  return url ? forge.of(record).works.findLast(({ shipment }) => shipment?.pull?.url === url) : undefined;
 }
 
 /** The failure of the last /ship, unless the goal has another result since, or its request has ended. */

@@ -1,5 +1,7 @@
+import { whySpent } from "../chat/presses.ts";
 import { platformOf } from "../chat/record.ts";
 import type { Desk } from "../features/feature.ts";
+import { features } from "../features/list.ts";
 import { readRecords } from "../features/records.ts";
 import type { LiveChats } from "./live-chats.ts";
 import type { Shared } from "./parts.ts";
@@ -10,6 +12,7 @@ export function deskOf(shared: Shared, chats: LiveChats, deliver: Desk["deliver"
     ...{ settings, store, log, defaultsOf, deliver },
     read: async (chat) => chats.peek(chat)?.chat.record ?? shared.read(chat),
     chatIdsOf: async (user) => (await lists?.ofUser(user).list()) ?? [],
+    whySpent: (record, data) => whySpent({ record, features }, data),
     async *allChats() {
       const all = (await lists?.withGoals.list()) ?? [];
       yield* readRecords(

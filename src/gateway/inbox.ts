@@ -62,7 +62,7 @@ export class Inbox {
       try {
         entry = admit(edit, masked);
         const { id, isCommand, text } = entry;
-        const said = incoming.isButton ? { text, pressed: incoming.text } : { text: masked.text };
+        const said = incoming.isButton ? { text, pressed: masked.text } : { text: masked.text };
         if (!incoming.isAutomatic) edit.logMessage({ from: "user", ...said });
         if (isCommand) return accept(commands.handled(id));
         setTimeout(() => this.acknowledge(id), ACKNOWLEDGE_AFTER_MS).unref();

@@ -17,6 +17,14 @@ const MARKUP = new RegExp(
   "gimu",
 );
 
+/** Matches a code span, or else `**bold**` that is no part of a word or of a glob. */
+const CODE_OR_BOLD = /`[^`]*`|(?<![\w/*\\])\*\*(?![\s/*.])((?:`[^`]*`|[^*`\n])+)(?<![\s/])\*\*(?![\w/*])/g;
+
+/** For a place that shows no styles, such as a button. Other marks stay, since they may be part of a command. */
+export function withoutBold(markdown: string): string {
+  return markdown.replace(CODE_OR_BOLD, (whole, bold?: string) => bold ?? whole);
+}
+
 /** Markdown that reads exactly as `text`. Only what could be taken for markup gets a backslash. */
 export function literal(text: string): string {
   return text.replace(MARKUP, (markup, url?: string) => url ?? markup.replace(/./g, "\\$&"));

@@ -1,10 +1,13 @@
 import { expect, test } from "vitest";
 import { setRequest } from "../../src/chat/approvals.ts";
-import { controlsFor } from "../../src/chat/buttons.ts";
+import { controlsFor, offerOptions } from "../../src/chat/buttons.ts";
 import { needOf } from "../../src/chat/needs.ts";
-import { whySpent } from "../../src/chat/presses.ts";
+import { readPress, whySpent } from "../../src/chat/presses.ts";
+import { noteQuestion, openQuestion } from "../../src/chat/question.ts";
 import { features } from "../../src/features/list.ts";
+import { forge } from "../../src/forge/state.ts";
 import { admit } from "../../src/gateway/intake.ts";
+import { literal } from "../../src/util/markdown.ts";
 import { NOON, setEvent } from "../goal/loop.ts";
 import { ended, PureChat } from "./chat.ts";
 
@@ -90,4 +93,57 @@ test("a goal that is cleared while it runs is put away whole, with its clock sto
   chat.apply({ type: "clear" });
   expect(chat.record.pastGoals).toMatchObject([{ status: "cleared", endedAt: NOON + 5000, sequence: 0 }]);
   expect(chat.last.goals).toMatchObject([{ archived: { goal: { status: "aborted", spent: { timeMs: 5000 } } } }]);
+});
+
+test("No new failures works only while there is something to excuse", () => {
+  const record = structuredClone(started("Fix it\ngate: npm test").record);
+  const { goal } = record;
+  const isSpent = () => whySpent({ record, features }, "first|/excuse") !== undefined;
+  goal.atStart = [{ command: "npm test", exitCode: 1, tests: { ran: 2, failed: 1 }, failing: ["old"] }];
+  expect(isSpent()).toBe(false);
+  goal.status = "complete";
+  expect(isSpent()).toBe(true);
+  goal.status = "active";
+  goal.contract.gates[0].oldFailures = ["old"];
+  expect(isSpent()).toBe(true);
+});
+
+test("an option loses its bold marks on a button, and nothing that could be part of a command", () => {
+  const commands = ["rm *a* **/*.o src/**", "Run `echo **a**`", "2**3**4"];
+  const { buttons, list } = offerOptions(
+    { record: structuredClone(started().record), newId: () => "id" },
+    { question: "Which?", options: ["**Keep** it", ...commands, "**Delete `*.log`** and all that is older"] },
+  );
+  const long = "1: Delete `*.log` and all that is older";
+  expect(buttons.map(({ label }) => label)).toEqual(["Keep it", ...commands, long]);
+  expect(list).toBe(literal(long));
+});
+
+test("without a goal, a question about an approval shows its command as it is", () => {
+  const claim = { kind: "question" as const, question: "May I run rm *a* ?", options: [], isApproval: true };
+  const { record, now } = new PureChat().edit((edit) => noteQuestion(edit, claim));
+  expect(openQuestion(record, now).reason).toBe("May I run rm \\*a\\* ?");
+});
+
+test("Open PR is spent for another result than the listed one, a request taken over, and merged work", () => {
+  const record = structuredClone(started().record);
+  Object.assign(record.goal, { status: "complete", changes: { files: 1 } });
+  const pushed = (goalId: string) => ({
+    goalId,
+    result: { commit: "0123456789abcdef", tree: "tree" },
+    shipment: { source: "tree", state: { kind: "pushed" }, pull: { url: "https://example.com/pull/1" } },
+  });
+  const works = [pushed("first")];
+  Object.assign(forge.in({ record }), { repository: {}, works });
+  const why = (text: string) => whySpent({ record, features }, `first|${text}`);
+  const isOffered = () => controlsFor(record.goal, record, features).some(({ label }) => label === "Open PR");
+  expect([why("/ship"), why("/ship|0123456789"), isOffered()]).toEqual([undefined, undefined, true]);
+  expect(() => readPress({ record, features }, "first|/ship|9999999999")).toThrow("has changed since");
+
+  works.push(pushed("later"));
+  expect([why("/ship"), why("/merge"), isOffered()]).toEqual([expect.stringMatching("taken over"), undefined, false]);
+  works[1].shipment.state.kind = "merged";
+  for (const text of ["/ship", "/merge 0123456789"]) expect(why(text)).toContain("already merged");
+  works[0].result.tree = "revised";
+  expect(why("/ship")).toBeUndefined();
 });

@@ -114,3 +114,23 @@ test("the terminal spells out what the buttons would do", async () => {
   expect(await user.asks("/goal Paint it", "⛔")).toMatch(/Which one\?.*Red.*Blue/s);
   expect(await user.asks("/stop", "⏹")).toContain("Resume: /goal resume · Diff: /diff");
 });
+
+test("Discord's form asks before it touches an unfinished goal, and keeps what was typed", SLOW, async () => {
+  const { user, model } = await scene("discord");
+  model.always("agent", { hang: true });
+  await user.asks("/start");
+  const start = user.messages().at(-1);
+  await user.chat.press("New goal");
+  await user.asks("/goal Paint the shed", "Goal set");
+  await user.asks("/stop", "Goal stopped");
+  await user.chat.submitForm({ Objective: "Mow the lawn" });
+  expect((await user.hears(/Goal set|not started/)).text).toMatch(/not started.*unfinished: Paint the shed/);
+  await user.chat.press("Replace it");
+  await user.hears(/Goal set.*Mow the lawn/);
+
+  await user.chat.press("New goal", { message: start });
+  await user.chat.submitForm({ Objective: "Rake the leaves" });
+  await user.hears("running: Mow the lawn");
+  await user.chat.press("Queue the new goal");
+  await user.hears(/Queued.*Rake the leaves/is);
+});

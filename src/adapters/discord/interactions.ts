@@ -49,8 +49,10 @@ export async function handleInteraction(interaction: APIInteraction, parts: Part
       const attachments = resolved?.attachments && Object.values(resolved.attachments).map(toAttachment);
       return runCommand(interaction, { ...toIncoming(interaction, `/${name} ${typed}`.trim()), attachments }, parts);
     }
-    case InteractionType.ModalSubmit:
-      return runCommand(interaction, toIncoming(interaction, submittedText(commands, interaction.data)), parts);
+    case InteractionType.ModalSubmit: {
+      const submitted = toIncoming(interaction, submittedText(commands, interaction.data));
+      return runCommand(interaction, { ...submitted, isFromForm: true }, parts);
+    }
     case InteractionType.MessageComponent: {
       const { custom_id: id } = interaction.data;
       const form = formOf(commands, id);

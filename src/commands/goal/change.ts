@@ -1,18 +1,30 @@
+import { offer } from "../../chat/buttons.ts";
 import { isAside } from "../../chat/record.ts";
 import { parseExtension } from "../../goal/amounts.ts";
 import { parseContract } from "../../goal/contract/index.ts";
-import { isUnfinished } from "../../goal/goal.ts";
+import { type Goal, isLive, isUnfinished } from "../../goal/goal.ts";
 import { refuseIfBusy } from "../../goal/rules/controls.ts";
-import { describeLeftRunning } from "../../goal/views/phrases.ts";
+import { describeLeftRunning, title } from "../../goal/views/phrases.ts";
 import { Refusal } from "../../util/errors.ts";
 import { type CommandContext, type Outcome, requireGoal, turnRuns } from "../command.ts";
 import { setInPlace } from "./move.ts";
 import { checkTerms, prepareGoal } from "./prepare.ts";
 
 export async function set(context: CommandContext): Promise<Outcome> {
-  refuseIfBusy(context.chat.record.goal, turnRuns(context));
+  const { goal } = context.chat.record;
+  if (context.entry.isFromForm && goal && isUnfinished(goal)) return askFirst(context, goal);
+  refuseIfBusy(goal, turnRuns(context));
   if (context.entry.place) return setInPlace(context, context.entry.place);
   return { type: "set", goal: await prepareGoal(context), turnRuns: turnRuns(context) };
+}
+
+/** The form has closed, so a button keeps what was typed into it. */
+function askFirst({ entry, argument }: CommandContext, goal: Goal): Outcome {
+  const [state, label, command] = isLive(goal)
+    ? ["running", "Queue the new goal", `/goal next ${argument}`]
+    : ["unfinished", "Replace it", entry.text];
+  const text = `The new goal has not started, because this one is ${state}: ${title(goal)}`;
+  return (edit) => edit.post(text, { buttons: [offer(edit, label, command, true)] });
 }
 
 export async function clear({ chat }: CommandContext): Promise<Outcome> {

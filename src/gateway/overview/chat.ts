@@ -3,10 +3,9 @@ import { KEPT_EVENTS, logsOf } from "../../chat/logs.ts";
 import { whySpent } from "../../chat/presses.ts";
 import type { ChatRecord } from "../../chat/record.ts";
 import { readRelayed } from "../../digest/buttons.ts";
-import { requestOf } from "../../digest/request.ts";
 import { features } from "../../features/list.ts";
 import { readRecords } from "../../features/records.ts";
-import { forge, shippedOf, workOf } from "../../forge/state.ts";
+import { forge, shippedOf } from "../../forge/state.ts";
 import { isLive } from "../../goal/goal.ts";
 import { tasks } from "../../tasks/state.ts";
 import { oneLine } from "../../util/text.ts";
@@ -59,8 +58,10 @@ export function chatViewOf(
     events: { count: record.eventCount, kept: KEPT_EVENTS, range: (from, to) => events.range(from, to) },
     ...turnsOf({ id, record, logs, inspector }),
     file: (fileId) => inspector.file(id, { id: fileId }),
-    isSpent: (button) =>
-      whySpent({ record, features }, button) !== undefined || isMergedAlready(record, readRelayed(button, []).data),
+    isSpent(button) {
+      const { chat, data } = readRelayed(button, [id]);
+      return whySpent({ record, features }, chat ? data : button) !== undefined;
+    },
   };
 }
 
@@ -90,13 +91,6 @@ function factsOf(
     model: agent === "builtin" ? model : undefined,
     commands: record.inbox.filter(({ isCommand }) => isCommand).length,
   };
-}
-
-/** Open PR and Merge stay in the messages, and have nothing left to do once all of the goal's work is merged. */
-function isMergedAlready(record: ChatRecord, button: string): boolean {
-  const [goalId, text = ""] = button.split("|");
-  const request = /^\/(ship|merge)\b/.test(text) ? requestOf(record, workOf(record, goalId), false) : undefined;
-  return request?.state === "merged" && !request.isBehind;
 }
 
 async function tasksOf(record: ChatRecord, { store }: Parts): Promise<Row[]> {

@@ -15,6 +15,10 @@ export function oldFailuresOf(goal: Goal, command: string): string[] | undefined
   return failing?.length && failing.length < MAX_FAILING ? failing : undefined;
 }
 
+export function excusableGates(goal: Goal): Goal["contract"]["gates"] {
+  return goal.contract.gates.filter(({ command, oldFailures }) => !oldFailures && oldFailuresOf(goal, command));
+}
+
 export function noteStart(transition: Transition, { results, notFound }: Report & { type: "start_measured" }): void {
   const { goal } = transition;
   const isCurrent = ({ command }: StartResult): boolean =>
@@ -45,7 +49,7 @@ export function forgetStart({ goal }: Transition): void {
 /** A goal that those failures have paused runs its gates again. */
 export function excuseOldFailures(transition: Transition): void {
   const { goal } = transition;
-  const gates = goal.contract.gates.filter(({ command, oldFailures }) => !oldFailures && oldFailuresOf(goal, command));
+  const gates = excusableGates(goal);
   if (gates.length === 0)
     throw new Refusal(
       goal.contract.gates.some(({ oldFailures }) => oldFailures)

@@ -10,7 +10,7 @@ export function whySpent({ goalId, text, mark }: Press, record: ChatRecord): str
   const work = workOf(record, goalId);
   const last = lastOnRequest(record, work);
   if (!work || !last || isUnshipped(work)) return undefined;
-  if (last.shipment?.state.kind === "merged") return "That goal's work is already merged, so the button did nothing.";
+  if (last.shipment?.state.kind === "merged") return "That goal's work is merged already, so the button did nothing.";
   if (text === "/ship" && last !== work && !followingOf(work.shipment))
     return "That goal's work is in its pull request, which a later goal has taken over, so the button did nothing.";
   return undefined;

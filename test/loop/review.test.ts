@@ -143,7 +143,7 @@ test("Open PR is spent for another result than the listed one, a request taken o
   works.push(pushed("later"));
   expect([why("/ship"), why("/merge"), isOffered()]).toEqual([expect.stringMatching("taken over"), undefined, false]);
   works[1].shipment.state.kind = "merged";
-  for (const text of ["/ship", "/merge 0123456789"]) expect(why(text)).toContain("already merged");
+  for (const text of ["/ship", "/merge 0123456789"]) expect(why(text)).toContain("merged already");
   works[0].result.tree = "revised";
   expect(why("/ship")).toBeUndefined();
 });

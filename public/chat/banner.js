@@ -41,7 +41,8 @@ export function showBanner(subject) {
   // Merge with a warning, or a choice about secrets, is offered only below its words, which are on Review.
   const needsReading = Boolean(request?.warnings.length) || state.standing?.failure !== undefined;
   const shipping = shippingButtons(subject).filter(({ typed }) => typed === "/ship" || !needsReading);
-  const controls = [...shipping, ...otherControls(subject)];
+  const answers = new Set(need?.buttons.map(({ typed }) => typed));
+  const controls = [...shipping, ...otherControls(subject).filter(({ typed }) => !answers.has(typed))];
   draw(byId("controls"), controls, () => controlsOf(chat.id, controls, byId("control-error")));
 }
 

@@ -2,6 +2,7 @@ import { hasStatus, isOutage, messageOf, read } from "../lib/api.js";
 import { oneAtATime } from "../lib/attempts.js";
 import { endRefusals } from "../lib/complaints.js";
 import { byId, byIdAs, element, fill, focus } from "../lib/dom.js";
+import { keepingPlace } from "../lib/reading-place.js";
 import { follow } from "../lib/stream.js";
 import { createReview } from "../review/review.js";
 import { createTurns } from "../turns/turns.js";
@@ -55,7 +56,7 @@ export function openChat(chat, { goal: goalId, tab }) {
     const state = JSON.stringify([details.goal?.id, details.goal?.status, details.need?.since]);
     if (state !== shownState) endRefusals();
     shownState = state;
-    showBanner(subject);
+    keepingPlace(byId("changes"), () => showBanner(subject));
     showDetails(subject);
     showEarlier(subject);
     const shown = tabs.update(subject);

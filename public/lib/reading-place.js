@@ -13,8 +13,10 @@ export function keepingPlace(area, change) {
     .find((node) => node && area.contains(node));
   if (!(mark instanceof HTMLElement)) return change(undefined);
   const { top } = mark.getBoundingClientRect();
+  // At the top of the page the banner is in view, and what it comes to say must not be scrolled away.
+  const isAtTop = scrollY === 0;
   change(mark);
-  if (!mark.isConnected) return;
+  if (!mark.isConnected || isAtTop) return;
   const moved = mark.getBoundingClientRect().top - top;
   if (moved !== 0) scrollBy({ top: moved, behavior: "instant" });
 }

@@ -68,10 +68,12 @@ export function badgesOf({ goal, need, standing }) {
   const state = need?.kind ?? status;
   // An unfinished goal's gates fail as a matter of course.
   const isGraded = grade && (isComplete || grade === "doubtful");
+  // New terms are proposed while a goal goes on, so a proposal that blocks it is a plan.
+  const label = state === "proposal" && status === "blocked" ? "plan proposed" : undefined;
   const shipping = standing?.shipping && badge(toneOfShipping(standing), standing.shipping);
   return [
     // Beside a grade, a green "complete" would say more than the grade does.
-    state && !(state === "complete" && shipping) && (state === "complete" ? badge("aborted", state) : badge(state)),
+    state === "complete" ? !shipping && badge("aborted", state) : state && badge(state, label),
     shipping,
     isGraded && badge(toneOfGrade(grade, changedBy), grade),
     changedBy && badge("paused", `⚠ ${CHANGED_BY[changedBy]}`),

@@ -27,10 +27,7 @@ export function createRow() {
     draw(link, [row, time], () => linesOf(row, time));
     // As in the digest, Stop and Resume are left out, since they move nothing on.
     const movesOn = standing && (standing.kind === "need" || goal?.status === "complete");
-    draw(ways, movesOn ? standing.buttons : [], (buttons) => {
-      complaint.replaceChildren();
-      return controlsOf(id, buttons, complaint);
-    });
+    draw(ways, movesOn ? standing.buttons : [], (buttons) => controlsOf(id, buttons, complaint));
   }
   return { node, link, show };
 }

@@ -2,19 +2,18 @@ import { isOutage, read } from "../lib/api.js";
 import { loadInto, oneAtATime } from "../lib/attempts.js";
 import { createChangeList } from "../lib/change-list.js";
 import { connection } from "../lib/connection.js";
-import { byId, draw } from "../lib/dom.js";
-import { count, revealed } from "../lib/format.js";
-import { warning } from "../lib/widgets.js";
+import { byId } from "../lib/dom.js";
 
 /** @import { ChangedFiles } from "../../src/adapters/web/work-view.ts" */
 
 /**
- * Returns a function that shows a goal's diff, and says whether the folder has changed since its receipt.
+ * Returns a function that shows a goal's diff.
  * @param {string} chat
  * @param {AbortSignal} signal
+ * @param {(since: ChangedFiles["changedSince"]) => void} report Is told which files have changed since the receipt.
  */
-export function createChanges(chat, signal) {
-  const [area, notice] = [byId("changes"), byId("stale")];
+export function createChanges(chat, signal, report) {
+  const area = byId("changes");
   let [goalId, range, list] = ["", "", createChangeList()];
 
   async function load() {
@@ -24,9 +23,9 @@ export function createChanges(chat, signal) {
       if (!isOutage(error) || !shown.node.isConnected) throw error;
       connection.addEventListener("back", show, { once: true, signal });
     });
-    if (!changes || goal !== goalId) return list.node;
+    if (!changes || goal !== goalId || signal.aborted) return list.node;
     const { before, after, changedSince } = changes;
-    draw(notice, changedSince, (since) => since && staleWarning(since));
+    report(changedSince);
     if (range !== before + after) list.update(changes, (part) => read.diff(chat, goal, { before, after, ...part }));
     range = before + after;
     return list.node;
@@ -43,15 +42,8 @@ export function createChanges(chat, signal) {
     if (id !== goalId) {
       [goalId, range, list] = [id, "", createChangeList()];
       area.replaceChildren();
-      draw(notice, undefined, () => undefined);
+      report(undefined);
     }
     void show();
   };
-}
-
-/** @param {NonNullable<ChangedFiles["changedSince"]>} since */
-function staleWarning({ paths, total }) {
-  const more = total > paths.length ? `, and ${count(total - paths.length, "more file")}` : "";
-  const names = revealed(paths.join(", ")) + more;
-  return warning(`This receipt is not of the folder as it is now. Changed since it was checked: ${names}.`);
 }

@@ -53,7 +53,7 @@ export function stepsOf({ plan = [] }) {
 
 /** @param {NonNullable<Review["inspected"]>} calls */
 export function inspectionOf(calls) {
-  const nothing = "It ran and read nothing itself, and went by the diff, the gates and the record of the turns.";
+  const nothing = "Nothing itself. It went by the diff, the gates and the record of the turns.";
   const content = calls.length > 0 ? element("div", {}, calls.map(callStep)) : element("p.muted", {}, nothing);
   return section("What the judge inspected", content);
 }

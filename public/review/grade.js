@@ -1,24 +1,28 @@
 import { element } from "../lib/dom.js";
-import { revealed } from "../lib/format.js";
+import { count, revealed } from "../lib/format.js";
 import { toneOfGrade } from "../lib/standing.js";
 import { section, warning } from "../lib/widgets.js";
 import { criteriaOf } from "./evidence.js";
 
-/** @import { GoalSummary, GoalView, Review, Standing } from "../../src/adapters/web/view.ts" */
+/** @import { GoalView, Review, Standing } from "../../src/adapters/web/view.ts" */
+/** @typedef {import("../../src/adapters/web/work-view.ts").ChangedFiles["changedSince"]} ChangedSince */
 
 const SYMBOLS = { proven: "✓", unproven: "–", doubtful: "!", failed: "✗" };
 const CHANGED_BY = {
   undo: "/undo has changed the folder since. This receipt is of the work as it was before that.",
   message: "The agent has changed files for your messages since. This receipt does not cover those changes.",
+  unknown: "This receipt is not of the folder as it is now.",
 };
 
 /**
  * The grade, and all that speaks against it. For an unfinished goal, the judge's latest verdict.
- * @type {(review: Review, summary: GoalSummary, standing: Standing | undefined) => HTMLElement}
+ * @type {(review: Review, standing: Standing | undefined, since: ChangedSince) => HTMLElement}
  */
-export function gradeOf({ goal, receipt }, { grade = "unproven", changedBy }, standing) {
+export function gradeOf({ goal, receipt, summary }, standing, since) {
   if (!goal) return section("Receipt", element("p.muted", {}, "This goal's receipt is missing from the chat's log."));
   if (!receipt) return lackOfGrade(goal, standing);
+  const { grade = "unproven" } = summary;
+  const changedBy = summary.changedBy ?? (since && "unknown");
   // Matches the grade's name at the start of the receipt's sentence, as in `Proven: a check fails`.
   const meaning = receipt.grade.replace(/^\w+(:|, and) /, "").replace(/:$/, ".");
   return element(
@@ -31,11 +35,19 @@ export function gradeOf({ goal, receipt }, { grade = "unproven", changedBy }, st
       element("h2", {}, capitalised(grade), changedBy && ", when it was checked"),
       element("p.muted", {}, capitalised(meaning)),
     ),
-    changedBy && warning(CHANGED_BY[changedBy]),
+    changedBy && warning(CHANGED_BY[changedBy] + namesOf(since)),
     receipt.warnings.map((sentence) =>
       element("div.warning-with-lines", {}, warning(sentence), excerptOf(receipt, sentence)),
     ),
   );
+}
+
+/** @param {ChangedSince} since */
+function namesOf(since) {
+  if (!since) return "";
+  const { paths, total } = since;
+  const more = total > paths.length ? `, and ${count(total - paths.length, "more file")}` : "";
+  return ` What differs: ${revealed(paths.join(", "))}${more}.`;
 }
 
 /**

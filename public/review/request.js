@@ -42,7 +42,7 @@ export function requestOf(standing, isEarlier) {
 
 /** @type {(request: Request, isEarlier: boolean) => string | undefined} */
 function wayOn({ state, endedAt, isBehind }, isEarlier) {
-  const when = endedAt ? ` ${dateOf(endedAt)}` : "";
+  const when = endedAt ? ` on ${dateOf(endedAt)}` : "";
   const again = isBehind
     ? "Open PR opens another for the newer result."
     : "Reopen it on the host and send /ship, or set a new goal.";

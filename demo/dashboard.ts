@@ -15,8 +15,8 @@ async function takePicture(address: string, path: string): Promise<void> {
     await page.goto(`${address}&chat=web:basket`);
     await page.locator("#gates .test").first().waitFor();
     await page.locator("#changes .file:last-of-type .added").first().waitFor();
-    // A button is dimmed for a moment after it appears.
-    await until(async () => (await page.locator(":is(#goals, #banner) [aria-disabled]").count()) === 0);
+    // A button is dimmed for a moment after it appears or moves.
+    await until(async () => (await page.locator("[aria-disabled], [data-moved]").count()) === 0);
     await page.screenshot({ path, animations: "disabled" });
   } finally {
     await browser.close();

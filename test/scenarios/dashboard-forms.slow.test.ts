@@ -49,7 +49,7 @@ test.skipIf(!CHROMIUM).each([
       if (typeof size === "number") await page.setViewportSize({ ...device.viewport, height: size });
       await setKeyboard(page, size === "keyboard");
       await picture(`${name}-${size}`);
-      expect([size, await outOfView(page, wanted)]).toEqual([size, []]);
+      await expect.poll(() => outOfView(page, wanted), { message: `${name} at ${size}`, timeout }).toEqual([]);
     }
   };
   const loseAnswer = () => page.route("**/messages", (route) => route.fetch().then(() => route.abort()), { times: 1 });

@@ -69,29 +69,22 @@ test.skipIf(!CHROMIUM)(
     await press("#filters", "Needs you");
     await until(async () => (await rows()).length === 4);
 
-    /**
-     * Taps a button, and the same spot again 1.2 s later, but at least 400 ms after `next` has come. The page times
-     * that, so load cannot.
-     */
+    /** Taps a button, and the same spot once `next` has come. The second tap is dated 1.2 s later on any machine. */
     const tapTwice = async (area: string, label: string, next: string) => {
-      await aimAt(button(area, label));
-      const { x = 0, y = 0 } = (await button(area, label).boundingBox()) ?? {};
-      await page.locator(area).evaluate((node) => {
-        node.addEventListener("click", () => performance.mark("tap"), { once: true });
-      });
-      const secondTap = page.locator(area).evaluate(
-        async (node, { x, y, next }) => {
-          while (!node.textContent?.includes(next)) await new Promise((resolve) => setTimeout(resolve));
-          const secondTapAt = performance.getEntriesByName("tap").at(-1).startTime + 1200;
-          await new Promise((resolve) => setTimeout(resolve, Math.max(400, secondTapAt - performance.now())));
-          const target = document.elementFromPoint(x + 20, y + 20) as HTMLElement;
-          target.click();
+      const point = await aimAt(button(area, label));
+      const at = await page.evaluate(() => performance.now());
+      await page.touchscreen.tap(point.x, point.y);
+      await shows(area, next);
+      return page.evaluate(
+        ({ x, y, value }) => {
+          const target = document.elementFromPoint(x, y) as HTMLElement;
+          target.dispatchEvent(
+            Object.defineProperty(new MouseEvent("click", { bubbles: true }), "timeStamp", { value }),
+          );
           return { on: target.textContent, wasTaken: target.ariaBusy !== null };
         },
-        { x, y, next },
+        { ...point, value: at + 1200 },
       );
-      await page.touchscreen.tap(x + 20, y + 20);
-      return secondTap;
     };
 
     await page.locator("#goals a", { hasText: "needs approval" }).click();
@@ -122,7 +115,7 @@ test.skipIf(!CHROMIUM)(
     expect(await tapTwice("#controls", "Pause", "Resume")).toMatchObject({ wasTaken: false });
     expect((await api.json("/costly/goal")).body).toMatchObject({ status: "paused", budget: 210_000 });
     await tab("Messages");
-    expect(await button("#messages", "Extend by 200k").isDisabled()).toBe(true);
+    await button("#messages", "Extend by 200k").and(page.locator(":disabled")).waitFor();
 
     await go(`chat=${user.chat.id}`);
     await press("#need", "Plum");

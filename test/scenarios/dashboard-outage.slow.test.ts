@@ -25,7 +25,7 @@ test.skipIf(!CHROMIUM)("the page says what is wrong, and recovers without repeat
   await shows("#banner", "There is no chat telegram:404");
   await picture("unknown");
   await until(() => polls() >= 3);
-  expect(asked.filter((url) => url.includes("404"))).toHaveLength(2);
+  expect(asked.filter((url) => url.includes("telegram"))).toHaveLength(2);
 
   await go("chat=new");
   await shows("#banner", "A message here begins it");
@@ -64,7 +64,7 @@ test.skipIf(!CHROMIUM)("the page says what is wrong, and recovers without repeat
 
   await start({ PORT: new URL(api.url).port });
   await shows("#connection", "Live");
-  expect(await page.locator("body").innerText()).not.toContain("cannot be reached");
+  await expect.poll(() => page.locator("body").innerText(), { timeout }).not.toContain("cannot be reached");
   model.script("agent", "You are welcome.").always("agent", { hang: true });
   await press("#reply-form", "Send");
   await shows(".message", "You are welcome.");
@@ -77,5 +77,6 @@ test.skipIf(!CHROMIUM)("the page says what is wrong, and recovers without repeat
   await press("#goal-dialog", "Start");
   await shows("#banner h1", "Carry on");
   await shows("#figures", "Turn");
+  await shows(".from-user", "Carry on");
   expect([await page.locator(".from-user").count(), problems]).toEqual([1, []]);
 });

@@ -150,7 +150,8 @@ test.skipIf(!CHROMIUM)("a doubt is accepted below its lines, and stays with its 
   await shows("#grade", /Doubtful.*Accepted by/);
 
   await user.asks("/undo", "total.test.js");
-  await shows("#grade", /when it was checked.*\/undo has changed the folder/);
+  await shows("#grade", /when it was checked.*\/undo has changed the folder.*differs: test\/total/);
+  expect(await page.locator("#review").getByText("This receipt").count()).toBe(1);
   await picture("undone");
   await user.asks("/undo", "total.test.js");
   await page.locator("#banner .badge", { hasText: "undone" }).waitFor({ state: "detached" });

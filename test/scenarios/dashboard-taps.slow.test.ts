@@ -5,7 +5,7 @@ import { DESKTOP, PHONE, timeout, visit } from "../support/dashboard.ts";
 import { call } from "../support/fake-model.ts";
 import { shell } from "../support/loop.ts";
 import { planOf } from "../support/plan.ts";
-import { aimAt, fingerOn, middleOf, pressSettled } from "../support/touch.ts";
+import { aimAt, fingerOn, middleOf } from "../support/touch.ts";
 import { until } from "../support/until.ts";
 import { TOKEN, webScene } from "../support/web.ts";
 
@@ -67,6 +67,8 @@ test.skipIf(!CHROMIUM)("no tap acts on a button that came under the finger", { t
 
   await go("chat=plans");
   await shows("#need", /proposes a plan.*Move part 2.*Start.*Ask for a change/s);
+  await shows("#banner .badge", "plan proposed");
+  expect(await page.locator("#banner").getByRole("button", { name: "Start" }).count()).toBe(1);
   await picture("plan");
 
   await go("chat=asks");
@@ -111,7 +113,8 @@ test.skipIf(!CHROMIUM)("no tap acts on a button that came under the finger", { t
   expect(await tapAfter(uncover)).toEqual(ignored);
   const closeKeyboard = async () => {
     await page.setViewportSize({ width: 390, height: 150 });
-    await page.locator("#need [data-moved]").first().waitFor();
+    await page.waitForFunction("innerHeight === 150");
+    await page.evaluate(() => new Promise(requestAnimationFrame));
     await page.setViewportSize(PHONE.viewport);
   };
   expect(await tapAfter(closeKeyboard)).toEqual(ignored);
@@ -136,8 +139,7 @@ test.skipIf(!CHROMIUM)("errors end with their cause, and a draft lasts until it 
   model.script("agent", shell("echo one"), shell("echo two"), ask()).always("agent", { hang: true });
   await api.post("asks", "/goal Tidy the schema");
   const address = `${api.url}/#token=${TOKEN}&chat=asks`;
-  const { page, problems, shows, button, go, picture } = await visit(address, DESKTOP, "light");
-  const press = (area: string, name: string) => pressSettled(button(area, name));
+  const { page, problems, shows, button, press, go, picture } = await visit(address, DESKTOP, "light");
   const ends = (selector: string) => page.locator(selector).waitFor({ state: "hidden" });
   const lose = () => page.route("**/messages", (route) => route.abort(), { times: 1 });
   const reply = page.getByLabel("Message", { exact: true });

@@ -44,7 +44,7 @@ mv index moved; mkdir index; mv moved index/z; echo inner > index/a`;
     await tab("Turns");
     await page.locator(".turn > summary", { hasText: "Turn 2" }).click();
     const turn = page.locator(".turn[open]");
-    expect(await turn.locator(".calls > .step").count()).toBe(71);
+    await expect.poll(() => turn.locator(".calls > .step").count(), { timeout }).toBe(71);
     await turn.getByText("what this turn changed").click();
     await shows(".turn .total", "5 files");
     expect(await turn.locator(".path").allInnerTexts()).toEqual([
@@ -84,10 +84,10 @@ mv index moved; mkdir index; mv moved index/z; echo inner > index/a`;
 
     await tab("Review");
     await shows("#changes .total", "5 files");
-    expect(await page.locator("#stale").innerText()).toBe("");
+    expect(await page.locator("#grade").innerText()).not.toContain("when it was checked");
     writeFileSync(join(proof.folder, "mine.txt"), "an edit by hand\n");
     await page.evaluate("dispatchEvent(new Event('focus'))");
-    await shows("#stale", /not of the folder as it is now.*: mine\.txt\./);
+    await shows("#grade", /when it was checked.*not of the folder as it is now.*: mine\.txt\./);
     await picture("stale");
     await press("#changes", "Open all");
     await shows("#changes .added", "+4200");
@@ -107,7 +107,9 @@ test.skipIf(!CHROMIUM).for([PHONE, DESKTOP])(
       ),
     ];
     model.script("agent", shell("seq -f 'line %g' 900 > m.txt"), "Began.", above.step, "More.", within.step, "More.");
-    model.always("agent", { hang: true }).always("judge", verdict("continue", "More"));
+    // The second verdict makes a card above the diff taller.
+    model.script("judge", verdict("continue", "More"));
+    model.always("agent", { hang: true }).always("judge", verdict("continue", "Much is still missing. ".repeat(12)));
     await api.post("read", "/goal Make files");
     const { page, problems, shows, press, tab } = await visit(`${api.url}/#token=${TOKEN}&chat=read`, device, "dark");
     // Safari has no scroll anchoring to rely on.
@@ -122,6 +124,7 @@ test.skipIf(!CHROMIUM).for([PHONE, DESKTOP])(
 
     above.release();
     await shows("#changes .total", "3 files");
+    await shows("#grade", "Much is still missing");
     expect(Math.abs((await place()) - before)).toBeLessThan(3);
     within.release();
     await until(async () => (await line.getAttribute("data-number")) === "850");

@@ -3,6 +3,7 @@ import { CHROMIUM } from "../support/browser.ts";
 import { DESKTOP, PHONE, timeout, visit } from "../support/dashboard.ts";
 import { call, verdict } from "../support/fake-model.ts";
 import { held } from "../support/scene.ts";
+import { until } from "../support/until.ts";
 import { TOKEN, webScene } from "../support/web.ts";
 
 const MARKUP = "<img src=x onerror=alert(1)><b id=injected>bold</b>";
@@ -47,6 +48,8 @@ test.skipIf(!CHROMIUM)("a goal is started, followed and steered, on a phone and 
     await shows("#figures", "/ 500k");
 
     await shows(".turn", "gate failed");
+    // Until the next turn has begun, the first may be listed both as running and as ended.
+    await shows(".turn > summary", "Turn 2");
     for (const hasText of ["Turn 1", "tee page.html", "what this turn changed", /exit \d/]) {
       await page.locator("summary", { hasText }).click();
     }
@@ -67,8 +70,8 @@ test.skipIf(!CHROMIUM)("a goal is started, followed and steered, on a phone and 
     expect(await overflow()).toBe(0);
     await tab("Turns");
     await shows(".turn summary", `Still missing: ${MARKUP}`);
-    expect(await page.locator("details[open]", { hasNotText: "running" }).count()).toBe(5);
-    expect(await page.getByRole("button", { name: /^Turn \d: .* tokens/ }).count()).toBe(2);
+    await expect.poll(() => page.locator("details[open]", { hasNotText: "running" }).count(), { timeout }).toBe(5);
+    await expect.poll(() => page.getByRole("button", { name: /^Turn \d: .* tokens/ }).count(), { timeout }).toBe(2);
 
     // A stopped turn keeps what it wrote, and leaves its number to the next.
     await shows("#status", "sleep 600");
@@ -76,18 +79,18 @@ test.skipIf(!CHROMIUM)("a goal is started, followed and steered, on a phone and 
     await shows("#changes .added", "+half");
     await tab("Turns");
     await press("#controls", "Stop");
-    await page.locator(".turn summary", { hasText: "stopped" }).click();
-    await page.locator(".turn", { hasText: "stopped" }).getByText("what this turn changed").click();
+    const stopped = page.locator(".turn", { has: page.getByText("Unfinished", { exact: true }) });
+    await stopped.locator("> summary", { hasText: "stopped" }).click();
+    await stopped.getByText("what this turn changed").click();
     await shows(".turn .added", "+half");
     await shows(".turn:has-text('stopped') .step", "sleep 600");
+    const asked = model.seen("agent").length;
     await press("#controls", "Resume");
+    // A request that came later would take the next goal's script.
+    await until(() => model.seen("agent").length > asked);
     await shows(".turn", "running");
-    expect(await page.locator(".turn > summary strong").allInnerTexts()).toEqual([
-      "Turn 3",
-      "Unfinished",
-      "Turn 2",
-      "Turn 1",
-    ]);
+    const titles = () => page.locator(".turn > summary strong").allInnerTexts();
+    await expect.poll(titles, { timeout }).toEqual(["Turn 3", "Unfinished", "Turn 2", "Turn 1"]);
     await shows("#figures", /^Turn3 1 of 100 since resuming/);
     expect(await focused()).toBe("Pause");
     await picture("turns");

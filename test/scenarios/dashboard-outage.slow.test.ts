@@ -77,6 +77,6 @@ test.skipIf(!CHROMIUM)("the page says what is wrong, and recovers without repeat
   await press("#goal-dialog", "Start");
   await shows("#banner h1", "Carry on");
   await shows("#figures", "Turn");
-  await shows(".from-user", "Carry on");
+  await page.locator(".from-user", { hasText: "Carry on" }).first().waitFor({ state: "attached" });
   expect([await page.locator(".from-user").count(), problems]).toEqual([1, []]);
 });

@@ -35,14 +35,14 @@ export function showNeed(chat, need) {
   const time = element("small");
   const node = draw(byId("need"), need, () => {
     if (!need) return undefined;
-    const { reason, risk, buttons } = need;
+    const { risk, buttons } = need;
     const topic = topicOf(need);
     const reply = REPLIES[topic];
     const answers = buttons.map((button) => buttonOf(chat, button, byId("control-error")));
     return [
       element("h2", {}, TITLES[topic]),
       risk && element("p.muted", {}, `Why it asks: ${risk}`),
-      reasonOf(topic, reason),
+      reasonOf(need),
       need.isCut && warning("This is only its start. Messages has all of it."),
       element("div.row", {}, answers, reply && replyButton(chat, reply)),
       time,
@@ -63,13 +63,9 @@ function topicOf({ kind, buttons }) {
   return kind === "proposal" && !canDecline ? "plan" : kind;
 }
 
-/**
- * Only a question is Markdown. The others quote commands and paths, of which every character counts.
- * @type {(topic: Topic, reason: string) => HTMLElement}
- */
-function reasonOf(topic, reason) {
-  if (topic === "blocked") return markdown(reason);
-  return element(topic === "approval" ? "pre" : "p.prose", {}, revealed(reason));
+/** @param {Need} need */
+function reasonOf({ kind, reason, isMarkdown }) {
+  return isMarkdown ? markdown(reason) : element(kind === "approval" ? "pre" : "p.prose", {}, revealed(reason));
 }
 
 /** @param {Need} need */

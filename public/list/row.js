@@ -50,10 +50,10 @@ function linesOf(row, time) {
 }
 
 /** @param {NonNullable<Row["need"]>} need */
-function reasonOf({ kind, reason }) {
+function reasonOf({ kind, reason, isMarkdown }) {
   if (kind === "approval") return element("span.reason.command", {}, revealed(reason));
   // A question's answers are right below it, so none of it is hidden.
-  return kind === "blocked" ? element("span.reason.whole", {}, plain(reason)) : element("span.reason", {}, reason);
+  return element(kind === "blocked" ? "span.reason.whole" : "span.reason", {}, isMarkdown ? plain(reason) : reason);
 }
 
 /**

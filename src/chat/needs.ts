@@ -20,7 +20,8 @@ export function needOf(record: ChatRecord): Need | undefined {
   if (cause === "doubt") return { kind: "blocked", reason, since, buttons: doubtButtons(goal) };
   if (status === "blocked" && cause !== "plan") {
     const options = record.offers.filter(({ isCommand, question = reason }) => !isCommand && question === reason);
-    return { kind: status, reason, since, buttons: options.map((option) => offered(record, option)) };
+    const buttons = options.map((option) => offered(record, option));
+    return { kind: status, reason, isMarkdown: cause === "question" || undefined, since, buttons };
   }
   if (status === "budget_limited" || (status === "paused" && cause !== "user"))
     return { kind: status, reason, since, buttons: [] };

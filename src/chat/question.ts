@@ -41,5 +41,5 @@ export function openQuestion(record: ChatRecord, now: number): Need | undefined 
   const isAnswered = asked?.traceCount !== record.traceCount || record.turn || hasWaitingMessage(record);
   if (!asked || isAnswered || now > asked.at + OPEN_MS) return undefined;
   const buttons = record.offers.filter(({ isCommand }) => !isCommand).map((option) => offered(record, option));
-  return { kind: "blocked", reason: asked.text, since: asked.at, buttons };
+  return { kind: "blocked", reason: asked.text, isMarkdown: true, since: asked.at, buttons };
 }

@@ -188,8 +188,8 @@ export const goalSchema = z.object({
   revision: z.number(),
   status: z.enum(["active", "waiting", "paused", "blocked", "budget_limited", "aborted", "complete"]),
   reason: z.string(),
-  /** Present while the goal is paused at the user's request, or blocked on a request for approval, doubts or its plan. */
-  cause: z.enum(["user", "approval", "doubt", "plan"]).optional(),
+  /** Present while the goal is paused by its user, or blocked on an approval, doubts, its plan or the agent's question. */
+  cause: z.enum(["user", "approval", "doubt", "plan", "question"]).optional(),
   contract: contractSchema,
   subgoals: z.array(z.string()),
   /** Paths of the files sent with the goal. */

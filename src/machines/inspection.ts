@@ -14,7 +14,7 @@ const TIMEOUTS_MS: Record<keyof Inspector, number> = {
   calls: PROMPT_MS,
   folders: PROMPT_MS,
   changes: 30_000,
-  diff: 30_000,
+  diff: 120_000,
   file: TRANSFER_MS,
 };
 

@@ -47,8 +47,10 @@ export interface GoalView
 /** What a chat waits for its user to do. */
 export interface Need {
   kind: "approval" | "proposal" | "blocked" | "paused" | "budget_limited";
-  /** Markdown for a question, and otherwise plain text. For an approval it is the command. */
+  /** For an approval it is the command. */
   reason: string;
+  /** Only the agent's questions are. Other reasons quote commands and paths, of which every character counts. */
+  isMarkdown?: boolean;
   /** The command is too long, and `reason` is only its start. */
   isCut?: boolean;
   risk?: string;
@@ -125,7 +127,7 @@ export interface Row {
   heading?: string;
   goal?: GoalSummary & Partial<Progress>;
   isEarlier: boolean;
-  need?: Pick<Need, "kind" | "reason" | "since">;
+  need?: Pick<Need, "kind" | "reason" | "isMarkdown" | "since">;
   standing?: Standing;
   schedules: number;
   tasks: number;

@@ -87,7 +87,7 @@ function briefly(need: Need | undefined): Row["need"] {
   if (!need) return undefined;
   // Line breaks change what a command does, so they stay visible.
   const reason = need.kind === "approval" ? need.reason.trim().replaceAll("\n", " ↵ ") : need.reason;
-  return { kind: need.kind, reason: oneLine(reason, LINE_LENGTH), since: need.since };
+  return { kind: need.kind, reason: oneLine(reason, LINE_LENGTH), isMarkdown: need.isMarkdown, since: need.since };
 }
 
 function progressOf(goal: Goal, record: ChatRecord): Row["goal"] {

@@ -86,6 +86,7 @@ export class Transition {
   /** The agent writes a question in Markdown, as it does a reply. One of several lines may begin or end with a block. */
   ask(question: string, options?: string[]): void {
     this.blockOn(question, question.includes("\n") ? `a question:\n\n${question}\n` : sentence(question), options);
+    this.goal.cause = "question";
   }
 
   private blockOn(need: string, markdown: string, options?: string[]): void {

@@ -1,4 +1,4 @@
-# This image has not been built yet: see docs/deploy.md.
+# This image has not been built yet: see docs/how-to/deploy.md.
 FROM node:24-bookworm AS build
 WORKDIR /app
 COPY package.json package-lock.json tsconfig.json ./

@@ -31,7 +31,7 @@ echo "From npm pack, installed globally"
 npm install --global --prefix "$work/packed" --allow-scripts=sqlite3 "$tarball"
 run_goal "packed/bin/goalpost"
 
-# The command in docs/deploy.md. `npm install -g git+<url>` cannot be made safe, even with --install-links: npm prepares
+# The command in docs/how-to/deploy.md. `npm install -g git+<url>` cannot be made safe, even with --install-links: npm prepares
 # the clone with a second global install, which races the first for one folder and can leave it empty.
 echo "From a git URL, installed globally"
 (

@@ -14,18 +14,18 @@ function missingFrom(page: string, names: string[]) {
   return names.filter((name) => !cells.includes(`\`${name}\``) && !cells.includes(`\`${name} `));
 }
 
-test("docs/commands.md has a row for every command, /goal verb and subcommand of the program", () => {
+test("docs/reference/commands.md has a row for every command, /goal verb and subcommand of the program", () => {
   const verbs = commands.find(({ name }) => name === "goal")?.argument?.suggestions ?? [];
   const subcommands = [...read("src/main.ts").matchAll(/\.command\("(\w+)/g)].map(([, name]) => `goalpost ${name}`);
   const names = [...commands.map(({ name }) => `/${name}`), ...verbs.map((verb) => `/goal ${verb}`), ...subcommands];
   expect(names).toEqual(expect.arrayContaining(["/stop", "/goal gate add", "goalpost run"]));
-  expect(missingFrom("docs/commands.md", [...names, "/goal paus"])).toEqual(["/goal paus"]);
+  expect(missingFrom("docs/reference/commands.md", [...names, "/goal paus"])).toEqual(["/goal paus"]);
 });
 
-test("docs/goals.md has a row for every tool", () => {
+test("docs/how-to/goals.md has a row for every tool", () => {
   expect(
     missingFrom(
-      "docs/goals.md",
+      "docs/how-to/goals.md",
       tools.map(({ name }) => name),
     ),
   ).toEqual([]);

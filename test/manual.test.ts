@@ -34,9 +34,9 @@ test("the README lists every page", () => {
   expect(docs.filter((page) => !read("README.md").includes(`](${page})`))).toEqual([]);
 });
 
-test("every message that docs/troubleshooting.md quotes is in the source", () => {
+test("every message that docs/how-to/troubleshooting.md quotes is in the source", () => {
   const source = ["package.json", ...filesIn("src/", ".ts")].map(read).join("\n");
-  const quotes = [...read("docs/troubleshooting.md").matchAll(/"([^"\n]+)"/g)].map(([, quote]) => quote);
+  const quotes = [...read("docs/how-to/troubleshooting.md").matchAll(/"([^"\n]+)"/g)].map(([, quote]) => quote);
   expect(quotes).toContain("There is nothing to serve");
   expect(quotes.filter((quote) => !source.includes(quote))).toEqual([]);
 });

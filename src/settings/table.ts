@@ -23,7 +23,7 @@ const userIds = list(/^\d+$/, "numeric user ids (the bot's /whoami shows yours)"
 const modelName = matching(/^.+$/, "a model's name on one line");
 const baseUrl = webAddress("https://api.openai.com/v1");
 
-/** Every setting. A new setting also goes into `.env.example` and `docs/configuration.md`. */
+/** Every setting. A new setting also goes into `.env.example` and `docs/reference/configuration.md`. */
 const TABLE = {
   TELEGRAM_BOT_TOKEN: token,
   TELEGRAM_ALLOWED_USERS: userIds,

@@ -243,7 +243,7 @@ describe("documentation", () => {
 
   test("the example and the manual list exactly the settings", () => {
     const inExample = example.match(/(?<=^(# )?)[A-Z_]+(?==)/gm);
-    const inManual = projectFile("docs/configuration.md").match(/(?<=^\| (`\w+`, )?`)[A-Z_]+(?=`)/gm);
+    const inManual = projectFile("docs/reference/configuration.md").match(/(?<=^\| (`\w+`, )?`)[A-Z_]+(?=`)/gm);
     expect(inExample.sort()).toEqual(SETTING_NAMES.toSorted());
     expect(inManual.sort()).toEqual(SETTING_NAMES.toSorted());
   });

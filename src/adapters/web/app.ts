@@ -80,7 +80,7 @@ export function createApp({ token, overview, adapters, uploads, log, host }: Opt
   app.route("/api/sessions", sessionRoutes(overview));
   app.route("/api/sessions", reviewRoutes(overview));
 
-  app.notFound((context) => context.json({ error: "There is no such route. docs/api.md lists them." }, 404));
+  app.notFound((context) => context.json({ error: "There is no such route. docs/reference/api.md lists them." }, 404));
   app.onError((err, context) => {
     if (err instanceof HTTPException) return context.json({ error: err.message }, err.status);
     log.error({ err, path: context.req.path }, "An HTTP request failed");

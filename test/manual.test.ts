@@ -21,7 +21,7 @@ const anchorsOf = (page: URL) =>
   );
 
 test("every link leads to a file, and to a heading in it", () => {
-  const broken = ["README.md", "CONTRIBUTING.md", ...docs].flatMap((page) =>
+  const broken = ["README.md", "CONTRIBUTING.md", "CHANGELOG.md", ...docs].flatMap((page) =>
     [...proseOf(page).matchAll(/\]\((?!https?:)([^)]+)\)/g)].flatMap(([, link]) => {
       const target = new URL(link, new URL(page, root));
       return existsSync(target) && (!target.hash || anchorsOf(target).includes(target.hash)) ? [] : `${page}: ${link}`;

@@ -19,6 +19,8 @@ import { intentOf } from "./intent.ts";
 
 const MAX_KEPT = 20;
 const MAX_UNDELIVERED = 50;
+const TOO_MANY_REPLIES =
+  "More replies than these could not be kept while none was delivered. If a message gets no answer, send it again.";
 
 /** A chat whose machine does not answer. */
 export interface Absence {
@@ -94,8 +96,12 @@ export class StandIn {
       edit.answers = incoming.id;
       if (dealt) applyOutcome(edit, incoming.id, dealt.reply);
       const outcome = dealt?.outcome ?? keep(edit, incoming, absence);
-      record.outbox = record.outbox.slice(0, MAX_UNDELIVERED);
-      return { outcome, replies: edit.posted };
+      const replies = [...edit.posted];
+      if (record.outbox.length > MAX_UNDELIVERED) {
+        record.outbox = record.outbox.slice(0, MAX_UNDELIVERED - 1);
+        edit.post(TOO_MANY_REPLIES);
+      }
+      return { outcome, replies };
     });
   }
 

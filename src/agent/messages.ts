@@ -2,6 +2,7 @@ import type { Message } from "../model/model.ts";
 
 /** Closes a request that was left unanswered, which the model would otherwise still work on. */
 export const STOPPED = "[I was stopped before I finished. I will not go on with this unless I am asked to.]";
+export const CUT_OFF = "(The reply was cut off at the model's output limit.)";
 const REPLY_PARTS = 3;
 const LONGEST_REMARK = 400;
 const BRIEFING = /<(environment|project|today)>.*?<\/\1>/gs;

@@ -59,13 +59,14 @@ function canBeProgress({ kind, summary }: CallRecord): boolean {
 }
 
 /** What a user is told when their turn ends before the model has answered. */
-function explainEnding({ ending }: FinishedTurn, record: ChatRecord): string | undefined {
+function explainEnding({ ending, calls }: FinishedTurn, record: ChatRecord): string | undefined {
   const isActive = record.goal?.status === "active";
   const next = hasWaitingMessage(record) ? "your next message" : "the goal's new terms";
   if (ending === "yielded") return `I broke off here, ${isActive ? `for ${next}` : "as the goal is on hold"}.`;
   if (ending === "looping") return "I stopped, because I kept making the same call with the same result.";
   if (ending !== "step_limit") return undefined;
-  return `I stopped after ${MAX_STEPS} steps. ${isActive ? "The goal carries on." : "Tell me to go on, or make it a /goal."}`;
+  // An installed agent may have a lower limit of its own.
+  return `I stopped after ${Math.min(calls.length, MAX_STEPS)} steps. ${isActive ? "The goal carries on." : "Tell me to go on, or make it a /goal."}`;
 }
 
 function answer(

@@ -1,4 +1,5 @@
 import { fingerprint } from "../util/text.ts";
+import { cachesOnRequest } from "./cache-lifetime.ts";
 import { type Accepted, sendable } from "./history.ts";
 import { type Image, imagesIn, type ModelRequest, type ModelSettings } from "./model.ts";
 import { adapted, type Quirk } from "./quirks.ts";
@@ -64,6 +65,11 @@ export class Dialect {
       messages,
       tools,
       forbidCalls: tools && request.forbidCalls && !quirks.has("noToolChoice"),
+      cachesForHour:
+        request.cachesForHour &&
+        cachesOnRequest(this.settings) &&
+        !quirks.has("noLongCache") &&
+        !quirks.has("noCacheHints"),
       answerSchema: quirks.has("noJsonMode") ? undefined : request.answerSchema,
     };
   }

@@ -1,8 +1,17 @@
 import { APIError } from "openai/error";
 import { randomId } from "../util/text.ts";
+import { CACHE_PRICES } from "./cache-lifetime.ts";
 import { errorIn, streamError } from "./failure.ts";
 import { SHORT_ID_LENGTH } from "./history.ts";
-import type { AssistantMessage, Message, ModelRequest, ModelSettings, ToolCall, Usage } from "./model.ts";
+import {
+  type AssistantMessage,
+  type Message,
+  ModelError,
+  type ModelRequest,
+  type ModelSettings,
+  type ToolCall,
+  type Usage,
+} from "./model.ts";
 import type { Quirk } from "./quirks.ts";
 import { ThinkingFilter } from "./thinking.ts";
 import { estimateRequest, estimateTokens } from "./tokens.ts";
@@ -10,12 +19,13 @@ import { startWatchdog } from "./watchdog.ts";
 import type { Reply } from "./wire.ts";
 import { wireOf } from "./wires/index.ts";
 
-/** What OpenAI and Anthropic charge for input that they write to the cache, as a multiple of the input price. */
-const WRITE_SURCHARGE = 1.25;
 /** Above any hosted model's output limit. A local model may have no limit, and repeat itself forever. */
 const MAX_REPLY_CHARACTERS = 1_000_000;
 
-export type Outcome = { usage?: Usage } & ({ message: AssistantMessage; opaque: unknown } | { error: unknown });
+export type Outcome = { usage?: Usage } & (
+  | { message: AssistantMessage; opaque: unknown; isPaused?: boolean }
+  | { error: unknown }
+);
 
 /** One request and its reply. A failure is returned rather than thrown, because it can have used tokens too. */
 export async function exchange(
@@ -58,17 +68,33 @@ export async function exchange(
   if (!reply.ending) {
     return { usage, error: watchdog.signal.reason ?? error ?? new Error("The reply was cut off") };
   }
-  const text = filter.end();
-  const truncated = reply.ending !== "complete" || undefined;
-  if (!text && reply.calls.length === 0 && reply.ending !== "truncated") {
-    const blocked = { message: "The provider's content filter blocked the reply", code: "content_filter" };
-    if (reply.ending === "filtered") return { usage, error: streamError(blocked) };
-    if (request.messages.at(-1)?.role !== "tool") return { usage, error: new Error("The reply was empty") };
+  const text = filter.end(reply.ending === "complete");
+  const stopped = failureOf(reply, usage);
+  if (stopped) return { usage, error: stopped };
+  const truncated = reply.ending === "truncated" || reply.ending === "overflow";
+  const isPaused = reply.ending === "paused" && reply.calls.length === 0;
+  if (!text && reply.calls.length === 0 && !truncated && !isPaused) {
+    if (request.messages.at(-1)?.role !== "tool")
+      return { usage, error: new Error(`The reply was empty (stop reason: ${reply.stopReason})`) };
     // Some models reply with no text after their tool results. Drop the empty items, which are refused if sent back.
     return { usage, message: { role: "assistant", text, calls: [] }, opaque: undefined };
   }
   const calls = withUniqueIds(reply.calls, request.messages);
-  return { usage, message: { role: "assistant", text, calls, ...(truncated && { truncated }) }, opaque: reply.opaque };
+  const message: AssistantMessage = { role: "assistant", text, calls, ...(truncated && { truncated }) };
+  return { usage, message, opaque: reply.opaque, isPaused };
+}
+
+/** The error for an ending after which nothing that the reply holds may be used, however much has arrived. */
+function failureOf({ ending, stopReason, refusal }: Reply, usage: Usage | undefined): Error | undefined {
+  if (ending === "failed") return new Error(`The reply failed midway (${stopReason})`);
+  if (ending === "refused")
+    return new ModelError(`The model refused to go on${refusal ? `: ${refusal}` : ""}`, { kind: "filtered" });
+  if (ending === "filtered")
+    return new ModelError(`The provider's content filter blocked the reply (${stopReason})`, { kind: "filtered" });
+  // When the reply itself has filled most of the window, a shorter conversation would not help.
+  if (ending !== "overflow" || !usage || usage.output > usage.input) return undefined;
+  const window = usage.estimated ? undefined : usage.input + usage.output;
+  return new ModelError("The context window filled up during the reply", { kind: "overflow", window });
 }
 
 /** Returns the body as a single event if the server answered without streaming, and otherwise undefined. */
@@ -103,7 +129,12 @@ function usageOf(reply: Reply, output: string, request: ModelRequest, { prices }
   if (usage.cost !== undefined || !prices) return usage;
   const { cached, written = 0 } = usage;
   const input = Math.max(0, usage.input - cached - written) * prices.input;
-  const cache = cached * prices.cached + written * (prices.written ?? prices.input * WRITE_SURCHARGE);
+  // A router does not say for how long it has written, so that is taken from the request.
+  const forHour = Math.min(written, usage.writtenForHour ?? (request.cachesForHour ? written : 0));
+  const cache =
+    cached * prices.cached +
+    (written - forHour) * (prices.written ?? prices.input * CACHE_PRICES.written) +
+    forHour * prices.input * CACHE_PRICES.writtenForHour;
   return { ...usage, cost: (input + cache + usage.output * prices.output) / 1e6 };
 }
 

@@ -2,6 +2,7 @@ import { APIError } from "openai/error";
 import { messageOf } from "../util/errors.ts";
 import { createMask } from "../util/secrets.ts";
 import { oneLine } from "../util/text.ts";
+import { AFTER_REFUSAL } from "./ending.ts";
 import { ModelError, type ModelProblem, type ModelSettings } from "./model.ts";
 import { statedWaitMs } from "./reset-time.ts";
 
@@ -57,9 +58,16 @@ export function detailsOf(error: APIError): string {
 
 /** Returns a `ModelError` with the provider's message, the setting to check, and whether a retry can help. */
 export function explain(error: unknown, settings: ModelSettings): ModelError {
-  const said = oneLine(createMask([settings.apiKey ?? ""])(rootMessage(error)), LONGEST_MESSAGE).replace(/\.$/, "");
-  const advice = error instanceof APIError ? adviceFor(error, settings) : "";
-  const problem: ModelProblem = error instanceof APIError ? problemOf(error) : { kind: "unavailable" };
+  const mask = createMask([settings.apiKey ?? "", ...Object.values(settings.headers ?? {})]);
+  const said = oneLine(mask(rootMessage(error)), LONGEST_MESSAGE).replace(/\.$/, "");
+  const problem: ModelProblem =
+    error instanceof APIError
+      ? problemOf(error)
+      : error instanceof ModelError
+        ? error.problem
+        : { kind: "unavailable" };
+  const advice =
+    error instanceof APIError ? adviceFor(error, settings) : problem.kind === "filtered" ? ` ${AFTER_REFUSAL}` : "";
   return new ModelError(`${settings.name} at ${new URL(settings.baseUrl).host}: ${said}.${advice}`, problem);
 }
 
@@ -108,6 +116,8 @@ function adviceFor(error: APIError, settings: ModelSettings): string {
   if (limit) return ` Check the account's balance and spending limits${cap}.`;
   if (problemOf(error).kind === "filtered")
     return " A content filter objects. Start a fresh conversation (in a chat, with /new).";
+  if (/anthropic-workspace-id/i.test(error.message) || (status === 404 && /workspace/i.test(error.message)))
+    return " Set ANTHROPIC_WORKSPACE_ID to the id of a workspace that the key may use (Claude Console: Settings, Workspaces).";
   if (status === 401 || status === 403 || /api.key/i.test(error.message)) return ` Check ${names.apiKey}.`;
   if (status === 404) return ` Check ${names.name} and ${names.baseUrl}.`;
   return error.cause ? ` Check ${names.baseUrl} and the network.` : "";

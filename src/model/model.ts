@@ -21,6 +21,10 @@ const sessionSchema = z.object({
 });
 export type Session = z.infer<typeof sessionSchema>;
 
+/** When a request began, how many tokens it left in Claude's cache, and the credit that `CacheLifetime` keeps. */
+const cacheUseSchema = z.object({ at: z.number(), tokens: z.number(), credit: z.number() });
+export type CacheUse = z.infer<typeof cacheUseSchema>;
+
 const assistantSchema = z.object({
   role: z.literal("assistant"),
   /** Without any thinking. */
@@ -30,6 +34,7 @@ const assistantSchema = z.object({
   truncated: z.boolean().optional(),
   /** Reasoning and signatures, which go back to the model that wrote them and to no other. */
   opaque: z.object({ source: z.string(), data: z.unknown() }).optional(),
+  cache: cacheUseSchema.optional(),
   session: sessionSchema.optional(),
 });
 export type AssistantMessage = z.infer<typeof assistantSchema>;
@@ -78,6 +83,8 @@ export interface Usage {
   cached: number;
   /** Input that was written to the cache, which costs more. */
   written?: number;
+  /** The part of `written` that is kept for an hour, which costs more again. */
+  writtenForHour?: number;
   output: number;
   /** The provider reported no usage, so the counts are estimates. */
   estimated: boolean;
@@ -98,6 +105,8 @@ export interface ModelRequest {
   forbidCalls?: boolean;
   /** A strict JSON Schema for the answer, used where the provider supports it. */
   answerSchema?: { name: string; schema: Record<string, unknown> };
+  /** Asks Claude to cache the request for an hour, and not five minutes. The provider decides this. */
+  cachesForHour?: boolean;
   /** The total number of tries, when fewer than the default are wanted. */
   attempts?: number;
   signal: AbortSignal;
@@ -128,7 +137,7 @@ export type ModelProblem =
   | { kind: "unavailable"; retryAfterMs?: number; isRateLimit?: boolean; isUsedUp?: boolean }
   /** An installed agent needs its user to sign in. */
   | { kind: "signed_out" }
-  /** A content filter objects to something in the conversation. */
+  /** The model refuses, or a content filter objects to something in the conversation. */
   | { kind: "filtered" }
   /** `window` is the real context window in tokens, when the provider names it. */
   | { kind: "overflow"; window?: number };
@@ -146,6 +155,8 @@ export interface ModelSettings {
   name: string;
   baseUrl: string;
   apiKey?: string;
+  /** Sent with every request to `baseUrl`, and nowhere else. The names are in lower case. */
+  headers?: Record<string, string>;
   api: "chat" | "responses" | "messages";
   /** The operator has not named `api`, so the server's answer may change it. */
   isApiGuessed?: boolean;

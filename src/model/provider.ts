@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Log } from "../util/log.ts";
+import { CacheLifetime, cachesOnRequest } from "./cache-lifetime.ts";
 import { Dialect } from "./dialect.ts";
 import { exchange, type Outcome } from "./exchange.ts";
 import { explain, isRefusal, isTooManyBytes, limitReached } from "./failure.ts";
@@ -14,13 +15,15 @@ import {
   type Usage,
 } from "./model.ts";
 import { describeHiddenWindow, findHiddenWindow, findRefusedTools, type Send, takesGreeting } from "./probes.ts";
-import { NOTICES, nextQuirk } from "./quirks.ts";
+import { nextQuirk, noticesOf } from "./quirks.ts";
 import { estimateRequest } from "./tokens.ts";
 import { UsageWatch } from "./usage-watch.ts";
 import { CORRECTION, describeWrittenCalls, isWrittenCall } from "./written-calls.ts";
 
 const ATTEMPTS = 4;
 const CORRECTIONS = 2;
+const CONTINUATIONS = 5;
+const GO_ON = "[Your reply was paused. Go on from where it ends, and repeat nothing.]";
 /** A longer wait is left to the caller, which can park the goal and free its slot. */
 const LONGEST_RETRY_AFTER_MS = 20_000;
 /** A throttle outlasts the usual pause between tries, so its single retry waits this many times `retryDelayMs`. */
@@ -51,10 +54,10 @@ export class Provider implements Model {
   }
 
   async complete(request: ModelRequest): Promise<AssistantMessage> {
-    let reply = await this.sample(request);
+    let reply = await this.sampleWhole(request);
     for (let corrections = 0; isWrittenCall(reply, request); corrections++) {
       if (corrections === CORRECTIONS) throw new ModelError(describeWrittenCalls(this.name), { kind: "fatal" });
-      reply = await this.sample({
+      reply = await this.sampleWhole({
         ...request,
         messages: [...request.messages, reply, { role: "user", text: CORRECTION }],
       });
@@ -62,22 +65,45 @@ export class Provider implements Model {
     return reply;
   }
 
-  private async sample(request: ModelRequest): Promise<AssistantMessage> {
+  /** A provider may pause a long reply. Its parts are joined into one message. */
+  private async sampleWhole(request: ModelRequest): Promise<AssistantMessage> {
+    let { message, isPaused } = await this.sample(request);
+    for (let continuations = 0; isPaused; continuations++) {
+      if (continuations === CONTINUATIONS)
+        throw new ModelError(`${this.name} paused its reply ${CONTINUATIONS + 1} times, and never finished it.`, {
+          kind: "fatal",
+        });
+      const next = await this.sample({
+        ...request,
+        messages: [...request.messages, message, { role: "user", text: GO_ON }],
+      });
+      // The last part's reasoning belongs to a conversation that is not stored.
+      message = { ...next.message, text: `${message.text}\n\n${next.message.text}`.trim(), opaque: undefined };
+      isPaused = next.isPaused;
+    }
+    return message;
+  }
+
+  private async sample(request: ModelRequest): Promise<{ message: AssistantMessage; isPaused?: boolean }> {
     const { retryDelayMs } = this.settings;
     const dialect = this.dialect.draft();
     const probe: Send = (own) => this.send({ ...own, signal: request.signal, onUsage: request.onUsage }, dialect);
     let mayBeThrottled = true;
     for (let attempt = 1; ; ) {
-      const outcome = await this.send(request, dialect);
+      const lifetime = new CacheLifetime(request.messages);
+      const timed = { ...request, cachesForHour: lifetime.isLong };
+      const outcome = await this.send(timed, dialect);
       if ("message" in outcome) {
         await this.learnFrom(request, dialect);
         if (outcome.usage?.estimated === false) await this.checkUsage(request, outcome.usage, probe);
-        const { message, opaque } = outcome;
-        return opaque ? { ...message, opaque: { source: dialect.source, data: opaque } } : message;
+        const { message, isPaused, usage } = outcome;
+        const opaque = outcome.opaque ? { source: dialect.source, data: outcome.opaque } : undefined;
+        const cache = cachesOnRequest(dialect.settings) ? lifetime.after(usage) : undefined;
+        return { message: { ...message, ...(opaque && { opaque }), ...(cache && { cache }) }, isPaused };
       }
       const { error } = outcome;
       const failure = explain(error, this.settings);
-      if (await this.adaptToRefusal(error, failure, dialect.adapt(request), dialect, probe)) continue;
+      if (await this.adaptToRefusal(error, failure, dialect.adapt(timed), dialect, probe)) continue;
       const { problem } = failure;
       let waitMs = Math.min(retryDelayMs * THROTTLE_PAUSES, LONGEST_RETRY_AFTER_MS);
       if (problem.kind === "unavailable") {
@@ -147,7 +173,7 @@ export class Provider implements Model {
         request,
         `${this.name} refuses the schema of these tools, so they are left out: ${refused.join(", ")}.`,
       );
-    for (const quirk of dialect.quirks) if (NOTICES[quirk]) await this.tell(request, `${this.name} ${NOTICES[quirk]}`);
+    for (const notice of noticesOf(dialect.quirks)) await this.tell(request, `${this.name} ${notice}`);
   }
 
   private async checkUsage(request: ModelRequest, usage: Usage, probe: Send): Promise<void> {

@@ -2,6 +2,12 @@ import { APIError } from "openai/error";
 import { detailsOf, statusOf } from "./failure.ts";
 import { imagesIn, type ModelRequest, type ModelSettings } from "./model.ts";
 
+/** Matches `"thinking.type.disabled" is not supported` or `Reasoning is mandatory for this endpoint`. */
+const EFFORT =
+  /effort|adaptive|thinking[._ ]?(type|budget|level)|(support|only works in|disabl\w+|turn off) (thinking|reasoning)\b(?![._])|(thinking|reasoning) [^.]{0,40}(mandatory|disabled|turned off|not supported)|"param":"reasoning/i;
+/** Every model that has an effort takes `low` and `high`, but only some take what lies beyond them. */
+const NEAREST_EFFORT: Record<string, string> = { none: "low", minimal: "low", xhigh: "high", max: "high" };
+
 /** For each quirk, a pattern for the refusal that calls for it. Earlier entries are tried first. */
 const REFUSALS = {
   needsReasoning: /reasoning_content.*(passed back|missing)|missing.*reasoning_content/i,
@@ -10,9 +16,13 @@ const REFUSALS = {
   needsResponses: /tools with reasoning_effort|(only supported in|use) \/?v1\/responses/i,
   noResponses: /^40[45]|(operation|responses api).*(unsupported|not supported)/i,
   needsEffortNone: /tools with reasoning_effort/i,
-  noEffort: /effort|adaptive|does not support thinking|"param":"reasoning/i,
+  noExtremeEffort: EFFORT,
+  noEffort: EFFORT,
   noMaxTokens: /max_tokens.*(unsupported|not supported)|unsupported.*max_tokens/i,
+  noOutputCap:
+    /max_?(completion|output)?_?tokens.{0,60}(\d >|too (large|high)|at most|less than|<=|range|exceed|not supported)|(unsupported|range of).{0,30}max_\w*tokens/i,
   noLongOutput: /max_tokens: \d+ >/,
+  noLongCache: /\bttl\b|cache_control/i,
   noCacheHints: /cache_control|session_id|prompt_cache_key/i,
   needsShortIds: /call.?id.*(length|must be a-z)/i,
   noTextWithCalls: /content.{1,20}tool.calls.{0,20}both|both.{0,20}content.{1,20}tool.calls/i,
@@ -29,18 +39,28 @@ const REFUSALS = {
 export type Quirk = keyof typeof REFUSALS;
 
 /** Notices for the quirks that make the model work less well. */
-export const NOTICES: Partial<Record<Quirk, string>> = {
+const NOTICES: Partial<Record<Quirk, string>> = {
   needsEffortNone:
     "takes tools here only with its reasoning off. With a provider that has the Responses API it can use both.",
+  noExtremeEffort: "refuses this GOALPOST_REASONING_EFFORT, so it runs with the nearer of low and high.",
+  noOutputCap: "refuses this GOALPOST_MAX_OUTPUT_TOKENS, so it runs without that setting.",
   noEffort: "refuses GOALPOST_REASONING_EFFORT, so it runs with its own default.",
 };
 
+export function noticesOf(quirks: ReadonlySet<Quirk>): string[] {
+  const inForce = [...quirks].filter((quirk) => quirk !== "noExtremeEffort" || !quirks.has("noEffort"));
+  return inForce.flatMap((quirk) => NOTICES[quirk] ?? []);
+}
+
 /** The settings that a request is sent with. */
 export function adapted(settings: ModelSettings, quirks: ReadonlySet<Quirk>): ModelSettings {
+  const { reasoningEffort: effort } = settings;
+  const nearest = effort && quirks.has("noExtremeEffort") ? NEAREST_EFFORT[effort] : effort;
   return {
     ...settings,
     api: quirks.has("noResponses") ? "chat" : quirks.has("needsResponses") ? "responses" : settings.api,
-    reasoningEffort: quirks.has("noEffort") ? undefined : settings.reasoningEffort,
+    reasoningEffort: quirks.has("noEffort") ? undefined : nearest,
+    maxOutputTokens: quirks.has("noOutputCap") ? undefined : settings.maxOutputTokens,
   };
 }
 
@@ -48,7 +68,7 @@ export function adapted(settings: ModelSettings, quirks: ReadonlySet<Quirk>): Mo
 export function nextQuirk(
   error: unknown,
   request: ModelRequest,
-  { api, isApiGuessed = false, reasoningEffort }: ModelSettings,
+  { api, isApiGuessed = false, reasoningEffort, maxOutputTokens }: ModelSettings,
   tried: ReadonlySet<Quirk>,
 ): Quirk | undefined {
   if (!(error instanceof APIError)) return undefined;
@@ -65,7 +85,10 @@ export function nextQuirk(
     ...suspects,
     needsResponses: isApiGuessed && api === "chat",
     noResponses: isApiGuessed && api === "responses",
+    noExtremeEffort: reasoningEffort !== undefined && reasoningEffort in NEAREST_EFFORT,
     noEffort: reasoningEffort !== undefined,
+    noOutputCap: maxOutputTokens !== undefined,
+    noLongCache: request.cachesForHour === true,
     noTextWithCalls: request.messages.some((each) => each.role === "assistant" && each.text && each.calls.length > 0),
   };
   // Servers that check a request against a schema answer 422, in words of their own.
@@ -73,5 +96,6 @@ export function nextQuirk(
   const open = (Object.keys(REFUSALS) as Quirk[]).filter((quirk) => !tried.has(quirk) && applies[quirk] !== false);
   const details = detailsOf(error);
   const guess = status === 400 || status === 422 ? open.find((quirk) => suspects[quirk]) : undefined;
-  return open.find((quirk) => REFUSALS[quirk].test(details)) ?? guess;
+  const lastGuess = status === 400 || status === 422 ? open.find((quirk) => quirk === "noExtremeEffort") : undefined;
+  return open.find((quirk) => REFUSALS[quirk].test(details)) ?? guess ?? lastGuess;
 }

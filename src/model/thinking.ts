@@ -12,6 +12,10 @@ const OPENINGS = [...BLOCKS.keys()];
 const LONGEST_MARKER = 20;
 /** Matches `Let me see.</think>\n` at the start. Some chat templates put the opening marker in the prompt. */
 const OPENED_BY_TEMPLATE = /^(?:(?!<think>).)*?(?<![ `])<\/(?:think|thought)>\n/s;
+/** Matches the last `<final>Forty-two</final>` in a thought. Earlier ones are the model's drafts or its talk of the tag. */
+const MARKED_ANSWER = /^.*(?<!`)<(final|answer)>(.*?)(<\/\1>|$)/s;
+/** Matches a reply that is nothing but one such element. */
+const WRAPPED = /^<(final|answer)>((?:(?!<\/\1>).)*)(?:<\/\1>)?$/s;
 
 /** Takes a model's thinking out of a stream, however its pieces are cut. */
 export class ThinkingFilter {
@@ -19,6 +23,8 @@ export class ThinkingFilter {
   private pending = "";
   /** The text of the open thinking block, or undefined outside a block. */
   private hidden: string | undefined;
+  /** The text of the last thinking block that was closed. */
+  private thought: string | undefined;
   private isInCode = false;
   private backticks = 0;
   private awaited: readonly string[] = OPENINGS;
@@ -29,6 +35,7 @@ export class ThinkingFilter {
     let rest = this.pending + piece;
     for (let found = this.nextMarker(rest); found; found = this.nextMarker(rest)) {
       if (this.hidden === undefined) this.show(rest.slice(0, found.index));
+      else this.thought = this.hidden + rest.slice(0, found.index);
       rest = rest.slice(found.index + found[0].length);
       if (this.hidden === undefined && this.isInCode) {
         this.show(found[0]);
@@ -43,11 +50,18 @@ export class ThinkingFilter {
     this.pending = rest.slice(decided);
   }
 
-  /** The whole visible text. */
-  end(): string {
+  /** The whole visible text. `isComplete` says that the model ended the reply itself, and was not cut off. */
+  end(isComplete = true): string {
+    const rest = (this.hidden ?? "") + this.pending;
+    const answer = this.hidden === undefined ? undefined : answerIn(rest, isComplete);
+    if (answer !== undefined) this.show(answer);
     // A tag that never closes is cut-off thinking if it starts a line, and otherwise just a word in a sentence.
-    if (this.hidden === undefined || /[^\n]$/.test(this.shown)) this.show((this.hidden ?? "") + this.pending);
-    return this.shown.replace(OPENED_BY_TEMPLATE, (all) => (all.split("```").length % 2 === 0 ? all : "")).trim();
+    else if (this.hidden === undefined || /[^\n]$/.test(this.shown)) this.show(rest);
+    if (!this.shown && isComplete) this.show(answerIn(this.thought ?? "", false) ?? "");
+    const text = this.shown.replace(OPENED_BY_TEMPLATE, (all) => (all.split("```").length % 2 === 0 ? all : "")).trim();
+    // Without any thinking, such an element is what the user has asked for.
+    const hasThought = this.thought !== undefined || text !== this.shown.trim();
+    return hasThought ? text.replace(WRAPPED, "$2").trim() : text;
   }
 
   /** An opening marker after a backtick is quoted text, and opens no block. */
@@ -74,4 +88,19 @@ export class ThinkingFilter {
     }
     if (visible) this.onText?.(visible);
   }
+}
+
+/** The answer that a model has marked at the end of its thinking. With `mayBeOpen`, it needs no closing tag. */
+function answerIn(thought: string, mayBeOpen: boolean): string | undefined {
+  const [all, , answer = "", closing] = MARKED_ANSWER.exec(thought) ?? [];
+  if (!all) return undefined;
+  if (closing) return mayBeOpen || !thought.slice(all.length).trim() ? answer : undefined;
+  // In `put it in <final> tags, so…` the tag is a word, and what follows it is still thinking.
+  return mayBeOpen && !/^[ ,.]/.test(answer) ? answer : undefined;
+}
+
+export function withoutThinking(text: string): string {
+  const filter = new ThinkingFilter();
+  filter.push(text);
+  return filter.end();
 }

@@ -1,3 +1,4 @@
+import { type Ending, endingOf } from "./ending.ts";
 import type { Image, ModelRequest, ModelSettings, ToolCall, Usage } from "./model.ts";
 import type { Quirk } from "./quirks.ts";
 import type { Watchdog } from "./watchdog.ts";
@@ -25,15 +26,28 @@ export interface Reply {
   opaque?: unknown;
   usage?: Omit<Usage, "estimated">;
   /** Set once the provider says that the reply is over. */
-  ending?: "complete" | "truncated" | "filtered";
+  ending?: Ending;
+  /** The provider's own word for that ending. */
+  stopReason?: string;
+  /** Why the model refuses, if it says. */
+  refusal?: string;
 }
 
-/** Providers make up their own finish reasons, so they are told apart by their words. Throws for a failed sample. */
-export function endingOf(reason: string): Reply["ending"] {
-  if (/error|fail|malformed|invalid|unexpected|abort|cancel|insufficient|overload|timeout|^other$/i.test(reason))
-    throw new Error(`The reply failed midway (${reason})`);
-  if (/length|max_.*tokens|context|limit/i.test(reason)) return "truncated";
-  return /filter|safety|sensitive|recitation|prohibited|blocklist|refusal/i.test(reason) ? "filtered" : "complete";
+export function endWith(reply: Reply, stopReason: string): void {
+  const ending = endingOf(stopReason);
+  // OpenAI sends a refusal in a field of its own, and then stops as usual.
+  reply.ending = reply.refusal && ending === "complete" ? "refused" : ending;
+  reply.stopReason = stopReason;
+}
+
+/** Claude's own form for a request to cache. */
+export function cacheControl({ cachesForHour }: ModelRequest): { type: "ephemeral"; ttl?: "1h" } {
+  return { type: "ephemeral", ttl: cachesForHour ? "1h" : undefined };
+}
+
+/** Fetch would take every header but Authorization along to the host that a redirect names. */
+export function redirectsFor({ headers = {} }: ModelSettings): { redirect: "error" | "follow" } {
+  return { redirect: Object.keys(headers).length > 0 ? "error" : "follow" };
 }
 
 export function dataUrl({ mediaType, base64 }: Image): string {

@@ -14,6 +14,7 @@ export function modelsOf(
   values: Values,
   need: Need,
   { agents, judgeAgent }: Pick<Settings, "agents" | "judgeAgent">,
+  anthropicGateway?: string,
 ): Models {
   const name = values.GOALPOST_MODEL ?? "";
   const baseUrl =
@@ -26,10 +27,25 @@ export function modelsOf(
     ? (values.OPENAI_API_KEY ?? anthropicKey(baseUrl))
     : (anthropicKey(baseUrl) ?? values.OPENAI_API_KEY);
   const api = values.GOALPOST_MODEL_API ?? "auto";
+  /** Like a key, a header goes only to the server that it is meant for. */
+  const headersFor = (address: string): ModelSettings["headers"] => {
+    const isMain = address === baseUrl;
+    const takesAnthropics = isAnthropic(address) || (isMain && api === "messages");
+    // Claude Code reads the same variable, and sends it to ANTHROPIC_BASE_URL where that is set.
+    const isOthers = anthropicGateway && URL.parse(anthropicGateway)?.origin !== new URL(address).origin;
+    const workspace = values.ANTHROPIC_WORKSPACE_ID;
+    const headers = {
+      ...(isMain && (values.OPENAI_BASE_URL || !isAnthropic(address)) && values.OPENAI_CUSTOM_HEADERS),
+      ...(takesAnthropics && !isOthers && values.ANTHROPIC_CUSTOM_HEADERS),
+      ...(takesAnthropics && workspace && { "anthropic-workspace-id": workspace }),
+    };
+    return Object.keys(headers).length > 0 ? headers : undefined;
+  };
   const model: ModelSettings = {
     name,
     baseUrl,
     apiKey,
+    headers: headersFor(baseUrl),
     ...(api === "auto" ? usualApi(baseUrl) : { api }),
     reasoningEffort: values.GOALPOST_REASONING_EFFORT,
     maxOutputTokens: values.GOALPOST_MAX_OUTPUT_TOKENS,
@@ -68,6 +84,7 @@ export function modelsOf(
       name,
       baseUrl: ownUrl,
       apiKey: apiKey ?? anthropicKey(ownUrl),
+      headers: headersFor(ownUrl),
       ...usualApi(ownUrl),
       prices,
       settingNames,

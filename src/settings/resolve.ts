@@ -2,6 +2,7 @@ import { homedir } from "node:os";
 import { unescape as percentDecode } from "node:querystring";
 import { TURN_BACKSTOP } from "../goal/terms.ts";
 import { agentsOf } from "./agents.ts";
+import { secretsInHeaders } from "./headers.ts";
 import { modelsOf, type Need } from "./models.ts";
 import { expandPath, type Place } from "./readers.ts";
 import type { Settings } from "./settings.ts";
@@ -43,6 +44,7 @@ export function resolveSettings(
       lacksJudge ? { ...values, GOALPOST_JUDGE_MODEL: "off" } : values,
       need,
       lacksWorker ? { ...agents, agents: [] } : agents,
+      texts.ANTHROPIC_BASE_URL,
     ),
     telegram: telegramOf(values, need),
     discord: discordOf(values),
@@ -76,7 +78,11 @@ export function resolveSettings(
     approvalTimeoutMs: Math.round((values.GOALPOST_APPROVAL_SECONDS ?? 900) * 1000),
     sendPacing: values.GOALPOST_SEND_PACING ?? true,
     logLevel: values.GOALPOST_LOG_LEVEL ?? "info",
-    secrets: secretsOf({ ...agents.installed[0]?.variables, ...values }),
+    secrets: [
+      ...secretsOf({ ...agents.installed[0]?.variables, ...values }),
+      ...secretsInHeaders(values.OPENAI_CUSTOM_HEADERS),
+      ...secretsInHeaders(values.ANTHROPIC_CUSTOM_HEADERS),
+    ],
   };
   const lowered = `GOALPOST_MAX_TURNS is lowered to ${TURN_BACKSTOP}, the most that any goal gets.`;
   const inUtc = "GOALPOST_QUIET_HOURS are in UTC. For your own clock, set GOALPOST_TIME_ZONE, such as Europe/Berlin.";

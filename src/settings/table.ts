@@ -1,4 +1,5 @@
 import { AGENT_NAMES } from "../agent/acp/profiles.ts";
+import { headers } from "./headers.ts";
 import {
   choice,
   folder,
@@ -37,7 +38,10 @@ const TABLE = {
   DISCORD_API_ROOT: webAddress("https://discord.com/api, ending in /api", "/api"),
   OPENAI_API_KEY: token,
   OPENAI_BASE_URL: baseUrl,
+  OPENAI_CUSTOM_HEADERS: headers,
   ANTHROPIC_API_KEY: token,
+  ANTHROPIC_WORKSPACE_ID: matching(/^[\w-]+$/, "a workspace's id, such as wrkspc_01AbC"),
+  ANTHROPIC_CUSTOM_HEADERS: headers,
   GOALPOST_MODEL: modelName,
   GOALPOST_MODEL_API: choice("auto", "responses", "chat", "messages"),
   GOALPOST_MODELS: list(/^\S+$/, "names of models"),

@@ -28,6 +28,12 @@ export async function judge(job: Job, goal: Goal): Promise<Result> {
   if (outage) return { kind: "reported", report: { type: "provider_down", goalId: goal.id, ...outage } };
   if (answer instanceof ModelError && answer.problem.kind === "signed_out")
     return { kind: "reported", report: { type: "failed", goalId: goal.id, reason: answer.message, blocks: true } };
+  // More turns of the worker would only bring the judge the same goal to refuse.
+  if (answer instanceof ModelError && answer.problem.kind === "filtered")
+    return {
+      kind: "reported",
+      report: { type: "failed", goalId: goal.id, reason: `the judge gave no verdict: ${answer.message}` },
+    };
   // The judge can take minutes, in which a background process or the user may write.
   const looksAgain = isDone(answer) && goal.contract.protect.length > 0;
   const since = looksAgain ? await checkpoints.protection.compareAgain(signal) : undefined;

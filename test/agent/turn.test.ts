@@ -51,7 +51,9 @@ describe.each(["chat", "responses"] as const)("over %s", (api) => {
   test("an empty reply leaves a history that the provider takes", async () => {
     const agent = await startAgent({ api });
     agent.fake.always("agent", { reasoning: "Hmm.", finish: "length" });
-    expect(await agent.run()).toEqual({ ending: "finished", reply: "" });
+    await expect(agent.run()).rejects.toThrow("used up its output limit on thinking");
+    agent.fake.script("agent", write("a"));
+    expect((await agent.run({ id: "second" })).reply).toBe("(The reply was cut off at the model's output limit.)");
     agent.fake.always("agent", "Here.");
     expect((await agent.run({ id: "next" })).reply).toBe("Here.");
   });

@@ -267,8 +267,38 @@ describe("a request is adapted", () => {
     expect(fake.requests.at(-1).body).toMatchObject(sent);
   });
 
+  const effortIn = ({ body }) =>
+    body.reasoning_effort ?? body.reasoning?.effort ?? body.output_config?.effort ?? (body.thinking && "none");
+  test.each([
+    ["messages", "none", "low", '"thinking.type.disabled" is not supported for this model.'],
+    ["messages", "max", "high", "This model does not support effort level 'max'."],
+    ["responses", "none", "low", "Unsupported value: 'none' is not supported with the 'gpt-5' model."],
+    ["chat", "none", "low", "Reasoning is mandatory for this endpoint and cannot be disabled."],
+    ["chat", "minimal", "low", "Thinking level MINIMAL is not supported for this model."],
+    ["chat", "xhigh", "high", "Invalid request"],
+  ])("over %s, from the effort %s to %s", async (api, reasoningEffort, nearest, message) => {
+    const refuses = (seen) => effortIn(seen) === reasoningEffort && { status: 400, message };
+    const { fake, ask, notices } = await setUp(api, { refuses }, { reasoningEffort });
+    await ask();
+    await ask();
+    expect(fake.requests.map(effortIn)).toEqual([reasoningEffort, nearest, nearest]);
+    expect(notices).toEqual([expect.stringContaining("the nearer of low and high")]);
+  });
+
+  test.each([
+    ["messages", 32_000, "max_tokens: 500000 > 64000, which is the maximum allowed number of output tokens"],
+    ["chat", undefined, "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]"],
+    ["chat", undefined, "max_tokens is too large: 500000. This model supports at most 16384 completion tokens."],
+  ])("over %s, to an output cap above the model's", async (api, sent, message) => {
+    const refuses = ({ body }) => body.max_tokens > 64_000 && { status: 400, message };
+    const { fake, ask, notices } = await setUp(api, { refuses, dialect: "deepseek" }, { maxOutputTokens: 500_000 });
+    await ask();
+    expect(fake.requests.map(({ body }) => body.max_tokens)).toEqual([500_000, sent]);
+    expect(notices).toEqual([expect.stringContaining("refuses this GOALPOST_MAX_OUTPUT_TOKENS")]);
+  });
+
   test("to a model without reasoning, with a notice", async () => {
-    const { ask, notices } = await setUp("chat", { rejects: ["reasoning_effort"] }, { reasoningEffort: "high" });
+    const { ask, notices } = await setUp("chat", { rejects: ["reasoning_effort"] }, { reasoningEffort: "max" });
     await ask();
     expect(notices).toEqual([expect.stringContaining("refuses GOALPOST_REASONING_EFFORT")]);
   });

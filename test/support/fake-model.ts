@@ -48,7 +48,7 @@ export class FakeModel {
   url = "";
   private replies = 0;
   private readonly writer = new Writer();
-  private readonly cache: { text: string; tokens: number }[] = [];
+  private readonly cache: { text: string; tokens: number; until: number }[] = [];
   private readonly seal = randomBytes(4).toString("hex");
   private readonly queues: Record<Role, Step[]> = { agent: [], judge: [], draft: [], summary: [], writer: [] };
   private readonly defaults: Record<Role, Step> = {
@@ -164,9 +164,10 @@ export class FakeModel {
 
   private useCache(seen: Seen): void {
     const [text, tokens] = [JSON.stringify(seen.body.tools) + seen.text, inputTokens(seen)];
-    const cached = this.cache.findLast((entry) => text.startsWith(entry.text))?.tokens ?? 0;
+    const cached = this.cache.findLast((entry) => entry.until > Date.now() && text.startsWith(entry.text))?.tokens ?? 0;
     if (tokens < SMALLEST_CACHED_TOKENS) return;
-    this.cache.push({ text, tokens });
+    const minutes = seen.body.cache_control?.ttl === "1h" ? 60 : 5;
+    this.cache.push({ text, tokens, until: Date.now() + minutes * 60_000 });
     seen.cache = { cached, written: this.options.caching === "opt-in" ? tokens - cached : 0 };
   }
 

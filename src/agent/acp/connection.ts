@@ -1,5 +1,5 @@
 import { Readable } from "node:stream";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as letOthersRun, setTimeout as sleep } from "node:timers/promises";
 import {
   type ClientContext,
   client,
@@ -9,12 +9,15 @@ import {
   ndJsonStream,
   PROTOCOL_VERSION,
   RequestError,
+  type SessionNotification,
 } from "@agentclientprotocol/sdk";
 import { ModelError } from "../../model/model.ts";
 import { tail, withoutColour } from "../../util/text.ts";
 import type { Attached } from "../../workspace/types.ts";
+import { knownTo } from "./conversation.ts";
 import { LONGEST_MESSAGE } from "./failures.ts";
 import { useOf } from "./launch.ts";
+import { Replay } from "./replay.ts";
 import type { Run } from "./run.ts";
 import type { ToolServer } from "./tool-server.ts";
 import type { Work } from "./work.ts";
@@ -27,11 +30,21 @@ const SILENCE_CHECK_MS = 250;
 /** How long a process that has closed its output gets to exit and print an error. */
 const EXIT_WAIT_MS = 1000;
 const KEPT_GARBAGE = 300;
+/** Some agents answer a request before they have sent its updates. Those are over after this much silence. */
+const SETTLED_MS = 200;
+/** The silence that it takes instead when an update is known to be missing. */
+const OVERDUE_MS = 2000;
+const LONGEST_SETTLING_MS = 15_000;
+const SETTLING_CHECK_MS = 20;
 
 /** The connection to one agent process. Requests fail if the process dies or stays silent, or the turn is stopped. */
 export class Connection {
-  /** Until `work` is set, the agent's updates are the replay of an old conversation, and are ignored. */
+  /** Set once the prompt is sent. */
   work: Work | undefined;
+  private replay = new Replay([]);
+  private sessionId: string | undefined;
+  /** A conversation that failed to open, of which the agent may still replay a part. */
+  private lostId: string | undefined;
   private readonly agent: ClientContext;
   private readonly broken: Promise<never>;
   private readonly over = new AbortController();
@@ -52,11 +65,11 @@ export class Connection {
     const connection = client({ name: "goalpost" })
       .onNotification(methods.client.session.update, ({ params }) => {
         this.lastHeard = performance.now();
-        this.work?.take(params.update);
+        this.route(params);
       })
       .onRequest(
         methods.client.session.requestPermission,
-        ({ params }) => this.work?.permit(params) ?? { outcome: { outcome: "cancelled" } },
+        ({ params }) => this.atWork()?.permit(params) ?? { outcome: { outcome: "cancelled" } },
       )
       .connect(ndJsonStream(input, output));
     this.agent = connection.agent;
@@ -83,16 +96,22 @@ export class Connection {
       _meta: run.profile.sessionOptions?.(useOf(run)),
     };
     const method = can?.sessionCapabilities?.resume ? session.resume : can?.loadSession ? session.load : undefined;
+    this.sessionId = storedId;
+    if (storedId) this.replay = new Replay(knownTo(storedId, run));
     const isResumed = Boolean(
       storedId &&
         method &&
         (await this.guard(agent.request(method, { ...place, sessionId: storedId })).then(() => true, unlessFatal)),
     );
+    if (isResumed) await this.awaitReplay(method === session.load);
+    else this.replay = new Replay([]);
     const id =
       storedId && isResumed
         ? storedId
         : (await this.guard<NewSessionResponse>(agent.request(session.new, place))).sessionId;
     if (typeof id !== "string") throw this.breakdown("opened no conversation");
+    this.sessionId = id;
+    this.lostId = id === storedId ? undefined : storedId;
     if (storedId && method && !isResumed && !run.isReview) {
       const text = `${run.profile.title} has lost this conversation, so it starts afresh with the recent messages, the goal and PLAN.md.`;
       await run.emit({ type: "notice", text });
@@ -101,10 +120,31 @@ export class Connection {
     return { id, isResumed };
   }
 
-  prompt(sessionId: string, text: string): Promise<{ stopReason: string }> {
+  prompt(sessionId: string, text: string, work: Work): Promise<{ stopReason?: unknown } | null> {
+    this.work = work;
+    this.replay.begin(text, (update) => work.take(update));
     return this.guard(
       this.agent.request(methods.agent.session.prompt, { sessionId, prompt: [{ type: "text", text }] }),
     );
+  }
+
+  /** The turn's work, for a request that shows the agent to be past any replay. */
+  atWork(): Work | undefined {
+    this.replay.release();
+    return this.work;
+  }
+
+  /** Waits until the agent has been silent for a moment, or for longer while `isDue` says that an update is missing. */
+  async settle(isDue: () => boolean): Promise<void> {
+    const start = performance.now();
+    this.lastHeard = start;
+    const ended = Promise.race([this.process.finished, this.broken.catch(() => {})]).then(() => true);
+    for (let hasEnded = false; !hasEnded && performance.now() - start < LONGEST_SETTLING_MS; ) {
+      hasEnded = await Promise.race([ended, sleep(SETTLING_CHECK_MS, false)]);
+      // After a stall of this process, timers run before the output that has arrived meanwhile is read.
+      await letOthersRun();
+      if (performance.now() - this.lastHeard >= (isDue() ? OVERDUE_MS : SETTLED_MS)) return;
+    }
   }
 
   cancel(sessionId: string): void {
@@ -112,7 +152,24 @@ export class Connection {
   }
 
   close(): void {
+    this.replay.finish();
     this.over.abort();
+  }
+
+  /** Only `session/load` owes a replay. An agent that had begun it before it answered keeps to the protocol. */
+  private async awaitReplay(isOwed: boolean): Promise<void> {
+    const { replay } = this;
+    await letOthersRun();
+    if (replay.hasEnded) return;
+    const isOnTime = replay.hasBegun;
+    await this.settle(() => !isOnTime && !replay.hasEnded && (isOwed || replay.hasBegun));
+    if (isOwed && !replay.hasBegun) replay.expectLate();
+  }
+
+  /** Another session is a subagent's. Its calls are part of this turn's work, but its words are not the reply. */
+  private route({ sessionId, update }: SessionNotification): void {
+    if (sessionId === this.sessionId) this.replay.note(update);
+    else if (sessionId !== this.lostId && "toolCallId" in update) this.work?.take(update);
   }
 
   /** Any error other than the agent's own `RequestError` means that the connection broke, and `broken` says how. */

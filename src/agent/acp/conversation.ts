@@ -11,6 +11,8 @@ const INTERRUPTED =
   "[You were interrupted by a restart during the request below. Whether your last command finished is unknown: check before you repeat anything.]";
 const WAS_STOPPED =
   "[Your last turn was broken off, and a command in it may not have finished. Do not go on with it unless you are asked to.]";
+/** Stands for the reply of a turn that the agent refused. */
+export const REFUSED = "[I refused this request.]";
 
 /** The agent's latest session in this history, or undefined if there is none or it was in another folder. */
 export function storedSession({ history, settings, workspace }: Run): Session | undefined {
@@ -18,6 +20,14 @@ export function storedSession({ history, settings, workspace }: Run): Session | 
     .flatMap((message) => (message.role !== "tool" && message.session) || [])
     .findLast(({ agent }) => agent === settings.name);
   return session?.folder === workspace.folder ? session : undefined;
+}
+
+/** The history up to the last message that the agent's session took part in. */
+export function knownTo(sessionId: string, { history: { messages } }: Run): Message[] {
+  return messages.slice(
+    0,
+    messages.findLastIndex((each) => each.role !== "tool" && each.session?.id === sessionId) + 1,
+  );
 }
 
 /** The reply of a turn that had already ended when Goalpost stopped. */
@@ -31,14 +41,14 @@ export async function openTurn(run: Run, session: Session, isResumed: boolean): 
   const { history, id, prompt, said } = run;
   const last = history.messages.at(-1);
   const isRetry = last?.role === "user" && last.turn === id;
-  const known = isResumed
-    ? history.messages.findLastIndex((each) => each.role !== "tool" && each.session?.id === session.id) + 1
-    : 0;
+  const known = isResumed ? knownTo(session.id, run).length : 0;
   const missed = history.messages.slice(known, isRetry ? -1 : undefined);
+  // An agent forgets a prompt that it has refused, and that prompt may have held the instructions and the goal.
+  const mayHaveForgotten = history.messages.findLast(({ role }) => role === "assistant")?.text === REFUSED;
   const parts = [
-    isResumed ? "" : run.instructions,
+    isResumed && !mayHaveForgotten ? "" : run.instructions,
     recapOf(missed),
-    missed.length > 0 || (isRetry && !isResumed) ? await run.reminder() : "",
+    missed.length > 0 || mayHaveForgotten || (isRetry && !isResumed) ? await run.reminder() : "",
     isRetry ? INTERRUPTED : last?.role === "user" ? WAS_STOPPED : "",
     prompt,
   ];

@@ -1,14 +1,15 @@
 import { setImmediate as letOthersRun, setTimeout as sleep } from "node:timers/promises";
 import { RequestError } from "@agentclientprotocol/sdk";
-import type { Session } from "../../model/model.ts";
+import { ModelError, type Session } from "../../model/model.ts";
 import type { TurnResult } from "../agent.ts";
 import type { ToolResult } from "../tools/tool.ts";
 import { Connection } from "./connection.ts";
-import { closeTurn, openTurn, storedReply, storedSession } from "./conversation.ts";
+import { closeTurn, openTurn, REFUSED, storedReply, storedSession } from "./conversation.ts";
 import { explainReport } from "./failures.ts";
 import { launch } from "./launch.ts";
 import type { Run } from "./run.ts";
 import { Spend, tokensIn } from "./spend.ts";
+import { outcomeOf } from "./stop-reasons.ts";
 import { serveTools } from "./tool-server.ts";
 import { Work } from "./work.ts";
 
@@ -27,7 +28,7 @@ export async function runTurn(run: Run): Promise<TurnResult> {
   const offered = run.tools.filter(({ isBasic }) => !isBasic);
   const serving =
     offered.length > 0
-      ? serveTools(offered, async (...call) => connection.work?.callTool(...call) ?? NOT_YET)
+      ? serveTools(offered, async (...call) => connection.atWork()?.callTool(...call) ?? NOT_YET)
       : undefined;
   const end = async (): Promise<void> => {
     connection.close();
@@ -57,11 +58,10 @@ async function converse(
 ): Promise<TurnResult> {
   const spend = new Spend(run.profile, session);
   const work = new Work(run, spend);
-  connection.work = work;
   spend.noteText(prompt.length);
   await run.emit({ type: "activity", text: "thinking" });
   const lookingUp = setInterval(() => work.lookUp(), LOOK_UP_MS);
-  const answered = connection.prompt(session.id, prompt).catch((error) => {
+  const answered = connection.prompt(session.id, prompt, work).catch((error) => {
     // Claude keeps to the goal's cost limit by itself, and reports that as an error.
     if (!(error instanceof RequestError && /reached maximum/i.test(error.message))) throw error;
     work.end("yielded");
@@ -71,34 +71,39 @@ async function converse(
   let hasFailed = true;
   try {
     response = await Promise.race([answered, work.interrupted.then(() => undefined)]);
-    if (!response) {
+    if (response === undefined) {
       connection.cancel(session.id);
       response = await Promise.race([answered.catch(() => undefined), sleep(CANCEL_MS, undefined, { ref: false })]);
     }
     // The last updates may still be on their way through the SDK.
     await letOthersRun();
+    if (!work.ending) {
+      work.isAnswered = true;
+      await connection.settle(() => stopReasonOf(response) === "end_turn" && work.isIncomplete);
+    }
     hasFailed = false;
   } finally {
     clearInterval(lookingUp);
-    const early = work.ending;
     await end();
     await work.finish();
-    // A reason to end the turn that is found after the agent finished by itself does not change the ending.
-    if (!early && response) work.ending = undefined;
     if (!hasFailed || work.steps > 0) await run.emit({ type: "usage", usage: spend.rest(response, work.steps) });
   }
   run.signal.throwIfAborted();
   await Promise.race([work.interrupted, undefined]);
-  // Codex gives up its turn when a command is refused.
-  const gaveUp = response?.stopReason === "cancelled" && !work.ending;
-  const reply = work.reply || (gaveUp ? "I stopped, since that was not allowed." : "");
-  const isFailure =
-    run.profile.failsAsText && response?.stopReason === "end_turn" && tokensIn(response) === 0 && !work.ending;
-  if (isFailure) throw explainReport(run, new Error(reply || "its model gave no answer"));
-  await closeTurn(run, session, reply);
-  return {
-    ending: work.ending ?? (response?.stopReason === "max_turn_requests" ? "step_limit" : "finished"),
-    reply,
-    quietTimes: work.quiet.all,
-  };
+  const stopReason = stopReasonOf(response);
+  const { ending, reply } = work;
+  if (run.profile.failsAsText && stopReason === "end_turn" && tokensIn(response) === 0 && !ending)
+    throw explainReport(run, new Error(reply || "its model gave no answer"));
+  const outcome = ending ? { ending, reply } : outcomeOf(run.profile.title, stopReason, work);
+  if (outcome instanceof ModelError) {
+    await closeTurn(run, session, outcome.problem.kind === "filtered" ? REFUSED : reply);
+    throw outcome;
+  }
+  await closeTurn(run, session, outcome.reply);
+  return { ...outcome, quietTimes: work.quiet.all };
+}
+
+/** An agent that names no reason has ended as usual. */
+function stopReasonOf(response: { stopReason?: unknown } | null | undefined): string {
+  return typeof response?.stopReason === "string" ? response.stopReason : "end_turn";
 }

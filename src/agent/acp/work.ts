@@ -5,6 +5,7 @@ import type {
   ToolCallUpdate,
 } from "@agentclientprotocol/sdk";
 import PQueue from "p-queue";
+import { withoutThinking } from "../../model/thinking.ts";
 import { messageOf } from "../../util/errors.ts";
 import { tail } from "../../util/text.ts";
 import type { CallRecord, TurnResult } from "../agent.ts";
@@ -24,6 +25,7 @@ const MAX_UPDATES = 500_000;
 /** A turn without tools has one call refused, and ends at the next. */
 const CALLS_WITHOUT_TOOLS = 2;
 const MAX_OPEN_CALLS = 100;
+const TOO_LATE: ToolResult = { text: "Not run: the turn is over.", failed: true };
 
 /** Follows one prompt of an installed agent. It deals with one thing at a time, so no call starts once the turn should end. */
 export class Work {
@@ -33,6 +35,9 @@ export class Work {
   /** When a plan's usage limit ends, if the agent has said so. */
   resetsAt: number | undefined;
   steps = 0;
+  wasDenied = false;
+  /** The agent has ended its turn by itself. What it still reports counts, but nothing new may start. */
+  isAnswered = false;
   readonly quiet = new QuietTimes();
   private interrupt: (error?: unknown) => void = () => {};
   private readonly queue = new PQueue({ concurrency: 1 });
@@ -59,7 +64,12 @@ export class Work {
   }
 
   get reply(): string {
-    return lastWords(this.parts);
+    return lastWords(this.parts.map((part) => ({ ...part, text: withoutThinking(part.text) })));
+  }
+
+  /** Whether the agent has yet to send its closing words, or the end of a call. */
+  get isIncomplete(): boolean {
+    return !this.parts.at(-1)?.text || [...this.open.values()].some(({ status }) => status === "in_progress");
   }
 
   take(update: SessionUpdate): void {
@@ -70,12 +80,14 @@ export class Work {
   }
 
   async permit(request: RequestPermissionRequest): Promise<RequestPermissionResponse> {
+    if (this.isAnswered) return answerWith(request, "cancel");
     this.quiet.noteCall(request.toolCall.toolCallId, false);
     const decision = await this.inOrder(async () => {
       const call = this.callOf(request.toolCall);
       if (this.ending) return "cancel";
       // Our own tools ask for themselves.
       call.isDenied = !this.isOurs(call) && !(await isAllowed(this.run, call));
+      this.wasDenied ||= call.isDenied;
       return call.isDenied ? "reject" : "allow";
     });
     return answerWith(request, decision ?? "cancel");
@@ -83,6 +95,7 @@ export class Work {
 
   async callTool(tool: Tool, input: unknown, left: AbortSignal): Promise<ToolResult> {
     const { run } = this;
+    if (this.isAnswered) return TOO_LATE;
     this.quiet.noteCall(left, false);
     const result = await this.inOrder(async () => {
       if (this.ending || !hasTools(run)) return undefined;
@@ -100,7 +113,7 @@ export class Work {
       return capped;
     });
     this.quiet.noteCall(left, true);
-    return result ?? { text: "Not run: the turn is over.", failed: true };
+    return result ?? TOO_LATE;
   }
 
   /** Asks the host whether to go on, unless a call is under way. */
@@ -117,7 +130,9 @@ export class Work {
     for (const call of unfinished) await this.run.emit({ type: "call", call: call.record() });
   }
 
+  /** A reason to end the turn that is found after the agent has finished by itself changes nothing. */
   end(ending: TurnResult["ending"]): void {
+    if (this.isAnswered) return;
     this.ending ??= ending;
     this.interrupt();
   }

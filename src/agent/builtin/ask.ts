@@ -9,7 +9,7 @@ const LONGEST_WAIT_MS = 15 * 60_000;
 
 type Question = Omit<ModelRequest, "messages">;
 
-/** Gets the next reply. If a content filter objects, retries without the newest tool results, then without any. */
+/** Gets the next reply. If the model refuses or a filter objects, retries without the newest tool results, then without any. */
 export async function askModel(turn: Run, question: Question): Promise<AssistantMessage> {
   const { messages } = turn.history;
   const newest = messages.findLastIndex((message) => message.role === "assistant" && message.calls.length > 0);

@@ -1,4 +1,4 @@
-import type { ToolCall } from "../../model/model.ts";
+import { ModelError, type ToolCall } from "../../model/model.ts";
 import { messageOf } from "../../util/errors.ts";
 import type { TurnResult } from "../agent.ts";
 import { activityOf, LoopWatch, parseArguments, recordOf } from "../call-log.ts";
@@ -8,6 +8,8 @@ import type { Run } from "./run.ts";
 import { addPrompt, failure, NEVER_STARTED, promptOf, replyOf, type Step, settleOpenCalls, stepsOf } from "./steps.ts";
 
 const MAX_CALLS_PER_REPLY = 32;
+const NO_ROOM_TO_ANSWER =
+  "used up its output limit on thinking, and gave no answer. Raise GOALPOST_MAX_OUTPUT_TOKENS, or lower GOALPOST_REASONING_EFFORT.";
 
 /** Everything is read from the history, so carrying on after a restart is the same code as starting. */
 export async function runTurn(turn: Run): Promise<TurnResult> {
@@ -52,6 +54,10 @@ async function endingOf(
 
 async function takeStep(turn: Run, loops: LoopWatch): Promise<Step> {
   const step: Step = { reply: await completeWithinWindow(turn), results: [] };
+  const { truncated, text, calls } = step.reply;
+  // The next turn would begin in the same way, and cost as much.
+  if (truncated && !text && calls.length === 0 && stepsOf(turn).length === 0)
+    throw new ModelError(`${turn.model.name} ${NO_ROOM_TO_ANSWER}`, { kind: "fatal" });
   await turn.history.append(step.reply);
 
   for (const call of step.reply.calls) {

@@ -1,12 +1,11 @@
 import type { AssistantMessage, Message } from "../../model/model.ts";
 import type { History } from "../agent.ts";
-import { lastWords, STOPPED } from "../messages.ts";
+import { CUT_OFF, lastWords, STOPPED } from "../messages.ts";
 import type { ToolResult } from "../tools/tool.ts";
 import type { Run } from "./run.ts";
 
 export const NEVER_STARTED = "Not run: the turn ended before this call started.";
 const INTERRUPTED = "Interrupted by a stop or a restart. Its outcome is unknown: check before you repeat it.";
-const CUT_OFF = "(The reply was cut off at the model's output limit.)";
 
 /** One model reply, and the results that its calls have so far. */
 export interface Step {
@@ -33,11 +32,11 @@ export function stepsOf(turn: Run): Step[] {
 
 export function replyOf({ tools }: Run, steps: readonly Step[]): string {
   const replies = steps.map(({ reply }) => reply);
-  const last = replies.findLast(({ text }) => text.trim() !== "");
+  const last = replies.at(-1);
   const isAnswer = ({ calls }: AssistantMessage): boolean =>
     calls.some((call) => tools.some(({ name, accompaniesReply }) => accompaniesReply && name === call.name));
   const words = lastWords(replies.map((reply) => ({ text: reply.text, isAnswer: isAnswer(reply) })));
-  return last?.truncated && last.calls.length === 0 ? `${words}\n\n${CUT_OFF}` : words;
+  return last?.truncated && last.calls.length === 0 ? `${words}\n\n${CUT_OFF}`.trim() : words;
 }
 
 /** Stores the turn's prompt. First closes an unanswered request, which the model would otherwise still work on. */

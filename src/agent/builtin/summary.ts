@@ -35,6 +35,7 @@ export async function summarise(
   const entries = messages.map((message) => entryOf(message, turn.id, (text) => cutToTokens(text, ENTRY_TOKENS)));
   const transcript = cutToTokens(entries.join("\n"), tokens.input - tokens.output);
   let [summary, problem] = ["", "The model wrote none."];
+  let isCutOff = false;
   await turn.emit({ type: "activity", text: "summarising" });
   signal.throwIfAborted();
   try {
@@ -46,10 +47,14 @@ export async function summarise(
       onUsage: async (usage) => turn.emit({ type: "usage", usage }),
     });
     summary = reply.text.trim();
+    isCutOff = reply.truncated === true;
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
     problem = error.message;
   }
+  // A summary that was cut off lacks the latest events, which the agent needs most.
+  const half = tokens.output / 2;
+  if (summary && isCutOff) return `${cutToTokens(summary, half)}\n${digestOf(messages, turn.id, half)}`;
   if (summary) return cutToTokens(summary, tokens.output);
   const text = `The conversation had to be shortened without a summary, so the agent keeps your words but loses other details. ${problem}`;
   await turn.emit({ type: "notice", text });

@@ -1,10 +1,12 @@
 import type { OpenAI } from "openai";
 import { z } from "zod";
+import { cachesOnRequest } from "../cache-lifetime.ts";
+import { endingOf } from "../ending.ts";
 import { streamError } from "../failure.ts";
 import { conversationKey, isJsonObject } from "../history.ts";
 import type { AssistantMessage, ModelRequest, ModelSettings, ToolCall } from "../model.ts";
 import type { Quirk } from "../quirks.ts";
-import { dataUrl, endingOf, type Reply, type Wire } from "../wire.ts";
+import { cacheControl, dataUrl, endWith, type Reply, type Wire } from "../wire.ts";
 import { Client, listModels } from "./client.ts";
 
 /** For calls that another model wrote. See https://ai.google.dev/gemini-api/docs/thought-signatures. */
@@ -93,8 +95,9 @@ export const chat: Wire = {
       const choice = choices?.[0];
       if (choice?.error) throw streamError(choice.error);
       const delta = choice?.delta ?? choice?.message;
-      reply.addText(delta?.content || delta?.refusal || "");
-      reply.hiddenOutput += delta?.reasoning_content ?? delta?.reasoning ?? "";
+      reply.addText(delta?.content ?? "");
+      if (delta?.refusal) reply.refusal = (reply.refusal ?? "") + delta.refusal;
+      reply.hiddenOutput += (delta?.reasoning_content ?? delta?.reasoning ?? "") + (delta?.refusal ?? "");
       if (typeof delta?.reasoning_content === "string") {
         opaque.reasoning_content = (opaque.reasoning_content ?? "") + delta.reasoning_content;
       }
@@ -105,9 +108,9 @@ export const chat: Wire = {
         if (part.extra_content) opaque.extras = { ...opaque.extras, [position]: part.extra_content };
       }
       if (Object.keys(opaque).length > 0) reply.opaque = opaque;
-      // A router may report `stop` for a native finish reason that the router does not recognise.
-      const reason = choice?.finish_reason === "stop" ? (choice.native_finish_reason ?? "stop") : choice?.finish_reason;
-      if (reason) reply.ending = endingOf(reason);
+      // A router has fewer reasons than its providers: `length` may be a full window, and `stop` anything at all.
+      const { finish_reason: reason, native_finish_reason: native } = choice ?? {};
+      if (reason) endWith(reply, native && endingOf(native) !== "complete" && reason !== "error" ? native : reason);
     };
   },
 };
@@ -116,7 +119,7 @@ export const chat: Wire = {
 function cacheHints({ name, baseUrl }: ModelSettings, request: ModelRequest): object {
   const isRouted = new URL(baseUrl).hostname === "openrouter.ai" || name.includes("anthropic/");
   return {
-    cache_control: /claude|anthropic\//i.test(name) ? { type: "ephemeral" } : undefined,
+    cache_control: cachesOnRequest({ api: "chat", name }) ? cacheControl(request) : undefined,
     session_id: isRouted ? conversationKey(request) : undefined,
   };
 }

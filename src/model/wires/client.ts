@@ -1,11 +1,12 @@
 import OpenAI, { APIError } from "openai";
 import { errorIn } from "../failure.ts";
 import { NO_TIMEOUT_MS } from "../watchdog.ts";
-import type { Line } from "../wire.ts";
+import { type Line, redirectsFor } from "../wire.ts";
 
 /** The SDK's client, with no settings from the environment, so that one provider's key cannot reach another. */
 export class Client extends OpenAI {
-  constructor({ settings: { baseUrl, apiKey }, fetch }: Pick<Line, "settings" | "fetch">) {
+  constructor({ settings, fetch }: Pick<Line, "settings" | "fetch">) {
+    const { baseUrl, apiKey, headers } = settings;
     super({
       baseURL: baseUrl,
       // The SDK requires a key. Without a real key, the header is removed below.
@@ -16,10 +17,11 @@ export class Client extends OpenAI {
       maxRetries: 0,
       timeout: NO_TIMEOUT_MS,
       fetch,
+      fetchOptions: redirectsFor(settings),
       logLevel: "off",
     });
     // The headers are set here, since the constructor would merge them with OPENAI_CUSTOM_HEADERS.
-    this._options.defaultHeaders = apiKey ? undefined : { Authorization: null };
+    this._options.defaultHeaders = { ...(!apiKey && { authorization: null }), ...headers };
   }
 
   protected override makeStatusError(

@@ -5,7 +5,7 @@ import { fingerprint } from "../../util/text.ts";
 import { errorIn } from "../failure.ts";
 import type { AssistantMessage, Message, ModelRequest, ToolCall } from "../model.ts";
 import { NO_TIMEOUT_MS } from "../watchdog.ts";
-import { endingOf, type Line, type Wire } from "../wire.ts";
+import { cacheControl, endWith, type Line, redirectsFor, type Wire } from "../wire.ts";
 
 /** This API requires an output cap. Every current model accepts `USUAL_OUTPUT`, and older models `SMALL_OUTPUT`. */
 const [USUAL_OUTPUT, SMALL_OUTPUT] = [32_000, 8192];
@@ -19,11 +19,22 @@ const usageSchema = z.object({
   output_tokens: amount,
   cache_creation_input_tokens: amount,
   cache_read_input_tokens: amount,
+  cache_creation: z.object({ ephemeral_1h_input_tokens: amount }).nullish(),
 });
+const stopDetailsSchema = z.object({ category: text, explanation: text }).nullish().catch(undefined);
 const eventSchema = z.object({
   message: z.object({ usage: usageSchema.nullish() }).nullish(),
   content_block: blockSchema.nullish(),
-  delta: z.object({ text, partial_json: text, thinking: text, signature: text, stop_reason: text }).nullish(),
+  delta: z
+    .object({
+      text,
+      partial_json: text,
+      thinking: text,
+      signature: text,
+      stop_reason: text,
+      stop_details: stopDetailsSchema,
+    })
+    .nullish(),
   usage: usageSchema.nullish(),
 });
 /** Thinking is valid only after the exact conversation that it was written in, which `prefix` identifies. */
@@ -46,7 +57,7 @@ export const messages: Wire = {
       model: settings.name,
       stream: true,
       max_tokens: settings.maxOutputTokens ?? (quirks.has("noLongOutput") ? SMALL_OUTPUT : USUAL_OUTPUT),
-      cache_control: quirks.has("noCacheHints") ? undefined : { type: "ephemeral" },
+      cache_control: quirks.has("noCacheHints") ? undefined : cacheControl(request),
       thinking: effort ? { type: thinks ? "adaptive" : "disabled" } : undefined,
       output_config: thinks || schema ? output : undefined,
       tools: request.tools?.map(({ name, description, parameters }) => ({
@@ -90,11 +101,14 @@ export const messages: Wire = {
           input: (counts.input_tokens ?? 0) + cached + written,
           cached,
           written: written || undefined,
+          writtenForHour: written ? (counts.cache_creation?.ephemeral_1h_input_tokens ?? undefined) : undefined,
           output,
         };
       }
       if (!delta?.stop_reason) return;
-      reply.ending = endingOf(delta.stop_reason);
+      endWith(reply, delta.stop_reason);
+      const { category, explanation } = delta.stop_details ?? {};
+      reply.refusal = [explanation, category && `(category: ${category})`].filter(Boolean).join(" ");
       const hasThought = blocks.some(({ type }) => type.endsWith("thinking"));
       if (hasThought && reply.ending === "complete") reply.opaque = { prefix: prefixesOf(request).at(-1), blocks };
     };
@@ -103,14 +117,14 @@ export const messages: Wire = {
 
 /** The SDK's client, with no settings from the environment, so that one provider's key cannot reach another. */
 class Client extends Anthropic {
-  constructor({ settings: { baseUrl, apiKey = "none" }, fetch }: Line) {
+  constructor({ settings, fetch }: Line) {
+    const { baseUrl, apiKey = "none", headers } = settings;
     const baseURL = baseUrl.replace(/\/v1$/, "");
     const quiet = { maxRetries: 0, logLevel: "off", openTelemetry: false, streamIdleTimeout: null } as const;
-    // The SDK adds this variable's headers, unless each is set to null.
-    const inherited =
-      process.env.ANTHROPIC_CUSTOM_HEADERS?.split("\n").flatMap((line) => /^\s*([\w-]+)\s*:/.exec(line)?.[1] ?? []) ??
-      [];
-    const defaultHeaders = { ...Object.fromEntries(inherited.map((name) => [name, null])), "X-API-KEY": apiKey };
+    // The SDK adds this variable's headers, unless each is set to null or to another value.
+    const inherited = process.env.ANTHROPIC_CUSTOM_HEADERS?.match(/^[^:\n]+(?=:)/gm) ?? [];
+    const own: Record<string, string> = { "x-api-key": apiKey, ...headers };
+    const overridden = inherited.map((name) => [name.trim(), own[name.trim().toLowerCase()] ?? null]);
     super({
       baseURL,
       apiKey,
@@ -118,7 +132,8 @@ class Client extends Anthropic {
       webhookKey: null,
       timeout: NO_TIMEOUT_MS,
       fetch,
-      defaultHeaders,
+      defaultHeaders: { ...Object.fromEntries(overridden), ...own },
+      fetchOptions: redirectsFor(settings),
       ...quiet,
     });
   }

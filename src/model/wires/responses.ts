@@ -3,7 +3,7 @@ import { z } from "zod";
 import { streamError } from "../failure.ts";
 import { conversationKey } from "../history.ts";
 import type { AssistantMessage, Message } from "../model.ts";
-import { dataUrl, type Reply, type Wire } from "../wire.ts";
+import { dataUrl, endWith, type Reply, type Wire } from "../wire.ts";
 import { Client, listModels } from "./client.ts";
 
 type InputItem = OpenAI.Responses.ResponseInputItem;
@@ -76,14 +76,16 @@ export const responses: Wire = {
       const event = eventSchema.parse(raw);
       const type = event.type ?? "response.completed";
       if (type === "error") throw streamError(event);
-      if (type === "response.output_text.delta" || type === "response.refusal.delta") {
+      if (type === "response.output_text.delta") {
         streamedText = true;
         reply.addText(event.delta ?? "");
       } else if (type.endsWith(".delta")) {
         reply.hiddenOutput += event.delta ?? "";
       } else if (type === "response.output_item.done") {
         items.push(itemSchema.parse(event.item));
-      } else if (["response.completed", "response.incomplete", "response.failed"].includes(type)) {
+      } else if (
+        ["response.completed", "response.incomplete", "response.failed", "response.cancelled"].includes(type)
+      ) {
         const response = responseSchema.parse(event.response ?? event);
         const output = items.length >= (response.output?.length ?? 0) ? items : (response.output ?? []);
         if (!streamedText) reply.addText(output.map(textOf).join(""));
@@ -94,7 +96,7 @@ export const responses: Wire = {
 };
 
 function textOf(item: Item): string {
-  return item.type === "message" ? (item.content ?? []).map((part) => part.text ?? part.refusal).join("") : "";
+  return item.type === "message" ? (item.content ?? []).map((part) => part.text).join("") : "";
 }
 
 function finish(reply: Reply, response: z.infer<typeof responseSchema>, output: Item[]): void {
@@ -118,8 +120,9 @@ function finish(reply: Reply, response: z.infer<typeof responseSchema>, output: 
   if (replayed.length > 0 && replayed.every((item) => item.type !== "reasoning" || item.encrypted_content)) {
     reply.opaque = replayed.map((item) => (isCall(item) ? { type: item.type, id: item.id } : item));
   }
-  const filtered = response.incomplete_details?.reason === "content_filter";
-  reply.ending = filtered ? "filtered" : status === "incomplete" ? "truncated" : "complete";
+  reply.refusal = output.flatMap(({ content }) => content?.map((part) => part.refusal) ?? []).join("");
+  endWith(reply, response.incomplete_details?.reason ?? status ?? "completed");
+  if (status === "incomplete" && reply.ending === "complete") reply.ending = "truncated";
 }
 
 function isCall(item: Item): boolean {

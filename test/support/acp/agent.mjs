@@ -8,6 +8,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { isAbsolute, join } from "node:path";
 import { json } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { ask, must, notify, serve } from "./rpc.mjs";
 
 const { FAKE_MODEL_URL, FAKE_MODEL_KEY, FAKE_QUIRKS = "", HOME } = process.env;
@@ -25,6 +26,40 @@ const say = (text) => update("agent_message_chunk", { content: { type: "text", t
 const fileOf = (id) => join(HOME, `${id}.json`);
 const save = () => writeFileSync(fileOf(session.id), JSON.stringify(session.messages));
 let cancel = () => {};
+/** How long after its answer an agent sends the updates that should have come first. */
+const LAG_MS = 30;
+/** The model's other reasons are passed on as they are, so that a script can name any. */
+const STOP_REASONS = { stop: "end_turn", length: "max_tokens" };
+
+function replay() {
+  for (const { role, content, tool_calls: calls = [] } of session.messages) {
+    if (role === "assistant" && content) say(content);
+    if (role === "user") update("user_message_chunk", { content: { type: "text", text: content } });
+    for (const { id: toolCallId, function: called } of calls) {
+      update("usage_update", { used: 1, size: 200_000, cost: { amount: 7, currency: "USD" } });
+      update("tool_call", { toolCallId, kind: "execute", title: `old ${called.arguments}`, status: "completed" });
+    }
+  }
+}
+
+/** Some agents answer the prompt while their last updates are still queued. */
+async function sendLate(text) {
+  await sleep(LAG_MS);
+  notify("session/update", {
+    sessionId: "a-subagent",
+    update: { sessionUpdate: "agent_message_chunk", content: { type: "text", text: "A subagent's words." } },
+  });
+  const toolCall = { toolCallId: "asked-late", kind: "execute", title: "touch late" };
+  const { outcome } = await ask("session/request_permission", { sessionId: session.id, toolCall, options: OPTIONS });
+  update("tool_call", {
+    toolCallId: "late",
+    kind: "read",
+    title: `told late, ${outcome.outcome}`,
+    status: "completed",
+  });
+  update("usage_update", { used: 1, size: 200_000, cost: { amount: 0.25, currency: "USD" } });
+  say(text);
+}
 
 async function open({ cwd, mcpServers: [server], sessionId }) {
   must(isAbsolute(cwd), "cwd must be absolute");
@@ -111,12 +146,16 @@ async function work(usage) {
     usage.inputTokens += answer.usage.prompt_tokens;
     usage.outputTokens += answer.usage.completion_tokens;
     if (!has("plain")) update("usage_update", { used: answer.usage.total_tokens, size: 200_000 });
-    if (content) say(content);
+    if (content && has("late-end") && !calls) void sendLate(content);
+    else if (content) say(content);
     const results = [];
     for (const call of calls ?? []) results.push({ role: "tool", tool_call_id: call.id, content: await runCall(call) });
     session.messages.push({ role: "assistant", content, tool_calls: calls }, ...results);
+    const { finish_reason: reason } = answer.choices[0];
+    // As the protocol says, a refused prompt and all that followed it are left out of the next.
+    if (reason === "refusal") session.messages.length = session.messages.findLastIndex(({ role }) => role === "user");
     save();
-    if (!calls) return "end_turn";
+    if (!calls) return STOP_REASONS[reason] ?? reason;
     await ask("fs/write_text_file", { sessionId: session.id, path: "/unoffered", content: "" }).catch(({ code }) =>
       must(code === -32601, "-32601 was due"),
     );
@@ -137,14 +176,15 @@ serve({
   "session/resume": (params) => must(!has("plain"), "resume was not offered") ?? open(params),
   async "session/load"(params) {
     await open(params);
-    for (const { content } of session.messages) if (content) say(content);
-    update("tool_call", { toolCallId: "old", kind: "execute", title: "an old command", status: "completed" });
+    if (has("late-replay")) setTimeout(replay, LAG_MS);
+    else if (!has("replay-at-prompt")) replay();
     return {};
   },
   "session/cancel": () => cancel("cancelled"),
   async "session/prompt"({ sessionId, prompt: [{ text }] }) {
     must(sessionId === session.id, "unknown session");
     must(!text.startsWith("/"), "that would be taken for a command");
+    if (has("replay-at-prompt")) replay();
     session.messages.push({ role: "user", content: text });
     save();
     const usage = { inputTokens: 0, outputTokens: 0 };

@@ -35,10 +35,15 @@ export function* anthropicRules(body: Json, seal: string): Generator<string> {
 
 export function renderMessages(reply: Reply, seen: Seen, options: Options, seal: string, id: string): Rendered {
   const { input = 0, output = 0, cached = 0, written = 0 } = usageOf(reply, seen) ?? {};
+  const isForHour = seen.body.cache_control?.ttl === "1h";
   const usage = {
     input_tokens: input - cached - written,
     cache_read_input_tokens: cached,
     cache_creation_input_tokens: written,
+    cache_creation: {
+      ephemeral_5m_input_tokens: isForHour ? 0 : written,
+      ephemeral_1h_input_tokens: isForHour ? written : 0,
+    },
   };
   const message = { id: `msg_${id}`, type: "message", role: "assistant", model: seen.model, content: [] as Json[] };
   const content: Json[] = [
@@ -71,15 +76,16 @@ export function renderMessages(reply: Reply, seen: Seen, options: Options, seal:
     const deltas = pieces(call.arguments).map((partial_json) => ({ type: "input_json_delta", partial_json }));
     add({ type: "tool_use", id: call.id, name: call.name, input: {} }, {}, deltas);
   }
-  const stop_reason =
-    reply.finish === "length" ? "max_tokens" : (reply.finish ?? (reply.calls?.length ? "tool_use" : "end_turn"));
+  const usual = reply.refusal ? "refusal" : reply.calls?.length ? "tool_use" : "end_turn";
+  const stop_reason = reply.finish === "length" ? "max_tokens" : (reply.finish ?? usual);
+  const stop_details = reply.refusal ? { type: "refusal", category: "cyber", explanation: reply.refusal } : null;
   return {
     content,
     ending: [
-      { type: "message_delta", delta: { stop_reason }, usage: { output_tokens: output } },
+      { type: "message_delta", delta: { stop_reason, stop_details }, usage: { output_tokens: output } },
       { type: "message_stop" },
     ],
     failure: (error) => ({ type: "error", error }),
-    whole: { ...message, stop_reason, usage: { ...usage, output_tokens: output } },
+    whole: { ...message, stop_reason, stop_details, usage: { ...usage, output_tokens: output } },
   };
 }

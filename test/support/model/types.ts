@@ -17,6 +17,8 @@ export interface Failure {
 export interface Reply {
   text?: string;
   reasoning?: string;
+  /** Why the model refuses, in the form that each API has for that. */
+  refusal?: string;
   /** A string in `args` is sent as it is, so it can be broken JSON. */
   calls?: { name: string; args: object | string; namespace?: string }[];
   /** `null` reports none. The default is four characters per token. */

@@ -78,13 +78,19 @@ export function renderChat(reply: Reply, seen: Seen, options: Options, seal: str
     }),
   };
   const finish_reason = reply.finish ?? (calls.length > 0 && dialect !== "gemini" ? "tool_calls" : "stop");
-  const message = { role: "assistant", content: reply.text ?? null, ...(calls.length > 0 && { tool_calls: calls }) };
+  const message = {
+    role: "assistant",
+    content: reply.text ?? null,
+    refusal: reply.refusal ?? null,
+    ...(calls.length > 0 && { tool_calls: calls }),
+  };
   return {
     content: [
       chunk({ role: "assistant", content: "", ...(dialect === "deepseek" && thought("")) }),
       ...pieces(reply.reasoning).map((part) => chunk(thought(part))),
       ...(signed ? [chunk({ reasoning_details: [{ type: "reasoning.text", index: 0, signature: seal }] })] : []),
       ...pieces(reply.text).map((content) => chunk({ content })),
+      ...pieces(reply.refusal).map((refusal) => chunk({ refusal })),
       ...callChunks,
     ],
     ending: [
@@ -120,6 +126,15 @@ export function renderResponses(reply: Reply, seen: Seen, options: Options, seal
     const item = { type: "message", id: `msg_${id}`, role: "assistant", status: "completed", phase, content: parts };
     add(item, { content: [] }, "output_text", reply.text);
   }
+  if (reply.refusal) {
+    const parts = [{ type: "refusal", refusal: reply.refusal }];
+    add(
+      { type: "message", id: `msg_${id}_r`, role: "assistant", content: parts },
+      { content: [] },
+      "refusal",
+      reply.refusal,
+    );
+  }
   for (const [index, { id: call_id, ...call }] of callsOf(reply, options, id).entries()) {
     const item = { type: "function_call", id: `fc_${id}_${index}`, call_id, ...call, status: "completed" };
     add(item, { arguments: "" }, "function_call_arguments", call.arguments);
@@ -133,7 +148,8 @@ export function renderResponses(reply: Reply, seen: Seen, options: Options, seal
     cost: counted.cost,
   };
   const status = reply.finish ? "incomplete" : "completed";
-  const whole = { ...base, status, output, usage, incomplete_details: reply.finish && { reason: "max_output_tokens" } };
+  const reason = reply.finish === "length" ? "max_output_tokens" : reply.finish;
+  const whole = { ...base, status, output, usage, incomplete_details: reason && { reason } };
   return {
     content,
     ending: [{ type: `response.${status}`, response: whole }],

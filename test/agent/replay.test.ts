@@ -26,12 +26,13 @@ test.each([
   ["the end of an old call", whole, [call("a", "failed", "tool_call_update"), said("New")], "New"],
   ["a new call under an old id", whole, [call("a", "pending"), call("a", "failed", "tool_call_update")], "a,a"],
   ["the rest of an old message", [said("All", "m1")], [said(" done.", "m1"), said("New", "m2")], "New"],
-])("%s", (_, beforePrompt, afterPrompt, expected) => {
+  ["an old prompt in the words of the new", [], [...whole, said("New")], "New", "Second"],
+])("%s", (_, beforePrompt, afterPrompt, expected, prompt = "Third") => {
   const replay = new Replay(history);
   const taken = [];
   for (const update of beforePrompt) replay.note(update);
   if (!replay.hasBegun) replay.expectLate();
-  replay.begin("Third", (update) => update.sessionUpdate !== "user_message_chunk" && taken.push(update));
+  replay.begin(prompt, (update) => update.sessionUpdate !== "user_message_chunk" && taken.push(update));
   for (const update of afterPrompt) replay.note(update);
   replay.finish();
   expect(taken.map((update) => update.toolCallId ?? update.content.text).join()).toBe(expected);

@@ -138,7 +138,7 @@ export class Connection {
   async settle(isDue: () => boolean): Promise<void> {
     const start = performance.now();
     this.lastHeard = start;
-    const ended = Promise.race([this.process.finished, this.broken.catch(() => {})]).then(() => true);
+    const ended = this.broken.catch(() => true);
     for (let hasEnded = false; !hasEnded && performance.now() - start < LONGEST_SETTLING_MS; ) {
       hasEnded = await Promise.race([ended, sleep(SETTLING_CHECK_MS, false)]);
       // After a stall of this process, timers run before the output that has arrived meanwhile is read.
@@ -160,10 +160,10 @@ export class Connection {
   private async awaitReplay(isOwed: boolean): Promise<void> {
     const { replay } = this;
     await letOthersRun();
-    if (replay.hasEnded) return;
+    if (replay.hasEnded || !(isOwed || replay.hasBegun)) return;
     const isOnTime = replay.hasBegun;
-    await this.settle(() => !isOnTime && !replay.hasEnded && (isOwed || replay.hasBegun));
-    if (isOwed && !replay.hasBegun) replay.expectLate();
+    await this.settle(() => !isOnTime && !replay.hasEnded);
+    if (!replay.hasBegun) replay.expectLate();
   }
 
   /** Another session is a subagent's. Its calls are part of this turn's work, but its words are not the reply. */

@@ -95,7 +95,9 @@ export class Replay {
 
   private isOldPrompt(update: SessionUpdate): boolean {
     const text = update.sessionUpdate === "user_message_chunk" && textOf(update);
-    if (!text || text === this.turn?.prompt) return false;
+    if (!text) return false;
+    // A goal's prompts repeat, so within a replay the same words as the new prompt may be an old one.
+    if (text === this.turn?.prompt) return this.held !== undefined && this.oldPrompts.includes(text);
     if (!this.held && this.turn?.prompt.includes(text)) return false;
     return this.oldPrompts.some((old) => text.includes(old) || old.includes(text));
   }

@@ -66,7 +66,8 @@ function explainEnding({ ending, calls }: FinishedTurn, record: ChatRecord): str
   if (ending === "looping") return "I stopped, because I kept making the same call with the same result.";
   if (ending !== "step_limit") return undefined;
   // An installed agent may have a lower limit of its own.
-  return `I stopped after ${Math.min(calls.length, MAX_STEPS)} steps. ${isActive ? "The goal carries on." : "Tell me to go on, or make it a /goal."}`;
+  const when = calls.length < MAX_STEPS ? "at my limit of steps" : `after ${MAX_STEPS} steps`;
+  return `I stopped ${when}. ${isActive ? "The goal carries on." : "Tell me to go on, or make it a /goal."}`;
 }
 
 function answer(

@@ -38,8 +38,13 @@ test.each([
   ["loops", ended({ ending: "looping" }), "I stopped, because I kept making the same call with the same result."],
   [
     "runs out of steps",
-    ended({ ending: "step_limit" }),
+    ended({ ending: "step_limit", calls: Array(60).fill(call("execute", "a")) }),
     "I stopped after 60 steps. Tell me to go on, or make it a /goal.",
+  ],
+  [
+    "meets an installed agent's own limit",
+    ended({ ending: "step_limit", calls: [call("execute", "a")] }),
+    "I stopped at my limit of steps. Tell me to go on, or make it a /goal.",
   ],
   [
     "meets a limit",

@@ -12,6 +12,8 @@ const inboxEntrySchema = incomingSchema.extend({
   heldUntil: z.number().optional(),
   /** The text is complete, and the entry is held only for forwarded messages that may follow. */
   isWhole: z.boolean().optional(),
+  /** The prompt's parts for a turn that starts early. Some context is told only once, and the turn may be taken back. */
+  prepared: z.object({ context: z.array(z.string()), text: z.string() }).optional(),
   /** The forwarded messages had too many files, and the user has been told. */
   lacksFiles: z.boolean().optional(),
   /** The sender has taken the command back, so its outcome must not be stored. */

@@ -31,6 +31,7 @@ interface InboxParts extends Pick<Shared, "mask" | "counters"> {
 export class Inbox {
   private refusals = 0;
   private hasUnstoredStop = false;
+  private isReleasing = false;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -87,7 +88,9 @@ export class Inbox {
   poke(): void {
     const { inbox } = this.chat.record;
     const holds = inbox.flatMap(({ heldUntil }) => heldUntil ?? []);
-    if (holds.length > 0) this.timer ??= setTimeout(() => this.releaseHolds(), Math.min(...holds) - Date.now());
+    clearTimeout(this.timer);
+    if (holds.length > 0 && !this.isReleasing)
+      this.timer = setTimeout(() => this.releaseHolds(), Math.min(...holds) - Date.now());
   }
 
   /** Tools must end even while the store is down. The command itself runs, and answers, once it can be stored. */
@@ -105,12 +108,13 @@ export class Inbox {
   }
 
   private async releaseHolds(): Promise<void> {
+    this.isReleasing = true;
     await this.chat
       .update((edit) => {
-        for (const entry of edit.record.inbox) if ((entry.heldUntil ?? 0) <= edit.now) endHold(edit, entry);
+        for (const entry of edit.record.inbox) if (entry.heldUntil && entry.heldUntil <= edit.now) endHold(edit, entry);
       })
       .catch(() => sleep(RETRY_MS));
-    this.timer = undefined;
+    this.isReleasing = false;
     if (!this.parts.closing.aborted) this.poke();
   }
 

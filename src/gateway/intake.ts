@@ -1,6 +1,7 @@
 import type { Incoming } from "../adapters/adapter.ts";
 import type { Edit } from "../chat/edit.ts";
 import { keepEnding } from "../chat/followed.ts";
+import { hasStartedEarly } from "../chat/held.ts";
 import { readPress } from "../chat/presses.ts";
 import type { ChatRecord, InboxEntry } from "../chat/record.ts";
 import { chooseVerb, setsGoal } from "../commands/goal/verbs.ts";
@@ -50,11 +51,14 @@ export function admit(edit: Edit, incoming: Incoming): InboxEntry {
   const waitMs = mayContinue || (forwardedFrom && !text) ? HOLD_MS : takesQuotes(text) && incoming.forwardsWithinMs;
   const heldUntil = waitMs ? now + waitMs : undefined;
   const held = record.inbox.findLast((entry) => entry.heldUntil && entry.sender.id === sender.id);
-  if (held && !isButton && join(edit, held, { ...incoming, text, quoted })) return held;
+  if (held && !isButton && join(edit, held, { ...incoming, text, quoted })) {
+    // An early turn has done nothing yet, so it is taken back without a trace.
+    if (hasStartedEarly(held, record)) record.turn = undefined;
+    return held;
+  }
   if (held) endHold(edit, held);
   // Release held messages, or another user's held /goal would start after the stop.
-  if (parseCommand(text)?.name === "stop")
-    for (const other of record.inbox) if (other.isWhole) other.heldUntil = undefined;
+  if (parseCommand(text)?.name === "stop") for (const other of record.inbox) if (other.isWhole) endHold(edit, other);
 
   const content = isButton ? readPress(edit, text) : { text, isCommand: isCommand(text) };
   const { awaitedRevision } = record;
@@ -124,11 +128,17 @@ function takesQuotes(text: string): boolean {
   return !command || command.name === "task" || (command.name === "goal" && setsGoal(command));
 }
 
-/** No further piece will come, so the message may run. */
+/** No further piece will come, so the message may run, or the turn that has started early may act. */
 export function endHold(edit: Edit, entry: InboxEntry): void {
   entry.heldUntil = undefined;
-  if (entry.text.length <= MAX_MESSAGE_LENGTH) return;
-  edit.record.inbox = edit.record.inbox.filter((other) => other !== entry);
+  const { record } = edit;
+  const hasStarted = hasStartedEarly(entry, record);
+  if (!hasStarted && entry.text.length <= MAX_MESSAGE_LENGTH) return;
+  record.inbox = record.inbox.filter((other) => other !== entry);
+  if (hasStarted) {
+    edit.apply({ type: "user_turn_started", text: entry.prepared?.text });
+    return;
+  }
   edit.answers = entry.id;
   edit.post(literal(tooLong(entry.text)));
 }

@@ -1,8 +1,10 @@
+import pTimeout from "p-timeout";
 import type { Agent } from "../agent/agent.ts";
 import { isRequestOpen } from "../chat/approvals.ts";
 import { hasWaitingMessage } from "../chat/record.ts";
+import { isStop } from "../commands/handler.ts";
 import { applyAgentRequest, noteClaim } from "../loop/in-turn.ts";
-import { directionOf, mayContinue } from "../loop/plan.ts";
+import { answeredBy, directionOf, mayContinue } from "../loop/plan.ts";
 import { rightOfWay } from "../util/right-of-way.ts";
 import type { Job } from "../work/job.ts";
 import type { Approver } from "./approver.ts";
@@ -14,8 +16,16 @@ import { castOf, dropStaleChoices } from "./worker.ts";
 const TYPING_DELAY_MS = 200;
 const TYPING_REPEAT_MS = 4500;
 
+/** Resolves once a condition on the chat's record is met. */
+type Until = (isMet: () => boolean) => Promise<void>;
+
 /** Returns the function that carries out one chat's orders. */
-export function jobsOf(parts: ChatParts, approver: Approver, results: Job["results"], shared: Shared): RunJob {
+export function jobsOf(
+  parts: ChatParts & { until: Until },
+  approver: Approver,
+  results: Job["results"],
+  shared: Shared,
+): RunJob {
   const { chat, port, project, adapter, slot, activity } = parts;
   const { settings, extraTools, secrets, counters } = shared;
   /** What the chat has learnt of each model's context window. */
@@ -43,6 +53,17 @@ export function jobsOf(parts: ChatParts, approver: Approver, results: Job["resul
       waitsForProvider: () => shared.mode !== "unattended" || counters.modelCalls > 0,
       isOvertaken: () =>
         hasWaitingMessage(chat.record) || ("goal" in order && chat.record.goal?.revision !== order.goal.revision),
+      untilWhole() {
+        // A /stop ends the hold too, and must come before the first tool.
+        const isHeld = (): boolean =>
+          chat.record.inbox.some((entry) => entry.id === answeredBy(order) || isStop(entry));
+        if (!isUsers || !isHeld()) return undefined;
+        signal.throwIfAborted();
+        return pTimeout(
+          parts.until(() => signal.aborted || !isHeld()),
+          { milliseconds: Infinity, signal },
+        );
+      },
       history: () => chat.history(),
       show: (text) => activity.show(text),
       setInCommand: (isInCommand) => slot.setInCommand(isInCommand),

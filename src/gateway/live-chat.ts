@@ -84,7 +84,8 @@ export class LiveChat {
     this.folder = folder;
     this.approver = new Approver(parts, shared);
     this.handle = handleOf(parts, (work) => this.timers.exclusively(work), shared);
-    const run = maskedJobs(jobsOf(parts, this.approver, this.handle.results, shared), folder, secrets);
+    const until = this.until.bind(this);
+    const run = maskedJobs(jobsOf({ ...parts, until }, this.approver, this.handle.results, shared), folder, secrets);
     const runner = new Runner({ ...parts, log, run, warn, onIdle: onChange });
     this.runner = runner;
     this.timers = new Timers(this.handle, shared, onChange);

@@ -1,5 +1,6 @@
 import type { Incoming } from "../adapters/adapter.ts";
 import type { Edit } from "../chat/edit.ts";
+import { mayStartEarly } from "../chat/held.ts";
 import { hasWaitingMessage } from "../chat/record.ts";
 import { isLive, isUnfinished } from "../goal/goal.ts";
 import type { OpenTurn } from "../goal/open-turn.ts";
@@ -26,8 +27,14 @@ export function openGoalTurn(edit: Edit, goalId: string, { context, report }: Pr
   open(edit, { kind: step.kind === "turn" ? "goal" : "wrap_up" }, [...context, prompt]);
 }
 
-export function openUserTurn(edit: Edit, incoming: Incoming, { context, text = "", folderRefusal }: Prepared): void {
+export function openUserTurn(edit: Edit, incoming: Incoming, prepared: Prepared): void {
   const { record } = edit;
+  const { text = "", folderRefusal } = prepared;
+  const entry = record.inbox.find(({ id }) => id === incoming.id);
+  const context = [...new Set([...(entry?.prepared?.context ?? []), ...prepared.context])];
+  if (entry) entry.prepared = { context, text };
+  // More has joined the message while it was being read, so it is read again.
+  if (entry && (contentOf(entry) !== contentOf(incoming) || (entry.heldUntil && !mayStartEarly(entry, record)))) return;
   const { cause, proposal } = record.goal ?? {};
   if (!folderRefusal && cause === "plan" && proposal && ASSENT.test(incoming.text.trim())) {
     record.inbox = record.inbox.filter(({ id }) => id !== incoming.id);
@@ -37,12 +44,17 @@ export function openUserTurn(edit: Edit, incoming: Incoming, { context, text = "
   }
   const unblocks = !folderRefusal && record.goal?.status === "blocked";
   if (folderRefusal) edit.post(`The goal stays blocked. ${literal(folderRefusal)}`);
-  else edit.apply({ type: "user_turn_started", text });
-  record.inbox = record.inbox.filter(({ id }) => id !== incoming.id);
+  // The goal learns of an early turn once its message is whole.
+  else if (!entry?.heldUntil) edit.apply({ type: "user_turn_started", text });
+  if (!entry?.heldUntil) record.inbox = record.inbox.filter(({ id }) => id !== incoming.id);
   record.offers = record.offers.filter(({ isCommand }) => isCommand);
   const note = record.goal && isUnfinished(record.goal) ? goalNote(record.goal, unblocks) : "";
   const message = { id: incoming.id, sender: incoming.sender.id, text: head(text, 2000) };
   open(edit, { kind: "user", message, worksOnGoal: unblocks }, [...context, note, text]);
+}
+
+function contentOf({ text, quoted, attachments }: Incoming): string {
+  return JSON.stringify([text, quoted, attachments?.length]);
 }
 
 function open(

@@ -1,3 +1,4 @@
+import { mayStartEarly } from "../chat/held.ts";
 import { type ChatRecord, hasWaitingMessage, isAside, isCalledOff } from "../chat/record.ts";
 import { type Goal, usedUpBudget } from "../goal/goal.ts";
 import { currentStep } from "../goal/plan.ts";
@@ -12,7 +13,8 @@ export function plan(record: ChatRecord, readyTurn?: string): Order | undefined 
   if (inbox.some((entry) => entry.isCommand)) return undefined;
   if (turn) return { kind: turn.id === readyTurn && isTurnWanted(record) ? "turn" : "retry_turn", turn };
   const [message] = inbox;
-  if (message) return message.heldUntil ? undefined : { kind: "read_message", message };
+  if (message)
+    return message.heldUntil && !mayStartEarly(message, record) ? undefined : { kind: "read_message", message };
   if (!goal?.step) return undefined;
   const { kind } = goal.step;
   return kind === "check" || kind === "judge" ? { kind, goal } : { kind: "prepare", goal };
@@ -27,8 +29,10 @@ export function answeredBy(order: Order): string | undefined {
   return "turn" in order ? order.turn.message?.id : "message" in order ? order.message.id : undefined;
 }
 
-/** Whether a running check or judge can only produce a result that is ignored. A pause lets the job finish. */
-export function isOutdated(order: Order, { goal }: ChatRecord): boolean {
+/** Whether a running job can only produce a result that is ignored. A pause lets a check or a judge finish. */
+export function isOutdated(order: Order, { goal, turn, inbox }: ChatRecord): boolean {
+  // The turn started early, and more has joined its message since.
+  if (order.kind === "turn") return turn?.id !== order.turn.id && inbox.some(({ id }) => id === answeredBy(order));
   if (order.kind !== "check" && order.kind !== "judge") return false;
   return goal?.id !== order.goal.id || (goal.status === "active" && goal.revision !== order.goal.revision);
 }

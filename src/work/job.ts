@@ -52,6 +52,8 @@ export interface Job extends Project, Resources, Pick<TurnHost, "window" | "emit
   results(): Promise<Results>;
   /** Whether a message or a command has made this job's result useless, so that the job should end early. */
   isOvertaken(): boolean;
+  /** Resolves once nothing more can join the message of a turn that has started early. Undefined for other turns. */
+  untilWhole(): Promise<void> | undefined;
   /** Whether to wait for a provider that is down and names no time to retry. */
   waitsForProvider(): boolean;
   history(): Promise<History>;

@@ -9,6 +9,7 @@ import { literal } from "../util/markdown.ts";
 import type { Author } from "../workspace/checkpoints/types.ts";
 import type { ProjectWorkspace } from "../workspace/types.ts";
 import { reminder } from "./briefing.ts";
+import { heldUntilWhole } from "./early-start.ts";
 import { readGoalFileClaim, writeGoalFile, writePlan } from "./files/scratchpad.ts";
 import { outageWithFallback } from "./handover.ts";
 import type { Job } from "./job.ts";
@@ -22,7 +23,10 @@ const LEAST_DOLLARS = 0.01;
 /** One run of the agent, for the goal or for a user's message. */
 export async function takeTurn(job: Job, turn: OpenTurn): Promise<FinishedTurn> {
   const { chat, checkpoints, signal } = job;
-  const [workspace, history] = await Promise.all([job.folder.workspace(), job.history()]);
+  const [workspace, stored] = await Promise.all([job.folder.workspace(), job.history()]);
+  const history = heldUntilWhole(stored, job.untilWhole());
+  // An installed agent keeps its own conversation, and runs its own tools.
+  if (job.worker.hasOwnTools) await history.released;
   const { goal } = chat.state();
   // A turn that carries on may have left its claim in the file.
   if (goal && turn.retries === 0) writeGoalFile(workspace, goal);
@@ -40,6 +44,7 @@ export async function takeTurn(job: Job, turn: OpenTurn): Promise<FinishedTurn> 
   await calls.beforeTurn();
   const { quietTimes, ...ended } = await job.worker
     .run({ id, prompt, said: turn.message?.text, workspace, tools: toolsFor(job), ...terms }, host, signal)
+    .finally(() => history.released)
     .finally(() => checkpoints.endWork())
     .catch((error) => endingAfter(error, job, turn));
   const claim = turn.goal && readGoalFileClaim(workspace, turn.goal.revision);

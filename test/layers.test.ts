@@ -231,6 +231,14 @@ test("only a feature's own files change its slice of the record", () => {
   }
 });
 
+test("no time limit rests on AbortSignal.timeout, which can be collected before it fires: use abortsAfter", () => {
+  expect(linesMatching("", /AbortSignal\s*\.timeout\b/)).toEqual([]);
+});
+
+test('no fetch has `redirect: "error"`, with which a stalled body can ignore its signal: use "manual"', () => {
+  expect(linesMatching("", /redirect: "error"/)).toEqual([]);
+});
+
 test("no adapter knows a command's name", () => {
   const names = commands.map(({ name }) => name).join("|");
   const mention = new RegExp(`["'\`\\s]/(${names})(?![\\w/.-])|(command|commandName|\\.name) [!=]== "(${names})"`);

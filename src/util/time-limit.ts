@@ -12,3 +12,14 @@ export function withinTime<Result>(limitMs: number, work: () => Result): Result 
     runner.context.work = undefined;
   }
 }
+
+/**
+ * A signal that aborts after `limitMs`. Node.js holds its own `AbortSignal.timeout` only weakly, and so does
+ * `AbortSignal.any`, so that one can be collected and never fire. Here the timer holds the signal.
+ */
+export function abortsAfter(limitMs: number): AbortSignal {
+  const controller = new AbortController();
+  const expire = (): void => controller.abort(new DOMException(`no answer in ${limitMs / 1000} s`, "TimeoutError"));
+  setTimeout(expire, limitMs).unref();
+  return controller.signal;
+}

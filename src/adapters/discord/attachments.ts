@@ -11,5 +11,6 @@ export function toAttachment({ filename, size, url, content_type, waveform }: AP
 export async function download(attachment: Attachment, maxBytes: number, signal: AbortSignal): Promise<Buffer> {
   const { name, size = 0, reference } = attachment;
   if (size > maxBytes) throw tooLarge(name, maxBytes);
-  return fileFrom("Discord", await fetch(reference, { signal, redirect: "error" }), name, maxBytes);
+  // With `redirect: "error"`, Node.js can collect the request while its body is read, and then ignores the signal.
+  return fileFrom("Discord", await fetch(reference, { signal, redirect: "manual" }), name, maxBytes);
 }

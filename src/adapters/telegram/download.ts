@@ -1,5 +1,6 @@
 import type { TelegramSettings } from "../../settings/settings.ts";
 import { Refusal } from "../../util/errors.ts";
+import { abortsAfter } from "../../util/time-limit.ts";
 import type { Attachment } from "../adapter.ts";
 import { expired, fileFrom, MEGABYTE, TRANSFER_TIMEOUT_MS, tooLarge } from "../http.ts";
 import { createApi, DEFAULT_API_ROOT, describe, isAnswer } from "./api.ts";
@@ -15,7 +16,7 @@ export async function download(
   const { token, apiRoot = DEFAULT_API_ROOT } = settings;
   const limit = Math.min(maxBytes, MAX_DOWNLOAD_BYTES);
   if (size > limit) throw tooLarge(name, limit);
-  const signal = AbortSignal.any([stop, AbortSignal.timeout(TRANSFER_TIMEOUT_MS)]);
+  const signal = AbortSignal.any([stop, abortsAfter(TRANSFER_TIMEOUT_MS)]);
   try {
     const { file_path: path } = await createApi(settings, TRANSFER_TIMEOUT_MS, signal).getFile(reference);
     return await fileFrom("Telegram", await fetch(`${apiRoot}/file/bot${token}/${path}`, { signal }), name, limit);

@@ -7,6 +7,7 @@ import { type CallToolResult, McpError, type Tool as RemoteTool } from "@modelco
 import pTimeout from "p-timeout";
 import { codeOf, messageOf, Refusal } from "../../util/errors.ts";
 import { tail } from "../../util/text.ts";
+import { abortsAfter } from "../../util/time-limit.ts";
 import type { McpServerConfig } from "./config.ts";
 
 const CONNECT_TIMEOUT_MS = 20_000;
@@ -29,7 +30,7 @@ export class McpConnection {
   ) {}
 
   async listTools(): Promise<RemoteTool[]> {
-    const signal = AbortSignal.timeout(CONNECT_TIMEOUT_MS);
+    const signal = abortsAfter(CONNECT_TIMEOUT_MS);
     const client = await this.connected(signal);
     const tools: RemoteTool[] = [];
     let cursor: string | undefined;

@@ -1,5 +1,6 @@
 import { messageOf } from "../../util/errors.ts";
 import { fingerprint, parseJson } from "../../util/text.ts";
+import { abortsAfter } from "../../util/time-limit.ts";
 import { readUnlessSame } from "./etags.ts";
 import { type Answer, explain } from "./failures.ts";
 import { ForgeError } from "./forge.ts";
@@ -42,7 +43,7 @@ export class Connection {
     read: (response: Response) => Promise<Result>,
   ): Promise<Result> {
     const { host, origin } = new URL(url);
-    const timeout = AbortSignal.timeout(TIMEOUT_MS);
+    const timeout = abortsAfter(TIMEOUT_MS);
     const headers = {
       ...request.headers,
       "user-agent": "goalpost",

@@ -2,6 +2,7 @@ import type { Edit } from "../../chat/edit.ts";
 import type { ChatHandle } from "../../chat/handle.ts";
 import { Refusal } from "../../util/errors.ts";
 import { code } from "../../util/markdown.ts";
+import { abortsAfter } from "../../util/time-limit.ts";
 import { pushAddressOf, withMirror } from "../git/site.ts";
 import { forge, setShipment, workOf } from "../state.ts";
 
@@ -16,7 +17,7 @@ export async function afterStop(chat: ChatHandle, goalId: string, what: string):
   if (!work?.sending) return (edit) => edit.post(`${what} was cancelled by /stop. Nothing was pushed.`);
   const { repository, sending } = work;
   const branch = code(sending.branch);
-  const signal = AbortSignal.timeout(ASK_HOST_MS);
+  const signal = abortsAfter(ASK_HOST_MS);
   const tip = await withMirror({ chat, repository, signal }, (mirror) =>
     mirror.tipOnHost(pushAddressOf(repository), sending.branch),
   ).catch((error) => (signal.aborted || error instanceof Refusal ? undefined : Promise.reject(error)));

@@ -9,6 +9,7 @@ import { codeOf, messageOf, Refusal } from "../../util/errors.ts";
 import { literal } from "../../util/markdown.ts";
 import type { Mask } from "../../util/secrets.ts";
 import { count, randomId } from "../../util/text.ts";
+import { abortsAfter } from "../../util/time-limit.ts";
 import type { ChatPort } from "../chat-port.ts";
 import type { Folder } from "../folder.ts";
 import { keepNewest } from "./retention.ts";
@@ -109,7 +110,7 @@ export class IncomingFiles {
       throw new Refusal(`${attachment.name} is over the limit of ${MAX_MEGABYTES} MB. Send a smaller file.`);
     }
     try {
-      const inTime = AbortSignal.any([signal, AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS)]);
+      const inTime = AbortSignal.any([signal, abortsAfter(DOWNLOAD_TIMEOUT_MS)]);
       return await adapter.download(attachment, MAX_BYTES, inTime);
     } catch (error) {
       if (error instanceof Refusal) throw error;

@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { basename, dirname, join, posix, resolve } from "node:path";
 import picomatch from "picomatch";
 import { foldersOf } from "../../util/file-names.ts";
+import { abortsAfter } from "../../util/time-limit.ts";
 import { inspect, realPath } from "../paths.ts";
 import { bytesOf, type Repository, rawName, readable } from "./repository.ts";
 import { asPattern, newFiles } from "./scan.ts";
@@ -84,7 +85,7 @@ async function askGit(repository: Repository, folder: string, signal?: AbortSign
     segments.unshift(basename(top));
   }
   const { HOME = homedir(), XDG_CONFIG_HOME = join(HOME, ".config"), GIT_CONFIG_GLOBAL } = process.env;
-  const deadline = AbortSignal.timeout(ANSWER_MS);
+  const deadline = abortsAfter(ANSWER_MS);
   // The agent may have written this repository's config. With fsmonitor and all protocols off, git runs no program.
   const ask = async (...parameters: string[]): Promise<string> => {
     const { exitCode, output } = await repository.launcher.run({

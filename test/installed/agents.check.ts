@@ -7,7 +7,7 @@ import { storeOf } from "../support/faults.ts";
 import { fileOf } from "../support/loop.ts";
 import { GOAL, shopScene } from "../support/shop.ts";
 import { until } from "../support/until.ts";
-import { write } from "../workspace/setup.ts";
+import { pathWithoutNesting, write } from "../workspace/setup.ts";
 import { VENDORS } from "./vendors.ts";
 
 if (Object.keys(networkInterfaces()).some((name) => name !== "lo")) throw new Error("Run these through .ci/agents.sh.");
@@ -80,6 +80,15 @@ describe.each(Object.entries(VENDORS))("%s", { timeout: 300_000 }, (name, { env,
     expect(await user.asks(GOAL, /[⛔⏸⏳]/)).toContain("Install bubblewrap");
     expect(model.requests).toEqual([]);
   });
+
+  test.runIf(name === "codex")(
+    "where no sandbox may be nested, is refused with the cause before any spend",
+    async () => {
+      const { user, model } = await start({ PATH: pathWithoutNesting() });
+      expect(await user.asks(GOAL, /[⛔⏸⏳]/)).toContain("cannot start inside bubblewrap");
+      expect(model.requests).toEqual([]);
+    },
+  );
 
   test.each(["bubblewrap", "off"])(
     "is stopped mid-command with no process left, with the sandbox %s",

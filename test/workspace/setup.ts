@@ -6,6 +6,7 @@ import { dirname, join } from "node:path";
 import { onTestFinished, vi } from "vitest";
 import { createLog } from "../../src/util/log.ts";
 import { createWorkspaces, type WorkspacesOptions } from "../../src/workspace/index.ts";
+import { findProgram } from "../../src/workspace/paths.ts";
 import { chooseSandbox } from "../../src/workspace/sandbox/choose.ts";
 import type { SandboxSettings } from "../../src/workspace/types.ts";
 
@@ -29,6 +30,11 @@ export function pathWithBubblewrap(script: string) {
   const folder = temporaryFolder();
   writeFileSync(join(folder, "bwrap"), `#!/bin/sh\n${script}`, { mode: 0o755 });
   return `${folder}:${process.env.PATH}`;
+}
+
+/** A PATH on which the real bubblewrap denies its commands any user namespace of their own. */
+export function pathWithoutNesting() {
+  return pathWithBubblewrap(`exec ${findProgram("bwrap")} --unshare-user --disable-userns "$@"`);
 }
 
 export function temporaryFolder() {

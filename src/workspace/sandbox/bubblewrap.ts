@@ -1,5 +1,7 @@
+import { spawnSync } from "node:child_process";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
+import { oneLine } from "../../util/text.ts";
 import { ensureRealFolder, findProgram, foldersBetween, inspect, isInside, realPath } from "../paths.ts";
 import { type Rule, ruleAt } from "./access.ts";
 import type { Confinement, FindSandbox, Place } from "./sandbox.ts";
@@ -9,6 +11,10 @@ import { linuxRules, TEMPORARY_FOLDERS } from "./system-paths.ts";
 const APPARMOR_SWITCH = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
 const APPARMOR_FIX =
   "AppArmor restricts user namespaces, so load its profile for bubblewrap: `sudo apt-get install apparmor-profiles && sudo install -m 644 /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict`.";
+const NESTING_FIX = "Use another agent, or allow nested user namespaces on this machine.";
+const APPARMOR_NESTING_FIX =
+  "AppArmor's profile bwrap-userns-restrict denies that. Use another agent, or replace that profile with `profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }`, which lets any program make user namespaces through bubblewrap.";
+const NESTING_PROBE_MS = 5000;
 /** The programs of NixOS need this link, although it lies in a hidden folder. */
 const SYSTEM_LINKS = ["/run/current-system"];
 /** Root cannot start a nested sandbox, so root appears as `nobody` inside. Its rights to files stay the same. */
@@ -20,17 +26,43 @@ type Mount = Rule | { path: string; access: "private" | "devices" | "processes" 
 export const findSandbox: FindSandbox = () => {
   const program = findProgram("bwrap");
   if (!program) return "bubblewrap is not installed";
+  let canNest = false;
   return {
     title: "bubblewrap",
     hasNamespaces: true,
     gaps: [],
     confine: (place) => confine(program, place),
+    // A failure is not remembered, so that its fix needs no restart.
+    whyNoNesting() {
+      const fault = canNest ? undefined : probeNesting(program);
+      canNest = !fault;
+      const fix = apparmorFix() ? APPARMOR_NESTING_FIX : NESTING_FIX;
+      return fault && `This agent's own sandbox cannot start inside bubblewrap here (${fault}). ${fix}`;
+    },
     advice: apparmorFix,
   };
 };
 
 export function apparmorFix(apparmorSwitch: string = APPARMOR_SWITCH): string | undefined {
   return inspect(apparmorSwitch) && readFileSync(apparmorSwitch, "utf8").trim() === "1" ? APPARMOR_FIX : undefined;
+}
+
+/** Starts bubblewrap inside itself, with the namespaces that Codex asks for. Returns what went wrong, if anything. */
+function probeNesting(program: string): string | undefined {
+  const root = ["--ro-bind", "/", "/", "--dev", "/dev"];
+  const outer = [...userForNesting(), "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", ...root];
+  const inner = [program, "--unshare-user", "--unshare-pid", "--unshare-net", ...root, "--", "/bin/sh", "-c", ":"];
+  const { status, stderr, error } = spawnSync(program, [...outer, "--proc", "/proc", "--", ...inner], {
+    env: {},
+    encoding: "utf8",
+    timeout: NESTING_PROBE_MS,
+    killSignal: "SIGKILL",
+  });
+  return status === 0 ? undefined : oneLine(stderr || error?.message || `exit ${status}`, 200);
+}
+
+function userForNesting(): string[] {
+  return process.getuid?.() === 0 ? AS_NOBODY : [];
 }
 
 function confine(
@@ -53,7 +85,7 @@ function confine(
     ...rules,
     ...shared,
   ]).filter((mount) => !isCovered(mount));
-  const prefix = [program, ...(nestsSandbox && process.getuid?.() === 0 ? AS_NOBODY : [])];
+  const prefix = [program, ...(nestsSandbox ? userForNesting() : [])];
   prefix.push("--unshare-all", ...(hasNetwork ? ["--share-net"] : []), "--die-with-parent", "--cap-drop", "ALL");
   const sealed: string[] = [];
   for (const [index, { path, access }] of mounts.entries()) {

@@ -21,7 +21,8 @@ export function confine(
   cache: string,
   { hasOwnNetwork, original, ...place }: Request,
 ): Confinement {
-  if (place.nestsSandbox && sandbox.whyNoNesting) throw new Refusal(sandbox.whyNoNesting);
+  const whyNoNesting = place.nestsSandbox && sandbox.whyNoNesting?.();
+  if (whyNoNesting) throw new Refusal(whyNoNesting);
   const [home, temporary] = [join(place.home, "home"), join(place.home, "tmp")];
   ensureRealFolder(temporary);
   const shared = [...rulesFor("read", settings.readablePaths), ...rulesFor("write", settings.writablePaths)].filter(

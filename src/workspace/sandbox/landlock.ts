@@ -37,7 +37,8 @@ export function landlockOn(kernel: string, launcher: string, hasNetwork: boolean
     title: "Landlock",
     hasNamespaces: false,
     gaps,
-    whyNoNesting: "This agent's own sandbox cannot start inside Landlock. Install bubblewrap, or use another agent.",
+    whyNoNesting: () =>
+      "This agent's own sandbox cannot start inside Landlock. Install bubblewrap, or use another agent.",
     confine: (place) => confine(launcher, isBefore("6.10"), place),
     advice: () => "Landlock needs Linux 5.13 or later, with landlock in /sys/kernel/security/lsm.",
   };

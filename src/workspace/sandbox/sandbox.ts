@@ -11,7 +11,7 @@ export interface Sandbox {
   /** Works the rules out for each command, since files to hide come and go. Throws a `Refusal` if it cannot keep them. */
   confine(place: Place): Confinement;
   /** The cause and the fix, if an agent cannot start its own sandbox inside this one. */
-  whyNoNesting?: string;
+  whyNoNesting?(): string | undefined;
   /** The likely fix when the probe has failed, as a sentence. */
   advice?(): string | undefined;
 }

@@ -34,7 +34,7 @@ const NETWORK = [
 
 export const findSandbox: FindSandbox = () =>
   inspect(PROGRAM)
-    ? { title: "Seatbelt", hasNamespaces: false, gaps: GAPS, whyNoNesting: NO_NESTING, confine }
+    ? { title: "Seatbelt", hasNamespaces: false, gaps: GAPS, whyNoNesting: () => NO_NESTING, confine }
     : `${PROGRAM} is missing`;
 
 export function confine({ home, rules: own, shared, hasNetwork }: Place): Confinement {

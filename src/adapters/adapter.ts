@@ -7,7 +7,7 @@ export const attachmentSchema = z.object({
   name: z.string(),
   size: z.number().optional(),
   reference: z.string(),
-  /** The file is from the message replied to. Anyone may have sent that message, so it is never a contract. */
+  /** The file is from a message that the user points at. Anyone may have sent that message, so it is never a contract. */
   isQuoted: z.boolean().optional(),
 });
 export type Attachment = z.infer<typeof attachmentSchema>;
@@ -45,6 +45,7 @@ export const incomingSchema = z.object({
   /** The client sends a comment before the messages that it forwards. Any such messages arrive within this time. */
   forwardsWithinMs: z.number().optional(),
   attachments: z.array(attachmentSchema).optional(),
+  /** What the user points at, such as the message replied to. Anyone may have written it. */
   quoted: z.string().optional(),
   /** The command comes from a form that shows nothing of the chat's goal, and may have been open for long. */
   isFromForm: z.boolean().optional(),

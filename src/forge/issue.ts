@@ -43,7 +43,7 @@ export async function withIssue(goal: NewGoal, context: RepoContext): Promise<Ta
   if (!issue) return { goal, repository };
   const { title, body, isPull, isOpen } = issue;
   const source = `${isPull ? "Pull request" : "Issue"} #${number}, ${oneLine(title, 150)}`;
-  const quotes = [quoteOf(source, [title, body].map(chat.secrets.maskOwn), ISSUE_LENGTH)];
+  const quotes = [...(goal.quotes ?? []), quoteOf(source, [title, body].map(chat.secrets.maskOwn), ISSUE_LENGTH)];
   const stated = (text: string): NewGoal["contract"] => ({ ...goal.contract, objective: isWhole ? text : objective });
   // An objective such as "Do for invoices what #12 does for baskets" only refers to the request.
   if (!isPull || !objective.replace(/^</, "").startsWith(written) || (!isOpen && !isWhole))

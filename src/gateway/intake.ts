@@ -12,9 +12,8 @@ import { literal } from "../util/markdown.ts";
 import { head, tail } from "../util/text.ts";
 
 const MAX_MESSAGE_LENGTH = 40_000;
-/** Room for a whole forwarded message with its markup. */
-const MAX_QUOTE_LENGTH = 8000;
-const MAX_FORWARDED_LENGTH = 32_000;
+/** For all that one message points at. */
+const MAX_QUOTED_LENGTH = 32_000;
 const QUOTED_END_LENGTH = 80;
 const MAX_ATTACHMENTS = 10;
 const MAX_WAITING = 20;
@@ -47,7 +46,7 @@ export function admit(edit: Edit, incoming: Incoming): InboxEntry {
   if (!isTrusted) record.isPrivate = isPrivate || undefined;
   edit.attached = incoming.attachments?.map(({ name }) => name);
   const text = mayContinue ? withBreak(incoming.text) : incoming.text;
-  const quoted = incoming.quoted && head(incoming.quoted, MAX_QUOTE_LENGTH);
+  const quoted = incoming.quoted && head(incoming.quoted, MAX_QUOTED_LENGTH);
   const waitMs = mayContinue || (forwardedFrom && !text) ? HOLD_MS : takesQuotes(text) && incoming.forwardsWithinMs;
   const heldUntil = waitMs ? now + waitMs : undefined;
   const held = record.inbox.findLast((entry) => entry.heldUntil && entry.sender.id === sender.id);
@@ -92,7 +91,7 @@ function join(edit: Edit, held: InboxEntry, next: Incoming): boolean {
   // Within a run of forwarded messages, the sender's own forwarded text counts as a quote too.
   if (forwardedFrom && (held.isWhole || !text)) {
     const all = `${held.quoted ?? ""}\n${forwardedFrom}: ${quoted || text || "[a file]"}`.trim();
-    if (all.length > MAX_FORWARDED_LENGTH) return false;
+    if (all.length > MAX_QUOTED_LENGTH) return false;
     if (!hasRoom && !held.lacksFiles)
       edit.post(
         `I read the text of all these messages, but take only their first ${MAX_ATTACHMENTS} files. Send the others afterwards.`,
@@ -114,7 +113,7 @@ function join(edit: Edit, held: InboxEntry, next: Incoming): boolean {
   // An overlong paste is refused once, at its end. Until then, keep only enough text to detect the excess.
   held.text = (held.text + text).slice(-MAX_MESSAGE_LENGTH - 1);
   if (quoted && !held.quoted?.includes(quoted))
-    held.quoted = head(`${held.quoted ?? ""}\n${quoted}`.trim(), MAX_FORWARDED_LENGTH);
+    held.quoted = head(`${held.quoted ?? ""}\n${quoted}`.trim(), MAX_QUOTED_LENGTH);
   const fits = held.text.length <= MAX_MESSAGE_LENGTH;
   Object.assign(held, { attachments: allFiles, isWhole: undefined, isCommand: fits && isCommand(held.text) });
   if (mayContinue) held.heldUntil = edit.now + HOLD_MS;

@@ -34,7 +34,7 @@ test("on Discord, an alert's embed, a forum post's title and a forwarded message
   await user.asks("/status", "There is no goal");
   const alert = user.chat.write("", {}, { embeds, components, webhook_id: "1" });
   await user.asks("/goal why did this fail?", "✓ Goal achieved", { replyTo: alert });
-  expect(model.requests[0].last).toContain("CI failed\nJob: lint\nexit 2");
+  expect(model.requests[0].last).toContain(String.raw`terms: "What the user points at: CI failed\nJob: lint\nexit 2"`);
 
   const post = join("thread");
   post.chat.name = "Fix the login";

@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
-import { DiscordChat, type Interaction, USER } from "./discord/chat.ts";
-import { FakeGateway, TOKEN } from "./discord/gateway.ts";
+import { type CHANNEL_TYPES, DiscordChat, type Interaction, USER } from "./discord/chat.ts";
+import { FakeGateway, GUILD, TOKEN } from "./discord/gateway.ts";
 import { answer, type Call } from "./discord/rest.ts";
 import { ApiError, type Json } from "./discord/rules.ts";
 import type { FakePlatform } from "./platform.ts";
@@ -45,6 +45,8 @@ export class FakeDiscord implements FakePlatform {
   readonly chats = new Map<string, DiscordChat>();
   /** Role ids by user id. */
   readonly roles = new Map<string, string[]>();
+  /** The permissions of each role. By default, everyone may view channels and read their history. */
+  readonly permissions = new Map([[GUILD, String((1 << 10) | (1 << 16))]]);
   readonly uploads = new Map<string, Buffer>();
   commands?: Json[];
   /** Asked about every API call. */
@@ -82,8 +84,8 @@ export class FakeDiscord implements FakePlatform {
     await until(async () => this.commands && (await this.gateway.isAlive()), "a bot on the Discord gateway");
   }
 
-  openChat(kind: "private" | "group" | "thread" = "private"): DiscordChat {
-    const chat = new DiscordChat(this, this.nextId(), kind);
+  openChat(kind: keyof typeof CHANNEL_TYPES = "private", id = this.nextId()): DiscordChat {
+    const chat = new DiscordChat(this, id, kind);
     this.chats.set(chat.channel, chat);
     return chat;
   }

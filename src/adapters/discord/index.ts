@@ -13,10 +13,11 @@ import { Cursors } from "./cursors.ts";
 import { handleInteraction } from "./interactions.ts";
 import { inviteLink } from "./invite.ts";
 import type { Bot } from "./messages.ts";
+import { PointedAt } from "./pointed-at.ts";
 import { Unaddressed } from "./quotes.ts";
 import { Reader } from "./reader.ts";
 import { Sender } from "./sender.ts";
-import { nameOf, threadsOf } from "./threads.ts";
+import { threadsOf } from "./threads.ts";
 
 export function createDiscordAdapter(settings: DiscordSettings, options: { log: Log; pacing: boolean }): Adapter {
   const { log, pacing } = options;
@@ -55,7 +56,7 @@ export function createDiscordAdapter(settings: DiscordSettings, options: { log: 
       listensIn: host.listensIn,
       awaitsAnswer: host.awaitsAnswer,
       unaddressed: new Unaddressed(),
-      nameOf: (channel) => nameOf(rest, channel, signal),
+      pointedAt: new PointedAt(rest, (id) => connection.isSelf(id)),
     };
     const reader = new Reader({ host, bot, rest, sender, cursors, log, signal });
     caughtUp = () => reader.caughtUp();

@@ -66,7 +66,7 @@ async function runCommand(interaction: APIInteraction, incoming: Incoming, parts
   const { rest, reader, sender } = parts;
   const original = Routes.webhookMessage(interaction.application_id, interaction.token);
   const followUp = Routes.webhook(interaction.application_id, interaction.token);
-  const outcome = reader.interaction(incoming);
+  const outcome = reader.interaction(incoming, interaction.channel?.type);
   const early = Promise.race([outcome, sleep(RECEIPT_WAIT_MS, undefined, { ref: false })]);
   const acknowledged = early.then((known) => {
     if (known && !known.notice) {

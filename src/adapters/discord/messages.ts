@@ -1,10 +1,12 @@
 import { type APIMessage, type APIUser, type ChannelType, MessageType } from "discord.js";
 import { decodeText } from "../../util/decode.ts";
 import { withPlainCommand } from "../../util/input-method.ts";
+import { abortsAfter } from "../../util/time-limit.ts";
 import type { Attachment, Host, Incoming } from "../adapter.ts";
 import { CHAT_PREFIX } from "./api.ts";
 import { download, toAttachment } from "./attachments.ts";
-import { readableText, type Unaddressed } from "./quotes.ts";
+import { type PointedAt, withQuotes } from "./pointed-at.ts";
+import { type Quote, quoteFrom, type Unaddressed } from "./quotes.ts";
 import { THREADS } from "./threads.ts";
 
 /** The name of the file that the Discord client makes from a paste that is too long for a message. */
@@ -22,7 +24,7 @@ type PlacedMessage = APIMessage & { guild_id?: string; channel_type?: ChannelTyp
 export interface Bot extends Pick<Host, "commands" | "listensIn" | "awaitsAnswer"> {
   isSelf(id: string): boolean;
   unaddressed: Unaddressed;
-  nameOf(channel: string): Promise<string | undefined>;
+  pointedAt: PointedAt;
 }
 
 /** False for a message from a bot, a webhook or the system. */
@@ -51,57 +53,66 @@ async function read(message: PlacedMessage, bot: Bot): Promise<Incoming | undefi
   // With no text of its own, the message may still be a pasted command.
   if (!isAddressed && !isOverheard && typed && !isCommand(typed, bot)) return undefined;
 
-  const forwarded = message.message_snapshots?.[0]?.message;
-  const files = [...message.attachments, ...(forwarded?.attachments ?? [])].map(toAttachment);
+  const isForward = !!message.message_snapshots?.length;
+  const files = message.attachments.map(toAttachment);
   const paste = files.find(({ name }) => name === PASTE_NAME);
   const pasted = paste && (await readPaste(paste));
   const text = withPlainCommand([typed.trim(), pasted?.trim()].filter(Boolean).join("\n"), bot.commands);
   // Without the Message Content intent, an overheard message arrives empty.
-  if (!isAddressed && !isCommand(text, bot) && !(isOverheard && (text || files.length > 0))) return undefined;
+  const hasContent = text || files.length > 0 || isForward;
+  if (!isAddressed && !isCommand(text, bot) && !(isOverheard && hasContent)) return undefined;
 
-  const attachments = [...files.filter((file) => !pasted || file !== paste), ...otherAttachments(message, bot)];
-  return {
+  const stickers = (message.sticker_items ?? []).map(
+    ({ id }): Attachment => ({ kind: "unsupported", name: "sticker", reference: id }),
+  );
+  const incoming = {
     id: message.id,
     chat: CHAT_PREFIX + message.channel_id,
     sender: toSender(message.author, message.member?.roles),
-    ...(await withContext(text, message, bot)),
+    text,
     isPrivate,
-    forwardedFrom: forwarded && "someone",
+    forwardedFrom: isForward ? "someone" : undefined,
     isOverheard: (isOverheard && !isCommand(text, bot)) || undefined,
-    attachments: attachments.length > 0 ? attachments : undefined,
+    attachments: [...files.filter((file) => !pasted || file !== paste), ...stickers],
   };
+  return withContext(incoming, message.channel_type, bot, message);
 }
 
-/** The message's stickers, and the files of the message that it replies to. */
-function otherAttachments({ referenced_message: repliedTo, sticker_items = [] }: APIMessage, bot: Bot): Attachment[] {
+/** Adds all that a message, or without `message` a slash command, points at. */
+export async function withContext(
+  incoming: Incoming,
+  channelType: ChannelType | undefined,
+  bot: Bot,
+  message?: APIMessage,
+): Promise<Incoming> {
+  const { text } = incoming;
+  const setsGoal = SETS_GOAL.test(text);
+  const carried = message ? carriedBy(message, bot) : [];
+  // A command such as `/goal status` must neither wait for look-ups nor use up what is handed over once.
+  if (isCommand(text, bot) && !setsGoal) return withQuotes(incoming, carried);
+  const isInThread = THREADS.some((type) => type === channelType);
+  const [start, linked] = await Promise.all([
+    isInThread ? bot.pointedAt.threadStart(incoming, setsGoal) : undefined,
+    bot.pointedAt.linkedFrom(incoming),
+  ]);
+  const { title = "", opening } = start ?? {};
+  // A new forum post's title often is the task.
+  const bareCommand = message && bot.unaddressed.takePost(message) && title && WITHOUT_OBJECTIVE.exec(text)?.[0];
+  return withQuotes(
+    bareCommand
+      ? { ...incoming, text: `${bareCommand} objective: ${title}${text.slice(bareCommand.length)}` }
+      : incoming,
+    [!bareCommand && { text: title }, opening, ...bot.unaddressed.takeForwards(incoming), ...carried, ...linked],
+  );
+}
+
+/** What the message forwards or replies to, and its poll. */
+function carriedBy({ referenced_message: repliedTo, message_snapshots, poll, type }: APIMessage, bot: Bot): Quote[] {
+  const own = quoteFrom({ message_snapshots, poll });
+  if (!repliedTo) return type === MessageType.Reply ? [{ text: "[The message replied to is gone.]" }, own] : [own];
+  const quote = quoteFrom(repliedTo);
   // The agent has the bot's own files already.
-  const quoted = repliedTo && !bot.isSelf(repliedTo.author.id) ? repliedTo.attachments.map(toAttachment) : [];
-  return [
-    ...quoted.filter(({ kind }) => kind !== "voice").map((file) => ({ ...file, isQuoted: true })),
-    ...sticker_items.map(({ id }): Attachment => ({ kind: "unsupported", name: "sticker", reference: id })),
-  ];
-}
-
-/** Adds the message's context: its forum post, the author's recent forwards, and the replied-to or forwarded text. */
-async function withContext(text: string, message: APIMessage, bot: Bot): Promise<Pick<Incoming, "text" | "quoted">> {
-  // The post and the forwards are handed over once, so a command such as `/goal status` must not use them up.
-  const isForAgent = !isCommand(text, bot) || SETS_GOAL.test(text);
-  const opening = isForAgent ? bot.unaddressed.takePost(message) : undefined;
-  // A forum post's first message has the id of the post, whose title often is the task.
-  const isPost = message.id === message.channel_id || opening !== undefined;
-  const title = isPost ? await bot.nameOf(message.channel_id) : undefined;
-  const bareCommand = title && WITHOUT_OBJECTIVE.exec(text)?.[0];
-  const source = message.referenced_message ?? message.message_snapshots?.[0]?.message;
-  const quotes = [
-    !bareCommand && title,
-    opening,
-    isForAgent && bot.unaddressed.takeForwards(message),
-    source && readableText(source),
-  ];
-  return {
-    text: bareCommand ? `${bareCommand} objective: ${title}${text.slice(bareCommand.length)}` : text,
-    quoted: quotes.filter(Boolean).join("\n") || undefined,
-  };
+  return [bot.isSelf(repliedTo.author.id) ? { text: quote.text } : quote, own];
 }
 
 /** In a channel, the owner's next message may be for anyone. In a thread, that message answers the bot's question. */
@@ -117,5 +128,5 @@ function isCommand(text: string, { commands }: Bot): boolean {
 }
 
 function readPaste(paste: Attachment): Promise<string | undefined> {
-  return download(paste, MAX_PASTE_BYTES, AbortSignal.timeout(PASTE_TIMEOUT_MS)).then(decodeText, () => undefined);
+  return download(paste, MAX_PASTE_BYTES, abortsAfter(PASTE_TIMEOUT_MS)).then(decodeText, () => undefined);
 }

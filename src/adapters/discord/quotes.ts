@@ -1,59 +1,100 @@
-import type { APIEmbed, APIMessage } from "discord.js";
+import { type APIEmbed, type APIMessage, type APIPoll, SnowflakeUtil } from "discord.js";
 import { setRecent } from "../../util/recent.ts";
-import { tail } from "../../util/text.ts";
+import type { Attachment, Incoming } from "../adapter.ts";
+import { asQuoted, quoteOf } from "../quoted.ts";
+import { channelOf } from "./api.ts";
+import { toAttachment } from "./attachments.ts";
 
 const MAX_KEPT = 500;
-const MAX_FORWARDS_LENGTH = 8000;
+const MAX_FORWARDS = 10;
 const FORWARD_LIFE_MS = 60_000;
 
-type Quotable = Pick<APIMessage, "content" | "embeds" | "components" | "message_snapshots">;
+type Quotable = Partial<
+  Pick<APIMessage, "content" | "embeds" | "components" | "poll" | "sticker_items" | "attachments" | "message_snapshots">
+>;
+
+/** Something that a user points at. */
+export interface Quote {
+  text: string;
+  files?: Attachment[];
+}
+
+export function quoteFrom(message: Quotable): Quote {
+  return { text: quoteOf(textsOf(message)), files: filesOf(message) };
+}
 
 /** All the text that a person can read in a message. Alerts from other bots often have an empty `content`. */
-export function readableText({ content, embeds = [], components = [], message_snapshots = [] }: Quotable): string {
-  const parts = [
+function textsOf(message: Quotable): (string | undefined)[] {
+  const { content, embeds = [], components = [], poll, sticker_items = [], message_snapshots = [] } = message;
+  return [
     content,
     ...embeds.flatMap(linesOf),
     ...components.flatMap(textsIn),
-    ...message_snapshots.map(({ message }) => readableText(message)),
+    poll && describePoll(poll),
+    ...sticker_items.map(({ name }) => `[sticker: ${name}]`),
+    ...message_snapshots.flatMap(({ message: forwarded }) => textsOf(forwarded)),
   ];
-  return parts.filter(Boolean).join("\n");
 }
 
-function linesOf({ author, title, url, description, fields = [], footer }: APIEmbed): (string | undefined)[] {
-  return [author?.name, title, url, description, ...fields.map(({ name, value }) => `${name}: ${value}`), footer?.text];
+function filesOf({ attachments = [], message_snapshots = [] }: Quotable): Attachment[] {
+  const forwarded = message_snapshots.flatMap(({ message }) => filesOf(message));
+  return [...attachments.map(toAttachment).map(asQuoted), ...forwarded];
+}
+
+function linesOf({ author, title, url, description, fields = [], image, footer }: APIEmbed): (string | undefined)[] {
+  const named = fields.map(({ name, value }) => `${name}: ${value}`);
+  return [author?.name, author?.url, title, url, description, ...named, image?.url, footer?.text];
 }
 
 function textsIn(component: object): (string | undefined)[] {
-  const { content, url, components = [] } = component as { content?: string; url?: string; components?: object[] };
-  return [content, url, ...components.flatMap(textsIn)];
+  const { content, label, url, accessory, components = [] } = component as Component;
+  const link = url && label ? `[${label}](${url})` : url;
+  return [content, link, ...[...components, ...(accessory ? [accessory] : [])].flatMap(textsIn)];
+}
+
+interface Component {
+  content?: string;
+  label?: string;
+  url?: string;
+  accessory?: object;
+  components?: object[];
+}
+
+function describePoll({ question, answers, results }: APIPoll): string {
+  const options = answers.map(({ answer_id, poll_media: { text } }) => {
+    const votes = results?.answer_counts.find(({ id }) => id === answer_id)?.count ?? 0;
+    return `- ${text}${results ? ` (votes: ${votes})` : ""}`;
+  });
+  return [`Poll: ${question.text}`, ...options].join("\n");
 }
 
 /** Keeps forwards and forum posts that did not address the bot, in case a later mention refers to them. */
 export class Unaddressed {
-  private readonly posts = new Map<string, string>();
-  private readonly forwards = new Map<string, { text: string; at: number }>();
+  private readonly posts = new Map<string, true>();
+  private readonly forwards = new Map<string, { quotes: Quote[]; at: number }>();
 
   note(message: APIMessage): void {
-    if (message.id === message.channel_id) setRecent(this.posts, message.id, readableText(message), MAX_KEPT);
+    if (message.id === message.channel_id) setRecent(this.posts, message.id, true, MAX_KEPT);
     if (!message.message_snapshots?.length) return;
-    const text = tail(`${this.takeForwards(message) ?? ""}\n${readableText(message)}`.trim(), MAX_FORWARDS_LENGTH);
-    setRecent(this.forwards, keyOf(message), { text, at: Date.parse(message.timestamp) }, MAX_KEPT);
+    const key = `${message.channel_id} ${message.author.id}`;
+    const quotes = [...this.take(key, message.id), quoteFrom(message)].slice(-MAX_FORWARDS);
+    setRecent(this.forwards, key, { quotes, at: SnowflakeUtil.timestampFrom(message.id) }, MAX_KEPT);
   }
 
-  /** Returns and forgets the first message of the forum post that `message` is in. */
-  takePost({ channel_id: post }: APIMessage): string | undefined {
-    const text = this.posts.get(post);
-    this.posts.delete(post);
-    return text;
+  /** Whether `message` is the first for the bot in a forum post that was seen to open. True only once. */
+  takePost({ id, channel_id: post }: APIMessage): boolean {
+    // A forum post's first message has the id of the post.
+    return this.posts.delete(post) || id === post;
   }
 
-  takeForwards(message: APIMessage): string | undefined {
-    const { text, at = 0 } = this.forwards.get(keyOf(message)) ?? {};
-    this.forwards.delete(keyOf(message));
-    return Date.parse(message.timestamp) - at <= FORWARD_LIFE_MS ? text : undefined;
+  takeForwards({ id, chat, sender }: Incoming): Quote[] {
+    return this.take(`${channelOf(chat)} ${sender.id}`, id);
   }
-}
 
-function keyOf({ channel_id, author }: APIMessage): string {
-  return `${channel_id} ${author.id}`;
+  /** Returns and forgets the forwards that came shortly before the message with this id. */
+  private take(key: string, id: string): Quote[] {
+    const { quotes = [], at = 0 } = this.forwards.get(key) ?? {};
+    this.forwards.delete(key);
+    return SnowflakeUtil.timestampFrom(id) - at <= FORWARD_LIFE_MS ? quotes : [];
+  }
 }

@@ -12,7 +12,7 @@ import type { Log } from "../../util/log.ts";
 import type { Acceptance, Host, Incoming } from "../adapter.ts";
 import { channelOf, problemOf, retrying } from "./api.ts";
 import type { Cursors } from "./cursors.ts";
-import { type Bot, isFromPerson, toIncoming } from "./messages.ts";
+import { type Bot, isFromPerson, toIncoming, withContext } from "./messages.ts";
 import type { Sender } from "./sender.ts";
 
 const PAGE_SIZE = 100;
@@ -75,8 +75,10 @@ export class Reader {
     });
   }
 
-  interaction(incoming: Incoming): Promise<Outcome> {
-    return this.live(channelOf(incoming.chat), incoming.id, () => this.receive(incoming, 1));
+  interaction(incoming: Incoming, channelType?: ChannelType): Promise<Outcome> {
+    return this.live(channelOf(incoming.chat), incoming.id, async () =>
+      this.receive(incoming.isButton ? incoming : await withContext(incoming, channelType, this.parts.bot), 1),
+    );
   }
 
   private live<T>(channel: string, id: string, task: () => Promise<T>): Promise<T> {

@@ -9,7 +9,14 @@ import { tagOf } from "./shared-chat.ts";
 const MAX_NAME = 128;
 const REMEMBERED_CHATS = 1000;
 const SHARED_HINT = "Its messages come here. Reply to one of them to reach it.";
-const GROUP_ADVICE = " Turn on Topics in the group's settings, and make the bot an admin that may manage topics.";
+/** The fix for each refusal that has one. Telegram's own words name any other cause. */
+const FIXES: [RegExp, string][] = [
+  [
+    /not a forum|FORUM_MISSING/i,
+    "Turn on Topics in the group's settings, and make the bot an admin that may manage topics.",
+  ],
+  [/rights|ADMIN_REQUIRED/i, "Make the bot an admin that may manage topics."],
+];
 
 /** Gives each task a chat: a topic, or in a private chat without Threaded Mode a numbered share of that chat. */
 export class Topics {
@@ -31,7 +38,8 @@ export class Topics {
     } catch (error) {
       if (chat > 0 && isAnswer(error, 400)) return this.share(chat);
       if (!isAnswer(error, 400) && !isAnswer(error, 403)) throw new Error(`${describe(error)}. Try again.`);
-      throw new Refusal(`No topic can be made here (${describe(error)}).${chat < 0 ? GROUP_ADVICE : ""}`);
+      const [, fix = ""] = FIXES.find(([cause]) => cause.test(describe(error))) ?? [];
+      throw new Refusal(`No topic can be made here (${describe(error)}). ${fix}`.trim());
     }
   }
 

@@ -1,8 +1,10 @@
-import type { CallbackQuery, Message, MessageOrigin, User, UserFromGetMe } from "grammy/types";
+import type { CallbackQuery, Message, User, UserFromGetMe } from "grammy/types";
 import { withPlainCommand } from "../../util/input-method.ts";
 import { setRecent } from "../../util/recent.ts";
 import { type Attachment, type Host, type Incoming, incomingSchema } from "../adapter.ts";
+import { asQuoted } from "../quoted.ts";
 import { chatIdOf, taskIdOf } from "./api.ts";
+import { authorOf, contentOf, readableText, repliedText } from "./quotes.ts";
 import { richText } from "./rich-message.ts";
 import { readButton, readSignature } from "./shared-chat.ts";
 import { type TypedText, typedText } from "./typed-text.ts";
@@ -12,11 +14,8 @@ const SHORTEST_SPLIT_PIECE = 2000;
 const CONTINUATION_SECONDS = 3;
 const MAX_OPEN_SERIES = 1000;
 
-/** `animation` and `venue` messages also carry `document` and `location`, so this list is checked first. */
-const UNSUPPORTED = [
-  ...["animation", "video", "video_note", "sticker", "story", "venue", "location"],
-  ...["contact", "poll", "dice", "game", "checklist", "paid_media"],
-];
+/** An `animation` also carries a `document`, so this list is checked first. */
+const UNSUPPORTED = ["animation", "video", "video_note", "sticker", "story", "game", "paid_media"];
 
 /** A split paste or an album, where only the first message addresses the bot or replies to a task. */
 interface Series {
@@ -56,7 +55,8 @@ export class Translator {
     if (!message.from || message.from.is_bot || message.sender_chat) return undefined;
     const raw = message.text ?? message.caption ?? "";
     const attachment = attachmentOf(message);
-    if (!raw && !attachment && !message.rich_message) return undefined;
+    const content = contentOf(message);
+    if (!raw && !attachment && !message.rich_message && !content) return undefined;
 
     const { text, addressee } = this.wordsOf(message);
     // In a forum, a message that is not a reply is delivered as a reply to the start of its topic.
@@ -67,21 +67,26 @@ export class Translator {
     const origin = message.forward_origin;
     const isForwarded = origin !== undefined && !(origin.type === "user" && origin.sender_user.id === message.from.id);
     const mayContinue = (raw.length >= SHORTEST_SPLIT_PIECE && !isForwarded) || message.media_group_id !== undefined;
-    const quote = this.textOf(replied);
-    const signed = isPrivate && replied?.from?.id === this.me.id ? this.taskOf(message, quote) : undefined;
+    const quote = repliedText(message, replied, this.me);
+    const signed =
+      isPrivate && replied?.from?.id === this.me.id ? this.taskOf(message, replied.text ?? replied.caption) : undefined;
     // A command has no other way to reach a task, so its reply does not refer to that message.
-    const context = signed && text.startsWith("/") ? undefined : (signed?.rest ?? quote);
+    const context = signed ? !text.startsWith("/") && readSignature(quote).rest : quote;
     const isForBot =
       isPrivate ||
       this.followsComment(message, isAddressed) ||
       this.chatOfSeries(message, isAddressed ? chatOf(message) : undefined, mayContinue) !== undefined;
     if (!isForBot && (addressee || !this.host.listensIn(chatOf(message)))) return undefined;
 
-    const attachments = [attachment, this.fileOf(replied)].filter((file) => file !== undefined);
+    const isTheirs = isForwarded && attachment && attachment.kind !== "unsupported";
+    const quoted = isForwarded ? [readableText(message, this.me)] : [context, content];
+    const attachments = [isTheirs ? asQuoted(attachment) : attachment, this.fileOf(message, replied)].filter(
+      (file) => file !== undefined,
+    );
     return incomingSchema.parse({
       // Numbering starts again under a new bot token and in a supergroup, so the date is part of the id.
       id: `${message.message_id}-${message.date}`,
-      chat: (isPrivate && this.chatOfSeries(message, signed?.chat, mayContinue)) || chatOf(message),
+      chat: (isPrivate && this.chatOfSeries(message, signed, mayContinue)) || chatOf(message),
       parent: isPrivate && message.is_topic_message ? chatIdOf(message.chat.id) : undefined,
       sender: senderOf(message.from),
       text: isForwarded ? "" : text,
@@ -91,7 +96,7 @@ export class Translator {
       forwardedFrom: origin && authorOf(origin),
       forwardsWithinMs: this.forwardWaitMs || undefined,
       attachments: attachments.length > 0 ? attachments : undefined,
-      quoted: isForwarded ? text || undefined : (message.quote?.text ?? context),
+      quoted: quoted.filter(Boolean).join("\n") || undefined,
     });
   }
 
@@ -125,21 +130,18 @@ export class Translator {
     return follows;
   }
 
-  private textOf(replied: Message | undefined): string | undefined {
-    return replied?.rich_message ? richText(replied.rich_message, this.me).text : (replied?.text ?? replied?.caption);
-  }
-
-  /** The photo or document that a reply refers to. The agent has the bot's own files already. */
-  private fileOf(replied: Message | undefined): Attachment | undefined {
-    const file = replied && replied.from?.id !== this.me.id ? attachmentOf(replied) : undefined;
-    return file?.kind === "photo" || file?.kind === "document" ? { ...file, isQuoted: true } : undefined;
+  /** The file that a reply refers to. The agent has the bot's own files already. */
+  private fileOf({ external_reply: external, message_id: id }: Message, replied?: Message): Attachment | undefined {
+    const source = external ? { message_id: id, ...external } : replied?.from?.id === this.me.id ? undefined : replied;
+    const file = source && attachmentOf(source);
+    return file && file.kind !== "unsupported" ? asQuoted(file) : undefined;
   }
 
   /** The task that has signed the bot's message `text`. Only a task that exists counts, since an agent can write a tag. */
-  private taskOf(message: Message, text = ""): { chat: string; rest: string } | undefined {
-    const { task, rest } = readSignature(text);
+  private taskOf(message: Message, text = ""): string | undefined {
+    const { task } = readSignature(text);
     const chat = task && taskIdOf(message.chat.id, task);
-    return chat && this.host.listensIn(chat) ? { chat, rest } : undefined;
+    return chat && this.host.listensIn(chat) ? chat : undefined;
   }
 
   /** The chat that the message has `addressed`, or else that of the series which it continues. */
@@ -173,13 +175,9 @@ function senderOf(user: User): Incoming["sender"] {
   return { id: String(user.id), name: [user.first_name, user.last_name].filter(Boolean).join(" ") };
 }
 
-function authorOf(origin: MessageOrigin): string {
-  if (origin.type === "user") return senderOf(origin.sender_user).name || "someone";
-  if (origin.type === "hidden_user") return origin.sender_user_name;
-  return (origin.type === "chat" ? origin.sender_chat : origin.chat).title ?? "someone";
-}
-
-function attachmentOf(message: Message): Attachment | undefined {
+function attachmentOf(
+  message: Pick<Message, "message_id" | "photo" | "document" | "voice" | "audio">,
+): Attachment | undefined {
   const unsupported = UNSUPPORTED.find((kind) => kind in message);
   if (unsupported) return { kind: "unsupported", name: unsupported.replace("_", " "), reference: "" };
   const { photo, document, voice, audio } = message;

@@ -6,12 +6,13 @@ import type { NewGoal } from "../../goal/goal.ts";
 import { type Contract, MAX_CONTRACT_LENGTH } from "../../goal/terms.ts";
 import { decodeText } from "../../util/decode.ts";
 import { Refusal } from "../../util/errors.ts";
-import { code } from "../../util/markdown.ts";
+import { code, literal } from "../../util/markdown.ts";
 import { randomId } from "../../util/text.ts";
 import { TEXT_FILE } from "../../work/files/incoming.ts";
 import { readSmall } from "../../work/files/scratchpad.ts";
 import type { CommandContext } from "../command.ts";
 import type { Controls } from "../controls.ts";
+import { parseCommand } from "../handler.ts";
 
 /** Reads a new goal from a command and its files, and refuses terms that could not be kept. */
 export async function prepareGoal(context: CommandContext, defaultObjective = ""): Promise<NewGoal> {
@@ -25,25 +26,36 @@ export async function readGoal(context: CommandContext, defaultObjective = ""): 
   const attachments: string[] = [];
   if (entry.attachments?.length) context.runsLong();
   const others: Attachment[] = [];
+  const leftOut: string[] = [];
   // A file that holds the goal's own text must be read. Other files may be skipped if they fail.
   for (const attachment of entry.attachments ?? []) {
+    // A task cannot see this chat's files, and a thread's first message is pointed at without the user's choosing.
+    if (attachment.isQuoted && attachment.kind !== "voice" && parseCommand(entry.text)?.name === "task") {
+      leftOut.push(attachment.name);
+      continue;
+    }
     const isRead = !attachment.isQuoted && (!contract.objective || attachment.kind === "voice");
     const text = isRead ? await chat.incoming.readAsText(attachment, MAX_CONTRACT_LENGTH, signal) : undefined;
     if (text === undefined) others.push(attachment);
     else if (contract.objective) contract.objective += `\n\n${text}`;
     else contract = parseContract(`${text}\n\n${argument}`);
   }
+  if (leftOut.length > 0)
+    await chat.tell(`The task starts without ${literal(leftOut.join(", "))}. Send what it needs in its thread.`);
+  const quoted = entry.quoted ? [entry.quoted] : [];
   await chat.incoming.takeEach({ ...entry, attachments: others }, async (file) =>
-    attachments.push(await chat.incoming.save(file, signal)),
+    file.kind === "voice"
+      ? quoted.push(await chat.incoming.listen(file, signal))
+      : attachments.push(await chat.incoming.save(file, signal)),
   );
   if (!contract.objective && contract.outcome)
     contract = { ...contract, objective: contract.outcome, outcome: undefined };
   contract.objective ||= defaultObjective;
   if (!contract.objective)
     throw new Refusal("The goal has no objective.", "Put it first, as in /goal Make the tests pass");
-  if (entry.quoted) contract.objective += `\n\nThis refers to the message: ${entry.quoted}`;
+  const quotes = quoted.length > 0 ? [{ source: "What the user points at", text: quoted.join("\n") }] : undefined;
   const { maxTurns } = chat.settings;
-  return { id: randomId(), contract, attachments, startedBy: entry.sender.id, defaultTurns: maxTurns };
+  return { id: randomId(), contract, attachments, quotes, startedBy: entry.sender.id, defaultTurns: maxTurns };
 }
 
 /** Adds the folder's own terms, and refuses those that could not be kept. `elsewhere` is where the chat is about to go. */

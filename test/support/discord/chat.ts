@@ -5,7 +5,10 @@ import { EPHEMERAL, type Json, readable, SILENT } from "./rules.ts";
 
 export const USER = "800000000000000001";
 const ACKNOWLEDGE_MS = 3000;
-const CHANNEL_TYPES = { group: 0, private: 1, thread: 11 };
+export const CHANNEL_TYPES = {
+  ...{ group: 0, private: 1, voice: 2, announcements: 5 },
+  ...{ announcementThread: 10, thread: 11, privateThread: 12, forum: 15, media: 16 },
+};
 const CONTENT_TYPES = { document: "text/plain; charset=utf-8", photo: "image/png", voice: "audio/ogg" };
 
 export interface DiscordMessage extends SeenMessage {
@@ -46,6 +49,10 @@ export class DiscordChat implements FakeChat {
   canOpenThreads = true;
   parent: string | undefined;
   name = "general";
+  /** More of the channel object, such as `owner_id`, `permission_overwrites` or a forum's tags. */
+  fields: Json = {};
+  /** Who has joined a private thread. */
+  readonly members: string[] = [];
   private form?: { modal: Json; from: string };
   private saying: Promise<unknown> = Promise.resolve();
 
@@ -95,6 +102,15 @@ export class DiscordChat implements FakeChat {
       }),
       ...fields,
     });
+  }
+
+  /** A thread that a person opens from one of this channel's messages. It has that message's id. */
+  threadFrom({ id }: Json, name: string): DiscordChat {
+    return Object.assign(this.fake.openChat("thread", id), { name, parent: this.channel, fields: { owner_id: USER } });
+  }
+
+  linkTo({ id }: Json): string {
+    return `https://discord.com/channels/${this.guild ?? "@me"}/${this.channel}/${id}`;
   }
 
   sayAsOtherBot(text: string) {
@@ -169,7 +185,7 @@ export class DiscordChat implements FakeChat {
   /** Without the Message Content intent, what does not concern the bot arrives empty. */
   visible(message: Json, hasIntent: boolean): Json {
     const concernsBot = !this.guild || message.author.id === BOT.id || message.mentions.length > 0;
-    return hasIntent || concernsBot ? message : { ...message, content: "", attachments: [] };
+    return hasIntent || concernsBot ? message : { ...message, content: "", attachments: [], embeds: [] };
   }
 
   member(user: string): Json {

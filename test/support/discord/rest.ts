@@ -1,5 +1,5 @@
 import type { FakeDiscord } from "../fake-discord.ts";
-import type { DiscordChat, DiscordMessage, Interaction } from "./chat.ts";
+import { CHANNEL_TYPES, type DiscordChat, type DiscordMessage, type Interaction } from "./chat.ts";
 import { APPLICATION, BOT } from "./gateway.ts";
 import {
   ApiError,
@@ -23,6 +23,7 @@ export interface Call {
   at: number;
 }
 
+const REQUIRE_TAG = 1 << 4;
 const MAX_UPLOAD_BYTES = 20 * 1024 * 1024;
 /** The callback types that may answer each type of interaction. */
 const RESPONSES: Record<number, number[]> = { 2: [4, 5, 9], 3: [4, 5, 6, 9], 4: [8], 5: [4, 5, 6] };
@@ -35,6 +36,8 @@ export function answer(fake: FakeDiscord, call: Call): Json {
   if (resource === "interactions" && method === "POST") return acknowledge(fake, id, rest[0], call.body);
   if (resource === "webhooks" && id === APPLICATION) return answerWebhook(fake, rest[0], method, call);
   if (resource === "guilds" && rest[0] === "members") return { roles: fake.roles.get(rest[1]) ?? [] };
+  if (resource === "guilds" && rest.length === 0)
+    return { id, owner_id: "1", roles: [...fake.permissions].map(([id, permissions]) => ({ id, permissions })) };
   switch (call.route) {
     case "GET /gateway/bot": {
       const remaining = 1000 - fake.gateway.identifies.length;
@@ -66,16 +69,23 @@ function answerChannel(fake: FakeDiscord, channel: string, route: string, call: 
   const everyKind = ["users", "roles", "everyone"];
   switch (route.replace(/\d+$/, ":id")) {
     case "GET ":
-      return { id: channel, type: chat.type, guild_id: chat.guild, parent_id: chat.parent, name: chat.name };
-    case "POST threads": {
-      const { name, type, auto_archive_duration: minutes } = call.body;
-      demand(
-        name?.length >= 1 && name.length <= 100 && type === 11 && [60, 1440, 4320, 10080].includes(minutes),
-        "bad thread",
-      );
-      if (chat.type !== 0) throw new ApiError(400, 50024, "Cannot execute action on this channel type", true);
-      if (!chat.canOpenThreads) throw new ApiError(403, 50013, "Missing Permissions");
-      return { id: Object.assign(fake.openChat("thread"), { parent: channel }).channel, type, name };
+      return {
+        id: channel,
+        type: chat.type,
+        guild_id: chat.guild,
+        parent_id: chat.parent,
+        name: chat.name,
+        ...chat.fields,
+      };
+    case "POST threads":
+      return openThread(fake, chat, call.body);
+    case "GET thread-members/:id":
+      if (!chat.members.some((id) => route.endsWith(id))) throw new ApiError(404, 10007, "Unknown Member");
+      return { id: channel };
+    case "GET messages/:id": {
+      const message = chat.history.find(({ id }) => route.endsWith(id));
+      if (!message) throw new ApiError(404, 10008, "Unknown Message");
+      return chat.visible(message, fake.gateway.allowsMessageContent);
     }
     case "GET messages": {
       const { after, limit = "50" } = call.query;
@@ -107,6 +117,26 @@ function answerChannel(fake: FakeDiscord, channel: string, route: string, call: 
     default:
       throw new ApiError(404, 0, "404: Not Found", true);
   }
+}
+
+function openThread(fake: FakeDiscord, chat: DiscordChat, body: Json): Json {
+  const { name, type, message, applied_tags: applied = [], auto_archive_duration: minutes } = body;
+  const { group, announcements, announcementThread, thread, forum, media } = CHANNEL_TYPES;
+  demand(name?.length >= 1 && name.length <= 100 && [60, 1440, 4320, 10080].includes(minutes), "bad thread");
+  if (![group, announcements, forum, media].includes(chat.type))
+    throw new ApiError(400, 50024, "Cannot execute action on this channel type", true);
+  if (chat.type >= forum) checkMessage(message, false);
+  else demand(type === (chat.type === group ? thread : announcementThread), "bad type of thread");
+  const { flags = 0, available_tags: offered = [] } = chat.fields;
+  const tags = applied.map((id: string) => offered.find((tag: Json) => tag.id === id));
+  demand(tags.length <= 5 && tags.every(Boolean), "bad tags");
+  if (!chat.canOpenThreads || tags.some(({ moderated }: Json) => moderated))
+    throw new ApiError(403, 50013, "Missing Permissions");
+  if (flags & REQUIRE_TAG && tags.length === 0)
+    throw new ApiError(400, 40067, "A tag is required to create a forum post in this channel");
+  const opened = fake.openChat(chat.type === announcements ? "announcementThread" : "thread");
+  Object.assign(opened, { name, parent: chat.channel, fields: { owner_id: BOT.id, applied_tags: applied } });
+  return { id: opened.channel, type: opened.type, name };
 }
 
 function create(fake: FakeDiscord, chat: DiscordChat, { body, file }: Pick<Call, "body" | "file">, pinged: string[]) {

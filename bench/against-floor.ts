@@ -3,6 +3,9 @@ import { MAIN } from "../test/support/bot.ts";
 import { FLOOR, median, mib, ms, Rig, type Row, repeat } from "./rig.ts";
 
 const ROUNDS = 15;
+const MESSAGES = 15;
+/** Enough that no chat gets more than the one message a second that Telegram allows. */
+const CHATS = 3;
 
 async function measure(rig: Rig) {
   // Most users have a settings file, and reading it loads the text decoder.
@@ -11,20 +14,13 @@ async function measure(rig: Rig) {
   await sleep(1000);
   const memory = rig.memory();
 
-  let requested = 0;
-  const answer = () => {
-    requested = performance.now();
-    return "OK";
-  };
-  rig.model.always("agent", answer);
-  const chat = rig.telegram.openChat();
-  const latencies = await repeat(40, async (index) => {
+  const chats = Array.from({ length: CHATS }, () => rig.telegram.openChat());
+  const times = await repeat(MESSAGES, async (index) => {
     await sleep(10);
-    const sent = performance.now();
-    await rig.ask(chat, `Message ${index}`);
-    return requested - sent;
+    return rig.exchange(chats[index % CHATS], `Message ${index}`);
   });
-  return { start, memory, latency: median(latencies) };
+  const latency = median(times.map(({ request }) => request));
+  return { start, memory, latency, answer: median(times.map(({ answer }) => answer)) };
 }
 
 /** The two programs take turns, so that a change in the machine's load touches both. */
@@ -42,5 +38,6 @@ export async function againstFloor(): Promise<Row[]> {
     row("Start to first poll", "start", ms, 1.9),
     row("Idle memory", "memory", mib, 1.36),
     row("Message to model request", "latency", ms),
+    row("Message to answer, from an instant model", "answer", ms),
   ];
 }

@@ -3,10 +3,12 @@ import { type AddressInfo, createServer, type Server, type Socket } from "node:n
 import { setTimeout as sleep } from "node:timers/promises";
 import { call, verdict } from "../test/support/fake-model.ts";
 import type { FakeTelegramChat } from "../test/support/fake-telegram.ts";
-import { median, ms, percentile, Rig, type Row, repeat } from "./rig.ts";
+import { MESSAGE_EVERY_MS, median, ms, percentile, Rig, type Row } from "./rig.ts";
 
 const GOALS = 50;
 const SAMPLES = 300;
+/** Answers queue behind the goals' own messages at Telegram's pace, which could stretch the samples over an hour. */
+const LONGEST_RUN_MS = 180_000;
 const PAUSE_MS = 20;
 const TARGET_MS = 100;
 
@@ -42,13 +44,18 @@ async function measure(rig: Rig, server: Server): Promise<Row[]> {
     await sleep(PAUSE_MS);
     return rig.ask(chat, command, wanted);
   };
+  let stopSent = 0;
   const stopAndResume = async (chat: FakeTelegramChat) => {
-    const time = await ask(chat, "/stop", /^⏹/);
+    await sleep(PAUSE_MS);
+    stopSent = performance.now();
+    const time = await rig.ask(chat, "/stop", /^⏹/);
     await rig.ask(chat, "/goal resume", /^▶/);
     return time;
   };
   const [began, turnsBefore] = [performance.now(), turns];
-  const samples = await repeat(SAMPLES, async (index) => {
+  const sample = async (index: number) => {
+    // A sample causes about 13 calls to Telegram, which takes 30 a second.
+    await sleep(MESSAGE_EVERY_MS / 2);
     // The stride spreads the samples over the queue for slots.
     const any = chats[(index * 17) % GOALS];
     const status = await ask(any, "/goal status", /^Goal: /);
@@ -58,9 +65,13 @@ async function measure(rig: Rig, server: Server): Promise<Row[]> {
       onLongCommand = resolve;
     });
     const [socket]: Socket[] = await connected;
-    const [inCommand] = await Promise.all([stopAndResume(running), once(socket.resume(), "close")]);
-    return { status, anywhere, inCommand };
-  });
+    const closed = once(socket.resume(), "close").then(() => performance.now());
+    const inCommand = await stopAndResume(running);
+    return { status, anywhere, inCommand, ended: (await closed) - stopSent };
+  };
+  const samples: Awaited<ReturnType<typeof sample>>[] = [];
+  while (samples.length < SAMPLES && performance.now() - began < LONGEST_RUN_MS)
+    samples.push(await sample(samples.length));
 
   const summarize = (key: keyof (typeof samples)[0]) => {
     const times = samples.map((sample) => sample[key]);
@@ -74,8 +85,9 @@ async function measure(rig: Rig, server: Server): Promise<Row[]> {
   const rate = (1000 * (turns - turnsBefore)) / (performance.now() - began);
   return [
     stopRow(`\`/stop\` of a goal in a command, among ${GOALS} goals`, "inCommand"),
+    ["The same, until the command has ended", summarize("ended").result],
     stopRow("`/stop` of any of those goals", "anywhere"),
     ["`/goal status` of any of those goals", summarize("status").result],
-    ["Their work meanwhile", `${rate.toFixed(1)} turns a second`],
+    ["Their work meanwhile", `${rate.toFixed(1)} turns a second, over ${samples.length} samples`],
   ];
 }

@@ -1,17 +1,24 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { call } from "../test/support/fake-model.ts";
-import { median, mib, ms, PROBED, Rig, type Row, repeat, writesOneFile } from "./rig.ts";
+import { MESSAGE_EVERY_MS, median, mib, ms, PROBED, Rig, type Row, repeat, writesOneFile } from "./rig.ts";
 
 /** Longer than the gateway keeps an idle chat in memory. */
 export const IDLE_MS = 27_000;
 
+const SAMPLES = 15;
+
 const heap = async (rig: Rig) => `${(await rig.probe()).heap.toFixed(1)} MiB heap`;
 
 /** Calls `grow` until each size is reached, and measures at that size. */
-async function atSizes(sizes: number[], grow: (index: number) => Promise<unknown>, measure: () => Promise<string>) {
+async function atSizes(
+  rig: Rig,
+  sizes: number[],
+  grow: (index: number) => Promise<unknown>,
+  measure: () => Promise<string>,
+) {
   const results = await repeat(sizes.length, async (step) => {
     const from = sizes[step - 1] ?? 0;
-    await repeat(sizes[step] - from, (index) => grow(from + index));
+    await rig.fill(() => repeat(sizes[step] - from, (index) => grow(from + index)));
     return `${sizes[step].toLocaleString("en")}: ${await measure()}`;
   });
   return results.join(" → ");
@@ -21,11 +28,12 @@ export function history(): Promise<Row[]> {
   return Rig.use(PROBED, async (rig) => {
     await rig.start();
     const chat = rig.telegram.openChat();
-    const times: number[] = [];
-    const exchange = async (index: number) =>
-      times.push(await rig.ask(chat, `Message ${index}, of an ordinary length.`));
-    const measure = async () => `${ms(median(times.slice(-40)))} a turn, ${await heap(rig)}`;
-    return [["History, in exchanges", await atSizes([100, 1000], exchange, measure)]];
+    const exchange = (index: number) => rig.exchange(chat, `Message ${index}, of an ordinary length.`);
+    const measure = async () => {
+      const times = await repeat(SAMPLES, async (index) => (await exchange(index)).request);
+      return `${ms(median(times))} to the model, ${await heap(rig)}`;
+    };
+    return [["History, in exchanges", await atSizes(rig, [100, 1000], exchange, measure)]];
   });
 }
 
@@ -34,14 +42,15 @@ export function finishedGoals(): Promise<Row[]> {
     rig.model.always("agent", writesOneFile());
     await rig.start();
     const chat = rig.telegram.openChat();
-    const times: number[] = [];
     const finish = async (index: number) => {
       await rig.ask(chat, "/new", /fresh/);
-      times.push(await rig.ask(chat, `/goal Task ${index}`, /^✓/));
+      return rig.ask(chat, `/goal Task ${index}`, /^✓/);
     };
-    const measure = async () =>
-      `${ms(median(times.slice(-40)))} a goal, ${await heap(rig)}, ${mib((await rig.probe()).disk)} on disk`;
-    return [["Finished goals in one chat", await atSizes([100, 1000], finish, measure)]];
+    const measure = async () => {
+      const times = await repeat(SAMPLES, (index) => sleep(4 * MESSAGE_EVERY_MS).then(() => finish(index)));
+      return `${ms(median(times))} a goal, ${await heap(rig)}, ${mib((await rig.probe()).disk)} on disk`;
+    };
+    return [["Finished goals in one chat", await atSizes(rig, [100, 1000], finish, measure)]];
   });
 }
 
@@ -51,6 +60,7 @@ export function toolOutput(): Promise<Row[]> {
     const chat = rig.telegram.openChat();
     const print = async (megabytes: number) => {
       rig.model.script("agent", call("shell", { command: `yes 'a line of output' | head -c ${megabytes}000000` }));
+      await sleep(MESSAGE_EVERY_MS);
       const time = await rig.ask(chat, "Print it", /^OK/);
       return `${megabytes} MB: ${ms(time)}, ${mib(rig.memory("VmHWM"))} peak`;
     };
@@ -67,7 +77,9 @@ export function storedChats(): Promise<Row[]> {
     const addHundred = () =>
       Promise.all(Array.from({ length: 100 }, () => rig.ask(telegram.openChat(), "Hello", /^OK/)));
     const measure = async () => {
-      const turnMs = median(await repeat(20, () => rig.ask(telegram.openChat(), "Hello")));
+      const turnMs = median(
+        await repeat(SAMPLES, async () => (await rig.exchange(telegram.openChat(), "Hello")).request),
+      );
       await sleep(IDLE_MS);
       const idleHeap = await heap(rig);
 
@@ -86,9 +98,9 @@ export function storedChats(): Promise<Row[]> {
       await rig.until(() => asked > killed);
       resumeMs = asked - killed;
       await rig.ask(chat, "/stop", /^⏹/);
-      return `${ms(turnMs)} a turn, ${idleHeap} when idle, restart ${ms(resumeMs)}`;
+      return `${ms(turnMs)} to the model, ${idleHeap} when idle, restart ${ms(resumeMs)}`;
     };
-    const growth = await atSizes([10, 100], addHundred, measure);
+    const growth = await atSizes(rig, [10, 100], addHundred, measure);
     return [
       ["Restart to work resumed, 10,000 stored chats", ms(resumeMs)],
       ["Stored chats, in hundreds", growth],

@@ -1,8 +1,9 @@
 import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Bot } from "../test/support/bot.ts";
 import { call, verdict } from "../test/support/fake-model.ts";
 import { askPostgres, askRedis } from "../test/support/servers.ts";
-import { median, ms, percentile, Rig, type Row, repeat } from "./rig.ts";
+import { DEFAULTS, MESSAGE_EVERY_MS, median, ms, percentile, Rig, type Row, repeat } from "./rig.ts";
 
 const SIZES = [1, 2, 4, 8];
 const SLOTS = 2;
@@ -11,7 +12,7 @@ const GOALS_PER_MACHINE = 3;
 /** All the machines share this computer. With shorter sleeps, the benchmark would measure its cores. */
 const SLEEP_SECONDS = 3;
 const TURNS_PER_SLOT = 6;
-const SAMPLES = 200;
+const SAMPLES = 50;
 const REDIS_DATABASE = 12;
 
 /** Runs `work` on an empty database of each server that `.ci/servers.sh` has started. */
@@ -36,7 +37,7 @@ async function onEachServer(work: (name: string, url: string) => Promise<Row[]>)
 function withFleet<T>(url: string, work: (rig: Rig, join: (name: string) => Promise<void>) => Promise<T>) {
   return Rig.use({ GOALPOST_STORE_URL: url, GOALPOST_MACHINES: "on" }, async (rig) => {
     const machines: Bot[] = [];
-    const own = { GOALPOST_WORKSPACE: undefined, GOALPOST_SANDBOX: "auto", GOALPOST_CONCURRENCY: `${SLOTS}` };
+    const own = { ...DEFAULTS, GOALPOST_CONCURRENCY: `${SLOTS}` };
     await rig.start();
     return work(rig, async (name) => {
       const machine = new Bot({ ...rig.model.env, ...own, GOALPOST_STORE_URL: url }).start(["machine", "--name", name]);
@@ -59,10 +60,10 @@ export function remoteCommand(): Promise<Row[]> {
       const [near, far] = [rig.telegram.openChat(), rig.telegram.openChat()];
       await rig.ask(far, "/machine far", /now runs/);
       for (const chat of [near, far]) await rig.ask(chat, "/goal Finish", /achieved/);
-      const pairs = await repeat(SAMPLES, async () => [
-        await rig.ask(near, "/goal show", /Finish/),
-        await rig.ask(far, "/goal show", /Finish/),
-      ]);
+      const pairs = await repeat(SAMPLES, async () => {
+        await sleep(MESSAGE_EVERY_MS);
+        return [await rig.ask(near, "/goal show", /Finish/), await rig.ask(far, "/goal show", /Finish/)];
+      });
       const [here, there] = [0, 1].map((side) => pairs.map((pair) => pair[side]));
       const added = median(there) - median(here);
       const result = `${ms(added)}: median ${ms(median(there))} against ${ms(median(here))}, p99 ${ms(percentile(there, 0.99))}`;

@@ -8,6 +8,17 @@ import { until } from "../test/support/until.ts";
 
 export const FLOOR = fileURLToPath(new URL("floor.mjs", import.meta.url));
 export const PROBED = { NODE_OPTIONS: `--import=${new URL("probe.mjs", import.meta.url)}` };
+/** Undoes what the tests' helpers set to save time, so that the program runs as a user's does. */
+export const DEFAULTS = {
+  GOALPOST_WORKSPACE: undefined,
+  GOALPOST_SANDBOX: undefined,
+  GOALPOST_SEND_PACING: undefined,
+  GOALPOST_RETRY_DELAY_MS: undefined,
+  TELEGRAM_FORWARD_WAIT_MS: undefined,
+};
+/** Telegram takes about one message a second in a chat. A faster series would measure the wait for that. */
+export const MESSAGE_EVERY_MS = 1000;
+const WITHOUT_WAITS = { GOALPOST_SEND_PACING: "off", TELEGRAM_FORWARD_WAIT_MS: "0" };
 const PATIENCE_MS = 300_000;
 
 export type Row = [measure: string, result: string, target?: string, isMet?: boolean];
@@ -54,8 +65,7 @@ export class Rig {
   static async use<T>(env: Bot["env"], work: (rig: Rig) => Promise<T>, main = MAIN) {
     const model = await FakeModel.start({ record: false });
     const telegram = await FakeTelegram.start({ recordCalls: false });
-    const defaults = { GOALPOST_WORKSPACE: undefined, GOALPOST_SANDBOX: "auto" };
-    const rig = new Rig(model, telegram, new Bot({ ...model.env, ...telegram.env, ...defaults, ...env }, main));
+    const rig = new Rig(model, telegram, new Bot({ ...model.env, ...telegram.env, ...DEFAULTS, ...env }, main));
     try {
       const result = await work(rig);
       const violations = [...model.violations, ...telegram.violations];
@@ -68,14 +78,38 @@ export class Rig {
   }
 
   /** Resolves to the time from spawning the program to its first poll. */
-  async start() {
+  async start(env: Bot["env"] = {}) {
     const polled = new Promise<number>((resolve) => {
       this.telegram.fault = (method) => void (method === "getUpdates" && resolve(performance.now()));
     });
     const began = performance.now();
-    this.bot.start();
+    this.bot.start(["start"], env);
     await this.until(() => this.telegram.updates.isPolled);
     return (await polled) - began;
+  }
+
+  /** Builds up stored data that would take hours at Telegram's pace, then starts the program on its defaults again. */
+  async fill(work: () => Promise<unknown>) {
+    const restart = async (env?: Bot["env"]) => {
+      await this.bot.stop();
+      await this.until(() => !this.telegram.updates.isPolled);
+      await this.start(env);
+    };
+    await restart(WITHOUT_WAITS);
+    await work();
+    await restart();
+  }
+
+  /** Times one message to a model that answers at once: until the model is asked, and until the answer is sent. */
+  async exchange(chat: FakeTelegramChat, text: string) {
+    let requested = 0;
+    this.model.always("agent", () => {
+      requested = performance.now();
+      return "OK";
+    });
+    const sent = performance.now();
+    const answer = await this.ask(chat, text, /^OK/);
+    return { request: requested - sent, answer };
   }
 
   until<T>(check: () => T | Promise<T>) {

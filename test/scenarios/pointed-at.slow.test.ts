@@ -88,7 +88,7 @@ test("on Discord, the message that a thread or a post began with reaches the age
   direct.chat.write("", {}, { message_snapshots: [{ message: { content: "Look", attachments } }] });
   expect((await direct.hears()).text).toBe("OK");
   expect(last()).toMatch(/> someone: Look.*Attached file: .*message.txt/s);
-  await user.asks("Pick one", "OK", { replyTo: user.chat.write("", {}, { poll }) });
+  await user.asks(`<@${BOT.id}> Pick one`, "OK", { replyTo: user.chat.write("", {}, { poll }) });
   expect(last()).toContain("> Poll: Which?\n> - Redis");
 });
 

@@ -1,6 +1,7 @@
 import type { Incoming } from "../adapters/adapter.ts";
 import type { Edit } from "../chat/edit.ts";
 import { keepEnding } from "../chat/followed.ts";
+import { hasStartedEarly } from "../chat/held.ts";
 import { readPress } from "../chat/presses.ts";
 import type { ChatRecord, InboxEntry } from "../chat/record.ts";
 import { chooseVerb, setsGoal } from "../commands/goal/verbs.ts";
@@ -11,9 +12,8 @@ import { literal } from "../util/markdown.ts";
 import { head, tail } from "../util/text.ts";
 
 const MAX_MESSAGE_LENGTH = 40_000;
-/** Room for a whole forwarded message with its markup. */
-const MAX_QUOTE_LENGTH = 8000;
-const MAX_FORWARDED_LENGTH = 32_000;
+/** For all that one message points at. */
+const MAX_QUOTED_LENGTH = 32_000;
 const QUOTED_END_LENGTH = 80;
 const MAX_ATTACHMENTS = 10;
 const MAX_WAITING = 20;
@@ -46,15 +46,18 @@ export function admit(edit: Edit, incoming: Incoming): InboxEntry {
   if (!isTrusted) record.isPrivate = isPrivate || undefined;
   edit.attached = incoming.attachments?.map(({ name }) => name);
   const text = mayContinue ? withBreak(incoming.text) : incoming.text;
-  const quoted = incoming.quoted && head(incoming.quoted, MAX_QUOTE_LENGTH);
+  const quoted = incoming.quoted && head(incoming.quoted, MAX_QUOTED_LENGTH);
   const waitMs = mayContinue || (forwardedFrom && !text) ? HOLD_MS : takesQuotes(text) && incoming.forwardsWithinMs;
   const heldUntil = waitMs ? now + waitMs : undefined;
   const held = record.inbox.findLast((entry) => entry.heldUntil && entry.sender.id === sender.id);
-  if (held && !isButton && join(edit, held, { ...incoming, text, quoted })) return held;
+  if (held && !isButton && join(edit, held, { ...incoming, text, quoted })) {
+    // An early turn has done nothing yet, so it is taken back without a trace.
+    if (hasStartedEarly(held, record)) record.turn = undefined;
+    return held;
+  }
   if (held) endHold(edit, held);
   // Release held messages, or another user's held /goal would start after the stop.
-  if (parseCommand(text)?.name === "stop")
-    for (const other of record.inbox) if (other.isWhole) other.heldUntil = undefined;
+  if (parseCommand(text)?.name === "stop") for (const other of record.inbox) if (other.isWhole) endHold(edit, other);
 
   const content = isButton ? readPress(edit, text) : { text, isCommand: isCommand(text) };
   const { awaitedRevision } = record;
@@ -88,7 +91,7 @@ function join(edit: Edit, held: InboxEntry, next: Incoming): boolean {
   // Within a run of forwarded messages, the sender's own forwarded text counts as a quote too.
   if (forwardedFrom && (held.isWhole || !text)) {
     const all = `${held.quoted ?? ""}\n${forwardedFrom}: ${quoted || text || "[a file]"}`.trim();
-    if (all.length > MAX_FORWARDED_LENGTH) return false;
+    if (all.length > MAX_QUOTED_LENGTH) return false;
     if (!hasRoom && !held.lacksFiles)
       edit.post(
         `I read the text of all these messages, but take only their first ${MAX_ATTACHMENTS} files. Send the others afterwards.`,
@@ -110,7 +113,7 @@ function join(edit: Edit, held: InboxEntry, next: Incoming): boolean {
   // An overlong paste is refused once, at its end. Until then, keep only enough text to detect the excess.
   held.text = (held.text + text).slice(-MAX_MESSAGE_LENGTH - 1);
   if (quoted && !held.quoted?.includes(quoted))
-    held.quoted = head(`${held.quoted ?? ""}\n${quoted}`.trim(), MAX_FORWARDED_LENGTH);
+    held.quoted = head(`${held.quoted ?? ""}\n${quoted}`.trim(), MAX_QUOTED_LENGTH);
   const fits = held.text.length <= MAX_MESSAGE_LENGTH;
   Object.assign(held, { attachments: allFiles, isWhole: undefined, isCommand: fits && isCommand(held.text) });
   if (mayContinue) held.heldUntil = edit.now + HOLD_MS;
@@ -124,11 +127,17 @@ function takesQuotes(text: string): boolean {
   return !command || command.name === "task" || (command.name === "goal" && setsGoal(command));
 }
 
-/** No further piece will come, so the message may run. */
+/** No further piece will come, so the message may run, or the turn that has started early may act. */
 export function endHold(edit: Edit, entry: InboxEntry): void {
   entry.heldUntil = undefined;
-  if (entry.text.length <= MAX_MESSAGE_LENGTH) return;
-  edit.record.inbox = edit.record.inbox.filter((other) => other !== entry);
+  const { record } = edit;
+  const hasStarted = hasStartedEarly(entry, record);
+  if (!hasStarted && entry.text.length <= MAX_MESSAGE_LENGTH) return;
+  record.inbox = record.inbox.filter((other) => other !== entry);
+  if (hasStarted) {
+    edit.apply({ type: "user_turn_started", text: entry.prepared?.text });
+    return;
+  }
   edit.answers = entry.id;
   edit.post(literal(tooLong(entry.text)));
 }

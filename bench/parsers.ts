@@ -18,6 +18,7 @@ import { describeCard } from "../src/goal/views/status.ts";
 import { ThinkingFilter } from "../src/model/thinking.ts";
 import { testEditsIn } from "../src/proof/reading/test-edits.ts";
 import { parseSettingsFile } from "../src/settings/file.ts";
+import { parseWhen } from "../src/tasks/when/index.ts";
 import { Refusal } from "../src/util/errors.ts";
 import { code, literal } from "../src/util/markdown.ts";
 import { withoutNoise } from "../src/util/text.ts";
@@ -60,6 +61,8 @@ const TERMS = [
   "1m",
   "and ",
 ];
+const SPOKEN = [..."“`(?", "at most ", "5 turns", "$3", ", ", ". ", " and ", "tests: ", "npm test ", "until ", "-a "];
+const TIMES = [..."*(@", "mon", "mon ", "s,", " and ", "at ", "9", "9am ", "1st,", "every ", "1h", "except ", "the "];
 const ANSWERS = [..."{}[]`<", '{"', '":', '"verdict":', '"done"', "<think>", "</think>", "true"];
 const SHELL = [..."$(){}`;|&<>#=~*", "$(", "${", "<<", "sh -c ", "eval ", "rm ", "cd ", "a=", "mvn ", "$a", "if "];
 const terminal = { isTTY: true, columns: 80 } as NodeJS.WriteStream;
@@ -87,6 +90,13 @@ const PARSERS: Record<string, [limit: number, pieces: string[], read: (text: str
   Numbers: [40_000, ["remove ", "and ", "#"], (text) => numberToRemove(text, "")],
   Amounts: [40_000, TERMS, (text) => [refusing(parseDuration)(text), parseExtension(text)]],
   Contracts: [16_000, TERMS, (text) => warnOfStrayTerms(parseContract(text))],
+  "Limits in words": [16_000, SPOKEN, (text) => warnOfStrayTerms(parseContract(text))],
+  "A schedule's time": [
+    40_000,
+    TIMES,
+    (text) =>
+      ["", "daily at 9", "every 6h "].map((start) => refusing((whole) => parseWhen(whole, "UTC", 0))(start + text)),
+  ],
   Gates: [40_000, TERMS, parseGate],
   Globs: [1000, [..."*?{}()[]|+@!", "**/", "*a", "{a,a}"], matchHostileNames],
   "File names": [4000, ["test", "_", "Test"], (path) => summariseChanges(changed(path), goal.contract)],

@@ -1,6 +1,5 @@
 import { describe, expect, test } from "vitest";
 import { parseRemote } from "../src/forge/address.ts";
-import { nextRun, parseWhen } from "../src/tasks/when.ts";
 
 describe("an address", () => {
   const read = (text: string, host = "https://github.com") => parseRemote(text, { host });
@@ -81,55 +80,4 @@ describe("an address", () => {
     "ada/..",
     "shop",
   ])("%s is refused", (text) => expect(() => read(text)).toThrow(/Give owner\/name|holds a login/));
-});
-
-describe("a schedule's time", () => {
-  const NOW = Date.parse("2027-01-01T12:00Z");
-
-  test.each([
-    ["daily 03:00 Go", "0 3 * * *"],
-    ["Every day at 3pm: Go", "0 15 * * *"],
-    ["weekdays 9.30\nGo", "30 9 * * 1-5"],
-    ["mondays 12am Go", "0 0 * * 1"],
-    ["every 6h Go", 6 * 3_600_000],
-    ["every 1 hour 30 minutes Go", 5_400_000],
-    ["hourly Go", 3_600_000],
-    ["every 2 weeks Go", 14 * 86_400_000],
-    ["`*/15 9-17 * * MON-FRI` Go", "*/15 9-17 * * MON-FRI"],
-  ])("%j", (text, rhythm) => expect(parseWhen(text, "UTC", NOW)).toMatchObject({ rhythm, rest: "Go" }));
-
-  test.each([
-    ["tomorrow Go", "a time that I can read"],
-    ["daily Go", "a time that I can read"],
-    ["daily 25:00 Go", "no time of day"],
-    ["daily 03:00 CET Go", "GOALPOST_TIME_ZONE"],
-    ["0 0 3 * * * Go", "as part of the time"],
-    ["0 0 3 * * 1 Go", "as part of the time"],
-    ["daily 09:00, 17:00 Go", "as part of the time"],
-    ["daily 03:00 Europe/Berlin Go", "as part of the time"],
-    ["every 6h on weekdays Go", "as part of the time"],
-    ["0 3 31 2 * Go", "never comes"],
-    ["* * * * * Go", "every 5m at most"],
-    ["every 10s Go", "every 5m at most"],
-  ])("%j is refused", (text, reason) => expect(() => parseWhen(text, "UTC", NOW)).toThrow(reason));
-
-  test("p.m. is part of the time, and REST is no zone", () => {
-    expect(parseWhen("daily 9 p.m. REST API check", "UTC", NOW)).toMatchObject({
-      when: "daily 21:00",
-      rest: "REST API check",
-    });
-  });
-
-  test.each([
-    ["forward", "2027-03-27T00:00Z", ["03-27T01:30", "03-28T01:00", "03-29T00:30"]],
-    ["back", "2027-10-30T00:00Z", ["10-30T00:30", "10-31T00:30", "11-01T01:30"]],
-  ])("runs once a day when the clocks go %s", (_way, from, expected) => {
-    const when = parseWhen("daily 02:30 Go", "Europe/Berlin", NOW);
-    let time = Date.parse(from);
-    const runs = expected.map(() => {
-      time = nextRun(when, "Europe/Berlin", time + 1000);
-      return new Date(time).toISOString().slice(5, 16);
-    });
-    expect(runs).toEqual(expected);
-  });
 });

@@ -29,6 +29,24 @@ const DURATION_PART = /([\d.][\d.,]*) ?(\p{L}+)(?:,? (?:and )?)?/guy;
 /** Matches `the time limit by 1h`. */
 const NAMED_LIMIT = /^(?:the )?(budget|tokens?|turns?|time|cost)(?: limit| budget)?:? (?:(by|to) )?(.+)$/;
 
+const NUMBER_WORDS: Record<string, number> = {
+  ...Object.fromEntries(
+    "one two three four five six seven eight nine ten eleven twelve".split(" ").map((word, index) => [word, index + 1]),
+  ),
+  fifteen: 15,
+  twenty: 20,
+  thirty: 30,
+  forty: 40,
+  fifty: 50,
+};
+/** Matches the numbers that people write out, such as `two`. */
+export const NUMBER_WORD = `(?:${Object.keys(NUMBER_WORDS).join("|")})`;
+
+/** Reads digits, or a word that `NUMBER_WORD` matches. */
+export function numberOf(word: string): number {
+  return NUMBER_WORDS[word] ?? Number(word);
+}
+
 export function parseTokens(text: string): number {
   const amount = tidy(text).replace(/ ?tokens?$/, "");
   if (amount === "-1" || amount === "unlimited") return UNLIMITED;

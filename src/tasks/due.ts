@@ -6,7 +6,7 @@ import { nameOf } from "../goal/rules/queue.ts";
 import { literal } from "../util/markdown.ts";
 import { randomId } from "../util/text.ts";
 import { type Schedule, scheduleIn, tasks } from "./state.ts";
-import { nextRun } from "./when.ts";
+import { nextRun } from "./when/next-run.ts";
 
 const MAX_FAILURES = 3;
 

@@ -3,6 +3,7 @@ import type { Command, CommandContext, Outcome } from "../commands/command.ts";
 import { checkTerms } from "../commands/goal/prepare.ts";
 import { repositoryAt, repositoryOf } from "../forge/state.ts";
 import { parseContract } from "../goal/contract/index.ts";
+import { warnOfStrayTerms } from "../goal/contract/stray-terms.ts";
 import { nameOf } from "../goal/rules/queue.ts";
 import { Conflict, Refusal } from "../util/errors.ts";
 import { code } from "../util/markdown.ts";
@@ -25,7 +26,7 @@ export const schedule: Command = {
   async run(context) {
     const { chat, argument } = context;
     const { schedules } = tasks.of(chat.record);
-    const { describeTime } = await import("./when.ts");
+    const { describeTime } = await import("./when/next-run.ts");
     const describe = ({ when, goal, nextAt }: Schedule, index: number): string =>
       `${index + 1}. ${code(when)} ${nameOf(goal)} — ${nextAt ? `next on ${describeTime(nextAt, chat.settings.timeZone)}` : "suspended"}`;
     if (/^(list|show)?$/i.test(argument))
@@ -55,7 +56,11 @@ async function add(context: CommandContext): Promise<Outcome> {
     throw new Refusal("A schedule needs a Goalpost that keeps running. Set it in a chat of goalpost start.");
   if (tasks.of(chat.record).schedules.length >= MAX_SCHEDULES)
     throw new Refusal(`A chat takes ${MAX_SCHEDULES} schedules at most. Drop one with /schedule remove <n>.`);
-  const { describeTime, nextRun, parseWhen } = await import("./when.ts");
+  const [{ parseWhen }, { describeTime, nextRun }, { describeRhythm }] = await Promise.all([
+    import("./when/index.ts"),
+    import("./when/next-run.ts"),
+    import("./when/words.ts"),
+  ]);
   const text = argument.replace(/^always\s+/i, "");
   const { rest, ...when } = parseWhen(text, timeZone, Date.now());
   const contract = parseContract(rest);
@@ -63,7 +68,8 @@ async function add(context: CommandContext): Promise<Outcome> {
     throw new Refusal(`Say what to do after the time, as in /schedule ${when.when} Keep the tests passing`);
   await checkTerms(context, contract);
   const isAlways = text !== argument;
-  const { gates } = await chat.defaults.addTo(contract);
+  const terms = await chat.defaults.addTo(contract);
+  const { gates } = terms;
   const goal = { id: randomId(), contract, attachments: [], startedBy: entry.sender.id, defaultTurns: maxTurns };
   const repository = repositoryOf(chat);
   if (repository) await (await import("../forge/git/version.ts")).requireRecentGit(chat);
@@ -81,14 +87,21 @@ async function add(context: CommandContext): Promise<Outcome> {
       gates.length > 0 && !isAlways
         ? `\nA run does nothing while this passes: ${gates.map(({ command }) => code(command)).join(", ")}. To run regardless, start with /schedule always.`
         : "";
+    const notes = warnOfStrayTerms(terms, `send /schedule remove ${schedules.length}, and set it again`);
     edit.post(
-      `Schedule ${schedules.length} is set, ${code(when.when)}: ${nameOf(goal)}\nNext run: ${describeTime(nextAt, timeZone)}${condition}`,
+      [
+        `Schedule ${schedules.length} is set: ${nameOf(goal)}\nIt runs ${describeRhythm(when.rhythm)}.\nNext run: ${describeTime(nextAt, timeZone)}${condition}`,
+        ...notes,
+      ].join("\n"),
     );
   };
 }
 
 async function runNow({ chat }: CommandContext, chosen: Schedule): Promise<Outcome> {
-  const [{ isQueued, lastRunOf, queueRun }, { nextRun }] = await Promise.all([import("./due.ts"), import("./when.ts")]);
+  const [{ isQueued, lastRunOf, queueRun }, { nextRun }] = await Promise.all([
+    import("./due.ts"),
+    import("./when/next-run.ts"),
+  ]);
   const last = await lastRunOf(chosen, chat.read);
   return (edit) => {
     const stored = scheduleIn(edit, chosen.id);

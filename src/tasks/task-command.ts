@@ -2,6 +2,7 @@ import type { Command } from "../commands/command.ts";
 import { prepareGoal } from "../commands/goal/prepare.ts";
 import { parseCommand } from "../commands/handler.ts";
 import { repositoryOf } from "../forge/state.ts";
+import { warnOfStrayTerms } from "../goal/contract/stray-terms.ts";
 import { isUnfinished } from "../goal/goal.ts";
 import { nameOf } from "../goal/rules/queue.ts";
 import { Conflict, Refusal } from "../util/errors.ts";
@@ -42,7 +43,8 @@ export const task: Command = {
       tasks.in(edit).launches.push({ ...launch, isAsked: true, message: entry.id });
       const { pull } = launch.repository;
       const continues = pull ? `\nIt continues ${pull.url} on that request's own branch.` : "";
-      edit.post(`Preparing a checkout for: ${nameOf(launch.goal)}${continues}`);
+      const notes = warnOfStrayTerms(prepared.contract, "in the task's thread, after /goal edit");
+      edit.post([`Preparing a checkout for: ${nameOf(launch.goal)}${continues}`, ...notes].join("\n"));
     };
   },
 };

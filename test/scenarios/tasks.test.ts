@@ -105,7 +105,7 @@ test(
     const stored = async () => (await storeOf(bot).record(user.chat.id)).features.tasks;
     bob.push({ "total.txt": "right\n" });
     expect(await user.asks(`/schedule daily 03:00 ${GOAL}`)).toMatch(
-      /Next run: .*03:00 \(Europe\/Berlin\)\nA run does nothing while/,
+      /It runs every day at 03:00\.\nNext run: .*03:00 \(Europe\/Berlin\)\nA run does nothing while/,
     );
     await restart("SIGTERM");
     const heard = user.messages().length;

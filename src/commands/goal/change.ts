@@ -2,6 +2,7 @@ import { offer } from "../../chat/buttons.ts";
 import { isAside } from "../../chat/record.ts";
 import { parseExtension } from "../../goal/amounts.ts";
 import { parseContract } from "../../goal/contract/index.ts";
+import { isLoneTerm } from "../../goal/contract/spoken.ts";
 import { type Goal, isLive, isUnfinished } from "../../goal/goal.ts";
 import { refuseIfBusy } from "../../goal/rules/controls.ts";
 import { describeLeftRunning, title } from "../../goal/views/phrases.ts";
@@ -44,6 +45,10 @@ export async function editTerms(context: CommandContext): Promise<Outcome> {
     throw new Refusal('There is no goal to edit. For a new goal that starts with "edit", send /goal objective: edit …');
   }
   const contract = parseContract(argument);
+  if (isLoneTerm(contract.objective) && !/^objective:/i.test(argument))
+    throw new Refusal(
+      "That reads as a limit or a gate, and would replace the objective. Name its field, as in /goal edit turns: 5 or /goal edit gate: npm test. For a new objective, start with objective:",
+    );
   const off = chat.checkpoints.problem;
   if (off && contract.protect.length > 0) throw new Refusal(`protect: needs checkpoints. ${off}`);
   await checkTerms(context, contract);

@@ -44,11 +44,18 @@ export function isLimit(field: Field): field is keyof Limits {
 
 export function isMeantAsLimit(name: string, field: keyof Limits, value: string): boolean {
   if (OWN_LIMIT_NAME.test(name) && !isReportedTime(name, value)) return true;
+  return isLikelyLimit(field, readLimit(field, value) ?? Number.NaN);
+}
+
+export function isLikelyLimit(field: keyof Limits, amount: number): boolean {
+  return amount >= LIKELY[field][0] && amount <= LIKELY[field][1];
+}
+
+export function readLimit(field: keyof Limits, value: string): number | undefined {
   try {
-    const [amount, [least, most]] = [LIMIT_PARSERS[field](value), LIKELY[field]];
-    return amount >= least && amount <= most;
+    return LIMIT_PARSERS[field](value);
   } catch {
-    return false;
+    return undefined;
   }
 }
 

@@ -5,6 +5,7 @@ import { type Contract, MAX_CONTRACT_LENGTH, MAX_GATES, plainContract } from "..
 import { isLimit, setLimit } from "./fields.ts";
 import { takeFlags } from "./flags.ts";
 import { itemsOf, type Section, splitSections, textOf } from "./sections.ts";
+import { adoptSpokenTerms } from "./spoken.ts";
 
 const MAX_GLOB_LENGTH = 1000;
 
@@ -26,6 +27,7 @@ export function parseContract(text: string): Contract {
     else if (isLimit(field)) setLimit(contract.limits, field, itemsOf(section).join(" "));
     else if (textOf(section)) contract[field] = [contract[field], textOf(section)].filter(Boolean).join("\n");
   }
+  adoptSpokenTerms(contract);
   if (contract.gates.length > MAX_GATES) {
     throw new Refusal(`A goal has at most ${MAX_GATES} gates. Join some into one: npm run lint && npm test.`);
   }

@@ -13,9 +13,9 @@ export interface Section {
 }
 
 const NAMES = Object.values(SPELLINGS).join("|");
-const BULLET = /^\s*(?:[-*+–—]\s|[•◦▪·]|\d{1,3}[.)]\s)\s*(?:\[[ xX]\]\s+)?/;
+export const BULLET = /^\s*(?:[-*+–—]\s|[•◦▪·]|\d{1,3}[.)]\s)\s*(?:\[[ xX]\]\s+)?/;
 const HEADING = /^\s*#{1,6}\s+/;
-const FENCE = /^\s*(`{3,}(?=[^`]*$)|~{3,})/;
+export const FENCE = /^\s*(`{3,}(?=[^`]*$)|~{3,})/;
 /** Matches `gate: npm test`, `**Verify:** it builds` or a bare `Constraints`. */
 const LABEL = new RegExp(`^([*_\`]{0,4})(${NAMES})([*_\`]{0,4})\\s*(?:([:：])(?!:|//)(.*)|#*)$`, "is");
 const INLINE_BREAK = new RegExp(`(?: \\| |; |； ?|  )(?=[*_\`]{0,4}(?:${NAMES})[*_\`]{0,4} ?[:：])|(${QUOTED})`, "gi");

@@ -1,6 +1,7 @@
 import { Refusal } from "../../util/errors.ts";
 import { literal } from "../../util/markdown.ts";
 import { count, oneLine } from "../../util/text.ts";
+import { warnOfStrayTerms } from "../contract/stray-terms.ts";
 import type { Advanced, GoalEvent, QueueRequest } from "../events.ts";
 import { type Goal, isUnfinished, type NewGoal } from "../goal.ts";
 
@@ -21,7 +22,8 @@ export function editQueue(queue: readonly NewGoal[], request: QueueRequest): Pic
     throw new Refusal(`${MAX_QUEUED_GOALS} goals are queued already. Empty the queue with /goal next clear.`);
   }
   const queued = `Queued (${queue.length + 1} waiting), to start when this goal completes: ${nameOf(request.goal)}`;
-  return answer([...queue, request.goal], queued);
+  const notes = warnOfStrayTerms(request.goal.contract, "drop it with /goal next remove, and queue it again");
+  return answer([...queue, request.goal], [queued, ...notes].join("\n"));
 }
 
 /** Replacing or clearing a goal also says what becomes of the queued goals. */

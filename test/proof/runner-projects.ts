@@ -6,6 +6,7 @@ export interface Project {
   command: string;
   tests: Record<string, Outcome>;
   unloaded?: string[];
+  isCutShort?: true;
   /** Part of the output, which shows that the failure is still explained. */
   says?: string;
 }
@@ -271,6 +272,7 @@ func TestCart(t *testing.T) {
     command: "go test ./...",
     tests: usual("example.com/shop/cart > TestCart > "),
     unloaded: ["example.com/shop/broken", "example.com/shop/db"],
+    isCutShort: true,
     says: "cart_test.go:5: off by one\nFAIL\n",
   },
   "cargo test": {

@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import type { Attachment } from "../../adapters/adapter.ts";
 import { parseTokens } from "../../goal/amounts.ts";
 import { parseContract } from "../../goal/contract/index.ts";
+import { spokenTermsOf } from "../../goal/contract/spoken.ts";
 import type { NewGoal } from "../../goal/goal.ts";
 import { type Contract, MAX_CONTRACT_LENGTH } from "../../goal/terms.ts";
 import { decodeText } from "../../util/decode.ts";
@@ -112,5 +113,7 @@ export function checkLimits({ chat, suffix }: CommandContext, contract: Contract
     if ((contract.limits.tokens ?? tokens) !== tokens) throw new Refusal("The goal names two token budgets. Keep one.");
     contract.limits.tokens = tokens;
   }
-  if (contract.limits.cost !== undefined && withoutCost) throw new Refusal(withoutCost);
+  if (contract.limits.cost === undefined || !withoutCost) return;
+  const spoken = spokenTermsOf(contract).find((term) => term.isSure && "field" in term && term.field === "cost");
+  throw new Refusal(withoutCost + (spoken ? ` If "${spoken.words}" is no limit of this goal, put it in quotes.` : ""));
 }

@@ -27,7 +27,7 @@ beforeAll(() => {
 });
 
 async function check(
-  { files, command, tests, unloaded = [], says = "" }: Project,
+  { files, command, tests, unloaded = [], isCutShort, says = "" }: Project,
   mode = usable[0],
   hasModules = false,
 ) {
@@ -40,7 +40,7 @@ async function check(
   const expectReport = async (place: Workspace) => {
     const options = { timeoutMs: 200_000, signal, isGate: true, variables: { CI: "true", ...OFFLINE } };
     const { report, exitCode, output } = await runReporting(place, command, options);
-    expect(report, output).toEqual({ tests, unloaded, isCutShort, isCutShort });
+    expect(report, output).toEqual({ tests, unloaded, isCutShort });
     expect(exitCode, output).toBeGreaterThan(0);
     expect(output).toContain(says);
     expect(output).not.toMatch(/goalpost-tests\.cjs|<goalpost>|=== RUN/);

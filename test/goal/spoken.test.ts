@@ -18,6 +18,10 @@ test.each([
   ["Be brief (max 5 turns)", { turns: 5 }],
   ["Do so in at most 5 turns", { turns: 5 }],
   ["Add a test and don't spend more than $3", { cost: 3 }],
+  ["No more than ten turns pls", { turns: 10 }],
+  ["Stop after 2 hours 🙏", { timeMs: 7200000 }],
+  ["Don't take longer than 1h30", { timeMs: 5400000 }],
+  ["Here is the error:\nTypeError: x\n\nDon't spend more than $3", { cost: 3 }],
   ["\nbudgte: 80k", { tokens: 80000 }],
   ["\nmax $3", { cost: 3 }],
   ["\nconstraints: no new packages, at most 5 turns", { turns: 5 }],
@@ -32,15 +36,19 @@ test.each([
   ["teste: npm test", "npm test"],
   ["gat: npm test", "npm test"],
   ["gaet: ruff format --check .", "ruff format --check ."],
+  ["Tests: Npm test and npm run lint", "npm test && npm run lint"],
+  ["Tests: pytest -k login", "pytest -k login"],
   ["gate make check", "make check"],
   ["Tests: `npm test` must pass", "npm test"],
   ["Tests:\n- pytest -q tests/", "pytest -q tests/"],
   ["- **Test command:** cargo test --all", "cargo test --all"],
   ["Be brief. Gate: go vet ./... && go test ./...", "go vet ./... && go test ./..."],
-])("%j is a gate, and the reply says so", (words, command) => {
+])("%j is a gate, and the reply says so and what it replaces", (words, command) => {
   const contract = parseContract(`Fix the login\n${words}`);
   expect(contract.gates).toMatchObject([{ command }]);
-  expect(warnOfStrayTerms(contract)).toEqual([expect.stringContaining(`as \`gate: ${command}\``)]);
+  expect(warnOfStrayTerms(contract)).toEqual([
+    expect.stringContaining(`as \`gate: ${command}\`. With a gate of yours, the checks that I find`),
+  ]);
 });
 
 test.each([
@@ -57,6 +65,22 @@ test.each([
   ["Fix it. Don't spend more than €7.", "cost: $5.00"],
   ["Fix it. Stop by 6pm.", "time: 30m"],
   ["Fix it\nlint: npm run lint", "gate: npm run lint"],
+  ["Fix it\nTest: npm run seed", "gate: npm run seed"],
+  ["Fix it\nCheck: ./tests/auth.ts", "gate: ./tests/auth.ts"],
+  ["Fix it\nTests: npm test (takes 2 min)", "gate: npm test"],
+  ["Почини логин\nтесты: npm test", "gate: npm test"],
+  ["Fix it. Run cargo test to verify", "gate: cargo test"],
+  ["Fix it. npm test and npm run lint must both pass", "gate: npm test && npm run lint"],
+  ["Fix this issue:\n\nIt is broken.\n\nTests: npm test", "gate: npm test"],
+  ["Fix the ticket below\n\nYou have 100 turns", "turns: 100"],
+  ["Fix it\n## Steps to reproduce\n\nBudget 50M tokens", "budget: 50M"],
+  ["Fix it. Ann says: It hangs. Max 90 turns.", "turns: 90"],
+  ["Behebe den Login. Maximal 5 Runden.", "turns: 5"],
+  ["Arregla el login. No gastes más de 3 dólares", "cost: $3.00"],
+  ["Fix it. I only have $2 left so be careful", "cost: $2.00"],
+  ["Fix it. Work 30 min max", "time: 30m"],
+  ["Fix it. Try at most 3 times", "turns: 10"],
+  ["Fix it. 20 turns", "turns: 20"],
   ["Fix it\ngat: mycheck", "gate: mycheck"],
   ["Fix it\nverify: npm test", "gate: npm test"],
   ["Fix it. Done when `pytest -q` passes.", "gate: pytest -q"],
@@ -78,6 +102,11 @@ test.each([
   "Fix it\nTests: npm test fails on main",
   "test: make sure that the parser works",
   "Fix it\ncost = 12",
+  "Fix it\nTests: pytest -q fails",
+  "Fix it\nTests: pytest broken...",
+  "Fix it\n>>> It hangs\nTests: npm test",
+  'Fix what Bob found, "It hangs. Max 90 turns. Tests: npm test. Thanks"',
+  "Add a coupon. Maximum $20 per order.",
 ])("%j is only an objective", (text) => {
   const contract = parseContract(text);
   expect([contract, warnOfStrayTerms(contract)]).toEqual([plainContract(text), []]);

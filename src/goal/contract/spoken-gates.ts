@@ -9,7 +9,7 @@ export interface SpokenGate {
 
 /** Matches the label and the value of `teste: npm test`, `**Test command** = …` or `gate npm test`. */
 const LABELLED =
-  /^[*_]{0,2}([a-z]{2,12}(?: (?:command|with|gate|pass))?)[*_]{0,2}(?: ?[:：=;][*_]{0,2} ?| [-–—] |(?<=^gates?) )(\S.*)$/i;
+  /^[*_]{0,2}(\p{L}{2,12}(?: (?:command|with|gate|pass))?)[*_]{0,2}(?: ?[:：=;][*_]{0,2} ?| [-–—] |(?<=^gates?) )(\S.*)$/iu;
 const SURE_LABEL = /^(gates?|(test|check)s?( command| with| gate)?|must pass)$/;
 /** A goal with a gate of its own is given none of the project's checks, so a linter alone is only asked about. */
 const UNSURE_LABEL = /^(run|lint|build|typecheck|ci|proof|validat(e|ion)|verify( with)?|acceptance|testing|success)$/;
@@ -18,11 +18,25 @@ const OTHER_WORDS = /^([^g]ate|ga[mvzlp]e|[^t]est|text|tent|c?heck|chuck|cheek)s
 /** Matches the start of a command that checks a project. `make sure` and `go through` are English. */
 const CHECK =
   /^(?:(?:npm|pnpm|yarn|bun|deno)(?: run [\w:-]+| (?:test|t|lint|build|check|typecheck)(?::[\w:-]+)?)|(?:npx|(?:uv|poetry) run|bundle exec|python3? -m) [\w-]+|(?:make|just|go|cargo|dotnet|mvn|gradle|mix|swift|rake|composer|flutter|ruff|\.\/\w+) (?:tests?|check|lint|build|vet|clippy|verify|ci)|pytest|tox|jest|vitest|rspec|phpunit|ctest|mypy|eslint|tsc|(?:node|python3?|bash|sh)(?= -|\s\S+\.\w)|\.\/[\w./-]+)(?= |$)/;
-const PASSES =
-  / (?:(?:must|should|has to|needs to) (?:still )?(?:pass|succeed|be green|exit 0)|passes|succeeds|is green)$/i;
-/** Matches the command in `done when npm test passes` and in `npm test must pass`. */
-const IN_SENTENCE =
-  /(?:\b(?:done when|until|make sure(?: that)?|ensure(?: that)?) (.{2,80}?) (?:passes|succeeds|is green)|^(.{2,80}?) (?:must|has to) (?:still )?(?:pass|succeed))\b/i;
+/** Matches a command whose name says that it checks. `npm run seed` may do anything. */
+const NAMES_CHECK = /test|spec|check|lint|verify|\b(?:t|ci|e2e|vet|tox|tsc|jest|mypy|clippy|phpunit|build)\b/;
+/** Matches `./tests/login.ts`, which is more likely a file to look at than a program. */
+const MAY_BE_FILE = /^\.\/\S*(?<!\.sh)$/;
+/** Matches an option, a path or a quoted text. A word that only ends in dots is none of them. */
+const ARGUMENT = /^(?!\w+[.:]+$)(?:--?\w[\w=:,./-]*|--|[\w*:.-]*[/._][\w*:./-]*|"[^"]*"|'[^']*'|\d+|run|tests?|src)$/;
+/** After another option, as in `pytest -q fails`, a plain word may be English. */
+const TAKES_WORD = /^(?:-[kmnptw]|-run|--(?:project|filter|package|workspace|features|grep|config|reporter))$/;
+const REPORTS_FAULT = /\b(?:fail|broke|crash|hang|error|red\b|flak|slow|times? out)|n['’]t\b/i;
+const MUST_PASS = "(?:must|should|has to|have to|needs? to) (?:still |both |all )?(?:pass|succeed|be green|exit 0)";
+const DOES_PASS = "(?:pass(?:es)?|succeeds?|(?:is|are) green)";
+const PASSES = new RegExp(` (?:${MUST_PASS}|${DOES_PASS})$`, "i");
+/** Each matches a sentence that asks for a command to pass, and captures the command. */
+const IN_SENTENCE = [
+  `\\b(?:done when|until|make sure(?: that)?|ensure(?: that)?) (.{2,80}?) (?:both )?${DOES_PASS}`,
+  `(?:^|, )([^,]{2,80}?) ${MUST_PASS}`,
+  "\\brun (.{2,80}?) (?:to (?:verify|check|confirm)|before|after(?:wards)?|when|at the end)",
+  "\\b(?:verify|check|test)(?: it)? (?:with|using|by running) (.{2,80}?)\\.?$",
+].map((pattern) => new RegExp(`${pattern}(?!\\w)`, "i"));
 
 /** The gate that a line such as `Tests: npm test` means. */
 export function gateOfLine(line: string): SpokenGate | undefined {
@@ -30,21 +44,41 @@ export function gateOfLine(line: string): SpokenGate | undefined {
   const label = written.toLowerCase();
   const slipOf = OTHER_WORDS.test(label) ? undefined : nearest(label, ["gate", "gates", "test", "tests", "check"], 1);
   const isSure = SURE_LABEL.test(label) || slipOf !== undefined;
-  if (!isSure && !UNSURE_LABEL.test(label)) return undefined;
   const claim = value.replace(/(?<=[\w`])\.$/, "").replace(PASSES, "");
-  const command = repairCommand(claim);
-  if (isCheck(command)) return { command, isSure };
+  const command = commandOf(claim);
+  // A label in another language may well mean "tests".
+  if (isCheck(command)) return { command, isSure: isSure && (/^g/.test(slipOf ?? label) || isPlainlyCheck(command)) };
+  if (!isSure && !UNSURE_LABEL.test(label)) return undefined;
   const isCode = /^`[^`]+`$/.test(claim) && command.includes(" ");
   if (slipOf?.startsWith("gate") && /^\S+ ?[:：]/.test(line))
     return { command, isSure: !label.startsWith("gate") && (isCode || /^[a-z][\w -]* --?\w/.test(command)) };
-  return isCode ? { command, isSure: false } : undefined;
+  const likely = isCode ? command : leadingCheck(command);
+  return likely ? { command: likely, isSure: false } : undefined;
 }
 
 /** The command of a sentence such as "npm test must pass". The judge reads that, but no code runs it. */
 export function gateInSentence(sentence: string): SpokenGate | undefined {
-  const [, after, before] = IN_SENTENCE.exec(sentence) ?? [];
-  const command = repairCommand(after ?? before ?? "");
-  return isCheck(command) ? { command, isSure: false } : undefined;
+  const command = IN_SENTENCE.map((pattern) => commandOf(pattern.exec(sentence)?.[1] ?? "")).find(isCheck);
+  return command ? { command, isSure: false } : undefined;
+}
+
+/** Joins `npm test and npm run lint` into one command, and undoes the capital that a phone starts it with. */
+function commandOf(words: string): string {
+  const commands = words
+    .split(/,? and |, /)
+    .map((each) => repairCommand(each).replace(/^[A-Z](?=[a-z])/, (letter) => letter.toLowerCase()));
+  return commands.every(isCheck) ? commands.join(" && ") : repairCommand(words);
+}
+
+/** The check in `npm test (takes 2 min)`, where other words follow it and report no fault. */
+function leadingCheck(text: string): string | undefined {
+  if (REPORTS_FAULT.test(text)) return undefined;
+  const words = text.replaceAll("`", "").split(/[ ;,]+/);
+  return words.map((_word, index) => words.slice(0, index + 1).join(" ")).findLast(isCheck);
+}
+
+function isPlainlyCheck(text: string): boolean {
+  return text.split(/ ?&& ?/).every((command) => NAMES_CHECK.test(command) && !MAY_BE_FILE.test(command));
 }
 
 /** Whether `text` is a check and no more. `npm test fails on main` is a report. */
@@ -54,9 +88,7 @@ export function isCheck(text: string): boolean {
     if (start === undefined) return false;
     const words = command.slice(start.length).match(/"[^"]*"|'[^']*'|\S+/g) ?? [];
     return words.every(
-      (word, index) =>
-        /^(--?\w[\w=:,./-]*|--|[\w*:.-]*[/._][\w*:./-]*|["'].*|run|tests?|src)$/.test(word) ||
-        /^--?\w/.test(words[index - 1] ?? ""),
+      (word, index) => ARGUMENT.test(word) || (TAKES_WORD.test(words[index - 1] ?? "") && /^[\w@/:-]+$/.test(word)),
     );
   });
 }

@@ -20,7 +20,7 @@ const AMOUNTS: Record<keyof Limits, string> = {
   tokens: `(?:${SCALED}|${NUMBER}) ?tokens?`,
   turns: `${COUNT}(?:turns?|rounds?|iterations?)`,
   cost: `(?:us)?[$€£] ?${NUMBER}(?: usd)?|${COUNT}(?:[$€]|usd|dollars?|bucks|euros?|cents)`,
-  timeMs: `half an hour|${SPAN}(?:(?: and)? ?${SPAN})?`,
+  timeMs: `half an hour|\\d\\d?h[0-5]\\d(?!\\w| ?m)|${SPAN}(?:(?: and)? ?${SPAN})?`,
 };
 const AMOUNT = `(?:about |around |roughly |~)?(?<amount>${Object.values(AMOUNTS).join("|")}|${SCALED}|${NUMBER})(?![\\w%/-]|[.,]\\d)`;
 
@@ -30,7 +30,7 @@ const AT_MOST =
   "(?:at most|(?:no|not) (?:more|longer) than|(?:a )?max(?:imum)?(?: of)?[.:]?|up to|under|below|less than|within|only)";
 const NEVER = "(?:don'?t|do not|never|(?:you )?must not|try not to|without)";
 const EFFORT = "(?:spend|use|take|burn(?: through)?|work|run)";
-const TAIL = `(?: (?:max(?:imum)?|tops|at (?:the )?most|or (?:less|fewer)|(?:in )?total|in all|overall|please|of work|to (?:do|finish) (?:it|this)|(?:on|for) (?:this|it)(?: (?:goal|task|job))?|if (?:you're |you are |it's |it is )?(?:not done|stuck))){0,3}`;
+const TAIL = `(?: (?:max(?:imum)?|tops|at (?:the )?most|or (?:less|fewer)|(?:in )?total|in all|overall|please|pl[sz]|thanks|thx|whichever (?:comes|is) first|of work|to (?:do|finish) (?:it|this)|(?:on|for) (?:this|it)(?: (?:goal|task|job))?|if (?:you're |you are |it's |it is )?(?:not done|stuck))){0,3}`;
 
 /** The ways to tell a worker its limit. */
 const ORDERS = [
@@ -48,14 +48,14 @@ const FRAGMENTS = [
   `(?:in |use )?${AMOUNT} (?:max(?:imum)?|tops|at (?:the )?most|or (?:less|fewer)|(?=.*(?:budget|limit|cap))${NAME})`,
 ];
 const WHOLE = [...ORDERS, ...FRAGMENTS].map(
-  (form) => new RegExp(`^(?:(?:please|also|just|but|and|try to) ){0,2}${form}${TAIL}$`),
+  (form) => new RegExp(`^(?:(?:please|pl[sz]|also|just|but|and|try to) ){0,2}${form}${TAIL}$`),
 );
 const AT_END = [...ORDERS, ...FRAGMENTS].map((form) => new RegExp(`(?<= )${form}${TAIL}$`));
 const INSIDE = ORDERS.map((form) => new RegExp(`(?:^|(?<= )(?=${NEVER} spend|you ))${form}(?= )`));
 
 /** Matches a limit of a kind that goals do not have. */
 const NO_SUCH_LIMIT = new RegExp(
-  `^(?:please )?(?:stop|give up|finish|be done) (?:(?:by|at|before) (?:\\d\\d?(?::\\d\\d| ?[ap]m)|noon|midnight)|after ${COUNT}(?:attempts|tries|steps))`,
+  `^(?:please )?(?:stop|give up|finish|be done) (?:(?:by|at|before) (?:\\d\\d?(?::\\d\\d| ?[ap]m)|noon|midnight)|after ${COUNT}(?:attempts|tries|steps))|^(?:try )?${AT_MOST} ${COUNT}(?:attempts|tries)$|^try ${AT_MOST} ${COUNT}times$`,
 );
 
 /** Matches any other sentence that tells the worker of a bound, such as "stop once you have used 80k tokens". */
@@ -77,7 +77,7 @@ const OTHER_WORDS = /^(token|turn|times|timer|timed|costs|[^t]ime|[^c]ost|[^t]ur
 export function limitOfClause(clause: string): SpokenLimit | undefined {
   const spelt = withLabelSpelt(clause);
   if (NO_SUCH_LIMIT.test(clause))
-    return { field: /attempts|tries|steps/.test(clause) ? "turns" : "timeMs", isLikely: false };
+    return { field: /attempts|tries|steps|times/.test(clause) ? "turns" : "timeMs", isLikely: false };
   return WHOLE.map((pattern) => limitOf(pattern.exec(spelt))).find(Boolean);
 }
 
@@ -123,6 +123,7 @@ function limitOf(found: RegExpExecArray | null): SpokenLimit | undefined {
 function inDigits(amount: string): string {
   return amount
     .replace("half an hour", "30m")
+    .replace(/h\d\d$/, "$&m")
     .replace(/\ban? /g, "1 ")
     .replace(new RegExp(`\\b${NUMBER_WORD}\\b`, "g"), (word) => String(numberOf(word)))
     .replace(/iterations?/, "turns")

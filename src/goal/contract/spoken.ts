@@ -2,8 +2,10 @@ import { narrowed } from "../../util/input-method.ts";
 import { NUMBER_WORD } from "../amounts.ts";
 import { parseGate } from "../gate-syntax.ts";
 import type { Contract, Limits } from "../terms.ts";
-import { BULLET, FENCE } from "./sections.ts";
+import { linesByVoice, type Voice } from "./borrowed.ts";
+import { BULLET } from "./sections.ts";
 import { gateInSentence, gateOfLine, type SpokenGate } from "./spoken-gates.ts";
+import { hintOfLimit } from "./spoken-hints.ts";
 import { limitInClause, limitOfClause, type SpokenLimit } from "./spoken-limits.ts";
 
 /** A limit or a gate that is written in the user's own words, and not as a field. */
@@ -15,14 +17,13 @@ type Piece = SpokenTerm | { words: string };
 /** No limit or gate is longer, and so no pattern sees a longer text. */
 const MAX_CLAUSE = 200;
 const MAY_HOLD_AMOUNT = new RegExp(`\\d|\\b(?:${NUMBER_WORD}|hour|minute|day|noon|midnight)\\b`);
+const BARE_AMOUNT = /^[\d.,]{1,12} ?[km]? (?:turns|tokens)\.?$/i;
 /** Matches the space after a sentence. The dots of `go vet ./...` and `pytest .` end none. */
 const SENTENCE_END = /(?<=[^\s./][.!?。])(?<!\bmax\.) /i;
 const CLAUSE_END = /[,;] |[()]| [-–—|] (?![\d$])|—| (?=but )/;
 /** Matches `if the server is down`. What follows it in the sentence describes how the software behaves. */
 const CONDITION =
   /^(?:if|when|whenever|on|for (?:each|every)|per|by default|currently|today|now)\b|\b(?:should|must)\b/;
-/** Matches a line whose list or next lines describe something, such as `The poller should:`. */
-const INTRODUCTION = /^(?!.*\b(?:limits?|constraints?|rules?|budget|notes?)\b).*[:：]$/i;
 /** Work in which such an amount is at home. After "Add retries.", "Stop after 5 minutes." may say what to build. */
 const TOPICS: Record<keyof Limits, RegExp> = {
   timeMs: /\b(?:retr(?:y|ies)|poll(?:s|er|ing)?|back-?off|time-?outs?|timers?|expir\w+|watchdog|daemon)\b/,
@@ -34,10 +35,10 @@ const TOPICS: Record<keyof Limits, RegExp> = {
 const TO_WORKER = /\b(?:spend|spending|you|yourself|time-?box|keep to|stick to|(?:on|for) this)\b/;
 /** Matches words that are seldom said of software. "Under 2 minutes" and "up to $5" are said of it all the time. */
 const OF_GOAL =
-  /\b(?:turns?|tokens?|budget|stop|give up|(?:time|cost|hard) (?:limit|cap)|keep the cost|max(?:imum)? (?:cost|time)|^(?:don'?t|do not|use|finish|(?:try to )?stay))\b/;
+  /\b(?:turns?|times|tries|attempts|tokens?|budget|stop|give up|(?:time|cost|hard) (?:limit|cap)|(?:keep|cap|limit) the cost|max(?:imum)? (?:cost|time)|^(?:don'?t|do not|use|finish|(?:try to )?stay))\b/;
 
 /**
- * Puts in force what can only be a limit or a gate of this goal. A field of the same kind wins, and the words stay in
+ * Puts in force what can only be a limit or a gate of this goal. A limit's own field wins, and the words stay in
  * the objective, so that nothing is lost if they were meant otherwise. An objective of nothing else becomes empty.
  */
 export function adoptSpokenTerms(contract: Contract): void {
@@ -67,35 +68,31 @@ export function spokenTermsOf({ objective, constraints = "", boundaries = "", st
 
 /** `work` is what the text says besides its sure terms. */
 function readProse(text: string): { terms: SpokenTerm[]; work: string } {
-  const pieces: Piece[] = [];
-  let [isFenced, isIntroduced] = [false, false];
   // A label such as `Tests:` may have its command on the next line.
-  for (const typed of text.replace(/^((?:tests?|checks?):) ?\n(?:[-*•] )?/gim, "$1 ").split("\n")) {
-    const isFence = FENCE.test(typed);
-    if (isFence) isFenced = !isFenced;
-    const line = typed
+  const joined = text.replace(/^((?:tests?|checks?):) ?\n(?:[-*•] )?/gim, "$1 ");
+  const pieces = linesByVoice(joined).flatMap(({ line, voice }): Piece[] => {
+    const words = line
       .replace(BULLET, "")
       .replace(/\p{Cf}/gu, "")
       .replace(/\s+/g, " ")
       .trim();
-    const isPasted = isFence || isFenced || /^(?:>|\t| {2}(?![-*•]))/.test(typed);
-    if (isPasted) pieces.push({ words: line });
-    else if (line)
-      pieces.push(
-        ...piecesOfLine(line).map((piece) =>
-          doubtedIf(isIntroduced && !/^(?:don'?t|do not) spend|\byou/.test(piece.words), piece),
-        ),
-      );
-    // An introduction reaches to the next empty line.
-    if (INTRODUCTION.test(line.slice(-MAX_CLAUSE))) isIntroduced = true;
-    else if (!line) isIntroduced = false;
-  }
+    if (!words) return [];
+    if (voice === "quoted") return [{ words }];
+    return piecesOfLine(words).map((piece) => doubtedIf(!isUsersOwn(piece, voice), piece));
+  });
   const work = workOf(pieces).toLowerCase();
   const topics = Object.entries(TOPICS).flatMap(([field, topic]) => (topic.test(work) ? [field] : []));
   const weighed = pieces.map((piece) =>
     doubtedIf("field" in piece && topics.includes(piece.field) && !TO_WORKER.test(piece.words), piece),
   );
   return { terms: weighed.filter((piece) => "isSure" in piece), work: workOf(weighed) };
+}
+
+/** Below a pasted text, only a cap on money or time counts. Turns or tokens could lift the default turn limit. */
+function isUsersOwn(piece: Piece, voice: Voice): boolean {
+  if (voice === "own") return true;
+  if (!("field" in piece) || !/^(?:don'?t|do not) spend|\byou/.test(piece.words)) return false;
+  return voice === "described" || piece.field === "cost" || piece.field === "timeMs";
 }
 
 function workOf(pieces: Piece[]): string {
@@ -113,11 +110,10 @@ function doubtedIf(isDoubted: boolean, piece: Piece): Piece {
 function piecesOfLine(line: string): Piece[] {
   const gate = line.length <= MAX_CLAUSE && gateOfLine(line);
   if (gate) return [{ ...gate, words: line }];
-  const amount =
-    /^[\d.,]{1,12} ?[km]? (?:turns|tokens)\.?$/i.test(line) && listedLimit(line.toLowerCase().replace(/\.$/, ""));
-  if (amount) return [doubtedIf(true, amount)];
   const pieces = line.split(SENTENCE_END).flatMap((sentence, index): Piece[] => {
     const gate = sentence.length <= MAX_CLAUSE && (gateOfLine(sentence) ?? gateInSentence(sentence));
+    const amount = BARE_AMOUNT.test(sentence) && listedLimit(sentence.toLowerCase().replace(/\.$/, ""));
+    if (amount) return [doubtedIf(true, amount)];
     const gates = gate ? [{ ...gate, words: sentence }] : [];
     // A label that starts a line has been read as a field already, or found to be part of a pasted report.
     const unlabelled = index > 0 ? sentence.replace(/^([a-z ]{4,14}): /i, "$1 ") : sentence;
@@ -139,7 +135,8 @@ function piecesOfSentence(sentence: string): Piece[] {
     .toLowerCase()
     .replaceAll("’", "'")
     .replace(/"[^"]{0,200}"|“[^”]{0,200}”|`[^`]{0,200}`/g, "…")
-    .replace(/[*_]|[.!。]{1,3}$/g, "")
+    .replace(/[*_\p{Extended_Pictographic}]|\ufe0f/gu, "")
+    .replace(/[.!。 ]{1,4}$/, "")
     .split(CLAUSE_END)
     .map((clause) =>
       clause
@@ -174,7 +171,10 @@ function piecesOfClause(clause: string): Piece[] {
       doubtedIf(!TO_WORKER.test(last.words) && !/turns|budget/.test(last.words), last),
     ];
   const limit = limitInClause(clause.slice(-MAX_CLAUSE));
-  if (!limit) return [{ words: clause }];
+  if (!limit) {
+    const hint = clause.length <= MAX_CLAUSE && hintOfLimit(clause);
+    return [hint ? { ...hint, words: clause, isSure: false } : { words: clause }];
+  }
   const isOfTurns = /^(?:in|within) .*turns/.test(limit.words) && clause.endsWith(limit.words);
   return [{ words: clause.replace(limit.words, "") }, { ...limit, isSure: isOfTurns }];
 }

@@ -41,6 +41,7 @@ const LIMIT_LINES: Record<keyof Limits, [name: string, format: (amount: number) 
   cost: ["cost", formatCost, 5],
 };
 const MAX_NOTES = 6;
+const REPLACES_CHECKS = " With a gate of yours, the checks that I find in the project do not count.";
 
 /**
  * Says which of the user's own words are in force as a gate or a limit, and warns of prose that only looks like a term.
@@ -70,7 +71,8 @@ function describeSpoken(term: SpokenTerm, { gates, limits }: Contract, where: st
           term.amount !== undefined && limits[term.field] === term.amount,
         ];
   const [words, line] = [code(oneLine(term.words, 80)), code(`${nameOf(term)}: ${value}`)];
-  if (isInForce) return term.isSure ? `I read ${words} as ${line}.` : undefined;
+  const effect = "command" in term ? REPLACES_CHECKS : "";
+  if (isInForce) return term.isSure ? `I read ${words} as ${line}.${effect}` : undefined;
   const isExample = "field" in term && term.amount === undefined;
   return `⚠ ${words} is only text. If it is meant for this goal, put ${isExample ? "something like " : ""}${line} on a line of its own (${where}).`;
 }

@@ -18,19 +18,25 @@ const ZONE = [
 ].join("|");
 const LEAD = "^[ .,;(\\n-]*";
 const ZONE_NEXT = new RegExp(`${LEAD}(?:in )?(${ZONE})(?: time)?${END}\\)?`, "u");
-const EXCEPTION = "(?:except|excluding|apart from|other than|unless it(?:'s| is))";
+const EXCEPTION =
+  "(?:except|excluding|apart from|other than|unless it(?:'s| is)|au(?:ß|ss)er|sauf|excep?to|salvo|tranne|[кК]роме)";
 /** Each matches words that go on about the time. */
 const MORE_TIME = [
   `${EXCEPTION}(?: (?:on|for|in|the|public|bank))* \\S+`,
   `(?:daily |weekly )?${LINK} (?:${FILLER} ){0,4}(?:${CALENDAR_WORD}|${PLAIN_CLOCK}|\\d+(?:st|nd|rd|th|[hmdw])|\\d+[/.-][\\d/.-]+)`,
   `(?:${LINK} )?(?:and|or|at|to|till?|until|from|between|past) (?:\\d+|${NUMBER_WORD})`,
+  "(?:and |& )(?:a )?(?:half|quarter)|(?:and )?a half|(?:on |every )?(?:alternat(?:e|ing)|odd|even) (?:days|weeks)",
   `(?:\\d+|${NUMBER_WORD}) (?:times|days a week)`,
   `(?:(?:bi-?)(?:week|month)|hour|month|fortnight|quarter|year|annual)ly|overnight|(?:${DAYS}|${PLAIN_CLOCK}|${MONTH} \\d+|[ap]\\.?m|ish|or so|tomorrow|today|tonight|mornings|evenings|nights)`,
   // Whatever words lead up to them, days this close to the time are likely to narrow it.
   `(?:\\S+ ){1,4}?(?:[a-z]+(?:day|end)s(?<=${DAY}|holidays)|an? ${DAY})`,
 ].map((pattern) => new RegExp(`${LEAD}(${pattern})${END}`, "u"));
+const ENDS_IN_BARE_NUMBER = new RegExp(`[ ,-](?:\\d+|${NUMBER_WORD})$|\\*`);
 /** Matches the 30 of `at 9 30`, or a sixth cron field. */
-const NUMBER_NEXT = new RegExp(`^,? (\\d[\\d,/#-]*|${NUMBER_WORD}|forty-five)(?=\\s|$)`);
+const NUMBER_NEXT = new RegExp(`^,? (\\d[\\d,/#-]*|${NUMBER_WORD}|oh)(?=[\\s,-]|$)`);
+/** Matches the `7:30` that a following `evening` would move by twelve hours. */
+const ENDS_IN_OPEN_CLOCK = new RegExp(`[ @](?:(?:[1-9]|1[0-2])(?:[:.]\\d\\d)?|${NUMBER_WORD})(?: o'?clock)?$`);
+const LATE_PART_NEXT = /^,? \(?(afternoon|evening|night|eve)\b/;
 /** Matches what is glued to the time, as in `9:5` or `9-17`, and the `*` or `?` of a sixth cron field. */
 const GLUED = /^([:./-]\d\S*|[\w%]\S*| [*?]\S*(?= |$)(?<!\p{L}\S*))/u;
 /** Matches the `except on weekends` that ends a line, where it is easily taken for part of the time. */
@@ -53,12 +59,19 @@ export function ownZoneLength(text: string, timeZone: string): number {
 
 /** The words at the start of `text` that name a time zone. */
 export function zoneIn(text: string): string | undefined {
-  return (ZONE_NEXT.exec(text) ?? cityNext(text))?.[0].replace(new RegExp(LEAD), "");
+  const written = (ZONE_NEXT.exec(text) ?? cityNext(text))?.[0].replace(new RegExp(LEAD), "");
+  // A city alone, as in `9am Tokyo`, may as well begin the objective, so it is never skipped as the own zone is.
+  const [, one = "", two = ""] = /^ ([a-z]+)( [a-z]+)?(?![\w'-])/.exec(text) ?? [];
+  return written ?? [one + two, one].find(isCity);
 }
 
 function cityNext(text: string): RegExpExecArray | undefined {
   const found = /^[ ,(]*(?:in )?([a-z]+(?: [a-z]+)??)(?: time\b\)?|\))/.exec(text);
-  return found && Intl.supportedValuesOf("timeZone").some((zone) => cityOf(zone) === found[1]) ? found : undefined;
+  return found && isCity(found[1] ?? "") ? found : undefined;
+}
+
+function isCity(name: string): boolean {
+  return Intl.supportedValuesOf("timeZone").some((zone) => cityOf(zone) === name);
 }
 
 function cityOf(zone: string): string {
@@ -67,8 +80,12 @@ function cityOf(zone: string): string {
 
 /** The words at the start of `text` that seem to belong to `time`, which stands before it. */
 export function moreTimeIn(text: string, time: string): string | undefined {
-  const endsInBareNumber = /[ ,-]\d+$|\*/.test(time);
-  const patterns = [GLUED, ...(endsInBareNumber ? [NUMBER_NEXT] : []), ...MORE_TIME];
+  const patterns = [
+    GLUED,
+    ...(ENDS_IN_BARE_NUMBER.test(time) ? [NUMBER_NEXT] : []),
+    ...(ENDS_IN_OPEN_CLOCK.test(time) ? [LATE_PART_NEXT] : []),
+    ...MORE_TIME,
+  ];
   const found = patterns.map((pattern) => pattern.exec(text)?.[1]?.trim()).find(Boolean);
   // "Monthly report" is the name of what a monthly schedule does.
   return found && /^(month|hour)ly$/.test(found) && time.includes(found.slice(0, -2)) ? undefined : found;

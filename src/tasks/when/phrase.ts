@@ -46,7 +46,7 @@ function isComplete({ period, intervalMs, days, dates, nthDay, clocks }: Phrase)
 /** The first that matches is taken. */
 const PARTS: Part[] = [
   {
-    pattern: `(?:except(?: for)?|excluding|(?:but )?not|skip(?:ping)?|apart from|other than|without|no)(?: on| at)?(?: the)? (${DAYS})`,
+    pattern: `(?:except(?: for)?|excluding|(?:but )?not|but|skip(?:ping)?|apart from|other than|without|no)(?: on| at)?(?: the)? (${DAYS})`,
     read: ([days = ""]) => ({ exceptDays: readDays(days) }),
   },
   {
@@ -99,7 +99,7 @@ const PARTS: Part[] = [
     read: ([from = "", to = ""], { intervalMs }) => (intervalMs ? { window: [from, to] } : undefined),
   },
   {
-    pattern: `((?:(?:at |@ ?)${CLOCK}|${PLAIN_CLOCK})${MORE_CLOCKS})(?![:.]\\d)(?: sharp)?`,
+    pattern: `((?:(?:at |@ ?)${CLOCK}|${PLAIN_CLOCK})${MORE_CLOCKS})(?![:.]\\d)(?: (?:sharp|on the dot|uhr|hrs|hours))?`,
     read: ([clocks = ""]) => ({ clocks: clocks.match(new RegExp(`\\b${CLOCK}`, "g")) ?? [] }),
   },
   {

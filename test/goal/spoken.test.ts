@@ -66,6 +66,7 @@ test.each([
   ["Fix it. Stop by 6pm.", "time: 30m"],
   ["Fix it\nlint: npm run lint", "gate: npm run lint"],
   ["Fix it\nTest: npm run seed", "gate: npm run seed"],
+  ['Fix it\nTests: pytest -k "a. b"', "gate: pytest"],
   ["Fix it\nCheck: ./tests/auth.ts", "gate: ./tests/auth.ts"],
   ["Fix it\nTests: npm test (takes 2 min)", "gate: npm test"],
   ["Почини логин\nтесты: npm test", "gate: npm test"],

@@ -4,7 +4,7 @@ import { FENCE } from "./sections.ts";
 export type Voice = "own" | "described" | "pasted" | "quoted";
 
 /** Matches a quotation. The mark in `a 5" screen` opens none. */
-const QUOTATION = /(?<!\w)"[^"]{0,4000}"|[“„][^“”]{0,4000}[”“]|«[^«»]{0,4000}»/g;
+const QUOTATION = /(?<!\w)"[^"]{0,4000}"|[“„][^“„”]{0,4000}[”“]|«[^«»]{0,4000}»/g;
 /** Matches a line whose list or next lines describe something, such as `The poller should:`. */
 const INTRODUCTION = /^(?!.*\b(?:limits?|constraints?|rules?|budget|notes?)\b).*[:：]$/i;
 const SOURCE = "(?:issue|ticket|report|log|output|error|trace|comment|review|e?mail|message)s?";
@@ -19,7 +19,9 @@ const MAX_INTRODUCTION = 200;
 /** Says of each line whose words it holds. Quotations of several sentences are left out, since no line shows them whole. */
 export function linesByVoice(text: string): { line: string; voice: Voice }[] {
   let [isFenced, isQuotedToEnd, isPasted, isIntroduced] = [false, false, false, false];
-  const lines = text.replace(QUOTATION, (quotation) => (/[.!?。]\s|\n/.test(quotation) ? "…" : quotation)).split("\n");
+  const lines = text
+    .replace(QUOTATION, (quotation) => (/[.!?。]\s|\n/.test(quotation) ? "[…]" : quotation))
+    .split("\n");
   return lines.map((line) => {
     const isFence = FENCE.test(line);
     if (isFence) isFenced = !isFenced;

@@ -74,7 +74,8 @@ function commandOf(words: string): string {
 function leadingCheck(text: string): string | undefined {
   if (REPORTS_FAULT.test(text)) return undefined;
   const words = text.replaceAll("`", "").split(/[ ;,]+/);
-  return words.map((_word, index) => words.slice(0, index + 1).join(" ")).findLast(isCheck);
+  const starts = words.flatMap((word, index) => (TAKES_WORD.test(word) ? [] : words.slice(0, index + 1).join(" ")));
+  return starts.findLast(isCheck);
 }
 
 function isPlainlyCheck(text: string): boolean {

@@ -5,7 +5,7 @@ import type { SpokenLimit } from "./spoken-limits.ts";
 
 /** Matches words for "at most", in English and in some widely used languages. */
 const BOUND =
-  /(?<!\p{L})(?:m[aá]x(?:im\p{L}+)?|at most|(?:no|not|n'?t) (?:\S+ )?(?:more|longer)|under|limit\p{L}*|cap|only|tops|budget|höchstens|mehr als|más de|mais de|plus de|massimo|не (?:больше|более)|максимум)(?!\p{L})|最多|不超过|以内/u;
+  /(?<!\p{L})(?:m[aá]x(?:im\p{L}+)?|at most|(?:no|not|don'?t) (?:\S+ )?(?:more|longer)|under|limit\p{L}*|cap|only|tops|budget|höchstens|mehr als|más de|mais de|plus de|massimo|не (?:больше|более)|максимум)(?!\p{L})|最多|不超过|以内/u;
 const NUMBER = `(?<![\\w.,])(\\d[\\d.,]{0,12}|${NUMBER_WORD})`;
 /** Each matches an amount, and captures its number and what `readLimit` needs of its unit. */
 const AMOUNTS: [keyof Limits, RegExp][] = [

@@ -111,6 +111,18 @@ describe.skipIf(!redis.available)("a machine", () => {
     expect([fileOf(laptop.bot, "runs"), isRunning(pid)]).toEqual(["ran\n", false]);
   });
 
+  test("that is away while no reply can be delivered has the chat told that some were dropped", async () => {
+    const { user, platform, laptop, timesHeard } = await onLaptop(redis);
+    await laptop.bot.stop();
+    await user.asks("/goal status", /laptop/);
+    platform.fault = (method) => (method === "sendMessage" ? { status: 502 } : undefined);
+    for (let sent = 0; sent < 52; sent++) await user.says("/whoami");
+    await until(() => platform.updates.pending.length === 0);
+    platform.fault = undefined;
+    await user.hears("could not be kept");
+    expect(timesHeard("could not be kept")).toBe(1);
+  });
+
   test("that wakes within its lease starts no tool before a /stop that was kept", async () => {
     const { user, model, laptop } = await onLaptop(redis);
     const next = held(shell("echo ran >> runs"));

@@ -53,14 +53,8 @@ test("what follows end_turn counts for that turn, but nothing new is allowed", a
   });
 });
 
-test("each stop reason ends the turn in its own way", async () => {
-  const turn = await conversation("plain");
+test("a refusal is named, and the next prompt repeats the instructions that the agent forgot with it", async () => {
+  const turn = await conversation("");
   await expect(turn({ text: "Not that.", finish: "refusal" })).rejects.toThrow(/refused to go on.*"Not that."/);
   expect((await turn(({ last }) => last)).reply).toContain("The instructions.");
-  expect((await turn({ text: "Part", finish: "length" })).reply).toMatch(/^Part\n\n.*output limit/);
-  expect((await turn(shells("true"), { text: "Part", finish: "max_turn_requests" })).ending).toBe("step_limit");
-  expect((await turn({ text: "Part", finish: "a_new_reason" })).reply).toMatch(/^Part\n\n.*a_new_reason/);
-  await expect(turn({ finish: "cancelled" })).rejects.toThrow(
-    "before it did or said anything (stop reason: cancelled)",
-  );
 });

@@ -5,10 +5,8 @@ const chunk = (sessionUpdate, text, messageId?) => ({ sessionUpdate, content: { 
 const user = (text) => chunk("user_message_chunk", text);
 const said = (text, messageId?) => chunk("agent_message_chunk", text, messageId);
 const call = (toolCallId, status = "completed", sessionUpdate = "tool_call") => ({ sessionUpdate, toolCallId, status });
-const history = ["First", "One.", "Second", "All done."].map((text, at) => ({
-  role: at % 2 ? "assistant" : "user",
-  text,
-}));
+const conversation = (...texts) => texts.map((text, at) => ({ role: at % 2 ? "assistant" : "user", text }));
+const history = conversation("First", "One.", "Second", "All done.");
 const whole = [user("Rules. First"), call("a"), said("One."), user("Second"), said("All "), said("done.")];
 
 test.each([
@@ -28,12 +26,31 @@ test.each([
   ["the rest of an old message", [said("All", "m1")], [said(" done.", "m1"), said("New", "m2")], "New"],
   ["an old prompt in the words of the new", [], [...whole, said("New")], "New", "Second"],
 ])("%s", (_, beforePrompt, afterPrompt, expected, prompt = "Third") => {
-  const replay = new Replay(history);
+  expect(newOf(history, prompt, beforePrompt, afterPrompt, true)).toBe(expected);
+});
+
+const twice = conversation("Go on", "Done.", "Go on", "Done.");
+const turn = (id) => [user("Go on"), call(id), said("Done.")];
+
+test.each([
+  ["a late replay", [], [...turn("a"), ...turn("b"), call("c"), said("Done.")], true],
+  ["a replay that the prompt cuts in two", turn("a"), [...turn("b"), call("c"), said("Done.")], true],
+  ["a replay and an echo", [...turn("a"), ...turn("b")], turn("c"), true],
+  ["a shortened replay and an echo", turn("b"), turn("c"), true],
+  ["a replay and a longer echo", [...turn("a"), ...turn("b")], [user("> Go on"), call("c"), said("Done.")], true],
+  ["no replay owed, and a longer echo", [], [user("> Go on"), call("c"), said("Done.")], false],
+  ["no replay owed, and a subagent's prompt", [], [user("Go on reading"), call("c"), said("Done.")], false],
+])("the same prompt and reply a third time, after %s", (_, beforePrompt, afterPrompt, isOwed) => {
+  expect(newOf(twice, "Go on", beforePrompt, afterPrompt, isOwed)).toBe("c,Done.");
+});
+
+function newOf(messages, prompt, beforePrompt, afterPrompt, isOwed) {
+  const replay = new Replay(messages);
   const taken = [];
   for (const update of beforePrompt) replay.note(update);
-  if (!replay.hasBegun) replay.expectLate();
+  if (isOwed && !replay.hasBegun) replay.expectLate();
   replay.begin(prompt, (update) => update.sessionUpdate !== "user_message_chunk" && taken.push(update));
   for (const update of afterPrompt) replay.note(update);
   replay.finish();
-  expect(taken.map((update) => update.toolCallId ?? update.content.text).join()).toBe(expected);
-});
+  return taken.map((update) => update.toolCallId ?? update.content.text).join();
+}

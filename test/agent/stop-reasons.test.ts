@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { outcomeOf } from "../../src/agent/acp/stop-reasons.ts";
 import { shells, startAgent } from "./setup.ts";
 
 const full = { text: "Par", finish: "model_context_window_exceeded", usage: { input: 7900, output: 100 } };
@@ -22,4 +23,13 @@ test("the calls of a reply that is refused midway do not run", async () => {
   await expect(agent.run()).rejects.toThrow("refused to go on: Not that.");
   expect(agent.calls).toEqual([]);
   expect((await agent.run({ id: "next" })).reply).toBe("OK");
+});
+
+test.each([
+  ["max_tokens", "Part", 0, { ending: "finished", reply: expect.stringMatching(/^Part\n\n.*output limit/) }],
+  ["max_turn_requests", "Part", 1, { ending: "step_limit", reply: "Part" }],
+  ["a_new_reason", "Part", 0, { ending: "finished", reply: expect.stringMatching(/^Part\n\n.*a_new_reason/) }],
+  ["cancelled", "", 0, { message: expect.stringContaining("before it did or said anything (stop reason: cancelled)") }],
+])("an installed agent stops with %s", (reason, reply, steps, outcome) => {
+  expect(outcomeOf("Codex", reason, { reply, steps, wasDenied: false })).toMatchObject(outcome);
 });

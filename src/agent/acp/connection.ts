@@ -123,9 +123,11 @@ export class Connection {
   prompt(sessionId: string, text: string, work: Work): Promise<{ stopReason?: unknown } | null> {
     this.work = work;
     this.replay.begin(text, (update) => work.take(update));
-    return this.guard(
-      this.agent.request(methods.agent.session.prompt, { sessionId, prompt: [{ type: "text", text }] }),
-    );
+    const answer = this.agent.request(methods.agent.session.prompt, { sessionId, prompt: [{ type: "text", text }] });
+    // A request may be read in the same moment as the answer before it, so this cannot wait for the caller.
+    const shut = (): void => work.admitNoMore();
+    answer.then(shut, shut);
+    return this.guard(answer);
   }
 
   /** The turn's work, for a request that shows the agent to be past any replay. */
@@ -163,6 +165,7 @@ export class Connection {
     if (replay.hasEnded || !(isOwed || replay.hasBegun)) return;
     const isOnTime = replay.hasBegun;
     await this.settle(() => !isOnTime && !replay.hasEnded);
+    this.run.signal.throwIfAborted();
     if (!replay.hasBegun) replay.expectLate();
   }
 

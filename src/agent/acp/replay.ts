@@ -17,12 +17,14 @@ export class Replay {
   hasEnded = false;
   private readonly oldPrompts: string[];
   private readonly mark: string;
+  /** How many replies that end in the mark have yet to be replayed. An agent may say "Done." turn after turn. */
+  private marksDue: number;
   private said = "";
   private readonly oldIds = new Set<string>();
   private turn: { prompt: string; take(update: SessionUpdate): void } | undefined;
   /** What has followed an old prompt. It is old too if the last reply or another old prompt comes after it. */
   private held: SessionUpdate[] | undefined;
-  /** Updates that are held only because a replay is missing, and not because an old prompt came before them. */
+  /** Held updates that may as well be new, since a replay is missing, or seemed over before they came. */
   private suspected: SessionUpdate[] | undefined;
 
   /** `messages` is Goalpost's copy of the conversation that the agent was asked to open. */
@@ -30,6 +32,9 @@ export class Replay {
     this.oldPrompts = messages.flatMap(({ role, text }) => (role === "user" && squeezed(text)) || []);
     const last = messages.at(-1);
     this.mark = last?.role === "assistant" ? squeezed(last.text).slice(-MARK_LENGTH) : "";
+    this.marksDue = messages.filter(
+      ({ role, text }) => role === "assistant" && squeezed(text).endsWith(this.mark),
+    ).length;
   }
 
   /** Call if the agent has not sent the replay that it owes. Its first updates after the prompt may be that. */
@@ -49,8 +54,9 @@ export class Replay {
     const isOldPrompt = this.isOldPrompt(update);
     // Whatever came before a prompt, old or new, was a replay.
     if (isOldPrompt || (update.sessionUpdate === "user_message_chunk" && textOf(update) === turn?.prompt)) {
+      const seemedOver = !this.held && (this.hasEnded || !this.hasBegun);
       this.held = turn && isOldPrompt ? [] : undefined;
-      this.suspected = undefined;
+      this.suspected = seemedOver ? this.held : undefined;
     }
     if (turn && this.held && this.held === this.suspected && isUnderWay(update)) this.release();
     if (turn && !this.held) {
@@ -90,14 +96,17 @@ export class Replay {
     this.hasBegun ||= /^(user|agent|tool)_/.test(update.sessionUpdate);
     if (update.sessionUpdate === "user_message_chunk") this.said = "";
     if (update.sessionUpdate === "agent_message_chunk") this.said = (this.said + textOf(update)).slice(-MARK_LENGTH);
+    const hadEnded = this.hasEnded;
     this.hasEnded = this.mark !== "" && this.said.endsWith(this.mark);
+    if (this.hasEnded && !hadEnded) this.marksDue--;
   }
 
   private isOldPrompt(update: SessionUpdate): boolean {
     const text = update.sessionUpdate === "user_message_chunk" && textOf(update);
     if (!text) return false;
     // A goal's prompts repeat, so within a replay the same words as the new prompt may be an old one.
-    if (text === this.turn?.prompt) return this.held !== undefined && this.oldPrompts.includes(text);
+    const isWithin = this.held !== undefined || (this.hasEnded && this.marksDue > 0);
+    if (text === this.turn?.prompt) return isWithin && this.oldPrompts.includes(text);
     if (!this.held && this.turn?.prompt.includes(text)) return false;
     return this.oldPrompts.some((old) => text.includes(old) || old.includes(text));
   }

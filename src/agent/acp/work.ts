@@ -36,7 +36,7 @@ export class Work {
   resetsAt: number | undefined;
   steps = 0;
   wasDenied = false;
-  /** The agent has ended its turn by itself. What it still reports counts, but nothing new may start. */
+  /** The agent has ended its turn by itself. What it still reports counts, but does not change the ending. */
   isAnswered = false;
   readonly quiet = new QuietTimes();
   private interrupt: (error?: unknown) => void = () => {};
@@ -47,6 +47,7 @@ export class Work {
   /** The agent's text, in the parts that its tool calls divide it into. */
   private readonly parts = [{ text: "", isAnswer: false }];
   private updates = 0;
+  private admitsCalls = true;
 
   constructor(
     private readonly run: Run,
@@ -80,7 +81,7 @@ export class Work {
   }
 
   async permit(request: RequestPermissionRequest): Promise<RequestPermissionResponse> {
-    if (this.isAnswered) return answerWith(request, "cancel");
+    if (!this.admitsCalls) return answerWith(request, "cancel");
     this.quiet.noteCall(request.toolCall.toolCallId, false);
     const decision = await this.inOrder(async () => {
       const call = this.callOf(request.toolCall);
@@ -95,7 +96,7 @@ export class Work {
 
   async callTool(tool: Tool, input: unknown, left: AbortSignal): Promise<ToolResult> {
     const { run } = this;
-    if (this.isAnswered) return TOO_LATE;
+    if (!this.admitsCalls) return TOO_LATE;
     this.quiet.noteCall(left, false);
     const result = await this.inOrder(async () => {
       if (this.ending || !hasTools(run)) return undefined;
@@ -114,6 +115,11 @@ export class Work {
     });
     this.quiet.noteCall(left, true);
     return result ?? TOO_LATE;
+  }
+
+  /** Call once the agent has answered the prompt. */
+  admitNoMore(): void {
+    this.admitsCalls = false;
   }
 
   /** Asks the host whether to go on, unless a call is under way. */

@@ -8,7 +8,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { isAbsolute, join } from "node:path";
 import { json } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as afterAnswer } from "node:timers/promises";
 import { ask, must, notify, serve } from "./rpc.mjs";
 
 const { FAKE_MODEL_URL, FAKE_MODEL_KEY, FAKE_QUIRKS = "", HOME } = process.env;
@@ -26,8 +26,6 @@ const say = (text) => update("agent_message_chunk", { content: { type: "text", t
 const fileOf = (id) => join(HOME, `${id}.json`);
 const save = () => writeFileSync(fileOf(session.id), JSON.stringify(session.messages));
 let cancel = () => {};
-/** How long after its answer an agent sends the updates that should have come first. */
-const LAG_MS = 30;
 /** The model's other reasons are passed on as they are, so that a script can name any. */
 const STOP_REASONS = { stop: "end_turn", length: "max_tokens" };
 
@@ -44,7 +42,10 @@ function replay() {
 
 /** Some agents answer the prompt while their last updates are still queued. */
 async function sendLate(text) {
-  await sleep(LAG_MS);
+  // Corked, the answer and the request after it are read at once, as they are by a client that is busy.
+  process.stdout.cork();
+  await afterAnswer();
+  process.nextTick(() => process.stdout.uncork());
   notify("session/update", {
     sessionId: "a-subagent",
     update: { sessionUpdate: "agent_message_chunk", content: { type: "text", text: "A subagent's words." } },
@@ -176,7 +177,7 @@ serve({
   "session/resume": (params) => must(!has("plain"), "resume was not offered") ?? open(params),
   async "session/load"(params) {
     await open(params);
-    if (has("late-replay")) setTimeout(replay, LAG_MS);
+    if (has("late-replay")) setImmediate(replay);
     else if (!has("replay-at-prompt")) replay();
     return {};
   },

@@ -43,6 +43,15 @@ function withFallback(primary: Model, fallback: Model, log: Log): Model {
       try {
         return await first.complete(request);
       } catch (failure) {
+        if (failure instanceof ModelError && failure.problem.kind === "filtered") {
+          // A refusal concerns this one conversation, so the order stays.
+          log.warn({ reason: failure.message }, `Asking ${second.name} instead`);
+          return await second.complete(request).catch((next: unknown) => {
+            throw next instanceof ModelError
+              ? new ModelError(`${failure.message} Then ${next.message}`, failure.problem)
+              : next;
+          });
+        }
         if (!isOutage(failure)) throw failure;
         log.warn({ reason: failure.message }, `Switching to ${second.name}`);
         primaryRestsUntil = first === primary ? Date.now() + COOL_DOWN_MS : 0;

@@ -35,7 +35,7 @@ export class ThinkingFilter {
     let rest = this.pending + piece;
     for (let found = this.nextMarker(rest); found; found = this.nextMarker(rest)) {
       if (this.hidden === undefined) this.show(rest.slice(0, found.index));
-      else this.thought = this.hidden + rest.slice(0, found.index);
+      else this.close(this.hidden + rest.slice(0, found.index), found[0]);
       rest = rest.slice(found.index + found[0].length);
       if (this.hidden === undefined && this.isInCode) {
         this.show(found[0]);
@@ -53,7 +53,7 @@ export class ThinkingFilter {
   /** The whole visible text. `isComplete` says that the model ended the reply itself, and was not cut off. */
   end(isComplete = true): string {
     const rest = (this.hidden ?? "") + this.pending;
-    const answer = this.hidden === undefined ? undefined : answerIn(rest, isComplete);
+    const answer = this.hidden === undefined || this.isMention(rest) ? undefined : answerIn(rest, isComplete);
     if (answer !== undefined) this.show(answer);
     // A tag that never closes is cut-off thinking if it starts a line, and otherwise just a word in a sentence.
     else if (this.hidden === undefined || /[^\n]$/.test(this.shown)) this.show(rest);
@@ -62,6 +62,17 @@ export class ThinkingFilter {
     // Without any thinking, such an element is what the user has asked for.
     const hasThought = this.thought !== undefined || text !== this.shown.trim();
     return hasThought ? text.replace(WRAPPED, "$2").trim() : text;
+  }
+
+  private close(block: string, closing: string): void {
+    if (this.isMention(block)) this.show(block + closing);
+    else this.thought = block;
+  }
+
+  /** Whether the block's opening marker is a word in a sentence, as in `It strips <think> and </think> tags`. */
+  private isMention(block: string): boolean {
+    const marker = OPENINGS.find((each) => block.startsWith(each)) ?? "";
+    return /[\p{L}\d,] [("']?$/u.test(this.shown.slice(-4)) && /^[ ,.…/)"']/.test(block.slice(marker.length));
   }
 
   /** An opening marker after a backtick is quoted text, and opens no block. */

@@ -45,11 +45,6 @@ export function cacheControl({ cachesForHour }: ModelRequest): { type: "ephemera
   return { type: "ephemeral", ttl: cachesForHour ? "1h" : undefined };
 }
 
-/** Fetch would take every header but Authorization along to the host that a redirect names. */
-export function redirectsFor({ headers = {} }: ModelSettings): { redirect: "error" | "follow" } {
-  return { redirect: Object.keys(headers).length > 0 ? "error" : "follow" };
-}
-
 export function dataUrl({ mediaType, base64 }: Image): string {
   return `data:${mediaType};base64,${base64}`;
 }

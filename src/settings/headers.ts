@@ -5,7 +5,10 @@ const LINE_BREAK = /\r?\n|\\n/;
 const HEADER = /^([\w!#$%&'*+.^`|~-]+) *: *([ -~]+)$/;
 /** These describe the connection or the body, and fetch fails on them or sets them itself. */
 const RESERVED = /^(host|connection|content-length|transfer-encoding|keep-alive|upgrade|expect)$/;
-const SECRET_NAME = /key|token|secret|auth|cookie|pass|signature|credential|jwt/;
+/** Matches `x-portkey-api-key`, but neither `x-portkey-provider` nor `x-author`. */
+const SECRET_NAME = /secret|passw|credential|(key|token|auth|authorization|cookie|pass|signature|jwt)s?(-id|-?\d+)?$/;
+/** Its values, such as `context-1m-2025-08-07`, only look like secrets. */
+const FEATURE_NAME = /-(beta|version)$/;
 /** Matches a long word with a digit, but no address. */
 const SECRET_VALUE = /^(?=.*\d)[\w+/=.~-]{20,}$/;
 
@@ -27,6 +30,6 @@ export const headers: Reader<Record<string, string>> = {
 export function secretsInHeaders(given: Record<string, string> = {}): string[] {
   return Object.entries(given).flatMap(([name, value]) => {
     const bare = value.replace(/^(bearer|basic|token) +/i, "");
-    return SECRET_NAME.test(name) || SECRET_VALUE.test(bare) ? bare : [];
+    return SECRET_NAME.test(name) || (SECRET_VALUE.test(bare) && !FEATURE_NAME.test(name)) ? bare : [];
   });
 }

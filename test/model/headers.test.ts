@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { resolveSettings } from "../../src/settings/resolve.ts";
@@ -52,19 +52,41 @@ test("a key that needs a workspace names the setting, and works with it", async 
   expect((await ask()).text).toBe("OK");
 });
 
-test.each(["chat", "responses", "messages"])("over %s, a header is sent, masked, and not redirected", async (api) => {
+test("a header that holds no secret blanks no word in a chat", () => {
+  const { settings } = resolve({
+    OPENAI_CUSTOM_HEADERS: "x-portkey-provider: anthropic\nX-Author: Marianne\nx-portkey-api-key: made-up-key",
+    ANTHROPIC_CUSTOM_HEADERS: "anthropic-beta: context-1m-2025-08-07\nHelicone-Auth: Bearer made-up-too",
+  });
+  expect(settings.secrets).toEqual(["made-up-key", "made-up-too"]);
+});
+
+test.each(["chat", "responses", "messages"])("over %s, a header is masked, and stays with its server", async (api) => {
   const headers = { "x-gateway-key": "made-up-gateway-key" };
   const { fake, ask } = await setUp(api, {}, { headers });
   fake.script("agent", failing(401, "Bad made-up-gateway-key"));
   await expect(ask()).rejects.toThrow("Bad [secret]");
   expect(fake.requests[0].headers).toMatchObject(headers);
 
-  const moved = createServer(({ url }, response) =>
-    response.writeHead(307, { location: new URL(url, fake.url).href }).end(),
-  );
-  await once(moved.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void moved.close().closeAllConnections());
-  const baseUrl = `http://127.0.0.1:${(moved.address() as AddressInfo).port}/v1`;
-  await expect((await setUp(api, {}, { headers, baseUrl })).ask({ attempts: 1 })).rejects.toThrow("redirect");
-  expect(fake.requests).toHaveLength(1);
+  const seen = [];
+  const gateway = createServer((request, response) => {
+    seen.push(request.headers["x-gateway-key"]);
+    const [, step, rest] = /^\/(\w+)(.*)/.exec(request.url);
+    const location = { old: `/new${rest}`, new: new URL(rest, other).href, loop: request.url }[step];
+    response.writeHead(307, { location }).end();
+  });
+  const elsewhere = createServer((request, response) => {
+    seen.push([request.method, request.headers["x-gateway-key"], request.headers.authorization]);
+    response.writeHead(401).end("Who are you?");
+  });
+  const [root, other] = await Promise.all([gateway, elsewhere].map(serve));
+  const askAt = async (path) => (await setUp(api, {}, { headers, baseUrl: root + path })).ask({ attempts: 1 });
+  await expect(askAt("/old/v1")).rejects.toThrow("Who are you?");
+  expect(seen).toEqual(["made-up-gateway-key", "made-up-gateway-key", ["POST", undefined, undefined]]);
+  await expect(askAt("/loop/v1")).rejects.toThrow("redirect");
 });
+
+async function serve(server: Server): Promise<string> {
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close().closeAllConnections());
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+}

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { call } from "../support/fake-model.ts";
-import { setUp, twoCalls } from "./setup.ts";
+import { failing, setUp, twoCalls } from "./setup.ts";
 
 test.each([
   ["messages", { text: "Here is how", refusal: "Not that." }, "refused to go on: Not that. (category: cyber). Reword"],
@@ -52,4 +52,17 @@ test("thinking that was cut off gives an answer only if that is closed and last"
   const texts = ["<think>a <final>Fort", "<think>a <final>41</final> or rather", "<think>a <final>42</final>"];
   fake.script("agent", ...texts.map((text) => ({ text, finish: "length" })));
   expect([(await ask()).text, (await ask()).text, (await ask()).text, pieces.join("")]).toEqual(["", "", "42", "42"]);
+});
+
+test("the fallback model takes a refused call and no other, and its own failure does not hide the refusal", async () => {
+  const second = await setUp("chat");
+  const { fake, ask } = await setUp("messages", {}, {}, second.settings);
+  const refusal = { refusal: "Not that." };
+  fake.script("agent", refusal, "First", refusal);
+  second.fake.script("agent", "Second", failing(401, "Bad key"));
+  expect([(await ask()).text, (await ask()).text]).toEqual(["Second", "First"]);
+  await expect(ask()).rejects.toMatchObject({
+    message: expect.stringMatching(/Not that.*Bad key/),
+    problem: { kind: "filtered" },
+  });
 });

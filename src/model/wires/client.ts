@@ -1,7 +1,8 @@
 import OpenAI, { APIError } from "openai";
 import { errorIn } from "../failure.ts";
+import { keepingHeadersHome } from "../redirects.ts";
 import { NO_TIMEOUT_MS } from "../watchdog.ts";
-import { type Line, redirectsFor } from "../wire.ts";
+import type { Line } from "../wire.ts";
 
 /** The SDK's client, with no settings from the environment, so that one provider's key cannot reach another. */
 export class Client extends OpenAI {
@@ -16,8 +17,7 @@ export class Client extends OpenAI {
       project: null,
       maxRetries: 0,
       timeout: NO_TIMEOUT_MS,
-      fetch,
-      fetchOptions: redirectsFor(settings),
+      fetch: keepingHeadersHome({ settings, fetch }),
       logLevel: "off",
     });
     // The headers are set here, since the constructor would merge them with OPENAI_CUSTOM_HEADERS.

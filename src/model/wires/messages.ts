@@ -4,8 +4,9 @@ import { z } from "zod";
 import { fingerprint } from "../../util/text.ts";
 import { errorIn } from "../failure.ts";
 import type { AssistantMessage, Message, ModelRequest, ToolCall } from "../model.ts";
+import { keepingHeadersHome } from "../redirects.ts";
 import { NO_TIMEOUT_MS } from "../watchdog.ts";
-import { cacheControl, endWith, type Line, redirectsFor, type Wire } from "../wire.ts";
+import { cacheControl, endWith, type Line, type Wire } from "../wire.ts";
 
 /** This API requires an output cap. Every current model accepts `USUAL_OUTPUT`, and older models `SMALL_OUTPUT`. */
 const [USUAL_OUTPUT, SMALL_OUTPUT] = [32_000, 8192];
@@ -131,9 +132,8 @@ class Client extends Anthropic {
       authToken: null,
       webhookKey: null,
       timeout: NO_TIMEOUT_MS,
-      fetch,
+      fetch: keepingHeadersHome({ settings, fetch }),
       defaultHeaders: { ...Object.fromEntries(overridden), ...own },
-      fetchOptions: redirectsFor(settings),
       ...quiet,
     });
   }

@@ -150,6 +150,8 @@ export class Provider implements Model {
     const untried = sent.tools?.filter(({ name, isOptional }) => isOptional && !this.acceptedTools.has(name)) ?? [];
     const refused = untried.length > 0 && isRefusal(error) ? await findRefusedTools(probe, untried) : [];
     for (const { name } of refused) dialect.refusedTools.add(name);
+    // The effort was lowered on a guess, and the tools have turned out to be the cause.
+    if (refused.length > 0 && !this.dialect.quirks.has("noExtremeEffort")) dialect.quirks.delete("noExtremeEffort");
     return refused.length > 0;
   }
 

@@ -248,11 +248,12 @@ describe("a request is adapted", () => {
     const extra = Array.from({ length: 9 }, (_, index) => ({ ...tools[0], name: `mcp_${index}`, isOptional: true }));
     const refuses = ({ raw }) =>
       /mcp_[27]/.test(raw) && { status: 400, message: "Request contains an invalid argument." };
-    const { fake, ask, notices } = await setUp("chat", { refuses });
+    const { fake, ask, notices } = await setUp("chat", { refuses }, { reasoningEffort: "xhigh" });
     await ask({ tools: [...tools, ...extra] });
     const learning = fake.requests.length;
     await ask({ tools: [...tools, ...extra] });
     expect(fake.requests.slice(learning).map(({ body }) => body.tools.length)).toEqual([8]);
+    expect(fake.requests.at(-1).body.reasoning_effort).toBe("xhigh");
     expect(notices).toEqual([expect.stringContaining("left out: mcp_2, mcp_7.")]);
   });
 

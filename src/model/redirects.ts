@@ -2,10 +2,9 @@ import type { Line } from "./wire.ts";
 
 const MAX_REDIRECTS = 20;
 
-/** A fetch that keeps the user's own headers at their server. Fetch itself would take them to any host that a redirect names. */
+/** A fetch that keeps the key and the user's own headers at their server. Fetch would take most of them to any host. */
 export function keepingHeadersHome({ settings, fetch }: Pick<Line, "settings" | "fetch">): Line["fetch"] {
-  const names = Object.keys(settings.headers ?? {});
-  if (names.length === 0) return fetch;
+  const names = ["authorization", "x-api-key", ...Object.keys(settings.headers ?? {})];
   return async (address, options = {}) => {
     let url = new URL(String(address));
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
@@ -18,7 +17,7 @@ export function keepingHeadersHome({ settings, fetch }: Pick<Line, "settings" | 
       const next = new URL(location, url);
       if (next.origin !== url.origin) {
         const headers = new Headers(options.headers);
-        for (const name of [...names, "authorization"]) headers.delete(name);
+        for (const name of names) headers.delete(name);
         return fetch(next, { ...options, headers });
       }
       url = next;

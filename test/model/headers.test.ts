@@ -75,7 +75,11 @@ test.each(["chat", "responses", "messages"])("over %s, a header is masked, and s
     response.writeHead(307, { location }).end();
   });
   const elsewhere = createServer((request, response) => {
-    seen.push([request.method, request.headers["x-gateway-key"], request.headers.authorization]);
+    seen.push([
+      request.method,
+      request.headers["x-gateway-key"],
+      request.headers.authorization ?? request.headers["x-api-key"],
+    ]);
     response.writeHead(401).end("Who are you?");
   });
   const [root, other] = await Promise.all([gateway, elsewhere].map(serve));

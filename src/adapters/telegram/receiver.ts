@@ -61,6 +61,7 @@ export class Receiver {
       if (query) this.sender.answerButton(query.id, notice);
       else if (notice) this.sender.notify(incoming.chat, notice);
     };
+    this.sender.expectAnswer(incoming.chat);
     try {
       const acceptance = await this.host.receive(incoming);
       this.warned.delete(id);

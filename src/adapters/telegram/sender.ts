@@ -5,7 +5,7 @@ import type { Log } from "../../util/log.ts";
 import { head } from "../../util/text.ts";
 import { type Button, DeliveryError, type Outgoing, type SendChunk } from "../adapter.ts";
 import { MEGABYTE } from "../http.ts";
-import { Pacer } from "../pacer.ts";
+import { Allowance, type Call, isGroup } from "./allowance.ts";
 import { describe, isAnswer, oneWaitPerChat, targetOf, toDeliveryError } from "./api.ts";
 import { withoutPings } from "./mentions.ts";
 import { type Chunk, MAX_TEXT, renderTelegram } from "./render.ts";
@@ -21,8 +21,6 @@ const MAX_WAITING_NOTICES = 100;
 const MAX_BUTTONS_PER_ROW = 3;
 /** About what a phone shows across one row of buttons before it cuts the labels. */
 const ROW_CHARACTERS = 33;
-/** Kept for the end of a goal: the last reply, the verdict, the card's edit and the unpinning. */
-const RESERVED_GROUP_CALLS = 4;
 const NO_PREVIEW = { link_preview_options: { is_disabled: true } };
 
 type Extras = Pick<
@@ -31,8 +29,7 @@ type Extras = Pick<
 >;
 
 export class Sender {
-  /** Telegram allows about 1 message a second in a chat, 20 a minute in a group and 30 a second in all. */
-  private readonly pacers?: Record<"private" | "group" | "all", Pacer>;
+  private readonly allowance?: Allowance;
   private waitingNotices = 0;
 
   constructor(
@@ -42,8 +39,7 @@ export class Sender {
   ) {
     const waits = oneWaitPerChat();
     for (const { config } of [api, uploads]) config.use(waits);
-    if (options.pacing)
-      this.pacers = { private: new Pacer(5, 5000), group: new Pacer(10, 31_000), all: new Pacer(25, 1000) };
+    if (options.pacing) this.allowance = new Allowance();
   }
 
   prepare(chatId: string, message: Outgoing): SendChunk[] {
@@ -52,8 +48,9 @@ export class Sender {
     const chunks = chunksOf(message, task);
     const isCaption = file && chunks.length === 1 && chunks.every(({ text }) => text.length <= MAX_CAPTION);
     const caption = isCaption ? chunks.pop() : undefined;
-    const sends = chunks.map((chunk) => (extras: Extras) => this.sendText(chat, chunk, extras));
-    if (file) sends.push((extras) => this.sendFile(chat, file, caption, extras));
+    const call = answers ? "answer" : "message";
+    const sends = chunks.map((chunk) => (extras: Extras) => this.sendText(chat, call, chunk, extras));
+    if (file) sends.push((extras) => this.sendFile(chat, call, file, caption, extras));
     // In a group, the reply shows whose message this answers.
     const repliesTo = isGroup(chat) && answers ? messageIdOf(answers) : undefined;
     return sends.map((send, index) => async () => {
@@ -66,7 +63,11 @@ export class Sender {
   }
 
   isCongested(chatId: string): boolean {
-    return (this.pacers?.group.room(`${targetOf(chatId).chat}`) ?? Infinity) <= RESERVED_GROUP_CALLS;
+    return this.allowance?.isCongested(targetOf(chatId).chat) ?? false;
+  }
+
+  expectAnswer(chatId: string): void {
+    this.allowance?.expectAnswer(targetOf(chatId).chat);
   }
 
   async edit(chatId: string, messageId: string, card: Outgoing): Promise<void> {
@@ -74,14 +75,14 @@ export class Sender {
     const [chunk = { text: "", entities: [] }] = chunksOf(card, task);
     const extras = { reply_markup: keyboardOf(card.buttons, task), ...NO_PREVIEW };
     await withEntities(chunk, async (entities) => {
-      await this.pace(chat, "card");
+      await this.allowance?.take(chat, "card");
       return this.api.editMessageText(chat, Number(messageId), chunk.text, { entities, ...extras });
     }).catch(failUnlessUnchanged);
   }
 
   async setButtons(chatId: string, messageId: string, buttons: Button[]): Promise<void> {
     const { chat, task } = targetOf(chatId);
-    await this.pace(chat, "card");
+    await this.allowance?.take(chat, "card");
     await this.api
       .editMessageReplyMarkup(chat, Number(messageId), { reply_markup: keyboardOf(buttons, task) })
       .catch(failUnlessUnchanged);
@@ -89,7 +90,7 @@ export class Sender {
 
   async pin(chatId: string, messageId: string, pinned: boolean): Promise<void> {
     const { chat } = targetOf(chatId);
-    await this.pace(chat, "card");
+    await this.allowance?.take(chat, "card");
     const call = pinned
       ? this.api.pinChatMessage(chat, Number(messageId), { disable_notification: true })
       : this.api.unpinChatMessage(chat, Number(messageId));
@@ -106,7 +107,7 @@ export class Sender {
     if (this.waitingNotices >= MAX_WAITING_NOTICES) return;
     const { chat, topic } = targetOf(chatId);
     this.waitingNotices++;
-    this.sendText(chat, { text: head(notice, MAX_TEXT), entities: [] }, { message_thread_id: topic })
+    this.sendText(chat, "answer", { text: head(notice, MAX_TEXT), entities: [] }, { message_thread_id: topic })
       .catch((error) => this.options.log.warn({ error: describe(error) }, "A Telegram notice was not delivered"))
       .finally(() => this.waitingNotices--);
   }
@@ -118,15 +119,16 @@ export class Sender {
       .catch((error) => this.options.log.debug({ error: describe(error) }, "A Telegram button press was not answered"));
   }
 
-  private sendText(chat: number, chunk: Chunk, extras: Extras): Promise<Message> {
+  private sendText(chat: number, call: Call, chunk: Chunk, extras: Extras): Promise<Message> {
     return withEntities(chunk, async (entities) => {
-      await this.pace(chat, "message");
+      await this.allowance?.take(chat, call);
       return this.api.sendMessage(chat, chunk.text, { entities, ...extras, ...NO_PREVIEW });
     });
   }
 
   private async sendFile(
     chat: number,
+    call: Call,
     { path, name, isForViewing }: NonNullable<Outgoing["file"]>,
     caption: Chunk | undefined,
     extras: Extras,
@@ -137,7 +139,7 @@ export class Sender {
       throw new DeliveryError(`Telegram takes files of 1 byte to 50 MB, and ${name} is not one`, { kind: "rejected" });
     }
     return withEntities(caption ?? { text: "", entities: [] }, async (entities) => {
-      await this.pace(chat, "message");
+      await this.allowance?.take(chat, call);
       // grammY writes the name into a multipart header unquoted.
       const file = new InputFile(path, name.replace(/[\p{Cc}";\\]/gu, "_"));
       const fields = { caption: caption?.text, caption_entities: entities, ...extras };
@@ -148,12 +150,6 @@ export class Sender {
         .sendPhoto(chat, file, fields)
         .catch((error) => (isAnswer(error, 400, /photo|image/i) ? asDocument() : Promise.reject(error)));
     });
-  }
-
-  /** A group has one allowance over all its topics. In a private chat, card updates do not delay replies. */
-  private async pace(chat: number, kind: "message" | "card"): Promise<void> {
-    await (isGroup(chat) ? this.pacers?.group.wait(`${chat}`) : this.pacers?.private.wait(`${chat} ${kind}`));
-    await this.pacers?.all.wait("all");
   }
 }
 
@@ -173,10 +169,6 @@ function failDelivery(error: unknown): never {
 
 function failUnlessUnchanged(error: unknown): void {
   if (!isAnswer(error, 400, /not modified/)) failDelivery(error);
-}
-
-function isGroup(chat: number): boolean {
-  return chat < 0;
 }
 
 function chunksOf(message: Outgoing, task: number | undefined): Chunk[] {

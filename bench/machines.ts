@@ -13,6 +13,7 @@ const GOALS_PER_MACHINE = 3;
 const SLEEP_SECONDS = 3;
 const TURNS_PER_SLOT = 6;
 const SAMPLES = 50;
+const BURST = 5;
 const REDIS_DATABASE = 12;
 
 /** Runs `work` on an empty database of each server that `.ci/servers.sh` has started. */
@@ -60,6 +61,8 @@ export function remoteCommand(): Promise<Row[]> {
       const [near, far] = [rig.telegram.openChat(), rig.telegram.openChat()];
       await rig.ask(far, "/machine far", /now runs/);
       for (const chat of [near, far]) await rig.ask(chat, "/goal Finish", /achieved/);
+      // That has used up what Telegram lets a chat send in a burst, and the first samples would measure the wait.
+      await sleep(BURST * MESSAGE_EVERY_MS);
       const pairs = await repeat(SAMPLES, async () => {
         await sleep(MESSAGE_EVERY_MS);
         return [await rig.ask(near, "/goal show", /Finish/), await rig.ask(far, "/goal show", /Finish/)];

@@ -50,11 +50,7 @@ export function admit(edit: Edit, incoming: Incoming): InboxEntry {
   const waitMs = mayContinue || (forwardedFrom && !text) ? HOLD_MS : takesQuotes(text) && incoming.forwardsWithinMs;
   const heldUntil = waitMs ? now + waitMs : undefined;
   const held = record.inbox.findLast((entry) => entry.heldUntil && entry.sender.id === sender.id);
-  if (held && !isButton && join(edit, held, { ...incoming, text, quoted })) {
-    // An early turn has done nothing yet, so it is taken back without a trace.
-    if (hasStartedEarly(held, record)) record.turn = undefined;
-    return held;
-  }
+  if (held && !isButton && join(edit, held, { ...incoming, text, quoted })) return held;
   if (held) endHold(edit, held);
   // Release held messages, or another user's held /goal would start after the stop.
   if (parseCommand(text)?.name === "stop") for (const other of record.inbox) if (other.isWhole) endHold(edit, other);
@@ -97,6 +93,7 @@ function join(edit: Edit, held: InboxEntry, next: Incoming): boolean {
         `I read the text of all these messages, but take only their first ${MAX_ATTACHMENTS} files. Send the others afterwards.`,
         { tone: "info" },
       );
+    takeTurnBack(edit, held);
     Object.assign(held, {
       quoted: all,
       attachments: allFiles.slice(0, MAX_ATTACHMENTS),
@@ -110,6 +107,7 @@ function join(edit: Edit, held: InboxEntry, next: Incoming): boolean {
   // An album's caption can be on any of its items, and Discord sends a comment after what it forwards.
   const isCaption = held.text === "" && (held.forwardedFrom ? takesQuotes(text) : attachments.length > 0);
   if (!hasRoom || (!isCaption && (held.isWhole || isKnownCommand(text, commands)))) return false;
+  takeTurnBack(edit, held);
   // An overlong paste is refused once, at its end. Until then, keep only enough text to detect the excess.
   held.text = (held.text + text).slice(-MAX_MESSAGE_LENGTH - 1);
   if (quoted && !held.quoted?.includes(quoted))
@@ -119,6 +117,11 @@ function join(edit: Edit, held: InboxEntry, next: Incoming): boolean {
   if (mayContinue) held.heldUntil = edit.now + HOLD_MS;
   else endHold(edit, held);
   return true;
+}
+
+/** An early turn has done nothing yet, so it leaves no trace. Its message stays in the inbox, to be read again. */
+function takeTurnBack({ record }: Edit, held: InboxEntry): void {
+  if (hasStartedEarly(held, record)) record.turn = undefined;
 }
 
 /** Whether forwarded messages may join this text. Other commands, above all /stop, are never held for them. */

@@ -3,6 +3,7 @@ import { clock } from "../support/clock.ts";
 import { storeOf } from "../support/faults.ts";
 import { fileOf, shell } from "../support/loop.ts";
 import { scene } from "../support/scene.ts";
+import { BOT } from "../support/telegram/rules.ts";
 import { until } from "../support/until.ts";
 
 const FROM_BOB = { forward_origin: { type: "user", date: 1, sender_user: { id: 7, first_name: "Bob" } } };
@@ -79,4 +80,18 @@ test("a goal is steered once by a message that started early, with or without a 
   await user.hears("Also noted.");
   const { steering } = (await storeOf(bot).record(user.chat.id)).goal;
   expect(steering).toEqual([expect.stringMatching(/Bob: It is the cache.*Mind this/s), "And be brief"]);
+});
+
+test("a file that joins a bare mention takes its early turn back, and the two are answered together", async () => {
+  const { user, model } = await scene("telegram", { env });
+  model.script("agent", { hang: true }, "Read both.");
+  const mention = `@${BOT.username}`;
+  const entities = [{ type: "mention", offset: 0, length: mention.length }];
+  const replied = user.chat.wire(1, { id: 7, is_bot: false, first_name: "Bob" }, { text: "It is the cache" });
+  user.chat.post({ text: mention, entities, reply_to_message: replied });
+  await until(() => model.requests.length === 1);
+  await user.says("", { file: { name: "notes.txt", bytes: Buffer.from("Notes") } });
+  await user.hears("Read both.");
+  expect(model.requests[1].last).toContain("It is the cache");
+  expect(model.requests[1].last).toContain("notes.txt");
 });

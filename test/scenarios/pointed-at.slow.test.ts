@@ -101,6 +101,9 @@ test("on Discord, a linked message is read only if the user may read it", async 
     Object.assign(platform.openChat(kind), { parent: parent.channel, members });
   platform.roles.set(USER, ["11"]);
   const forStaff = { id: "11", allow: VIEW, deny: "0" };
+  const voice = (...permission_overwrites: object[]) =>
+    Object.assign(channel(), { fields: { type: 2, permission_overwrites } });
+  const connect = String(1 << 20);
   const places = [
     [channel(), true],
     [channel(hidden), false],
@@ -111,12 +114,14 @@ test("on Discord, a linked message is read only if the user may read it", async 
     [threadIn(channel(), "privateThread"), false],
     [threadIn(channel(), "privateThread", USER), true],
     [platform.openChat("private"), false],
+    [voice({ id: GUILD, allow: connect, deny: "0" }), true],
+    [voice({ ...hidden, deny: connect }), false],
   ] as const;
   const links = places.map(([place], index) => place.linkTo(place.write(`Note ${index}`, {}, { author: BOT })));
-  for (const start of [0, 3, 6]) await user.asks(`See ${links.slice(start, start + 3).join(" ")}`, "OK");
+  for (const start of [0, 3, 6, 9]) await user.asks(`See ${links.slice(start, start + 3).join(" ")}`, "OK");
   const told = model.requests.at(-1)?.text ?? "";
   expect(places.map((_, index) => told.includes(`> Note ${index}`))).toEqual(places.map(([, mayRead]) => mayRead));
-  expect(told.match(/was not read: it is deleted, or the user/g)).toHaveLength(6);
+  expect(told.match(/was not read: it is deleted, or the user/g)).toHaveLength(7);
 
   platform.permissions.set("11", String(1 << 3));
   await user.asks(`See ${links.slice(1, 5).join(" ")}`, "OK");

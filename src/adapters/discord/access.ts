@@ -9,6 +9,8 @@ import {
 import { type Channel, THREADS } from "./threads.ts";
 
 const READING = Permission.ViewChannel | Permission.ReadMessageHistory;
+/** Their text chat is only for those who may connect. */
+const VOICE: readonly ChannelType[] = [ChannelType.GuildVoice, ChannelType.GuildStageVoice];
 
 export type Get = <T>(route: RouteLike) => Promise<T>;
 
@@ -33,7 +35,8 @@ export async function mayRead(get: Get, user: string, channel: Channel): Promise
     const level = overwrites.filter(({ id }) => ids.includes(id));
     allowed = (allowed & ~union(level.map(({ deny }) => deny))) | union(level.map(({ allow }) => allow));
   }
-  if ((allowed & READING) !== READING) return false;
+  const needed = VOICE.includes(channel.type) ? READING | Permission.Connect : READING;
+  if ((allowed & needed) !== needed) return false;
   if (channel.type === ChannelType.PrivateThread && !(allowed & Permission.ManageThreads))
     await get(Routes.threadMembers(channel.id, user));
   return true;

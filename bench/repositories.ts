@@ -58,10 +58,13 @@ export function taskDisk(): Promise<Row[]> {
       if (message.text.startsWith("✓ Goal achieved")) completed++;
       notify?.(where, message);
     };
-    for (let task = 1; task <= TASKS; task++) {
-      await chat.say(`/task ${GOAL}`);
-      await rig.until(() => completed === task);
-    }
+    // A group takes 20 calls a minute, so ten tasks would take minutes, and no time is measured here.
+    await rig.fill(async () => {
+      for (let task = 1; task <= TASKS; task++) {
+        await chat.say(`/task ${GOAL}`);
+        await rig.until(() => completed === task);
+      }
+    });
     const [used, trees] = [diskOf(bot.dataDir), join(bot.root, "trees")];
     mkdirSync(trees);
     for (let task = 0; task < TASKS; task++)

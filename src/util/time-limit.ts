@@ -18,8 +18,13 @@ export function withinTime<Result>(limitMs: number, work: () => Result): Result 
  * `AbortSignal.any`, so that one can be collected and never fire. Here the timer holds the signal.
  */
 export function abortsAfter(limitMs: number): AbortSignal {
+  return startDeadline(limitMs).signal;
+}
+
+/** The same for frequent work, whose timers would pile up unless each is cancelled at the end. */
+export function startDeadline(limitMs: number): { signal: AbortSignal; cancel(): void } {
   const controller = new AbortController();
   const expire = (): void => controller.abort(new DOMException(`no answer in ${limitMs / 1000} s`, "TimeoutError"));
-  setTimeout(expire, limitMs).unref();
-  return controller.signal;
+  const timer = setTimeout(expire, limitMs).unref();
+  return { signal: controller.signal, cancel: () => clearTimeout(timer) };
 }

@@ -3,7 +3,7 @@ import { readdir } from "node:fs/promises";
 import { posix, relative } from "node:path";
 import { setImmediate as letOthersRun } from "node:timers/promises";
 import { foldersOf } from "../../util/file-names.ts";
-import { abortsAfter } from "../../util/time-limit.ts";
+import { startDeadline } from "../../util/time-limit.ts";
 import { inspect, isInside } from "../paths.ts";
 import { type Repository, readable, tooLarge } from "./repository.ts";
 
@@ -29,7 +29,7 @@ export async function newFiles(
     .map((path) => `--exclude=/${asPattern(relative(folder, path))}`);
   const rules = `--exclude-from=${repository.file("info/exclude")}`;
   const parameters = ["ls-files", "-z", "--others", rules, ...moreOptions, ...exclusions];
-  const deadline = abortsAfter(MAX_SCAN_MS);
+  const { signal: deadline, cancel } = startDeadline(MAX_SCAN_MS);
   const either = AbortSignal.any(signal ? [signal, deadline] : [deadline]);
   const placeholders = new Set<string>();
   try {
@@ -44,6 +44,7 @@ export async function newFiles(
   } catch (error) {
     throw error === deadline.reason ? tooLarge(`takes over ${MAX_SCAN_MS / 1000} seconds to list`) : error;
   } finally {
+    cancel();
     await repository.untrack([...placeholders]);
   }
 }

@@ -152,8 +152,9 @@ export async function runChaos(options: Options, onKill = (_done: number) => {})
       troubles.push(String(error));
     }
     clearInterval(ticker);
-    await bot.stop("SIGKILL");
     const bots = [bot, ...machines.map((machine) => machine.bot)];
+    // A machine that is still at work would change the folders that are read below.
+    await Promise.all(bots.map((each) => each.stop("SIGKILL")));
     const programLog = bots.map(({ output }, index) => `== ${names[index - 1] ?? "gateway"}\n${output}`).join("");
     if (programLog.includes("An error was not handled")) troubles.push("The program logged an unhandled error");
     const evidence = {

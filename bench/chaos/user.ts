@@ -6,6 +6,8 @@ import { MARKS_FILE } from "./model.ts";
 import type { Random } from "./random.ts";
 
 /** Questions go before goals, so without a limit a slow machine would run nothing else. */
+/** Ends a message with buttons in a Discord server, such as an answer that has changed files outside a goal. */
+const MENTION = /\n<@\d+>$/;
 const QUESTIONS_PER_GOAL = 3;
 const PERCENT_ASKING = 4;
 const PERCENT_MOVING_BETWEEN_GOALS = 30;
@@ -40,7 +42,9 @@ export class User {
   }
 
   get log(): ChatLog {
-    const heard = this.chat.messages.map(({ text }) => text).filter((text) => !text.startsWith("🎯"));
+    const heard = this.chat.messages
+      .map(({ text }) => text.replace(MENTION, ""))
+      .filter((text) => !text.startsWith("🎯"));
     return { platform: this.chat.id.split(":")[0], sent: this.sent, heard };
   }
 

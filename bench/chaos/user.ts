@@ -5,9 +5,9 @@ import { AWAY, type ChatLog, goalsOf, MOVED, RESUME, type Sent, unanswered } fro
 import { MARKS_FILE } from "./model.ts";
 import type { Random } from "./random.ts";
 
-/** Questions go before goals, so without a limit a slow machine would run nothing else. */
 /** Ends a message with buttons in a Discord server, such as an answer that has changed files outside a goal. */
 const MENTION = /\n<@\d+>$/;
+/** Questions go before goals, so without a limit a slow machine would run nothing else. */
 const QUESTIONS_PER_GOAL = 3;
 const PERCENT_ASKING = 4;
 const PERCENT_MOVING_BETWEEN_GOALS = 30;

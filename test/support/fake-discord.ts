@@ -84,7 +84,7 @@ export class FakeDiscord implements FakePlatform {
     await until(async () => this.commands && (await this.gateway.isAlive()), "a bot on the Discord gateway");
   }
 
-  openChat(kind: keyof typeof CHANNEL_TYPES = "private", id = this.nextId()): DiscordChat {
+  openChat(kind: keyof typeof CHANNEL_TYPES = "private", { id = this.nextId() } = {}): DiscordChat {
     const chat = new DiscordChat(this, id, kind);
     this.chats.set(chat.channel, chat);
     return chat;

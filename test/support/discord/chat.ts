@@ -106,7 +106,11 @@ export class DiscordChat implements FakeChat {
 
   /** A thread that a person opens from one of this channel's messages. It has that message's id. */
   threadFrom({ id }: Json, name: string): DiscordChat {
-    return Object.assign(this.fake.openChat("thread", id), { name, parent: this.channel, fields: { owner_id: USER } });
+    return Object.assign(this.fake.openChat("thread", { id }), {
+      name,
+      parent: this.channel,
+      fields: { owner_id: USER },
+    });
   }
 
   linkTo({ id }: Json): string {

@@ -7,6 +7,7 @@ import { recordSchema } from "../../features/records.ts";
 import type { GoalResult } from "../../goal/goal.ts";
 import type { TracedCall } from "../../goal/trace.ts";
 import { codeOf, Refusal } from "../../util/errors.ts";
+import { changedSince } from "../../work/checkpoints/changed-since.ts";
 import { stateSchema } from "../../work/checkpoints/state.ts";
 import { KEPT_FILES, outgoingFolder } from "../../work/files/outgoing.ts";
 import { visibleFolders } from "../../work/files/visible-folders.ts";
@@ -71,7 +72,9 @@ export class LocalInspector implements Inspector {
     const isOpen = baseline && goal?.status !== "complete";
     const changes = await listed(isOpen ? await rangeNow(workspace, baseline) : keptRange(workspace, { id, result }));
     const checked = baseline && goal && hasReceipt(goal) && goal.proof?.folder === folder.path && goal.proof.snapshot;
-    return { ...changes, changedSince: checked ? await changedSince(workspace, checked) : undefined };
+    const since = checked ? await changedSince(workspace.checkpoints, checked) : [];
+    if (since.length === 0) return changes;
+    return { ...changes, changedSince: { paths: since.slice(0, NAMED_SINCE), total: since.length } };
   }
 
   async diff(chat: string, { before, after, path, oldPath, whole, ...where }: Where & DiffRange): Promise<ShownPatch> {
@@ -116,14 +119,4 @@ async function rangeNow({ checkpoints }: ProjectWorkspace, baseline: string): Pr
 async function listed({ trees, from, to }: Range): Promise<ChangedFiles> {
   const files = await trees.shownChanges(from, to);
   return { before: from, after: to, files: files.slice(0, LISTED_CHANGES), total: files.length };
-}
-
-/** The diff is still worth showing when the folder can no longer be compared. */
-async function changedSince({ checkpoints }: ProjectWorkspace, checked: string): Promise<ChangedFiles["changedSince"]> {
-  const changes = await checkpoints
-    .snapshot()
-    .then((now) => checkpoints.changes(checked, now))
-    .catch(() => []);
-  const paths = changes.slice(0, NAMED_SINCE).map(({ path }) => path);
-  return paths.length > 0 ? { paths, total: changes.length } : undefined;
 }

@@ -6,6 +6,7 @@ import { readable } from "../../workspace/checkpoints/repository.ts";
 import type { Author, Undone, UndoRequest } from "../../workspace/checkpoints/types.ts";
 import { inspect } from "../../workspace/paths.ts";
 import { ByProducts } from "./by-products.ts";
+import { changedSince } from "./changed-since.ts";
 import { Keeper } from "./keeper.ts";
 import { Protection } from "./protection.ts";
 import { Safeguards } from "./safeguards.ts";
@@ -172,13 +173,7 @@ export class GoalCheckpoints extends Keeper {
 
   /** The files that differ from this snapshot now. Empty if the comparison fails. */
   async changedSince(snapshot: string | undefined, signal: AbortSignal): Promise<string[]> {
-    if (!snapshot || !this.hasBaseline) return [];
-    const checkpoints = await this.open();
-    const changes = await checkpoints
-      .snapshot(signal)
-      .then((now) => checkpoints.changes(snapshot, now))
-      .catch(() => []);
-    return changes.map(({ path }) => path);
+    return snapshot && this.hasBaseline ? changedSince(await this.open(), snapshot, signal) : [];
   }
 
   get hasBaseline(): boolean {

@@ -40,6 +40,7 @@ export default defineConfig({
     // Files share their worker, so that the program and its libraries are loaded and compiled once.
     isolate: false,
     unstubEnvs: true,
+    setupFiles: ["test/support/real-clock.ts"],
     // Node.js loads the built program itself, as it does for a user.
     server: { deps: { external: [/\/dist\//] } },
     reporters: process.env.TEST_REQUIRE_ALL ? ["default", refuseSkips()] : ["default"],
